@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.22)
+project(pairqual VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(BUILD_TESTING "Build the tests" ON)
+option(PAIRQUAL_WERROR "Treat compiler warnings as errors" OFF)
+option(PAIRQUAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+if(PAIRQUAL_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PAIRQUAL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# One library per source folder, made of every .cpp below it but the program's commands.
+function(pairqual_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "(/main|_command)\\.cpp$")
+  add_library(pairqual_${folder} STATIC ${sources})
+  target_include_directories(pairqual_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(pairqual_${folder} PUBLIC ${ARGN})
+endfunction()
+
+add_subdirectory(base)
+add_subdirectory(cases)
+add_subdirectory(matrix)
+add_subdirectory(reports)
+add_subdirectory(harness)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+pairqual_library(base fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,0 +1,52 @@
+// Enums that appear in flags and files spell their values once, beside their definition:
+//
+//   enum class End { initiator, target };
+//   constexpr auto names_of(End) { return names("initiator", "target"); }
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace pairqual {
+
+template <class... Name>
+constexpr std::array<std::string_view, sizeof...(Name)> names(Name... name) {
+  return {name...};
+}
+
+template <class E>
+concept NamedEnum = requires(E value) {
+  names_of(value);
+};
+
+// Gives "unknown" for a value outside the enum, as a crashed worker's memory may hold.
+template <NamedEnum E>
+constexpr std::string_view name_of(E value) {
+  constexpr auto all = names_of(E{});
+  const auto index = static_cast<std::size_t>(value);
+  return index < all.size() ? all[index] : "unknown";
+}
+
+template <NamedEnum E>
+constexpr std::optional<E> find_enum(std::string_view name) {
+  constexpr auto all = names_of(E{});
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    if (all[index] == name) return static_cast<E>(index);
+  }
+  return std::nullopt;
+}
+
+// Throws the InputError "unknown WHAT 'NAME'; valid: A, B".
+[[noreturn]] void throw_unknown(std::string_view what, std::string_view name,
+                                std::span<const std::string_view> valid);
+
+template <NamedEnum E>
+E parse_enum(std::string_view what, std::string_view name) {
+  if (const auto value = find_enum<E>(name)) return *value;
+  throw_unknown(what, name, names_of(E{}));
+}
+
+}  // namespace pairqual

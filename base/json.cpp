@@ -1,0 +1,52 @@
+#include "base/json.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace pairqual {
+
+void transfer(JsonCursor& cursor, Seconds& value) {
+  double seconds = std::round(value.count() * 1e6) / 1e6;
+  cursor.value(seconds);
+  if (cursor.reading()) value = Seconds{seconds};
+}
+
+void transfer(JsonCursor& cursor, Timestamp& value) {
+  std::string text = cursor.reading() ? "" : format_time(value);
+  cursor.value(text);
+  if (!cursor.reading()) return;
+  const auto time = parse_time(text);
+  if (!time) cursor.reject(fmt::format("'{}' is not an RFC 3339 time", text));
+  value = *time;
+}
+
+void transfer_name(JsonCursor& cursor, std::size_t& index,
+                   std::span<const std::string_view> valid) {
+  std::string name{index < valid.size() ? valid[index] : "unknown"};
+  cursor.value(name);
+  if (!cursor.reading()) return;
+  const auto found = std::ranges::find(valid, name);
+  if (found == valid.end()) {
+    cursor.reject(fmt::format("unknown value '{}'; valid: {}", name, join(valid, ", ")));
+  }
+  index = static_cast<std::size_t>(found - valid.begin());
+}
+
+void JsonFields::finish() const {
+  if (cursor_.refuses_unknown_fields()) cursor_.refuse_keys_other_than(known_);
+}
+
+std::optional<JsonCursor> JsonFields::visit(std::string_view key) {
+  if (cursor_.refuses_unknown_fields()) known_.push_back(key);
+  return cursor_.member(key);
+}
+
+void JsonFields::reject_missing(std::string_view key) const {
+  cursor_.reject(fmt::format("the field '{}' is missing", key));
+}
+
+}  // namespace pairqual

@@ -1,0 +1,1 @@
+pairqual_library(cases pairqual_base)

@@ -1,0 +1,220 @@
+// A workload as plain data: domains, buffers and a graph of steps. One engine runs them all.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/end.hpp"
+#include "base/units.hpp"
+
+namespace pairqual {
+
+// Each level includes those before it. No level includes `by_name`.
+enum class Level : std::uint8_t { quick, standard, full, by_name };
+constexpr auto names_of(Level) {
+  return names("quick", "standard", "full", "by-name");
+}
+
+using DomainIndex = std::uint32_t;
+using BufferIndex = std::uint32_t;
+using StepIndex = std::uint32_t;
+
+// What a worker's ledger has room for.
+inline constexpr std::uint32_t most_queues = 1024;
+inline constexpr std::uint32_t most_steps = 4096;
+inline constexpr std::uint32_t most_request_slots = 65536;
+
+// A protection domain at each end, with its own memory region, CQs and QPs. It is opened once and
+// released once: to recreate a domain is to open another.
+struct Domain {
+  std::uint32_t queues = 1;
+  std::uint32_t depth = 16;  // requests that each queue may have outstanding
+
+  void fields(auto& field) {
+    field("queues", queues);
+    field("depth", depth);
+  }
+};
+
+// Bytes that surround every buffer, and that no transfer may touch.
+inline constexpr std::uint64_t guard_bytes = 256;
+
+// An attempt has one endless pattern. A source starts out holding its part of it, and a destination
+// the complement of the part that it is to receive, so that every bit has to change.
+struct Buffer {
+  End end = End::initiator;
+  DomainIndex domain = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t pattern_offset = 0;
+  bool source = false;
+  std::uint64_t lead_bytes = 0;  // how far past an aligned place in its region it starts
+
+  void fields(auto& field) {
+    field("end", end);
+    field("domain", domain);
+    field("bytes", bytes);
+    field("pattern_offset", pattern_offset);
+    field("source", source);
+    field("lead_bytes", lead_bytes);
+  }
+};
+
+enum class Action : std::uint8_t {
+  open,     // both ends: create and connect a domain
+  release,  // both ends
+  put,
+  get,
+  send,
+  put_immediate,
+  receive,  // posts the receives for a send or a put_immediate
+  fetch_add,
+  compare_swap,
+  verify,
+  consume,  // the CPU transforms one buffer into another
+};
+constexpr auto names_of(Action) {
+  return names("open", "release", "put", "get", "send", "put-immediate", "receive", "fetch-add",
+               "compare-swap", "verify", "consume");
+}
+
+constexpr bool runs_at_both_ends(Action action) {
+  return action == Action::open || action == Action::release;
+}
+constexpr bool posts_requests(Action action) {
+  return action >= Action::put && action <= Action::compare_swap;
+}
+constexpr bool is_atomic(Action action) {
+  return action == Action::fetch_add || action == Action::compare_swap;
+}
+// Whether the data arrives at the end that posts.
+constexpr bool pulls_data(Action action) {
+  return action == Action::get || is_atomic(action);
+}
+
+enum class Measure : std::uint8_t { nothing, bandwidth, latency };
+constexpr auto names_of(Measure) {
+  return names("nothing", "bandwidth", "latency");
+}
+
+// A position within a buffer.
+struct Place {
+  BufferIndex buffer = 0;
+  std::uint64_t offset = 0;
+
+  void fields(auto& field) {
+    field("buffer", buffer);
+    field("offset", offset);
+  }
+};
+
+// How a transfer is cut into requests and posted.
+struct Posting {
+  std::uint64_t chunk = 0;  // bytes in each request; 0: as many as the ports allow
+  std::uint32_t first_queue = 0;
+  std::uint32_t queues = 1;    // chunks are dealt over this many, in turn
+  std::uint32_t segments = 1;  // scatter-gather entries in each request
+  bool send_inline = false;
+  bool fence = false;  // held by the device until earlier READs on its queue have finished
+  Measure measure = Measure::nothing;
+  Seconds repeat_for{};  // sends it over and over for this long, and at least once
+  // Uses the key of this other domain, and passes only if the device refuses it.
+  std::optional<DomainIndex> foreign_key;
+
+  void fields(auto& field) {
+    field("chunk", chunk);
+    field("first_queue", first_queue);
+    field("queues", queues);
+    field("segments", segments);
+    field("inline", send_inline);
+    field("fence", fence);
+    field("measure", measure);
+    field("repeat_for_seconds", repeat_for);
+    field("foreign_key", foreign_key);
+  }
+};
+
+// What a consumer does to each byte, and what a destination starts with, as XOR masks.
+inline constexpr std::uint8_t consumer_mask = 0x5a;
+inline constexpr std::uint8_t poison_mask = 0xff;
+
+struct Step {
+  Action action = Action::open;
+  End end = End::initiator;
+  DomainIndex domain = 0;
+  std::vector<StepIndex> after;   // must have finished; all are earlier steps
+  std::vector<StepIndex> during;  // must have posted, and need not have finished
+  Place from;
+  Place to;  // a verify step checks this place
+  std::uint64_t bytes = 0;
+  // What `to` holds once the step is done: the pattern from this offset on, XOR the mask.
+  std::uint64_t pattern_offset = 0;
+  std::uint8_t mask = 0;
+  Posting posting;
+  // A completed WRITE may not be visible to the target's CPU yet. A READ behind it makes it so.
+  bool flush = false;
+  // For a verify step, the transfer that it checks. For a receive, the one that it takes.
+  std::optional<StepIndex> subject;
+
+  void fields(auto& field) {
+    field("action", action);
+    field("end", end);
+    field("domain", domain);
+    field.unless_empty("after", after);
+    field.unless_empty("during", during);
+    if (runs_at_both_ends(action)) return;
+    field("from", from);
+    field("to", to);
+    field("bytes", bytes);
+    field("pattern_offset", pattern_offset);
+    field("mask", mask);
+    field("subject", subject);
+    if (!posts_requests(action)) return;
+    field("posting", posting);
+    field("flush", flush);
+  }
+};
+
+struct Case {
+  std::string name;
+  Level level = Level::quick;
+  std::string purpose;
+  bool reports_queues = false;  // the attempt lists what each queue pair did
+  std::vector<Domain> domains;
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+
+  void fields(auto& field) {
+    field("name", name);
+    field("reports_queues", reports_queues);
+    field("domains", domains);
+    field("buffers", buffers);
+    field("steps", steps);
+  }
+};
+
+// Where a domain's buffers lie in its one memory region at one end. The region begins with
+// `scratch_bytes` for flushing READs to land in.
+struct RegionLayout {
+  static constexpr std::uint64_t scratch_bytes = 64;
+
+  std::uint64_t bytes = 0;
+  std::vector<std::uint64_t> offsets;  // by BufferIndex; only this region's buffers are set
+};
+RegionLayout region_layout(const Case& workload, DomainIndex domain, End end);
+
+// The most memory that the end has registered at one time.
+std::uint64_t memory_needed(const Case& workload, End end);
+// The payload of one pass over all transfers.
+std::uint64_t payload_bytes(const Case& workload);
+// The time that its repeated transfers take, whatever the device's speed.
+Seconds timed_duration(const Case& workload);
+// put, get, send or atomic if that is all that it does; otherwise mixed, or none.
+std::string operation_of(const Case& workload);
+// Whether only the initiator sends requests.
+bool is_directed(const Case& workload);
+// Whether it takes a bandwidth or latency figure.
+bool is_measured(const Case& workload);
+
+}  // namespace pairqual

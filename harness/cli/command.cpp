@@ -1,0 +1,107 @@
+#include "harness/cli/command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdio>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+std::vector<Command>& registered_commands() {
+  static std::vector<Command> commands;
+  return commands;
+}
+
+}  // namespace
+
+Command::Command(std::string_view command_name, ExitCode (*body)(Arguments),
+                 std::string_view help_line)
+    : name{command_name}, run{body}, job{help_line} {
+  registered_commands().push_back(*this);
+}
+
+const std::vector<Command>& Command::all() {
+  return registered_commands();
+}
+
+Flag& Flags::value(std::string names, std::string value_name, std::string help, Setter set) {
+  return flags_.emplace_back(Flag{.names = std::move(names),
+                                  .value_name = std::move(value_name),
+                                  .help = std::move(help),
+                                  .group = group_,
+                                  .set = std::move(set)});
+}
+
+Flag& Flags::text(std::string names, std::string value_name, std::string help, std::string& into) {
+  return value(std::move(names), std::move(value_name), std::move(help),
+               [&into](const std::string& given) {
+                 if (given.empty()) throw InputError("the value is empty");
+                 into = given;
+               });
+}
+
+Flag& Flags::list(std::string names, std::string value_name, std::string help,
+                  std::vector<std::string>& into) {
+  Flag& flag = value(std::move(names), std::move(value_name), std::move(help),
+                     [&into](const std::string& given) { into.push_back(given); });
+  flag.takes = Flag::Takes::many_values;
+  return flag;
+}
+
+Flag& Flags::toggle(std::string names, std::string help, bool& into) {
+  Flag& flag =
+      value(std::move(names), "", std::move(help), [&into](const std::string&) { into = true; });
+  flag.takes = Flag::Takes::nothing;
+  return flag;
+}
+
+std::uint64_t parse_number(const std::string& text, std::uint64_t least, std::uint64_t most) {
+  const auto number = to_number(text);
+  if (!number || *number < least || *number > most) {
+    throw InputError(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+  }
+  return *number;
+}
+
+double parse_decimal(const std::string& text, double least, double most) {
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc{} || stop != end || !(number >= least && number <= most)) {
+    throw InputError(fmt::format("'{}' is not a number from {} to {}", text, least, most));
+  }
+  return number;
+}
+
+void print_result(std::string_view text) {
+  write_all(STDOUT_FILENO, text, "standard output");
+}
+
+void print_notice(std::string_view text) {
+  std::fputs(fmt::format("pairqual: {}\n", printable(text)).c_str(), stderr);
+}
+
+ExitCode with_errors_reported(const std::function<ExitCode()>& body) {
+  try {
+    return body();
+  } catch (const HelpRequested& help) {
+    std::fputs(help.text.c_str(), stdout);
+    return ExitCode::pass;
+  } catch (const InputError& error) {
+    print_notice(error.what());
+    return ExitCode::bad_input;
+  } catch (const EnvironmentError& error) {
+    print_notice(error.what());
+    return ExitCode::incomplete;
+  } catch (const std::exception& error) {
+    print_notice(fmt::format("internal error: {}", error.what()));
+    return ExitCode::incomplete;
+  }
+}
+
+}  // namespace pairqual

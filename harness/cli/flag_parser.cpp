@@ -1,0 +1,64 @@
+// Flags::parse: the only code that includes CLI11.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/text.hpp"
+#include "harness/cli/command.hpp"
+
+namespace pairqual {
+namespace {
+
+CLI::Option* declare(CLI::App& app, const Flag& flag) {
+  if (flag.takes == Flag::Takes::nothing) {
+    return app.add_flag(flag.names, flag.help)->disable_flag_override()->group(flag.group);
+  }
+  CLI::Option* option = app.add_option(flag.names, CLI::callback_t{}, flag.help);
+  option->type_name(flag.value_name)->required(flag.required)->group(flag.group);
+  if (flag.takes == Flag::Takes::many_values) {
+    option->take_all();
+    if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
+  }
+  return option;
+}
+
+std::vector<std::string> long_names(const std::vector<CLI::Option*>& options) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : options) {
+    if (option->nonpositional()) names.push_back(option->get_name());
+  }
+  return names;
+}
+
+}  // namespace
+
+void Flags::parse(Arguments arguments) const {
+  CLI::App app{description_, "pairqual " + command_};
+  std::vector<CLI::Option*> options;
+  options.reserve(flags_.size());
+  for (const Flag& flag : flags_) options.push_back(declare(app, flag));
+  try {
+    app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
+  } catch (const CLI::CallForHelp&) {
+    throw HelpRequested{app.help()};
+  } catch (const CLI::ExtrasError&) {
+    throw InputError(fmt::format("unknown argument '{}'; valid flags: {}", app.remaining().front(),
+                                 join(long_names(options), ", ")));
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see pairqual {} --help", error.what(), command_));
+  }
+  for (std::size_t index = 0; index < flags_.size(); ++index) {
+    const std::vector<std::string>& values = options[index]->results();
+    const std::string name = options[index]->get_name();
+    if (flags_[index].takes == Flag::Takes::one_value && values.size() > 1) {
+      throw InputError(fmt::format("{} is given more than once", name));
+    }
+    try {
+      for (const std::string& value : values) flags_[index].set(value);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", name, error.what()));
+    }
+  }
+}
+
+}  // namespace pairqual

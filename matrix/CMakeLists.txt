@@ -1,0 +1,1 @@
+pairqual_library(matrix pairqual_base)

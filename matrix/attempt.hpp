@@ -1,0 +1,136 @@
+// One case on one pair, once: a line of attempts.jsonl. All health is computed from these.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/end.hpp"
+#include "base/units.hpp"
+
+namespace pairqual {
+
+enum class Purpose : std::uint8_t { planned, retest, control };
+constexpr auto names_of(Purpose) {
+  return names("planned", "retest", "control");
+}
+
+// `error` is the environment's fault (limits, addressing) and says nothing about the pair.
+enum class Outcome : std::uint8_t { pass, fail, skip, not_applicable, error };
+constexpr auto names_of(Outcome) {
+  return names("pass", "fail", "skip", "not-applicable", "error");
+}
+
+enum class FaultKind : std::uint8_t {
+  stall,
+  completion_error,
+  data_mismatch,
+  connect,
+  hang,
+  crash,
+  teardown,
+  slow,
+  command,
+  device_error,  // a local call was refused, such as creating a queue or posting to it
+  isolation,     // a key of another domain was accepted
+};
+constexpr auto names_of(FaultKind) {
+  return names("stall", "completion-error", "data-mismatch", "connect", "hang", "crash", "teardown",
+               "slow", "command", "device-error", "isolation");
+}
+
+// The case name of an attempt that concerns one device and no pair: a requested port that is down,
+// or a device that cannot be opened. Its initiator and target are both that device.
+inline constexpr std::string_view device_check_case = "device.check";
+
+struct Latency {
+  double p50_us = 0;
+  double p99_us = 0;
+  double max_us = 0;
+
+  void fields(auto& field) {
+    field("p50_us", p50_us);
+    field("p99_us", p99_us);
+    field("max_us", max_us);
+  }
+};
+
+// What one queue pair of an attempt did.
+struct QueueResult {
+  std::uint32_t qpn = 0;
+  std::uint64_t posted = 0;
+  std::uint64_t completed = 0;     // without error
+  std::optional<Seconds> seconds;  // until its last completion; absent if it did not finish
+
+  void fields(auto& field) {
+    field("qpn", qpn);
+    field("posted", posted);
+    field("completed", completed);
+    field("seconds", seconds);
+  }
+};
+
+struct Attempt {
+  std::string id;
+  std::optional<Timestamp> time;  // its start; imported results may have none
+  std::uint32_t inventory = 0;    // index into the run's inventories
+  std::string case_name;
+  std::string op;  // put, get, send, atomic or mixed; empty where unknown
+  std::uint64_t bytes = 0;
+  std::string initiator;
+  std::string target;
+  bool directed = true;  // false: both ends send, or the direction is unknown
+  Purpose purpose = Purpose::planned;
+  std::uint32_t round = 0;  // which repetition of the plan, from 0
+  Outcome outcome = Outcome::skip;
+  Seconds seconds{};
+  std::uint64_t bytes_verified = 0;
+  bool synthetic = false;
+
+  std::optional<std::uint64_t> request_bytes;  // the largest single request, after ports' limits
+  std::optional<double> gbps;
+  std::optional<Latency> latency;
+  std::optional<std::uint64_t> retransmissions;  // both ports' loss and retry counters, summed
+  std::vector<End> link_flaps;                   // the ends whose link went down meanwhile
+  std::vector<QueueResult> queues;               // only for cases that report per queue pair
+  bool alone = false;                            // nothing else ran at the same time
+
+  std::string reason;  // unless it passed
+  std::string remedy;  // for an `error`
+  std::optional<FaultKind> fault;
+  std::optional<End> failed_end;  // set only if the fault is local to that end, as a crash is
+  std::string evidence;           // relative to the run directory
+
+  void fields(auto& field) {
+    field.required("id", id);
+    field("time", time);
+    field("inventory", inventory);
+    field.required("case", case_name);
+    field("op", op);
+    field("bytes", bytes);
+    field.required("initiator", initiator);
+    field.required("target", target);
+    field("directed", directed);
+    field("purpose", purpose);
+    field("round", round);
+    field.required("outcome", outcome);
+    field("seconds", seconds);
+    field("bytes_verified", bytes_verified);
+    field("synthetic", synthetic);
+    field("request_bytes", request_bytes);
+    field("gbps", gbps);
+    field("latency", latency);
+    field("retransmissions", retransmissions);
+    field.unless_empty("link_flaps", link_flaps);
+    field.unless_empty("queues", queues);
+    field("alone", alone);
+    field.unless_empty("reason", reason);
+    field.unless_empty("remedy", remedy);
+    field("fault", fault);
+    field("failed_end", failed_end);
+    field.unless_empty("evidence", evidence);
+  }
+};
+
+}  // namespace pairqual
