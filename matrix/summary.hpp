@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "matrix/finding.hpp"
 #include "matrix/history.hpp"
 #include "matrix/run_record.hpp"
 
@@ -53,6 +54,7 @@ struct CaseHealth {
   }
 };
 
+// Counts hold attempts of every purpose. The devices of an undirected row are in natural order.
 struct PairHealth {
   std::string initiator;
   std::string target;
@@ -62,7 +64,8 @@ struct PairHealth {
   std::uint64_t failed = 0;
   std::uint64_t skipped = 0;
   std::uint64_t errors = 0;
-  std::vector<CaseHealth> cases;
+  std::vector<CaseHealth> cases;      // those with an attempt, in the order of Summary::cases
+  std::vector<std::string> degraded;  // why, with the figures; empty unless it is
 
   void fields(auto& field) {
     field("initiator", initiator);
@@ -74,52 +77,34 @@ struct PairHealth {
     field("skipped", skipped);
     field("errors", errors);
     field("cases", cases);
+    field.unless_empty("degraded", degraded);
   }
 };
 
-enum class FindingKind : std::uint8_t {
-  path,
-  pair,
-  initiator,
-  target,
-  device,
-  host,
-  leaf_switch,
-  partition,
-  congestion,
-  workload,
-  environment,
-  ambiguous,
-};
-constexpr auto names_of(FindingKind) {
-  return names("path", "pair", "initiator", "target", "device", "host", "switch", "partition",
-               "congestion", "case", "environment", "ambiguous");
-}
-
-struct Finding {
-  FindingKind kind = FindingKind::path;
-  std::vector<std::string> devices;
-  std::string summary;
-  std::string next_step;
-  std::optional<double> p_value;
+// How much of the matrix was tried, in directed pairs.
+struct Coverage {
+  std::uint64_t possible_pairs = 0;  // between distinct devices
+  std::uint64_t tested_pairs = 0;    // of those, with a pass or a failure, undirected ones too
+  std::uint64_t untested_pairs = 0;  // planned, and listed in `pairs` as untested
 
   void fields(auto& field) {
-    field("kind", kind);
-    field("devices", devices);
-    field("summary", summary);
-    field("next_step", next_step);
-    field("p_value", p_value);
+    field("possible_pairs", possible_pairs);
+    field("tested_pairs", tested_pairs);
+    field("untested_pairs", untested_pairs);
   }
 };
 
 struct Summary {
   std::uint32_t format = current_format;
   Verdict verdict = Verdict::incomplete;
+  std::vector<std::string> incomplete_reasons;  // what did not run, whatever the verdict
   bool synthetic = false;
   std::string tested;
-  std::vector<std::string> devices;
-  std::vector<PairHealth> pairs;
-  std::vector<Finding> findings;
+  std::vector<std::string> devices;  // in natural order
+  std::vector<std::string> cases;    // as planned, then as first met
+  std::vector<PairHealth> pairs;     // by initiator, then by target; directed before undirected
+  Coverage coverage;
+  std::vector<Finding> findings;  // worst first
   std::vector<UntestedDevice> untested_devices;
   std::vector<std::string> notes;
   std::optional<History> history;
@@ -127,10 +112,13 @@ struct Summary {
   void fields(auto& field) {
     field("format", format);
     field("verdict", verdict);
+    field("incomplete_reasons", incomplete_reasons);
     field("synthetic", synthetic);
     field("tested", tested);
     field("devices", devices);
+    field("cases", cases);
     field("pairs", pairs);
+    field("coverage", coverage);
     field("findings", findings);
     field("untested_devices", untested_devices);
     field("notes", notes);
@@ -138,7 +126,7 @@ struct Summary {
   }
 };
 
-// A pure function of the runs.
+// A pure function of the runs. It leaves `history` empty.
 Summary summarize(std::span<const StoredRun> runs);
 
 }  // namespace pairqual

@@ -1,0 +1,110 @@
+// One cause, with what supports it and what to do next.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.hpp"
+
+namespace pairqual {
+
+enum class FindingKind : std::uint8_t {
+  path,
+  pair,
+  initiator,
+  target,
+  device,
+  host,
+  leaf_switch,
+  partition,
+  congestion,
+  workload,
+  environment,
+  ambiguous,
+};
+constexpr auto names_of(FindingKind) {
+  return names("path", "pair", "initiator", "target", "device", "host", "switch", "partition",
+               "congestion", "case", "environment", "ambiguous");
+}
+
+// Worst first. `error`: the environment kept attempts from running. `degraded`: the attempts
+// passed, which only warns unless the run is strict.
+enum class Severity : std::uint8_t { fail, error, degraded };
+constexpr auto names_of(Severity) {
+  return names("fail", "error", "degraded");
+}
+
+// A labelled line, such as "reverse" and "6 -> 5 passes".
+struct Observation {
+  std::string label;
+  std::string text;
+
+  void fields(auto& field) {
+    field("label", label);
+    field("text", text);
+  }
+};
+
+// One of the causes that an `ambiguous` finding could have.
+struct Candidate {
+  FindingKind kind = FindingKind::path;
+  std::vector<std::string> devices;
+  std::string summary;  // "target node1/mlx5_6"
+
+  void fields(auto& field) {
+    field("kind", kind);
+    field("devices", devices);
+    field("summary", summary);
+  }
+};
+
+struct Finding {
+  FindingKind kind = FindingKind::path;
+  Severity severity = Severity::fail;
+  std::vector<std::string> devices;
+  // A whole headline: "path node1/mlx5_5 -> node1/mlx5_6: 0 of 4 attempts passed".
+  std::string summary;
+  std::string next_step;
+  std::optional<double> p_value;  // one-sided Fisher's exact test, uncorrected
+
+  // The attempts, of any purpose, that the cause bears on.
+  std::uint64_t passed = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t errors = 0;
+  std::vector<std::string> cases;  // those that failed, erred or were degraded
+
+  std::string first_fault;  // "put.1k stall: 1 request posted, 0 completed in 2.0 s"
+  std::vector<Observation> observations;
+  std::vector<std::string> not_ruled_out;
+  std::vector<Candidate> candidates;             // of an `ambiguous` finding
+  std::vector<std::vector<std::string>> groups;  // of a `partition`
+  std::string reproduce;                         // a command; empty if there is none
+  std::string evidence;                          // likewise
+
+  // Everything below the headline, in the order in which a report shows it.
+  [[nodiscard]] std::vector<Observation> lines() const;
+
+  void fields(auto& field) {
+    field("kind", kind);
+    field("severity", severity);
+    field("devices", devices);
+    field("summary", summary);
+    field("next_step", next_step);
+    field("p_value", p_value);
+    field("passed", passed);
+    field("failed", failed);
+    field("errors", errors);
+    field("cases", cases);
+    field.unless_empty("first_fault", first_fault);
+    field("observations", observations);
+    field("not_ruled_out", not_ruled_out);
+    field.unless_empty("candidates", candidates);
+    field.unless_empty("groups", groups);
+    field.unless_empty("reproduce", reproduce);
+    field.unless_empty("evidence", evidence);
+  }
+};
+
+}  // namespace pairqual
