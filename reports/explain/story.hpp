@@ -1,0 +1,110 @@
+// A failed attempt in plain words, not yet laid out. The terminal, the page and Markdown all tell
+// this one story.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/evidence.hpp"
+
+namespace pairqual {
+
+struct Moment {
+  Seconds after_start{};
+  std::string text;
+  bool first_fault = false;
+
+  void fields(auto& field) {
+    field("after_start_seconds", after_start);
+    field("text", text);
+    field("first_fault", first_fault);
+  }
+};
+
+// One fact at both ends.
+struct Comparison {
+  std::string what;
+  PerEnd<std::string> values;
+  std::string source;  // record, query or ring
+
+  void fields(auto& field) {
+    field("what", what);
+    values.fields(field);
+    field("source", source);
+  }
+};
+
+// The two ends of one connection, side by side.
+struct QueueComparison {
+  std::string title;
+  std::vector<Comparison> rows;
+
+  void fields(auto& field) {
+    field("title", title);
+    field("rows", rows);
+  }
+};
+
+struct Passage {
+  std::string title;
+  std::vector<std::string> lines;
+  bool verbatim = false;  // another program's output, whose lines are not to be broken
+
+  void fields(auto& field) {
+    field("title", title);
+    field("lines", lines);
+    field("verbatim", verbatim);
+  }
+};
+
+struct FaultStory {
+  std::string attempt;
+  std::string case_name;
+  PerEnd<std::string> devices;
+  bool directed = true;
+  bool synthetic = false;
+  std::optional<Timestamp> time;
+  std::string kind;  // of the fault, or "environment"
+  std::string observed;
+  std::string missing_evidence;  // why there is no more than the journal's line
+  std::string data_landed;
+  std::vector<Moment> timeline;  // up to the first fault
+  std::vector<Moment> consequences;
+  std::vector<QueueComparison> queues;
+  std::vector<Passage> details;
+  std::vector<std::string> meaning;
+  std::vector<std::string> ruled_out;
+  std::vector<std::string> next_steps;
+
+  void fields(auto& field) {
+    field("attempt", attempt);
+    field("case", case_name);
+    devices.fields(field);
+    field("directed", directed);
+    field("synthetic", synthetic);
+    field("time", time);
+    field("kind", kind);
+    field("observed", observed);
+    field("missing_evidence", missing_evidence);
+    field("data_landed", data_landed);
+    field("timeline", timeline);
+    field("consequences", consequences);
+    field("queues", queues);
+    field("details", details);
+    field("meaning", meaning);
+    field("ruled_out", ruled_out);
+    field("next_steps", next_steps);
+  }
+};
+
+FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence);
+
+// Reads the attempt's evidence from the run. Where there is none, or it is unreadable, the story
+// says so and holds what the journal knows.
+FaultStory tell_fault(const StoredRun& run, const Attempt& attempt);
+
+// "status 12 (transport retry counter exceeded), vendor code 0x81".
+std::string describe_status(const CompletionEvidence& completion);
+
+}  // namespace pairqual

@@ -1,0 +1,34 @@
+// One summary in every format. docs/reports.md describes them.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "matrix/summary.hpp"
+
+namespace pairqual {
+
+enum class Format : std::uint8_t { table, json };
+constexpr auto names_of(Format) {
+  return names("table", "json");
+}
+
+// These bear only on text for a terminal.
+struct RenderOptions {
+  bool colour = false;
+  std::size_t width = 80;
+};
+
+// `runs` are those that the summary was made of. Their evidence files are read where a format shows
+// a fault; one that is unreadable is named in its place.
+std::string render(Format format, const Summary& summary, std::span<const StoredRun> runs,
+                   const RenderOptions& options = {});
+
+// Colour and the window's width only on a terminal, and no colour under NO_COLOR or TERM=dumb.
+RenderOptions terminal_options(int descriptor);
+
+// Writes summary.json atomically into the run's directory. Throws EnvironmentError.
+void write_run_reports(const StoredRun& run, const Summary& summary);
+
+}  // namespace pairqual

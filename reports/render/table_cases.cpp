@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "reports/render/grid.hpp"
+#include "reports/render/table_parts.hpp"
+#include "reports/render/text_layout.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr std::size_t small_run_pairs = 12;
+constexpr std::size_t most_troubled_pairs = 16;
+
+using Pairs = std::vector<const PairHealth*>;
+
+// The troubled ones, then what they are best compared with.
+Pairs pairs_to_show(const Summary& summary, Pairs shown) {
+  shown.resize(std::min(shown.size(), most_troubled_pairs));
+  const auto add = [&](const PairHealth* pair) {
+    if (pair == nullptr || pair->cases.empty() || shown.size() >= most_troubled_pairs) return;
+    if (std::ranges::find(shown, pair) == shown.end()) shown.push_back(pair);
+  };
+  for (const PairHealth* pair : Pairs{shown}) {
+    if (pair->directed) add(find_pair(summary, pair->target, pair->initiator, true));
+  }
+  if (summary.pairs.size() <= small_run_pairs) {
+    for (const PairHealth& pair : summary.pairs) add(&pair);
+  }
+  return shown;
+}
+
+Grid grid_of(const Summary& summary, const Pairs& pairs) {
+  const ShortNames names{summary};
+  Grid grid{.rows = {{GridCell{}}}};
+  for (const PairHealth* pair : pairs) grid.rows.push_back({{names.pair(*pair)}});
+  for (const std::string& name : summary.cases) {
+    const auto ran = [&](const PairHealth* pair) { return find_case(*pair, name) != nullptr; };
+    if (std::ranges::none_of(pairs, ran)) continue;
+    grid.rows.front().push_back({name});
+    for (std::size_t row = 0; row < pairs.size(); ++row) {
+      const CaseHealth* health = find_case(*pairs[row], name);
+      grid.rows[row + 1].push_back(
+          health == nullptr ? GridCell{"-"}
+                            : GridCell{std::string{case_result(*health)}, health->status});
+    }
+  }
+  return grid;
+}
+
+void add_range(Grid& grid, const Summary& summary, const std::string& name,
+               std::optional<double> CaseHealth::*measure) {
+  std::vector<std::pair<double, const PairHealth*>> figures;
+  for (const PairHealth& pair : summary.pairs) {
+    const CaseHealth* health = find_case(pair, name);
+    if (health != nullptr && health->*measure) figures.emplace_back(*(health->*measure), &pair);
+  }
+  if (figures.empty()) return;
+  const bool bandwidth = measure == &CaseHealth::gbps;
+  std::ranges::sort(figures);
+  if (!bandwidth) std::ranges::reverse(figures);
+  const double median =
+      (figures[(figures.size() - 1) / 2].first + figures[figures.size() / 2].first) / 2;
+  grid.rows.push_back({{fmt::format("{}, {}", name, bandwidth ? "Gb/s" : "us")},
+                       {readable_figure(figures.back().first)},
+                       {readable_figure(median)},
+                       {readable_figure(figures.front().first)},
+                       {ShortNames{summary}.pair(*figures.front().second)}});
+}
+
+}  // namespace
+
+std::string cases_text(const Summary& summary, const RenderOptions& options) {
+  const Pairs troubled = troubled_pairs(summary);
+  const Grid grid = grid_of(summary, pairs_to_show(summary, troubled));
+  if (grid.rows.front().size() == 1) return "";
+  std::string text = grid.text(options.width, options.colour);
+  if (grid.width() > options.width) {
+    // It has to be cut into several tables, and may take fewer with the cases as rows.
+    const Grid turned = grid.transposed();
+    std::string turned_text = turned.text(options.width, options.colour);
+    if (turned.width() <= options.width ||
+        std::ranges::count(turned_text, '\n') < std::ranges::count(text, '\n')) {
+      text = std::move(turned_text);
+    }
+  }
+  if (troubled.size() > most_troubled_pairs) {
+    text += fmt::format("  and {} with trouble; --format csv lists all\n",
+                        count_of(troubled.size() - most_troubled_pairs, "more pair"));
+  }
+  return (troubled.empty() ? "By case.\n" : "By case, worst pairs first.\n") + text;
+}
+
+std::string speed_text(const Summary& summary, const RenderOptions& options) {
+  Grid grid{.rows = {{{""}, {"best"}, {"median"}, {"worst"}, {"worst pair"}}}};
+  for (const std::string& name : summary.cases) {
+    add_range(grid, summary, name, &CaseHealth::gbps);
+    add_range(grid, summary, name, &CaseHealth::latency_us);
+  }
+  if (grid.rows.size() == 1) return "";
+  return "Speed, over the pairs.\n" + grid.text(options.width, options.colour);
+}
+
+}  // namespace pairqual

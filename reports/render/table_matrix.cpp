@@ -1,0 +1,200 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "base/text.hpp"
+#include "matrix/device_name.hpp"
+#include "reports/render/grid.hpp"
+#include "reports/render/table_parts.hpp"
+#include "reports/render/text_layout.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+// The rows of a matrix, which are also its columns.
+struct Axis {
+  std::vector<std::string> labels;
+  std::unordered_map<std::string_view, std::size_t> position;  // of each device
+  bool by_host = false;
+};
+
+Axis device_axis(const Summary& summary) {
+  const ShortNames names{summary};
+  Axis axis;
+  for (const std::string& device : summary.devices) {
+    axis.position[device] = axis.labels.size();
+    axis.labels.push_back(names.device(device));
+  }
+  return axis;
+}
+
+Axis host_axis(const Summary& summary) {
+  Axis axis{.by_host = true};
+  std::map<std::string, std::size_t> known;
+  for (const std::string& device : summary.devices) {
+    const std::string host = DeviceName::parse(device).host;
+    const auto [entry, added] = known.try_emplace(host, axis.labels.size());
+    if (added) axis.labels.push_back(host.empty() ? "(no host)" : host);
+    axis.position[device] = entry->second;
+  }
+  return axis;
+}
+
+// In the order of Status.
+constexpr auto marks = names("X", "~", "!", "v", "+", "?");
+
+std::string_view mark_of(Status status) {
+  return marks.at(static_cast<std::size_t>(status));
+}
+
+// A, B ... Z, AA, AB. Numbers would be mistaken for the devices' own.
+std::string letters(std::size_t index) {
+  std::string key;
+  for (++index; index > 0; index = (index - 1) / 26) {
+    key.insert(key.begin(), static_cast<char>('A' + (index - 1) % 26));
+  }
+  return key;
+}
+
+struct Detail {
+  bool counts;
+  bool named_columns;
+};
+
+GridCell cell_of(const Tally& tally, Detail detail) {
+  if (tally.pair_count() == 0) return {"."};
+  const Status status = tally.worst();
+  if (!detail.counts || tally.passed + tally.failed == 0) {
+    return {std::string{mark_of(status)}, status};
+  }
+  const std::string counts = fmt::format("{}/{}", tally.passed, tally.failed);
+  return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
+}
+
+Grid grid_of(const Axis& axis, const std::vector<Tally>& tallies, Detail detail) {
+  const std::size_t size = axis.labels.size();
+  Grid grid{.rows = {{GridCell{}}}, .align = Grid::Align::right};
+  for (std::size_t row = 0; row < size; ++row) {
+    const std::string& label = axis.labels[row];
+    grid.rows.front().push_back({detail.named_columns ? label : letters(row)});
+    auto& cells = grid.rows.emplace_back();
+    cells.push_back({detail.named_columns ? label : letters(row) + " " + label});
+    for (std::size_t column = 0; column < size; ++column) {
+      cells.push_back(cell_of(tallies[row * size + column], detail));
+    }
+  }
+  return grid;
+}
+
+std::string legend(const Axis& axis, const std::vector<Tally>& tallies, Detail detail) {
+  std::set<Status> shown;
+  for (const Tally& tally : tallies) {
+    if (tally.pair_count() > 0) shown.insert(tally.worst());
+  }
+  std::vector<std::string> keys;
+  if (detail.counts) {
+    keys.emplace_back("attempts passed/failed");
+    shown.erase(Status::pass);
+  }
+  for (const Status status : shown) {
+    keys.push_back(fmt::format("{} {}", mark_of(status), name_of(status)));
+  }
+  keys.emplace_back(". not planned");
+  return join(keys, "; ") + (axis.by_host ? "; a mark is that of the worst pair" : "");
+}
+
+std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis& axis,
+                                             bool directed, const RenderOptions& options) {
+  const std::size_t size = axis.labels.size();
+  if (size * 3 > options.width) return std::nullopt;
+  std::vector<Tally> tallies(size * size);
+  for (const PairHealth& pair : summary.pairs) {
+    if (pair.directed != directed) continue;
+    tallies[axis.position.at(pair.initiator) * size + axis.position.at(pair.target)].add(pair);
+  }
+  const std::string host = ShortNames{summary}.common_host();
+  const std::string heading = fmt::format(
+      "{}{}",
+      axis.by_host   ? "By host. "
+      : host.empty() ? ""
+                     : fmt::format("Host {}. ", one_line(host)),
+      directed ? "Row -> column: the initiator (row) posts to the target (column)."
+               : "Pairs without a direction, each shown once: both ends send, or it is unknown.");
+  for (const Detail detail : {Detail{true, true}, Detail{true, false}, Detail{false, false}}) {
+    const Grid grid = grid_of(axis, tallies, detail);
+    if (grid.width() > options.width) continue;
+    return paragraph("", heading, options.width) + grid.text(options.width, options.colour) +
+           paragraph("  ", legend(axis, tallies, detail), options.width);
+  }
+  return std::nullopt;
+}
+
+std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
+                      const RenderOptions& options) {
+  constexpr std::size_t most_hosts = 12;
+  struct Host {
+    std::string name;
+    PerEnd<Tally> as;
+    Tally all;
+  };
+  std::vector<Host> list;
+  list.reserve(hosts.labels.size());
+  for (const std::string& label : hosts.labels) list.push_back({.name = label});
+  for (const PairHealth& pair : summary.pairs) {
+    if (pair.directed != directed) continue;
+    Host& from = list[hosts.position.at(pair.initiator)];
+    Host& to = list[hosts.position.at(pair.target)];
+    from.as.initiator.add(pair);
+    to.as.target.add(pair);
+    from.all.add(pair);
+    if (&to != &from) to.all.add(pair);
+  }
+  std::erase_if(list, [](const Host& host) { return host.all.pair_count() == 0; });
+  std::ranges::stable_sort(list, std::greater{}, [](const Host& host) { return host.all.pairs; });
+  const auto cell = [](const Tally& tally) {
+    return GridCell{tally.pair_count() == 0 ? "none" : tally.statuses(), tally.worst()};
+  };
+  Grid grid;
+  grid.rows.push_back(directed
+                          ? std::vector<GridCell>{{""}, {"pairs as initiator"}, {"pairs as target"}}
+                          : std::vector<GridCell>{{""}, {"pairs without a direction"}});
+  std::map<Status, std::uint64_t> others;
+  for (const Host& host : list) {
+    if (grid.rows.size() > most_hosts) {
+      ++others[host.all.worst()];
+    } else if (directed) {
+      grid.rows.push_back({{host.name}, cell(host.as.initiator), cell(host.as.target)});
+    } else {
+      grid.rows.push_back({{host.name}, cell(host.all)});
+    }
+  }
+  std::string text = "By host, worst first.\n" + grid.text(options.width, options.colour);
+  for (const auto& [status, count] : others) {
+    text += fmt::format("  and {} whose worst pair is: {}\n", count_of(count, "more host"),
+                        name_of(status));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string matrix_text(const Summary& summary, const RenderOptions& options) {
+  const Axis devices = device_axis(summary);
+  const Axis hosts = host_axis(summary);
+  std::vector<std::string> matrices;
+  for (const bool directed : {true, false}) {
+    if (std::ranges::find(summary.pairs, directed, &PairHealth::directed) == summary.pairs.end()) {
+      continue;
+    }
+    auto text = matrix_if_it_fits(summary, devices, directed, options);
+    if (!text) text = matrix_if_it_fits(summary, hosts, directed, options);
+    matrices.push_back(text ? *text : host_list(summary, hosts, directed, options));
+  }
+  return join(matrices, "\n");
+}
+
+}  // namespace pairqual
