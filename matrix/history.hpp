@@ -1,14 +1,182 @@
-// What many runs say over time.
+// What many runs say over time. matrix/history/review.hpp makes it; docs/history.md has the rules.
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.hpp"
+#include "base/units.hpp"
 
 namespace pairqual {
 
-struct History {
-  std::uint64_t runs = 0;
+// Where a pair stands now, worst first.
+enum class Standing : std::uint8_t {
+  failing,      // a case that failed has not passed in a later run
+  suspect,      // passing again, but not yet often enough in a row
+  known_issue,  // failing or suspect, and tracked by an entry that has not expired
+  cleared,      // each case that failed has since passed often enough in a row
+  replaced,     // it failed, and one of its cards has since given way to another
+  clean,        // it never failed
+};
+constexpr auto names_of(Standing) {
+  return names("failing", "suspect", "known-issue", "cleared", "replaced", "clean");
+}
 
-  void fields(auto& field) { field("runs", runs); }
+constexpr bool fails_check(Standing standing) {
+  return standing <= Standing::suspect;
+}
+
+// A boot or version fact that took another value.
+struct FactChange {
+  std::string subject;  // a host or a device; empty for imported results that name no host
+  std::string what;     // boot_id, kernel, firmware, hcomm...
+  std::string before;
+  std::string after;
+
+  void fields(auto& field) {
+    field("subject", subject);
+    field("what", what);
+    field("before", before);
+    field("after", after);
+  }
+  bool operator==(const FactChange&) const = default;
+};
+
+// A stretch of one pair's history in which neither end rebooted or changed a version.
+struct Epoch {
+  std::optional<Timestamp> first;  // of its attempts; imported ones may have no time
+  std::optional<Timestamp> last;
+  std::uint64_t passed = 0;
+  std::uint64_t failed = 0;
+  bool rebooted = false;            // it began with a boot
+  std::vector<FactChange> changes;  // all that it began with; empty in the first epoch
+  std::string began_with;  // "a reboot of node1 and hcomm 9.2 -> 9.3 on node1"; empty in the first
+  std::map<std::string, std::string> facts;  // by "subject what": those that differ between epochs
+
+  void fields(auto& field) {
+    field("first", first);
+    field("last", last);
+    field("passed", passed);
+    field("failed", failed);
+    field("rebooted", rebooted);
+    field("changes", changes);
+    field("began_with", began_with);
+    field("facts", facts);
+  }
+};
+
+struct PairHistory {
+  std::string initiator;
+  std::string target;
+  bool directed = true;
+  Standing standing = Standing::clean;
+  std::uint64_t passed = 0;
+  std::uint64_t failed = 0;
+  std::optional<Timestamp> first_failure;
+  std::optional<Timestamp> last_failure;
+  std::optional<Timestamp> last_pass;
+
+  // The rest is set only for a pair that has failed.
+  std::uint64_t passes_in_a_row = 0;  // since its last failure: the fewest of any case that failed
+  std::uint64_t relapses = 0;
+  bool regression = false;         // its failures are those of an entry in History::regressions
+  std::string headline;            // "node1/5 -> node1/6 is failing: 12 of 12 attempts failed."
+  std::vector<std::string> story;  // whole sentences, in the order of events
+  std::vector<Epoch> epochs;       // oldest first
+
+  void fields(auto& field) {
+    field("initiator", initiator);
+    field("target", target);
+    field("directed", directed);
+    field("standing", standing);
+    field("passed", passed);
+    field("failed", failed);
+    field("first_failure", first_failure);
+    field("last_failure", last_failure);
+    field("last_pass", last_pass);
+    field("passes_in_a_row", passes_in_a_row);
+    field("relapses", relapses);
+    field("regression", regression);
+    field.unless_empty("headline", headline);
+    field.unless_empty("story", story);
+    field.unless_empty("epochs", epochs);
+  }
+};
+
+// Cases that fail on nearly every pair since a version changed.
+struct Regression {
+  std::vector<std::string> cases;
+  std::optional<Timestamp> since;
+  std::vector<FactChange> changes;  // all that came together, on one of the pairs
+  std::string summary;              // whole sentences
+
+  void fields(auto& field) {
+    field("cases", cases);
+    field("since", since);
+    field("changes", changes);
+    field("summary", summary);
+  }
+};
+
+struct StalePair {
+  std::string initiator;
+  std::string target;
+  bool directed = true;
+  std::optional<Timestamp> last_tested;  // absent: never, or at no known time
+
+  void fields(auto& field) {
+    field("initiator", initiator);
+    field("target", target);
+    field("directed", directed);
+    field("last_tested", last_tested);
+  }
+};
+
+struct Coverage {
+  std::uint64_t pairs = 0;  // that could be tested among the devices seen
+  std::uint64_t never_tested = 0;
+  std::uint64_t not_lately = 0;
+  std::vector<StalePair> stalest;  // the first of those two kinds, longest untested first
+  std::string summary;             // a whole sentence
+
+  void fields(auto& field) {
+    field("pairs", pairs);
+    field("never_tested", never_tested);
+    field("not_lately", not_lately);
+    field("stalest", stalest);
+    field("summary", summary);
+  }
+};
+
+struct History {
+  std::uint64_t runs = 0;  // run directories, each copy counted once
+  std::uint64_t attempts = 0;
+  std::optional<Timestamp> first;
+  std::optional<Timestamp> last;
+  std::uint64_t passes_to_clear = 0;
+  std::string summary;             // "334 attempts in 3 runs, from ... to ...; 1 pair is failing."
+  std::vector<PairHistory> pairs;  // each that passed or failed, worst standing first
+  std::vector<Regression> regressions;
+  std::vector<std::string> known_issues;  // a sentence for each entry: tracked, expired or unused
+  std::vector<std::string> gaps;          // sentences: what did not run, and has not run since
+  Coverage coverage;
+
+  void fields(auto& field) {
+    field("runs", runs);
+    field("attempts", attempts);
+    field("first", first);
+    field("last", last);
+    field("passes_to_clear", passes_to_clear);
+    field("summary", summary);
+    field("pairs", pairs);
+    field("regressions", regressions);
+    field("known_issues", known_issues);
+    field("gaps", gaps);
+    field("coverage", coverage);
+  }
 };
 
 }  // namespace pairqual
