@@ -135,7 +135,7 @@ struct StalePair {
   }
 };
 
-struct Coverage {
+struct HistoryCoverage {
   std::uint64_t pairs = 0;  // that could be tested among the devices seen
   std::uint64_t never_tested = 0;
   std::uint64_t not_lately = 0;
@@ -162,7 +162,7 @@ struct History {
   std::vector<Regression> regressions;
   std::vector<std::string> known_issues;  // a sentence for each entry: tracked, expired or unused
   std::vector<std::string> gaps;          // sentences: what did not run, and has not run since
-  Coverage coverage;
+  HistoryCoverage coverage;
 
   void fields(auto& field) {
     field("runs", runs);
