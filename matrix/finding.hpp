@@ -83,6 +83,9 @@ struct Finding {
   std::string reproduce;                         // a command; empty if there is none
   std::string evidence;                          // likewise
 
+  // In a history, why it no longer fails the check: "passing again", "known issue", "replaced".
+  std::string excuse;
+
   // Everything below the headline, in the order in which a report shows it.
   [[nodiscard]] std::vector<Observation> lines() const;
 
@@ -104,6 +107,7 @@ struct Finding {
     field.unless_empty("groups", groups);
     field.unless_empty("reproduce", reproduce);
     field.unless_empty("evidence", evidence);
+    field.unless_empty("excuse", excuse);
   }
 };
 

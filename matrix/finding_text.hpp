@@ -1,0 +1,25 @@
+// Phrases that all kinds of finding share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "matrix/outcome_matrix.hpp"
+
+namespace pairqual::diagnosis {
+
+// "a, b, c, d and 12 more".
+std::string short_list(const std::vector<std::string>& items);
+std::vector<std::string> device_names(const AttemptTable& table,
+                                      const std::vector<DeviceIndex>& devices);
+// "A -> B", or "A <-> B" if it is undirected.
+std::string link_name(const AttemptTable& table, Link link);
+// "0 of 4 attempts passed".
+std::string passed_of(Tally tally);
+
+// Whether it began earlier, as far as is known.
+bool precedes(const Row& left, const Row& right);
+// Sets the first fault and the commands that reproduce and explain it.
+void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& finding);
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,68 @@
+#include "matrix/follow_up.hpp"
+
+#include <set>
+
+#include "matrix/controls.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace diagnosis;
+
+// Turns the table's numbers back into the plan's, and asks for nothing twice.
+class Requests {
+ public:
+  Requests(const AttemptTable& table, const Plan& plan, const PairSet& allowed)
+      : table_{table}, allowed_{allowed}, in_plan_(table.devices().size(), UINT32_MAX) {
+    for (DeviceIndex index = 0; index < plan.devices.size(); ++index) {
+      in_plan_[*table.find_device(plan.devices[index])] = index;
+    }
+  }
+
+  [[nodiscard]] bool allows(Pair pair) const {
+    const Pair planned = as_planned(pair);
+    return std::max(planned.initiator, planned.target) < allowed_.device_count() &&
+           allowed_.contains(planned);
+  }
+
+  void add(Pair pair, CaseIndex workload, Purpose purpose, bool alone) {
+    if (!allows(pair) || !asked_.emplace(pair, workload).second) return;
+    list_.push_back({as_planned(pair), table_.cases()[workload], purpose, alone});
+  }
+
+  void add_controls(const OutcomeMatrix& matrix) {
+    const Diagnosis diagnosis = diagnose(matrix);
+    if (diagnosis.causes.empty()) return;
+    const ControlChooser chooser{matrix, diagnosis, [this](Pair pair) { return allows(pair); }};
+    for (const Cause& cause : diagnosis.causes) {
+      for (const Control& control : chooser.controls_for(cause)) {
+        add(control.pair, control.workload, Purpose::control,
+            matrix.severity() == Severity::degraded);
+      }
+    }
+  }
+
+  std::vector<FollowUp> take() { return std::move(list_); }
+
+ private:
+  [[nodiscard]] Pair as_planned(Pair pair) const {
+    return {in_plan_[pair.initiator], in_plan_[pair.target]};
+  }
+
+  const AttemptTable& table_;
+  const PairSet& allowed_;
+  std::vector<DeviceIndex> in_plan_;
+  std::set<std::pair<Pair, CaseIndex>> asked_;
+  std::vector<FollowUp> list_;
+};
+
+}  // namespace
+
+std::vector<FollowUp> deciding_runs(const StoredRun& run, const PairSet& allowed) {
+  const AttemptTable table{{&run, 1}};
+  Requests requests{table, run.record.plan, allowed};
+  requests.add_controls(failure_matrix(table));
+  return requests.take();
+}
+
+}  // namespace pairqual

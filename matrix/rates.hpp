@@ -1,0 +1,45 @@
+// Tells causes that fail now and then from the noise around them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "matrix/causes.hpp"
+
+namespace pairqual::diagnosis {
+
+// The entries that no cause explains yet: the background that rates are measured against.
+class Unexplained {
+ public:
+  explicit Unexplained(const OutcomeMatrix& matrix);
+
+  [[nodiscard]] const OutcomeMatrix& matrix() const { return matrix_; }
+  [[nodiscard]] EntryList among(EntryList list) const;
+  [[nodiscard]] EntryList failing() const;
+  // Their planned attempts.
+  [[nodiscard]] Tally tally() const { return total_; }
+  [[nodiscard]] Tally tally(const std::vector<CaseIndex>& cases) const;
+  void remove(const EntryList& list);
+
+ private:
+  const OutcomeMatrix& matrix_;
+  std::vector<bool> removed_;
+  std::vector<Tally> by_case_;
+  Tally total_;
+};
+
+// Each link, with whether it was named for its rate.
+using FailingLinks = std::map<Link, bool>;
+
+// Devices and hosts that fail more than the rest, with several peers. Removes what they explain.
+std::vector<Cause> intermittent_devices(Unexplained& rest);
+// Cases that fail more than the others, in many places. Removes what they explain.
+std::vector<Cause> intermittent_cases(Unexplained& rest);
+// The links whose failures are their own, and not the background's.
+FailingLinks failing_links(const Unexplained& rest);
+
+// Absent where a cause rests on single attempts, or there is nothing to compare it with.
+std::optional<double> p_value_of(const Cause& cause, const Unexplained& rest);
+
+}  // namespace pairqual::diagnosis

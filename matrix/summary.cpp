@@ -1,0 +1,61 @@
+#include "matrix/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "matrix/cause_findings.hpp"
+#include "matrix/health.hpp"
+#include "matrix/local_findings.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace diagnosis;
+
+void add_run_facts(std::span<const StoredRun> runs, Summary& summary) {
+  std::set<std::string> tested;
+  std::set<std::string> untested;
+  std::set<std::string> noted;
+  for (const StoredRun& run : runs) {
+    summary.synthetic = summary.synthetic || run.record.synthetic ||
+                        std::ranges::any_of(run.attempts, &Attempt::synthetic);
+    if (!run.record.tested.empty()) tested.insert(run.record.tested);
+    for (const UntestedDevice& device : run.record.untested_devices) {
+      if (untested.insert(device.device).second) summary.untested_devices.push_back(device);
+    }
+    for (const auto* notes : {&run.record.warnings, &run.notes}) {
+      for (const std::string& note : *notes) {
+        if (noted.insert(note).second) summary.notes.push_back(note);
+      }
+    }
+  }
+  summary.tested = join(tested, "; ");
+}
+
+}  // namespace
+
+Summary summarize(std::span<const StoredRun> runs) {
+  const AttemptTable table{runs};
+  Summary summary{.devices = table.devices(), .cases = table.cases()};
+  add_run_facts(runs, summary);
+  {
+    const OutcomeMatrix failures = failure_matrix(table);
+    summary.findings = findings_of(failures, diagnose(failures));
+  }
+  add_local_failures(table, summary.findings);
+  const bool failed = !summary.findings.empty();
+  add_environment_errors(table, summary.findings);
+
+  Health health = health_of(table, {});
+  summary.pairs = std::move(health.pairs);
+  summary.coverage = health.coverage;
+  summary.incomplete_reasons = std::move(health.incomplete_reasons);
+  summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
+  if (failed) summary.verdict = Verdict::fail;
+  return summary;
+}
+
+}  // namespace pairqual
