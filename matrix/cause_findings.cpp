@@ -56,6 +56,7 @@ class Describer {
     add_controls(cause, finding);
     add_doubts(cause, finding);
     if (!cause.alternatives.empty()) make_ambiguous(cause, result, finding);
+    if (nothing_passes(cause)) widen_to_the_network(result, finding);
     add_patterns(matrix_, cause, finding);
     if (failures()) cite_first_fault(table_, first_failure(cause.explained), finding);
     return finding;
@@ -293,6 +294,22 @@ class Describer {
       finding.next_step = "run both directions with directed cases, to learn which one fails";
     }
     if (finding.failed == 1) doubts.emplace_back("a one-off, since it was not repeated");
+  }
+
+  // Several cases fail on every pair, and there is no other to show that the network works.
+  [[nodiscard]] bool nothing_passes(const Cause& cause) const {
+    return cause.scope.kind == FindingKind::workload && cause.alternatives.empty() && failures() &&
+           matrix_.cases_of(cause.explained).size() > 1 && !matrix_.anything_passes();
+  }
+
+  static void widen_to_the_network(const std::string& result, Finding& finding) {
+    finding.kind = FindingKind::ambiguous;
+    finding.candidates = {
+        {FindingKind::workload, {}, "case " + short_list(finding.cases)},
+        {FindingKind::environment, {}, "the network, or a setting that all hosts share"}};
+    finding.summary = "ambiguous, nothing passes between any two devices: " + result;
+    finding.next_step =
+        "run with --pairs loopback: if that passes, look at the network; if not, at the software";
   }
 
   void make_ambiguous(const Cause& cause, const std::string& result, Finding& finding) const {

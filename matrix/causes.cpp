@@ -25,9 +25,11 @@ class CauseSearch {
     choose_suspects();
     for (Cause& cause : causes_) absorb_stragglers(cause);
     const bool failures = matrix_.severity() == Severity::fail;
-    if (failures) add(intermittent_devices(rest_));
+    if (failures) {
+      add(intermittent_devices(rest_));
+      add(intermittent_cases(rest_));
+    }
     add_pairs(failures ? failing_links(rest_) : every_link());
-    if (failures) add(intermittent_cases(rest_));
     drop_redundant();
     merge_roles();
     for (Cause& cause : causes_) {
@@ -59,6 +61,8 @@ class CauseSearch {
       } else if (matrix_.pairs_of(gain).size() > 1) {
         causes_.push_back({suspect.scope, suspect.fits});
         rest_.remove(suspect.fits);
+        // Few links are known to be fine, so what is left over could soon seem to be a peer's.
+        if (matrix_.severity() == Severity::degraded) absorb_stragglers(causes_.back());
       }
     }
   }
@@ -75,10 +79,16 @@ class CauseSearch {
     const EntryList inside = matrix_.entries_in(reach);
     EntryList stragglers = rest_.among(inside);
     std::erase_if(stragglers, [&](EntryIndex index) { return !matrix_[index].failing(); });
-    const std::size_t pairs = matrix_.pairs_of(stragglers).size();
-    const bool widespread = pairs > 1 && 3 * pairs >= matrix_.pairs_of(inside).size();
-    if (!degraded && !widespread) {
-      std::erase_if(stragglers, [&](EntryIndex index) { return singles_out_its_link(index); });
+    const auto wavers = [&](EntryIndex index) { return matrix_[index].all.passed > 0; };
+    if (!degraded && std::ranges::none_of(cause.explained, wavers)) {
+      const std::vector<Pair> pairs = matrix_.pairs_of(stragglers);
+      const std::vector<Pair> own = matrix_.pairs_of(cause.explained);
+      const std::size_t tested = matrix_.pairs_of(inside).size();
+      // Controls have cleared it on one case, and it still fits others only for want of trying.
+      if (own.size() < tested && std::ranges::includes(pairs, own)) return;
+      if (pairs.size() < 2 || 3 * pairs.size() < tested) {
+        std::erase_if(stragglers, [&](EntryIndex index) { return singles_out_its_link(index); });
+      }
     }
     add_to_sorted(cause.explained, stragglers);
     rest_.remove(stragglers);

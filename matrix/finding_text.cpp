@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -24,6 +25,15 @@ std::vector<std::string> device_names(const AttemptTable& table,
   return list;
 }
 
+std::vector<std::string> case_names(const std::vector<const Row*>& rows) {
+  std::vector<std::string> cases;
+  for (const Row* row : rows) {
+    const std::string& name = row->attempt->case_name;
+    if (std::ranges::find(cases, name) == cases.end()) cases.push_back(name);
+  }
+  return cases;
+}
+
 std::string link_name(const AttemptTable& table, Link link) {
   return fmt::format("{} {} {}", table.devices()[link.pair.initiator],
                      link.undirected ? "<->" : "->", table.devices()[link.pair.target]);
@@ -31,6 +41,15 @@ std::string link_name(const AttemptTable& table, Link link) {
 
 std::string passed_of(Tally tally) {
   return fmt::format("{} of {} passed", tally.passed, count_of(tally.total(), "attempt"));
+}
+
+Finding* finding_on(const std::string& device, std::vector<Finding>& findings) {
+  const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
+    const bool blames =
+        finding.kind != FindingKind::ambiguous && finding.severity != Severity::error;
+    return blames && finding.devices == std::vector{device};
+  });
+  return found == findings.end() ? nullptr : &*found;
 }
 
 bool precedes(const Row& left, const Row& right) {

@@ -3,13 +3,14 @@
 #include <set>
 
 #include "matrix/controls.hpp"
+#include "matrix/degradation.hpp"
 
 namespace pairqual {
 namespace {
 
 using namespace diagnosis;
 
-// Turns the table's numbers back into the plan's, and asks for nothing twice.
+// Turns the table's numbers back into the plan's, and asks for no control twice.
 class Requests {
  public:
   Requests(const AttemptTable& table, const Plan& plan, const PairSet& allowed)
@@ -25,20 +26,24 @@ class Requests {
            allowed_.contains(planned);
   }
 
-  void add(Pair pair, CaseIndex workload, Purpose purpose, bool alone) {
-    if (!allows(pair) || !asked_.emplace(pair, workload).second) return;
-    list_.push_back({as_planned(pair), table_.cases()[workload], purpose, alone});
-  }
-
   void add_controls(const OutcomeMatrix& matrix) {
     const Diagnosis diagnosis = diagnose(matrix);
     if (diagnosis.causes.empty()) return;
     const ControlChooser chooser{matrix, diagnosis, [this](Pair pair) { return allows(pair); }};
     for (const Cause& cause : diagnosis.causes) {
       for (const Control& control : chooser.controls_for(cause)) {
-        add(control.pair, control.workload, Purpose::control,
-            matrix.severity() == Severity::degraded);
+        if (!asked_.emplace(control.pair, control.workload).second) continue;
+        list_.push_back({as_planned(control.pair), table_.cases()[control.workload],
+                         Purpose::control, matrix.severity() == Severity::degraded});
       }
+    }
+  }
+
+  void add_lone_runs(const std::vector<LoneRun>& runs) {
+    for (const LoneRun& run : runs) {
+      if (!allows(run.pair)) continue;
+      asked_.emplace(run.pair, run.workload);
+      list_.push_back({as_planned(run.pair), table_.cases()[run.workload], run.purpose, true});
     }
   }
 
@@ -61,7 +66,13 @@ class Requests {
 std::vector<FollowUp> deciding_runs(const StoredRun& run, const PairSet& allowed) {
   const AttemptTable table{{&run, 1}};
   Requests requests{table, run.record.plan, allowed};
+  Degradation degradation = find_degradation(table);
+  requests.add_lone_runs(degradation.lone_runs);
   requests.add_controls(failure_matrix(table));
+  // While suspects are still being confirmed, it is too early to ask what they have in common.
+  if (degradation.lone_runs.empty()) {
+    requests.add_controls({table, std::move(degradation.entries), Severity::degraded});
+  }
   return requests.take();
 }
 

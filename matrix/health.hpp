@@ -1,17 +1,13 @@
 // Counts and statuses for each pair, and what a plan has left undone.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "matrix/attempt_table.hpp"
+#include "matrix/degradation.hpp"
 #include "matrix/summary.hpp"
 
 namespace pairqual::diagnosis {
-
-// Why a case is degraded on a link, with the figures.
-using DegradedReasons = std::map<const Cell*, std::vector<std::string>>;
 
 struct Health {
   std::vector<PairHealth> pairs;

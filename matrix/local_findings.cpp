@@ -48,15 +48,6 @@ std::vector<DeviceIndex> devices_concerned(const Rows& rows) {
   return devices;
 }
 
-std::vector<std::string> case_names(const Rows& rows) {
-  std::vector<std::string> cases;
-  for (const Row* row : rows) {
-    const std::string& name = row->attempt->case_name;
-    if (std::ranges::find(cases, name) == cases.end()) cases.push_back(name);
-  }
-  return cases;
-}
-
 // Takes out of `local` the failures of cases that fail in the same way wherever they run.
 Rows take_failing_cases(const AttemptTable& table, Rows& local) {
   std::map<CaseIndex, Rows> by_case;
@@ -160,15 +151,11 @@ void add_local_failures(const AttemptTable& table, std::vector<Finding>& finding
   }
   const std::vector<std::uint64_t> passes = passes_by_device(table);
   for (const auto& [device, rows] : by_device) {
-    Finding own = device_finding(table, device, rows, passes[device]);
-    const auto known = std::ranges::find_if(findings, [&own](const Finding& finding) {
-      return finding.devices == own.devices && finding.kind != FindingKind::ambiguous;
-    });
-    if (known == findings.end()) {
-      findings.push_back(std::move(own));
-      continue;
+    if (Finding* known = finding_on(table.devices()[device], findings)) {
+      known->observations.push_back({"also", what_happened(rows)});
+    } else {
+      findings.push_back(device_finding(table, device, rows, passes[device]));
     }
-    known->observations.push_back({"also", what_happened(rows)});
   }
 }
 

@@ -118,6 +118,12 @@ bool OutcomeMatrix::share_a_device(const EntryList& list) const {
          });
 }
 
+bool OutcomeMatrix::anything_passes() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) {
+    return !entry.failing() && !is_loopback(entry.link.pair);
+  });
+}
+
 OutcomeMatrix failure_matrix(const AttemptTable& table) {
   std::vector<Entry> entries;
   entries.reserve(table.cells().size());

@@ -76,6 +76,8 @@ class OutcomeMatrix {
   [[nodiscard]] std::vector<Pair> pairs_of(const EntryList& list) const;
   [[nodiscard]] std::vector<CaseIndex> cases_of(const EntryList& list) const;
   [[nodiscard]] bool share_a_device(const EntryList& list) const;
+  // Whether any case passes without fail between two devices.
+  [[nodiscard]] bool anything_passes() const;
 
  private:
   const AttemptTable& table_;

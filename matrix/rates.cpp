@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "matrix/sorted.hpp"
 
@@ -19,6 +20,11 @@ bool significant(Tally suspect, Tally rest, std::size_t looked_at) {
   return fisher_p(suspect, rest) < false_alarm_rate / static_cast<double>(looked_at);
 }
 
+double rate_of(Tally tally) {
+  return static_cast<double>(tally.failed) /
+         static_cast<double>(std::max<std::uint64_t>(tally.total(), 1));
+}
+
 // Some entries, set against the unexplained ones outside them.
 struct Comparison {
   EntryList failing;
@@ -26,6 +32,7 @@ struct Comparison {
   Tally all;
   Tally planned;
   Tally rest;
+  Tally rest_of_any_case;
 };
 
 Comparison compare(const EntryList& inside, const Unexplained& background) {
@@ -40,12 +47,63 @@ Comparison compare(const EntryList& inside, const Unexplained& background) {
     result.all += matrix[index].all;
     result.planned += matrix[index].planned;
   }
-  const bool any_case_fails = result.entries.size() == inside.size() && result.all.passed == 0;
-  result.rest = any_case_fails ? background.tally() : background.tally(cases);
-  for (const EntryIndex index : background.among(result.entries)) {
+  result.rest = background.tally(cases);
+  result.rest_of_any_case = background.tally();
+  for (const EntryIndex index : background.among(result.entries))
     result.rest -= matrix[index].planned;
-  }
+  for (const EntryIndex index : background.among(inside))
+    result.rest_of_any_case -= matrix[index].planned;
+  // Where nothing at all passes, the failure does not depend on the case.
+  if (result.entries.size() == inside.size() && result.all.passed == 0)
+    result.rest = result.rest_of_any_case;
   return result;
+}
+
+// How the failures of a comparison are spread over its links. One bad path must not make its device
+// or its case look bad, so a link that stands out from the others is left out.
+struct Spread {
+  Tally even;  // planned attempts
+  std::size_t pairs = 0;
+  std::size_t failing = 0;   // pairs
+  std::size_t wavering = 0;  // pairs with a link that both passes and fails
+  std::vector<Pair> apart;   // stand out so far that they are causes by themselves
+
+  // Whether a few broken paths would not explain it as well.
+  [[nodiscard]] bool comes_and_goes() const { return wavering >= 2 || failing >= many_peers; }
+  [[nodiscard]] bool stands_apart(Link link) const {
+    return std::ranges::binary_search(apart, unordered(link.pair));
+  }
+};
+
+Spread spread_of(const OutcomeMatrix& matrix, const Comparison& whole) {
+  struct Counts {
+    Tally all;
+    Tally planned;
+  };
+  std::map<Link, Counts> links;
+  for (const EntryIndex index : whole.entries) {
+    Counts& counts = links[matrix[index].link];
+    counts.all += matrix[index].all;
+    counts.planned += matrix[index].planned;
+  }
+  Spread spread{.even = whole.planned, .pairs = matrix.pairs_of(whole.entries).size()};
+  std::set<Pair> failing;
+  std::set<Pair> wavering;
+  for (const auto& [link, counts] : links) {
+    const Tally others = whole.planned - counts.planned;
+    if (significant(counts.planned, others, links.size())) {
+      spread.even -= counts.planned;
+      if (significant(counts.planned, others, 100 * links.size()))
+        spread.apart.push_back(unordered(link.pair));
+    } else if (counts.all.failed > 0) {
+      failing.insert(unordered(link.pair));
+      if (counts.all.passed > 0) wavering.insert(unordered(link.pair));
+    }
+  }
+  sort_unique(spread.apart);
+  spread.failing = failing.size();
+  spread.wavering = wavering.size();
+  return spread;
 }
 
 struct RatedCause {
@@ -76,51 +134,28 @@ bool fills(const OutcomeMatrix& matrix, const Scope& scope, const EntryList& fai
 std::optional<RatedCause> rate_scope(const Scope& scope, const Unexplained& rest) {
   const OutcomeMatrix& matrix = rest.matrix();
   EntryList inside = rest.among(matrix.entries_in(scope));
-  std::erase_if(inside, [&](EntryIndex index) {
-    return scope.is_one_role() && matrix[index].link.undirected;
-  });
+  // Undirected attempts speak only where there are no others to say which role fails.
+  const bool directed = scope.is_one_role() || std::ranges::any_of(inside, [&](EntryIndex index) {
+                          return matrix[index].failing() && !matrix[index].link.undirected;
+                        });
+  std::erase_if(inside,
+                [&](EntryIndex index) { return directed && matrix[index].link.undirected; });
   Comparison whole = compare(inside, rest);
   if (matrix.pairs_of(whole.failing).size() < 2) return std::nullopt;
 
-  struct Peer {
-    Tally all;
-    Tally planned;
-  };
-  std::map<Pair, Peer> peers;
-  for (const EntryIndex index : whole.entries) {
-    Peer& peer = peers[unordered(matrix[index].link.pair)];
-    peer.all += matrix[index].all;
-    peer.planned += matrix[index].planned;
-  }
-  // One bad path must not make its device look bad, so a peer that stands out is left out.
-  Tally even = whole.planned;
-  std::size_t failing = 0;
-  std::size_t wavering = 0;
-  std::vector<Pair> causes_by_themselves;
-  for (const auto& [pair, peer] : peers) {
-    const Tally others = whole.planned - peer.planned;
-    if (significant(peer.planned, others, peers.size())) {
-      even -= peer.planned;
-      if (significant(peer.planned, others, matrix.entries().size())) {
-        causes_by_themselves.push_back(pair);
-      }
-    } else if (peer.all.failed > 0) {
-      ++failing;
-      wavering += peer.all.passed > 0 ? 1 : 0;
-    }
-  }
-  if (failing < std::min<std::size_t>(3, peers.size())) return std::nullopt;
-  if (wavering < 2 && failing < many_peers) return std::nullopt;
+  const Spread spread = spread_of(matrix, whole);
+  if (spread.failing < std::min<std::size_t>(3, spread.pairs) || !spread.comes_and_goes())
+    return std::nullopt;
   if (!fills(matrix, scope, whole.failing)) return std::nullopt;
-  if (!significant(even, whole.rest, 3 * matrix.table().devices().size())) return std::nullopt;
+  if (!significant(spread.even, whole.rest, 3 * matrix.table().devices().size()))
+    return std::nullopt;
 
   EntryList explained = rest.among(matrix.entries_in(scope));
   std::erase_if(explained, [&](EntryIndex index) {
-    return !matrix[index].failing() ||
-           std::ranges::binary_search(causes_by_themselves, unordered(matrix[index].link.pair));
+    return !matrix[index].failing() || spread.stands_apart(matrix[index].link);
   });
   return RatedCause{{.scope = scope, .explained = std::move(explained), .by_rate = true},
-                    log_fisher_p(even, whole.rest)};
+                    log_fisher_p(spread.even, whole.rest)};
 }
 
 std::vector<Scope> scopes_with_failing_peers(const Unexplained& rest) {
@@ -145,13 +180,8 @@ std::vector<Scope> scopes_with_failing_peers(const Unexplained& rest) {
 }
 
 // How many links of the matrix the background's rate would fail as often as this one.
-double expected_by_chance(const Comparison& link, const Unexplained& background,
-                          std::size_t links) {
-  const auto rate = [](Tally tally) {
-    return static_cast<double>(tally.failed) /
-           static_cast<double>(std::max<std::uint64_t>(tally.total(), 1));
-  };
-  const double noise = std::max(rate(link.rest), rate(background.tally()));
+double expected_by_chance(const Comparison& link, std::size_t links) {
+  const double noise = std::max(rate_of(link.rest), rate_of(link.rest_of_any_case));
   if (noise == 0) return 0;
   if (link.all.failed == 1) return 1;
   const auto failed = static_cast<double>(link.all.failed);
@@ -240,16 +270,34 @@ std::vector<Cause> intermittent_devices(Unexplained& rest) {
 
 std::vector<Cause> intermittent_cases(Unexplained& rest) {
   const OutcomeMatrix& matrix = rest.matrix();
-  std::map<CaseIndex, EntryList> failing;
-  for (const EntryIndex index : rest.failing()) failing[matrix[index].workload].push_back(index);
+  const std::size_t cases = matrix.table().cases().size();
+  if (cases < 2) return {};
+  std::vector<EntryList> by_case(cases);
+  std::set<Link> passing;
+  for (const EntryIndex index : rest.among(matrix.entries_in({}))) {
+    const Entry& entry = matrix[index];
+    if (entry.all.passed > 0) passing.insert(passing.end(), entry.link);
+    by_case[entry.workload].push_back(index);
+  }
   Cause cause{.by_rate = true};
-  for (const auto& [workload, entries] : failing) {
-    if (matrix.pairs_of(entries).size() < 3 || matrix.share_a_device(entries)) continue;
-    const Tally own = rest.tally({workload});
-    const auto cases = static_cast<double>(matrix.table().cases().size());
-    if (fisher_p(own, rest.tally() - own) < single_test_rate / cases) {
-      add_to_sorted(cause.explained, entries);
+  for (EntryList& entries : by_case) {
+    // A link that passes nothing has its own trouble.
+    std::erase_if(entries, [&](EntryIndex index) {
+      return matrix[index].failing() && !passing.contains(matrix[index].link);
+    });
+    Comparison whole = compare(entries, rest);
+    if (matrix.pairs_of(whole.failing).size() < many_peers || matrix.share_a_device(whole.failing))
+      continue;
+    const Spread spread = spread_of(matrix, whole);
+    Tally sound;  // other cases may be as bad, and are then no measure
+    for (CaseIndex other = 0; other < cases; ++other) {
+      const Tally tally = rest.tally({other});
+      if (4 * rate_of(tally) < rate_of(spread.even)) sound += tally;
     }
+    if (fisher_p(spread.even, sound) >= single_test_rate / static_cast<double>(cases)) continue;
+    std::erase_if(whole.failing,
+                  [&](EntryIndex index) { return spread.stands_apart(matrix[index].link); });
+    add_to_sorted(cause.explained, whole.failing);
   }
   if (cause.explained.empty()) return {};
   rest.remove(cause.explained);
@@ -265,7 +313,8 @@ FailingLinks failing_links(const Unexplained& rest) {
   Unexplained background = rest;
   std::map<Link, EntryList> evident;
   for (const Link link : evident_links(open, matrix)) {
-    background.remove(open[link]);
+    // One that also passes may be the worst of the noise, and stays a part of it.
+    if (compare(open[link], background).all.passed == 0) background.remove(open[link]);
     evident.insert(open.extract(link));
   }
 
@@ -288,7 +337,7 @@ FailingLinks failing_links(const Unexplained& rest) {
   const std::size_t link_count = matrix.entries().size() / matrix.table().cases().size() + 1;
   for (const auto& [link, entries] : evident) {
     const Comparison own = compare(entries, background);
-    if (expected_by_chance(own, background, link_count) < 0.1 ||
+    if (expected_by_chance(own, link_count) < 0.1 ||
         significant(own.planned, own.rest, matrix.entries().size())) {
       links.emplace(link, false);
     }

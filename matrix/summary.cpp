@@ -1,12 +1,11 @@
 #include "matrix/summary.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
 #include "matrix/cause_findings.hpp"
+#include "matrix/degraded_findings.hpp"
 #include "matrix/health.hpp"
 #include "matrix/local_findings.hpp"
 
@@ -46,10 +45,20 @@ Summary summarize(std::span<const StoredRun> runs) {
     summary.findings = findings_of(failures, diagnose(failures));
   }
   add_local_failures(table, summary.findings);
-  const bool failed = !summary.findings.empty();
+  bool failed = !summary.findings.empty();
   add_environment_errors(table, summary.findings);
 
-  Health health = health_of(table, {});
+  const Degradation degradation = find_degradation(table);
+  add_degraded_findings(table, degradation, summary.findings);
+  const auto strict = [](const StoredRun& run) { return run.record.strict; };
+  failed = failed || (!degradation.reasons.empty() && std::ranges::any_of(runs, strict));
+  if (degradation.unconfirmed > 0) {
+    summary.notes.push_back(
+        count_of(degradation.unconfirmed, "result") +
+        " looked slow or lossy, and no retest alone has confirmed or cleared that");
+  }
+
+  Health health = health_of(table, degradation.reasons);
   summary.pairs = std::move(health.pairs);
   summary.coverage = health.coverage;
   summary.incomplete_reasons = std::move(health.incomplete_reasons);

@@ -179,10 +179,8 @@ void add_hosts_and_cases(const OutcomeMatrix& matrix, const std::vector<bool>& h
   // On a lone host the two cannot be told apart. It is the host if several cases fail and none
   // passes, and otherwise the case.
   const bool lone_host = matrix.table().hosts().size() == 1;
-  const bool nothing_works = matrix.cases_of(everywhere.fits).size() > 1 &&
-                             std::ranges::none_of(matrix.entries(), [](const Entry& entry) {
-                               return !entry.failing() && !is_loopback(entry.link.pair);
-                             });
+  const bool nothing_works =
+      matrix.cases_of(everywhere.fits).size() > 1 && !matrix.anything_passes();
   for (const Scope& host : matrix.host_scopes()) {
     const auto failed = [&](DeviceIndex device) { return has_failure[device]; };
     if (lone_host && !nothing_works) break;

@@ -1,0 +1,344 @@
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "base/random.hpp"
+#include "matrix/statistics.hpp"
+#include "tests/matrix/model_fabric.hpp"
+
+namespace pairqual {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::UnorderedElementsAre;
+
+const std::vector<std::string> six_cases{"put.1k",  "get.1k",   "put.64k",
+                                         "get.64k", "put.many", "both.send"};
+
+bool on(Pair pair, DeviceIndex device) {
+  return pair.initiator == device || pair.target == device;
+}
+
+void break_role(ModelFabric& fabric, End role, DeviceIndex device) {
+  fabric.fail_when([=](Pair pair, const Attempt& attempt) {
+    return attempt.directed ? pair[role] == device : on(pair, device);
+  });
+}
+
+void break_device(ModelFabric& fabric, DeviceIndex device) {
+  for (const End role : both_ends) break_role(fabric, role, device);
+}
+
+void isolate_rails(ModelFabric& fabric, DeviceIndex rails) {
+  fabric.fail_when(
+      [=](Pair pair, const Attempt&) { return pair.initiator % rails != pair.target % rails; });
+}
+
+std::vector<std::string> found(ModelFabric& fabric) {
+  return briefs(fabric.run_all().findings);
+}
+
+TEST(Fisher, MatchesExactFractions) {
+  using diagnosis::fisher_p;
+  EXPECT_NEAR(fisher_p({1, 3}, {3, 1}), 17.0 / 70, 1e-12);
+  EXPECT_NEAR(fisher_p({3, 1}, {1, 3}), 69.0 / 70, 1e-12);
+  EXPECT_NEAR(fisher_p({2, 2}, {2, 2}), 53.0 / 70, 1e-12);
+  EXPECT_EQ(fisher_p({5, 0}, {5, 5}), 1);
+  EXPECT_EQ(fisher_p({5, 5}, {}), 1);
+  EXPECT_LT(diagnosis::log_fisher_p({0, 2000}, {1000000, 0}), -10000);
+}
+
+TEST(Diagnosis, NamesOnePathAmongThreeDevicesAlsoWithTwoWayCases) {
+  ModelFabric fabric{3, six_cases};
+  fabric.break_path({0, 1});
+  EXPECT_THAT(found(fabric), ElementsAre("path 0 1"));
+}
+
+TEST(Diagnosis, NamesEachKindOnce) {
+  for (const DeviceIndex devices : {3U, 4U, 8U}) {
+    const auto expect = [&](const char* finding, const std::function<void(ModelFabric&)>& plant) {
+      ModelFabric fabric{devices, six_cases};
+      plant(fabric);
+      EXPECT_THAT(found(fabric), ElementsAre(finding)) << devices;
+    };
+    expect("initiator 1", [](ModelFabric& fabric) { break_role(fabric, End::initiator, 1); });
+    expect("target 1", [](ModelFabric& fabric) { break_role(fabric, End::target, 1); });
+    expect("device 1", [](ModelFabric& fabric) { break_device(fabric, 1); });
+    expect("pair 0 2", [](ModelFabric& fabric) {
+      fabric.break_path({0, 2});
+      fabric.break_path({2, 0});
+    });
+    expect("case", [](ModelFabric& fabric) {
+      fabric.fail_when([](Pair, const Attempt& made) { return made.case_name == "put.many"; });
+    });
+  }
+}
+
+TEST(Diagnosis, NamesAHostAndWhatFailsBesideIt) {
+  ModelFabric fabric{12, six_cases, 4};
+  for (DeviceIndex device = 4; device < 8; ++device) break_device(fabric, device);
+  break_role(fabric, End::target, 9);
+  fabric.break_path({0, 1});
+  EXPECT_THAT(found(fabric), ElementsAre("host 4 5 6 7", "target 9", "path 0 1"));
+}
+
+TEST(Diagnosis, KeepsPathsOfOneCardApartWhileItPassesElsewhere) {
+  ModelFabric fabric{8, six_cases};
+  for (const DeviceIndex target : {1U, 2U, 3U}) fabric.break_path({0, target});
+  EXPECT_THAT(found(fabric), ElementsAre("path 0 1", "path 0 2", "path 0 3"));
+}
+
+TEST(Diagnosis, SeesIsolatedRailsAlongSubnetLines) {
+  for (const DeviceIndex rails : {2U, 4U}) {
+    ModelFabric fabric{4};
+    isolate_rails(fabric, rails);
+    for (DeviceIndex device = 0; device < 4; ++device) {
+      fabric.facts(device).subnet = "10.0." + std::to_string(device % rails) + ".0/24";
+    }
+    const Summary summary = fabric.run_all();
+    ASSERT_THAT(briefs(summary.findings), ElementsAre("partition 0 1 2 3"));
+    EXPECT_EQ(summary.findings[0].groups.size(), rails);
+    EXPECT_THAT(text_of(summary.findings[0]),
+                AllOf(HasSubstr("follows subnet lines"), HasSubstr("--pairs rail")));
+  }
+}
+
+TEST(Diagnosis, SeesAPartitionWithoutSubnetsAndADeadDeviceWithin) {
+  ModelFabric fabric{8, six_cases};
+  isolate_rails(fabric, 2);
+  break_device(fabric, 7);
+  EXPECT_THAT(found(fabric), ElementsAre("partition 0 1 2 3 4 5 6", "device 7"));
+}
+
+TEST(Diagnosis, DoesNotTakeGroupsThatNeverMetForAPartition) {
+  ModelFabric fabric{8};
+  fabric.plan_pairs([](Pair pair) {
+    return pair.initiator != pair.target && pair.initiator / 4 == pair.target / 4;
+  });
+  fabric.allowed = fabric.plan().pairs;
+  break_device(fabric, 1);
+  fabric.break_path({5, 6});
+  EXPECT_THAT(found(fabric), ElementsAre("device 1", "path 5 6"));
+}
+
+TEST(Diagnosis, SaysWhenAFailureFollowsSize) {
+  ModelFabric fabric{8, six_cases};
+  fabric.fail_when(
+      [](Pair pair, const Attempt& made) { return on(pair, 6) && made.bytes > 1_KiB; });
+  const Summary summary = fabric.run_all();
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("device 6"));
+  EXPECT_THAT(text_of(summary.findings[0]),
+              AllOf(HasSubstr("up to 1 KiB passes, 64 KiB and more fails"), HasSubstr("path MTU"),
+                    Not(HasSubstr("follows the"))));
+}
+
+TEST(Diagnosis, SaysWhenAFailureFollowsTheOperation) {
+  ModelFabric fabric{4, {"put.1k", "get.1k", "put.64k", "get.64k"}};
+  fabric.fail_when(
+      [](Pair pair, const Attempt& made) { return pair.target == 2 && made.op == "get"; });
+  const Summary summary = fabric.run_all();
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("target 2"));
+  EXPECT_THAT(text_of(summary.findings[0]),
+              AllOf(HasSubstr("get is affected, not put"), Not(HasSubstr("follows size"))));
+}
+
+TEST(Diagnosis, SaysWhenAFailureFollowsTheData) {
+  const auto diagnose = [](const std::function<bool(Pair)>& bad_flow) {
+    ModelFabric fabric{4};
+    fabric.fail_when([&](Pair pair, const Attempt& made) {
+      return bad_flow(made.op == "get" ? Pair{pair.target, pair.initiator} : pair);
+    });
+    return fabric.run_all().findings;
+  };
+  const auto device = diagnose([](Pair flow) { return flow.target == 2; });
+  ASSERT_THAT(briefs(device), ElementsAre("device 2"));
+  EXPECT_THAT(text_of(device[0]), HasSubstr("data into h0/d2"));
+  const auto pair = diagnose([](Pair flow) { return flow == Pair{1, 3}; });
+  ASSERT_THAT(briefs(pair), ElementsAre("pair 1 3"));
+  EXPECT_THAT(text_of(pair[0]), HasSubstr("data out of h0/d1"));
+}
+
+TEST(Diagnosis, PointsAtLanesWhenFewQueuesFail) {
+  ModelFabric fabric{3, {"put.lanes"}};
+  fabric.break_path({0, 1});
+  fabric.behaviours.emplace_back([](Pair, Attempt& attempt) {
+    attempt.queues.assign(16, {.posted = 4, .completed = 4});
+    if (attempt.outcome == Outcome::fail) attempt.queues[5].completed = 0;
+  });
+  EXPECT_THAT(text_of(fabric.run_all().findings.at(0)), HasSubstr("1 of 16 queue pairs"));
+}
+
+TEST(Diagnosis, IsAmbiguousWithTwoDevicesUnlessLoopbackFails) {
+  ModelFabric cable{2};
+  cable.break_path({0, 1});
+  const Summary summary = cable.run_all();
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("ambiguous 0 1"));
+  EXPECT_THAT(briefs(summary.findings[0].candidates),
+              UnorderedElementsAre("path 0 1", "initiator 0", "target 1"));
+  EXPECT_THAT(text_of(summary.findings[0]),
+              AllOf(HasSubstr("passes against itself"), HasSubstr("one more device")));
+
+  ModelFabric card{2};
+  break_device(card, 1);
+  EXPECT_THAT(found(card), ElementsAre("device 1"));
+}
+
+TEST(Diagnosis, NamesTheDeviceOfAFailedLoopback) {
+  ModelFabric fabric{1};
+  fabric.plan_pairs([](Pair) { return true; });
+  break_device(fabric, 0);
+  EXPECT_THAT(found(fabric), ElementsAre("device 0"));
+}
+
+TEST(Diagnosis, BlamesNoHostWhenNothingPassesBetweenAny) {
+  ModelFabric fabric{6, {"put.1k", "get.1k"}, 2};
+  fabric.fail_when([](Pair, const Attempt&) { return true; });
+  const Summary summary = fabric.run_all();
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("ambiguous"));
+  EXPECT_THAT(briefs(summary.findings[0].candidates), ElementsAre("case", "environment"));
+}
+
+TEST(Intermittent, ADeviceIsOneFinding) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    ModelFabric fabric{8, {"put.1k", "get.1k", "put.64k", "get.64k", "put.many"}};
+    fabric.plan().repeat = 3;
+    Random random{seed};
+    const double rate = std::array{0.2, 0.5, 0.9}[seed % 3];
+    fabric.fail_when(
+        [&](Pair pair, const Attempt&) { return pair.target == 6 && random.chance(rate); });
+    const Summary summary = fabric.run_all();
+    ASSERT_THAT(briefs(summary.findings), ElementsAre("target 6")) << seed;
+    EXPECT_LT(summary.findings[0].p_value.value_or(1), 1e-6);
+  }
+}
+
+TEST(Intermittent, ACaseIsOneFinding) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    ModelFabric fabric{8, six_cases};
+    Random random{seed};
+    fabric.fail_when([&](Pair, const Attempt& made) {
+      return made.case_name == "put.many" && random.chance(0.3);
+    });
+    EXPECT_THAT(found(fabric), ElementsAre("case")) << seed;
+  }
+}
+
+TEST(Intermittent, FailuresAllOverSeldomBlameAPair) {
+  int blaming = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    ModelFabric fabric{8};
+    Random random{seed};
+    fabric.fail_when([&](Pair, const Attempt&) { return random.chance(0.15); });
+    blaming += found(fabric) == std::vector<std::string>{"ambiguous"} ? 0 : 1;
+  }
+  EXPECT_LE(blaming, 10);
+}
+
+TEST(Intermittent, AFailureThatRetestsDoNotRepeatStillFailsButBlamesNothing) {
+  ModelFabric fabric{8};
+  fabric.fail_when([](Pair pair, const Attempt& made) {
+    return pair == Pair{5, 6} && made.purpose == Purpose::planned && made.op == "put";
+  });
+  const Summary summary = fabric.run_all();
+  EXPECT_EQ(summary.verdict, Verdict::fail);
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("ambiguous 5 6"));
+  EXPECT_THAT(summary.findings[0].next_step, HasSubstr("--repeat"));
+}
+
+TEST(Intermittent, RatesLeaveOutRetests) {
+  ModelFabric fabric{3, {"put.1k"}};
+  fabric.plan().repeat = 2;
+  fabric.break_path({0, 1});
+  const Finding finding = fabric.run_all().findings.at(0);
+  EXPECT_EQ(finding.failed, 6);
+  EXPECT_NEAR(finding.p_value.value_or(0), 1.0 / 66, 1e-12);
+}
+
+TEST(Intermittent, NoiseOnEveryLinkDoesNotWidenAPath) {
+  ModelFabric fabric{4, {"put.1k"}};
+  fabric.plan().repeat = 1000;
+  fabric.retests = 0;
+  Random random{1};
+  fabric.fail_when([&](Pair pair, const Attempt&) {
+    return random.chance(pair == Pair{1, 2} ? 0.2 : 0.01);
+  });
+  EXPECT_THAT(found(fabric), ElementsAre("path 1 2", "ambiguous"));
+}
+
+// Each device initiates to the next `peers`.
+ModelFabric sampled(DeviceIndex devices, DeviceIndex peers) {
+  ModelFabric fabric{devices};
+  fabric.plan_pairs([=](Pair pair) {
+    const DeviceIndex step = (pair.target + devices - pair.initiator) % devices;
+    return step >= 1 && step <= peers;
+  });
+  return fabric;
+}
+
+TEST(FollowUps, SettleSparsePlansInAFewRounds) {
+  for (const DeviceIndex peers : {1U, 2U}) {
+    ModelFabric fabric = sampled(128, peers);
+    break_device(fabric, 10);
+    break_role(fabric, End::target, 30);
+    break_role(fabric, End::initiator, 50);
+    // These two make device 71 look bad.
+    fabric.break_path({70, 71});
+    fabric.break_path({71, 72});
+    fabric.break_path({90, 91});
+    fabric.break_path({91, 90});
+    fabric.run_plan();
+    EXPECT_LE(fabric.follow_up(), 5);
+    EXPECT_LT(fabric.asked.size(), 50);
+    const Summary summary = fabric.summary();
+    EXPECT_THAT(briefs(summary.findings),
+                UnorderedElementsAre("device 10", "target 30", "initiator 50", "path 70 71",
+                                     "path 71 72", "pair 90 91"));
+    EXPECT_EQ(summary.coverage.possible_pairs, 128 * 127);
+    EXPECT_LT(summary.coverage.tested_pairs, 128 * peers + 50);
+  }
+}
+
+TEST(FollowUps, StayOnThePairsThatAreAllowed) {
+  ModelFabric fabric{8};
+  fabric.plan_pairs([](Pair pair) { return pair == Pair{5, 6}; });
+  fabric.allowed = fabric.plan().pairs;
+  fabric.break_path({5, 6});
+  EXPECT_THAT(found(fabric), ElementsAre("ambiguous 5 6"));
+  EXPECT_THAT(fabric.asked, IsEmpty());
+}
+
+// Whatever the plan and however the attempts end, even at random.
+TEST(FollowUps, EndAndNeverRepeatOrLeaveTheAllowedPairs) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    Random random{seed};
+    ModelFabric fabric{
+        static_cast<DeviceIndex>(1 + random.below(12)), {"put.1k", "get.1k", "both.send"}, 4};
+    fabric.allowed = fabric.pairs_where([&](Pair) { return random.chance(0.8); });
+    fabric.plan_pairs(
+        [&](Pair pair) { return fabric.allowed.contains(pair) && random.chance(0.3); });
+    const double failing = std::array{0.05, 0.5, 0.95}[seed % 3];
+    fabric.fail_when([&](Pair, const Attempt&) { return random.chance(failing); });
+    fabric.behaviours.emplace_back([&](Pair, Attempt& attempt) {
+      if (attempt.purpose == Purpose::control && seed % 5 == 0) attempt.outcome = Outcome::skip;
+    });
+    fabric.run_plan();
+    EXPECT_LE(fabric.follow_up(), 15) << seed;
+    std::set<std::pair<Pair, std::string>> asked;
+    for (const FollowUp& next : fabric.asked) {
+      EXPECT_TRUE(fabric.allowed.contains(next.pair)) << seed;
+      EXPECT_TRUE(asked.emplace(next.pair, next.case_name).second) << seed;
+    }
+    const bool failed =
+        std::ranges::count(fabric.run.attempts, Outcome::fail, &Attempt::outcome) > 0;
+    const Summary summary = fabric.summary();
+    EXPECT_EQ(summary.verdict == Verdict::fail, failed) << seed;
+    EXPECT_EQ(!summary.findings.empty(), failed) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace pairqual
