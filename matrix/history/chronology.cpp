@@ -1,0 +1,70 @@
+#include "matrix/history/chronology.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "matrix/history/selection.hpp"
+
+namespace pairqual::diagnosis {
+
+Chronology::Chronology(const AttemptTable& table) : table_{table} {
+  for (const StoredRun& run : table.runs()) imported_.push_back(is_imported(run.record));
+}
+
+Timestamp Chronology::when(const Row& row) const {
+  if (row.attempt->time) return *row.attempt->time;
+  const RunRecord& record = table_.runs()[row.run].record;
+  return (is_import(row) ? record.ended : record.started).value_or(Timestamp::max());
+}
+
+bool Chronology::same_job(const Row& one, const Row& other) const {
+  return one.run == other.run && (!is_import(one) || one.attempt->round == other.attempt->round);
+}
+
+bool Chronology::follows(const Row& later, const Row& earlier) const {
+  const bool dated =
+      later.attempt->time || (!is_import(later) && table_.runs()[later.run].record.started);
+  return dated && when(later) > when(earlier) && !same_job(later, earlier);
+}
+
+std::vector<const Row*> Chronology::results_of(std::span<const Cell> cells) const {
+  // Attempts lie far apart in memory, so each is looked at once.
+  std::vector<std::pair<Timestamp, const Row*>> timed;
+  for (const Cell& cell : cells) {
+    for (const Row& row : cell.rows) {
+      if (row.attempt->outcome == Outcome::pass || row_failed(&row)) {
+        timed.emplace_back(when(row), &row);
+      }
+    }
+  }
+  std::ranges::sort(timed, {}, [](const auto& entry) {
+    return std::tuple{entry.first, entry.second->run, entry.second->attempt};
+  });
+  std::vector<const Row*> results;
+  results.reserve(timed.size());
+  for (const auto& entry : timed) results.push_back(entry.second);
+  return results;
+}
+
+std::string to_the_minute(Timestamp time) {
+  const std::string full = format_time(time);
+  return fmt::format("{} {} UTC", full.substr(0, 10), full.substr(11, 5));
+}
+
+std::string time_phrase(std::string_view word, std::optional<Timestamp> time) {
+  return time ? fmt::format(" {} {}", word, to_the_minute(*time)) : "";
+}
+
+std::string listing_of(std::vector<std::string> items, std::size_t most) {
+  if (const std::size_t count = items.size(); count > most + 1) {
+    items.resize(most);
+    items.push_back(fmt::format("{} more", count - most));
+  }
+  if (items.size() < 2) return join(items, "");
+  return fmt::format("{} and {}", join(std::span{items}.first(items.size() - 1), ", "),
+                     items.back());
+}
+
+}  // namespace pairqual::diagnosis

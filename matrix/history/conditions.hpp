@@ -1,0 +1,72 @@
+// The boots and versions under which each attempt ran.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "matrix/attempt_table.hpp"
+#include "matrix/history.hpp"
+
+namespace pairqual::diagnosis {
+
+using FactIndex = std::uint32_t;
+
+struct KnownFact {
+  std::string what;
+  std::string value;
+
+  auto operator<=>(const KnownFact&) const = default;
+};
+
+// Values by host or device, and then by what they are of.
+using FactsBySubject = std::map<std::pair<std::string, std::string>, std::string>;
+
+// A fact that could not be read is left out, so it neither starts an epoch nor clears a version.
+class AttemptConditions {
+ public:
+  // Equal for two attempts on a link if they ran under the same facts.
+  struct Stamp {
+    std::array<std::uint32_t, 4> versions{};  // of each end's host and device
+    std::array<std::uint32_t, 2> boots{};
+
+    bool operator==(const Stamp&) const = default;
+  };
+
+  explicit AttemptConditions(const AttemptTable& table);
+
+  [[nodiscard]] Stamp stamp_of(const Row& row) const;
+  [[nodiscard]] FactsBySubject facts_of(const Row& row) const;
+  // Those of both ends, sorted.
+  [[nodiscard]] std::vector<FactIndex> versions_of(const Stamp& stamp) const;
+  [[nodiscard]] const KnownFact& fact(FactIndex index) const { return *facts_[index]; }
+
+ private:
+  struct Listing {
+    std::uint32_t subject = 0;  // a device's index, or a host's after those
+    std::uint32_t versions = 0;
+    std::uint32_t boot = 0;
+  };
+
+  std::vector<Listing> list(const Inventory& inventory);
+  std::uint32_t intern(std::vector<FactIndex> set);
+  [[nodiscard]] Listing listing_of(const Row& row, std::size_t subject) const;
+
+  const AttemptTable& table_;
+  std::unordered_map<std::string_view, std::uint32_t> host_subjects_;
+  std::map<KnownFact, FactIndex> fact_indexes_;
+  std::vector<const KnownFact*> facts_;
+  std::map<std::vector<FactIndex>, std::uint32_t> set_indexes_;
+  std::vector<const std::vector<FactIndex>*> sets_;          // the first is empty
+  std::vector<std::vector<std::vector<Listing>>> listings_;  // by run, then by inventory
+};
+
+// The facts that both know, and that differ.
+std::vector<FactChange> fact_changes(const FactsBySubject& before, const FactsBySubject& after);
+bool is_reboot(const FactChange& change);
+// One for each different change, whatever its subjects: "a reboot of node1", "a change of hcomm
+// from 9.2 to 9.3 on node1".
+std::vector<std::string> change_phrases(const std::vector<FactChange>& changes);
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,115 @@
+#include "matrix/history/gaps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "matrix/finding_text.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+constexpr std::size_t most_sentences = 10;
+
+class GapFinder {
+ public:
+  GapFinder(const AttemptTable& table, const Standings& standings)
+      : table_{table}, standings_{standings}, owed_(table.runs().size()) {
+    for (const Row* row : standings.owed) owed_[row->run].push_back(row);
+    for (const Cell& cell : table.cells()) {
+      std::uint32_t& runs = settled_runs_.emplace_back();
+      for (const Row& row : cell.rows) {
+        const Outcome outcome = row.attempt->outcome;
+        if (outcome != Outcome::skip && outcome != Outcome::error) runs = row.run + 1;
+      }
+    }
+  }
+
+  HistoryGaps find() {
+    for (auto run = static_cast<std::uint32_t>(table_.runs().size()); run-- > 0;) add_run(run);
+    if (const std::size_t count = gaps_.sentences.size(); count > most_sentences + 1) {
+      gaps_.sentences.resize(most_sentences);
+      gaps_.sentences.push_back(fmt::format("So did {} earlier runs.", count - most_sentences));
+    }
+    return std::move(gaps_);
+  }
+
+ private:
+  [[nodiscard]] bool is_settled(Link link, CaseIndex workload, std::uint32_t run) const {
+    const std::span<const Cell> cells = table_.cells_of(link);
+    const auto cell = std::ranges::lower_bound(cells, workload, {}, &Cell::workload);
+    return cell != cells.end() && cell->workload == workload &&
+           settled_runs_[&*cell - table_.cells().data()] > run;
+  }
+
+  // Returns an example, or nothing if the plan's every case has a result on every pair.
+  std::string find_in_plan(std::uint32_t run) {
+    const Plan& plan = table_.runs()[run].record.plan;
+    std::vector<DeviceIndex> devices;
+    for (const std::string& name : plan.devices) devices.push_back(*table_.find_device(name));
+    std::vector<CaseIndex> cases;
+    for (const std::string& name : plan.cases) cases.push_back(*table_.find_case(name));
+    std::string example;
+    std::uint64_t count = 0;
+    for (const Pair planned : plan.pairs.list()) {
+      const Link link{{devices[planned.initiator], devices[planned.target]}};
+      const Link both_ways{unordered(link.pair), true};
+      const auto open = std::ranges::find_if(cases, [&](CaseIndex workload) {
+        return !is_settled(link, workload, run) && !is_settled(both_ways, workload, run) &&
+               !standings_.is_waived(link, table_.cases()[workload]);
+      });
+      if (open == cases.end()) continue;
+      gaps_.links.insert({link, both_ways});
+      if (count++ == 0) example = table_.cases()[*open] + " on " + link_name(table_, link);
+    }
+    if (count == 0) return {};
+    return fmt::format("left {} unfinished, {} {}", count_of(count, "pair"),
+                       count == 1 ? "at" : "such as", example);
+  }
+
+  std::string find_in_attempts(std::uint32_t run) {
+    if (owed_[run].empty()) return {};
+    for (const Row* row : owed_[run]) gaps_.links.insert(row->link());
+    const Row& row = *owed_[run].front();
+    return fmt::format("has {} with no result, such as {} on {} ({}: {})",
+                       count_of(owed_[run].size(), "attempt"), row.attempt->case_name,
+                       link_name(table_, row.link()), name_of(row.attempt->outcome),
+                       row.attempt->reason);
+  }
+
+  void add_run(std::uint32_t index) {
+    const StoredRun& run = table_.runs()[index];
+    std::vector<std::string> problems{find_in_plan(index), find_in_attempts(index)};
+    std::erase(problems, "");
+    // Older runs must not pass in the place of one that has just broken off.
+    const bool is_newest = index + 1 == table_.runs().size();
+    if (problems.empty() && !is_newest) return;
+    const RunRecord& record = run.record;
+    if (run.damaged) problems.insert(problems.begin(), "is damaged");
+    if (record.state != RunState::complete) {
+      problems.insert(problems.begin(),
+                      record.state_reason.empty()
+                          ? "has not finished"
+                          : fmt::format("is incomplete ({})", record.state_reason));
+    }
+    if (problems.empty() && run.attempts.empty()) problems.emplace_back("tested nothing");
+    if (problems.empty()) return;
+    gaps_.sentences.push_back(fmt::format("{} {}. No later run has made up for that.", run.path,
+                                          listing_of(problems, problems.size())));
+  }
+
+  const AttemptTable& table_;
+  const Standings& standings_;
+  std::vector<std::vector<const Row*>> owed_;  // by run
+  std::vector<std::uint32_t> settled_runs_;    // by cell: how many runs its last result answers for
+  HistoryGaps gaps_;
+};
+
+}  // namespace
+
+HistoryGaps find_history_gaps(const AttemptTable& table, const Standings& standings) {
+  return GapFinder{table, standings}.find();
+}
+
+}  // namespace pairqual::diagnosis

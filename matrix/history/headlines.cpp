@@ -1,0 +1,96 @@
+#include "matrix/history/headlines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "matrix/finding_text.hpp"
+
+namespace pairqual::diagnosis {
+
+std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
+                          std::uint64_t passes_to_clear) {
+  const PairHistory& pair = link.pair;
+  const std::string relapses =
+      pair.relapses == 0 ? "" : ", with " + count_of(pair.relapses, "earlier relapse");
+  std::string state;
+  switch (pair.standing) {
+    case Standing::failing:
+      state = pair.regression ? "is failing with the others, in a regression" : "is failing";
+      if (pair.relapses > 0) state += ", after " + count_of(pair.relapses, "relapse");
+      break;
+    case Standing::suspect:
+      state = fmt::format("is passing again but still suspect, at {} of {} passes in a row{}",
+                          pair.passes_in_a_row, passes_to_clear, relapses);
+      break;
+    case Standing::known_issue: state = "has a known issue"; break;
+    case Standing::cleared:
+      state = fmt::format("is passing again ({} in a row), cause unconfirmed{}",
+                          pair.passes_in_a_row, relapses);
+      break;
+    case Standing::replaced: state = "failed on a card that has since been replaced"; break;
+    case Standing::clean: state = "has never failed"; break;
+  }
+  return fmt::format("{} {}: {} of {} failed.", link_name(table, link.link), state, pair.failed,
+                     count_of(pair.passed + pair.failed, "attempt"));
+}
+
+std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkStanding& link) {
+  const PairHistory& pair = link.pair;
+  std::vector<std::string> cases;
+  std::set<const KnownIssue*> issues;
+  bool untimed = false;
+  for (const FailedCase& failed : link.failed) {
+    cases.push_back(table.cases()[failed.cell->workload]);
+    if (failed.issue != nullptr) issues.insert(failed.issue);
+    untimed |= std::ranges::any_of(failed.cell->rows, [](const Row& row) {
+      return row.attempt->outcome == Outcome::pass && !row.attempt->time;
+    });
+  }
+  std::string failures = time_phrase("on", pair.first_failure);
+  if (time_phrase("on", pair.last_failure) != failures) {
+    failures = fmt::format(", first{} and last{}", failures, time_phrase("on", pair.last_failure));
+  }
+  std::vector<std::string> sentences{
+      fmt::format("It failed {}{}{}.", listing_of(cases, 5), failures,
+                  pair.last_pass ? "; its last pass was" + time_phrase("on", pair.last_pass) : "")};
+  if (untimed && fails_check(pair.standing)) {
+    sentences.emplace_back("Passes with no time may have come first, so they clear nothing.");
+  }
+  for (const KnownIssue* issue : issues) {
+    sentences.push_back(fmt::format("It is tracked until {}{}.", to_the_minute(issue->expires),
+                                    issue->note.empty() ? "" : ": " + issue->note));
+  }
+  return sentences;
+}
+
+std::string history_headline(const History& history) {
+  std::vector<std::string> counts;
+  for (const auto& [standing, word] : {std::pair{Standing::failing, "failing"},
+                                       {Standing::suspect, "still suspect"},
+                                       {Standing::known_issue, "with a known issue"},
+                                       {Standing::cleared, "passing again"},
+                                       {Standing::replaced, "on replaced cards"},
+                                       {Standing::clean, "with no failure"}}) {
+    const std::size_t count = std::ranges::count(history.pairs, standing, &PairHistory::standing);
+    if (count == 0) continue;
+    counts.push_back(fmt::format(
+        "{} {}", counts.empty() ? count_of(count, "pair") : std::to_string(count), word));
+  }
+  return fmt::format("{} in {}{}{}{}{}.", count_of(history.attempts, "attempt"),
+                     count_of(history.runs, "run"), time_phrase("from", history.first),
+                     time_phrase("to", history.last), counts.empty() ? "" : ": ",
+                     join(counts, ", "));
+}
+
+std::string known_issue_sentence(const KnownIssue& issue, bool met, Timestamp now) {
+  const bool expired = now > issue.expires;
+  const std::string_view effect = !met      ? "it matches nothing that is failing"
+                                  : expired ? "its failures count again"
+                                            : "its failures do not fail the check";
+  return fmt::format("Known issue {} {} {}; {}.", issue.description(),
+                     expired ? "expired on" : "holds until", to_the_minute(issue.expires), effect);
+}
+
+}  // namespace pairqual::diagnosis

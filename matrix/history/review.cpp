@@ -1,0 +1,118 @@
+#include "matrix/history/review.hpp"
+
+#include <algorithm>
+
+#include "matrix/history/gaps.hpp"
+#include "matrix/history/headlines.hpp"
+#include "matrix/history/pair_story.hpp"
+#include "matrix/history/staleness.hpp"
+#include "matrix/history/standing_summary.hpp"
+#include "matrix/history/version_evidence.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace diagnosis;
+
+constexpr std::size_t most_stories = 1000;
+constexpr std::size_t most_stale_listed = 100;
+
+// Sets each failed link's `regression`, and tells the worst `stories` of them.
+std::vector<Regression> explain_failures(const AttemptTable& table, const Chronology& order,
+                                         Standings& standings, const HistoryOptions& options,
+                                         std::size_t stories) {
+  std::set<CaseIndex> failed_cases;
+  for (const LinkStanding& link : standings.links) {
+    for (const FailedCase& failed : link.failed) failed_cases.insert(failed.cell->workload);
+  }
+  if (failed_cases.empty()) return {};
+  const AttemptConditions conditions{table};
+  const VersionEvidence versions{table, order, conditions, failed_cases};
+  for (LinkStanding& link : standings.links) {
+    if (link.failed.empty()) continue;
+    PairHistory& pair = link.pair;
+    pair.regression = std::ranges::all_of(link.failed, [&](const FailedCase& failed) {
+      const bool bygone = failed.standing >= Standing::cleared && failed.standing > pair.standing;
+      return bygone || versions.is_regression(*failed.cell);
+    });
+    if (stories > 0) {
+      --stories;
+      const std::vector<const Row*> results = order.results_of(link.cells);
+      pair.story = pair_particulars(table, link);
+      tell_turning_points(pair, results, order, conditions, options.passes_to_clear);
+      if (std::string verdict = versions.verdict_on(results); !verdict.empty()) {
+        pair.story.push_back(std::move(verdict));
+      }
+    }
+    pair.headline = pair_headline(table, link, options.passes_to_clear);
+  }
+  return versions.regressions();
+}
+
+void count_attempts(const AttemptTable& table, History& history) {
+  const auto count = [&](const Row& row) {
+    ++history.attempts;
+    const std::optional<Timestamp> time = row.attempt->time;
+    if (time && (!history.first || time < history.first)) history.first = time;
+    history.last = std::max(history.last, time);
+  };
+  for (const Cell& cell : table.cells()) std::ranges::for_each(cell.rows, count);
+  std::ranges::for_each(table.device_checks(), count);
+}
+
+void add_history(Summary& summary, HistorySelection& selection, const HistoryOptions& options) {
+  const AttemptTable table{selection.runs};
+  const Chronology order{table};
+  Standings standings{table, order, selection.replaced, options};
+  HistoryGaps gaps = find_history_gaps(table, standings);
+  bring_up_to_date(summary, selection.runs, table, standings, gaps);
+
+  History history{.runs = selection.runs.size(), .passes_to_clear = options.passes_to_clear};
+  count_attempts(table, history);
+  history.regressions = explain_failures(table, order, standings, options, most_stories);
+  history.pairs.reserve(standings.links.size());
+  for (LinkStanding& link : standings.links) history.pairs.push_back(std::move(link.pair));
+  for (const KnownIssue& issue : options.known_issues) {
+    history.known_issues.push_back(
+        known_issue_sentence(issue, standings.issues_met.contains(&issue), options.now));
+  }
+  history.gaps = std::move(gaps.sentences);
+  history.coverage = history_coverage(table, selection.replaced, options, most_stale_listed);
+  history.summary = history_headline(history);
+  summary.history = std::move(history);
+}
+
+}  // namespace
+
+Summary review_history(HistorySelection& selection, const HistoryOptions& options) {
+  Summary summary = summarize(selection.runs);
+  const bool lone_run = selection.runs.size() == 1 && !is_imported(selection.runs[0].record);
+  if (!lone_run || !options.known_issues.empty() || !selection.replaced.empty()) {
+    add_history(summary, selection, options);
+  }
+  summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
+  return summary;
+}
+
+std::vector<PairHistory> bad_pairs(const HistorySelection& selection,
+                                   const HistoryOptions& options) {
+  const AttemptTable table{selection.runs};
+  const Chronology order{table};
+  Standings standings{table, order, selection.replaced, options};
+  explain_failures(table, order, standings, options, 0);
+  std::vector<PairHistory> bad;
+  for (LinkStanding& link : standings.links) {
+    if (link.pair.standing <= Standing::known_issue && !link.pair.regression) {
+      bad.push_back(std::move(link.pair));
+    }
+  }
+  return bad;
+}
+
+std::vector<StalePair> stale_pairs(const HistorySelection& selection,
+                                   const HistoryOptions& options) {
+  return history_coverage(AttemptTable{selection.runs}, selection.replaced, options, SIZE_MAX)
+      .stalest;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,33 @@
+// The health of many runs: summarize() with the passing of time taken into account.
+#pragma once
+
+#include <vector>
+
+#include "matrix/history/known_issue.hpp"
+#include "matrix/history/selection.hpp"
+#include "matrix/summary.hpp"
+
+namespace pairqual {
+
+struct HistoryOptions {
+  HistoryFilter filter;
+  std::uint64_t passes_to_clear = 10;
+  Seconds stale_after = std::chrono::days{7};
+  std::vector<KnownIssue> known_issues;
+  Timestamp now = now_utc();  // bears only on staleness and on the expiry of known issues
+};
+
+// The counts and statuses hold every attempt; the verdict and the findings with no excuse are those
+// of now. A lone run of `run` or `exec`, with no known issues, gets exactly its own summary.
+// The attempts are changed while it works, and restored.
+Summary review_history(HistorySelection& selection, const HistoryOptions& options);
+
+// The pairs for a queue to avoid: failing, suspect or tracked, unless a regression explains it.
+std::vector<PairHistory> bad_pairs(const HistorySelection& selection,
+                                   const HistoryOptions& options);
+
+// The pairs never tested, then those not tested lately, longest ago first.
+std::vector<StalePair> stale_pairs(const HistorySelection& selection,
+                                   const HistoryOptions& options);
+
+}  // namespace pairqual

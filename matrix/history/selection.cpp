@@ -1,0 +1,202 @@
+#include "matrix/history/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/text.hpp"
+#include "matrix/history/device_identity.hpp"
+
+namespace pairqual {
+namespace {
+
+bool made_by(const RunRecord& record, std::string_view command) {
+  return record.command.size() > 1 && record.command[1] == command;
+}
+
+bool has_labels(const RunRecord& record, const HistoryFilter& filter) {
+  return std::ranges::includes(record.labels, filter.labels);
+}
+
+// A folder that holds only synthetic runs is reported as such.
+void keep_one_kind(HistorySelection& selection, const HistoryFilter& filter) {
+  const bool synthetic =
+      filter.synthetic || std::ranges::none_of(selection.runs, [&](const StoredRun& run) {
+        return !run.record.synthetic && has_labels(run.record, filter);
+      });
+  const std::size_t dropped = std::erase_if(
+      selection.runs, [&](const StoredRun& run) { return run.record.synthetic != synthetic; });
+  if (dropped == 0) return;
+  selection.notes.push_back(synthetic ? fmt::format("left out {}", count_of(dropped, "real run"))
+                                      : fmt::format("left out {}, which --synthetic shows",
+                                                    count_of(dropped, "synthetic run")));
+}
+
+// Copies of one run may have been resumed apart, and then give one id to different attempts.
+bool adds_to(const StoredRun& original, StoredRun& copy) {
+  std::unordered_map<std::string_view, const Attempt*> held;
+  for (const Attempt& attempt : original.attempts) held.emplace(attempt.id, &attempt);
+  bool adds = false;
+  for (Attempt& attempt : copy.attempts) {
+    const auto same = held.find(attempt.id);
+    if (same == held.end()) {
+      adds = true;
+    } else if (same->second->time != attempt.time || same->second->outcome != attempt.outcome) {
+      adds = true;
+      attempt.id += "@" + format_time(attempt.time.value_or(Timestamp{}));
+    }
+  }
+  return adds;
+}
+
+// Of the copies of a run, some perhaps taken while it was going, the fullest stays.
+void drop_copies(HistorySelection& selection) {
+  std::ranges::stable_sort(selection.runs, std::greater{}, [](const StoredRun& run) {
+    return std::tuple{run.attempts.size(), !run.damaged, run.record.state == RunState::complete};
+  });
+  std::unordered_map<std::string, std::size_t> originals;
+  std::vector<StoredRun> kept;
+  for (StoredRun& run : selection.runs) {
+    const auto [original, is_first] = originals.try_emplace(run.record.id, kept.size());
+    if (is_first || adds_to(kept[original->second], run)) kept.push_back(std::move(run));
+  }
+  if (const std::size_t copies = selection.runs.size() - kept.size(); copies > 0) {
+    selection.notes.push_back(
+        fmt::format("passed over {} that another holds too", count_of(copies, "run")));
+  }
+  selection.runs = std::move(kept);
+}
+
+void sort_by_start(std::vector<StoredRun>& runs) {
+  std::ranges::stable_sort(runs, {}, [](const StoredRun& run) {
+    return std::tie(run.record.started ? run.record.started : run.record.ended, run.path);
+  });
+}
+
+// Matching a glob is slow, and a million attempts hold few names.
+class Globs {
+ public:
+  explicit Globs(const std::vector<std::string>& patterns) : patterns_{patterns} {}
+
+  bool match(const std::string& name) {
+    if (patterns_.empty()) return true;
+    const auto [known, is_new] = matches_.try_emplace(name);
+    if (is_new) {
+      known->second = std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+        return pattern == name || glob_matches(pattern, name);
+      });
+    }
+    return known->second;
+  }
+
+ private:
+  const std::vector<std::string>& patterns_;
+  std::unordered_map<std::string, bool> matches_;
+};
+
+class Narrower {
+ public:
+  explicit Narrower(const HistoryFilter& filter) : filter_{filter} {}
+
+  // Returns whether anything of the run is left.
+  bool narrow(StoredRun& run) {
+    RunRecord& record = run.record;
+    const bool held_nothing = run.attempts.empty() && record.plan.cases.empty();
+    const bool began_before =
+        filter_.since && (is_imported(record) || record.started < filter_.since);
+    std::erase_if(run.attempts, [&](const Attempt& attempt) { return !keeps(attempt, record); });
+    std::erase_if(record.untested_devices,
+                  [&](const UntestedDevice& untested) { return !on_host(untested.device); });
+    // What a plan asked for before --since would otherwise count as never run.
+    if (began_before) record.plan = {};
+    narrow_plan(record.plan);
+    if (held_nothing) return !began_before && has_host(record);
+    return !run.attempts.empty() || (!record.plan.cases.empty() && record.plan.pairs.size() > 0);
+  }
+
+  [[nodiscard]] std::uint64_t untimed() const { return untimed_; }
+
+ private:
+  bool on_host(const std::string& device) {
+    const std::size_t slash = device.find('/');
+    return filter_.hosts.empty() || hosts_.match(device.substr(0, slash == SIZE_MAX ? 0 : slash));
+  }
+
+  bool has_host(const RunRecord& record) {
+    return filter_.hosts.empty() ||
+           std::ranges::any_of(record.inventories, [&](const Inventory& inventory) {
+             return std::ranges::any_of(inventory.hosts, [&](const HostInventory& host) {
+               return hosts_.match(host.name);
+             });
+           });
+  }
+
+  bool keeps(const Attempt& attempt, const RunRecord& record) {
+    // A port that was down kept every case from running.
+    if (attempt.case_name != device_check_case && !cases_.match(attempt.case_name)) return false;
+    if (!on_host(attempt.initiator) && !on_host(attempt.target)) return false;
+    if (!filter_.since) return true;
+    const auto time = attempt.time || is_imported(record) ? attempt.time : record.started;
+    if (!time) ++untimed_;
+    return time >= filter_.since;
+  }
+
+  void narrow_plan(Plan& plan) {
+    std::erase_if(plan.cases, [&](const std::string& name) { return !cases_.match(name); });
+    if (plan.cases.empty()) plan = {};
+    if (filter_.hosts.empty()) return;
+    std::vector<bool> wanted;
+    for (const std::string& device : plan.devices) wanted.push_back(on_host(device));
+    for (const Pair pair : plan.pairs.list()) {
+      if (!wanted[pair.initiator] && !wanted[pair.target]) plan.pairs.erase(pair);
+    }
+  }
+
+  const HistoryFilter& filter_;
+  Globs hosts_{filter_.hosts};
+  Globs cases_{filter_.cases};
+  std::uint64_t untimed_ = 0;
+};
+
+void narrow(HistorySelection& selection, const HistoryFilter& filter) {
+  if (!filter.since && filter.hosts.empty() && filter.cases.empty()) return;
+  Narrower narrower{filter};
+  std::vector<StoredRun> kept;
+  for (StoredRun& run : selection.runs) {
+    if (narrower.narrow(run)) kept.push_back(std::move(run));
+  }
+  selection.runs = std::move(kept);
+  if (narrower.untimed() > 0) {
+    selection.notes.push_back(
+        fmt::format("--since left out {} with no time", count_of(narrower.untimed(), "attempt")));
+  }
+}
+
+}  // namespace
+
+bool is_imported(const RunRecord& record) {
+  return made_by(record, "import");
+}
+
+bool names_labels(const RunRecord& record) {
+  return is_imported(record) || made_by(record, "exec");
+}
+
+HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter) {
+  HistorySelection selection{std::move(runs)};
+  keep_one_kind(selection, filter);
+  // A run that the filter leaves out still shows that a card was replaced.
+  sort_by_start(selection.runs);
+  follow_guids(selection);
+  std::erase_if(selection.runs,
+                [&](const StoredRun& run) { return !has_labels(run.record, filter); });
+  drop_copies(selection);
+  sort_by_start(selection.runs);
+  narrow(selection, filter);
+  keep_labels_apart(selection);
+  if (selection.runs.empty()) selection.notes.emplace_back("no run matches the filters");
+  return selection;
+}
+
+}  // namespace pairqual

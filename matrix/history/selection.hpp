@@ -1,0 +1,34 @@
+// Which runs and attempts a history is made of.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "matrix/run_record.hpp"
+
+namespace pairqual {
+
+struct HistoryFilter {
+  std::optional<Timestamp> since;
+  std::vector<std::string> hosts;  // globs; a pair is kept if either end is on such a host
+  std::vector<std::string> cases;  // globs
+  std::map<std::string, std::string> labels;  // a run needs all of them
+  bool synthetic = false;  // take the synthetic runs, even where there are real ones
+};
+
+struct HistorySelection {
+  std::vector<StoredRun> runs;     // oldest first, their devices under the names that they have now
+  std::set<std::string> replaced;  // the devices whose names have gone to other cards
+  std::vector<std::string> notes;  // what was left out or renamed
+};
+
+HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter);
+
+bool is_imported(const RunRecord& record);
+// Whether its devices are plain labels, as those of `exec` and `import` are.
+bool names_labels(const RunRecord& record);
+
+}  // namespace pairqual

@@ -1,0 +1,181 @@
+#include "matrix/history/staleness.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+// Verbs devices make pairs among themselves, and so do labels.
+struct DeviceKind {
+  bool directed = false;
+  bool crosses_hosts = false;  // card numbers mean something only on their own host
+};
+
+// Which pairs could be tested.
+class Candidates {
+ public:
+  Candidates(const AttemptTable& table, const std::set<std::string>& replaced,
+             const std::vector<std::string>& hosts)
+      : table_{table},
+        labels_(table.devices().size()),
+        wanted_(table.devices().size()),
+        possible_(table.devices().size()),
+        ruled_out_{table.devices().size()} {
+    for (const StoredRun& run : table.runs()) add_plan(run.record);
+    for (const Cell& cell : table.cells()) {
+      add_pair(cell.link.pair, names_labels(table.runs()[cell.rows[0].run].record));
+      kinds_[labels_[cell.link.pair.initiator] ? 1 : 0].directed |= !cell.link.undirected;
+    }
+    for (DeviceIndex device = 0; device < table.devices().size(); ++device) {
+      if (replaced.contains(table.devices()[device])) possible_[device] = false;
+      const std::string& host = table.hosts()[table.host_of(device)];
+      wanted_[device] = hosts.empty() || std::ranges::any_of(hosts, [&](const std::string& glob) {
+                          return glob_matches(glob, host);
+                        });
+    }
+  }
+
+  [[nodiscard]] bool is_directed(Pair pair) const { return kind_of(pair).directed; }
+
+  [[nodiscard]] bool holds(Pair pair) const {
+    const auto [from, to] = pair;
+    return from != to && possible_[from] && possible_[to] && labels_[from] == labels_[to] &&
+           (wanted_[from] || wanted_[to]) && (is_directed(pair) || from < to) &&
+           (kind_of(pair).crosses_hosts || table_.host_of(from) == table_.host_of(to));
+  }
+
+  [[nodiscard]] bool is_ruled_out(Pair pair) const { return ruled_out_.contains(pair); }
+
+ private:
+  [[nodiscard]] const DeviceKind& kind_of(Pair pair) const {
+    return kinds_[labels_[pair.initiator] ? 1 : 0];
+  }
+
+  void add_pair(Pair pair, bool labels) {
+    for (const End end : both_ends) {
+      labels_[pair[end]] = labels;
+      possible_[pair[end]] = true;
+    }
+    kinds_[labels ? 1 : 0].crosses_hosts |=
+        table_.host_of(pair.initiator) != table_.host_of(pair.target);
+  }
+
+  // Traffic across --groups can leave a card in need of a reset, so such pairs are never proposed.
+  void add_plan(const RunRecord& record) {
+    const Plan& plan = record.plan;
+    std::vector<DeviceIndex> devices;
+    for (const std::string& name : plan.devices) devices.push_back(*table_.find_device(name));
+    std::vector<DeviceIndex> group(devices.size());
+    for (DeviceIndex index = 0; index < group.size(); ++index) group[index] = index;
+    const auto root_of = [&](DeviceIndex index) {
+      while (group[index] != index) index = group[index] = group[group[index]];
+      return index;
+    };
+    for (const Pair pair : plan.pairs.list()) {
+      add_pair({devices[pair.initiator], devices[pair.target]}, names_labels(record));
+      const DeviceIndex root = root_of(pair.target);
+      group[root_of(pair.initiator)] = root;
+    }
+    kinds_[0].directed = true;
+    const auto groups = record.settings.find("groups");
+    if (groups == record.settings.end() || groups->second.empty()) return;
+    for (DeviceIndex from = 0; from < devices.size(); ++from) {
+      for (DeviceIndex to = 0; to < devices.size(); ++to) {
+        if (root_of(from) != root_of(to)) ruled_out_.insert({devices[from], devices[to]});
+      }
+    }
+  }
+
+  const AttemptTable& table_;
+  std::array<DeviceKind, 2> kinds_;  // verbs devices, then labels
+  std::vector<bool> labels_;         // by device, as are the next two
+  std::vector<bool> wanted_;
+  std::vector<bool> possible_;
+  PairSet ruled_out_;
+};
+
+struct Tested {
+  Pair pair;
+  bool has_result = false;
+  bool applicable = false;
+  std::optional<Timestamp> last;
+};
+
+// By pair. An attempt with no direction speaks for both.
+std::vector<Tested> tested_pairs(const AttemptTable& table) {
+  std::vector<Tested> tested;
+  for (const Cell& cell : table.cells()) {
+    Tested own{cell.link.pair};
+    for (const Row& row : cell.rows) {
+      const Outcome outcome = row.attempt->outcome;
+      own.applicable |= outcome != Outcome::not_applicable;
+      if (outcome != Outcome::pass && outcome != Outcome::fail) continue;
+      own.has_result = true;
+      own.last = std::max(own.last, row.attempt->time);
+    }
+    tested.push_back(own);
+    own.pair = reversed(own.pair);
+    if (cell.link.undirected) tested.push_back(own);
+  }
+  std::ranges::sort(tested, {}, &Tested::pair);
+  return tested;
+}
+
+std::string summary_of(const HistoryCoverage& coverage, Seconds stale_after) {
+  if (coverage.pairs == 0) return {};
+  const std::string span = stale_after >= std::chrono::days{2}
+                               ? fmt::format("{:.3g} days", stale_after / std::chrono::days{1})
+                               : format_duration(stale_after);
+  std::string summary = fmt::format("Tested in the last {}: {} of {}", span,
+                                    coverage.pairs - coverage.never_tested - coverage.not_lately,
+                                    count_of(coverage.pairs, "pair"));
+  if (coverage.never_tested > 0)
+    summary += fmt::format("; never tested: {}", coverage.never_tested);
+  if (coverage.never_tested + coverage.not_lately > 0) summary += ". --list stale names the rest";
+  return summary + ".";
+}
+
+}  // namespace
+
+HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::string>& replaced,
+                                 const HistoryOptions& options, std::size_t most_listed) {
+  const Candidates candidates{table, replaced, options.filter.hosts};
+  const std::vector<Tested> tested = tested_pairs(table);
+  auto next = tested.begin();
+  HistoryCoverage coverage;
+  std::vector<Tested> stale;
+  const std::uint64_t devices = table.devices().size();
+  for (std::uint64_t position = 0; position < devices * devices; ++position) {
+    Tested all{{static_cast<DeviceIndex>(position / devices),
+                static_cast<DeviceIndex>(position % devices)}};
+    const bool met = next != tested.end() && next->pair == all.pair;
+    for (; next != tested.end() && next->pair == all.pair; ++next) {
+      all.has_result |= next->has_result;
+      all.applicable |= next->applicable;
+      all.last = std::max(all.last, next->last);
+    }
+    if (!candidates.holds(all.pair) || candidates.is_ruled_out(all.pair)) continue;
+    if (met && !all.applicable) continue;
+    ++coverage.pairs;
+    if (all.last && options.now - *all.last <= options.stale_after) continue;
+    ++(all.has_result ? coverage.not_lately : coverage.never_tested);
+    if (all.has_result || coverage.never_tested <= most_listed) stale.push_back(all);
+  }
+  std::ranges::stable_sort(stale, {}, [](const Tested& one) {
+    return std::pair{one.has_result, one.last};
+  });
+  stale.resize(std::min(stale.size(), most_listed));
+  for (const Tested& one : stale) {
+    coverage.stalest.push_back({table.devices()[one.pair.initiator],
+                                table.devices()[one.pair.target], candidates.is_directed(one.pair),
+                                one.last});
+  }
+  coverage.summary = summary_of(coverage, options.stale_after);
+  return coverage;
+}
+
+}  // namespace pairqual::diagnosis

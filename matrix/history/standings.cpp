@@ -1,0 +1,143 @@
+#include "matrix/history/standings.hpp"
+
+#include <algorithm>
+
+namespace pairqual::diagnosis {
+
+Standings::Standings(const AttemptTable& table, const Chronology& order,
+                     const std::set<std::string>& replaced, const HistoryOptions& options)
+    : table_{table}, order_{order}, options_{options}, last_passes_(table.devices().size()) {
+  for (const std::string& device : table.devices()) replaced_.push_back(replaced.contains(device));
+  for (std::span<const Cell> rest = table.cells(); !rest.empty();) {
+    const auto next =
+        std::ranges::find_if(rest, [&](const Cell& cell) { return cell.link != rest[0].link; });
+    add_link({rest.begin(), next});
+    rest = {next, rest.end()};
+  }
+  for (const Row& check : table.device_checks()) judge_device_check(check);
+  std::ranges::stable_sort(links, {}, [](const LinkStanding& link) { return link.pair.standing; });
+}
+
+const Row* Standings::later_of(const Row* one, const Row& other) const {
+  return one != nullptr && order_.when(*one) > order_.when(other) ? one : &other;
+}
+
+void Standings::add_link(std::span<const Cell> cells) {
+  const Link link = cells.front().link;
+  LinkStanding standing{.link = link, .cells = cells};
+  PairHistory& pair = standing.pair;
+  pair.initiator = table_.devices()[link.pair.initiator];
+  pair.target = table_.devices()[link.pair.target];
+  pair.directed = !link.undirected;
+  for (const Cell& cell : cells) {
+    const Row* last_failure = nullptr;
+    for (const Row& row : cell.rows) {
+      const std::optional<Timestamp> time = row.attempt->time;
+      if (row_failed(&row)) {
+        ++pair.failed;
+        last_failure = later_of(last_failure, row);
+        pair.last_failure = std::max(pair.last_failure, time);
+        if (time && (!pair.first_failure || time < pair.first_failure)) pair.first_failure = time;
+      } else if (row.attempt->outcome == Outcome::pass) {
+        ++pair.passed;
+        pair.last_pass = std::max(pair.last_pass, time);
+        for (const End end : both_ends) {
+          last_passes_[link.pair[end]] = later_of(last_passes_[link.pair[end]], row);
+        }
+      }
+    }
+    if (last_failure != nullptr) standing.failed.push_back(judge(cell, *last_failure));
+  }
+  if (!standing.failed.empty()) {
+    pair.standing = std::ranges::min(standing.failed, {}, &FailedCase::standing).standing;
+    pair.passes_in_a_row =
+        std::ranges::min(standing.failed, {}, &FailedCase::passes_in_a_row).passes_in_a_row;
+  }
+  // A level leaves out the heavier cases where the light ones fail.
+  if (pair.standing == Standing::known_issue) tracked_.insert(link);
+  for (const Cell& cell : cells) sort_unfinished(cell);
+  if (pair.passed + pair.failed > 0) links.push_back(std::move(standing));
+}
+
+FailedCase Standings::judge(const Cell& cell, const Row& last_failure) {
+  FailedCase failed{&cell};
+  failed.passes_in_a_row = std::ranges::count_if(cell.rows, [&](const Row& row) {
+    return row.attempt->outcome == Outcome::pass && order_.follows(row, last_failure);
+  });
+  if (is_replaced(cell.link.pair.initiator) || is_replaced(cell.link.pair.target)) {
+    failed.standing = Standing::replaced;
+  } else if (failed.passes_in_a_row >= options_.passes_to_clear) {
+    failed.standing = Standing::cleared;
+  } else {
+    failed.issue = meet_issues(cell.link, table_.cases()[cell.workload]);
+    if (failed.passes_in_a_row > 0) failed.standing = Standing::suspect;
+    if (failed.issue != nullptr) failed.standing = Standing::known_issue;
+  }
+  for (const Row& row : cell.rows) {
+    if (row_failed(&row) && !fails_check(failed.standing)) excused.push_back(&row);
+  }
+  return failed;
+}
+
+void Standings::sort_unfinished(const Cell& cell) {
+  std::vector<const Row*> unfinished;
+  for (const Row& row : cell.rows) {
+    const Outcome outcome = row.attempt->outcome;
+    const bool unplanned = table_.runs()[row.run].record.plan.cases.empty() &&
+                           row.attempt->purpose == Purpose::planned;
+    if (outcome == Outcome::error || (outcome == Outcome::skip && unplanned)) {
+      unfinished.push_back(&row);
+    }
+  }
+  if (unfinished.empty()) return;
+  const std::vector<const Row*> results = order_.results_of({&cell, 1});
+  const std::string& name = table_.cases()[cell.workload];
+  for (const Row* row : unfinished) {
+    if (!results.empty() && order_.follows(*results.back(), *row)) {
+      excused.push_back(row);
+    } else {
+      meet_issues(cell.link, name);
+      (is_waived(cell.link, name) ? excused : owed).push_back(row);
+    }
+  }
+}
+
+// A port that was down, or a device that was missing, is outdated by any later pass of that device.
+void Standings::judge_device_check(const Row& check) {
+  const Outcome outcome = check.attempt->outcome;
+  if (outcome == Outcome::pass || outcome == Outcome::not_applicable) return;
+  const Row* const pass = last_pass_of(check.pair.initiator);
+  if (is_replaced(check.pair.initiator) || (pass != nullptr && order_.follows(*pass, check)) ||
+      meet_issues(check.link(), check.attempt->case_name) != nullptr) {
+    excused.push_back(&check);
+  } else if (outcome != Outcome::fail) {
+    owed.push_back(&check);
+  }
+}
+
+bool Standings::covers(const KnownIssue& issue, Link link, const std::string& name) const {
+  return issue.covers_case(name) &&
+         issue.covers(table_.devices()[link.pair.initiator], table_.devices()[link.pair.target],
+                      !link.undirected);
+}
+
+// Returns an entry that covers it and has not expired.
+const KnownIssue* Standings::meet_issues(Link link, const std::string& case_name) {
+  const KnownIssue* live = nullptr;
+  for (const KnownIssue& issue : options_.known_issues) {
+    if (!covers(issue, link, case_name)) continue;
+    issues_met.insert(&issue);
+    if (options_.now <= issue.expires) live = &issue;
+  }
+  return live;
+}
+
+bool Standings::is_waived(Link link, const std::string& case_name) const {
+  return is_replaced(link.pair.initiator) || is_replaced(link.pair.target) ||
+         tracked_.contains(link) ||
+         std::ranges::any_of(options_.known_issues, [&](const KnownIssue& issue) {
+           return options_.now <= issue.expires && covers(issue, link, case_name);
+         });
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,64 @@
+// Where each pair stands, and which failures no longer count against the check.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "matrix/history/chronology.hpp"
+#include "matrix/history/review.hpp"
+
+namespace pairqual::diagnosis {
+
+// A case that failed on a link.
+struct FailedCase {
+  const Cell* cell = nullptr;
+  Standing standing = Standing::failing;
+  std::uint64_t passes_in_a_row = 0;
+  const KnownIssue* issue = nullptr;  // if that is its standing
+};
+
+struct LinkStanding {
+  Link link;
+  std::span<const Cell> cells;
+  std::vector<FailedCase> failed;
+  PairHistory pair;  // without its sentences and epochs
+};
+
+class Standings {
+ public:
+  Standings(const AttemptTable& table, const Chronology& order,
+            const std::set<std::string>& replaced, const HistoryOptions& options);
+
+  // Those with a pass or a failure, worst first.
+  std::vector<LinkStanding> links;
+  // Failures and errors that are outdated or tracked.
+  std::vector<const Row*> excused;
+  // Errors, and the skips that no plan accounts for, which nothing has made up for.
+  std::vector<const Row*> owed;
+  // The entries that cover something, expired ones too.
+  std::set<const KnownIssue*> issues_met;
+
+  // Whether what is missing there matters to nobody: it is tracked, or a card has been replaced.
+  [[nodiscard]] bool is_waived(Link link, const std::string& case_name) const;
+  [[nodiscard]] bool is_replaced(DeviceIndex device) const { return replaced_[device]; }
+  // The device's latest pass, or null.
+  [[nodiscard]] const Row* last_pass_of(DeviceIndex device) const { return last_passes_[device]; }
+
+ private:
+  void add_link(std::span<const Cell> cells);
+  FailedCase judge(const Cell& cell, const Row& last_failure);
+  void sort_unfinished(const Cell& cell);
+  void judge_device_check(const Row& check);
+  const KnownIssue* meet_issues(Link link, const std::string& case_name);
+  [[nodiscard]] bool covers(const KnownIssue& issue, Link link, const std::string& name) const;
+  [[nodiscard]] const Row* later_of(const Row* one, const Row& other) const;
+
+  const AttemptTable& table_;
+  const Chronology& order_;
+  const HistoryOptions& options_;
+  std::vector<bool> replaced_;           // by device
+  std::vector<const Row*> last_passes_;  // by device
+  std::set<Link> tracked_;
+};
+
+}  // namespace pairqual::diagnosis
