@@ -1,0 +1,143 @@
+// pairqual import: other tools' results, as a run directory.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "harness/cli/command.hpp"
+#include "harness/cli/named_values.hpp"
+#include "matrix/history/review.hpp"
+#include "reports/import/sources.hpp"
+#include "reports/render/render.hpp"
+#include "reports/run_directory.hpp"
+
+namespace pairqual {
+namespace {
+
+struct ImportRequest {
+  std::vector<std::string> files;
+  std::string out;
+  std::map<std::string, std::string> labels;
+  ImportOptions options;
+};
+
+void add_reading_flags(Flags& flags, ImportOptions& options) {
+  flags.group("Reading");
+  flags.value(
+      "--format", "F", join(names_of(ImportFormat{}), ", ") + " (default: by content)",
+      [&](const std::string& name) { options.format = parse_enum<ImportFormat>("format", name); });
+  flags.text("--encoding", "NAME", "Of files that are not Unicode, such as GB18030",
+             options.encoding);
+  flags.value(
+      "--date-order", "dmy|mdy", "How to read a date such as 03/11/2026",
+      [&](const std::string& name) { options.dates.order = parse_enum<DateOrder>("order", name); });
+  flags.value("--utc-offset", "+HH:MM", "Of times that state no zone (default: +00:00)",
+              [&](const std::string& text) {
+                options.dates.utc_offset = read_utc_offset(text);
+                if (!options.dates.utc_offset) {
+                  throw InputError(fmt::format("'{}' is not an offset, such as +08:00", text));
+                }
+              });
+  flags.value("--pattern", "REGEX",
+              "Its two groups find the initiator and the target in a test's name or its file's",
+              [&](const std::string& pattern) {
+                check_device_pattern(pattern);
+                options.pattern = pattern;
+              });
+  flags.toggle("--undirected", "Both ends sent, so no result has a direction", options.undirected);
+}
+
+ImportRequest parse_request(Arguments arguments) {
+  ImportRequest request;
+  Circumstances& defaults = request.options.defaults;
+  Flags flags{"import", "Other tools' results, as a run directory."};
+  flags.list("FILE", "", "A table, JUnit XML, GoogleTest JSON or a CI log", request.files)
+      .required = true;
+  flags.text("--out", "DIR", "The run directory to make", request.out).required = true;
+  add_named_values(flags, "--label", "A label for the run", request.labels);
+  add_reading_flags(flags, request.options);
+
+  flags.group("For results that do not say");
+  PerEnd<std::string> ends;
+  std::map<std::string, std::string> versions;
+  flags.value("--from", "A", "The initiator",
+              [&](const std::string& text) { ends.initiator = read_device("initiator", text); });
+  flags.value("--to", "B", "The target",
+              [&](const std::string& text) { ends.target = read_device("target", text); });
+  flags.value("-d,--devices,--pair", "A,B", "The pair, direction unknown",
+              [&](const std::string& text) {
+                defaults.devices = read_device_list(text);
+                if (defaults.devices.size() != 2)
+                  throw InputError(fmt::format("'{}' is not two devices", text));
+              });
+  flags.text("--host", "NAME", "The host", defaults.host);
+  flags.text("--run", "ID", "The job", defaults.run);
+  flags.value("--time", "TIME", "When they ran", [&](const std::string& text) {
+    defaults.time = read_time(text, request.options.dates).time;
+  });
+  flags.text("--boot", "ID", "The host's boot", defaults.boot);
+  add_named_values(flags, "--version", "A component's version", versions);
+  flags.parse(arguments);
+
+  for (const auto& [name, version] : versions) defaults.versions[lower_case(name)] = version;
+  if (ends.initiator.empty() != ends.target.empty()) throw InputError("give both --from and --to");
+  if (!ends.initiator.empty()) {
+    if (!defaults.devices.empty()) throw InputError("give --from and --to, or --devices, not both");
+    defaults.devices = {ends.initiator, ends.target};
+    defaults.directed = true;
+  }
+  return request;
+}
+
+// run.json comes last, so that a reader of the folder never takes a part for the whole.
+void store(const StoredRun& run) {
+  const RunWriter writer = RunWriter::create(run.path);
+  try {
+    for (const Attempt& attempt : run.attempts) writer.append(attempt);
+    writer.write_record(run.record);
+  } catch (const EnvironmentError&) {
+    std::error_code ignored;
+    std::filesystem::remove(writer.path() / "attempts.jsonl", ignored);
+    throw;
+  }
+}
+
+std::string account_of(const Import& import) {
+  std::vector<std::string> counts;
+  for (const std::string_view name : names_of(Outcome{})) {
+    const auto count =
+        std::ranges::count(import.run.attempts, find_enum<Outcome>(name), &Attempt::outcome);
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name));
+  }
+  return fmt::format(
+      "Imported {} ({}){}.\nNext: pairqual report {}\n",
+      count_of(import.run.attempts.size(), "attempt"), join(counts, ", "),
+      import.repeated == 0 ? "" : ", and passed over " + count_of(import.repeated, "repeat"),
+      printable(shell_word(import.run.path)));
+}
+
+ExitCode import_results(Arguments arguments) {
+  const ImportRequest request = parse_request(arguments);
+  RunWriter::require_unused(request.out);
+  Import import = import_files(request.files, request.options);
+  StoredRun& run = import.run;
+  run.path = request.out;
+  run.record.labels = request.labels;
+  run.record.command = {"pairqual", "import"};
+  run.record.command.insert(run.record.command.end(), arguments.begin(), arguments.end());
+  store(run);
+  for (const std::string& warning : run.record.warnings) print_notice(warning);
+  const std::string account = account_of(import);
+
+  HistorySelection selection;
+  selection.runs.push_back(std::move(run));
+  const Summary summary = review_history(selection, {});
+  write_run_reports(selection.runs.front(), summary);
+  print_result(account);
+  return ExitCode::pass;
+}
+
+const Command import_command{"import", import_results, "Other tools' results, as a run directory"};
+
+}  // namespace
+}  // namespace pairqual

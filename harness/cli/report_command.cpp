@@ -1,0 +1,150 @@
+// pairqual report: the health of one run or many.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "harness/cli/command.hpp"
+#include "harness/cli/named_values.hpp"
+#include "matrix/history/review.hpp"
+#include "reports/import/dates.hpp"
+#include "reports/import/known_issues_file.hpp"
+#include "reports/render/render.hpp"
+#include "reports/run_folder.hpp"
+
+namespace pairqual {
+namespace {
+
+enum class PairList : std::uint8_t { bad, stale };
+constexpr auto names_of(PairList) {
+  return names("bad", "stale");
+}
+
+struct ReportRequest {
+  std::vector<std::string> paths;
+  std::optional<Format> format;
+  std::string output;
+  bool check = false;
+  std::optional<PairList> list;
+  HistoryOptions history;
+};
+
+Timestamp parse_moment(const std::string& text, Timestamp now) {
+  try {
+    // An age is a number and then a unit.
+    const std::size_t unit = text.find_first_not_of("0123456789.");
+    if (unit != std::string::npos && text.find_first_of("0123456789", unit) == std::string::npos) {
+      return now - std::chrono::round<std::chrono::microseconds>(parse_duration(text));
+    }
+    return read_time(text).time;
+  } catch (const InputError&) {
+    throw InputError(fmt::format(
+        "'{}' is neither a time, such as 2026-11-03 or 2026-11-03T08:30Z, nor an age, such as 7d",
+        text));
+  }
+}
+
+void add_globs(Flags& flags, std::string names, std::string help, std::vector<std::string>& into) {
+  const auto set = [&into](const std::string& given) {
+    if (trim(given).empty()) throw InputError("the value is empty");
+    for (const std::string& glob : split(given, ',')) into.emplace_back(trim(glob));
+  };
+  flags.value(std::move(names), "GLOB,...", std::move(help), set).takes = Flag::Takes::many_values;
+}
+
+ReportRequest parse_request(Arguments arguments) {
+  ReportRequest request;
+  HistoryOptions& history = request.history;
+  Flags flags{"report", "The health of one run, or of a history of them."};
+  flags.list("PATH", "", "A run directory, or a folder of them", request.paths).required = true;
+  flags.value(
+      "--format", "F", join(names_of(Format{}), ", ") + " (default: table)",
+      [&](const std::string& name) { request.format = parse_enum<Format>("format", name); });
+  flags.text("-o,--output", "FILE", "Replace this file, in one step", request.output);
+  flags.toggle("--check", "Exit with the verdict's code: 0 pass, 1 fail, 3 incomplete",
+               request.check);
+  flags.value("--list", "bad|stale", "Print one pair a line: those to avoid, or to test next",
+              [&](const std::string& name) { request.list = parse_enum<PairList>("list", name); });
+
+  flags.group("History");
+  // Flags are set in this order, and an age counts back from --now.
+  flags.value("--now", "TIME", "The time from which ages and expiry dates are judged",
+              [&](const std::string& text) { history.now = parse_moment(text, history.now); });
+  flags.value(
+      "--since", "TIME|AGE", "Only attempts from then on: 2026-11-03, or 30d",
+      [&](const std::string& text) { history.filter.since = parse_moment(text, history.now); });
+  add_globs(flags, "--host", "Only pairs with an end on these hosts", history.filter.hosts);
+  add_globs(flags, "--case,--cases", "Only these cases", history.filter.cases);
+  add_named_values(flags, "--label", "Only runs with this label", history.filter.labels);
+  flags.toggle("--synthetic", "Only simulated and injected runs, in place of the real ones",
+               history.filter.synthetic);
+  flags.value("--clear-after", "N", "Passes in a row that clear a failed case (default: 10)",
+              [&](const std::string& text) {
+                history.passes_to_clear = parse_number(text, 1, UINT32_MAX);
+              });
+  flags.value("--stale-after", "T", "A pair untested for this long is stale (default: 7d)",
+              [&](const std::string& text) { history.stale_after = parse_duration(text); });
+  flags.value("--known-issues", "FILE", "A table of tracked faults, with expiry dates",
+              [&](const std::string& path) { history.known_issues = read_known_issues(path); });
+  flags.parse(arguments);
+  if (request.list && request.format) throw InputError("--list has one format; drop --format");
+  return request;
+}
+
+// In the form that `--pairs @FILE` reads.
+std::string pair_lines(const auto& pairs) {
+  std::string lines;
+  for (const auto& pair : pairs) {
+    lines += printable(
+        fmt::format("{} {} {}\n", pair.initiator, pair.directed ? "->" : "<->", pair.target));
+  }
+  return lines;
+}
+
+// A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+void deliver(const std::string& output, std::string_view text) {
+  if (output.empty() || output == "-") return print_result(text);
+  std::error_code error;
+  if (std::filesystem::is_other(std::filesystem::status(output, error))) {
+    const FileDescriptor device{open(output.c_str(), O_WRONLY | O_CLOEXEC)};
+    if (!device)
+      throw EnvironmentError(fmt::format("cannot write {}: {}", output, error_text(errno)));
+    return write_all(device.get(), text, output);
+  }
+  const std::filesystem::path behind_links = std::filesystem::canonical(output, error);
+  write_file_atomically(error ? std::filesystem::path{output} : behind_links, text);
+}
+
+ExitCode report(Arguments arguments) {
+  const ReportRequest request = parse_request(arguments);
+  FoundRuns found = read_runs(request.paths);
+  if (found.runs.empty()) {
+    throw InputError(fmt::format("no run directory in {}", join(request.paths, ", ")));
+  }
+  HistorySelection selection = select_history(std::move(found.runs), request.history.filter);
+  selection.notes.insert(selection.notes.end(), found.passed_over.begin(), found.passed_over.end());
+  // Only the table on standard output is sure to be read by a person.
+  const Format format = request.format.value_or(Format::table);
+  if (request.list || format != Format::table || !request.output.empty()) {
+    for (const std::string& note : selection.notes) print_notice(note);
+  }
+  if (request.list) {
+    deliver(request.output, request.list == PairList::bad
+                                ? pair_lines(bad_pairs(selection, request.history))
+                                : pair_lines(stale_pairs(selection, request.history)));
+    if (!request.check) return ExitCode::pass;
+  }
+  const Summary summary = review_history(selection, request.history);
+  if (!request.list) {
+    deliver(request.output,
+            render(format, summary, selection.runs,
+                   request.output.empty() ? terminal_options(STDOUT_FILENO) : RenderOptions{}));
+  }
+  return request.check ? exit_code_of(summary.verdict) : ExitCode::pass;
+}
+
+const Command report_command{"report", report, "The health of one run, or of a history of them"};
+
+}  // namespace
+}  // namespace pairqual

@@ -1,0 +1,49 @@
+// Other tools' results as a run. docs/import.md describes the formats.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/run_record.hpp"
+#include "reports/import/dates.hpp"
+
+namespace pairqual {
+
+enum class ImportFormat : std::uint8_t { csv, junit, gtest, ci_log };
+constexpr auto names_of(ImportFormat) {
+  return names("csv", "junit", "gtest", "ci-log");
+}
+
+// Where and when a result was obtained. What is unknown is empty.
+struct Circumstances {
+  std::vector<std::string> devices;  // the initiator first, if `directed`
+  bool directed = false;
+  std::string host;
+  std::string run;
+  std::optional<Timestamp> time;
+  std::string boot;
+  std::map<std::string, std::string> versions;
+};
+
+struct ImportOptions {
+  std::optional<ImportFormat> format;  // by default, told from each file's content
+  std::string encoding;
+  DateStyle dates;
+  std::string pattern;      // its two groups find the devices in a test's name or a file's
+  bool undirected = false;  // no result has a direction, whatever its file says
+  Circumstances defaults;   // for what a result does not state
+};
+
+struct Import {
+  StoredRun run;  // with an empty plan. An attempt's `round` numbers the job that it came from
+  std::uint64_t repeated = 0;  // results that were found more than once, and are held once
+};
+
+// Reads every file or none: throws InputError with the file, the line and the cause.
+Import import_files(std::span<const std::string> paths, const ImportOptions& options);
+
+}  // namespace pairqual

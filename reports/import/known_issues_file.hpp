@@ -1,0 +1,14 @@
+// The table of known issues. docs/history.md describes its columns.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "matrix/history/known_issue.hpp"
+
+namespace pairqual {
+
+// Throws InputError with the file, the line and the cause.
+std::vector<KnownIssue> read_known_issues(const std::string& path);
+
+}  // namespace pairqual

@@ -1,0 +1,201 @@
+#include "reports/import/run_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "matrix/device_name.hpp"
+#include "reports/import/text_file.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr std::size_t most_attempts = 2'000'000;
+constexpr std::size_t longest_name_bytes = 1024;
+
+void check_name(std::string_view what, std::string_view name) {
+  if (name.size() > longest_name_bytes) {
+    throw InputError(fmt::format("the {} '{}' is longer than {} bytes", what, excerpt(name),
+                                 longest_name_bytes));
+  }
+  // Most often a stray quote, which would swallow the rows up to the next one.
+  if (name.find('\n') != std::string_view::npos) {
+    throw InputError(fmt::format("the {} '{}' goes on in the next line", what, excerpt(name)));
+  }
+}
+
+void fill_from(const Circumstances& defaults, Circumstances& where) {
+  if (where.devices.empty()) {
+    where.devices = defaults.devices;
+    where.directed = defaults.directed;
+  }
+  if (where.host.empty()) where.host = defaults.host;
+  if (where.run.empty()) where.run = defaults.run;
+  if (where.boot.empty()) where.boot = defaults.boot;
+  if (!where.time) where.time = defaults.time;
+  where.versions.insert(defaults.versions.begin(), defaults.versions.end());
+}
+
+void normalise_devices(Circumstances& where) {
+  check_name("host", where.host);
+  if (where.host.find('/') != std::string::npos) {
+    throw InputError(fmt::format("the host '{}' holds a slash", excerpt(where.host)));
+  }
+  for (std::string& device : where.devices) {
+    check_name("device", device);
+    DeviceName name = DeviceName::parse(device);
+    if (name.device.empty()) throw InputError(fmt::format("'{}' names no device", device));
+    if (name.host.empty()) name.host = where.host;
+    device = name.full();
+  }
+  if (!where.directed) std::ranges::sort(where.devices, natural_less);
+}
+
+std::string versions_key(const Circumstances& where) {
+  std::string key = where.boot;
+  for (const auto& [name, version] : where.versions) key += fmt::format("\n{}={}", name, version);
+  return key;
+}
+
+// Stored histories depend on this: with any change, what is imported again would count twice.
+std::uint64_t identity_of(const SourceResult& result) {
+  const Circumstances& where = result.where;
+  // A rerun repeats a log under another job's name, so a fingerprint stands in for the job.
+  const std::string occasion =
+      !result.fingerprint.empty()
+          ? result.fingerprint
+          : fmt::format("{}\n{}\n{}", where.run, where.time ? format_time(*where.time) : "",
+                        versions_key(where));
+  return stable_hash(fmt::format(
+      "{}\n{}\n{}\n{}\n{:.6f}\n{}", result.case_name, join(where.devices, "\n"), where.directed,
+      name_of(result.verdict.outcome), result.seconds.count(), occasion));
+}
+
+Attempt attempt_of(SourceResult result) {
+  Attempt attempt{.time = result.where.time,
+                  .case_name = std::move(result.case_name),
+                  .initiator = std::move(result.where.devices[0]),
+                  .target = std::move(result.where.devices[1]),
+                  .directed = result.where.directed,
+                  .outcome = result.verdict.outcome,
+                  .seconds = result.seconds,
+                  .gbps = result.gbps};
+  if (attempt.outcome == Outcome::fail) attempt.fault = result.verdict.fault;
+  if (attempt.outcome != Outcome::pass) {
+    attempt.reason = result.reason.empty() ? "the source gives no reason" : result.reason;
+  }
+  return attempt;
+}
+
+}  // namespace
+
+void RunBuilder::begin_file(std::string path, ImportFormat format) {
+  file_ = {std::move(path), format};
+}
+
+void RunBuilder::add(SourceResult result) {
+  Circumstances& where = result.where;
+  fill_from(options_.defaults, where);
+  if (options_.undirected) where.directed = false;
+  if (result.case_name.empty()) throw InputError("no case");
+  check_name("case", result.case_name);
+  check_name("run", where.run);
+  check_name("boot", where.boot);
+  for (const auto& [name, version] : where.versions) check_name("version", version);
+  ++file_.results;
+  if (where.devices.size() != 2) {
+    // A pass on four cards does not show that any two of them talked, nor a failure which.
+    ++file_.off_pair;
+    if (result.verdict.outcome == Outcome::fail) file_.failed_off_pair.push_back(result.case_name);
+    return;
+  }
+  normalise_devices(where);
+  const std::uint64_t identity = identity_of(result);
+  const std::uint32_t number = result.fingerprint.empty() ? ++file_.identical[identity] : 1;
+  std::string id = fmt::format("{:016x}-{}", identity, number);
+  if (!ids_.insert(id).second) {
+    ++import_.repeated;
+    return;
+  }
+  if (ids_.size() > most_attempts) {
+    throw InputError(fmt::format("one import holds at most {} attempts", most_attempts));
+  }
+  const std::uint32_t inventory = inventory_of(where);
+  const std::uint32_t job = job_of(where);
+  Attempt& attempt = import_.run.attempts.emplace_back(attempt_of(std::move(result)));
+  attempt.id = std::move(id);
+  attempt.inventory = inventory;
+  attempt.round = job;
+}
+
+void RunBuilder::warn(std::string_view problem) {
+  import_.run.record.warnings.push_back(fmt::format("{}: {}", file_.path, problem));
+}
+
+std::uint64_t RunBuilder::end_file() {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string>& failed = file_.failed_off_pair;
+  std::string problem =
+      fmt::format("left out {} that did not name two devices", count_of(file_.off_pair, "result"));
+  if (!failed.empty()) {
+    failed_off_pair_ += failed.size();
+    problem += fmt::format("; {} failed: ", failed.size());
+    failed.resize(std::min(failed.size(), most_named));
+    problem += join(failed, ", ");
+  }
+  if (file_.off_pair > 0) warn(problem);
+  return file_.results;
+}
+
+std::uint32_t RunBuilder::inventory_of(const Circumstances& where) {
+  std::set<std::string> hosts;
+  for (const std::string& device : where.devices) hosts.insert(DeviceName::parse(device).host);
+  std::vector<Inventory>& all = import_.run.record.inventories;
+  const auto [entry, is_new] = inventories_.try_emplace(
+      join(hosts, "/") + "\n" + versions_key(where), static_cast<std::uint32_t>(all.size()));
+  if (is_new) {
+    Inventory& inventory = all.emplace_back(Inventory{.time = where.time});
+    for (const std::string& host : hosts) {
+      inventory.hosts.push_back({.name = host,
+                                 .boot_id = where.boot.empty() ? unknown_fact : where.boot,
+                                 .versions = where.versions});
+    }
+  }
+  return entry->second;
+}
+
+std::uint32_t RunBuilder::job_of(const Circumstances& where) {
+  if (where.run.empty() && file_.format == ImportFormat::csv && where.time) return job_count_++;
+  const auto [entry, is_new] =
+      jobs_.try_emplace(where.run.empty() ? "\n" + file_.path : where.run, job_count_);
+  if (is_new) ++job_count_;
+  return entry->second;
+}
+
+Import RunBuilder::finish() {
+  RunRecord& record = import_.run.record;
+  std::uint64_t identity = 0;
+  bool all_timed = true;
+  for (const Attempt& attempt : import_.run.attempts) {
+    identity += stable_hash(attempt.id);
+    all_timed = all_timed && attempt.time;
+    if (attempt.time && (!record.started || attempt.time < record.started)) {
+      record.started = attempt.time;
+    }
+    record.ended = std::max(record.ended, attempt.time);
+  }
+  // All that is known of a result with no time is that it came before its import.
+  if (!all_timed) record.ended = std::max<std::optional<Timestamp>>(record.ended, now_utc());
+  record.id = fmt::format("import-{:016x}", identity);
+  record.tested = "imported results";
+  record.state = failed_off_pair_ == 0 ? RunState::complete : RunState::incomplete;
+  if (failed_off_pair_ > 0) {
+    record.state_reason = fmt::format("{} in the imported files could not be put down to a pair",
+                                      count_of(failed_off_pair_, "failure"));
+  }
+  return std::move(import_);
+}
+
+}  // namespace pairqual
