@@ -53,10 +53,6 @@ std::set<std::string> devices_named(const Names& devices, const std::string& tex
   return matches;
 }
 
-bool is_fault(const Attempt& attempt) {
-  return attempt.outcome == Outcome::fail || attempt.outcome == Outcome::error;
-}
-
 void require_attempt(const StoredRun& run, const std::string& id) {
   if (std::ranges::find(run.attempts, id, &Attempt::id) != run.attempts.end()) return;
   Names faults;
@@ -173,6 +169,10 @@ std::string other_faults(const Attempts& others, std::size_t width) {
 }
 
 }  // namespace
+
+bool is_fault(const Attempt& attempt) {
+  return attempt.outcome == Outcome::fail || attempt.outcome == Outcome::error;
+}
 
 bool faulted_before(const Attempt& attempt, const Attempt& other) {
   const auto order = [](const Attempt& one) {

@@ -23,6 +23,9 @@ std::string explain(const StoredRun& run, const FaultSelection& selection,
 
 std::string story_text(const FaultStory& story, std::size_t width);
 
+// A failure, or an error of the environment.
+bool is_fault(const Attempt& attempt);
+
 // Whether `attempt` is a better first fault than `other`: a failure before an environment error,
 // and then the one that ended first.
 bool faulted_before(const Attempt& attempt, const Attempt& other);

@@ -8,5 +8,10 @@ namespace pairqual {
 using Runs = std::span<const StoredRun>;
 
 std::string render_table(const Summary& summary, Runs runs, const RenderOptions& options);
+std::string render_html(const Summary& summary, Runs runs);
+std::string render_junit(const Summary& summary, Runs runs);
+std::string render_markdown(const Summary& summary, Runs runs);
+std::string render_csv(const Summary& summary, Runs runs);
+std::string render_prometheus(const Summary& summary, Runs runs);
 
 }  // namespace pairqual

@@ -24,6 +24,11 @@ std::string render(Format format, const Summary& summary, std::span<const Stored
                    const RenderOptions& options) {
   switch (format) {
     case Format::table: return render_table(summary, runs, options);
+    case Format::html: return render_html(summary, runs);
+    case Format::junit: return render_junit(summary, runs);
+    case Format::markdown: return render_markdown(summary, runs);
+    case Format::csv: return render_csv(summary, runs);
+    case Format::prometheus: return render_prometheus(summary, runs);
     case Format::json: break;
   }
   return to_json(summary, JsonLayout::indented) + "\n";
@@ -43,6 +48,8 @@ RenderOptions terminal_options(int descriptor) {
 void write_run_reports(const StoredRun& run, const Summary& summary) {
   const std::filesystem::path folder{run.path};
   write_file_atomically(folder / "summary.json", render(Format::json, summary, {&run, 1}));
+  write_file_atomically(folder / "junit.xml", render(Format::junit, summary, {&run, 1}));
+  write_file_atomically(folder / "report.html", render(Format::html, summary, {&run, 1}));
 }
 
 }  // namespace pairqual

@@ -9,9 +9,9 @@
 
 namespace pairqual {
 
-enum class Format : std::uint8_t { table, json };
+enum class Format : std::uint8_t { table, json, html, junit, markdown, csv, prometheus };
 constexpr auto names_of(Format) {
-  return names("table", "json");
+  return names("table", "json", "html", "junit", "markdown", "csv", "prometheus");
 }
 
 // These bear only on text for a terminal.
@@ -28,7 +28,8 @@ std::string render(Format format, const Summary& summary, std::span<const Stored
 // Colour and the window's width only on a terminal, and no colour under NO_COLOR or TERM=dumb.
 RenderOptions terminal_options(int descriptor);
 
-// Writes summary.json atomically into the run's directory. Throws EnvironmentError.
+// Writes summary.json, junit.xml and report.html into the run's directory: each atomically, and in
+// that order, so that a kill loses the least. Throws EnvironmentError.
 void write_run_reports(const StoredRun& run, const Summary& summary);
 
 }  // namespace pairqual

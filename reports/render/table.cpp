@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/grid.hpp"
+#include "reports/render/standings.hpp"
 #include "reports/render/table_parts.hpp"
 #include "reports/render/text_layout.hpp"
 #include "reports/render/wording.hpp"
@@ -14,7 +15,7 @@ namespace pairqual {
 namespace {
 
 constexpr std::size_t most_findings = 20;
-constexpr std::size_t most_remarks = 20;
+constexpr std::size_t most_history_pairs = 10;
 
 // A paragraph behind a coloured word.
 std::string headed(const std::string& word, Status status, std::string_view text,
@@ -29,31 +30,30 @@ std::string header(const Summary& summary, Runs runs, const RenderOptions& optio
   return text;
 }
 
-std::string remarks(std::string_view label, const std::vector<std::string>& texts,
-                    const RenderOptions& options) {
-  const std::string lead = pad_right(label, 12);
-  std::string lines;
-  for (std::size_t index = 0; index < std::min(texts.size(), most_remarks); ++index) {
-    lines += paragraph(lead, texts[index], options.width);
+std::string remarks(const Summary& summary, Runs runs, const RenderOptions& options) {
+  std::string text;
+  for (const Observation& remark : remarks_of(summary, runs)) {
+    text += paragraph(pad_right(remark.label, 12), remark.text, options.width);
   }
-  if (texts.size() > most_remarks) {
-    lines += fmt::format("{}and {} more\n", lead, texts.size() - most_remarks);
-  }
-  return lines;
+  return text;
 }
 
-std::string all_remarks(const Summary& summary, Runs runs, const RenderOptions& options) {
-  std::vector<std::string> untested;
-  untested.reserve(summary.untested_devices.size());
-  for (const UntestedDevice& device : summary.untested_devices) {
-    untested.push_back(fmt::format("{}: {}", device.device, device.reason));
+std::string pair_history(const PairHistory& pair, std::size_t width) {
+  std::string text = paragraph("  ", pair.headline, width);
+  for (const std::string& sentence : pair.story) text += paragraph("    - ", sentence, width);
+  if (pair.epochs.size() < 2) return text;
+  const std::span<const Epoch> epochs = latest_epochs(pair);
+  if (epochs.size() < pair.epochs.size()) {
+    text += fmt::format("    after {}:\n",
+                        count_of(pair.epochs.size() - epochs.size(), "earlier period"));
   }
-  std::vector<std::string> coverage{coverage_remark(summary)};
-  std::erase(coverage, "");
-  return remarks("untested", untested, options) +
-         remarks("incomplete", summary.incomplete_reasons, options) +
-         remarks("coverage", coverage, options) + remarks("note", summary.notes, options) +
-         remarks("warning", warnings_of(runs), options);
+  for (const Epoch& epoch : epochs) {
+    const std::string since = epoch.first ? readable_time(*epoch.first).substr(0, 16) : "undated";
+    text += paragraph(
+        fmt::format("    {:16}  {:3} passed {:3} failed  ", since, epoch.passed, epoch.failed),
+        epoch.began_with.empty() ? "at first" : "after " + epoch.began_with, width);
+  }
+  return text;
 }
 
 Status colour_of(Verdict verdict) {
@@ -64,8 +64,7 @@ Status colour_of(Verdict verdict) {
 }  // namespace
 
 std::string finding_text(const Finding& finding, const RenderOptions& options) {
-  const Status status = finding.severity == Severity::fail ? Status::fail : Status::degraded;
-  std::string text = headed(heading_of(finding.severity), status, finding.summary, options);
+  std::string text = headed(heading_of(finding), tone_of(finding), finding.summary, options);
   const std::vector<Observation> lines = finding.lines();
   std::size_t label_columns = 0;
   for (const Observation& line : lines) {
@@ -73,15 +72,14 @@ std::string finding_text(const Finding& finding, const RenderOptions& options) {
   }
   for (const Observation& line : lines) {
     const std::string lead = "      " + pad_right(one_line(line.label), label_columns + 2);
-    const bool command = line.text == finding.reproduce || line.text == finding.evidence;
-    text += (command ? command_paragraph : paragraph)(lead, line.text, options.width);
+    text +=
+        (is_command(finding, line) ? command_paragraph : paragraph)(lead, line.text, options.width);
   }
   return text;
 }
 
-std::string render_table(const Summary& summary, Runs runs, const RenderOptions& options) {
-  std::vector<std::string> parts{header(summary, runs, options), matrix_text(summary, options),
-                                 cases_text(summary, options), speed_text(summary, options)};
+std::string findings_text(const Summary& summary, const RenderOptions& options) {
+  std::vector<std::string> parts;
   for (std::size_t index = 0; index < std::min(summary.findings.size(), most_findings); ++index) {
     parts.push_back(finding_text(summary.findings[index], options));
   }
@@ -89,7 +87,29 @@ std::string render_table(const Summary& summary, Runs runs, const RenderOptions&
     parts.push_back(fmt::format("and {}; --format json lists all\n",
                                 count_of(summary.findings.size() - most_findings, "more finding")));
   }
-  parts.push_back(all_remarks(summary, runs, options));
+  return join(parts, "\n");
+}
+
+std::string history_text(const Summary& summary, const RenderOptions& options) {
+  if (!summary.history) return "";
+  const HistoryOutline outline = outline_of(*summary.history, most_history_pairs);
+  std::string text = "History.\n";
+  for (const std::string& sentence : outline.opening) {
+    text += paragraph("  ", sentence, options.width);
+  }
+  for (const PairHistory* pair : outline.pairs) text += "\n" + pair_history(*pair, options.width);
+  if (!outline.pairs.empty() && !outline.closing.empty()) text += "\n";
+  for (const std::string& sentence : outline.closing) {
+    text += paragraph("  ", sentence, options.width);
+  }
+  return text;
+}
+
+std::string render_table(const Summary& summary, Runs runs, const RenderOptions& options) {
+  std::vector<std::string> parts{header(summary, runs, options),  matrix_text(summary, options),
+                                 cases_text(summary, options),    speed_text(summary, options),
+                                 findings_text(summary, options), history_text(summary, options),
+                                 remarks(summary, runs, options)};
   parts.push_back(headed("Verdict: " + heading_of(summary.verdict), colour_of(summary.verdict),
                          verdict_detail(summary), options));
   std::erase(parts, "");

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "reports/render/grid.hpp"
+#include "reports/render/pair_attempts.hpp"
 #include "reports/render/table_parts.hpp"
 #include "reports/render/text_layout.hpp"
 #include "reports/render/wording.hpp"
@@ -19,6 +20,9 @@ using Pairs = std::vector<const PairHealth*>;
 // The troubled ones, then what they are best compared with.
 Pairs pairs_to_show(const Summary& summary, Pairs shown) {
   shown.resize(std::min(shown.size(), most_troubled_pairs));
+  std::ranges::sort(shown, {}, [](const PairHealth* pair) {
+    return std::pair{pair->status, pair};
+  });
   const auto add = [&](const PairHealth* pair) {
     if (pair == nullptr || pair->cases.empty() || shown.size() >= most_troubled_pairs) return;
     if (std::ranges::find(shown, pair) == shown.end()) shown.push_back(pair);
@@ -73,7 +77,7 @@ void add_range(Grid& grid, const Summary& summary, const std::string& name,
 }  // namespace
 
 std::string cases_text(const Summary& summary, const RenderOptions& options) {
-  const Pairs troubled = troubled_pairs(summary);
+  const Pairs troubled = telling_pairs(summary);
   const Grid grid = grid_of(summary, pairs_to_show(summary, troubled));
   if (grid.rows.front().size() == 1) return "";
   std::string text = grid.text(options.width, options.colour);

@@ -65,7 +65,7 @@ struct Detail {
   bool named_columns;
 };
 
-GridCell cell_of(const Tally& tally, Detail detail) {
+GridCell cell_of(const PairTally& tally, Detail detail) {
   if (tally.pair_count() == 0) return {"."};
   const Status status = tally.worst();
   if (!detail.counts || tally.passed + tally.failed == 0) {
@@ -75,7 +75,7 @@ GridCell cell_of(const Tally& tally, Detail detail) {
   return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
 }
 
-Grid grid_of(const Axis& axis, const std::vector<Tally>& tallies, Detail detail) {
+Grid grid_of(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail) {
   const std::size_t size = axis.labels.size();
   Grid grid{.rows = {{GridCell{}}}, .align = Grid::Align::right};
   for (std::size_t row = 0; row < size; ++row) {
@@ -90,9 +90,9 @@ Grid grid_of(const Axis& axis, const std::vector<Tally>& tallies, Detail detail)
   return grid;
 }
 
-std::string legend(const Axis& axis, const std::vector<Tally>& tallies, Detail detail) {
+std::string legend(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail) {
   std::set<Status> shown;
-  for (const Tally& tally : tallies) {
+  for (const PairTally& tally : tallies) {
     if (tally.pair_count() > 0) shown.insert(tally.worst());
   }
   std::vector<std::string> keys;
@@ -111,7 +111,7 @@ std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis&
                                              bool directed, const RenderOptions& options) {
   const std::size_t size = axis.labels.size();
   if (size * 3 > options.width) return std::nullopt;
-  std::vector<Tally> tallies(size * size);
+  std::vector<PairTally> tallies(size * size);
   for (const PairHealth& pair : summary.pairs) {
     if (pair.directed != directed) continue;
     tallies[axis.position.at(pair.initiator) * size + axis.position.at(pair.target)].add(pair);
@@ -138,8 +138,8 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
   constexpr std::size_t most_hosts = 12;
   struct Host {
     std::string name;
-    PerEnd<Tally> as;
-    Tally all;
+    PerEnd<PairTally> as;
+    PairTally all;
   };
   std::vector<Host> list;
   list.reserve(hosts.labels.size());
@@ -155,7 +155,7 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
   }
   std::erase_if(list, [](const Host& host) { return host.all.pair_count() == 0; });
   std::ranges::stable_sort(list, std::greater{}, [](const Host& host) { return host.all.pairs; });
-  const auto cell = [](const Tally& tally) {
+  const auto cell = [](const PairTally& tally) {
     return GridCell{tally.pair_count() == 0 ? "none" : tally.statuses(), tally.worst()};
   };
   Grid grid;

@@ -15,5 +15,8 @@ std::string cases_text(const Summary& summary, const RenderOptions& options);
 std::string speed_text(const Summary& summary, const RenderOptions& options);
 
 std::string finding_text(const Finding& finding, const RenderOptions& options);
+std::string findings_text(const Summary& summary, const RenderOptions& options);
+
+std::string history_text(const Summary& summary, const RenderOptions& options);
 
 }  // namespace pairqual

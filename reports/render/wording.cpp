@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -19,30 +20,44 @@ std::string upper_case(std::string_view text) {
   return upper;
 }
 
+// A history's counts hold every old failure, so its verdict needs the present beside them.
+std::string present_standings(const Summary& summary) {
+  if (!summary.history) return "";
+  std::map<Standing, std::uint64_t> counts;
+  for (const PairHistory& pair : summary.history->pairs) ++counts[pair.standing];
+  counts.erase(Standing::clean);
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [standing, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count_of(count, "pair"), name_of(standing)));
+  }
+  return parts.empty() ? "" : "; now " + join(parts, ", ");
+}
+
 }  // namespace
 
 std::size_t concern_rank(Status status) {
   return std::ranges::find(by_concern, status) - by_concern.begin();
 }
 
-void Tally::add(const PairHealth& pair) {
+void PairTally::add(const PairHealth& pair) {
   ++pairs.at(concern_rank(pair.status));
   passed += pair.passed;
   failed += pair.failed;
 }
 
-std::uint64_t Tally::pair_count() const {
+std::uint64_t PairTally::pair_count() const {
   return std::accumulate(pairs.begin(), pairs.end(), std::uint64_t{0});
 }
 
-Status Tally::worst() const {
+Status PairTally::worst() const {
   for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
     if (pairs[rank] > 0) return by_concern[rank];
   }
   return Status::untested;
 }
 
-std::string Tally::statuses() const {
+std::string PairTally::statuses() const {
   std::vector<std::string> parts;
   for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
     if (pairs[rank] == 0) continue;
@@ -51,8 +66,8 @@ std::string Tally::statuses() const {
   return join(parts, ", ");
 }
 
-Tally tally_of(const Summary& summary) {
-  Tally tally;
+PairTally tally_of(const Summary& summary) {
+  PairTally tally;
   for (const PairHealth& pair : summary.pairs) tally.add(pair);
   return tally;
 }
@@ -78,6 +93,23 @@ const PairHealth* find_pair(const Summary& summary, std::string_view initiator,
 const CaseHealth* find_case(const PairHealth& pair, std::string_view case_name) {
   const auto found = std::ranges::find(pair.cases, case_name, &CaseHealth::case_name);
   return found == pair.cases.end() ? nullptr : &*found;
+}
+
+Speeds worst_speeds(const PairHealth& pair) {
+  Speeds worst;
+  for (const CaseHealth& health : pair.cases) {
+    if (health.gbps && (!worst.gbps || health.gbps < worst.gbps)) worst.gbps = health.gbps;
+    worst.latency_us = std::max(worst.latency_us, health.latency_us);
+  }
+  return worst;
+}
+
+std::vector<std::string> failed_cases(const PairHealth& pair) {
+  std::vector<std::string> failed;
+  for (const CaseHealth& health : pair.cases) {
+    if (health.failed > 0) failed.push_back(health.case_name);
+  }
+  return failed;
 }
 
 std::string pair_name(std::string_view initiator, std::string_view target, bool directed) {
@@ -109,8 +141,14 @@ std::string_view case_result(const CaseHealth& health) {
   return health.not_applicable > 0 ? "n/a" : name_of(health.status);
 }
 
-std::string heading_of(Severity severity) {
-  return upper_case(name_of(severity));
+std::string heading_of(const Finding& finding) {
+  return upper_case(finding.excuse.empty() ? name_of(finding.severity) : finding.excuse);
+}
+
+Status tone_of(const Finding& finding) {
+  if (!finding.excuse.empty()) return Status::untested;
+  if (finding.severity == Severity::fail) return Status::fail;
+  return finding.severity == Severity::error ? Status::incomplete : Status::degraded;
 }
 
 std::string heading_of(Verdict verdict) {
@@ -121,18 +159,11 @@ std::string verdict_detail(const Summary& summary) {
   const std::string tested =
       fmt::format("{}{}", summary.tested.empty() ? "what was tested is unknown" : summary.tested,
                   summary.synthetic ? " (SYNTHETIC)" : "");
-  const Tally tally = tally_of(summary);
+  const PairTally tally = tally_of(summary);
   if (tally.pair_count() == 0) return tested + ": no pair was tested";
-  return fmt::format("{}: {} ({}); {} passed, {} failed", tested,
+  return fmt::format("{}: {} ({}); {} passed, {} failed{}", tested,
                      count_of(tally.pair_count(), "pair"), tally.statuses(),
-                     count_of(tally.passed, "attempt"), tally.failed);
-}
-
-std::string coverage_remark(const Summary& summary) {
-  const Coverage& coverage = summary.coverage;
-  if (coverage.tested_pairs >= coverage.possible_pairs) return "";
-  return fmt::format("{} of the {} directed pairs of these devices were tested",
-                     coverage.tested_pairs, coverage.possible_pairs);
+                     count_of(tally.passed, "attempt"), tally.failed, present_standings(summary));
 }
 
 std::string describe_runs(std::span<const StoredRun> runs) {
@@ -149,15 +180,48 @@ std::string describe_runs(std::span<const StoredRun> runs) {
                      readable_time(*starts.rbegin()));
 }
 
-std::vector<std::string> warnings_of(std::span<const StoredRun> runs) {
-  std::vector<std::string> warnings;
-  std::set<std::string_view> seen;
-  for (const StoredRun& run : runs) {
-    for (const std::string& warning : run.record.warnings) {
-      if (seen.insert(warning).second) warnings.push_back(warning);
+std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs) {
+  constexpr std::size_t most_of_a_kind = 20;
+  std::vector<Observation> remarks;
+  const auto add = [&](const char* label, const std::vector<std::string>& texts) {
+    std::set<std::string_view> seen;
+    for (const std::string& text : texts) {
+      if (seen.insert(text).second && seen.size() <= most_of_a_kind) {
+        remarks.push_back({label, text});
+      }
     }
+    if (seen.size() > most_of_a_kind) {
+      remarks.push_back({label, fmt::format("and {} more", seen.size() - most_of_a_kind)});
+    }
+  };
+  std::vector<std::string> untested;
+  untested.reserve(summary.untested_devices.size());
+  for (const UntestedDevice& device : summary.untested_devices) {
+    untested.push_back(fmt::format("{}: {}", device.device, device.reason));
   }
-  return warnings;
+  add("untested", untested);
+  add("incomplete", summary.incomplete_reasons);
+  if (const Coverage& pairs = summary.coverage; pairs.tested_pairs < pairs.possible_pairs) {
+    add("coverage", {fmt::format("tested {} of the {} directed pairs of these devices",
+                                 pairs.tested_pairs, pairs.possible_pairs)});
+  }
+  add("note", summary.notes);
+  std::vector<std::string> warnings;
+  for (const StoredRun& run : runs) {
+    warnings.insert(warnings.end(), run.record.warnings.begin(), run.record.warnings.end());
+  }
+  add("warning", warnings);
+  return remarks;
+}
+
+std::string command_of(const RunRecord& record) {
+  std::vector<std::string> words(record.command.size());
+  std::ranges::transform(record.command, words.begin(), shell_word);
+  return join(words, " ");
+}
+
+bool is_command(const Finding& finding, const Observation& line) {
+  return line.text == finding.reproduce || line.text == finding.evidence;
 }
 
 std::string readable_time(Timestamp time) {

@@ -19,7 +19,7 @@ inline constexpr std::array by_concern{Status::fail,     Status::flaky,    Statu
 std::size_t concern_rank(Status status);
 
 // Pairs and attempts, added up.
-struct Tally {
+struct PairTally {
   std::array<std::uint64_t, by_concern.size()> pairs{};  // in the order of by_concern
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
@@ -30,7 +30,7 @@ struct Tally {
   // "1 fail, 55 pass".
   [[nodiscard]] std::string statuses() const;
 };
-Tally tally_of(const Summary& summary);
+PairTally tally_of(const Summary& summary);
 
 // The pairs that neither pass nor are untested, worst first.
 std::vector<const PairHealth*> troubled_pairs(const Summary& summary);
@@ -39,6 +39,14 @@ std::vector<const PairHealth*> troubled_pairs(const Summary& summary);
 const PairHealth* find_pair(const Summary& summary, std::string_view initiator,
                             std::string_view target, bool directed);
 const CaseHealth* find_case(const PairHealth& pair, std::string_view case_name);
+
+// The lowest bandwidth and the highest latency among a pair's cases.
+struct Speeds {
+  std::optional<double> gbps;
+  std::optional<double> latency_us;
+};
+Speeds worst_speeds(const PairHealth& pair);
+std::vector<std::string> failed_cases(const PairHealth& pair);
 
 // "A -> B", or "A <-> B" where there is no direction.
 std::string pair_name(std::string_view initiator, std::string_view target, bool directed);
@@ -60,17 +68,21 @@ class ShortNames {
 // Its status, but "skip", "error" or "n/a" where that says more.
 std::string_view case_result(const CaseHealth& health);
 
-// "FAIL", "ERROR" or "DEGRADED".
-std::string heading_of(Severity severity);
+// "FAIL", "ERROR" or "DEGRADED", or why a history no longer counts it: "PASSING AGAIN".
+std::string heading_of(const Finding& finding);
+// The status whose colour it takes.
+Status tone_of(const Finding& finding);
 std::string heading_of(Verdict verdict);
 // What follows the verdict: what was tested, and the counts of pairs and attempts.
 std::string verdict_detail(const Summary& summary);
-// What was left out of the matrix, if anything was.
-std::string coverage_remark(const Summary& summary);
 // "run ID, started TIME", or "12 runs, from TIME to TIME".
 std::string describe_runs(std::span<const StoredRun> runs);
-// Each warning once.
-std::vector<std::string> warnings_of(std::span<const StoredRun> runs);
+// Untested devices, what did not run, coverage, notes and the runs' warnings, each kind bounded.
+std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs);
+// As it could be typed again.
+std::string command_of(const RunRecord& record);
+// Whether a line of the finding is a command, which is to be shown so that it can be pasted.
+bool is_command(const Finding& finding, const Observation& line);
 
 // "2026-11-09 03:28:07 UTC".
 std::string readable_time(Timestamp time);

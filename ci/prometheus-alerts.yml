@@ -1,0 +1,34 @@
+# Alerts on what `pairqual report --format prometheus` writes. Copy this file, name it under
+# rule_files, and fit the age in PairqualStale to how often your runs start.
+groups:
+  - name: pairqual
+    rules:
+      - alert: PairqualFinding
+        expr: pairqual_findings{severity="fail", excuse="", synthetic="false"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "RDMA fault ({{ $labels.kind }}): {{ $labels.devices }}"
+
+      # A run that tested too little finds nothing, and must not look healthy for that.
+      - alert: PairqualNotPassing
+        expr: pairqual_verdict{verdict!="pass", synthetic="false"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "pairqual's verdict is {{ $labels.verdict }}"
+
+      - alert: PairqualStale
+        expr: time() - pairqual_last_run_timestamp_seconds{synthetic="false"} > 2 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: "pairqual has tested nothing for two days"
+
+      - alert: PairqualAbsent
+        expr: absent(pairqual_verdict{synthetic="false"})
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "no pairqual results from real devices are being collected"

@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "harness/cli/command.hpp"
+#include "reports/explain/explain.hpp"
+#include "reports/run_directory.hpp"
+
+namespace pairqual {
+namespace {
+
+ExitCode explain_fault(Arguments arguments) {
+  std::string path;
+  FaultSelection selection;
+  Flags flags{"explain",
+              "Tells a fault's evidence in plain words: the first fault of the run, or of the "
+              "attempts that the flags select."};
+  flags.text("RUN", "", "A run directory", path).required = true;
+  flags.text("--from", "A", "The initiator: host/device, device, or its trailing number",
+             selection.from);
+  flags.text("--to", "B", "The target, likewise", selection.to);
+  flags.text("--case", "NAME", "Only this case", selection.case_name);
+  flags.text("--attempt", "ID", "This attempt, as the list of other faults names it",
+             selection.attempt);
+  flags.parse(arguments);
+  if (!is_run_directory(path)) {
+    throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
+  }
+  print_result(explain(read_run(path), selection, terminal_options(STDOUT_FILENO)));
+  return ExitCode::pass;
+}
+
+const Command explain_command{"explain", explain_fault, "A fault's evidence, for a person"};
+
+}  // namespace
+}  // namespace pairqual

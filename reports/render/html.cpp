@@ -1,0 +1,173 @@
+// One file that works offline: the page's assets, with the report in them as JSON.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "reports/render/escape.hpp"
+#include "reports/render/formats.hpp"
+#include "reports/render/page_assets.hpp"
+#include "reports/render/page_matrix.hpp"
+#include "reports/render/page_pairs.hpp"
+#include "reports/render/standings.hpp"
+#include "reports/render/versions.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr std::size_t most_findings = 200;
+constexpr std::size_t most_history_pairs = 20;
+
+// page/data.d.ts declares these shapes for the script.
+struct PageFinding {
+  std::string heading;
+  std::string tone;  // the status whose look it takes
+  FindingKind kind = FindingKind::path;
+  std::string summary;
+  std::vector<std::string> devices;
+  std::vector<Observation> lines;
+  std::vector<Observation> commands;
+
+  void fields(auto& field) {
+    field("heading", heading);
+    field("tone", tone);
+    field("kind", kind);
+    field("summary", summary);
+    field("devices", devices);
+    field("lines", lines);
+    field("commands", commands);
+  }
+};
+
+struct PageHistory {
+  std::vector<std::string> opening;
+  std::vector<PairHistory> pairs;
+  std::vector<std::string> closing;
+
+  void fields(auto& field) {
+    field("opening", opening);
+    field("pairs", pairs);
+    field("closing", closing);
+  }
+};
+
+struct Page {
+  Verdict verdict = Verdict::incomplete;
+  std::string verdict_detail;
+  std::string synthetic_notice;
+  std::string runs;
+  std::vector<Observation> about;
+  std::vector<std::string> devices;
+  std::vector<std::string> cases;
+  std::vector<PageFinding> findings;
+  std::uint64_t findings_left_out = 0;
+  std::vector<Observation> remarks;
+  std::optional<PageHistory> history;
+  std::vector<VersionRow> versions;
+  PackedMatrix matrix;
+
+  void fields(auto& field) {
+    field("verdict", verdict);
+    field("verdict_detail", verdict_detail);
+    field("synthetic_notice", synthetic_notice);
+    field("runs", runs);
+    field("about", about);
+    field("devices", devices);
+    field("cases", cases);
+    field("findings", findings);
+    field("findings_left_out", findings_left_out);
+    field("remarks", remarks);
+    field("history", history);
+    field("versions", versions);
+    field("matrix", matrix);
+  }
+};
+
+PageFinding page_finding(const Finding& finding) {
+  PageFinding shown{.heading = heading_of(finding),
+                    .tone = std::string{name_of(tone_of(finding))},
+                    .kind = finding.kind,
+                    .summary = finding.summary};
+  // The page links to the pair of a finding that has just one.
+  if (finding.devices.size() == 2) shown.devices = finding.devices;
+  for (const Observation& line : finding.lines()) {
+    (is_command(finding, line) ? shown.commands : shown.lines).push_back(line);
+  }
+  return shown;
+}
+
+PageHistory page_history(const History& history) {
+  HistoryOutline outline = outline_of(history, most_history_pairs);
+  PageHistory shown{.opening = std::move(outline.opening), .closing = std::move(outline.closing)};
+  for (const PairHistory* pair : outline.pairs) shown.pairs.emplace_back(*pair).epochs.clear();
+  return shown;
+}
+
+std::vector<Observation> about(Runs runs) {
+  if (runs.size() != 1) return {};
+  const RunRecord& record = runs.front().record;
+  std::vector<Observation> facts;
+  if (!record.command.empty()) facts.push_back({"command", command_of(record)});
+  if (record.started && record.ended) {
+    facts.push_back({"took", format_duration(*record.ended - *record.started)});
+  }
+  if (record.seed != 0) facts.push_back({"seed", std::to_string(record.seed)});
+  for (const auto& [name, value] : record.labels) facts.push_back({"label " + name, value});
+  return facts;
+}
+
+Page page_of(const Summary& summary, Runs runs) {
+  Page page{.verdict = summary.verdict,
+            .verdict_detail = verdict_detail(summary),
+            .synthetic_notice = std::string{summary.synthetic ? synthetic_notice : ""},
+            .runs = describe_runs(runs),
+            .about = about(runs),
+            .devices = summary.devices,
+            .cases = summary.cases,
+            .remarks = remarks_of(summary, runs),
+            .versions = version_rows(runs),
+            .matrix = pack_matrix(summary)};
+  for (const Finding& finding : summary.findings) {
+    if (page.findings.size() < most_findings) page.findings.push_back(page_finding(finding));
+  }
+  page.findings_left_out = summary.findings.size() - page.findings.size();
+  if (summary.history) page.history = page_history(*summary.history);
+  return page;
+}
+
+// With no '<' in it, JSON can neither end its script element nor open a comment there.
+std::string for_script_element(const std::string& json) {
+  return join(split(json, '<'), "\\u003c");
+}
+
+// Replaces each {{name}} of the page in one pass, so that the parts themselves are never searched.
+std::string fill_page(const std::map<std::string_view, std::string>& parts) {
+  std::string filled;
+  std::string_view rest = page_html;
+  for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
+    const std::size_t close = rest.find("}}", open);
+    filled.append(rest.substr(0, open)).append(parts.at(rest.substr(open + 2, close - open - 2)));
+    rest.remove_prefix(close + 2);
+  }
+  return filled.append(rest);
+}
+
+}  // namespace
+
+std::string render_html(const Summary& summary, Runs runs) {
+  std::map<std::string_view, std::string> parts;
+  parts["title"] = html_text(fmt::format("{}{}: pairqual {}", summary.synthetic ? "SYNTHETIC " : "",
+                                         heading_of(summary.verdict), describe_runs(runs)));
+  parts["style"] = page_css;
+  parts["script"] = page_script;
+  // For viewers that run no script, as some CI servers show their artifacts.
+  parts["plain"] = html_text(render_table(summary, runs, {.width = 100}));
+  parts["report"] = for_script_element(to_json(page_of(summary, runs)));
+  parts["pairs"] = for_script_element(pair_details_json(summary, runs));
+  return fill_page(parts);
+}
+
+}  // namespace pairqual

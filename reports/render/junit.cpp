@@ -1,0 +1,96 @@
+// The part of JUnit XML that both GitLab and Jenkins read.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "reports/render/escape.hpp"
+#include "reports/render/formats.hpp"
+#include "reports/render/junit_tests.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+using Result = JunitTest::Result;
+
+// The library escapes markup, but passes on characters that XML forbids.
+void set(pugi::xml_node node, const char* name, std::string_view value) {
+  node.append_attribute(name) = clean_text(value).c_str();
+}
+
+void set_totals(pugi::xml_node node, const std::vector<JunitTest>& tests) {
+  const auto count = [&](Result result) {
+    return std::to_string(std::ranges::count(tests, result, &JunitTest::result));
+  };
+  Seconds seconds{};
+  for (const JunitTest& test : tests) seconds += test.seconds;
+  set(node, "tests", std::to_string(tests.size()));
+  set(node, "failures", count(Result::failure));
+  set(node, "errors", count(Result::error));
+  set(node, "skipped", count(Result::skipped));
+  set(node, "time", fmt::format("{:.3f}", seconds.count()));
+}
+
+void add_properties(pugi::xml_node suite, const Summary& summary, Runs runs) {
+  pugi::xml_node properties = suite.append_child("properties");
+  const auto add = [&](std::string_view name, std::string_view value) {
+    const pugi::xml_node property = properties.append_child("property");
+    set(property, "name", name);
+    set(property, "value", value);
+  };
+  add("verdict", name_of(summary.verdict));
+  add("tested", summary.tested);
+  add("synthetic", summary.synthetic ? "true" : "false");
+  add("runs", describe_runs(runs));
+  if (runs.size() != 1) return;
+  for (const auto& [name, value] : runs.front().record.labels) add("label." + name, value);
+}
+
+void add_test(pugi::xml_node suite, const JunitTest& test, bool synthetic) {
+  pugi::xml_node node = suite.append_child("testcase");
+  // The servers list tests by this name alone, and hide the suite's properties.
+  set(node, "classname", (synthetic ? "SYNTHETIC " : "") + test.subject);
+  set(node, "name", test.name);
+  set(node, "time", fmt::format("{:.3f}", test.seconds.count()));
+  // GitLab shows an element's text, and Jenkins its message too.
+  const std::string text =
+      clean_text(test.details.empty() ? test.message : test.message + "\n\n" + test.details);
+  if (test.result == Result::pass) {
+    if (!text.empty()) node.append_child("system-out").text() = text.c_str();
+    return;
+  }
+  constexpr auto elements = names("", "failure", "error", "skipped");
+  const pugi::xml_node result =
+      node.append_child(elements.at(static_cast<std::size_t>(test.result)).data());
+  set(result, "message", test.message);
+  if (test.result != Result::skipped) set(result, "type", test.type);
+  result.text() = text.c_str();
+}
+
+}  // namespace
+
+std::string render_junit(const Summary& summary, Runs runs) {
+  const std::vector<JunitTest> tests = junit_tests(summary, runs);
+  pugi::xml_document document;
+  pugi::xml_node declaration = document.append_child(pugi::node_declaration);
+  set(declaration, "version", "1.0");
+  set(declaration, "encoding", "UTF-8");
+  pugi::xml_node root = document.append_child("testsuites");
+  const pugi::xml_node suite = root.append_child("testsuite");
+  for (const pugi::xml_node node : {root, suite}) {
+    set(node, "name", summary.synthetic ? "pairqual (SYNTHETIC)" : "pairqual");
+    set_totals(node, tests);
+  }
+  if (runs.size() == 1 && runs.front().record.started) {
+    set(suite, "timestamp", format_time(*runs.front().record.started).substr(0, 19));
+  }
+  add_properties(suite, summary, runs);
+  for (const JunitTest& test : tests) add_test(suite, test, summary.synthetic);
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+}  // namespace pairqual

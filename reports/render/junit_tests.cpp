@@ -1,0 +1,208 @@
+#include "reports/render/junit_tests.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "reports/explain/explain.hpp"
+#include "reports/render/pair_attempts.hpp"
+#include "reports/render/standings.hpp"
+#include "reports/render/table_parts.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+using Result = JunitTest::Result;
+using Runs = std::span<const StoredRun>;
+using Attempts = std::vector<RunAttempt>;
+
+// CI servers refuse larger files. Past this, the pairs that are left become one test a device.
+constexpr std::size_t most_tests = 50'000;
+constexpr std::size_t most_stories = 20;
+
+// The cases that the runs' plans hold for a pair.
+class PlannedCases {
+ public:
+  explicit PlannedCases(Runs runs) : runs_{runs}, indexes_(runs.size()) {
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+      DeviceIndex index = 0;
+      for (const std::string& name : runs[run].record.plan.devices) indexes_[run][name] = index++;
+    }
+  }
+
+  [[nodiscard]] std::set<std::string_view> of(const PairHealth& pair) const {
+    std::set<std::string_view> cases;
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      const auto from = indexes_[run].find(pair.initiator);
+      const auto to = indexes_[run].find(pair.target);
+      if (from == indexes_[run].end() || to == indexes_[run].end()) continue;
+      const Plan& plan = runs_[run].record.plan;
+      if (plan.pairs.contains({from->second, to->second})) {
+        cases.insert(plan.cases.begin(), plan.cases.end());
+      }
+    }
+    return cases;
+  }
+
+ private:
+  Runs runs_;
+  std::vector<std::map<std::string_view, DeviceIndex>> indexes_;
+};
+
+class TestList {
+ public:
+  TestList(const Summary& summary, Runs runs)
+      : summary_{summary},
+        planned_{runs},
+        standings_{summary},
+        strict_{std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; })} {
+    for (const PairHealth& pair : summary.pairs) {
+      if (pair.directed) continue;
+      undirected_[{pair.initiator, pair.target}] = undirected_[{pair.target, pair.initiator}] =
+          &pair;
+    }
+  }
+
+  void add_verdict(Runs runs) {
+    JunitTest test{"pairqual", "verdict"};
+    test.type = name_of(summary_.verdict);
+    test.message =
+        summary_.findings.empty() ? verdict_detail(summary_) : summary_.findings.front().summary;
+    test.details = verdict_detail(summary_) + "\n" + history_text(summary_, {.width = 100}) +
+                   findings_text(summary_, {.width = 100});
+    for (const Observation& remark : remarks_of(summary_, runs)) {
+      test.details += fmt::format("{}: {}\n", remark.label, remark.text);
+    }
+    if (summary_.verdict == Verdict::fail) test.result = Result::failure;
+    if (summary_.verdict == Verdict::incomplete) test.result = Result::error;
+    tests.push_back(std::move(test));
+    for (const UntestedDevice& device : summary_.untested_devices) {
+      tests.push_back(
+          {device.device, std::string{device_check_case}, not_run(), "untested", device.reason});
+    }
+  }
+
+  void add_pair(const PairHealth& pair, const Attempts& attempts) {
+    const std::size_t first = tests.size();
+    for (const CaseHealth& health : pair.cases) tests.push_back(case_test(pair, health, attempts));
+    if (pair.directed && pair.status != Status::pass) add_cases_not_run(pair);
+    const bool green =
+        std::ranges::none_of(std::span{tests}.subspan(first), [](const JunitTest& test) {
+          return test.result == Result::error || test.result == Result::failure;
+        });
+    if (tests.size() == first || (green && pair.status == Status::incomplete)) {
+      tests.push_back({pair_name(pair), "plan", not_run(), "incomplete",
+                       "not every planned attempt gave a result"});
+    }
+  }
+
+  void add_together(const std::string& initiator, const std::vector<const PairHealth*>& pairs) {
+    PairTally tally;
+    JunitTest test{initiator, "other pairs"};
+    for (const PairHealth* pair : pairs) {
+      tally.add(*pair);
+      const bool unfinished = pair->status == Status::incomplete ||
+                              (pair->status == Status::untested && pair->cases.empty());
+      if (standings_.is_failing(*pair) || (strict_ && pair->status == Status::degraded)) {
+        test.result = Result::failure;
+      } else if (unfinished && test.result != Result::failure) {
+        test.result = not_run();
+      }
+    }
+    if (test.result == Result::pass && tally.passed == 0) test.result = Result::skipped;
+    test.type = name_of(tally.worst());
+    test.message = fmt::format("{}: {}", count_of(pairs.size(), "pair"), tally.statuses());
+    tests.push_back(std::move(test));
+  }
+
+  std::vector<JunitTest> tests;
+
+ private:
+  // A history passes only if later runs made up for what earlier ones left undone.
+  [[nodiscard]] Result not_run() const {
+    return summary_.history && summary_.verdict == Verdict::pass ? Result::skipped : Result::error;
+  }
+
+  void add_cases_not_run(const PairHealth& pair) {
+    const auto both_ways = undirected_.find({pair.initiator, pair.target});
+    const std::set<std::string_view> planned = planned_.of(pair);
+    for (const std::string& name : summary_.cases) {
+      if (!planned.contains(name) || find_case(pair, name) != nullptr) continue;
+      if (both_ways != undirected_.end() && find_case(*both_ways->second, name) != nullptr)
+        continue;
+      tests.push_back({pair_name(pair), name, not_run(), "untested", "planned, and did not run"});
+    }
+  }
+
+  void describe_failure(JunitTest& test, const PairHealth& pair, const CaseHealth& health,
+                        const Attempts& attempts) {
+    test.result = Result::failure;
+    test.message = fmt::format("{} of {} failed", health.failed,
+                               count_of(health.passed + health.failed, "attempt"));
+    if (const RunAttempt* fault = first_fault_of(attempts, health.case_name)) {
+      test.message = fmt::format("{} ({})", fault_line(*fault->attempt), test.message);
+      if (stories_++ < most_stories) {
+        test.details = story_text(tell_fault(*fault->run, *fault->attempt), 100);
+      }
+    }
+    if (standings_.is_failing(pair)) return;
+    const PairHistory& history = *standings_.of(pair);
+    test.result = history.standing == Standing::cleared ? Result::pass : Result::skipped;
+    test.message = history.headline;
+  }
+
+  JunitTest case_test(const PairHealth& pair, const CaseHealth& health, const Attempts& attempts) {
+    JunitTest test{pair_name(pair), health.case_name};
+    test.type = case_result(health);
+    std::string reason;
+    for (const RunAttempt& one : attempts) {
+      if (one.attempt->case_name != health.case_name) continue;
+      test.seconds += one.attempt->seconds;
+      if (reason.empty()) reason = one.attempt->reason;
+    }
+    if (health.failed > 0) {
+      describe_failure(test, pair, health, attempts);
+    } else if (health.status == Status::degraded) {
+      test.result = strict_ ? Result::failure : Result::pass;
+      test.message = "degraded: " + join(pair.degraded, "; ");
+    } else if (health.status != Status::pass) {
+      test.result = health.status == Status::incomplete ? not_run() : Result::skipped;
+      test.message = reason.empty() ? test.type : fmt::format("{}: {}", test.type, reason);
+    }
+    return test;
+  }
+
+  const Summary& summary_;
+  PlannedCases planned_;
+  Standings standings_;
+  bool strict_;
+  std::map<std::pair<std::string_view, std::string_view>, const PairHealth*> undirected_;
+  std::size_t stories_ = 0;
+};
+
+}  // namespace
+
+std::vector<JunitTest> junit_tests(const Summary& summary, Runs runs) {
+  const std::size_t room = most_tests / std::max<std::size_t>(summary.cases.size(), 1);
+  std::vector<const PairHealth*> pairs = all_pairs_worst_first(summary);
+  // Where not all fit, only those with trouble stand alone.
+  const std::size_t alone =
+      pairs.size() <= room ? pairs.size() : std::min(room, troubled_pairs(summary).size());
+  std::map<std::string, std::vector<const PairHealth*>> together;
+  for (const PairHealth* pair : std::span{pairs}.subspan(alone)) {
+    together[pair->initiator].push_back(pair);
+  }
+  pairs.resize(alone);
+  const auto attempts = attempts_of(pairs, runs);
+  TestList list{summary, runs};
+  list.add_verdict(runs);
+  for (std::size_t index = 0; index < alone; ++index) list.add_pair(*pairs[index], attempts[index]);
+  for (const auto& [initiator, others] : together) list.add_together(initiator, others);
+  return std::move(list.tests);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,163 @@
+// For a job summary or a bug report. Every list is bounded, because those have size limits.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "reports/explain/explain.hpp"
+#include "reports/render/escape.hpp"
+#include "reports/render/formats.hpp"
+#include "reports/render/pair_attempts.hpp"
+#include "reports/render/standings.hpp"
+#include "reports/render/versions.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr std::size_t most_findings = 20;
+constexpr std::size_t most_rows = 64;
+constexpr std::size_t most_history_pairs = 10;
+constexpr std::size_t most_faults = 3;
+
+using Cells = std::vector<std::string>;
+
+std::string table_row(const Cells& cells) {
+  return fmt::format("| {} |\n", join(cells, " | "));
+}
+
+std::string table_head(const Cells& cells) {
+  return table_row(cells) + table_row(Cells(cells.size(), "---"));
+}
+
+std::string left_out(std::size_t total, std::size_t shown, std::string_view noun,
+                     std::string_view format) {
+  if (total <= shown) return "";
+  return fmt::format("\n{} left out; `--format {}` has all.\n", count_of(total - shown, noun),
+                     format);
+}
+
+std::string header(const Summary& summary, Runs runs) {
+  return fmt::format("# pairqual: {}\n\n{}{}\n\n{}\n", heading_of(summary.verdict),
+                     summary.synthetic ? fmt::format("> **{}**\n\n", synthetic_notice) : "",
+                     markdown_text(verdict_detail(summary)), markdown_text(describe_runs(runs)));
+}
+
+std::string findings(const Summary& summary) {
+  if (summary.findings.empty()) return "";
+  std::string text = "## Findings\n";
+  for (std::size_t index = 0; index < std::min(summary.findings.size(), most_findings); ++index) {
+    const Finding& finding = summary.findings[index];
+    text += fmt::format("\n### {}: {}\n\n", markdown_text(heading_of(finding)),
+                        markdown_text(finding.summary));
+    std::string commands;
+    for (const Observation& line : finding.lines()) {
+      if (is_command(finding, line)) {
+        commands += fmt::format("# {}\n{}\n", line.label, line.text);
+      } else {
+        text += fmt::format("- **{}:** {}\n", markdown_text(line.label), markdown_text(line.text));
+      }
+    }
+    if (!commands.empty()) text += "\n" + markdown_block(commands);
+  }
+  return text + left_out(summary.findings.size(), most_findings, "finding", "json");
+}
+
+std::string history(const Summary& summary) {
+  if (!summary.history) return "";
+  const HistoryOutline outline = outline_of(*summary.history, most_history_pairs);
+  std::string text = "## History\n";
+  for (const std::string& sentence : outline.opening) text += "\n" + markdown_text(sentence) + "\n";
+  for (const PairHistory* pair : outline.pairs) {
+    text += fmt::format("\n### {}\n\n", markdown_text(pair->headline));
+    for (const std::string& sentence : pair->story) text += "- " + markdown_text(sentence) + "\n";
+    text += "\n" + table_head({"When", "Began with", "Passed", "Failed"});
+    for (const Epoch& epoch : latest_epochs(*pair)) {
+      text += table_row({describe_span(epoch.first, epoch.last), markdown_text(epoch.began_with),
+                         std::to_string(epoch.passed), std::to_string(epoch.failed)});
+    }
+    text += left_out(pair->epochs.size(), latest_epochs(*pair).size(), "earlier period", "json");
+  }
+  for (const std::string& sentence : outline.closing) text += "\n" + markdown_text(sentence) + "\n";
+  return text;
+}
+
+std::string pair_row(const PairHealth& pair) {
+  const Speeds speeds = worst_speeds(pair);
+  Cells remarks = pair.degraded;
+  if (const Cells failed = failed_cases(pair); !failed.empty()) {
+    remarks.insert(remarks.begin(), "failed: " + join(failed, ", "));
+  }
+  if (speeds.gbps) remarks.push_back(readable_figure(*speeds.gbps) + " Gb/s");
+  if (speeds.latency_us) remarks.push_back(readable_figure(*speeds.latency_us) + " us");
+  return table_row(
+      {markdown_text(pair_name(pair)),
+       fmt::format("{0}{1}{0}", pair.status == Status::pass ? "" : "**", name_of(pair.status)),
+       std::to_string(pair.passed), std::to_string(pair.failed), std::to_string(pair.skipped),
+       std::to_string(pair.errors), markdown_text(join(remarks, "; "))});
+}
+
+std::string pairs(const Summary& summary) {
+  if (summary.pairs.empty()) return "";
+  std::vector<const PairHealth*> shown = all_pairs_worst_first(summary);
+  shown.resize(std::min(shown.size(), most_rows));
+  std::ranges::stable_sort(shown, {}, [](const PairHealth* p) { return concern_rank(p->status); });
+  std::string text =
+      "## Pairs\n\nWorst first. In `A -> B`, A posts the request; `A <-> B` has no direction.\n\n" +
+      table_head({"Pair", "Status", "Passed", "Failed", "Skipped", "Errors", "Remarks"});
+  for (const PairHealth* pair : shown) text += pair_row(*pair);
+  return text + left_out(summary.pairs.size(), shown.size(), "pair", "csv");
+}
+
+std::string first_faults(std::vector<const PairHealth*> troubled, Runs runs) {
+  troubled.resize(std::min(troubled.size(), most_faults));
+  std::string text;
+  for (const auto& attempts : attempts_of(troubled, runs)) {
+    if (const RunAttempt* fault = first_fault_of(attempts)) {
+      text += "\n" + markdown_block(story_text(tell_fault(*fault->run, *fault->attempt), 100));
+    }
+  }
+  return text.empty() ? "" : "## First fault\n" + text;
+}
+
+std::string versions(Runs runs) {
+  const std::vector<VersionRow> rows = version_rows(runs);
+  if (rows.empty()) return "";
+  std::string text = "## Versions\n\n" + table_head({"Component", "Version", "Where", "Remark"});
+  for (std::size_t index = 0; index < std::min(rows.size(), most_rows); ++index) {
+    const VersionRow& row = rows[index];
+    text += table_row({markdown_text(row.component), markdown_text(row.value),
+                       markdown_text(row.where), row.odd ? "**odd one out**" : ""});
+  }
+  return text + left_out(rows.size(), most_rows, "row", "html");
+}
+
+std::string notes(const Summary& summary, Runs runs) {
+  std::string text;
+  for (const Observation& remark : remarks_of(summary, runs)) {
+    text += fmt::format("- **{}:** {}\n", remark.label, markdown_text(remark.text));
+  }
+  return text.empty() ? "" : "## Notes\n\n" + text;
+}
+
+std::string command(Runs runs) {
+  if (runs.size() != 1 || runs.front().record.command.empty()) return "";
+  return "## Command\n\n" + markdown_block(command_of(runs.front().record));
+}
+
+}  // namespace
+
+std::string render_markdown(const Summary& summary, Runs runs) {
+  Cells parts{header(summary, runs),
+              findings(summary),
+              history(summary),
+              notes(summary, runs),
+              first_faults(telling_pairs(summary), runs),
+              pairs(summary),
+              versions(runs),
+              command(runs)};
+  std::erase(parts, "");
+  return join(parts, "\n");
+}
+
+}  // namespace pairqual

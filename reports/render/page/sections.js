@@ -1,0 +1,106 @@
+// The parts of the page that no choice changes: verdict, findings, history, notes and versions.
+
+function showVerdict() {
+  fill(byId("verdict"),
+    make("div", { class: `banner ${report.verdict}` },
+      make("h1", {}, make("span", { "aria-hidden": "true" }, `${MARKS[report.verdict]} `),
+        report.verdict.toUpperCase()),
+      make("div", {}, make("p", {}, report.verdict_detail),
+        make("p", { class: "runs" }, `pairqual ${report.runs}`))),
+    report.synthetic_notice && make("p", { class: "synthetic" }, report.synthetic_notice));
+}
+
+/** @param {string} text */
+function withArrows(text) {
+  return text.replaceAll(" <-> ", " ↔ ").replaceAll(" -> ", " → ");
+}
+
+/**
+ * Links to the pairs with trouble between a finding's two devices.
+ * @param {Finding} finding
+ */
+function findingLinks({ devices }) {
+  const pairs = pairDetails.filter((detail) => detail.initiator !== detail.target &&
+    devices.includes(detail.initiator) && devices.includes(detail.target) &&
+    profiles[profileNumberAt(positionOf(detail))].status !== "pass");
+  return pairs.length > 0 && make("p", { class: "links" },
+    ...pairs.map((pair) => pairLink(pair, `Open ${pairTitle(pair)}`)));
+}
+
+/**
+ * @param {Finding} finding
+ * @param {boolean} open
+ */
+function findingCard(finding, open) {
+  const lines = finding.lines.map(({ label, text }) => ({ label, text: withArrows(text) }));
+  const card = make("details", { class: `card finding edge-${finding.tone}` },
+    make("summary", {}, make("span", { class: `badge ${finding.tone}` }, finding.heading), " ",
+      withArrows(finding.summary)),
+    factsOf(lines, finding.commands), findingLinks(finding));
+  card.open = open;
+  return card;
+}
+
+/**
+ * @param {PairHistory} pair
+ * @param {number} index
+ */
+function historyCard(pair, index) {
+  const detail = detailOf(pair);
+  const counts = pair.standing === "failing" || pair.standing === "suspect";
+  const card = make("details", { class: `card history edge-${counts ? "fail" : "untested"}` },
+    make("summary", {}, withArrows(pair.headline)),
+    detail && timelineOf(detail.timeline),
+    bulletsOf((pair.story ?? []).map(withArrows)),
+    make("p", { class: "links" }, pairLink(pair, `Open ${pairTitle(pair)}`)));
+  card.open = index === 0;
+  return card;
+}
+
+function showFindings() {
+  const { findings, history, remarks } = report;
+  /** @param {string} text */
+  const sentence = (text) => make("p", {}, withArrows(text));
+  // Where there are many, all their headlines matter more than the first one's details.
+  const opened = history?.pairs.length || findings.length > 4 ? 0 : findings.length > 2 ? 1 : 2;
+  const nothingFound = report.verdict === "pass" ? "No findings." :
+    report.verdict === "incomplete" ? "Nothing failed, but this is no pass: not everything ran." :
+      "No one cause stands out; see the pairs that need attention.";
+  fill(byId("findings"),
+    make("section", {}, make("h2", {}, "Findings"),
+      findings.length === 0 && make("p", { class: `card edge-${report.verdict}` }, nothingFound),
+      ...findings.map((finding, index) => findingCard(finding, index < opened)),
+      report.findings_left_out > 0 &&
+        sentence(`${countOf(report.findings_left_out, "more finding")} are in the JSON report.`)),
+    history && make("section", { id: "history" }, make("h2", {}, "History"),
+      ...history.opening.map(sentence), ...history.pairs.map(historyCard),
+      ...history.closing.map(sentence)),
+    remarks.length > 0 && make("section", { id: "notes" }, make("h2", {}, "Notes"), factsOf(remarks)));
+}
+
+function showAttention() {
+  const MOST_ROWS = 50;
+  const troubled = pairDetails.slice(0, MOST_ROWS + 1)
+    .map((detail) => ({ detail, profile: profiles[profileNumberAt(positionOf(detail))] }))
+    .filter(({ profile }) => profile.status !== "pass" && profile.status !== "untested");
+  const rows = troubled.slice(0, MOST_ROWS).map(({ detail, profile }) => [
+    pairLink(detail, pairTitle(detail)), badge(profile.status),
+    String(profile.cases.reduce((sum, one) => sum + one.passed, 0)),
+    String(profile.cases.reduce((sum, one) => sum + one.failed, 0)),
+    detail.fault ? `${detail.fault.case}: ${detail.fault.observed}` : detail.remarks[0],
+  ]);
+  byId("attention").hidden = rows.length === 0;
+  fill(byId("attention"), make("h2", {}, "Pairs that need attention"),
+    tableOf(["Pair", "Status", "Passed", "Failed", "First fault"], rows),
+    troubled.length > MOST_ROWS &&
+      make("p", { class: "quiet" }, "There are more: the heat map and the CSV report have all."));
+}
+
+function showVersions() {
+  const rows = report.versions.map(({ component, value, where, odd }) =>
+    [component, odd ? make("span", {}, make("mark", {}, "≠ odd one out"), " ", value) : value, where]);
+  byId("versions").hidden = rows.length === 0;
+  fill(byId("versions"), make("h2", {}, "Versions"), tableOf(["Component", "Version", "Where"], rows));
+  byId("about").hidden = report.about.length === 0;
+  fill(byId("about"), make("h2", {}, "This run"), factsOf(report.about));
+}

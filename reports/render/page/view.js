@@ -1,0 +1,110 @@
+// What the reader has chosen. All of it lives in the address's fragment, so every view is a link.
+
+/**
+ * @typedef {object} View
+ * @property {Metric} metric
+ * @property {string} caseName empty for all
+ * @property {string} from the host of the rows; empty for all
+ * @property {string} to the host of the columns
+ * @property {boolean} directed which sort of pairs the map shows
+ * @property {PairName | undefined} pair the one that is open
+ */
+
+/** @type {Record<Metric, string>} */
+const METRICS = {
+  status: "Status", failures: "Failure rate", bandwidth: "Bandwidth", latency: "Latency",
+};
+
+const directedAtFirst = worstRanks.directed <= worstRanks.undirected;
+
+/**
+ * Values that this report does not have fall back to the default.
+ * @returns {View}
+ */
+function currentView() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  /** @type {(name: string, valid: string[]) => string} */
+  const oneOf = (name, valid) => valid.find((value) => value === given.get(name)) ?? "";
+  const sort = oneOf("pairs", ["directed", "undirected"]);
+  const directed = sort ? sort === "directed" : directedAtFirst;
+  const [initiator, target] = [given.get("initiator"), given.get("target")];
+  return {
+    metric: /** @type {Metric} */ (oneOf("metric", Object.keys(METRICS)) || "status"),
+    caseName: oneOf("case", report.cases),
+    from: oneOf("from", hosts),
+    to: oneOf("to", hosts),
+    directed,
+    pair: initiator && target ? { initiator, target, directed } : undefined,
+  };
+}
+
+/** @param {View} view */
+function linkTo(view) {
+  const directed = view.pair?.directed ?? view.directed;
+  const values = {
+    initiator: view.pair?.initiator,
+    target: view.pair?.target,
+    pairs: directed && directedAtFirst ? "" : directed ? "directed" : "undirected",
+    metric: view.metric === "status" ? "" : view.metric,
+    case: view.caseName,
+    from: view.from,
+    to: view.to,
+  };
+  const fragment = new URLSearchParams();
+  for (const [name, value] of Object.entries(values)) if (value) fragment.set(name, value);
+  // An empty fragment would scroll to the top of the page.
+  return `#${fragment.toString() || "all"}`;
+}
+
+/**
+ * @param {PairName} pair
+ * @param {string} text
+ */
+function pairLink({ initiator, target, directed }, text) {
+  const pair = { initiator, target, directed };
+  const href = linkTo({ metric: "status", caseName: "", from: "", to: "", directed, pair });
+  return make("a", { href }, text);
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {string[][]} options each a value and its text
+ * @param {(value: string) => Partial<View>} change
+ */
+function choice(label, name, options, change) {
+  const select = make("select", { name }, ...options.map(([value, text]) =>
+    make("option", { value }, text)));
+  select.addEventListener("change", () => {
+    location.hash = linkTo({ ...currentView(), pair: undefined, ...change(select.value) });
+  });
+  return make("label", {}, label, select);
+}
+
+function buildControls() {
+  /** @type {(names: string[]) => string[][]} */
+  const allOr = (names) => [["", "all"], ...names.filter(Boolean).map((name) => [name, name])];
+  const bothSorts = Math.max(worstRanks.directed, worstRanks.undirected) < Infinity;
+  fill(byId("controls"),
+    choice("Show", "metric", Object.entries(METRICS),
+      (value) => ({ metric: /** @type {Metric} */ (value) })),
+    choice("Case", "case", allOr(report.cases), (caseName) => ({ caseName })),
+    hosts.length > 1 && choice("Row host", "from", allOr(hosts), (from) => ({ from })),
+    hosts.length > 1 && choice("Column host", "to", allOr(hosts), (to) => ({ to })),
+    bothSorts && choice("Pairs", "pairs", [
+      ["directed", `directed (worst: ${BY_CONCERN[worstRanks.directed]})`],
+      ["undirected", `no direction (worst: ${BY_CONCERN[worstRanks.undirected]})`],
+    ], (value) => ({ directed: value === "directed" })));
+}
+
+/** @param {View} view */
+function showControls(view) {
+  /** @type {Record<string, string>} */
+  const values = {
+    metric: view.metric, case: view.caseName, from: view.from, to: view.to,
+    pairs: view.directed ? "directed" : "undirected",
+  };
+  for (const select of byId("controls").querySelectorAll("select")) {
+    select.value = values[select.name];
+  }
+}

@@ -1,0 +1,35 @@
+// The attempts behind the summary's rows.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/summary.hpp"
+
+namespace pairqual {
+
+struct RunAttempt {
+  const StoredRun* run = nullptr;
+  const Attempt* attempt = nullptr;
+};
+
+// One list for each of `pairs`, oldest first. An attempt that several runs hold is listed once.
+std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* const> pairs,
+                                                 std::span<const StoredRun> runs);
+
+// The first failure among them or, failing that, the first environment error. Null if there is
+// neither. An empty case name matches all.
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
+                                 std::string_view case_name = {});
+
+// "stall: 1 request posted, 0 completed in 2.0 s".
+std::string fault_line(const Attempt& attempt);
+
+// The troubled pairs, worst first, but with a few of each device ahead of the rest. A report that
+// has room for only some then shows every cause, not one dead device's thousand pairs.
+std::vector<const PairHealth*> telling_pairs(const Summary& summary);
+// Those, then the untested pairs, then the ones that pass.
+std::vector<const PairHealth*> all_pairs_worst_first(const Summary& summary);
+
+}  // namespace pairqual

@@ -1,0 +1,173 @@
+// Text for node_exporter's textfile collector. Every metric is a gauge: each report starts afresh.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/text.hpp"
+#include "reports/render/escape.hpp"
+#include "reports/render/formats.hpp"
+#include "reports/render/pair_attempts.hpp"
+#include "reports/render/standings.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+// Beyond this many, only pairs with trouble get series of their own.
+constexpr std::size_t most_pairs = 4096;
+
+using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
+
+class Exposition {
+ public:
+  explicit Exposition(bool synthetic) : synthetic_{synthetic} {}
+
+  void gauge(std::string_view name, std::string_view help) {
+    name_ = fmt::format("pairqual_{}", name);
+    heading_ = fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name_, help);
+  }
+
+  template <class Number>
+  void sample(Labels labels, Number value) {
+    labels.emplace_back("synthetic", synthetic_ ? "true" : "false");
+    std::vector<std::string> parts;
+    for (const auto& [label, content] : labels) {
+      parts.push_back(fmt::format("{}={}", label, metric_label(content)));
+    }
+    text += std::exchange(heading_, "");
+    text += fmt::format("{}{{{}}} {}\n", name_, join(parts, ","), value);
+  }
+
+  std::string text;
+
+ private:
+  bool synthetic_;
+  std::string name_;
+  std::string heading_;  // written with the first sample
+};
+
+Labels labels_of(const PairHealth& pair, const Labels& more) {
+  Labels labels{{"initiator", pair.initiator},
+                {"target", pair.target},
+                {"directed", pair.directed ? "true" : "false"}};
+  labels.insert(labels.end(), more.begin(), more.end());
+  return labels;
+}
+
+// Importing old results is not testing, so the attempts' own times count where there are any.
+std::optional<Timestamp> last_activity(Runs runs) {
+  std::optional<Timestamp> last;
+  for (const StoredRun& run : runs) {
+    std::optional<Timestamp> latest;
+    for (const Attempt& attempt : run.attempts) latest = std::max(latest, attempt.time);
+    if (!latest) latest = std::max(run.record.started, run.record.ended);
+    last = std::max(last, latest);
+  }
+  return last;
+}
+
+void add_totals(Exposition& out, const Summary& summary, Runs runs) {
+  out.gauge("verdict", "1 for the verdict that applies, and 0 for the others.");
+  for (const std::string_view verdict : names_of(Verdict{})) {
+    out.sample({{"verdict", verdict}, {"tested", summary.tested}},
+               verdict == name_of(summary.verdict) ? 1 : 0);
+  }
+  out.gauge("last_run_timestamp_seconds", "When the newest attempt started.");
+  if (const auto last = last_activity(runs)) {
+    out.sample({}, std::chrono::floor<std::chrono::seconds>(*last).time_since_epoch().count());
+  }
+  out.gauge("runs", "The runs that this report is made of.");
+  out.sample({}, runs.size());
+  out.gauge("pairs", "Pairs by status.");
+  const PairTally tally = tally_of(summary);
+  for (const Status status : by_concern) {
+    out.sample({{"status", name_of(status)}}, tally.pairs.at(concern_rank(status)));
+  }
+  out.gauge("untested_devices", "Selected devices that took no part.");
+  out.sample({}, summary.untested_devices.size());
+}
+
+void add_findings(Exposition& out, const Summary& summary) {
+  constexpr std::size_t most_devices = 8;
+  std::map<std::tuple<FindingKind, Severity, std::string, std::string>, std::uint64_t> counts;
+  for (const Finding& finding : summary.findings) {
+    std::vector<std::string> devices = finding.devices;
+    if (devices.size() > most_devices) {
+      devices.resize(most_devices);
+      devices.emplace_back("...");
+    }
+    ++counts[{finding.kind, finding.severity, join(devices, ","), finding.excuse}];
+  }
+  out.gauge("findings", "Findings by kind, severity and the devices that they name.");
+  for (const auto& [key, count] : counts) {
+    const auto& [kind, severity, devices, excuse] = key;
+    out.sample({{"kind", name_of(kind)},
+                {"severity", name_of(severity)},
+                {"devices", devices},
+                {"excuse", excuse}},
+               count);
+  }
+}
+
+void add_speeds(Exposition& out, const std::vector<const PairHealth*>& pairs,
+                std::optional<double> CaseHealth::*measure, double to_base_unit) {
+  for (const PairHealth* pair : pairs) {
+    for (const CaseHealth& health : pair->cases) {
+      if (!(health.*measure)) continue;
+      out.sample(labels_of(*pair, {{"case", health.case_name}}),
+                 fmt::format("{:.6g}", *(health.*measure) * to_base_unit));
+    }
+  }
+}
+
+void add_pairs(Exposition& out, const Summary& summary) {
+  std::vector<const PairHealth*> pairs;
+  if (summary.pairs.size() > most_pairs) {
+    pairs = telling_pairs(summary);
+    pairs.resize(std::min(pairs.size(), most_pairs));
+  } else {
+    for (const PairHealth& pair : summary.pairs) pairs.push_back(&pair);
+  }
+  out.gauge("pairs_omitted", "Pairs that have no series of their own, because there are so many.");
+  out.sample({}, summary.pairs.size() - pairs.size());
+  out.gauge("pair_status", "1, with the pair's status as a label.");
+  for (const PairHealth* pair : pairs) {
+    out.sample(labels_of(*pair, {{"status", name_of(pair->status)}}), 1);
+  }
+  const Standings standings{summary};
+  out.gauge("pair_failing", "1 if the pair has failures that still count against the verdict.");
+  for (const PairHealth* pair : pairs) {
+    out.sample(labels_of(*pair, {}), standings.is_failing(*pair) ? 1 : 0);
+  }
+  out.gauge("pair_standing", "1, with the standing in the history of a pair that has failed.");
+  for (const PairHealth* pair : pairs) {
+    if (const PairHistory* history = standings.of(*pair)) {
+      out.sample(labels_of(*pair, {{"standing", name_of(history->standing)}}), 1);
+    }
+  }
+  out.gauge("pair_attempts", "The pair's attempts by outcome.");
+  for (const PairHealth* pair : pairs) {
+    out.sample(labels_of(*pair, {{"outcome", "pass"}}), pair->passed);
+    out.sample(labels_of(*pair, {{"outcome", "fail"}}), pair->failed);
+    out.sample(labels_of(*pair, {{"outcome", "skip"}}), pair->skipped);
+    out.sample(labels_of(*pair, {{"outcome", "error"}}), pair->errors);
+  }
+  out.gauge("pair_bandwidth_bytes_per_second", "Median bandwidth, where it was measured.");
+  add_speeds(out, pairs, &CaseHealth::gbps, 1e9 / 8);
+  out.gauge("pair_latency_seconds", "Median latency, where it was measured.");
+  add_speeds(out, pairs, &CaseHealth::latency_us, 1e-6);
+}
+
+}  // namespace
+
+std::string render_prometheus(const Summary& summary, Runs runs) {
+  Exposition out{summary.synthetic};
+  add_totals(out, summary, runs);
+  add_findings(out, summary);
+  add_pairs(out, summary);
+  return std::move(out.text);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,84 @@
+#include "reports/render/standings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "reports/render/wording.hpp"
+
+namespace pairqual {
+namespace {
+
+void add_bounded(std::vector<std::string>& into, const std::vector<std::string>& sentences,
+                 std::string_view noun) {
+  constexpr std::size_t most = 20;
+  for (std::size_t index = 0; index < std::min(most, sentences.size()); ++index) {
+    into.push_back(sentences[index]);
+  }
+  if (sentences.size() > most) {
+    into.push_back(fmt::format("And {}.", count_of(sentences.size() - most, noun)));
+  }
+}
+
+}  // namespace
+
+Standings::Standings(const Summary& summary) {
+  if (!summary.history) return;
+  for (const PairHistory& pair : summary.history->pairs) {
+    if (pair.standing != Standing::clean) {
+      failed_[{pair.initiator, pair.target, pair.directed}] = &pair;
+    }
+  }
+}
+
+const PairHistory* Standings::of(const PairHealth& pair) const {
+  const auto found = failed_.find({pair.initiator, pair.target, pair.directed});
+  return found == failed_.end() ? nullptr : found->second;
+}
+
+bool Standings::is_failing(const PairHealth& pair) const {
+  if (pair.failed == 0) return false;
+  const PairHistory* history = of(pair);
+  return history == nullptr || fails_check(history->standing);
+}
+
+HistoryOutline outline_of(const History& history, std::size_t most_pairs) {
+  HistoryOutline outline{.opening = {history.summary}};
+  std::vector<std::string> regressions(history.regressions.size());
+  std::ranges::transform(history.regressions, regressions.begin(), &Regression::summary);
+  add_bounded(outline.opening, regressions, "more regression");
+  std::size_t left_out = 0;
+  for (const PairHistory& pair : history.pairs) {
+    if (pair.headline.empty()) continue;
+    if (outline.pairs.size() < most_pairs) {
+      outline.pairs.push_back(&pair);
+    } else {
+      ++left_out;
+    }
+  }
+  if (left_out > 0) {
+    outline.closing.push_back(fmt::format("And {} with failures; --format json has all.",
+                                          count_of(left_out, "more pair")));
+  }
+  add_bounded(outline.closing, history.known_issues, "more known issue");
+  add_bounded(outline.closing, history.gaps, "more gap");
+  outline.closing.push_back(history.coverage.summary);
+  std::erase(outline.opening, "");
+  std::erase(outline.closing, "");
+  return outline;
+}
+
+std::span<const Epoch> latest_epochs(const PairHistory& pair) {
+  constexpr std::size_t most = 8;
+  return std::span{pair.epochs}.last(std::min(most, pair.epochs.size()));
+}
+
+std::string describe_span(const std::optional<Timestamp>& first,
+                          const std::optional<Timestamp>& last) {
+  if (!first || !last) return "time unknown";
+  if (readable_time(*first) == readable_time(*last)) return readable_time(*first);
+  return fmt::format("{} to {}", readable_time(*first), readable_time(*last));
+}
+
+}  // namespace pairqual

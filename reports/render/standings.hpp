@@ -1,0 +1,43 @@
+// What a history adds to a report. A summary keeps every failure, and its history says which of
+// them still count.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "matrix/summary.hpp"
+
+namespace pairqual {
+
+class Standings {
+ public:
+  // The summary must outlive this.
+  explicit Standings(const Summary& summary);
+
+  // Null unless the summary is a history in which the pair has failed.
+  [[nodiscard]] const PairHistory* of(const PairHealth& pair) const;
+  // Whether it has failures that still count against the verdict.
+  [[nodiscard]] bool is_failing(const PairHealth& pair) const;
+
+ private:
+  std::map<std::tuple<std::string_view, std::string_view, bool>, const PairHistory*> failed_;
+};
+
+// A history's sentences in the order in which they are shown, each list bounded.
+struct HistoryOutline {
+  std::vector<std::string> opening;       // the summary and the regressions
+  std::vector<const PairHistory*> pairs;  // those that have failed, worst first
+  std::vector<std::string> closing;       // known issues, gaps and coverage
+};
+HistoryOutline outline_of(const History& history, std::size_t most_pairs);
+
+// As many as a report has room for.
+std::span<const Epoch> latest_epochs(const PairHistory& pair);
+
+// "2026-11-03 01:00:00 UTC to 2026-11-03 02:45:00 UTC".
+std::string describe_span(const std::optional<Timestamp>& first,
+                          const std::optional<Timestamp>& last);
+
+}  // namespace pairqual
