@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "harness/cli/command.hpp"
+#include "reports/bundle/bundle.hpp"
+#include "reports/run_directory.hpp"
+
+namespace pairqual {
+namespace {
+
+ExitCode bundle_run(Arguments arguments) {
+  std::string path;
+  std::string output;
+  bool anonymize = false;
+  Flags flags{"bundle", "Packs a run, its evidence and its reports into one .tar.gz for a vendor."};
+  flags.text("RUN", "", "A run directory", path).required = true;
+  flags.text("-o,--output", "FILE", "The archive, which must be new. Default: pairqual-ID.tar.gz",
+             output);
+  flags.toggle("--anonymize,--anonymise",
+               "Replace host names and addresses, each by the same stand-in everywhere", anonymize);
+  flags.parse(arguments);
+  if (!is_run_directory(path)) {
+    throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
+  }
+  const Bundle bundle = make_bundle(path, anonymize);
+  if (output.empty()) output = bundle.name + (anonymize ? "-anonymized.tar.gz" : ".tar.gz");
+  if (std::error_code ignored; std::filesystem::exists(output, ignored)) {
+    throw InputError(fmt::format("{} exists; remove it, or name another with --output", output));
+  }
+  write_file_atomically(output, bundle.archive);
+  for (const std::string& file : bundle.left_out) print_notice("left out " + file);
+  for (const auto& [host, alias] : bundle.hosts) {
+    print_notice(fmt::format("{} stands for {}", alias, host));
+  }
+  print_result(printable(output) + "\n");
+  return ExitCode::pass;
+}
+
+const Command bundle_command{"bundle", bundle_run, "One archive of a run, for a vendor"};
+
+}  // namespace
+}  // namespace pairqual

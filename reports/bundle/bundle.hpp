@@ -1,0 +1,22 @@
+// One archive of a run, for a vendor. Unpacked, it is a run directory again.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace pairqual {
+
+struct Bundle {
+  std::string name;                          // of its top folder: pairqual-ID
+  std::string archive;                       // the bytes of a .tar.gz
+  std::vector<std::string> left_out;         // each a file's name, and why
+  std::map<std::string, std::string> hosts;  // the stand-ins, which the archive does not explain
+};
+
+// Holds the run's own files, and reports made afresh. The run directory is only read. Throws
+// InputError if it is unreadable, and EnvironmentError if there is no room to work in.
+Bundle make_bundle(const std::filesystem::path& run_directory, bool anonymize);
+
+}  // namespace pairqual
