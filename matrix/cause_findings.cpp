@@ -10,6 +10,7 @@
 #include "matrix/controls.hpp"
 #include "matrix/finding_text.hpp"
 #include "matrix/patterns.hpp"
+#include "matrix/support.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -53,8 +54,8 @@ class Describer {
     std::string result = failures() ? passed_of(tally) : "degraded";
     if (!scope.is_one_pair()) result += ", on " + count_of(pairs, "pair");
     finding.summary = fmt::format("{}: {}", name(scope, cause), result);
-    add_controls(cause, finding);
-    add_doubts(cause, finding);
+    if (scope.sides) list_groups(*scope.sides, finding);
+    add_support(matrix_, cause, finding);
     if (!cause.alternatives.empty()) make_ambiguous(cause, result, finding);
     if (nothing_passes(cause)) widen_to_the_network(result, finding);
     add_patterns(matrix_, cause, finding);
@@ -166,134 +167,12 @@ class Describer {
     return first != nullptr ? *first : matrix_[entries.front()].cell->rows.front();
   }
 
-  // Counts the pairs of a scope, other than `apart`, by how the cause's cases fare on them.
-  [[nodiscard]] Tally pairs_in(const Scope& scope, const Cause& cause,
-                               std::optional<Pair> apart = {}) const {
-    const std::vector<CaseIndex> cases = matrix_.cases_of(cause.explained);
-    const bool directed = scope.is_one_role() || scope.kind == FindingKind::path;
-    std::map<Pair, bool> fails;
-    for (const EntryIndex index : matrix_.entries_in(scope)) {
-      const Entry& entry = matrix_[index];
-      const Pair pair = unordered(entry.link.pair);
-      if (pair == apart || (is_loopback(pair) && !scope.is_one_pair())) continue;
-      if (directed && entry.link.undirected) continue;
-      if (std::ranges::binary_search(cases, entry.workload)) fails[pair] |= entry.failing();
+  void list_groups(const Sides& sides, Finding& finding) const {
+    constexpr std::size_t most_lines = 8;
+    finding.groups = groups(sides);
+    for (std::size_t side = 0; side < std::min(finding.groups.size(), most_lines); ++side) {
+      finding.observations.push_back({"group", short_list(finding.groups[side])});
     }
-    Tally tally;
-    for (const auto& pair : fails) ++(pair.second ? tally.failed : tally.passed);
-    return tally;
-  }
-
-  // "A reaches its 6 other peers".
-  [[nodiscard]] std::string reach(FindingKind role, DeviceIndex subject, const Cause& cause,
-                                  std::optional<Pair> apart = {}) const {
-    const Tally peers = pairs_in(Scope::of_device(role, subject), cause, apart);
-    const char* noun = apart ? "other peer" : "peer";
-    const bool both = role == FindingKind::device;
-    if (peers.total() == 0) {
-      return fmt::format("{} is untested{} with any {}", device(subject),
-                         both ? "" : fmt::format(" as {}", name_of(role)), noun);
-    }
-    std::string verb = role == FindingKind::initiator ? "reaches" : "is reached by";
-    if (both) verb = "passes with";
-    if (!failures())
-      verb = both ? "is fine with" : fmt::format("is fine as {} with", name_of(role));
-    return fmt::format("{} {} {}its {}", device(subject), verb,
-                       peers.failed == 0 ? "" : fmt::format("{} of ", peers.passed),
-                       count_of(peers.total(), noun));
-  }
-
-  [[nodiscard]] std::string result_on(const Scope& one_pair, const Cause& cause) const {
-    const Tally tally = pairs_in(one_pair, cause);
-    if (tally.total() == 0) return "is untested";
-    if (!failures()) return tally.failed > 0 ? "is degraded" : "is fine";
-    return tally.failed > 0 ? "fails" : "passes";
-  }
-
-  [[nodiscard]] bool only_undirected(const Cause& cause) const {
-    return std::ranges::all_of(cause.explained,
-                               [&](EntryIndex index) { return matrix_[index].link.undirected; });
-  }
-
-  void add_controls(const Cause& cause, Finding& finding) const {
-    const auto observe = [&finding](const char* label, std::string text) {
-      finding.observations.push_back({label, std::move(text)});
-    };
-    const Scope& scope = cause.scope;
-    const Pair pair = scope.pair;
-    if (scope.kind == FindingKind::path) {
-      observe("reverse", fmt::format("{} {}", link_name(table_, {reversed(pair)}),
-                                     result_on({FindingKind::path, reversed(pair)}, cause)));
-      observe("controls", reach(FindingKind::initiator, pair.initiator, cause, unordered(pair)) +
-                              "; " +
-                              reach(FindingKind::target, pair.target, cause, unordered(pair)));
-    } else if (scope.kind == FindingKind::pair) {
-      observe("direction", only_undirected(cause) ? "direction unknown: these attempts have none"
-                                                  : "both directions");
-      observe("controls", reach(FindingKind::device, pair.initiator, cause, pair) + "; " +
-                              reach(FindingKind::device, pair.target, cause, pair));
-    } else {
-      if (scope.is_one_role()) {
-        const bool initiates = scope.kind == FindingKind::initiator;
-        observe("reverse", reach(initiates ? FindingKind::target : FindingKind::initiator,
-                                 scope.device(), cause));
-      }
-      observe("controls", elsewhere(cause));
-    }
-    if (scope.sides) finding.groups = groups(*scope.sides);
-    for (const auto& group :
-         std::span{finding.groups}.first(std::min<std::size_t>(finding.groups.size(), 8))) {
-      observe("group", short_list(group));
-    }
-    if (!scope.is_one_pair() && !scope.is_one_device()) return;
-    for (const DeviceIndex end : matrix_.devices_of(scope)) {
-      const Scope loop{FindingKind::pair, {end, end}};
-      if (pairs_in(loop, cause).total() == 0) continue;
-      observe("loopback", fmt::format("{} {} against itself (cable and switch untested)",
-                                      device(end), result_on(loop, cause)));
-    }
-  }
-
-  // The same cases outside the scope, or for a case that fails everywhere, the other cases.
-  [[nodiscard]] std::string elsewhere(const Cause& cause) const {
-    const std::vector<CaseIndex> cases = matrix_.cases_of(cause.explained);
-    const bool by_case = cause.scope.kind == FindingKind::workload;
-    Tally tally;
-    for (const Entry& entry : matrix_.entries()) {
-      const bool same_case = std::ranges::binary_search(cases, entry.workload);
-      if (by_case ? !same_case : same_case && !matrix_.contains(cause.scope, entry.link)) {
-        tally += entry.all;
-      }
-    }
-    const char* where = by_case ? "other cases" : "other pairs";
-    if (tally.total() == 0) return fmt::format("no {} to compare with", where);
-    if (failures()) return fmt::format("{}: {}", where, passed_of(tally));
-    return fmt::format("{}: {} of {} fine", where, tally.passed, count_of(tally.total(), "result"));
-  }
-
-  void add_doubts(const Cause& cause, Finding& finding) const {
-    std::vector<std::string>& doubts = finding.not_ruled_out;
-    const Scope& scope = cause.scope;
-    if (scope.is_one_pair()) {
-      doubts.emplace_back("either card, or the network between them");
-    } else if (scope.is_one_device()) {
-      doubts.emplace_back("the card, its driver, its settings, its cable or its switch port");
-    } else if (scope.kind == FindingKind::host) {
-      doubts.emplace_back("the host's software or settings, or a switch that its devices share");
-    } else if (scope.kind == FindingKind::partition) {
-      doubts.emplace_back("isolation by design");
-    } else {
-      doubts.emplace_back("a setting, host or switch that all these pairs share");
-    }
-    if (scope.kind == FindingKind::path &&
-        pairs_in({FindingKind::path, reversed(scope.pair)}, cause).total() == 0) {
-      doubts.emplace_back("the reverse direction");
-    }
-    if (scope.kind == FindingKind::pair && only_undirected(cause)) {
-      doubts.emplace_back("one direction only");
-      finding.next_step = "run both directions with directed cases, to learn which one fails";
-    }
-    if (finding.failed == 1) doubts.emplace_back("a one-off, since it was not repeated");
   }
 
   // Several cases fail on every pair, and there is no other to show that the network works.

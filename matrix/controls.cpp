@@ -1,6 +1,9 @@
 #include "matrix/controls.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include "matrix/suspects.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -63,6 +66,7 @@ std::vector<Control> ControlChooser::controls_for(const Cause& cause) const {
           {{device, device}, workload, Scope::of_device(FindingKind::device, device)});
     }
   }
+  if (matrix_.severity() == Severity::fail) probe_rail(cause, workload, controls);
   // Whether it also fails the other way round.
   if (cause.scope.kind == FindingKind::path) {
     const Pair reverse = reversed(cause.scope.pair);
@@ -81,6 +85,10 @@ std::vector<Control> ControlChooser::controls_for(const Cause& cause) const {
 void ControlChooser::probe_cause(const Scope& scope, const Cause& cause,
                                  std::vector<Control>& controls) const {
   if (scope.is_one_pair()) return;
+  if (scope.kind == FindingKind::partition) {
+    probe_sides(scope, cheapest_case(matrix_, cause.explained, scope).value_or(0), controls);
+    return;
+  }
   std::vector<Scope> parts{scope};
   if (scope.kind == FindingKind::device) {
     parts = {Scope::of_device(FindingKind::initiator, scope.device()),
@@ -93,6 +101,36 @@ void ControlChooser::probe_cause(const Scope& scope, const Cause& cause,
     if (const auto workload = cheapest_case(matrix_, cause.explained, part)) {
       probe(part, *workload, undecided ? 0 : to_confirm, undecided, controls);
     }
+  }
+}
+
+// A few broken paths cut a sparse plan into groups too, so each side is tried on further pairs.
+void ControlChooser::probe_sides(const Scope& partition, CaseIndex workload,
+                                 std::vector<Control>& controls) const {
+  std::map<std::uint32_t, int> probed;
+  for (const DeviceIndex device : matrix_.devices_of(partition)) {
+    if (unfit_[device] || ++probed[(*partition.sides)[device]] > 2) continue;
+    for (const Pair pair : with_peers(device, End::initiator, partition, 2)) {
+      if (!tried(pair, workload)) controls.push_back({pair, workload, partition});
+    }
+  }
+}
+
+// In a sparse plan over isolated rails, a healthy device may have met no peer of its own rail.
+void ControlChooser::probe_rail(const Cause& cause, CaseIndex workload,
+                                std::vector<Control>& controls) const {
+  const bool one_device = cause.scope.kind == FindingKind::device;
+  if (!one_device && (cause.scope.kind != FindingKind::workload || matrix_.anything_passes()))
+    return;
+  const DeviceIndex device =
+      one_device ? cause.scope.device() : matrix_[cause.explained.front()].link.pair.initiator;
+  const std::string rail = rail_of(matrix_.table(), device);
+  const auto count = static_cast<DeviceIndex>(unfit_.size());
+  for (DeviceIndex step = 1, found = 0; step < count && found < 2; ++step) {
+    const Pair pair{device, (device + step) % count};
+    if (!allowed_(pair) || rail_of(matrix_.table(), pair.target) != rail) continue;
+    ++found;
+    if (!tried(pair, workload)) controls.push_back({pair, workload, cause.scope});
   }
 }
 

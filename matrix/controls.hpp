@@ -27,6 +27,9 @@ class ControlChooser {
   void probe(const Scope& scope, CaseIndex workload, std::size_t wanted, bool undecided,
              std::vector<Control>& controls) const;
   void probe_cause(const Scope& scope, const Cause& cause, std::vector<Control>& controls) const;
+  void probe_sides(const Scope& partition, CaseIndex workload,
+                   std::vector<Control>& controls) const;
+  void probe_rail(const Cause& cause, CaseIndex workload, std::vector<Control>& controls) const;
   [[nodiscard]] std::vector<Pair> pairs_to_try(const Scope& scope) const;
   [[nodiscard]] std::vector<Pair> with_peers(DeviceIndex device, End role, const Scope& scope,
                                              std::size_t most) const;

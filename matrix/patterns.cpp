@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
 #include "matrix/finding_text.hpp"
 #include "matrix/suspects.hpp"
 
@@ -116,9 +115,8 @@ std::vector<std::string> value_of_each_side(const Sides& sides, Property propert
 void note_lines(const AttemptTable& table, const Sides& sides, Finding& finding) {
   const auto subnets =
       value_of_each_side(sides, [&](DeviceIndex device) { return subnet_of(table, device); });
-  const auto rails = value_of_each_side(sides, [&](DeviceIndex device) {
-    return DeviceName::parse(table.devices()[device]).on_host();
-  });
+  const auto rails =
+      value_of_each_side(sides, [&](DeviceIndex device) { return rail_of(table, device); });
   const auto hosts = value_of_each_side(
       sides, [&](DeviceIndex device) { return table.hosts()[table.host_of(device)]; });
   if (!subnets.empty()) {

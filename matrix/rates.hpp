@@ -5,29 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "matrix/background.hpp"
 #include "matrix/causes.hpp"
 
 namespace pairqual::diagnosis {
-
-// The entries that no cause explains yet: the background that rates are measured against.
-class Unexplained {
- public:
-  explicit Unexplained(const OutcomeMatrix& matrix);
-
-  [[nodiscard]] const OutcomeMatrix& matrix() const { return matrix_; }
-  [[nodiscard]] EntryList among(EntryList list) const;
-  [[nodiscard]] EntryList failing() const;
-  // Their planned attempts.
-  [[nodiscard]] Tally tally() const { return total_; }
-  [[nodiscard]] Tally tally(const std::vector<CaseIndex>& cases) const;
-  void remove(const EntryList& list);
-
- private:
-  const OutcomeMatrix& matrix_;
-  std::vector<bool> removed_;
-  std::vector<Tally> by_case_;
-  Tally total_;
-};
 
 // Each link, with whether it was named for its rate.
 using FailingLinks = std::map<Link, bool>;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "matrix/device_name.hpp"
 #include "matrix/sorted.hpp"
 
 namespace pairqual::diagnosis {
@@ -129,13 +130,15 @@ bool has_several(Sides sides) {
   return sides.size() > 1;
 }
 
-// Subnets count only if nothing at all passes between them: many fabrics route.
-void add_subnet_partition(const OutcomeMatrix& matrix, std::vector<Suspect>& suspects) {
+// Along the lines of a label, such as the subnet. Those count only if nothing at all passes across
+// them: many fabrics route.
+void add_partition_by(std::string (*label_of)(const AttemptTable&, DeviceIndex),
+                      const OutcomeMatrix& matrix, std::vector<Suspect>& suspects) {
   std::map<std::string, std::uint32_t> numbers;
   Sides sides;
   for (DeviceIndex device = 0; device < matrix.table().devices().size(); ++device) {
-    const std::string subnet = subnet_of(matrix.table(), device);
-    sides.push_back(subnet.empty() ? no_side : numbers.try_emplace(subnet, device).first->second);
+    const std::string label = label_of(matrix.table(), device);
+    sides.push_back(label.empty() ? no_side : numbers.try_emplace(label, device).first->second);
   }
   if (numbers.size() < 2) return;
   const Scope scope{.kind = FindingKind::partition, .sides = std::make_shared<Sides>(sides)};
@@ -146,7 +149,9 @@ void add_subnet_partition(const OutcomeMatrix& matrix, std::vector<Suspect>& sus
 }
 
 void add_partitions(const OutcomeMatrix& matrix, std::vector<Suspect>& suspects) {
-  add_subnet_partition(matrix, suspects);
+  add_partition_by(subnet_of, matrix, suspects);
+  // Names alone are weak evidence, so something must be seen to pass along a rail.
+  if (matrix.anything_passes()) add_partition_by(rail_of, matrix, suspects);
   std::vector<std::vector<Pair>> passes(matrix.table().cases().size());
   std::vector<std::size_t> failing(passes.size());
   for (const Entry& entry : matrix.entries()) {
@@ -198,6 +203,10 @@ void add_hosts_and_cases(const OutcomeMatrix& matrix, const std::vector<bool>& h
 std::string subnet_of(const AttemptTable& table, DeviceIndex device) {
   const DeviceInventory* facts = table.inventory(device);
   return facts == nullptr || facts->subnet == unknown_fact ? "" : facts->subnet;
+}
+
+std::string rail_of(const AttemptTable& table, DeviceIndex device) {
+  return DeviceName::parse(table.devices()[device]).on_host();
 }
 
 std::vector<Suspect> find_suspects(const OutcomeMatrix& matrix) {

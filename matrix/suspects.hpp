@@ -20,5 +20,7 @@ std::vector<Suspect> find_suspects(const OutcomeMatrix& matrix);
 
 // Empty if the inventory does not give it.
 std::string subnet_of(const AttemptTable& table, DeviceIndex device);
+// Like-named devices of different hosts are on one rail.
+std::string rail_of(const AttemptTable& table, DeviceIndex device);
 
 }  // namespace pairqual::diagnosis

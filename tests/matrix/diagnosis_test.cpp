@@ -302,6 +302,30 @@ TEST(FollowUps, SettleSparsePlansInAFewRounds) {
   }
 }
 
+TEST(FollowUps, DoNotTakeManyBrokenPathsOfARingForAPartition) {
+  ModelFabric fabric = sampled(120, 1);
+  for (DeviceIndex from = 3; from < 120; from += 6) fabric.break_path({from, from + 1});
+  fabric.run_plan();
+  EXPECT_LE(fabric.follow_up(), 4);
+  const std::vector<Finding> findings = fabric.summary().findings;
+  EXPECT_EQ(findings.size(), 20);
+  EXPECT_EQ(std::ranges::count(findings, FindingKind::path, &Finding::kind), 20);
+}
+
+TEST(FollowUps, FindIsolatedRailsThatASparsePlanNeverRanAlong) {
+  ModelFabric fabric = sampled(64, 2);
+  for (DeviceIndex device = 0; device < 64; ++device) {
+    fabric.plan().devices[device] =
+        "h" + std::to_string(device / 8) + "/d" + std::to_string(device % 8);
+  }
+  isolate_rails(fabric, 8);
+  const Summary summary = fabric.run_all();
+  ASSERT_EQ(summary.findings.size(), 1);
+  EXPECT_EQ(summary.findings[0].groups.size(), 8);
+  EXPECT_THAT(text_of(summary.findings[0]),
+              AllOf(HasSubstr("follows device names"), HasSubstr("--pairs rail")));
+}
+
 TEST(FollowUps, StayOnThePairsThatAreAllowed) {
   ModelFabric fabric{8};
   fabric.plan_pairs([](Pair pair) { return pair == Pair{5, 6}; });
