@@ -148,9 +148,20 @@ class Narrower {
     if (filter_.hosts.empty()) return;
     std::vector<bool> wanted;
     for (const std::string& device : plan.devices) wanted.push_back(on_host(device));
-    for (const Pair pair : plan.pairs.list()) {
-      if (!wanted[pair.initiator] && !wanted[pair.target]) plan.pairs.erase(pair);
+    std::vector<Pair> pairs = plan.pairs.list();
+    std::erase_if(pairs,
+                  [&](Pair pair) { return !wanted[pair.initiator] && !wanted[pair.target]; });
+    for (const Pair pair : pairs) wanted[pair.initiator] = wanted[pair.target] = true;
+    std::vector<std::string> devices;
+    std::vector<DeviceIndex> moved_to;
+    for (std::size_t index = 0; index < wanted.size(); ++index) {
+      moved_to.push_back(static_cast<DeviceIndex>(devices.size()));
+      if (wanted[index]) devices.push_back(plan.devices[index]);
     }
+    plan.devices = std::move(devices);
+    plan.pairs = PairSet{plan.devices.size()};
+    for (const Pair pair : pairs)
+      plan.pairs.insert({moved_to[pair.initiator], moved_to[pair.target]});
   }
 
   const HistoryFilter& filter_;

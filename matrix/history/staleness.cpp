@@ -101,6 +101,7 @@ class Candidates {
 struct Tested {
   Pair pair;
   bool has_result = false;
+  bool passed = false;
   bool applicable = false;
   std::optional<Timestamp> last;
 };
@@ -115,6 +116,7 @@ std::vector<Tested> tested_pairs(const AttemptTable& table) {
       own.applicable |= outcome != Outcome::not_applicable;
       if (outcome != Outcome::pass && outcome != Outcome::fail) continue;
       own.has_result = true;
+      own.passed |= outcome == Outcome::pass;
       own.last = std::max(own.last, row.attempt->time);
     }
     tested.push_back(own);
@@ -155,10 +157,11 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
     const bool met = next != tested.end() && next->pair == all.pair;
     for (; next != tested.end() && next->pair == all.pair; ++next) {
       all.has_result |= next->has_result;
+      all.passed |= next->passed;
       all.applicable |= next->applicable;
       all.last = std::max(all.last, next->last);
     }
-    if (!candidates.holds(all.pair) || candidates.is_ruled_out(all.pair)) continue;
+    if (!candidates.holds(all.pair) || (candidates.is_ruled_out(all.pair) && !all.passed)) continue;
     if (met && !all.applicable) continue;
     ++coverage.pairs;
     if (all.last && options.now - *all.last <= options.stale_after) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/text.hpp"
 #include "reports/import/text_file.hpp"
@@ -12,17 +13,31 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-std::string without_padding(std::string_view cell) {
-  for (std::size_t size = npos; size != cell.size();) {
-    size = cell.size();
-    cell = trim(cell);
-    // The no-break, zero-width and ideographic spaces that pasting leaves.
-    for (const std::string_view space : {"\u00A0", "\u200B", "\u3000"}) {
-      if (cell.starts_with(space)) cell.remove_prefix(space.size());
-      if (cell.ends_with(space)) cell.remove_suffix(space.size());
+// The ASCII letter, digit or point that an East Asian keyboard typed in its full width.
+std::optional<char> narrow_form(std::string_view text) {
+  if (text.size() < 3 || text[0] != '\xEF' || (text[1] != '\xBC' && text[1] != '\xBD')) return {};
+  const int ascii = (text[1] == '\xBC' ? 0x20 : 0x60) + (text[2] & 0x3F);
+  if (std::isalnum(ascii) == 0 && ascii != '.') return std::nullopt;
+  return static_cast<char>(ascii);
+}
+
+// Without what pasting and typing leave: padding, odd spaces and full-width characters.
+std::string plain_cell(std::string_view cell) {
+  std::string plain;
+  while (!cell.empty()) {
+    std::size_t size = 3;
+    if (const auto narrow = narrow_form(cell)) {
+      plain += *narrow;
+    } else if (cell.starts_with("\u00A0") || cell.starts_with("\u3000")) {
+      size = cell.starts_with("\u00A0") ? 2 : 3;
+      plain += ' ';
+    } else if (!cell.starts_with("\u200B")) {
+      size = 1;
+      plain += cell.front();
     }
+    cell.remove_prefix(size);
   }
-  return std::string{cell};
+  return std::string{trim(plain)};
 }
 
 // RFC 4180, and also spaces around quotes and a list such as [5,6] that nobody quoted.
@@ -36,7 +51,7 @@ class RowReader {
   CsvRow next() {
     CsvRow row{.line = line_};
     for (std::size_t position = 0;; ++position) {
-      if (std::string cell = without_padding(next_cell()); !cell.empty()) {
+      if (std::string cell = plain_cell(next_cell()); !cell.empty()) {
         if (position >= most_table_columns) {
           throw LineError(row.line, fmt::format("more than {} columns", most_table_columns));
         }
@@ -151,8 +166,8 @@ CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& requir
   }
   const std::string names = join(fewest_missing, "' and '");
   if (nearest_line > 0) throw LineError(nearest_line, fmt::format("no column '{}'", names));
-  throw InputError(
-      fmt::format("none of its first {} lines is a header with '{}'", most_lines_above, names));
+  throw InputError(fmt::format("read as a table, none of its first {} lines is a header with '{}'",
+                               most_lines_above, names));
 }
 
 CsvColumn CsvTable::column(const ColumnNames& names) const {

@@ -25,7 +25,7 @@ Members scalar_members(JsonCursor& object) {
     std::int64_t number = 0;
     try {
       member->holds_text() ? member->value(text) : member->value(number);
-      members[lower_case(key)] = member->holds_text() ? text : std::to_string(number);
+      members[lower_case(key)] = trim(member->holds_text() ? text : std::to_string(number));
     } catch (const InputError&) {
       continue;  // a list or an object is no property
     }
@@ -82,8 +82,8 @@ struct Report {
 TestResult result_of(Test& test, const Suite& suite, const Report& report) {
   Members& own = test.members;
   const std::string name = own["name"].empty() ? "outside-any-test" : own["name"];
-  const std::string status = lower_case(trim(own["status"]));
-  const std::string result = lower_case(trim(own["result"]));
+  const std::string status = lower_case(own["status"]);
+  const std::string result = lower_case(own["result"]);
   TestResult read{.name = own["classname"].empty() ? name : own["classname"] + "." + name};
   if (!own["time"].empty()) read.seconds = read_seconds(own["time"]);
   if (!test.failures.empty()) {

@@ -28,6 +28,16 @@ std::optional<Seconds> read_clock_duration(std::string_view text) {
   return total;
 }
 
+// A spreadsheet may have turned card 5 into 5.0 or 5E+00, or into an error.
+std::string device_label(const std::string& word) {
+  if (word.starts_with('#') || means_nothing(word) || lower_case(word) == "inf") {
+    throw InputError(fmt::format("'{}' is not a device", excerpt(word)));
+  }
+  const auto number =
+      word.find_first_of(".+") == std::string::npos ? std::nullopt : read_decimal(word);
+  return number && *number == std::floor(*number) ? fmt::format("{:.0f}", *number) : word;
+}
+
 }  // namespace
 
 SpeltOutcome read_outcome(std::string_view text) {
@@ -84,37 +94,30 @@ bool means_nothing(std::string_view text) {
 }
 
 std::vector<std::string> read_device_list(std::string_view text) {
-  std::string spaced{text};
+  std::string spaced{means_nothing(text) ? "" : text};
   for (const std::string_view mark : {"<->", "->", "↔", "→", "，"}) {
     for (std::size_t at = 0; (at = spaced.find(mark, at)) != std::string::npos;) {
       spaced.replace(at, mark.size(), mark.size(), ' ');
     }
   }
-  // Between numbers these divide a list; within names they belong to the name. 0-7 is left whole,
-  // since it may be a range.
+  // A slash divides numbers, but belongs to a name. 0-7 is left whole, since it may be a range.
   const bool only_numbers = spaced.find_first_not_of("0123456789/ []()") == std::string::npos;
-  const std::string_view dividers = only_numbers ? "/[]()" : ",;|+&[](){}'\"\t\n";
+  const std::string_view dividers = only_numbers ? "/[]()" : ",;|&[](){}'\"\t\n";
   std::ranges::replace_if(
       spaced, [&](char c) { return dividers.find(c) != std::string_view::npos; }, ' ');
   std::vector<std::string> devices = split(spaced, ' ');
   std::erase(devices, "");
-  for (std::string& device : devices) {
-    const std::string_view whole = std::string_view{device}.substr(0, device.rfind(".0"));
-    if (device.ends_with(".0") && to_number(whole)) device.resize(whole.size());
-  }
+  std::ranges::transform(devices, devices.begin(), device_label);
   return devices;
 }
 
 std::string read_device(std::string_view role, std::string_view text) {
-  std::vector<std::string> devices = read_device_list(text);
-  if (means_nothing(text) || devices.empty()) throw InputError(fmt::format("no {}", role));
-  // "NPU 5" is one label.
-  const bool one_label = devices.size() == 2 && !to_number(devices[0]) && to_number(devices[1]) &&
-                         trim(text) == join(devices, " ");
-  if (devices.size() > 1 && !one_label) {
+  const std::vector<std::string> devices = read_device_list(text);
+  if (devices.empty()) throw InputError(fmt::format("no {}", role));
+  if (devices.size() > 1) {
     throw InputError(fmt::format("the {} '{}' is not one device", role, excerpt(text)));
   }
-  return join(devices, " ");
+  return devices.front();
 }
 
 }  // namespace pairqual

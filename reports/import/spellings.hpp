@@ -27,7 +27,7 @@ Seconds read_seconds(std::string_view text);
 // Whether a cell stands for no value: empty, "-", "n/a", "null"...
 bool means_nothing(std::string_view text);
 
-// "[5, 6]", "5 6", "5/6", "mlx5_0;mlx5_1". A spreadsheet's "5.0" is 5.
+// "[5, 6]", "5 6", "5/6", "mlx5_0;mlx5_1". A spreadsheet's "5.0" is 5. Throws InputError.
 std::vector<std::string> read_device_list(std::string_view text);
 // One device. Throws InputError, naming `role`, for none or several.
 std::string read_device(std::string_view role, std::string_view text);

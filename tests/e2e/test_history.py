@@ -179,6 +179,15 @@ def test_filters(runs, report):
         assert report(*nothing)["verdict"] == "incomplete", nothing
 
 
+def test_a_host_filter_leaves_only_that_host_and_its_peers(runs, report):
+    plan = {"devices": ["far/a", "far/b", "h/mlx5_0", "h/mlx5_1"], "pairs": ["1", "0", "3", "2"],
+            "cases": ["put.1k"]}
+    runs.add(devices=2, plan=plan)
+    assert report()["verdict"] == "incomplete"
+    summary = report("--host", "h")
+    assert (summary["verdict"], summary["devices"]) == ("pass", ["h/mlx5_0", "h/mlx5_1"])
+
+
 def test_stale_pairs_come_never_tested_first_then_oldest(runs, report, pairqual):
     for a, b in [(2, 1), (0, 2), (0, 1), (1, 0)]:
         runs.add(devices=3, only=on_path(a, b))

@@ -93,7 +93,8 @@ def test_epochs_show_a_relapse_and_blame_no_version(imported, pairqual):
     CLEAN.replace(",", " , "), CLEAN.replace(HEADER, HEADER.upper()),
     'Nightly "RDMA" results, host1\n\n' + CLEAN + "\n,,,,\nTotal,,,,,,1.75\n",
     "sep=;\n" + CLEAN.replace(",", ";"), "```csv\n" + CLEAN + "```\n",
-    CLEAN.replace("fail", "FAILED").replace("pass", "ok"), CLEAN.replace(",5,6,", ",5.0,6.0,"),
+    CLEAN.replace("fail", "FAILED").replace("pass", "ok"), CLEAN.replace(",5,6,", ",5.0,6E+00,"),
+    CLEAN.replace(",5,", ",\u00a0５,").replace("pass", "ＰＡＳＳ"),
     CLEAN.replace("2026-11-25T08:30:00Z", "11/25/2026 8:30").replace(
         "2026-11-03T20:05:00Z", "11/3/2026 8:05 PM"),
     CLEAN.replace("time", "date,time").replace("T", ",").replace("Z", ""),
@@ -105,6 +106,7 @@ def test_a_table_reads_the_same_however_it_was_saved(imported, saved):
 @pytest.mark.parametrize("content, message", [
     (CLEAN + "2026-11-03,host1,5,6,put.1k,maybe,1\n", "input:4: unknown outcome 'maybe'"),
     (CLEAN + "2026-11-03,host1,5,,put.1k,pass,1\n", "input:4: no target"),
+    (CLEAN + "2026-11-03,host1,#REF!,6,put.1k,pass,1\n", "input:4: '#REF!' is not a device"),
     (CLEAN + "2026-11-03,host1,5,6,put.1k,,1\n", "input:4: no outcome"),
     (CLEAN + "2026-02-30,host1,5,6,put.1k,pass,1\n", "input:4: '2026-02-30' is not a time"),
     (CLEAN + '2026-11-03,host1,5,6,"put.1k,pass,1\n', "input:4: a quote is opened"),
