@@ -145,6 +145,7 @@ class Describer {
     for (const EntryIndex index : matrix_.entries_in(cause.scope)) {
       const Entry& entry = matrix_[index];
       if (entry.failing() || is_loopback(entry.link.pair)) continue;
+      if (entry.link.undirected && cause.scope.is_directed()) continue;
       if (std::ranges::binary_search(cases, entry.workload)) tally += entry.all;
     }
     finding.cases = case_names(cause.explained);

@@ -50,6 +50,7 @@ struct Scope {
     return kind == FindingKind::initiator || kind == FindingKind::target;
   }
   [[nodiscard]] bool is_one_device() const { return is_one_role() || kind == FindingKind::device; }
+  [[nodiscard]] bool is_directed() const { return is_one_role() || kind == FindingKind::path; }
   [[nodiscard]] DeviceIndex device() const { return pair.initiator; }
 };
 

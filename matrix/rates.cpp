@@ -160,16 +160,21 @@ double expected_by_chance(const Comparison& link, std::size_t links) {
 // The links that fail as a rule, or failed again when retested.
 std::vector<Link> evident_links(const std::map<Link, EntryList>& links,
                                 const OutcomeMatrix& matrix) {
+  // Where results have piled up, one failure among a link's passes is not yet a pattern, even if
+  // it is all that is known of its case there. One sweep gives an undirected link two results.
+  const bool piled_up = std::ranges::any_of(
+      matrix.entries(), [](const Entry& entry) { return entry.planned.total() > 2; });
   std::vector<Link> repeated;
   std::vector<Link> once;
   for (const auto& [link, entries] : links) {
     bool evident = false;
-    std::uint64_t failed = 0;
+    Tally tally;
     for (const EntryIndex index : entries) {
       evident = evident || matrix[index].firm() || matrix[index].reproduced;
-      failed += matrix[index].all.failed;
+      tally += matrix[index].all;
     }
-    if (evident) (failed > 1 ? repeated : once).push_back(link);
+    if (!evident || (piled_up && tally.failed == 1 && tally.passed > 0)) continue;
+    (tally.failed > 1 ? repeated : once).push_back(link);
   }
   // A few single failures are a few paths. A shower of them is noise.
   if (once.size() <= std::max<std::size_t>(6, matrix.table().devices().size() / 2)) {

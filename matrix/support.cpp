@@ -86,13 +86,12 @@ class Support {
 
   // Counts the pairs of a scope, other than `apart`, by how the cause's cases fare on them.
   [[nodiscard]] Tally pairs_in(const Scope& scope, std::optional<Pair> apart = {}) const {
-    const bool directed = scope.is_one_role() || scope.kind == FindingKind::path;
     std::map<Pair, bool> fails;
     for (const EntryIndex index : matrix_.entries_in(scope)) {
       const Entry& entry = matrix_[index];
       const Pair pair = unordered(entry.link.pair);
       if (pair == apart || (is_loopback(pair) && !scope.is_one_pair())) continue;
-      if (directed && entry.link.undirected) continue;
+      if (scope.is_directed() && entry.link.undirected) continue;
       if (std::ranges::binary_search(cases_, entry.workload)) fails[pair] |= entry.failing();
     }
     Tally tally;

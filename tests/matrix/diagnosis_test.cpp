@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/random.hpp"
@@ -247,6 +248,19 @@ TEST(Intermittent, AFailureThatRetestsDoNotRepeatStillFailsButBlamesNothing) {
   EXPECT_EQ(summary.verdict, Verdict::fail);
   ASSERT_THAT(briefs(summary.findings), ElementsAre("ambiguous 5 6"));
   EXPECT_THAT(summary.findings[0].next_step, HasSubstr("--repeat"));
+}
+
+TEST(Intermittent, OneFailureOfARareCaseBlamesAPathOnlyInASingleSweep) {
+  for (const std::uint32_t repeat : {1U, 5U}) {
+    ModelFabric fabric{4};
+    fabric.plan().repeat = repeat;
+    fabric.run_plan();
+    for (const Pair pair : fabric.plan().pairs.list()) {
+      fabric.attempt(pair, "put.rare").outcome = pair == Pair{1, 2} ? Outcome::fail : Outcome::pass;
+    }
+    EXPECT_THAT(briefs(fabric.summary().findings),
+                ElementsAre(repeat == 1 ? "path 1 2" : "ambiguous 1 2"));
+  }
 }
 
 TEST(Intermittent, RatesLeaveOutRetests) {
