@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "matrix/device_name.hpp"
+#include "matrix/sorted.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -125,8 +126,7 @@ std::optional<CaseIndex> AttemptTable::find_case(std::string_view name) const {
 }
 
 std::span<const Cell> AttemptTable::cells_of(Link link) const {
-  const auto found = std::ranges::equal_range(cells_, link, {}, &Cell::link);
-  return {found.begin(), found.end()};
+  return with_key(cells_, &Cell::link, link);
 }
 
 const DeviceInventory* AttemptTable::inventory(const Row& row, End end) const {

@@ -72,7 +72,7 @@ class PlanAudit {
         continue;
       }
       const Pair pair{devices[planned.initiator], devices[planned.target]};
-      const auto own = std::ranges::equal_range(filled, pair, {}, &Slot::pair);
+      const auto own = with_key(filled, &Slot::pair, pair);
       std::uint64_t open = 0;
       for (const CaseIndex workload : cases) {
         open += plan.repeat - (std::ranges::lower_bound(own, Slot{pair, workload, plan.repeat}) -

@@ -69,9 +69,9 @@ EntryList OutcomeMatrix::entries_in(const Scope& scope) const {
 }
 
 EntryList OutcomeMatrix::entries_of(Link link) const {
-  const auto found = std::ranges::equal_range(entries_, link, {}, &Entry::link);
-  EntryList list(found.end() - found.begin());
-  std::iota(list.begin(), list.end(), static_cast<EntryIndex>(found.begin() - entries_.begin()));
+  const auto found = with_key(entries_, &Entry::link, link);
+  EntryList list(found.size());
+  std::iota(list.begin(), list.end(), static_cast<EntryIndex>(found.data() - entries_.data()));
   return list;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 namespace pairqual::diagnosis {
@@ -10,6 +11,13 @@ template <class T>
 void sort_unique(std::vector<T>& values) {
   std::sort(values.begin(), values.end());
   values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+// The values with this key, among values that are sorted by it.
+template <class T, class Key>
+std::span<const T> with_key(const std::vector<T>& values, Key T::*member, const Key& key) {
+  return {std::ranges::lower_bound(values, key, {}, member),
+          std::ranges::upper_bound(values, key, {}, member)};
 }
 
 template <class T>
