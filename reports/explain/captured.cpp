@@ -158,6 +158,7 @@ Lines cleanup_of(const Evidence& evidence) {
                             : "",
         counts_by_kind(cleanup.released), counts_by_kind(cleanup.leaked)));
     Lines left;
+    left.reserve(cleanup.left.size());
     for (const LeftResource& resource : cleanup.left) {
       left.push_back(fmt::format("{}: {} of domain {} {}: {}", name_of(end), resource.kind,
                                  resource.domain, resource.state, resource.reason));

@@ -6,8 +6,8 @@ Guidance guidance_for(FaultKind kind) {
   switch (kind) {
     case FaultKind::stall:
       return {
-          "For the whole stall timeout no request completed and no new byte reached the "
-          "destination.",
+          "For the whole stall timeout the transfer made no progress: no completion, and no new "
+          "byte at its destination.",
           "A transfer that was only slow: one that keeps delivering bytes is not a stall.",
           "Look at what lies between the two ports: routes, VLANs, access lists, MTU and flow "
           "control. If the device reported no error of its own, repeat with a longer "

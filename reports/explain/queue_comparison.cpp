@@ -1,6 +1,8 @@
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "reports/explain/captured.hpp"
@@ -21,6 +23,14 @@ std::string psn_text(const std::optional<std::uint32_t>& psn) {
   return psn ? fmt::format("{:#08x}", *psn) : "unknown";
 }
 
+// In its shortest spelling, which also shows the IPv4 address within a RoCE GID.
+std::string gid_text(const std::string& gid) {
+  in6_addr address{};
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (inet_pton(AF_INET6, gid.c_str(), &address) != 1) return gid;
+  return inet_ntop(AF_INET6, &address, text.data(), text.size());
+}
+
 class RowMaker {
  public:
   RowMaker(const Evidence& evidence, Queues queues) : evidence_{evidence}, queues_{queues} {}
@@ -28,7 +38,7 @@ class RowMaker {
   // `field` is the name in the evidence file, which says where the value came from.
   void add(std::string what, const std::string& field,
            const std::function<std::string(const QueueEvidence&)>& value_of) {
-    Comparison row{.what = std::move(what)};
+    EndComparison row{.what = std::move(what)};
     for (const End end : both_ends) {
       row.values[end] = queues_[end] != nullptr ? value_of(*queues_[end]) : "not captured";
     }
@@ -49,7 +59,7 @@ class RowMaker {
         both_ends, [&](End end) { return queues_[end] != nullptr && holds(*queues_[end]); });
   }
 
-  std::vector<Comparison> rows;
+  std::vector<EndComparison> rows;
 
  private:
   const Evidence& evidence_;
@@ -60,7 +70,7 @@ void add_connection_rows(RowMaker& table) {
   using Connection = const ConnectionEvidence&;
   if (!table.any([](const QueueEvidence& q) { return q.connection.has_value(); })) return;
   table.add_connection("first send PSN", [](Connection c) { return psn_text(c.first_sq_psn); });
-  table.add_connection("GID", [](Connection c) { return c.local_gid; });
+  table.add_connection("GID", [](Connection c) { return gid_text(c.local_gid); });
   table.add_connection("GID index", [](Connection c) { return std::to_string(c.gid_index); });
   if (table.any([](const QueueEvidence& q) { return q.connection && q.connection->local_lid; })) {
     table.add_connection("LID", [](Connection c) { return std::to_string(c.local_lid); });
@@ -72,7 +82,7 @@ void add_connection_rows(RowMaker& table) {
   table.add_connection("READ depth", [](Connection c) { return std::to_string(c.read_depth); });
 }
 
-std::vector<Comparison> rows_for(const Evidence& evidence, Queues queues) {
+std::vector<EndComparison> rows_for(const Evidence& evidence, Queues queues) {
   using Queue = const QueueEvidence&;
   RowMaker table{evidence, queues};
   table.add("QP number", "qpn", [](Queue q) { return std::to_string(q.qpn); });

@@ -23,7 +23,7 @@ struct Moment {
 };
 
 // One fact at both ends.
-struct Comparison {
+struct EndComparison {
   std::string what;
   PerEnd<std::string> values;
   std::string source;  // record, query or ring
@@ -38,7 +38,7 @@ struct Comparison {
 // The two ends of one connection, side by side.
 struct QueueComparison {
   std::string title;
-  std::vector<Comparison> rows;
+  std::vector<EndComparison> rows;
 
   void fields(auto& field) {
     field("title", title);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "reports/explain/explain.hpp"
 #include "reports/render/text_layout.hpp"
@@ -40,12 +42,22 @@ std::string moments(std::string_view title, const std::vector<Moment>& list, std
   return text;
 }
 
-std::string queues(const QueueComparison& comparison) {
+std::string queues(const QueueComparison& comparison, std::size_t width) {
+  constexpr std::size_t other_columns = 30;
   std::vector<std::vector<std::string>> rows{{"", "initiator", "target", "source"}};
-  for (const Comparison& row : comparison.rows) {
-    rows.push_back({row.what, row.values.initiator, row.values.target, row.source});
+  std::string too_wide;
+  for (const EndComparison& row : comparison.rows) {
+    const std::size_t longest = std::max(row.values.initiator.size(), row.values.target.size());
+    if (other_columns + 2 * longest <= width) {
+      rows.push_back({row.what, row.values.initiator, row.values.target, row.source});
+      continue;
+    }
+    for (const End end : both_ends) {
+      too_wide += paragraph(fmt::format("  {} at the {}: ", row.what, name_of(end)),
+                            row.values[end], width);
+    }
   }
-  return one_line(comparison.title) + "\n" + aligned_rows("  ", rows);
+  return one_line(comparison.title) + "\n" + aligned_rows("  ", rows) + too_wide;
 }
 
 std::string passage(const Passage& content, std::size_t width) {
@@ -64,7 +76,7 @@ std::string story_text(const FaultStory& story, std::size_t width) {
   std::vector<std::string> parts{header(story, width), observed(story, width),
                                  moments("Timeline", story.timeline, width),
                                  moments("Consequences, not causes", story.consequences, width)};
-  for (const QueueComparison& comparison : story.queues) parts.push_back(queues(comparison));
+  for (const QueueComparison& comparison : story.queues) parts.push_back(queues(comparison, width));
   for (const Passage& detail : story.details) parts.push_back(passage(detail, width));
   parts.push_back(passage({"What it means", story.meaning}, width));
   parts.push_back(passage({"What that rules out", story.ruled_out}, width));

@@ -39,7 +39,7 @@ std::string render_csv(const Summary& summary, Runs runs) {
   std::string text =
       "initiator,target,directed,status,passed,failed,skipped,errors,failure_rate,lowest_gbps,"
       "highest_latency_us,failed_cases,first_fault,degraded,standing,synthetic,tested\r\n";
-  const Standings standings{summary};
+  const PairStandings standings{summary};
   const auto attempts = attempts_of(telling_pairs(summary), runs);
   std::size_t index = 0;
   for (const PairHealth* pair : all_pairs_worst_first(summary)) {

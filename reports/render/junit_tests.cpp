@@ -178,7 +178,7 @@ class TestList {
 
   const Summary& summary_;
   PlannedCases planned_;
-  Standings standings_;
+  PairStandings standings_;
   bool strict_;
   std::map<std::pair<std::string_view, std::string_view>, const PairHealth*> undirected_;
   std::size_t stories_ = 0;

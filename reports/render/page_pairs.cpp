@@ -83,7 +83,7 @@ std::string pair_details_json(const Summary& summary, std::span<const StoredRun>
   std::erase_if(pairs, [](const PairHealth* pair) { return pair->cases.empty(); });
   pairs.resize(std::min(pairs.size(), most_pairs));
   const auto attempts = attempts_of(pairs, runs);
-  const Standings standings{summary};
+  const PairStandings standings{summary};
   std::string list;
   std::size_t stories = 0;
   for (std::size_t index = 0; index < pairs.size() && list.size() < most_bytes; ++index) {

@@ -27,7 +27,8 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
   for (const StoredRun& run : runs) {
     for (const Attempt& attempt : run.attempts) {
       const auto found = positions.find({attempt.initiator, attempt.target, attempt.directed});
-      if (found == positions.end() || !seen.insert(attempt.id).second) continue;
+      if (found == positions.end() || attempt.case_name == device_check_case) continue;
+      if (!attempt.id.empty() && !seen.insert(attempt.id).second) continue;
       lists[found->second].push_back({&run, &attempt});
     }
   }

@@ -40,7 +40,8 @@ std::vector<std::string> changes_between(const Inventory& before, const Inventor
     if (change.before == unknown_fact || change.after == unknown_fact) continue;
     const std::string where = change.subject.empty() ? "" : " on " + change.subject;
     if (change.what == "boot_id") {
-      texts.insert(texts.begin(), "reboot" + where);
+      texts.insert(texts.begin(),
+                   change.subject.empty() ? "reboot" : "reboot of " + change.subject);
     } else {
       texts.push_back(
           fmt::format("{} {} -> {}{}", change.what, change.before, change.after, where));

@@ -136,7 +136,7 @@ void add_pairs(Exposition& out, const Summary& summary) {
   for (const PairHealth* pair : pairs) {
     out.sample(labels_of(*pair, {{"status", name_of(pair->status)}}), 1);
   }
-  const Standings standings{summary};
+  const PairStandings standings{summary};
   out.gauge("pair_failing", "1 if the pair has failures that still count against the verdict.");
   for (const PairHealth* pair : pairs) {
     out.sample(labels_of(*pair, {}), standings.is_failing(*pair) ? 1 : 0);

@@ -23,7 +23,7 @@ void add_bounded(std::vector<std::string>& into, const std::vector<std::string>&
 
 }  // namespace
 
-Standings::Standings(const Summary& summary) {
+PairStandings::PairStandings(const Summary& summary) {
   if (!summary.history) return;
   for (const PairHistory& pair : summary.history->pairs) {
     if (pair.standing != Standing::clean) {
@@ -32,12 +32,12 @@ Standings::Standings(const Summary& summary) {
   }
 }
 
-const PairHistory* Standings::of(const PairHealth& pair) const {
+const PairHistory* PairStandings::of(const PairHealth& pair) const {
   const auto found = failed_.find({pair.initiator, pair.target, pair.directed});
   return found == failed_.end() ? nullptr : found->second;
 }
 
-bool Standings::is_failing(const PairHealth& pair) const {
+bool PairStandings::is_failing(const PairHealth& pair) const {
   if (pair.failed == 0) return false;
   const PairHistory* history = of(pair);
   return history == nullptr || fails_check(history->standing);
@@ -77,8 +77,11 @@ std::span<const Epoch> latest_epochs(const PairHistory& pair) {
 std::string describe_span(const std::optional<Timestamp>& first,
                           const std::optional<Timestamp>& last) {
   if (!first || !last) return "time unknown";
-  if (readable_time(*first) == readable_time(*last)) return readable_time(*first);
-  return fmt::format("{} to {}", readable_time(*first), readable_time(*last));
+  const std::string from = readable_time(*first).substr(0, 16);
+  const std::string to = readable_time(*last).substr(0, 16);
+  if (from == to) return from + " UTC";
+  const bool same_day = from.substr(0, 10) == to.substr(0, 10);
+  return fmt::format("{} to {} UTC", from, same_day ? to.substr(11) : to);
 }
 
 }  // namespace pairqual

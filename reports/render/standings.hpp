@@ -11,10 +11,10 @@
 
 namespace pairqual {
 
-class Standings {
+class PairStandings {
  public:
   // The summary must outlive this.
-  explicit Standings(const Summary& summary);
+  explicit PairStandings(const Summary& summary);
 
   // Null unless the summary is a history in which the pair has failed.
   [[nodiscard]] const PairHistory* of(const PairHealth& pair) const;
@@ -36,7 +36,7 @@ HistoryOutline outline_of(const History& history, std::size_t most_pairs);
 // As many as a report has room for.
 std::span<const Epoch> latest_epochs(const PairHistory& pair);
 
-// "2026-11-03 01:00:00 UTC to 2026-11-03 02:45:00 UTC".
+// "2026-11-03 01:00 to 02:45 UTC".
 std::string describe_span(const std::optional<Timestamp>& first,
                           const std::optional<Timestamp>& last);
 

@@ -20,6 +20,12 @@ std::string upper_case(std::string_view text) {
   return upper;
 }
 
+// "1,047,552".
+std::string grouped(std::uint64_t number) {
+  if (number < 1000) return std::to_string(number);
+  return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
+}
+
 // A history's counts hold every old failure, so its verdict needs the present beside them.
 std::string present_standings(const Summary& summary) {
   if (!summary.history) return "";
@@ -61,7 +67,7 @@ std::string PairTally::statuses() const {
   std::vector<std::string> parts;
   for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
     if (pairs[rank] == 0) continue;
-    parts.push_back(fmt::format("{} {}", pairs[rank], name_of(by_concern[rank])));
+    parts.push_back(fmt::format("{} {}", grouped(pairs[rank]), name_of(by_concern[rank])));
   }
   return join(parts, ", ");
 }
@@ -161,9 +167,13 @@ std::string verdict_detail(const Summary& summary) {
                   summary.synthetic ? " (SYNTHETIC)" : "");
   const PairTally tally = tally_of(summary);
   if (tally.pair_count() == 0) return tested + ": no pair was tested";
+  const auto counted = [](std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+  };
   return fmt::format("{}: {} ({}); {} passed, {} failed{}", tested,
-                     count_of(tally.pair_count(), "pair"), tally.statuses(),
-                     count_of(tally.passed, "attempt"), tally.failed, present_standings(summary));
+                     counted(tally.pair_count(), "pair"), tally.statuses(),
+                     counted(tally.passed, "attempt"), grouped(tally.failed),
+                     present_standings(summary));
 }
 
 std::string describe_runs(std::span<const StoredRun> runs) {
@@ -205,11 +215,15 @@ std::vector<Observation> remarks_of(const Summary& summary, std::span<const Stor
     add("coverage", {fmt::format("tested {} of the {} directed pairs of these devices",
                                  pairs.tested_pairs, pairs.possible_pairs)});
   }
-  add("note", summary.notes);
   std::vector<std::string> warnings;
   for (const StoredRun& run : runs) {
     warnings.insert(warnings.end(), run.record.warnings.begin(), run.record.warnings.end());
   }
+  // The summary lists those among its notes.
+  const std::set<std::string> warned{warnings.begin(), warnings.end()};
+  std::vector<std::string> notes = summary.notes;
+  std::erase_if(notes, [&](const std::string& note) { return warned.contains(note); });
+  add("note", notes);
   add("warning", warnings);
   return remarks;
 }

@@ -95,6 +95,17 @@ TEST(Story, TellsAStallInOrderWithBothEnds) {
                     HasSubstr("clears nothing")));
 }
 
+TEST(Story, FitsEightyColumnsWithAnyGid) {
+  Evidence evidence = stall("write", DataLanded::none);
+  const std::string longest = "2001:1db8:1111:2222:3333:4444:5555:6666";
+  evidence.ends.initiator.queues[0].connection = {.local_gid = longest};
+  evidence.ends.target.queues[0].connection = {.local_gid = "0:0:0:0:0000:ffff:c000:0207"};
+  for (const std::string& line : split(story_text(tell_fault(failed_put, evidence), 80), '\n')) {
+    EXPECT_LE(line.size(), 80) << line;
+  }
+  EXPECT_THAT(told(evidence), AllOf(HasSubstr(longest), HasSubstr("::ffff:192.0.2.7")));
+}
+
 TEST(Story, RulesOutOnlyWhatTheLandedDataShows) {
   const auto lost_ack = HasSubstr("A lost acknowledgement or completion alone");
   const auto lost_data = HasSubstr("Loss of the data on its way");

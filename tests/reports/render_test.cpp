@@ -73,7 +73,7 @@ TEST(Table, NeverShowsUntestedAsPassedOrInventsADirection) {
   run.record.warnings = {"MPI shares a device"};
   EXPECT_THAT(flowing(rendered(Format::table, run)),
               AllOf(HasSubstr("mlx5_1 ? ."), HasSubstr("? untested"), HasSubstr("INCOMPLETE"),
-                    HasSubstr("warning MPI shares a device")));
+                    HasSubstr("warning MPI shares a device"), Not(HasSubstr("note MPI"))));
   for (Attempt& attempt : run.attempts) attempt.directed = false;
   EXPECT_THAT(rendered(Format::table, run),
               AllOf(HasSubstr("mlx5_0 <-> mlx5_1"), Not(HasSubstr("initiator (row)"))));
@@ -220,7 +220,7 @@ TEST(Timeline, IsCutOnlyByChangesAtThePairsOwnEnds) {
   const std::vector<Period> periods = timeline_of(attempts).periods;
   ASSERT_EQ(periods.size(), 2);
   EXPECT_THAT(periods[0].stretches, ElementsAre(FieldsAre(Outcome::fail, 2)));
-  EXPECT_THAT(periods[1].began_with, ElementsAre("reboot on a"));
+  EXPECT_THAT(periods[1].began_with, ElementsAre("reboot of a"));
   EXPECT_THAT(periods[1].stretches,
               ElementsAre(FieldsAre(Outcome::pass, 1), FieldsAre(Outcome::fail, 1)));
 }

@@ -65,9 +65,8 @@ inline std::string rendered(Format format, const StoredRun& run,
 // The text on one line with single spaces, for checks that should not depend on its layout.
 inline std::string flowing(std::string text) {
   std::ranges::replace(text, '\n', ' ');
-  const auto repeats =
-      std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; });
-  text.erase(repeats.begin(), repeats.end());
+  const auto both_spaces = [](char a, char b) { return a == ' ' && b == ' '; };
+  text.erase(std::unique(text.begin(), text.end(), both_spaces), text.end());
   return text;
 }
 

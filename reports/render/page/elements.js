@@ -81,6 +81,11 @@ function badge(status, text = status) {
   return make("span", { class: `badge ${status}` }, mark, text);
 }
 
+/** @param {string} text */
+function withArrows(text) {
+  return text.replaceAll(" <-> ", " ↔ ").replaceAll(" -> ", " → ");
+}
+
 /**
  * @param {number} count
  * @param {string} noun

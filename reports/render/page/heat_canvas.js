@@ -15,7 +15,8 @@ function themeColour(name) {
  * One hue from faint to strong, so that it reads in grey too.
  * @param {number} badness
  */
-function scaleColour(badness, best = themeColour("scale-best"), worst = themeColour("scale-worst")) {
+function scaleColour(
+  badness, best = themeColour("scale-best"), worst = themeColour("scale-worst")) {
   return best.map((value, channel) => Math.round(value + (worst[channel] - value) * badness));
 }
 
@@ -24,14 +25,17 @@ function scaleColour(badness, best = themeColour("scale-best"), worst = themeCol
  * @param {HeatCells} cells
  */
 function cellPixels(cells) {
-  const byRank = [...BY_CONCERN.map((status) => themeColour(`dense-${status}`)), themeColour("card")];
+  const byRank = [...BY_CONCERN.map((status) => `dense-${status}`), "card"].map(themeColour);
   const [best, worst] = [themeColour("scale-best"), themeColour("scale-worst")];
   const scale = Array.from({ length: 101 }, (_, step) => scaleColour(step / 100, best, worst));
   const unmeasured = themeColour("dense-untested");
+  const { metric } = cells.view;
   const image = new ImageData(cells.width, cells.height);
   for (let cell = 0; cell < cells.pairs.length; cell++) {
     let colour = byRank[cells.ranks[cell]];
-    if (cells.view.metric !== "status" && cells.pairs[cell] > 0) {
+    // A good speed on a cell's other pairs must not hide the one that fails.
+    const keepsStatus = metric === "status" || (metric !== "failures" && cells.failed[cell] > 0);
+    if (!keepsStatus && cells.pairs[cell] > 0) {
       colour = scale[Math.round(cells.badness(cell) * 100)] ?? unmeasured;
     }
     image.data.set(colour, cell * 4);
@@ -77,14 +81,17 @@ function troubleMarks(cells) {
     .filter((place) => isFull(counts[place], length))
     .sort((left, right) => counts[right] - counts[left]).slice(0, MOST_NAMES);
   /** @type {(text: string, row: number, column: number) => HTMLElement} */
-  const nameAt = (text, row, column) => placed(make("span", { class: "name" }, text), cells, row, column);
+  const nameAt = (text, row, column) =>
+    placed(make("span", { class: "name" }, text), cells, row, column);
   const names = [
     ...fullest(inRow, cells.width).map((row, nth) =>
-      nameAt(`row ${cells.rows.labels[row]}`, row, cells.width * (0.12 + nth * 0.22))),
+      nameAt(`row ${cells.rows.labels[row]}`, row, cells.width * (0.14 + nth * 0.22) - 0.5)),
     ...fullest(inColumn, cells.height).map((column, nth) =>
-      nameAt(`column ${cells.columns.labels[column]}`, cells.height * (0.94 - nth * 0.06), column)),
+      nameAt(`column ${cells.columns.labels[column]}`,
+        cells.height * (0.94 - nth * 0.06) - 0.5, column)),
   ];
-  const alone = troubled.filter((cell) => !isFull(inRow[Math.floor(cell / cells.width)], cells.width) &&
+  const alone = troubled.filter((cell) =>
+    !isFull(inRow[Math.floor(cell / cells.width)], cells.width) &&
     !isFull(inColumn[cell % cells.width], cells.height));
   return names.concat(alone.slice(0, MOST_MARKS).reverse().map((cell) => {
     const status = cells.status(cell) ?? "fail";

@@ -14,12 +14,13 @@ function heatLegend(cells, dense) {
       make("span", {}, make("i", { class: `swatch dense-${status}` }), status) : badge(status));
   if (metric === "status") {
     keys.push(!dense && cells.width <= 12 && make("span", {},
-      cells.ofPairs ? "attempts passed / made" : "pairs passing / planned"));
+      cells.ofPairs ? "counts are attempts that passed" : "counts are pairs that pass"));
   } else if (cells.lowest > cells.highest) {
     keys.push(make("strong", {}, "Not measured in this selection."));
   } else {
     const [best, worst] = metric === "failures" ? ["0", "100"] :
-      metric === "bandwidth" ? [figureText(cells.highest), "0"] : [figureText(cells.lowest), "more"];
+      metric === "bandwidth" ? [figureText(cells.highest), "0"] :
+        [figureText(cells.lowest), "more"];
     keys.push(make("span", {}, `${best} `, make("i", { class: "swatch scale" }),
       `${worst} ${cells.unit}, the worst in each cell`),
     make("span", {}, dense ? make("i", { class: "swatch dense-untested" }) : "– ", "not measured"));
@@ -42,7 +43,8 @@ function showHeatMap(view) {
   fill(byId("map-direction"),
     view.directed ? "Row → column: the initiator (row) posts to the target (column). " :
       "No direction: both ends send, or the source does not say. Each pair is shown once. ",
-    cells.ofPairs ? "A cell opens its pair. " : "A cell shows its worst pair, and opens into devices. ",
+    cells.ofPairs ? "A cell opens its pair. " :
+      "A cell shows its worst pair, and opens into devices. ",
     (view.from || view.to) &&
       make("a", { href: linkTo({ ...view, from: "", to: "", pair: undefined }) }, "All hosts"));
   if (!cells.pairs.some(Boolean)) {

@@ -14,9 +14,10 @@ function heatLink(cells, cell, status, roomy) {
   });
   const judged = cells.passed[cell] + cells.failed[cell];
   if (cells.view.metric === "status") {
-    const counts = cells.ofPairs ? `${cells.passed[cell]}/${judged}` :
-      `${cells.passingPairs[cell]}/${cells.pairs[cell]}`;
-    return fill(link, make("b", {}, MARKS[status]), roomy && judged > 0 && make("small", {}, counts));
+    const counts = cells.ofPairs ? `${cells.passed[cell]} of ${judged}` :
+      `${cells.passingPairs[cell]} of ${cells.pairs[cell]}`;
+    return fill(link, make("b", {}, MARKS[status]),
+      roomy && judged > 0 && make("small", {}, counts));
   }
   const mark = status !== "pass" && make("b", {}, MARKS[status]);
   if (Number.isNaN(cells.figures[cell])) {

@@ -142,16 +142,20 @@ function detailOf({ initiator, target, directed }) {
 }
 
 /**
- * The rank in BY_CONCERN of the worst pair of that sort; Infinity if there is none.
+ * Over the pairs of one sort: how many have each profile, the cases that they ran, and the rank in
+ * BY_CONCERN of the worst, which is Infinity if there is none.
  * @param {boolean} directed
  */
-function worstRank(directed) {
-  const results = resultsFor("");
-  let worst = Infinity;
-  forEachPair(directed, (_initiator, _target, position) => {
-    worst = Math.min(worst, results[profileNumberAt(position)].rank);
-  });
-  return worst;
+function survey(directed) {
+  const counts = new Uint32Array(profiles.length);
+  forEachPair(directed, (_initiator, _target, position) => counts[profileNumberAt(position)]++);
+  const used = profiles.filter((_, number) => counts[number] > 0);
+  return {
+    counts,
+    cases: new Set(used.flatMap(({ cases }) => cases.map((one) => report.cases[one.index]))),
+    worst: used.reduce((worst, { status }) =>
+      Math.min(worst, BY_CONCERN.indexOf(status)), Infinity),
+  };
 }
 
-const worstRanks = { directed: worstRank(true), undirected: worstRank(false) };
+const sorts = { directed: survey(true), undirected: survey(false) };

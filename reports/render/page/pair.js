@@ -25,7 +25,8 @@ function faultOf(story) {
     story.data_landed && make("p", {}, make("b", {}, "Data landed: "), story.data_landed),
     story.missing_evidence && make("p", { class: "quiet" }, story.missing_evidence),
     story.timeline.length > 0 && momentsOf(story.timeline),
-    titled("Consequences, not causes", story.consequences.length > 0 && momentsOf(story.consequences)),
+    titled("Consequences, not causes",
+      story.consequences.length > 0 && momentsOf(story.consequences)),
     titled("What it means", bulletsOf(story.meaning)),
     titled("What that rules out", bulletsOf(story.ruled_out)),
     titled("What to do next", bulletsOf(story.next_steps)));
@@ -45,19 +46,24 @@ function faultOf(story) {
 function timelineOf({ periods, periods_left_out: leftOut }) {
   if (periods.length === 0) return undefined;
   const list = make("ol", { class: "periods" },
-    leftOut > 0 && make("li", { class: "quiet" }, `${countOf(leftOut, "earlier period")} left out`));
-  for (const period of periods) {
+    leftOut > 0 &&
+      make("li", { class: "quiet" }, `${countOf(leftOut, "earlier period")} left out`));
+  const totals = periods.map((period) => period.stretches.reduce((sum, one) => sum + one.count, 0));
+  periods.forEach((period, index) => {
     const stretches = period.stretches.map(({ outcome, count }) => {
       const stretch = badge(outcome, `${count} ${outcome}ed`);
       stretch.style.flexGrow = String(count);
       return stretch;
     });
+    const bar = make("div", { class: "stretches" }, ...stretches);
+    bar.style.width = `${(100 * totals[index]) / Math.max(...totals)}%`;
+    const changes = period.began_with.length > 0 &&
+      make("b", {}, `${withArrows(period.began_with.join("; "))} `);
     list.append(make("li", {},
-      make("p", {}, period.began_with.length > 0 && make("b", {}, `${period.began_with.join("; ")} `),
-        make("span", { class: "quiet" }, period.span,
-          period.merged && "; the first two counts sum up its earlier attempts")),
-      make("div", { class: "stretches" }, ...stretches)));
-  }
+      make("p", {}, changes, make("small", { class: "quiet" }, period.span,
+        period.merged && "; the first two counts sum up its earlier attempts")),
+      bar));
+  });
   return list;
 }
 
@@ -72,7 +78,8 @@ function casesOf(position) {
       return Number.isNaN(value) ? "" : figureText(value);
     };
     const ran = one.passed + one.failed > 0;
-    const word = ran ? one.status : one.errors ? "error" : one.skipped ? "skipped" : "not applicable";
+    const word = ran ? one.status :
+      one.errors ? "error" : one.skipped ? "skipped" : "not applicable";
     return [report.cases[one.index], badge(one.status, word),
       ...[one.passed, one.failed, one.skipped, one.errors].map(String),
       figure("bandwidth"), figure("latency")];
@@ -114,10 +121,11 @@ function showPair(view) {
     make("div", { class: "heading" },
       make("h2", { id: "pair-title" }, badge(profile?.status ?? "untested"), " ", pairTitle(pair)),
       report.synthetic_notice && make("span", { class: "badge synthetic" }, "SYNTHETIC"),
-      reverseAt >= 0 && pairLink(reverse, `Reverse: ${profiles[profileNumberAt(reverseAt)].status}`),
+      reverseAt >= 0 &&
+        pairLink(reverse, `Reverse: ${profiles[profileNumberAt(reverseAt)].status}`),
       make("a", { href: linkTo({ ...view, pair: undefined }), class: "close" }, "Close (Esc)")),
     !profile && make("p", {}, "This report holds nothing about that pair."),
-    detail && bulletsOf(detail.remarks),
+    detail && bulletsOf(detail.remarks.map(withArrows)),
     detail?.fault && faultOf(detail.fault),
     lacksFault && make("p", {}, "This page has no room for every pair's evidence. ",
       make("code", {}, "pairqual explain"), " with --from and --to shows this one's."),

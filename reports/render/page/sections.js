@@ -10,11 +10,6 @@ function showVerdict() {
     report.synthetic_notice && make("p", { class: "synthetic" }, report.synthetic_notice));
 }
 
-/** @param {string} text */
-function withArrows(text) {
-  return text.replaceAll(" <-> ", " ↔ ").replaceAll(" -> ", " → ");
-}
-
 /**
  * Links to the pairs with trouble between a finding's two devices.
  * @param {Finding} finding
@@ -57,6 +52,43 @@ function historyCard(pair, index) {
   return card;
 }
 
+/**
+ * "371 to 390 Gb/s".
+ * @param {PackedMatrix["measures"][number]} column
+ */
+function rangeOf(column) {
+  let [lowest, highest] = [Infinity, -Infinity];
+  for (let position = 0; position < column.digits.length / 2; position++) {
+    const figure = figureAt(column, position);
+    if (figure < lowest) lowest = figure;
+    if (figure > highest) highest = figure;
+  }
+  const unit = column.metric === "bandwidth" ? "Gb/s" : "µs";
+  return `${figureText(lowest)} to ${figureText(highest)} ${unit}`;
+}
+
+/** Each case with its attempts over all pairs, so that a pass says what it is a pass of. */
+function testedCases() {
+  const totals = report.cases.map(() => ({ passed: 0, failed: 0, others: 0 }));
+  profiles.forEach(({ cases }, number) => {
+    const pairs = sorts.directed.counts[number] + sorts.undirected.counts[number];
+    for (const one of cases) {
+      totals[one.index].passed += pairs * one.passed;
+      totals[one.index].failed += pairs * one.failed;
+      totals[one.index].others += pairs * (one.skipped + one.errors + one.inapplicable);
+    }
+  });
+  const measured = report.matrix.measures.length > 0;
+  const rows = totals.map(({ passed, failed, others }, index) => [
+    report.cases[index], ...[passed, failed, others].map((count) => count.toLocaleString("en")),
+    ...(measured ? [report.matrix.measures.filter((column) => column.case_index === index)
+      .map(rangeOf).join("; ")] : []),
+  ]);
+  return rows.length > 0 && make("section", { id: "tested" }, make("h2", {}, "What was tested"),
+    tableOf(["Case", "Passed", "Failed", "Skip, error or n/a", ...(measured ? ["Speed"] : [])],
+      rows));
+}
+
 function showFindings() {
   const { findings, history, remarks } = report;
   /** @param {string} text */
@@ -65,7 +97,7 @@ function showFindings() {
   const opened = history?.pairs.length || findings.length > 4 ? 0 : findings.length > 2 ? 1 : 2;
   const nothingFound = report.verdict === "pass" ? "No findings." :
     report.verdict === "incomplete" ? "Nothing failed, but this is no pass: not everything ran." :
-      "No one cause stands out; see the pairs that need attention.";
+      "No one cause stands out; see the pairs with trouble.";
   fill(byId("findings"),
     make("section", {}, make("h2", {}, "Findings"),
       findings.length === 0 && make("p", { class: `card edge-${report.verdict}` }, nothingFound),
@@ -75,7 +107,9 @@ function showFindings() {
     history && make("section", { id: "history" }, make("h2", {}, "History"),
       ...history.opening.map(sentence), ...history.pairs.map(historyCard),
       ...history.closing.map(sentence)),
-    remarks.length > 0 && make("section", { id: "notes" }, make("h2", {}, "Notes"), factsOf(remarks)));
+    remarks.length > 0 &&
+      make("section", { id: "notes" }, make("h2", {}, "Notes"), factsOf(remarks)),
+    testedCases());
 }
 
 function showAttention() {
@@ -90,7 +124,7 @@ function showAttention() {
     detail.fault ? `${detail.fault.case}: ${detail.fault.observed}` : detail.remarks[0],
   ]);
   byId("attention").hidden = rows.length === 0;
-  fill(byId("attention"), make("h2", {}, "Pairs that need attention"),
+  fill(byId("attention"), make("h2", {}, "Pairs with trouble"),
     tableOf(["Pair", "Status", "Passed", "Failed", "First fault"], rows),
     troubled.length > MOST_ROWS &&
       make("p", { class: "quiet" }, "There are more: the heat map and the CSV report have all."));
@@ -98,9 +132,11 @@ function showAttention() {
 
 function showVersions() {
   const rows = report.versions.map(({ component, value, where, odd }) =>
-    [component, odd ? make("span", {}, make("mark", {}, "≠ odd one out"), " ", value) : value, where]);
+    [component, odd ? make("span", {}, make("mark", {}, "≠ odd one out"), " ", value) : value,
+      where]);
   byId("versions").hidden = rows.length === 0;
-  fill(byId("versions"), make("h2", {}, "Versions"), tableOf(["Component", "Version", "Where"], rows));
+  fill(byId("versions"), make("h2", {}, "Versions"),
+    tableOf(["Component", "Version", "Where"], rows));
   byId("about").hidden = report.about.length === 0;
   fill(byId("about"), make("h2", {}, "This run"), factsOf(report.about));
 }

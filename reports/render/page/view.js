@@ -15,7 +15,7 @@ const METRICS = {
   status: "Status", failures: "Failure rate", bandwidth: "Bandwidth", latency: "Latency",
 };
 
-const directedAtFirst = worstRanks.directed <= worstRanks.undirected;
+const directedAtFirst = sorts.directed.worst <= sorts.undirected.worst;
 
 /**
  * Values that this report does not have fall back to the default.
@@ -81,19 +81,29 @@ function choice(label, name, options, change) {
   return make("label", {}, label, select);
 }
 
+/**
+ * A case that ran on only one sort of pair would look untested on the other.
+ * @param {string} caseName
+ * @returns {Partial<View>}
+ */
+function caseView(caseName) {
+  const directed = sorts.directed.cases.has(caseName);
+  return directed === sorts.undirected.cases.has(caseName) ? { caseName } : { caseName, directed };
+}
+
 function buildControls() {
   /** @type {(names: string[]) => string[][]} */
   const allOr = (names) => [["", "all"], ...names.filter(Boolean).map((name) => [name, name])];
-  const bothSorts = Math.max(worstRanks.directed, worstRanks.undirected) < Infinity;
+  const bothSorts = Math.max(sorts.directed.worst, sorts.undirected.worst) < Infinity;
   fill(byId("controls"),
     choice("Show", "metric", Object.entries(METRICS),
       (value) => ({ metric: /** @type {Metric} */ (value) })),
-    choice("Case", "case", allOr(report.cases), (caseName) => ({ caseName })),
+    choice("Case", "case", allOr(report.cases), caseView),
     hosts.length > 1 && choice("Row host", "from", allOr(hosts), (from) => ({ from })),
     hosts.length > 1 && choice("Column host", "to", allOr(hosts), (to) => ({ to })),
     bothSorts && choice("Pairs", "pairs", [
-      ["directed", `directed (worst: ${BY_CONCERN[worstRanks.directed]})`],
-      ["undirected", `no direction (worst: ${BY_CONCERN[worstRanks.undirected]})`],
+      ["directed", `directed (worst: ${BY_CONCERN[sorts.directed.worst]})`],
+      ["undirected", `no direction (worst: ${BY_CONCERN[sorts.undirected.worst]})`],
     ], (value) => ({ directed: value === "directed" })));
 }
 
