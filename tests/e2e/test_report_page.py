@@ -1,0 +1,214 @@
+"""The HTML report, driven in a browser."""
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select, WebDriverWait
+
+from browser import requested_addresses, start_browser
+from conftest import DATA
+from made_up_runs import STALL, cluster, five_to_six, write_awkward_run, write_run
+
+EPOCHS = DATA / "import" / "epochs.csv"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    started = start_browser(tmp_path_factory.mktemp("profile"))
+    yield started
+    started.quit()
+
+
+class Page:
+    def __init__(self, browser, file):
+        self.browser = browser
+        self.file = file
+
+    def find(self, selector):
+        return WebDriverWait(self.browser, 20, 0.02).until(
+            lambda browser: browser.find_element(By.CSS_SELECTOR, selector))
+
+    def text(self, selector):
+        return " ".join(self.find(selector).text.split())
+
+    def cell(self, initiator, target, arrow="→"):
+        return self.find(f'#heat a[aria-label^="{initiator} {arrow} {target}:"]')
+
+    def settle(self):
+        """The page follows its address in an event of its own."""
+        self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+
+    def choose(self, name, text):
+        Select(self.find(f"select[name={name}]")).select_by_visible_text(text)
+        self.settle()
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+        self.settle()
+
+    def focused(self):
+        return self.browser.switch_to.active_element.get_attribute("aria-label") or ""
+
+    def on_first_screen(self, selector):
+        return self.browser.execute_script(
+            "return arguments[0].getBoundingClientRect().bottom <= innerHeight && scrollY === 0",
+            self.find(selector))
+
+
+@pytest.fixture
+def show(browser, pairqual, tmp_path):
+    """Opens a run's page. Afterwards, no page may have logged or fetched anything."""
+    file = tmp_path / "page.html"
+
+    def open_page(run):
+        done = pairqual("report", run, "--format", "html", "--output", file)
+        assert done.returncode == 0, done.stderr
+        browser.get("about:blank")
+        browser.get(file.as_uri())
+        return Page(browser, file)
+
+    requested_addresses(browser)
+    browser.get_log("browser")
+    yield open_page
+    assert browser.get_log("browser") == []
+    assert {url for url in requested_addresses(browser) if url != "data:,"} == {file.as_uri()}
+
+
+@pytest.fixture
+def incident(tmp_path):
+    return write_run(tmp_path / "incident", cluster(1, 8), five_to_six)
+
+
+def test_the_first_screen_has_the_verdict_the_finding_and_the_map(show, incident):
+    page = show(incident)
+    assert "FAIL verbs, host memory" in page.text("#verdict")
+    assert "path node1/mlx5_5 → node1/mlx5_6" in page.text(".finding")
+    assert page.on_first_screen(".finding") and page.on_first_screen("#heat")
+    assert page.cell("node1/mlx5_5", "node1/mlx5_6").text == "✕\n0 of 2"
+    assert page.cell("node1/mlx5_6", "node1/mlx5_5").text == "✓\n2 of 2"
+    assert "odd one out 28.36.1010 node1/mlx5_6" in page.text("#versions")
+
+
+def test_a_cell_opens_both_ends_queues_under_a_link_of_its_own(show, incident, browser):
+    page = show(incident)
+    page.cell("node1/mlx5_5", "node1/mlx5_6").click()
+    assert "QP number 17 18 state RTS RTS posted 1 0 completed 0 0" in page.text(".queues")
+    assert page.text("#attempts").count("0 completed in 2.0 s") == 2
+    link = browser.current_url
+    browser.get("about:blank")
+    browser.get(link)
+    assert "node1/mlx5_5 → node1/mlx5_6" in page.text("#pair-title")
+    browser.get(link.replace("mlx5_6", "gone"))
+    page.settle()
+    assert "holds nothing about that pair" in page.text("#pair")
+
+
+def test_the_keyboard_reaches_opens_and_closes_a_pair(show, incident):
+    page = show(incident)
+    for _ in range(10):
+        if not page.focused():
+            page.press(Keys.TAB)
+    assert page.focused().startswith("node1/mlx5_5 → node1/mlx5_6: fail")
+    page.press(Keys.DOWN, Keys.ENTER)
+    assert "node1/mlx5_7 → node1/mlx5_6" in page.text("#pair-title")
+    page.press(Keys.ESCAPE)
+    assert not page.find("#pair").is_displayed()
+    assert page.focused().startswith("node1/mlx5_7 → node1/mlx5_6: pass")
+
+
+def test_metrics_and_filters_change_the_map(show, tmp_path):
+    figures = [0.0123, 9.996, 92.14, 391.6, 1000, 7]
+
+    def result(a, b, case):
+        if case == "bw.put":
+            return {"gbps": figures[b]} if a == 0 else {}
+        return STALL if (a, b) == (1, 0) else {"latency": {"p50_us": 1.5 + b}}
+
+    page = show(write_run(tmp_path / "run", cluster(2, 3), result, cases=["lat.put", "bw.put"]))
+    page.choose("metric", "Bandwidth")
+    shown = [page.cell("node1/mlx5_0", name).text.split()[-1] for name in cluster(2, 3)[1:]]
+    assert shown == ["10.0", "92.1", "392", "1000", "7.00"]
+    assert "not measured" in page.cell("node2/mlx5_0", "node2/mlx5_1").get_attribute("title")
+    page.choose("metric", "Latency")
+    assert page.cell("node2/mlx5_0", "node2/mlx5_1").text == "5.50"
+    page.choose("metric", "Failure rate")
+    assert page.cell("node1/mlx5_1", "node1/mlx5_0").text.split() == ["✕", "50"]
+    page.choose("case", "bw.put")
+    assert page.cell("node1/mlx5_1", "node1/mlx5_0").text == "0"
+    page.choose("from", "node2")
+    assert len(page.browser.find_elements(By.CSS_SELECTOR, "#heat a")) == 15
+
+
+def test_a_two_way_case_is_shown_among_the_pairs_without_a_direction(show, tmp_path):
+    page = show(write_run(
+        tmp_path / "run", cluster(1, 3), cases=["put.1k", "both"],
+        result=lambda a, b, case: {"directed": False} if case == "both" else {}))
+    assert "put.1k 6 0 0 both 6 0 0" in page.text("#tested")
+    page.choose("case", "both")
+    assert page.cell("node1/mlx5_0", "node1/mlx5_2", "↔").text == "✓\n2 of 2"
+
+
+def test_untested_skipped_and_synthetic_look_like_no_pass(show, tmp_path):
+    results = {(0, 1): None, (1, 0): {"outcome": "skip", "reason": "no GPU"}}
+    page = show(write_run(tmp_path / "run", cluster(1, 3),
+                          lambda a, b, _: results.get((a, b), {}), synthetic=True))
+    assert "INCOMPLETE" in page.text("h1") and "SYNTHETIC" in page.text("p.synthetic")
+    assert page.cell("node1/mlx5_0", "node1/mlx5_1").text == "?"
+    assert page.cell("node1/mlx5_1", "node1/mlx5_0").text == "!"
+    page.cell("node1/mlx5_1", "node1/mlx5_0").click()
+    assert "skip: no GPU" in page.text("#attempts") and "SYNTHETIC" in page.text("#pair")
+
+
+def test_a_large_cluster_opens_from_hosts_into_devices(show, tmp_path):
+    page = show(write_run(
+        tmp_path / "run", cluster(128, 8), lambda a, b, _: STALL if (a, b) == (805, 821) else {},
+        cases=["put.1k"], planned=lambda a, b: (b - a) % 1024 in (8, 16, 24, 1000, 1008, 1016)))
+    assert "node101 → node103: 7 of 8 pairs pass" in page.text(".readout")
+    page.find("#heat canvas").send_keys(Keys.RIGHT)
+    assert "node101 → node104: 8 of 8 pairs pass" in page.text(".readout")
+    page.cell("node101", "node103").click()
+    page.cell("node101/mlx5_5", "node103/mlx5_5").click()
+    assert "posted 1 0" in page.text(".queues")
+
+
+def test_a_history_shows_boots_and_versions_and_invents_no_direction(show, pairqual, tmp_path):
+    assert pairqual("import", EPOCHS, "--out", "runs/epochs").returncode == 0
+    page = show(tmp_path / "runs")
+    assert "No direction" in page.text("#map-direction")
+    assert page.on_first_screen("#history .periods")
+    page.cell("host1/5", "host1/6", "↔").click()
+    periods = [" ".join(period.text.split())
+               for period in page.find("#pair .periods").find_elements(By.TAG_NAME, "li")]
+    assert "16 failed" in periods[0]
+    assert "reboot" in periods[1] and "hcomm 9.2.0/20261015_201912253" in periods[1]
+    assert "reboot" in periods[-1] and "passed" in periods[-1] and "failed" not in periods[-1]
+
+
+def test_users_text_stays_text(show, tmp_path):
+    page = show(write_awkward_run(tmp_path / "run"))
+    page.find("#heat a.fail").click()
+    assert "</script><img src=x> <!-- ]]> &" in page.text("#fault")
+    assert "{{script}}" in page.text("#verdict")
+    assert page.browser.find_elements(By.TAG_NAME, "img") == []
+
+
+def test_dark_mode_is_dark_but_not_on_paper(show, incident, browser):
+    page = show(incident)
+
+    def ink(media):
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "media": media, "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+        return int(page.find("body").value_of_css_property("color").split(",")[1])
+
+    try:
+        assert ink("screen") > 200 and ink("print") < 60
+    finally:
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "", "features": []})
+
+
+def test_without_scripts_it_shows_the_terminals_report(show, incident, browser):
+    browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+    try:
+        assert "FAIL path node1/mlx5_5 -> node1/mlx5_6" in show(incident).text("body")
+    finally:
+        browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
