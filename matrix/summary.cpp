@@ -37,7 +37,11 @@ void add_run_facts(std::span<const StoredRun> runs, Summary& summary) {
 }  // namespace
 
 Summary summarize(std::span<const StoredRun> runs) {
-  const AttemptTable table{runs};
+  return summarize(AttemptTable{runs});
+}
+
+Summary summarize(const AttemptTable& table) {
+  const std::span<const StoredRun> runs = table.runs();
   Summary summary{.devices = table.devices(), .cases = table.cases()};
   add_run_facts(runs, summary);
   {

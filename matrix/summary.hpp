@@ -129,4 +129,11 @@ struct Summary {
 // A pure function of the runs. It leaves `history` empty.
 Summary summarize(std::span<const StoredRun> runs);
 
+namespace diagnosis {
+class AttemptTable;
+}  // namespace diagnosis
+
+// The same, for a caller that has the table already. A table holds nothing derived from outcomes.
+Summary summarize(const diagnosis::AttemptTable& table);
+
 }  // namespace pairqual
