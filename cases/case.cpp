@@ -11,10 +11,6 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-bool sends_requests(const Step& step) {
-  return posts_requests(step.action) && step.action != Action::receive;
-}
-
 }  // namespace
 
 RegionLayout region_layout(const Case& workload, DomainIndex domain, End end) {
@@ -32,6 +28,14 @@ RegionLayout region_layout(const Case& workload, DomainIndex domain, End end) {
   return layout;
 }
 
+bool sends_requests(const Step& step) {
+  return posts_requests(step.action) && step.action != Action::receive;
+}
+
+End destination_end(const Case& workload, const Step& step) {
+  return workload.buffers[step.to.buffer].end;
+}
+
 std::uint64_t memory_needed(const Case& workload, End end) {
   // A domain's memory counts as free again only for an opening that waits for its release.
   std::vector<std::uint64_t> sizes(workload.domains.size());
@@ -47,6 +51,10 @@ std::uint64_t memory_needed(const Case& workload, End end) {
     peak = std::max(peak, held);
   }
   return peak;
+}
+
+std::uint64_t memory_needed(const Case& workload) {
+  return std::max(memory_needed(workload, End::initiator), memory_needed(workload, End::target));
 }
 
 std::uint64_t payload_bytes(const Case& workload) {

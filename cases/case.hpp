@@ -119,8 +119,8 @@ struct Posting {
   bool fence = false;  // held by the device until earlier READs on its queue have finished
   Measure measure = Measure::nothing;
   Seconds repeat_for{};  // sends it over and over for this long, and at least once
-  // Uses the key of this other domain, and passes only if the device refuses it.
-  std::optional<DomainIndex> foreign_key;
+  // The destination and its key belong to another domain, so only a refusal passes.
+  bool must_be_refused = false;
 
   void fields(auto& field) {
     field("chunk", chunk);
@@ -131,7 +131,7 @@ struct Posting {
     field("fence", fence);
     field("measure", measure);
     field("repeat_for_seconds", repeat_for);
-    field("foreign_key", foreign_key);
+    field("must_be_refused", must_be_refused);
   }
 };
 
@@ -181,6 +181,7 @@ struct Case {
   Level level = Level::quick;
   std::string purpose;
   bool reports_queues = false;  // the attempt lists what each queue pair did
+  bool counts_leaks = false;    // afterwards the device is asked what this process still holds
   std::vector<Domain> domains;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
@@ -188,6 +189,7 @@ struct Case {
   void fields(auto& field) {
     field("name", name);
     field("reports_queues", reports_queues);
+    field("counts_leaks", counts_leaks);
     field("domains", domains);
     field("buffers", buffers);
     field("steps", steps);
@@ -204,8 +206,15 @@ struct RegionLayout {
 };
 RegionLayout region_layout(const Case& workload, DomainIndex domain, End end);
 
+// The end that a step's data arrives at.
+End destination_end(const Case& workload, const Step& step);
+// Whether the step puts requests on a send queue.
+bool sends_requests(const Step& step);
+
 // The most memory that the end has registered at one time.
 std::uint64_t memory_needed(const Case& workload, End end);
+// The same, for whichever end needs more.
+std::uint64_t memory_needed(const Case& workload);
 // The payload of one pass over all transfers.
 std::uint64_t payload_bytes(const Case& workload);
 // The time that its repeated transfers take, whatever the device's speed.

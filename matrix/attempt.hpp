@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -94,6 +95,7 @@ struct Attempt {
   std::optional<std::uint64_t> retransmissions;  // both ports' loss and retry counters, summed
   std::vector<End> link_flaps;                   // the ends whose link went down meanwhile
   std::vector<QueueResult> queues;               // only for cases that report per queue pair
+  std::map<std::string, std::uint64_t> leaked;   // qp, cq, mr: only for cases that count them
   bool alone = false;                            // nothing else ran at the same time
 
   std::string reason;  // unless it passed
@@ -124,6 +126,7 @@ struct Attempt {
     field("retransmissions", retransmissions);
     field.unless_empty("link_flaps", link_flaps);
     field.unless_empty("queues", queues);
+    field.unless_empty("leaked", leaked);
     field("alone", alone);
     field.unless_empty("reason", reason);
     field.unless_empty("remedy", remedy);

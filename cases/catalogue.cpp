@@ -1,0 +1,95 @@
+#include "cases/catalogue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "cases/builder.hpp"
+#include "cases/families.hpp"
+
+namespace pairqual {
+
+std::vector<Case> catalogue(const BandwidthShape& bandwidth) {
+  std::vector<Case> all;
+  add_transfer_cases(all);
+  add_domain_cases(all);
+  add_operation_cases(all);
+  add_queue_cases(all);
+  add_speed_cases(all, bandwidth);
+  add_large_cases(all);
+  all.push_back(soak(0));
+  // Within a level: small cases in the order written, then timed ones, then large ones by size.
+  const auto cost = [](const Case& workload) {
+    const std::uint64_t bytes = payload_bytes(workload);
+    return std::tuple{workload.level, bytes < 128_MiB ? 0 : std::bit_width(bytes),
+                      is_measured(workload)};
+  };
+  std::ranges::stable_sort(all, {}, cost);
+  return all;
+}
+
+std::vector<Case> cases_of_level(std::span<const Case> all, Level level) {
+  std::vector<Case> chosen;
+  for (const Case& workload : all) {
+    if (workload.level <= level) chosen.push_back(workload);
+  }
+  return chosen;
+}
+
+std::vector<Case> cases_named(std::span<const Case> all, std::span<const std::string> patterns) {
+  std::vector<std::string_view> valid;
+  for (const Case& workload : all) valid.push_back(workload.name);
+  // A case that is in no level needs gigabytes or is random, so a wildcard does not bring it in.
+  const auto matches = [](const std::string& pattern, const Case& workload) {
+    return workload.level == Level::by_name ? pattern == workload.name
+                                            : glob_matches(pattern, workload.name);
+  };
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(all, [&](const Case& each) { return matches(pattern, each); })) {
+      throw_unknown("case", pattern, valid);
+    }
+  }
+  std::vector<Case> chosen;
+  for (const Case& workload : all) {
+    if (std::ranges::any_of(patterns, [&](const auto& each) { return matches(each, workload); })) {
+      chosen.push_back(workload);
+    }
+  }
+  return chosen;
+}
+
+Case one_off(const OneOff& request) {
+  const std::uint64_t requests = std::uint64_t{request.queues} * request.depth;
+  std::string size = lower_case(format_size(request.bytes));
+  // The name is the case's identity in a history, so it must tell any two sizes apart.
+  size = size.find('.') == std::string::npos ? size.erase(size.find(' '), 1)
+                                             : fmt::format("{}b", request.bytes);
+  CaseBuilder c{
+      fmt::format("custom.{}.{}.q{}.d{}{}", name_of(request.action), size, request.queues,
+                  request.depth, request.chunk ? fmt::format(".c{}", *request.chunk) : ""),
+      Level::by_name, "Given on the command line"};
+  c.open({.queues = request.queues, .depth = request.depth});
+  c.verify(c.transfer(
+      request.action,
+      {.bytes = request.bytes,
+       .posting = {.chunk = request.chunk.value_or((request.bytes + requests - 1) / requests),
+                   .queues = request.queues,
+                   .measure = Measure::bandwidth}}));
+  return c.build();
+}
+
+Action parse_operation(std::string_view name) {
+  std::vector<std::string_view> valid;
+  for (const Action action : {Action::put, Action::get, Action::send, Action::put_immediate,
+                              Action::fetch_add, Action::compare_swap}) {
+    if (name_of(action) == name) return action;
+    valid.push_back(name_of(action));
+  }
+  throw_unknown("operation", name, valid);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,45 @@
+// The built-in cases.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cases/case.hpp"
+
+namespace pairqual {
+
+// The shape of bw.put and bw.get. The defaults keep 16 MiB in flight over two queue pairs, which is
+// what a 400 Gb/s link carries in 0.3 ms: far more than a round trip.
+struct BandwidthShape {
+  std::uint64_t request_bytes = 64_KiB;
+  std::uint32_t queues = 2;
+  std::uint32_t depth = 128;
+  Seconds time{0.5};
+};
+
+// Cheapest first. Throws InputError if the shape does not fit a worker.
+std::vector<Case> catalogue(const BandwidthShape& bandwidth = {});
+
+// The cases of a level.
+std::vector<Case> cases_of_level(std::span<const Case> all, Level level);
+// The cases that any of the patterns match. Throws InputError for one that matches none.
+std::vector<Case> cases_named(std::span<const Case> all, std::span<const std::string> patterns);
+
+// One verified transfer, as typed on the command line.
+struct OneOff {
+  Action action = Action::put;
+  std::uint64_t bytes = 64_KiB;
+  std::optional<std::uint64_t> chunk;  // by default it is spread over all queues and their depth
+  std::uint32_t queues = 1;
+  std::uint32_t depth = 1;
+};
+Case one_off(const OneOff& request);
+
+// The operations that --op and case files may name. Throws InputError.
+Action parse_operation(std::string_view name);
+
+// A random mix of operations, sizes, offsets and queues. The same seed gives the same case.
+inline constexpr std::string_view soak_case_name = "soak";
+Case soak(std::uint64_t seed);
+
+}  // namespace pairqual
