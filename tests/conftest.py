@@ -1,4 +1,4 @@
-"""What the end-to-end tests share: the program under test, and a way to read its run directories."""
+"""What the end-to-end tests share: the program under test, and a reader of its runs."""
 
 import json
 import os

@@ -1,0 +1,116 @@
+# shellcheck shell=bash
+# The lab's network, for the commands that run in the guest. Device N is rxeN on the interface eN,
+# with the address 192.0.2.N+1, cabled to port pN of a bridge called "switch".
+
+# cable COUNT: the interfaces and the switch, with no addresses and no devices.
+cable() {
+  local n
+  {
+    echo "link add switch up type bridge mcast_snooping 0"
+    for ((n = 0; n < $1; n++)); do
+      echo "link add e$n mtu 4200 address $(printf '02:00:00:00:00:%02x' $((n + 1))) type veth peer name p$n mtu 4200"
+      echo "link set p$n master switch up"
+      echo "link set e$n up"
+    done
+  } | ip -batch -
+  nft 'add table bridge lab; add chain bridge lab wire { type filter hook forward priority 0; }'
+}
+
+# address_ports COUNT PREFIX BITS: addresses, with rules that send traffic between two of them
+# through the switch. Linux would take the loopback shortcut, where rxe drops it.
+address_ports() {
+  local n family=-4
+  [[ $2 != *:* ]] || family=-6
+  {
+    for ((n = 0; n < $1; n++)); do
+      echo "address add $2$((n + 1))/$3 dev e$n"
+      echo "route add ${2}0/$3 dev e$n table $((100 + n))"
+      echo "rule add pref 10 iif lo from $2$((n + 1)) to $2$((n + 1)) lookup local"
+      echo "rule add pref 20 iif lo from $2$((n + 1)) lookup $((100 + n))"
+    done
+    echo "rule add pref 100 lookup local"
+    echo "rule del pref 0"
+  } | ip "$family" -batch -
+}
+
+# add_devices COUNT
+add_devices() {
+  local n
+  for ((n = 0; n < $1; n++)); do echo "link add rxe$n type rxe netdev e$n"; done | rdma -batch -
+}
+
+# Lets ports of this one host answer each other's ARP requests.
+allow_local_pairs() {
+  sysctl -qw net.ipv4.conf.{all,default}.rp_filter=0 \
+    net.ipv4.conf.all.{accept_local=1,arp_ignore=1,arp_announce=2}
+}
+
+# fabric COUNT: that many healthy devices on one switch.
+fabric() {
+  allow_local_pairs
+  cable "$1"
+  address_ports "$1" 192.0.2. 24
+  add_devices "$1"
+}
+
+# fabric_ipv6 COUNT: the same with no IPv4 address.
+fabric_ipv6() {
+  sysctl -qw net.ipv6.conf.{all,default}.accept_dad=0
+  cable "$1"
+  address_ports "$1" 2001:db8:: 64
+  add_devices "$1"
+}
+
+# stock_fabric COUNT: addresses only, with the routing and ARP settings that Linux starts with.
+stock_fabric() {
+  local n
+  cable "$1"
+  for ((n = 0; n < $1; n++)); do echo "address add 192.0.2.$((n + 1))/24 dev e$n"; done | ip -batch -
+  add_devices "$1"
+}
+
+# drop A B [MATCH]: the switch drops what A sends to B. A or B may be '*'.
+drop() { nft add rule bridge lab wire iifname "\"p$1\"" oifname "\"p$2\"" "${3:-}" drop; }
+
+# A RoCE packet's opcode is the byte after its UDP header. Responses are 0x0d to 0x12.
+drop_requests() { drop "$1" "$2" 'udp dport 4791 @th,64,8 != 0x0d-0x12'; } # A B: only A -> B fails
+drop_replies() { drop "$2" "$1" 'udp dport 4791 @th,64,8 0x0d-0x12'; } # A B: A's PUT lands unacknowledged
+cut_pair() { drop "$1" "$2" && drop "$2" "$1"; }                       # A B: ARP too
+
+# These act on what the switch delivers to device N.
+lossy() { tc qdisc replace dev "p$1" root netem limit 100000 loss "$2"; } # N 1%
+slow() { tc qdisc replace dev "p$1" root netem limit 100000 rate "$2"; }  # N 20mbit
+small_mtu() { ip link set "p$1" mtu 1500; }                               # N: 1 KiB passes, 64 KiB fails
+unplug() { ip link set "p$1" down; }                                      # N
+
+# Undoes every fault above.
+heal() {
+  local port
+  nft flush chain bridge lab wire
+  for port in /sys/class/net/switch/brif/*; do echo "link set ${port##*/} mtu 4200 up"; done | ip -batch -
+  tc qdisc show | awk '$2 == "netem" { print "qdisc del dev", $5, "root" }' | tc -batch -
+}
+
+# container N NAME ADDRESS: another network namespace adds its own entries to rxeN's GID table.
+container() {
+  ip netns add "$2"
+  ip link add "$2" link "e$1" type macvlan mode bridge
+  ip link set "$2" netns "$2"
+  ip -netns "$2" address add "$3/24" dev "$2"
+  ip -netns "$2" link set "$2" up
+}
+
+# mpirun_hosts ARGUMENTS: mpirun, where each name in --host becomes a "host" with its own host name
+# and launcher daemon, and MPI runs over TCP. All see every device, so give each its own.
+mpirun_hosts() {
+  cat >/tmp/host-shell <<'SHELL'
+#!/bin/bash
+mkdir -p "/tmp/$1"
+TMPDIR=/tmp/$1 exec unshare --uts bash -c "/lab/busybox hostname $1; ${*:2}"
+SHELL
+  chmod +x /tmp/host-shell
+  ip address replace 198.51.100.1/24 dev switch
+  mpirun --mca plm_rsh_agent /tmp/host-shell --mca plm_rsh_no_tree_spawn 1 --mca btl self,tcp \
+    --mca oob_tcp_if_include switch --mca btl_tcp_if_include "${MPI_INTERFACES:-switch}" \
+    --bind-to none "$@"
+}
