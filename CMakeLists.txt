@@ -33,7 +33,7 @@ find_package(PkgConfig REQUIRED)
 # One library per source folder, made of every .cpp below it but the program's commands.
 function(pairqual_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "(/main|_command)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/cli/(main|[a-z]+_command)\\.cpp$")
   add_library(pairqual_${folder} STATIC ${sources})
   target_include_directories(pairqual_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(pairqual_${folder} PUBLIC ${ARGN})

@@ -1,7 +1,17 @@
 find_package(CLI11 REQUIRED)
+find_package(MPI REQUIRED COMPONENTS C)
+pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs librdmacm libmlx5 libmnl numa)
 
-pairqual_library(harness pairqual_cases pairqual_reports)
-target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11)
+set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp")
+add_custom_target(build_info
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
+          "-DOUTPUT=${build_info}" -P "${PROJECT_SOURCE_DIR}/cmake/build_info.cmake"
+  BYPRODUCTS "${build_info}")
+
+pairqual_library(harness pairqual_cases pairqual_reports PkgConfig::RDMA)
+target_sources(pairqual_harness PRIVATE "${build_info}")
+target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 MPI::MPI_C)
+target_compile_definitions(pairqual_harness PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*_command.cpp)
 add_executable(pairqual cli/main.cpp ${commands})

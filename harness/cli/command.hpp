@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,6 +40,12 @@ struct Flag {
   std::function<void(const std::string&)> set;
 };
 
+struct GivenFlag {
+  std::string name;                  // its first long name
+  std::optional<std::string> value;  // absent for a switch
+};
+using GivenFlags = std::vector<GivenFlag>;
+
 // The flags of one command. The variables that they set must outlive parse().
 class Flags {
  public:
@@ -58,7 +65,7 @@ class Flags {
   Flag& toggle(std::string names, std::string help, bool& into);
 
   // Throws InputError for a bad flag, and HelpRequested for --help.
-  void parse(Arguments arguments) const;
+  GivenFlags parse(Arguments arguments) const;
 
  private:
   std::string command_;

@@ -32,7 +32,7 @@ std::vector<std::string> long_names(const std::vector<CLI::Option*>& options) {
 
 }  // namespace
 
-void Flags::parse(Arguments arguments) const {
+GivenFlags Flags::parse(Arguments arguments) const {
   CLI::App app{description_, "pairqual " + command_};
   std::vector<CLI::Option*> options;
   options.reserve(flags_.size());
@@ -47,6 +47,7 @@ void Flags::parse(Arguments arguments) const {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see pairqual {} --help", error.what(), command_));
   }
+  GivenFlags given;
   for (std::size_t index = 0; index < flags_.size(); ++index) {
     const std::vector<std::string>& values = options[index]->results();
     const std::string name = options[index]->get_name();
@@ -54,11 +55,16 @@ void Flags::parse(Arguments arguments) const {
       throw InputError(fmt::format("{} is given more than once", name));
     }
     try {
-      for (const std::string& value : values) flags_[index].set(value);
+      for (const std::string& value : values) {
+        flags_[index].set(value);
+        given.push_back({name, flags_[index].takes == Flag::Takes::nothing ? std::nullopt
+                                                                           : std::optional{value}});
+      }
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", name, error.what()));
     }
   }
+  return given;
 }
 
 }  // namespace pairqual

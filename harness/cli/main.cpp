@@ -6,6 +6,7 @@
 
 #include "base/enum_names.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/inventory/build_info.hpp"
 
 namespace pairqual {
 namespace {
@@ -26,6 +27,9 @@ ExitCode dispatch(Arguments arguments) {
   if (arguments.empty()) throw InputError("no command given\n\n" + usage());
   const std::string& name = arguments.front();
   if (name == "--help" || name == "-h" || name == "help") throw HelpRequested{usage()};
+  if (name == "--version") {
+    throw HelpRequested{fmt::format("pairqual {} ({})\n", pairqual_version(), pairqual_commit())};
+  }
   std::vector<std::string_view> valid;
   for (const Command& command : Command::all()) {
     if (command.name == name) return command.run(arguments.subspan(1));

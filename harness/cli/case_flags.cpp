@@ -1,0 +1,102 @@
+#include "harness/cli/case_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cases/case_file.hpp"
+#include "matrix/attempt.hpp"
+
+namespace pairqual {
+namespace {
+
+std::uint32_t count_up_to(const std::string& text, std::uint32_t most) {
+  return static_cast<std::uint32_t>(parse_number(text, 1, most));
+}
+
+std::uint64_t size_up_to(const std::string& text, std::uint64_t most) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes == 0 || bytes > most)
+    throw InputError(fmt::format("'{}' is not from 1 byte to {}", text, format_size(most)));
+  return bytes;
+}
+
+void add_from_file(const std::string& path, std::vector<Case>& all,
+                   std::vector<std::string>& names_added) {
+  const std::string text = read_input_file(path);
+  try {
+    for (Case& workload : parse_case_file(text)) {
+      if (workload.name == device_check_case ||
+          std::ranges::find(all, workload.name, &Case::name) != all.end()) {
+        throw InputError(fmt::format("name: there is a case called '{}' already", workload.name));
+      }
+      names_added.push_back(workload.name);
+      all.push_back(std::move(workload));
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+}  // namespace
+
+void CaseFlags::declare(Flags& flags) {
+  flags.value("--level", "LEVEL", "quick, standard or full (a run's default is standard)",
+              [this](const std::string& text) {
+                level_ = find_enum<Level>(text);
+                if (!level_ || level_ == Level::by_name)
+                  throw_unknown("level", text, names("quick", "standard", "full"));
+              });
+  flags
+      .value("--cases", "GLOB,...", "These cases and no others; see pairqual cases",
+             [this](const std::string& text) {
+               for (const std::string& pattern : split(text.empty() ? "," : text, ','))
+                 patterns_.emplace_back(trim(pattern));
+             })
+      .takes = Flag::Takes::many_values;
+  flags.list("--case-file", "FILE",
+             "Your own cases, in JSON; all of them run unless --cases chooses", files_);
+  flags.value(
+      "--bw-size", "SIZE", "Each request of bw.put and bw.get (64K)",
+      [this](const std::string& text) { bandwidth_.request_bytes = size_up_to(text, 1_GiB); });
+  flags.value("--bw-qps", "N", "Their queue pairs (2)", [this](const std::string& text) {
+    bandwidth_.queues = count_up_to(text, most_queues);
+  });
+  flags.value("--bw-depth", "N", "Their requests in flight on each queue pair (128)",
+              [this](const std::string& text) { bandwidth_.depth = count_up_to(text, 16384); });
+  flags.value("--bw-time", "T", "How long they send (500ms)",
+              [this](const std::string& text) { bandwidth_.time = parse_duration(text); });
+}
+
+void CaseFlags::declare_one_off(Flags& flags) {
+  flags.value("--op", "OP",
+              "One transfer by hand: put, get, send, put-immediate, fetch-add or compare-swap",
+              [this](const std::string& text) { one_off().action = parse_operation(text); });
+  flags.value("--size", "SIZE", "Its size in all (64K)",
+              [this](const std::string& text) { one_off().bytes = size_up_to(text, 1024_GiB); });
+  flags.value("--qps", "N", "Its queue pairs (1)", [this](const std::string& text) {
+    one_off().queues = count_up_to(text, most_queues);
+  });
+  flags.value("--depth", "N", "Its requests in flight on each queue pair (1)",
+              [this](const std::string& text) { one_off().depth = count_up_to(text, 16384); });
+  flags.value("--chunk", "SIZE", "Each of its requests (the size divided by --qps and --depth)",
+              [this](const std::string& text) { one_off().chunk = size_up_to(text, 1_GiB); });
+}
+
+std::vector<Case> CaseFlags::chosen(Level fallback) const {
+  if (level_ && named())
+    throw InputError("--level cannot go with --cases, --case-file or --op: give one or the other");
+  std::vector<Case> all = catalogue(bandwidth_);
+  std::vector<std::string> users_own;
+  for (const std::string& path : files_) add_from_file(path, all, users_own);
+  if (one_off_) {
+    all.push_back(pairqual::one_off(*one_off_));
+    users_own.push_back(all.back().name);
+  }
+  if (!named()) return cases_of_level(all, level_.value_or(fallback));
+  return cases_named(all, patterns_.empty() ? users_own : patterns_);
+}
+
+}  // namespace pairqual

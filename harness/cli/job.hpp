@@ -1,0 +1,14 @@
+// Runs a command as one rank of a job, or as all of it.
+#pragma once
+
+#include "harness/cli/command.hpp"
+#include "harness/supervisor/rank_messages.hpp"
+
+namespace pairqual {
+
+// Every rank calls `parse`, which gives its --host-name; only rank 0 calls `conduct`. A complaint
+// about the flags is made once, by rank 0, and every rank returns the same code.
+ExitCode run_in_job(const std::function<std::string()>& parse,
+                    const std::function<ExitCode(Cluster&)>& conduct);
+
+}  // namespace pairqual

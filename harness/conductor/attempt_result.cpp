@@ -1,0 +1,135 @@
+#include "harness/conductor/attempt_result.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/conductor/evidence_assembly.hpp"
+
+namespace pairqual {
+namespace {
+
+const Trouble* trouble_at(const EndReports& reports, End end) {
+  const std::optional<EndReport>& report = reports.latest[end];
+  return report && report->trouble ? &*report->trouble : nullptr;
+}
+
+// Lower is more likely to be the cause of the other end's trouble, whichever was reported first: a
+// hang takes seconds to notice, by when the peer's requests have long failed.
+int precedence(const Trouble& trouble) {
+  if (!trouble.fault) return 2;
+  const FaultKind kind = trouble.fault->kind;
+  if (trouble.local &&
+      (kind == FaultKind::hang || kind == FaultKind::crash || kind == FaultKind::connect))
+    return 0;
+  if (kind != FaultKind::connect) return 1;
+  return trouble.fault->end == End::initiator ? 3 : 4;  // both ends fail to connect at once
+}
+
+void add_measurements(const EndReport& report, Attempt& attempt) {
+  const Measurements& measured = report.measured;
+  attempt.bytes_verified += measured.bytes_verified;
+  attempt.request_bytes = std::max(attempt.request_bytes, measured.request_bytes);
+  if (measured.gbps) attempt.gbps = attempt.gbps.value_or(0) + *measured.gbps;
+  if (measured.latency) attempt.latency = measured.latency;
+  const bool counted_already = report.end == End::target && attempt.initiator == attempt.target;
+  if (measured.retransmissions && !counted_already) {
+    attempt.retransmissions = attempt.retransmissions.value_or(0) + *measured.retransmissions;
+  }
+  if (measured.link_flap) attempt.link_flaps.push_back(report.end);
+  if (report.end == End::initiator) attempt.queues = measured.queues;
+  for (const auto& [kind, count] : measured.leaked) attempt.leaked[kind] += count;
+  // With rdma_cm both ends send during the handshake.
+  if (report.used_rdma_cm) attempt.directed = false;
+}
+
+std::optional<Fault> below_limits(const RunOptions& options, const Attempt& attempt) {
+  Fault fault{.kind = FaultKind::slow, .phase = Phase::poll, .time = now_utc()};
+  if (attempt.gbps && attempt.gbps < options.min_gbps) {
+    fault.summary =
+        fmt::format("{:.3g} Gb/s is under --min-gbps {}", *attempt.gbps, *options.min_gbps);
+  } else if (attempt.latency && options.max_latency_us &&
+             attempt.latency->p50_us > *options.max_latency_us) {
+    fault.summary = fmt::format("a median of {:.1f} us is over --max-latency-us {}",
+                                attempt.latency->p50_us, *options.max_latency_us);
+  } else {
+    return std::nullopt;
+  }
+  return fault;
+}
+
+void record_obstacle(const Error& obstacle, const RunOptions& options, Attempt& attempt) {
+  attempt.reason = obstacle.message;
+  attempt.remedy = obstacle.remedy;
+  attempt.outcome = Outcome::error;
+  if (obstacle.blame != Error::Blame::unsupported) return;
+  attempt.outcome = options.cases_named ? Outcome::skip : Outcome::not_applicable;
+  attempt.failed_end.reset();
+}
+
+std::string reason_of(const Evidence& evidence, const Attempt& attempt) {
+  const Fault& fault = evidence.first_fault;
+  if (attempt.failed_end) {
+    return fmt::format("at the {}: {}", name_of(*attempt.failed_end), fault.summary);
+  }
+  if (fault.kind != FaultKind::stall && fault.kind != FaultKind::completion_error)
+    return fault.summary;
+  switch (evidence.data_landed) {
+    case DataLanded::none: return fault.summary + "; no data landed";
+    case DataLanded::all: return fault.summary + "; all its data landed";
+    case DataLanded::partial:
+      return fmt::format("{}; {} of {} landed", fault.summary, format_size(*evidence.landed_bytes),
+                         format_size(*evidence.expected_bytes));
+    default: return fault.summary;
+  }
+}
+
+}  // namespace
+
+void EndReports::add(EndReport report) {
+  if (report.trouble && !first_troubled) first_troubled = report.end;
+  latest[report.end] = std::move(report);
+}
+
+bool EndReports::reached(Stage stage) const {
+  return std::ranges::all_of(both_ends,
+                             [&](End end) { return latest[end] && latest[end]->stage >= stage; });
+}
+
+const Trouble* EndReports::root_trouble() const {
+  if (!first_troubled) return nullptr;
+  const Trouble* const first = trouble_at(*this, *first_troubled);
+  const Trouble* const second = trouble_at(*this, other(*first_troubled));
+  return second != nullptr && precedence(*second) < precedence(*first) ? second : first;
+}
+
+bool EndReports::has_fault() const {
+  return first_troubled && root_trouble()->fault;
+}
+
+std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& workload,
+                                      const RunOptions& options, Attempt& attempt) {
+  for (const End end : both_ends) {
+    if (reports.latest[end]) add_measurements(*reports.latest[end], attempt);
+  }
+  const Trouble* const root = reports.root_trouble();
+  if (root != nullptr) {
+    attempt.gbps.reset();
+    attempt.latency.reset();
+    const End end = root == trouble_at(reports, End::initiator) ? End::initiator : End::target;
+    const Trouble* const others = trouble_at(reports, other(end));
+    const bool at_both_ends = root->obstacle && others != nullptr && others->obstacle;
+    if (root->local && !at_both_ends) attempt.failed_end = end;
+    if (root->obstacle) record_obstacle(*root->obstacle, options, attempt);
+    if (root->obstacle) return std::nullopt;
+  }
+  const std::optional<Fault> fault = root != nullptr ? root->fault : below_limits(options, attempt);
+  attempt.outcome = fault ? Outcome::fail : Outcome::pass;
+  if (!fault) return std::nullopt;
+  attempt.fault = fault->kind;
+  Evidence evidence = assemble_evidence(*fault, reports.latest, workload, attempt);
+  attempt.reason = reason_of(evidence, attempt);
+  return evidence;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,247 @@
+#include "harness/conductor/dispatcher.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/random.hpp"
+
+namespace pairqual {
+
+Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const RunOptions& options,
+                       InjectionPlan injections, Journal& journal)
+    : cluster_{cluster},
+      fleet_{fleet},
+      options_{options},
+      injections_{std::move(injections)},
+      journal_{journal},
+      memory_in_use_(fleet.hosts.size()),
+      stalled_before_{fleet.devices.size()} {
+  for (const Case& workload : options.cases) {
+    memory_of_case_.push_back(
+        {memory_needed(workload, End::initiator), memory_needed(workload, End::target)});
+  }
+  // A worker that the kernel kills for its memory would look like a crash of a healthy device.
+  std::map<std::string, std::uint64_t> hosts_on_machine;
+  for (const Host& host : fleet.hosts) ++hosts_on_machine[host.survey.host.boot_id];
+  for (const Host& host : fleet.hosts) {
+    const std::string& boot = host.survey.host.boot_id;
+    memory_budget_.push_back(host.survey.available_memory_bytes.value_or(UINT64_MAX) / 10 * 8 /
+                             (boot == unknown_fact ? 1 : hosts_on_machine[boot]));
+  }
+}
+
+const Case& Dispatcher::workload_of(const Running& running) const {
+  return running.generated ? *running.generated : options_.cases[running.task.case_index];
+}
+
+std::map<std::size_t, std::uint64_t> Dispatcher::memory_by_host(const Task& task) const {
+  std::map<std::size_t, std::uint64_t> needed;
+  for (const End end : both_ends)
+    needed[fleet_.devices[task.pair[end]].host] += memory_of_case_[task.case_index][end];
+  return needed;
+}
+
+Attempt Dispatcher::begin_attempt(const Task& task, const Case& workload) {
+  Attempt attempt = journal_.begin_attempt();
+  attempt.case_name = workload.name;
+  attempt.op = operation_of(workload);
+  attempt.bytes = payload_bytes(workload);
+  attempt.initiator = fleet_.devices[task.pair.initiator].name.full();
+  attempt.target = fleet_.devices[task.pair.target].name.full();
+  attempt.directed = is_directed(workload) && !options_.link.rdma_cm &&
+                     fleet_.devices[task.pair.initiator].described.inventory.link_layer != "iWARP";
+  attempt.purpose = task.purpose;
+  attempt.round = task.round;
+  attempt.alone = task.alone;
+  return attempt;
+}
+
+void Dispatcher::start(Task task) {
+  const auto needed = memory_by_host(task);
+  const auto short_host = std::ranges::find_if(
+      needed, [&](const auto& need) { return need.second > memory_budget_[need.first]; });
+  if (task.skip_reason.empty() && short_host == needed.end()) {
+    queued_.push_back(std::move(task));
+    return start_queued();
+  }
+  Attempt attempt = begin_attempt(task, options_.cases[task.case_index]);
+  attempt.reason = task.skip_reason;
+  if (task.skip_reason.empty()) {
+    attempt.outcome = Outcome::error;
+    attempt.reason =
+        fmt::format("too little memory: {} needs {} on {}, which can spare {}", attempt.case_name,
+                    format_size(short_host->second), fleet_.hosts[short_host->first].name,
+                    format_size(memory_budget_[short_host->first]));
+    attempt.remedy = "free some memory, raise the job's memory limit, or choose smaller cases";
+    if (needed.size() > 1) {
+      attempt.failed_end = fleet_.devices[task.pair.initiator].host == short_host->first
+                               ? End::initiator
+                               : End::target;
+    }
+  }
+  journal_.add(attempt);
+  ended_.push_back({std::move(task), std::move(attempt)});
+}
+
+void Dispatcher::start_queued() {
+  for (auto task = queued_.begin(); task != queued_.end();) {
+    const auto needed = memory_by_host(*task);
+    const auto fits = [&](const auto& need) {
+      return memory_in_use_[need.first] + need.second <= memory_budget_[need.first];
+    };
+    if (!std::ranges::all_of(needed, fits)) {
+      ++task;
+      continue;
+    }
+    for (const auto& [host, bytes] : needed) memory_in_use_[host] += bytes;
+    assign(*task);
+    task = queued_.erase(task);
+  }
+}
+
+void Dispatcher::assign(const Task& task) {
+  const std::uint64_t serial = ++last_serial_;
+  Running& running = running_[serial] = {.task = task, .started = cluster_.elapsed()};
+  // Seeds depend on what is run and not on when, so the same --seed replays any one pair by itself.
+  const std::uint64_t case_seed = derive_seed(
+      options_.seed, fmt::format("{} {} {} {}", fleet_.devices[task.pair.initiator].name.full(),
+                                 fleet_.devices[task.pair.target].name.full(),
+                                 workload_of(running).name, task.round));
+  const std::uint64_t seed = task.purpose == Purpose::planned
+                                 ? case_seed
+                                 : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
+  if (workload_of(running).name == soak_case_name) running.generated = soak(case_seed);
+  running.attempt = begin_attempt(task, workload_of(running));
+
+  const bool fresh = task.purpose == Purpose::retest ||
+                     options_.isolation == Isolation::each_case ||
+                     (options_.isolation == Isolation::pair && task.first_of_pair);
+  PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
+  for (const End end : both_ends) {
+    const Route route = fleet_.route(task.pair, end);
+    cluster_.send(route.rank, ToWorker{route.worker,
+                                       Assignment{.serial = serial,
+                                                  .end = end,
+                                                  .peer = fleet_.route(task.pair, other(end)),
+                                                  .seed = seed,
+                                                  .workload = workload_of(running),
+                                                  .link = options_.link,
+                                                  .stall_timeout = options_.stall_timeout,
+                                                  .error_wait = stalled_before_.contains(task.pair)
+                                                                    ? Seconds{}
+                                                                    : options_.error_wait,
+                                                  .injections = std::move(injections[end]),
+                                                  .fresh_worker = fresh}});
+  }
+}
+
+void Dispatcher::on_report(EndReport report) {
+  const auto entry = running_.find(report.serial);
+  if (entry == running_.end()) return;  // it was abandoned
+  entry->second.reports.add(std::move(report));
+  advance(entry);
+}
+
+void Dispatcher::advance(RunningAttempt entry) {
+  Running& running = entry->second;
+  const EndReports& reports = running.reports;
+  if (reports.reached(Stage::finished)) return finish(entry, true);
+  if (!reports.first_troubled || running.last_signal == Signal::tear_down) return;
+  if (!std::exchange(running.halted, true)) {
+    signal(entry, Signal::halt);
+    judge_and_save(running);  // a kill during the waits that follow leaves at least this much
+  }
+  if (!reports.reached(running.last_signal == Signal::collect ? Stage::collected : Stage::holding))
+    return;
+  judge_and_save(running);
+  const bool collects = running.last_signal == Signal::halt &&
+                        running.keeps_evidence.value_or(false) &&
+                        !options_.supervision.collector.empty();
+  signal(entry, collects ? Signal::collect : Signal::tear_down);
+}
+
+void Dispatcher::signal(RunningAttempt entry, Signal signal) {
+  Running& running = entry->second;
+  running.last_signal = signal;
+  for (const End end : both_ends) {
+    AttemptSignal message{entry->first, signal};
+    if (signal == Signal::collect) {
+      message.variables = {
+          {"PAIRQUAL_END", std::string{name_of(end)}},
+          {"PAIRQUAL_INITIATOR", running.attempt.initiator},
+          {"PAIRQUAL_TARGET", running.attempt.target},
+          {"PAIRQUAL_CASE", running.attempt.case_name},
+          {"PAIRQUAL_ATTEMPT", running.attempt.id},
+          {"PAIRQUAL_FAULT", std::string{name_of(running.reports.root_trouble()->fault->kind)}},
+          {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}};
+    }
+    const Route route = fleet_.route(running.task.pair, end);
+    cluster_.send(route.rank, ToWorker{route.worker, std::move(message)});
+  }
+}
+
+Attempt Dispatcher::judge_and_save(Running& running) {
+  Attempt attempt = running.attempt;
+  attempt.seconds = cluster_.elapsed() - running.started;
+  const std::optional<Evidence> evidence =
+      judge_attempt(running.reports, workload_of(running), options_, attempt);
+  if (!evidence) {
+    running.keeps_evidence.reset();
+    return attempt;
+  }
+  if (!running.keeps_evidence) running.keeps_evidence = journal_.admit_evidence(attempt);
+  if (*running.keeps_evidence) attempt.evidence = journal_.save(*evidence);
+  return attempt;
+}
+
+void Dispatcher::finish(RunningAttempt entry, bool with_attempt) {
+  Running running = std::move(running_.extract(entry).mapped());
+  Ended ended{.task = running.task};
+  if (with_attempt) {
+    ended.attempt = judge_and_save(running);
+    journal_.add(*ended.attempt);
+    if (ended.attempt->fault == FaultKind::stall) stalled_before_.insert(running.task.pair);
+  }
+  for (const End end : both_ends) {
+    ended.unkillable[end] = running.reports.latest[end] && running.reports.latest[end]->unkillable;
+  }
+  for (const auto& [host, bytes] : memory_by_host(running.task)) memory_in_use_[host] -= bytes;
+  ended_.push_back(std::move(ended));
+  start_queued();
+}
+
+void Dispatcher::abandon(std::optional<Rank> rank) {
+  const auto is_hit = [&](const Task& task) {
+    return !rank || std::ranges::any_of(both_ends, [&](End end) {
+      return fleet_.devices[task.pair[end]].rank == rank;
+    });
+  };
+  std::erase_if(queued_, [&](const Task& task) {
+    if (is_hit(task)) ended_.push_back({task});
+    return is_hit(task);
+  });
+  for (auto next = running_.begin(); next != running_.end();) {
+    const auto entry = next++;
+    if (!is_hit(entry->second.task)) continue;
+    // A transfer to a host that has died fails through no fault of the pair.
+    const Trouble* const root = entry->second.reports.root_trouble();
+    finish(entry, entry->second.reports.has_fault() && (!rank || root->local));
+  }
+}
+
+std::optional<Dispatcher::Ended> Dispatcher::take_ended() {
+  if (ended_.empty()) return std::nullopt;
+  Ended first = std::move(ended_.front());
+  ended_.pop_front();
+  return first;
+}
+
+std::vector<Pair> Dispatcher::pairs_under_way() const {
+  std::vector<Pair> pairs;
+  pairs.reserve(running_.size());
+  for (const auto& entry : running_) pairs.push_back(entry.second.task.pair);
+  return pairs;
+}
+
+}  // namespace pairqual

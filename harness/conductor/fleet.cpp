@@ -1,0 +1,173 @@
+#include "harness/conductor/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "matrix/selection.hpp"
+
+namespace pairqual {
+namespace {
+
+// Takes `count` messages of one kind. Each is promised: a rank answers or is reported lost.
+template <class Message, class Take>
+void await(Cluster& cluster, std::size_t count, Take take) {
+  while (count > 0) {
+    if (const auto signal = cluster.interruption())
+      throw EnvironmentError("interrupted by " + *signal);
+    std::optional<Delivery> delivery = cluster.receive(Seconds{1});
+    if (!delivery) continue;
+    if (std::holds_alternative<RankLost>(delivery->message)) {
+      throw EnvironmentError(
+          fmt::format("rank {} stopped answering before the run began", delivery->from));
+    }
+    if (auto* const message = std::get_if<Message>(&delivery->message)) {
+      take(delivery->from, std::move(*message));
+      --count;
+    }
+  }
+}
+
+void check_alike(const std::vector<Hello>& hellos, Rank rank, Rank first_on_host) {
+  const Hello& hello = hellos[rank];
+  if (hello.version != hellos[conductor_rank].version) {
+    throw EnvironmentError(fmt::format(
+        "rank {} on {} runs pairqual {}, and rank 0 runs {}; install the same on every host", rank,
+        hello.host, hello.version, hellos[conductor_rank].version));
+  }
+  if (hello.boot_id != hellos[first_on_host].boot_id) {
+    throw EnvironmentError(
+        fmt::format("ranks {} and {} are on different machines that are both called {}; tell them "
+                    "apart with --host-name",
+                    first_on_host, rank, hello.host));
+  }
+}
+
+// Containers on one machine see the same cards. A pair of such twins would cross no cable.
+void refuse_twins(const Fleet& fleet) {
+  std::map<std::pair<std::string, std::string>, std::string> first_seen;
+  for (const Device& device : fleet.devices) {
+    if (device.described.error) continue;
+    const std::string& boot = fleet.hosts[device.host].survey.host.boot_id;
+    const std::string& guid = device.described.inventory.guid;
+    const auto [seen, added] =
+        first_seen.try_emplace({boot + guid, device.name.on_host()}, device.name.full());
+    if (added || boot == unknown_fact || guid == unknown_fact) continue;
+    throw InputError(
+        fmt::format("{} and {} are one and the same port; give each host its own with --devices "
+                    "HOST/DEVICE,...",
+                    seen->second, device.name.full()));
+  }
+}
+
+}  // namespace
+
+std::vector<DeviceName> Fleet::all_ports() const {
+  std::vector<DeviceName> ports;
+  for (const Host& host : hosts) {
+    for (const std::string& port : host.survey.ports.ports)
+      ports.push_back(DeviceName::parse(host.name + "/" + port));
+  }
+  return ports;
+}
+
+std::vector<DeviceName> Fleet::chosen_names() const {
+  std::vector<DeviceName> chosen;
+  chosen.reserve(devices.size());
+  for (const Device& device : devices) chosen.push_back(device.name);
+  return chosen;
+}
+
+Inventory Fleet::inventory() const {
+  Inventory all{.time = now_utc()};
+  for (const Host& host : hosts) all.hosts.push_back(host.survey.host);
+  for (const Device& device : devices) {
+    if (device.host < hosts.size())
+      all.hosts[device.host].devices.push_back(device.described.inventory);
+  }
+  return all;
+}
+
+GidChoices GidChoices::parse(std::string_view text) {
+  GidChoices choices;
+  const std::vector<std::string> terms = split(text.empty() ? "," : text, ',');
+  for (const std::string& term : terms) {
+    const std::size_t equals = term.find('=');
+    const auto index = to_number(trim(term.substr(equals + 1)));
+    const bool bare = equals == std::string::npos;
+    if (!index || *index > 255 || (bare && !choices.terms.empty())) {
+      throw InputError(fmt::format(
+          "'{}' is not an index from 0 to 255, or a list such as mlx5_0=3,mlx5_1=5", text));
+    }
+    choices.terms.emplace_back(bare ? "" : term.substr(0, equals),
+                               static_cast<std::uint32_t>(*index));
+  }
+  return choices;
+}
+
+Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
+                 const SupervisionSettings& settings) {
+  for (Rank rank = 0; rank < cluster.size(); ++rank) cluster.send(rank, settings);
+  std::vector<Hello> hellos(cluster.size());
+  await<Hello>(cluster, hellos.size(),
+               [&](Rank from, Hello hello) { hellos[from] = std::move(hello); });
+
+  std::map<std::string, Host, bool (*)(std::string_view, std::string_view)> by_name{natural_less};
+  for (Rank rank = 0; rank < cluster.size(); ++rank) {
+    Host& host = by_name[hellos[rank].host];
+    host.ranks.push_back(rank);
+    check_alike(hellos, rank, host.ranks.front());
+    if (host.ranks.size() == 1) cluster.send(rank, request);
+  }
+  await<HostSurvey>(cluster, by_name.size(), [&](Rank from, HostSurvey survey) {
+    const Hello& hello = hellos[from];
+    Host& host = by_name[hello.host];
+    host.survey = std::move(survey);
+    host.name = host.survey.host.name = hello.host;
+    host.survey.host.versions["mpi"] = hello.mpi_library;
+    host.devices_shared_with_mpi = hello.shared_devices;
+  });
+  Fleet fleet;
+  for (auto& entry : by_name) fleet.hosts.push_back(std::move(entry.second));
+  return fleet;
+}
+
+void describe_devices(Cluster& cluster, Fleet& fleet, Backend backend, const GidChoices& gids) {
+  const std::vector<DeviceName> ports = fleet.all_ports();
+  std::map<DeviceName, std::optional<std::uint32_t>> gid_of;
+  for (const DeviceName& port : ports) gid_of[port] = std::nullopt;
+  for (const auto& [list, index] : gids.terms) {
+    for (const Selected& selected : select_devices(list, ports))
+      gid_of[ports[selected.device]] = index;
+  }
+  std::vector<std::size_t> dealt(fleet.hosts.size());
+  std::size_t asked = 0;
+  for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
+    Device& device = fleet.devices[index];
+    device.host = static_cast<std::size_t>(
+        std::ranges::find(fleet.hosts, device.name.host, &Host::name) - fleet.hosts.begin());
+    if (!gid_of.contains(device.name)) {
+      device.described.error =
+          environment_error("the device is not there", "start the job on the hosts that have it");
+      continue;
+    }
+    const std::vector<Rank>& ranks = fleet.hosts[device.host].ranks;
+    device.rank = ranks[dealt[device.host]++ % ranks.size()];
+    const PortSpec spec{backend, device.name.device, device.name.port, gid_of[device.name]};
+    for (const End end : both_ends)
+      cluster.send(device.rank, ToWorker{fleet.route({index, index}, end).worker, spec});
+    cluster.send(device.rank, ToWorker{fleet.route({index, index}, End::initiator).worker,
+                                       DeviceOrder::describe});
+    ++asked;
+  }
+  await<FromWorker>(cluster, asked, [&](Rank /*from*/, FromWorker message) {
+    fleet.devices.at(Fleet::device_of(message.worker)).described =
+        std::get<DeviceReply>(std::move(message.reply));
+  });
+  for (Device& device : fleet.devices) device.described.inventory.name = device.name.full();
+  refuse_twins(fleet);
+}
+
+}  // namespace pairqual

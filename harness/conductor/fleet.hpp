@@ -1,0 +1,62 @@
+// The job's hosts and devices: who is there, which devices are chosen, and what they are.
+#pragma once
+
+#include "harness/supervisor/rank_messages.hpp"
+#include "matrix/device_name.hpp"
+#include "matrix/pair_set.hpp"
+
+namespace pairqual {
+
+struct Host {
+  std::string name;
+  std::vector<Rank> ranks;
+  std::vector<std::string> devices_shared_with_mpi;
+  HostSurvey survey;
+};
+
+struct Device {
+  DeviceName name;
+  std::size_t host = 0;
+  Rank rank = 0;
+  bool by_name = false;  // the user named it
+  DeviceReply described;
+
+  [[nodiscard]] bool usable() const {
+    return !described.error && described.inventory.port_state == "ACTIVE";
+  }
+};
+
+struct Fleet {
+  std::vector<Host> hosts;
+  std::vector<Device> devices;  // the chosen ones
+
+  // Every port of every host, in order.
+  [[nodiscard]] std::vector<DeviceName> all_ports() const;
+  [[nodiscard]] std::vector<DeviceName> chosen_names() const;
+  [[nodiscard]] Inventory inventory() const;
+
+  // Each device has a second worker, which is started only to be the target of a loopback pair.
+  [[nodiscard]] Route route(Pair pair, End end) const {
+    const bool second = end == End::target && pair.initiator == pair.target;
+    return {devices[pair[end]].rank, 2 * pair[end] + (second ? 1 : 0)};
+  }
+  static DeviceIndex device_of(std::uint32_t worker) { return worker / 2; }
+};
+
+// --gid-index: one value, or DEVICES=INDEX terms, of which the last that fits a device counts.
+struct GidChoices {
+  std::vector<std::pair<std::string, std::uint32_t>> terms;
+
+  // Throws InputError.
+  static GidChoices parse(std::string_view text);
+};
+
+// Hears from every rank and surveys every host. Opens no device. Throws EnvironmentError.
+Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
+                 const SupervisionSettings& settings);
+
+// Deals `fleet.devices` (their names and by_name) among their hosts' ranks, and has a worker open
+// and describe each. One that its host no longer has is described by an error.
+void describe_devices(Cluster& cluster, Fleet& fleet, Backend backend, const GidChoices& gids);
+
+}  // namespace pairqual

@@ -1,0 +1,41 @@
+#include "harness/conductor/pair_agenda.hpp"
+
+#include <algorithm>
+
+namespace pairqual {
+
+PairAgenda::PairAgenda(const RunOptions& options, Pair pair, std::uint32_t round,
+                       std::uint32_t retests)
+    : options_{&options},
+      pair_{pair},
+      round_{round},
+      retests_{retests},
+      outcomes_(options.cases.size()) {}
+
+std::optional<Task> PairAgenda::next() {
+  Task task{.pair = pair_, .round = round_, .first_of_pair = !std::exchange(begun_, true)};
+  auto chosen = std::ranges::find_if(outcomes_, [](const auto& outcome) { return !outcome; });
+  if (chosen != outcomes_.end()) {
+    task.skip_reason = why_heavier_cases_are_left_out();
+  } else {
+    chosen = std::ranges::find(outcomes_, std::optional{Outcome::fail});
+    if (chosen == outcomes_.end() || retests_ == 0) return std::nullopt;
+    task.purpose = Purpose::retest;
+  }
+  task.case_index = static_cast<std::size_t>(chosen - outcomes_.begin());
+  return task;
+}
+
+void PairAgenda::record(std::size_t case_index, Purpose purpose, Outcome outcome) {
+  if (purpose == Purpose::planned) outcomes_.at(case_index) = outcome;
+  if (purpose == Purpose::retest && retests_ > 0) --retests_;
+}
+
+std::string PairAgenda::why_heavier_cases_are_left_out() const {
+  // Every level begins with put.1k and get.1k.
+  if (options_->cases_named || outcomes_[0] != outcomes_[1]) return {};
+  if (outcomes_[0] == Outcome::fail) return "both 1 KiB cases failed on this path";
+  return outcomes_[0] == Outcome::error ? "neither 1 KiB case could run on this path" : "";
+}
+
+}  // namespace pairqual

@@ -1,0 +1,24 @@
+// From flags and a job to a plan: which devices, which pairs, and what keeps any of them out.
+#pragma once
+
+#include "harness/conductor/journal.hpp"
+#include "harness/conductor/run_options.hpp"
+
+namespace pairqual {
+
+struct Preparation {
+  Fleet fleet;
+  PairPlan pairs;
+  std::vector<std::pair<std::string, DeviceTrouble>>
+      set_aside;  // by device, or by host if it has none
+  std::vector<std::string> warnings;
+};
+
+// With `earlier`, its devices and pairs are taken over. Throws EnvironmentError if no host has a
+// device, and InputError for a device that the flags name and no host has.
+Preparation prepare_run(Cluster& cluster, const RunOptions& options, const Plan* earlier);
+
+// A dry run's output.
+std::string describe_plan(const Preparation& prepared, const RunOptions& options);
+
+}  // namespace pairqual

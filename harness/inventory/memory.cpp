@@ -1,0 +1,59 @@
+#include "harness/inventory/memory.hpp"
+
+#include <sstream>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The number that follows the word `key` in a file of such pairs.
+std::optional<std::uint64_t> number_after(const fs::path& file, std::string_view key) {
+  std::istringstream words{try_read_file(file).value_or("")};
+  for (std::string word; words >> word;) {
+    if (word == key && words >> word) return to_number(word);
+  }
+  return std::nullopt;
+}
+
+struct GroupFiles {
+  const char* mount;
+  const char* limit;
+  const char* usage;
+  const char* cache;  // in memory.stat: the part of the usage that is given back on demand
+};
+
+std::optional<std::uint64_t> left_in(const fs::path& group, const GroupFiles& files) {
+  const auto limit = to_number(read_first_line(group / files.limit).value_or(""));
+  const auto usage = to_number(read_first_line(group / files.usage).value_or(""));
+  if (!limit || !usage) return std::nullopt;
+  const std::uint64_t cache = number_after(group / "memory.stat", files.cache).value_or(0);
+  return *limit - std::min(*limit, *usage - std::min(*usage, cache));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> available_memory(const fs::path& root) {
+  constexpr GroupFiles version_2{"sys/fs/cgroup", "memory.max", "memory.current", "file"};
+  constexpr GroupFiles version_1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
+                                 "memory.usage_in_bytes", "total_cache"};
+  std::optional<std::uint64_t> least = number_after(root / "proc/meminfo", "MemAvailable:");
+  if (least) *least *= 1024;
+  for (const std::string& line :
+       split(try_read_file(root / "proc/self/cgroup").value_or(""), '\n')) {
+    const std::vector<std::string> parts = split(line, ':');
+    if (parts.size() != 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
+    const GroupFiles& files = parts[1].empty() ? version_2 : version_1;
+    fs::path group = root / files.mount;
+    for (const std::string& name : split(parts[2], '/')) {
+      const auto left = left_in(group /= name, files);
+      if (left && (!least || left < least)) least = left;
+    }
+  }
+  return least;
+}
+
+}  // namespace pairqual

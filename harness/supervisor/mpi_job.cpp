@@ -1,0 +1,166 @@
+#include "harness/supervisor/mpi_job.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <set>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/supervisor/mpi_network.hpp"
+
+namespace pairqual {
+
+struct MpiJob::InFlight {
+  std::uint32_t peer = 0;
+  std::string text;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+namespace {
+
+constexpr unsigned init_seconds = 300;
+constexpr unsigned finalize_seconds = 20;
+
+void check(int result, const char* call) {
+  if (result == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(result, text.data(), &length);
+  throw EnvironmentError(fmt::format("{}: {}", call, text.data()));
+}
+
+bool has_ended(MPI_Request& request) {
+  int ended = 0;
+  check(MPI_Test(&request, &ended, MPI_STATUS_IGNORE), "MPI_Test");
+  return ended != 0;
+}
+
+std::optional<std::uint64_t> number_in(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value == nullptr ? std::nullopt : to_number(value);
+}
+
+// How many ranks the launcher says that it started.
+std::optional<std::uint64_t> launched_ranks() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const auto ranks = number_in(variable)) return ranks;
+  }
+  return std::nullopt;
+}
+
+// MPI_Init and MPI_Finalize wait for every rank, and take no deadline of their own.
+class Deadline {
+ public:
+  Deadline(unsigned seconds, std::string_view last_words, int exit_code) {
+    words = last_words;
+    code = exit_code;
+    std::signal(SIGALRM, [](int) {
+      [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, words.data(), words.size());
+      _exit(code);
+    });
+    alarm(seconds);
+  }
+  Deadline(const Deadline&) = delete;
+  Deadline& operator=(const Deadline&) = delete;
+  ~Deadline() { alarm(0); }
+
+ private:
+  static inline std::string_view words;
+  static inline int code = 0;
+};
+
+}  // namespace
+
+MpiJob::MpiJob() {
+  const auto launched = launched_ranks();
+  if (launched ? *launched <= 1 : std::getenv("PMIX_RANK") == nullptr) return;
+  shared_devices_ =
+      keep_mpi_off_rdma_devices(launched && launched == number_in("OMPI_COMM_WORLD_LOCAL_SIZE"));
+  const Deadline deadline{init_seconds, "pairqual: not every rank reached MPI_Init in time\n",
+                          static_cast<int>(ExitCode::incomplete)};
+  if (MPI_Init(nullptr, nullptr) != MPI_SUCCESS) throw EnvironmentError("MPI_Init failed");
+  started_ = true;
+  int rank = 0;
+  int size = 0;
+  check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank");
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
+  rank_ = static_cast<std::uint32_t>(rank);
+  size_ = static_cast<std::uint32_t>(size);
+  if (launched && *launched != size_) {
+    throw EnvironmentError(
+        fmt::format("the launcher started {} ranks, but this one is in a job of {}. Use the mpirun "
+                    "of {}, or srun --mpi=pmix",
+                    *launched, size_, library_version()));
+  }
+}
+
+MpiJob::~MpiJob() = default;
+
+std::string MpiJob::library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  if (MPI_Get_library_version(text.data(), &length) != MPI_SUCCESS) return "unknown";
+  const std::string_view version = text.data();
+  return std::string{trim(version.substr(0, version.find_first_of(",\n")))};
+}
+
+void MpiJob::send(std::uint32_t to, std::string text) {
+  InFlight& message = sending_.emplace_back(InFlight{to, std::move(text)});
+  check(MPI_Isend(message.text.data(), static_cast<int>(message.text.size()), MPI_CHAR,
+                  static_cast<int>(to), 0, MPI_COMM_WORLD, &message.request),
+        "MPI_Isend");
+}
+
+bool MpiJob::all_sent() {
+  sending_.remove_if([](InFlight& message) { return has_ended(message.request); });
+  return sending_.empty();
+}
+
+std::optional<std::pair<std::uint32_t, std::string>> MpiJob::receive() {
+  if (!started_) return std::nullopt;
+  all_sent();
+  // A probe that finds nothing is what makes Open MPI look at the network, so it takes two.
+  for (int misses = 0; misses < 2;) {
+    int found = 0;
+    int length = 0;
+    MPI_Message arrived = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    check(MPI_Improbe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &arrived, &status), "MPI_Improbe");
+    misses += found == 0 ? 1 : 0;
+    if (found == 0) continue;
+    check(MPI_Get_count(&status, MPI_CHAR, &length), "MPI_Get_count");
+    InFlight& message = receiving_.emplace_back(
+        InFlight{static_cast<std::uint32_t>(status.MPI_SOURCE), std::string(length, '\0')});
+    check(MPI_Imrecv(message.text.data(), length, MPI_CHAR, &arrived, &message.request),
+          "MPI_Imrecv");
+    if (receiving_.size() == 1) break;
+  }
+  // A long message needs its sender's help, so a stopped rank may hold up its own and no other's.
+  std::set<std::uint32_t> held_up;
+  for (auto message = receiving_.begin(); message != receiving_.end(); ++message) {
+    if (held_up.contains(message->peer) || !has_ended(message->request)) {
+      held_up.insert(message->peer);
+      continue;
+    }
+    std::pair whole{message->peer, std::move(message->text)};
+    receiving_.erase(message);
+    return whole;
+  }
+  return std::nullopt;
+}
+
+void MpiJob::finalize(int exit_code) {
+  if (!std::exchange(started_, false)) return;
+  const Deadline deadline{finalize_seconds,
+                          "pairqual: not every rank reached MPI_Finalize in time\n", exit_code};
+  MPI_Finalize();  // the results are stored, and no failure here could change them
+}
+
+}  // namespace pairqual

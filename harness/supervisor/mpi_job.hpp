@@ -1,0 +1,46 @@
+// This process's place in an MPI job. Only mpi_job.cpp includes mpi.h. With no launcher the job is
+// this one process, and MPI is never started.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pairqual {
+
+class MpiJob {
+ public:
+  // Throws EnvironmentError.
+  MpiJob();
+  MpiJob(const MpiJob&) = delete;
+  MpiJob& operator=(const MpiJob&) = delete;
+  ~MpiJob();
+
+  [[nodiscard]] std::uint32_t rank() const { return rank_; }
+  [[nodiscard]] std::uint32_t size() const { return size_; }
+  // The RDMA devices of this host whose network interface MPI's own TCP traffic may use.
+  [[nodiscard]] const std::vector<std::string>& shared_devices() const { return shared_devices_; }
+  static std::string library_version();
+
+  // None of these three waits.
+  void send(std::uint32_t to, std::string text);
+  std::optional<std::pair<std::uint32_t, std::string>> receive();
+  bool all_sent();
+
+  // Leaves the job together with all other ranks. If they do not, exits with the code anyway.
+  void finalize(int exit_code);
+
+ private:
+  struct InFlight;
+
+  bool started_ = false;
+  std::uint32_t rank_ = 0;
+  std::uint32_t size_ = 1;
+  std::vector<std::string> shared_devices_;
+  std::list<InFlight> sending_;
+  std::list<InFlight> receiving_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,216 @@
+#include "harness/supervisor/supervisor.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/json.hpp"
+#include "harness/inventory/build_info.hpp"
+#include "harness/system/stop_signals.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Seconds heartbeat_interval = 500ms;
+constexpr Seconds survey_deadline = 60s;
+// The conductor also writes files and works out findings, so it may be silent for longer.
+constexpr int conductors_allowance = 6;
+
+std::string own_host_name() {
+  std::array<char, 256> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) return unknown_fact;
+  const std::string_view full = name.data();
+  const bool is_address = full.find_first_not_of("0123456789.") == std::string_view::npos;
+  return std::string{is_address ? full : full.substr(0, full.find('.'))};
+}
+
+template <class Done>
+void sleep_until(Done done, Seconds limit) {
+  const Clock::time_point begun = Clock::now();
+  while (!done() && Clock::now() - begun < limit) std::this_thread::sleep_for(1ms);
+}
+
+}  // namespace
+
+Supervisor::Supervisor(const std::string& host_name) {
+  catch_stop_signals();
+  for (Rank rank = 0; rank < size(); ++rank) {
+    if ((rank == conductor_rank) != (job_.rank() == conductor_rank)) silence_[rank] = 0s;
+  }
+  send(conductor_rank,
+       Hello{.host = host_name.empty() ? own_host_name() : host_name,
+             .boot_id = read_first_line("/proc/sys/kernel/random/boot_id").value_or(unknown_fact),
+             .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
+             .mpi_library = MpiJob::library_version(),
+             .shared_devices = job_.shared_devices()});
+}
+
+ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {
+  if (job_.rank() != conductor_rank) return serve();
+  const ExitCode code = conduct(*this);
+  stop_workers();
+  dismiss(code);
+  return code;
+}
+
+void Supervisor::dismiss(ExitCode code) {
+  // Leaving without MPI_Finalize is what makes the launcher end a rank that no longer answers.
+  const bool together = !any_lost_ && !interruption();
+  for (const auto& watched : silence_)
+    send(watched.first, Finish{static_cast<int>(code), together});
+  sleep_until([&] { return job_.all_sent(); }, together ? 5s : 0.1s);
+  if (together) job_.finalize(static_cast<int>(code));
+}
+
+ExitCode Supervisor::serve() {
+  while (!interruption()) {
+    const std::optional<Delivery> delivery = receive(1s);
+    if (!delivery) continue;
+    stop_workers();
+    const auto* const finish = std::get_if<Finish>(&delivery->message);
+    if (finish == nullptr)
+      throw EnvironmentError(fmt::format("rank {} no longer hears from rank 0", job_.rank()));
+    if (finish->all_ranks_present) job_.finalize(finish->exit_code);
+    return static_cast<ExitCode>(finish->exit_code);
+  }
+  stop_workers();
+  // mpirun kills all ranks as soon as one has gone, and rank 0 is still saving the run.
+  std::this_thread::sleep_for(600ms);
+  return ExitCode::incomplete;
+}
+
+void Supervisor::send(Rank to, RankMessage message) {
+  last_activity_ = Clock::now();
+  if (to == job_.rank()) return to_self_.push_back(std::move(message));
+  job_.send(to, encode(message));
+}
+
+std::optional<Delivery> Supervisor::receive(Seconds patience) {
+  const Clock::time_point begun = Clock::now();
+  while (inbox_.empty()) {
+    const bool happened = pump();
+    const Seconds left = patience - (Clock::now() - begun);
+    if (!inbox_.empty()) break;
+    if (left <= 0s || interruption()) return std::nullopt;
+    if (!happened && to_self_.empty()) wait(left);
+  }
+  Delivery first = std::move(inbox_.front());
+  inbox_.pop_front();
+  return first;
+}
+
+std::optional<std::string> Supervisor::interruption() const {
+  return stop_signal();
+}
+
+void Supervisor::stop_workers() {
+  survey_.reset();
+  const auto all_gone = [&] {
+    bool gone = true;
+    for (auto& entry : slots_) gone = entry.second.shut_down() && gone;
+    return gone;
+  };
+  sleep_until(all_gone, interruption() ? 0.15s : 2s);
+  slots_.clear();
+}
+
+bool Supervisor::pump() {
+  bool happened = false;
+  while (auto received = job_.receive()) {
+    const auto watched = silence_.find(received->first);
+    if (watched != silence_.end()) watched->second = 0s;
+    RankMessage message = decode_rank_message(received->second);
+    if (std::holds_alternative<Heartbeat>(message)) continue;
+    deliver({received->first, std::move(message)});
+    happened = true;
+  }
+  for (auto& entry : slots_) happened = entry.second.tick() || happened;
+  if (const auto result = survey_ ? survey_->poll() : std::nullopt) finish_survey(*result);
+  for (RankMessage& message : std::exchange(to_self_, {}))
+    deliver({job_.rank(), std::move(message)});
+  watch_ranks();
+  if (happened) last_activity_ = Clock::now();
+  return happened;
+}
+
+void Supervisor::wait(Seconds patience) {
+  patience = std::min<Seconds>(patience, 50ms);
+  // MPI has no descriptor to sleep on, so it is polled: soon after activity, then ever less often.
+  if (size() > 1)
+    patience =
+        std::min(patience, std::clamp<Seconds>((Clock::now() - last_activity_) / 4, 200us, 10ms));
+  std::vector<pollfd> descriptors;
+  for (const auto& entry : slots_) entry.second.prepare_wait(descriptors, patience);
+  if (survey_) {
+    descriptors.push_back(survey_->wanted_events());
+    patience = std::min(patience, survey_->patience());
+  }
+  wait_for_events(descriptors, patience);
+}
+
+void Supervisor::deliver(Delivery delivery) {
+  if (auto* const order = std::get_if<ToWorker>(&delivery.message)) {
+    on_worker_order(std::move(*order));
+  } else if (const auto* const settings = std::get_if<SupervisionSettings>(&delivery.message)) {
+    settings_ = *settings;
+  } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
+    survey_ = std::make_unique<CapturedCommand>(
+        Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json(*request)}},
+        CommandLimits{
+            .deadline = survey_deadline, .output_bytes = 16_MiB, .with_standard_error = false});
+  } else {
+    inbox_.push_back(std::move(delivery));
+  }
+}
+
+void Supervisor::on_worker_order(ToWorker message) {
+  const std::uint32_t worker = message.worker;
+  if (auto* const spec = std::get_if<PortSpec>(&message.order)) {
+    WorkerSlot::Outlets outlets{.to_conductor =
+                                    [this, worker](Reply reply) {
+                                      send(conductor_rank, FromWorker{worker, std::move(reply)});
+                                    },
+                                .to_peer =
+                                    [this](Route peer, PeerMail mail) {
+                                      send(peer.rank, ToWorker{peer.worker, std::move(mail)});
+                                    }};
+    slots_.try_emplace(worker, std::move(*spec), settings_, std::move(outlets));
+  } else if (const auto slot = slots_.find(worker); slot != slots_.end()) {
+    slot->second.order(std::move(message.order));
+  }
+}
+
+void Supervisor::finish_survey(const CommandResult& result) {
+  survey_.reset();
+  HostSurvey survey{
+      .ports = {
+          .why_none = fmt::format(
+              "listing its devices did not finish ({}); a driver may be stuck, so look at dmesg",
+              result.ending)}};
+  if (result.succeeded()) survey = from_json<HostSurvey>(result.output);
+  send(conductor_rank, std::move(survey));
+}
+
+void Supervisor::watch_ranks() {
+  const Clock::time_point now = Clock::now();
+  if (now - last_heartbeat_ < heartbeat_interval) return;
+  // Silence is counted in beats of this process, so that a pause of the whole job loses no rank.
+  last_heartbeat_ = now;
+  const Seconds allowed =
+      settings_.rank_timeout * (job_.rank() == conductor_rank ? 1 : conductors_allowance);
+  for (auto watched = silence_.begin(); watched != silence_.end();) {
+    if ((watched->second += heartbeat_interval) <= allowed) {
+      job_.send(watched++->first, encode(RankMessage{Heartbeat{}}));
+      continue;
+    }
+    inbox_.push_back({watched->first, RankLost{}});
+    any_lost_ = true;
+    watched = silence_.erase(watched);
+  }
+}
+
+}  // namespace pairqual

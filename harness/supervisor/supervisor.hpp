@@ -1,0 +1,53 @@
+// What every rank does: it runs its host's survey and its workers, carries their messages, and
+// watches that the ranks it depends on are alive. Rank 0 does this for the conductor, as its
+// Cluster.
+#pragma once
+
+#include <deque>
+
+#include "base/errors.hpp"
+#include "harness/supervisor/mpi_job.hpp"
+#include "harness/supervisor/worker_slot.hpp"
+
+namespace pairqual {
+
+class Supervisor final : public Cluster {
+ public:
+  // Joins the MPI job, if a launcher started one. An empty name means the host's own.
+  explicit Supervisor(const std::string& host_name);
+
+  // Rank 0 runs `conduct`, which must not throw; the others serve it. All get its exit code.
+  ExitCode run(const std::function<ExitCode(Cluster&)>& conduct);
+
+  [[nodiscard]] Rank size() const override { return job_.size(); }
+  void send(Rank to, RankMessage message) override;
+  std::optional<Delivery> receive(Seconds patience) override;
+  [[nodiscard]] Seconds elapsed() const override { return Clock::now() - started_; }
+  [[nodiscard]] std::optional<std::string> interruption() const override;
+  void stop_workers() override;
+
+ private:
+  ExitCode serve();
+  void dismiss(ExitCode code);
+  bool pump();
+  void wait(Seconds patience);
+  void deliver(Delivery delivery);
+  void on_worker_order(ToWorker message);
+  void finish_survey(const CommandResult& result);
+  void watch_ranks();
+
+  MpiJob job_;
+  SupervisionSettings settings_;
+  std::map<std::uint32_t, WorkerSlot> slots_;
+  std::unique_ptr<CapturedCommand> survey_;
+  std::deque<RankMessage> to_self_;
+  std::deque<Delivery> inbox_;  // for the conductor, or for serve()
+
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point last_activity_ = started_;
+  Clock::time_point last_heartbeat_ = started_;
+  std::map<Rank, Seconds> silence_;  // of each watched rank that is not lost yet
+  bool any_lost_ = false;
+};
+
+}  // namespace pairqual

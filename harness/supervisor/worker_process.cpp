@@ -1,0 +1,113 @@
+#include "harness/supervisor/worker_process.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/errors.hpp"
+#include "harness/worker/worker.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Pinning and freeing memory are single calls whose time grows with its size.
+constexpr double slowest_bytes_per_second = 16.0 * 1_MiB;
+// Loading the program from a network file system is slow and says nothing about a device.
+constexpr Seconds start_timeout = 60s;
+constexpr Seconds death_timeout = 5s;
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const PortSpec& spec) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw EnvironmentError("socketpair: " + error_text(errno));
+  }
+  channel_.emplace(FileDescriptor{ends[0]});
+  const FileDescriptor theirs{ends[1]};
+  process_.emplace(Launch{.program = own_program,
+                          .arguments = {"pairqual", "worker", spec.device},
+                          // What a provider prints must not end up among the results.
+                          .descriptors = {{STDOUT_FILENO, STDERR_FILENO},
+                                          {worker_socket_descriptor, theirs.get()},
+                                          {worker_ledger_descriptor, ledger_.descriptor()}}});
+  send(spec);
+}
+
+void WorkerProcess::send(const Order& order) {
+  channel_->send(encode(order));
+}
+
+std::optional<Reply> WorkerProcess::receive() {
+  channel_->flush();
+  const auto line = channel_->receive();
+  if (!line) return std::nullopt;
+  return decode_reply(*line);
+}
+
+void WorkerProcess::restart_watch() {
+  last_look_ = Clock::now();
+  silence_ = 0s;
+  starved_before_.reset();
+}
+
+std::optional<Trouble> WorkerProcess::watch(Seconds hang_timeout) {
+  if (channel_->closed()) {
+    if (const auto status = process_->exit_status()) {
+      return trouble(FaultKind::crash, "ended with " + status->text());
+    }
+  }
+  if (const std::uint64_t beat = ledger().beat; std::exchange(last_beat_, beat) != beat)
+    restart_watch();
+  // Time in which this process did not run either (a suspended job) is not held against the worker.
+  const Clock::time_point now = Clock::now();
+  silence_ += std::min<Seconds>(now - std::exchange(last_look_, now), 500ms);
+  const Seconds allowed =
+      last_beat_ == 0
+          ? start_timeout
+          : hang_timeout +
+                Seconds{static_cast<double>(std::min(ledger().call_bytes.load(), 1024_GiB)) /
+                        slowest_bytes_per_second};
+  if (silence_ < allowed / 4) return std::nullopt;
+  // Nor is time in which a busy host gave it no CPU.
+  const Seconds starved = process_->time_kept_from_cpu();
+  if (!starved_before_) starved_before_ = starved;
+  if (silence_ - (starved - *starved_before_) < allowed) return std::nullopt;
+  return trouble(FaultKind::hang, "gave no sign of life for " + format_duration(silence_));
+}
+
+Trouble WorkerProcess::trouble(FaultKind kind, const std::string& what) const {
+  if (ledger().beat == 0) {
+    return {.local = true,
+            .obstacle =
+                environment_error("a worker did not start: it " + what,
+                                  "check that the program and its libraries load on that host")};
+  }
+  const std::string call{name_of(ledger().call.load())};
+  return {.fault = Fault{.kind = kind,
+                         .phase = std::min(ledger().phase.load(), Phase::destroy),
+                         .time = now_utc(),
+                         .summary = fmt::format("worker {}, in {}", what, call),
+                         .call = call},
+          .local = true};
+}
+
+void WorkerProcess::kill() {
+  process_->kill();
+  if (!killed_at_) killed_at_ = Clock::now();
+}
+
+bool WorkerProcess::unkillable() {
+  if (!killed_at_ || gone()) return false;
+  // The kernel has to unpin and free whatever it still held.
+  const Seconds allowed =
+      death_timeout + Seconds{static_cast<double>(std::min(ledger().peak_bytes, 1024_GiB)) /
+                              (8 * slowest_bytes_per_second)};
+  return Clock::now() - *killed_at_ > allowed;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,48 @@
+// One worker process, its ledger, and the watch on its heartbeat.
+#pragma once
+
+#include "harness/system/channel.hpp"
+#include "harness/system/child_process.hpp"
+#include "harness/worker/ledger.hpp"
+#include "harness/worker/protocol.hpp"
+
+namespace pairqual {
+
+class WorkerProcess {
+ public:
+  // Throws EnvironmentError.
+  explicit WorkerProcess(const PortSpec& spec);
+
+  void send(const Order& order);
+  std::optional<Reply> receive();
+
+  // A crash or a hang, once there is one. Call it regularly while the worker has work, and only
+  // after receive() has given nothing.
+  std::optional<Trouble> watch(Seconds hang_timeout);
+  void restart_watch();
+
+  void kill();
+  [[nodiscard]] bool killed() const { return killed_at_.has_value(); }
+  [[nodiscard]] bool gone() { return process_->exit_status().has_value(); }
+  // Whether it has outlived SIGKILL for so long that it must be stuck in the kernel.
+  [[nodiscard]] bool unkillable();
+
+  [[nodiscard]] const Ledger& ledger() const { return ledger_.get(); }
+  [[nodiscard]] pid_t id() const { return process_->id(); }
+  [[nodiscard]] const Channel& channel() const { return *channel_; }
+
+ private:
+  [[nodiscard]] Trouble trouble(FaultKind kind, const std::string& what) const;
+
+  SharedLedger ledger_ = SharedLedger::create();
+  std::optional<Channel> channel_;
+  std::optional<ChildProcess> process_;
+  std::optional<Clock::time_point> killed_at_;
+
+  std::uint64_t last_beat_ = 0;
+  Clock::time_point last_look_ = Clock::now();
+  Seconds silence_{};
+  std::optional<Seconds> starved_before_;  // its wait for a CPU, when the silence grew suspicious
+};
+
+}  // namespace pairqual

@@ -1,0 +1,229 @@
+#include "harness/supervisor/worker_slot.hpp"
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/worker/ledger_evidence.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<std::uint64_t> serial_of(const Order& order) {
+  if (const auto* const mail = std::get_if<PeerMail>(&order)) return mail->serial;
+  if (const auto* const signal = std::get_if<AttemptSignal>(&order)) return signal->serial;
+  return std::nullopt;
+}
+
+}  // namespace
+
+WorkerSlot::WorkerSlot(PortSpec spec, SupervisionSettings settings, Outlets outlets)
+    : spec_{std::move(spec)},
+      settings_{std::move(settings)},
+      outlets_{std::move(outlets)},
+      log_subjects_{spec_.device} {}
+
+void WorkerSlot::order(Order order) {
+  const auto serial = serial_of(order);
+  if (!serial) {
+    const auto* const assignment = std::get_if<Assignment>(&order);
+    if (assignment != nullptr && assignment->fresh_worker && worker_) worker_->kill();
+    waiting_ = std::move(order);
+    start_waiting_order();
+  } else if (*serial > last_serial_) {
+    early_.push_back(std::move(order));  // ranks do not order their messages against each other's
+  } else if (attempt_ && *serial == last_serial_) {
+    if (const auto* const signal = std::get_if<AttemptSignal>(&order)) return on_signal(*signal);
+    if (!attempt_->lost) worker_->send(order);
+  }
+}
+
+void WorkerSlot::on_signal(const AttemptSignal& signal) {
+  if (signal.signal == Signal::collect) {
+    auto variables = signal.variables;
+    std::vector<std::string> qpns;
+    for (const QueueEvidence& queue : attempt_->report.evidence.queues)
+      qpns.push_back(std::to_string(queue.qpn));
+    variables.insert({{"PAIRQUAL_DEVICE", spec_.device},
+                      {"PAIRQUAL_PORT", std::to_string(spec_.port)},
+                      {"PAIRQUAL_WORKER_PID", std::to_string(worker_->id())},
+                      {"PAIRQUAL_QPNS", join(qpns, " ")}});
+    attempt_->collector =
+        std::make_unique<CapturedCommand>(shell_launch(settings_.collector, variables),
+                                          CommandLimits{.deadline = settings_.collector_timeout});
+    return;
+  }
+  attempt_->tearing_down = attempt_->tearing_down || signal.signal == Signal::tear_down;
+  if (!attempt_->lost) return worker_->send(signal);
+  attempt_->ending = attempt_->tearing_down;
+}
+
+void WorkerSlot::start_waiting_order() {
+  if (!waiting_) return;
+  if (worker_ && worker_->gone()) worker_.reset();
+  const bool stuck = worker_ && worker_->unkillable();
+  if (worker_ && worker_->killed() && !stuck) return;
+  const Order order = *std::exchange(waiting_, std::nullopt);
+  const auto* const device_order = std::get_if<DeviceOrder>(&order);
+  if (!worker_ && device_order != nullptr && *device_order == DeviceOrder::close) {
+    return outlets_.to_conductor(DeviceReply{});
+  }
+  if (stuck) {
+    const Fault fault{.kind = FaultKind::hang,
+                      .phase = Phase::destroy,
+                      .time = now_utc(),
+                      .summary = "worker is stuck in the kernel and cannot be killed"};
+    return give_up(order, {.fault = fault, .local = true}, true);
+  }
+  try {
+    if (!worker_) worker_ = std::make_unique<WorkerProcess>(spec_);
+  } catch (const EnvironmentError& error) {
+    const Error cause =
+        environment_error(error.what(), "check the limits on processes, open files and memory");
+    return give_up(order, {.local = true, .obstacle = cause}, false);
+  }
+  worker_->restart_watch();
+  worker_->send(order);
+  if (device_order != nullptr) {
+    device_order_ = *device_order;
+    return;
+  }
+  const auto& assignment = std::get<Assignment>(order);
+  last_serial_ = assignment.serial;
+  attempt_ = Running{.peer = assignment.peer,
+                     .report = {.serial = assignment.serial, .end = assignment.end}};
+  kernel_log_.skip_to_now();
+  for (Order& early : std::exchange(early_, {})) this->order(std::move(early));
+}
+
+void WorkerSlot::give_up(const Order& order, Trouble trouble, bool unkillable) {
+  if (const auto* const assignment = std::get_if<Assignment>(&order)) {
+    last_serial_ = assignment->serial;
+    if (trouble.fault) trouble.fault->end = assignment->end;
+    return outlets_.to_conductor(EndReport{.serial = assignment->serial,
+                                           .end = assignment->end,
+                                           .trouble = std::move(trouble),
+                                           .halted = true,
+                                           .unkillable = unkillable});
+  }
+  if (trouble.obstacle) return outlets_.to_conductor(DeviceReply{.error = trouble.obstacle});
+  outlets_.to_conductor(
+      DeviceReply{.error = Error{trouble.fault->summary}, .lost = trouble.fault->kind});
+}
+
+bool WorkerSlot::tick() {
+  start_waiting_order();
+  bool happened = false;
+  while (worker_) {
+    auto reply = worker_->receive();
+    if (!reply) break;
+    happened = true;
+    on_reply(std::move(*reply));
+  }
+  if (device_order_ || (attempt_ && !attempt_->lost && !attempt_->ending)) {
+    if (auto trouble = worker_->watch(settings_.hang_timeout)) on_loss(std::move(*trouble));
+  }
+  if (attempt_ && attempt_->collector) {
+    if (const auto result = attempt_->collector->poll()) {
+      attempt_->collector.reset();
+      attempt_->added.collector = {result->ending, result->output, result->omitted_bytes};
+      report(Stage::collected);
+    }
+  }
+  if (attempt_ && attempt_->ending) end_attempt_once_worker_is_gone();
+  return happened;
+}
+
+void WorkerSlot::on_reply(Reply reply) {
+  if (const auto* const device = std::get_if<DeviceReply>(&reply)) {
+    if (!device_order_) return;  // too late: it has been given up on
+    if (*std::exchange(device_order_, std::nullopt) == DeviceOrder::close) worker_->kill();
+    const DeviceInventory& facts = device->inventory;
+    spec_.numa_node = facts.numa_node;
+    for (const std::string& subject : {facts.driver, facts.pci_address}) {
+      if (subject != unknown_fact) log_subjects_.push_back(subject);
+    }
+    return outlets_.to_conductor(std::move(reply));
+  }
+  if (!attempt_ || attempt_->lost) return;
+  if (auto* const mail = std::get_if<PeerMail>(&reply))
+    return outlets_.to_peer(attempt_->peer, std::move(*mail));
+  attempt_->report = std::get<EndReport>(std::move(reply));
+  const Stage stage = attempt_->report.stage;
+  attempt_->ending = stage == Stage::finished && attempt_->report.halted;
+  if (attempt_->ending) return;
+  report(stage);
+  if (stage == Stage::finished) attempt_.reset();
+}
+
+void WorkerSlot::on_loss(Trouble trouble) {
+  if (device_order_) {
+    worker_->kill();
+    return give_up(*std::exchange(device_order_, std::nullopt), std::move(trouble), false);
+  }
+  EndReport& latest = attempt_->report;
+  const Ledger& ledger = worker_->ledger();
+  const bool began = ledger.serial == latest.serial;
+  const bool was_holding = latest.halted && latest.stage >= Stage::holding;
+  if (trouble.fault) {
+    trouble.fault->end = latest.end;
+    if (!began) trouble.fault->phase = Phase::open;
+  }
+  if (!latest.halted) {
+    if (began) read_queues(ledger, latest.evidence);
+    if (began) latest.steps = read_steps(ledger);
+    latest.trouble = std::move(trouble);
+  } else if (trouble.fault) {
+    latest.consequences.push_back(*trouble.fault);
+  }
+  if (!was_holding)
+    latest.evidence.unavailable["device_state"] =
+        "the worker was lost before it could ask the device";
+  if (began) latest.cleanup = read_cleanup(ledger, false);
+  latest.halted = attempt_->lost = true;
+  // A hung worker is left as it is for now, so that its queues are there for the collector.
+  attempt_->ending = attempt_->tearing_down;
+  if (!was_holding) report(Stage::holding);
+}
+
+void WorkerSlot::end_attempt_once_worker_is_gone() {
+  worker_->kill();
+  attempt_->report.unkillable = worker_->unkillable();
+  if (!worker_->gone() && !attempt_->report.unkillable) return;
+  report(Stage::finished);
+  attempt_.reset();
+}
+
+void WorkerSlot::report(Stage stage) {
+  EndReport sent = attempt_->report;
+  sent.stage = stage;
+  if (sent.halted) {
+    EndEvidence& added = attempt_->added;
+    kernel_log_.add_to(added, log_subjects_);
+    sent.evidence.kernel_log = added.kernel_log;
+    sent.evidence.kernel_log_omitted = added.kernel_log_omitted;
+    sent.evidence.collector = added.collector;
+    sent.evidence.unavailable.insert(added.unavailable.begin(), added.unavailable.end());
+  }
+  outlets_.to_conductor(std::move(sent));
+}
+
+void WorkerSlot::prepare_wait(std::vector<pollfd>& descriptors, Seconds& patience) const {
+  if (!worker_) return;
+  descriptors.push_back(worker_->channel().wanted_events());
+  const bool dying =
+      worker_->killed() || (worker_->channel().closed() && !(attempt_ && attempt_->lost));
+  if (dying && (waiting_ || attempt_ || device_order_)) patience = std::min<Seconds>(patience, 2ms);
+  if (attempt_ && attempt_->collector) {
+    descriptors.push_back(attempt_->collector->wanted_events());
+    patience = std::min(patience, attempt_->collector->patience());
+  }
+}
+
+bool WorkerSlot::shut_down() {
+  attempt_.reset();
+  if (worker_) worker_->kill();
+  return !worker_ || worker_->gone();
+}
+
+}  // namespace pairqual

@@ -1,0 +1,66 @@
+// The place of one worker: starts it when there is work, speaks for it when it hangs or crashes,
+// and replaces it after any trouble.
+#pragma once
+
+#include <functional>
+
+#include "harness/supervisor/kernel_log.hpp"
+#include "harness/supervisor/rank_messages.hpp"
+#include "harness/supervisor/worker_process.hpp"
+#include "harness/system/captured_command.hpp"
+
+namespace pairqual {
+
+class WorkerSlot {
+ public:
+  struct Outlets {
+    std::function<void(Reply)> to_conductor;
+    std::function<void(Route, PeerMail)> to_peer;
+  };
+
+  WorkerSlot(PortSpec spec, SupervisionSettings settings, Outlets outlets);
+
+  // Every assignment ends in a `finished` report, and every device order in a reply.
+  void order(Order order);
+  // Never waits. Gives whether anything happened.
+  bool tick();
+
+  // Adds what to wait on, and shortens `patience` if something is due that no descriptor shows.
+  void prepare_wait(std::vector<pollfd>& descriptors, Seconds& patience) const;
+  // Kills the worker. Gives whether it has gone.
+  bool shut_down();
+
+ private:
+  struct Running {
+    Route peer;
+    EndReport report;   // the latest
+    EndEvidence added;  // by this process: the kernel's log and the collector's output
+    bool lost = false;  // the worker hung or crashed
+    bool tearing_down = false;
+    bool ending = false;  // its last report waits for the worker's process to end
+    std::unique_ptr<CapturedCommand> collector;
+  };
+
+  void on_signal(const AttemptSignal& signal);
+  void start_waiting_order();
+  void give_up(const Order& order, Trouble trouble, bool unkillable);
+  void on_reply(Reply reply);
+  void on_loss(Trouble trouble);
+  void end_attempt_once_worker_is_gone();
+  void report(Stage stage);
+
+  PortSpec spec_;
+  SupervisionSettings settings_;
+  Outlets outlets_;
+  std::vector<std::string> log_subjects_;
+  KernelLog kernel_log_;
+  std::unique_ptr<WorkerProcess> worker_;
+
+  std::optional<Order> waiting_;  // until the last worker has gone
+  std::vector<Order> early_;      // mail and signals for an attempt that has not begun here
+  std::uint64_t last_serial_ = 0;
+  std::optional<Running> attempt_;
+  std::optional<DeviceOrder> device_order_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,71 @@
+#include "harness/system/captured_command.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/errors.hpp"
+#include "harness/system/channel.hpp"
+
+namespace pairqual {
+
+CapturedCommand::CapturedCommand(Launch launch, CommandLimits limits) : limits_{limits} {
+  try {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw EnvironmentError("pipe: " + error_text(errno));
+    pipe_ = FileDescriptor{ends[0]};
+    const FileDescriptor theirs{ends[1]};
+    if (fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
+      throw EnvironmentError("fcntl: " + error_text(errno));
+    launch.descriptors[STDOUT_FILENO] = theirs.get();
+    if (limits.with_standard_error) launch.descriptors[STDERR_FILENO] = theirs.get();
+    process_.emplace(launch);
+  } catch (const EnvironmentError& error) {
+    result_.ending = error.what();
+  }
+}
+
+std::optional<CommandResult> CapturedCommand::poll() {
+  if (!process_) return result_;
+  result_.status = process_->exit_status();
+  read_output();
+  if (result_.status) {
+    result_.ending = result_.status->text();
+  } else if (std::chrono::steady_clock::now() - started_ > limits_.deadline) {
+    result_.ending = "ended at its deadline of " + format_duration(limits_.deadline);
+  } else {
+    return std::nullopt;
+  }
+  process_.reset();
+  return result_;
+}
+
+CommandResult CapturedCommand::wait() {
+  while (true) {
+    if (auto result = poll()) return *result;
+    pollfd events = wanted_events();
+    wait_for_events({&events, 1}, patience());
+  }
+}
+
+void CapturedCommand::read_output() {
+  std::array<char, 65536> block;
+  // Bounded, so that a command that never stops printing still meets its deadline.
+  for (int blocks = 0; pipe_ && blocks < 32; ++blocks) {
+    const ssize_t count = read(pipe_.get(), block.data(), block.size());
+    if (count == 0) pipe_ = {};
+    if (count <= 0) return;
+    const auto kept = std::min<std::uint64_t>(count, limits_.output_bytes - result_.output.size());
+    result_.output.append(block.data(), kept);
+    result_.omitted_bytes += static_cast<std::uint64_t>(count) - kept;
+  }
+}
+
+Launch shell_launch(const std::string& command, std::map<std::string, std::string> variables) {
+  return {
+      .program = "/bin/sh", .arguments = {"sh", "-c", command}, .variables = std::move(variables)};
+}
+
+}  // namespace pairqual

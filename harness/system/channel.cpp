@@ -1,0 +1,60 @@
+#include "harness/system/channel.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/errors.hpp"
+
+namespace pairqual {
+
+void Channel::send(std::string_view line) {
+  outgoing_.append(line).push_back('\n');
+  flush();
+}
+
+bool Channel::flush() {
+  while (!outgoing_.empty()) {
+    const ssize_t sent =
+        ::send(socket_.get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+    // After any other error nobody is reading, and receive() will find the socket closed.
+    outgoing_.erase(0, sent < 0 ? std::string::npos : static_cast<std::size_t>(sent));
+  }
+  return true;
+}
+
+std::optional<std::string> Channel::receive() {
+  std::size_t end = incoming_.find('\n');
+  while (end == std::string::npos && !closed_) {
+    std::array<char, 16384> block;
+    const ssize_t count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;
+    closed_ = count <= 0;
+    const std::size_t searched = incoming_.size();
+    if (!closed_) incoming_.append(block.data(), static_cast<std::size_t>(count));
+    end = incoming_.find('\n', searched);
+  }
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = incoming_.substr(0, end);
+  incoming_.erase(0, end + 1);
+  return line;
+}
+
+pollfd Channel::wanted_events() const {
+  return {closed_ ? -1 : socket_.get(),
+          static_cast<short>(outgoing_.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+}
+
+void wait_for_events(std::span<pollfd> descriptors, Seconds patience) {
+  const auto nanoseconds =
+      std::chrono::nanoseconds{std::chrono::ceil<std::chrono::nanoseconds>(patience)}.count();
+  const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+  if (nanoseconds > 0 && ppoll(descriptors.data(), descriptors.size(), &limit, nullptr) < 0 &&
+      errno != EINTR) {
+    throw EnvironmentError("ppoll: " + error_text(errno));
+  }
+}
+
+}  // namespace pairqual

@@ -1,0 +1,39 @@
+// Lines of text over a socket. Neither sending nor receiving ever waits.
+#pragma once
+
+#include <poll.h>
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+
+namespace pairqual {
+
+class Channel {
+ public:
+  explicit Channel(FileDescriptor socket) : socket_{std::move(socket)} {}
+
+  // What does not fit the socket is kept, and goes out with later calls.
+  void send(std::string_view line);
+  // Gives whether nothing is left to send.
+  bool flush();
+  std::optional<std::string> receive();
+
+  // Whether the other side has gone. Lines that it sent before may still be received.
+  [[nodiscard]] bool closed() const { return closed_; }
+  [[nodiscard]] pollfd wanted_events() const;
+
+ private:
+  FileDescriptor socket_;
+  std::string outgoing_;
+  std::string incoming_;
+  bool closed_ = false;
+};
+
+// Sleeps until one of them is ready, a signal comes, or the time is up.
+void wait_for_events(std::span<pollfd> descriptors, Seconds patience);
+
+}  // namespace pairqual

@@ -1,0 +1,134 @@
+#include "harness/system/child_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr const char* parent_variable = "PAIRQUAL_PARENT";
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(std::map<std::string, std::string> variables) {
+  variables[parent_variable] = std::to_string(getpid());
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (!variables.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+  }
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+// Gives 0 or an error number.
+int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawnattr_t& attributes,
+          pid_t& id) {
+  // Copied out of the way first, since one's number may be another's place in the child.
+  std::vector<FileDescriptor> copies;
+  for (const auto& [theirs, ours] : launch.descriptors) {
+    const FileDescriptor& copy = copies.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, 16));
+    if (!copy) return errno;
+    if (const int error = posix_spawn_file_actions_adddup2(&actions, copy.get(), theirs))
+      return error;
+  }
+  sigset_t all;
+  sigset_t none;
+  sigfillset(&all);
+  sigemptyset(&none);
+  for (const int error :
+       {posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0),
+        posix_spawnattr_setsigdefault(&attributes, &all),
+        posix_spawnattr_setsigmask(&attributes, &none),
+        posix_spawnattr_setflags(
+            &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK)}) {
+    if (error != 0) return error;
+  }
+  std::vector<std::string> arguments = launch.arguments;
+  std::vector<std::string> environment = environment_with(launch.variables);
+  return posix_spawnp(&id, launch.program.c_str(), &actions, &attributes,
+                      pointers_to(arguments).data(), pointers_to(environment).data());
+}
+
+}  // namespace
+
+std::string ExitStatus::text() const {
+  return signal == 0 ? fmt::format("exit {}", code)
+                     : fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+ChildProcess::ChildProcess(const Launch& launch) {
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawnattr_init(&attributes);
+  const int error = spawn(launch, actions, attributes, id_);
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) {
+    throw EnvironmentError(
+        fmt::format("cannot start {}: {}", launch.arguments.at(0), error_text(error)));
+  }
+}
+
+ChildProcess::~ChildProcess() {
+  kill();
+  exit_status();
+}
+
+std::optional<ExitStatus> ChildProcess::exit_status() {
+  if (status_) return status_;
+  // It is looked at before it is reaped, while its id still cannot be another group's.
+  siginfo_t ending{};
+  if (waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0)
+    return status_ = ExitStatus{.code = -1};
+  if (ending.si_pid == 0) return std::nullopt;
+  kill();
+  waitpid(id_, nullptr, WNOHANG);
+  status_ = ending.si_code == CLD_EXITED ? ExitStatus{.code = ending.si_status}
+                                         : ExitStatus{.signal = ending.si_status};
+  return status_;
+}
+
+void ChildProcess::kill() {
+  if (!status_) ::kill(-id_, SIGKILL);
+}
+
+Seconds ChildProcess::time_kept_from_cpu() const {
+  const auto fields =
+      split(read_first_line(fmt::format("/proc/{}/schedstat", id_)).value_or(""), ' ');
+  return std::chrono::nanoseconds{fields.size() < 2 ? 0 : to_number(fields[1]).value_or(0)};
+}
+
+void bind_life_to_parent() {
+  std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGTERM, SIG_IGN);
+  std::signal(SIGTTOU, SIG_IGN);  // it may write to the terminal from outside the foreground group
+  const char* const parent = std::getenv(parent_variable);
+  // The parent may have died before the request took effect.
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || parent == nullptr ||
+      parent != std::to_string(getppid())) {
+    throw InputError("only pairqual itself starts this command");
+  }
+  prctl(PR_SET_NAME, "pairqual");  // and not "exe", after /proc/self/exe
+}
+
+}  // namespace pairqual

@@ -1,0 +1,114 @@
+#include "harness/system/interfaces.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <ifaddrs.h>
+#include <linux/if_packet.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+#include <memory>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr IpAddress ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+constexpr std::size_t ipv4_at = 12;
+
+// `fill` is what precedes an IPv4 value: the mapped prefix for an address, ones for a mask.
+IpAddress widen(const sockaddr& socket_address, IpAddress fill) {
+  if (socket_address.sa_family == AF_INET) {
+    std::memcpy(&fill[ipv4_at], &reinterpret_cast<const sockaddr_in&>(socket_address).sin_addr, 4);
+  } else {
+    std::memcpy(fill.data(), &reinterpret_cast<const sockaddr_in6&>(socket_address).sin6_addr, 16);
+  }
+  return fill;
+}
+
+InterfaceAddress address_of(const ifaddrs& entry) {
+  InterfaceAddress found{.address = widen(*entry.ifa_addr, ipv4_prefix)};
+  if (entry.ifa_netmask == nullptr) return found;
+  IpAddress ones;
+  ones.fill(0xff);
+  found.prefix_bits = 0;
+  for (const std::uint8_t byte : widen(*entry.ifa_netmask, ones)) {
+    found.prefix_bits += std::popcount(byte);
+  }
+  return found;
+}
+
+}  // namespace
+
+bool is_ipv4(const IpAddress& address) {
+  return std::equal(address.begin(), address.begin() + ipv4_at, ipv4_prefix.begin());
+}
+
+bool is_link_local(const IpAddress& address) {
+  if (is_ipv4(address)) return address[ipv4_at] == 169 && address[ipv4_at + 1] == 254;
+  return address[0] == 0xfe && (address[1] & 0xc0U) == 0x80;
+}
+
+std::string format_address(const IpAddress& address) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(AF_INET6, address.data(), text.data(), text.size());
+  return text.data();
+}
+
+std::optional<IpAddress> parse_address(const std::string& text) {
+  IpAddress address = ipv4_prefix;
+  if (inet_pton(AF_INET, text.c_str(), &address[ipv4_at]) == 1) return address;
+  if (inet_pton(AF_INET6, text.c_str(), address.data()) == 1) return address;
+  return std::nullopt;
+}
+
+std::string InterfaceAddress::subnet() const {
+  IpAddress network = address;
+  for (std::uint32_t bit = prefix_bits; bit < 128; ++bit) {
+    network[bit / 8] &= static_cast<std::uint8_t>(~(0x80U >> bit % 8));
+  }
+  if (!is_ipv4(address)) return fmt::format("{}/{}", format_address(network), prefix_bits);
+  return fmt::format("{}.{}.{}.{}/{}", network[12], network[13], network[14], network[15],
+                     prefix_bits - 96);
+}
+
+std::vector<Interface> local_interfaces() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) {
+    throw EnvironmentError("cannot list network interfaces: " + error_text(errno));
+  }
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, freeifaddrs};
+  std::vector<Interface> interfaces;
+  // The links are listed before all addresses.
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr == nullptr) continue;
+    const std::string_view label = entry->ifa_name;
+    const std::string name{label.substr(0, label.find(':'))};  // eth0:1 is an alias of eth0
+    const int family = entry->ifa_addr->sa_family;
+    if (family == AF_PACKET) {
+      const auto& link = reinterpret_cast<const sockaddr_ll&>(*entry->ifa_addr);
+      Interface& added = interfaces.emplace_back(
+          Interface{.index = static_cast<std::uint32_t>(link.sll_ifindex), .name = name});
+      std::memcpy(added.mac.data(), link.sll_addr, added.mac.size());
+    } else if (family == AF_INET || family == AF_INET6) {
+      const auto holder = std::ranges::find(interfaces, name, &Interface::name);
+      if (holder != interfaces.end()) holder->addresses.push_back(address_of(*entry));
+    }
+  }
+  return interfaces;
+}
+
+std::optional<std::string> interface_holding(const IpAddress& address) {
+  for (const Interface& interface : local_interfaces()) {
+    for (const InterfaceAddress& held : interface.addresses) {
+      if (held.address == address) return interface.name;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,87 @@
+#include "harness/transport/port.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+Limits lesser(const Limits& a, const Limits& b) {
+  return {.mtu_bytes = std::min(a.mtu_bytes, b.mtu_bytes),
+          .message_bytes = std::min(a.message_bytes, b.message_bytes),
+          .read_depth = std::min(a.read_depth, b.read_depth),
+          .queue_depth = std::min(a.queue_depth, b.queue_depth),
+          .segments = std::min(a.segments, b.segments),
+          .read_segments = std::min(a.read_segments, b.read_segments),
+          .atomics = a.atomics && b.atomics,
+          .immediates = a.immediates && b.immediates};
+}
+
+// The best kind that both ends have, and within it a shared subnet if there is one.
+std::optional<PerEnd<Address>> matching_addresses(const PerEnd<PortOffer>& offers) {
+  const auto rank = [](const PerEnd<Address>& pair) {
+    return std::pair{pair.initiator.kind, pair.initiator.subnet != pair.target.subnet};
+  };
+  std::optional<PerEnd<Address>> best;
+  for (const Address& near : offers.initiator.addresses) {
+    for (const Address& far : offers.target.addresses) {
+      const PerEnd<Address> pair{near, far};
+      if (near.kind == far.kind && (!best || rank(pair) < rank(*best))) best = pair;
+    }
+  }
+  return best;
+}
+
+std::string kinds_of(const PortOffer& offer) {
+  std::vector<std::string_view> kinds;
+  for (const Address& address : offer.addresses) {
+    if (kinds.empty() || kinds.back() != name_of(address.kind))
+      kinds.push_back(name_of(address.kind));
+  }
+  return join(kinds, ", ");
+}
+
+}  // namespace
+
+Seconds LinkSettings::ack_timeout() const {
+  return Seconds{std::ldexp(4.096e-6, qp_timeout)};
+}
+
+Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& settings) {
+  const auto addresses = matching_addresses(offers);
+  if (!addresses) {
+    return environment_error(
+        fmt::format("the ends share no kind of address: the initiator has {}, the target {}",
+                    kinds_of(offers.initiator), kinds_of(offers.target)),
+        "give both ports an address of one family, or choose matching ones with --gid-index");
+  }
+  Agreement agreed{.limits = lesser(offers.initiator.limits, offers.target.limits),
+                   .addresses = *addresses,
+                   .grh = offers.initiator.needs_grh || offers.target.needs_grh,
+                   .rdma_cm = settings.rdma_cm || offers.initiator.needs_rdma_cm};
+  if (settings.mtu_bytes > agreed.limits.mtu_bytes) {
+    return environment_error(fmt::format("--mtu {} is more than the ports' active MTU of {}",
+                                         *settings.mtu_bytes, agreed.limits.mtu_bytes),
+                             "leave out --mtu, or raise the ports' MTU");
+  }
+  agreed.limits.mtu_bytes = settings.mtu_bytes.value_or(agreed.limits.mtu_bytes);
+  return agreed;
+}
+
+Error no_usable_address(const PortOffer& offer) {
+  std::vector<std::string> reasons;
+  for (const RejectedGid& gid : offer.rejected) {
+    if (reasons.size() == 4) break;
+    reasons.push_back(fmt::format("index {} ({}): {}", gid.index, gid.gid, gid.reason));
+  }
+  return environment_error(
+      "no usable GID: " + (reasons.empty() ? "the table is empty" : join(reasons, "; ")),
+      "give the port's interface an IP address in this network namespace, or name another "
+      "--gid-index; pairqual doctor lists them");
+}
+
+}  // namespace pairqual

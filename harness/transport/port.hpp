@@ -1,0 +1,133 @@
+// What a port offers its peer, and what two ports agree on.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/end.hpp"
+#include "harness/transport/result.hpp"
+#include "matrix/inventory.hpp"
+
+namespace pairqual {
+
+enum class Backend : std::uint8_t { verbs, sim };
+constexpr auto names_of(Backend) {
+  return names("verbs", "sim");
+}
+
+// Two ends can talk only through addresses of one kind. Most preferred first.
+enum class AddressKind : std::uint8_t {
+  infiniband,
+  roce_v2_ipv4,
+  roce_v2_ipv6,
+  roce_v2_ipv4_link_local,
+  roce_v2_ipv6_link_local,
+  roce_v1,
+  iwarp_ipv4,
+  iwarp_ipv6,
+  sim,
+};
+constexpr auto names_of(AddressKind) {
+  return names("InfiniBand", "RoCE v2 IPv4", "RoCE v2 IPv6", "RoCE v2 IPv4 link-local",
+               "RoCE v2 IPv6 link-local", "RoCE v1", "iWARP IPv4", "iWARP IPv6", "sim");
+}
+
+struct Address {
+  AddressKind kind = AddressKind::sim;
+  std::string gid;  // in IPv6 notation; for sim, where the device's tables are
+  std::uint32_t gid_index = 0;
+  std::uint32_t lid = 0;
+  std::string netdev;
+  std::string subnet;
+
+  void fields(auto& field) {
+    field("kind", kind);
+    field("gid", gid);
+    field("gid_index", gid_index);
+    field("lid", lid);
+    field("netdev", netdev);
+    field("subnet", subnet);
+  }
+};
+
+struct Limits {
+  std::uint32_t mtu_bytes = 0;
+  std::uint64_t message_bytes = 0;
+  std::uint32_t read_depth = 0;
+  std::uint32_t queue_depth = 0;
+  std::uint32_t segments = 0;
+  std::uint32_t read_segments = 0;
+  bool atomics = false;
+  bool immediates = true;
+
+  void fields(auto& field) {
+    field("mtu_bytes", mtu_bytes);
+    field("message_bytes", message_bytes);
+    field("read_depth", read_depth);
+    field("queue_depth", queue_depth);
+    field("segments", segments);
+    field("read_segments", read_segments);
+    field("atomics", atomics);
+    field("immediates", immediates);
+  }
+};
+
+struct PortOffer {
+  std::string state;  // ACTIVE, DOWN, INIT...
+  Limits limits;
+  std::vector<Address> addresses;  // the usable ones, best first
+  std::vector<RejectedGid> rejected;
+  bool needs_grh = false;
+  bool needs_rdma_cm = false;
+
+  [[nodiscard]] bool active() const { return state == "ACTIVE"; }
+
+  void fields(auto& field) {
+    field("state", state);
+    field("limits", limits);
+    field("addresses", addresses);
+    field("needs_grh", needs_grh);
+    field("needs_rdma_cm", needs_rdma_cm);
+  }
+};
+
+// The user's choices, as in perftest.
+struct LinkSettings {
+  std::optional<std::uint32_t> mtu_bytes;
+  std::uint8_t qp_timeout = 14;
+  std::uint8_t retry_count = 6;  // not 7, which Soft-RoCE takes as "for ever"
+  std::uint8_t service_level = 0;
+  std::uint8_t traffic_class = 0;
+  std::uint16_t pkey_index = 0;
+  bool rdma_cm = false;
+
+  // 4.096 us x 2^timeout.
+  [[nodiscard]] Seconds ack_timeout() const;
+
+  void fields(auto& field) {
+    field("mtu_bytes", mtu_bytes);
+    field("qp_timeout", qp_timeout);
+    field("retry_count", retry_count);
+    field("service_level", service_level);
+    field("traffic_class", traffic_class);
+    field("pkey_index", pkey_index);
+    field("rdma_cm", rdma_cm);
+  }
+};
+
+struct Agreement {
+  Limits limits;  // the lesser of the two ends'
+  PerEnd<Address> addresses;
+  bool grh = false;
+  bool rdma_cm = false;
+};
+
+// Both ends compute this from the same offers, and so get the same answer.
+Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& settings);
+
+// The environment's error for a port that has no usable address, naming each rejection.
+Error no_usable_address(const PortOffer& offer);
+
+}  // namespace pairqual

@@ -1,0 +1,59 @@
+// What every device call returns: its value, or what went wrong and whose fault that is.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "base/end.hpp"
+
+namespace pairqual {
+
+struct Error {
+  enum class Blame : std::uint8_t {
+    device,       // this end's device refused
+    path,         // the peer could not be reached
+    environment,  // limits, addressing or permissions: never a bad pair
+    unsupported,  // the device lacks the feature
+  };
+
+  std::string message;
+  Blame blame = Blame::device;
+  std::string remedy;  // for the environment's errors; the same for all errors of one cause
+  int number = 0;      // errno, where there is one
+
+  void fields(auto& field) {
+    field("message", message);
+    field("blame", blame);
+    field("remedy", remedy);
+  }
+};
+constexpr auto names_of(Error::Blame) {
+  return names("device", "path", "environment", "unsupported");
+}
+
+// "CALL: No such device".
+Error call_failed(std::string_view call, int number);
+Error environment_error(std::string message, std::string remedy);
+Error unsupported(std::string message);
+
+template <class T = std::monostate>
+class [[nodiscard]] Result {
+ public:
+  Result() = default;
+  Result(T value) : content_{std::move(value)} {}
+  Result(Error error) : content_{std::move(error)} {}
+
+  [[nodiscard]] bool ok() const { return content_.index() == 0; }
+  [[nodiscard]] const Error& error() const { return std::get<Error>(content_); }
+  T& operator*() { return std::get<T>(content_); }
+  const T& operator*() const { return std::get<T>(content_); }
+  T* operator->() { return &**this; }
+  const T* operator->() const { return &**this; }
+
+ private:
+  std::variant<T, Error> content_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,78 @@
+#include "harness/transport/verbs/gid_choice.hpp"
+
+#include <algorithm>
+
+namespace pairqual {
+namespace {
+
+// The GID that a RoCE port derives from its MAC. It works even where IPv6 is switched off.
+IpAddress default_gid(const Interface& interface) {
+  const auto& mac = interface.mac;
+  return {
+      0xfe,   0x80,   0,    0,    0,      0,      0,     0, static_cast<std::uint8_t>(mac[0] ^ 2U),
+      mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]};
+}
+
+AddressKind roce_kind(const GidEntry& entry) {
+  using enum AddressKind;
+  if (entry.type == GidType::roce_v1) return roce_v1;
+  if (is_ipv4(entry.gid)) return is_link_local(entry.gid) ? roce_v2_ipv4_link_local : roce_v2_ipv4;
+  return is_link_local(entry.gid) ? roce_v2_ipv6_link_local : roce_v2_ipv6;
+}
+
+// Adds what the entry gives to `usable`, or says why it gives nothing.
+std::optional<std::string> admit(const GidEntry& entry, std::span<const Interface> interfaces,
+                                 std::vector<Address>& usable) {
+  if (entry.gid == IpAddress{}) return "it reads as zeros";
+  const auto add = [&](AddressKind kind, const InterfaceAddress& address, std::string netdev) {
+    usable.push_back({.kind = kind,
+                      .gid = format_address(address.address),
+                      .gid_index = entry.index,
+                      .netdev = std::move(netdev),
+                      .subnet = address.subnet()});
+    return std::nullopt;
+  };
+  if (entry.type == GidType::infiniband) return add(AddressKind::infiniband, {entry.gid, 64}, "");
+
+  const auto interface = std::ranges::find(interfaces, entry.interface_index, &Interface::index);
+  if (interface == interfaces.end()) return "its interface is in another network namespace";
+  if (entry.type == GidType::iwarp) {  // the GID is only a MAC; rdma_cm goes by IP address
+    for (const InterfaceAddress& held : interface->addresses) {
+      if (!is_ipv4(held.address) && is_link_local(held.address)) continue;
+      add(is_ipv4(held.address) ? AddressKind::iwarp_ipv4 : AddressKind::iwarp_ipv6, held,
+          interface->name);
+    }
+    if (!usable.empty()) return std::nullopt;
+    return interface->name + " has no IP address";
+  }
+  const auto held = std::ranges::find(interface->addresses, entry.gid, &InterfaceAddress::address);
+  if (held != interface->addresses.end()) return add(roce_kind(entry), *held, interface->name);
+  if (entry.gid == default_gid(*interface)) {
+    return add(roce_kind(entry), {entry.gid, 64}, interface->name);
+  }
+  return "its address is not one of this network namespace";
+}
+
+}  // namespace
+
+GidChoice choose_gids(std::span<const GidEntry> table, std::span<const Interface> interfaces,
+                      std::optional<std::uint32_t> wanted) {
+  GidChoice choice;
+  if (wanted && std::ranges::find(table, *wanted, &GidEntry::index) == table.end()) {
+    choice.rejected.push_back({*wanted, "empty", "--gid-index names an empty entry"});
+  }
+  for (const GidEntry& entry : table) {
+    const auto reason = wanted && entry.index != *wanted
+                            ? std::optional<std::string>{"--gid-index names another"}
+                            : admit(entry, interfaces, choice.usable);
+    if (!reason) continue;
+    const auto place = entry.index == wanted ? choice.rejected.begin() : choice.rejected.end();
+    choice.rejected.insert(place, {entry.index, format_address(entry.gid), *reason});
+  }
+  std::ranges::sort(choice.usable, {}, [](const Address& address) {
+    return std::tie(address.kind, address.gid_index, address.gid);
+  });
+  return choice;
+}
+
+}  // namespace pairqual

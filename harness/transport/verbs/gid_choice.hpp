@@ -1,0 +1,30 @@
+// Which entries of a port's GID table this process can use. The table is shared by all network
+// namespaces and the kernel does not filter it, so a container's entries must be told from ours.
+#pragma once
+
+#include <span>
+
+#include "harness/system/interfaces.hpp"
+#include "harness/transport/port.hpp"
+
+namespace pairqual {
+
+enum class GidType : std::uint8_t { infiniband, roce_v1, roce_v2, iwarp };
+
+struct GidEntry {
+  std::uint32_t index = 0;
+  IpAddress gid{};
+  GidType type = GidType::infiniband;
+  std::uint32_t interface_index = 0;  // in whichever namespace added it
+};
+
+struct GidChoice {
+  std::vector<Address> usable;  // best first
+  std::vector<RejectedGid> rejected;
+};
+
+// `wanted` is the user's --gid-index; it too must be usable.
+GidChoice choose_gids(std::span<const GidEntry> table, std::span<const Interface> interfaces,
+                      std::optional<std::uint32_t> wanted);
+
+}  // namespace pairqual

@@ -1,0 +1,195 @@
+#include <cerrno>
+
+#include "harness/transport/verbs/connect.hpp"
+#include "harness/transport/verbs/connection_manager.hpp"
+#include "harness/transport/verbs/counter_files.hpp"
+#include "harness/transport/verbs/device.hpp"
+#include "harness/transport/verbs/mlx5_rings.hpp"
+#include "harness/transport/verbs/netlink.hpp"
+#include "harness/transport/verbs/requests.hpp"
+#include "harness/transport/verbs/verbs.hpp"
+
+namespace pairqual {
+namespace {
+
+template <class Object>
+Object* as(Handle handle) {
+  return static_cast<Object*>(handle.object);
+}
+
+// For a call that gave no object. Rings are pinned memory too, so any of them can meet the limit.
+Error creation_failed(std::string_view call, std::uint64_t pinned_bytes = 0) {
+  const int cause = errno;
+  return cause == ENOMEM || cause == EPERM ? pinning_error(call, pinned_bytes)
+                                           : call_failed(call, cause);
+}
+
+Result<> checked(std::string_view call, int error) {
+  return error == 0 ? Result<>{} : call_failed(call, error < 0 ? errno : error);
+}
+
+class VerbsTransport final : public Transport {
+ public:
+  explicit VerbsTransport(PortSpec spec) : spec_{std::move(spec)} {}
+
+  Result<PortOffer> open() override {
+    if (context_ == nullptr) {
+      const Result<ibv_context*> opened = open_verbs_device(spec_.device);
+      if (!opened.ok()) return opened.error();
+      context_ = *opened;
+      counters_ = CounterFiles{std::filesystem::path{context_->device->ibdev_path} / "ports" /
+                               std::to_string(spec_.port)};
+    }
+    Result<PortOffer> offer = query_offer(context_, spec_);
+    if (offer.ok()) limits_ = offer->limits;
+    return offer;
+  }
+
+  Result<> close() override {
+    if (Result<> closed = manager_.close(); !closed.ok() || context_ == nullptr) return closed;
+    Result<> closed = checked("ibv_close_device", ibv_close_device(context_));
+    if (closed.ok()) context_ = nullptr;
+    return closed;
+  }
+
+  Result<DeviceInventory> describe() override {
+    if (context_ == nullptr) return Error{.message = "the device is not open"};
+    return describe_verbs_port(context_, spec_);
+  }
+
+  Result<Handle> create_domain() override {
+    ibv_pd* const pd = ibv_alloc_pd(context_);
+    if (pd == nullptr) return creation_failed("ibv_alloc_pd");
+    return Handle{ResourceKind::pd, pd};
+  }
+
+  Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override {
+    ibv_mr* const mr = ibv_reg_mr(as<ibv_pd>(domain), memory.data(), memory.size(),
+                                  IBV_ACCESS_LOCAL_WRITE | remote_access(limits_));
+    if (mr == nullptr) return creation_failed("ibv_reg_mr", pinned_bytes_ + memory.size());
+    pinned_bytes_ += memory.size();
+    return Region{{ResourceKind::mr, mr}, mr->lkey, mr->rkey};
+  }
+
+  Result<Handle> create_completion_queue(std::uint32_t entries) override {
+    ibv_cq* const cq = ibv_create_cq(context_, static_cast<int>(entries), nullptr, nullptr, 0);
+    if (cq == nullptr) return creation_failed("ibv_create_cq");
+    return Handle{ResourceKind::cq, cq};
+  }
+
+  Result<Queue> create_queue(const QueueShape& shape) override {
+    ibv_qp_init_attr wanted{};
+    wanted.send_cq = wanted.recv_cq = as<ibv_cq>(shape.completions);
+    wanted.qp_type = IBV_QPT_RC;
+    wanted.cap = {.max_send_wr = shape.send_depth,
+                  .max_recv_wr = std::max(shape.receive_depth, 1U),
+                  .max_send_sge = shape.segments,
+                  .max_recv_sge = 1,
+                  .max_inline_data = shape.inline_bytes};
+    ibv_qp* const qp = ibv_create_qp(as<ibv_pd>(shape.domain), &wanted);
+    if (qp != nullptr) return Queue{{ResourceKind::qp, qp}, qp->qp_num};
+    if (errno == EOPNOTSUPP) return unsupported("unsupported: the device has no RC queue pairs");
+    // Verbs has no query for this limit.
+    if (errno == EINVAL && shape.inline_bytes > 0) {
+      return unsupported("the device takes no inline data of " + format_size(shape.inline_bytes));
+    }
+    return creation_failed("ibv_create_qp");
+  }
+
+  Result<> release(Handle resource) override {
+    switch (resource.kind) {
+      case ResourceKind::qp:
+        if (Result<> ended = manager_.forget(as<ibv_qp>(resource)); !ended.ok()) return ended;
+        return checked("ibv_destroy_qp", ibv_destroy_qp(as<ibv_qp>(resource)));
+      case ResourceKind::cq: return checked("ibv_destroy_cq", ibv_destroy_cq(as<ibv_cq>(resource)));
+      case ResourceKind::mr:
+        pinned_bytes_ -= as<ibv_mr>(resource)->length;
+        return checked("ibv_dereg_mr", ibv_dereg_mr(as<ibv_mr>(resource)));
+      default: return checked("ibv_dealloc_pd", ibv_dealloc_pd(as<ibv_pd>(resource)));
+    }
+  }
+
+  Result<std::uint16_t> listen(const Address& local) override { return manager_.listen(local); }
+
+  Result<bool> connect(Handle queue, const Connection& connection) override {
+    if (connection.agreed.rdma_cm) return manager_.connect(as<ibv_qp>(queue), connection);
+    const Result<> connected =
+        connect_directly(as<ibv_qp>(queue), static_cast<std::uint8_t>(spec_.port), connection);
+    if (!connected.ok()) return connected.error();
+    return true;
+  }
+
+  Result<> stop(Handle queue) override {
+    ibv_qp_attr attributes{};
+    attributes.qp_state = IBV_QPS_ERR;
+    return checked("ibv_modify_qp to ERR",
+                   ibv_modify_qp(as<ibv_qp>(queue), &attributes, IBV_QP_STATE));
+  }
+
+  Result<> post(Handle queue, const Request& request) override {
+    return post_request(as<ibv_qp>(queue), request);
+  }
+
+  Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {
+    return poll_completions(as<ibv_cq>(completions), into);
+  }
+
+  [[nodiscard]] bool has_work() const override { return false; }
+
+  Result<QueueState> query(Handle queue) override {
+    ibv_qp_attr now{};
+    ibv_qp_init_attr created{};
+    now.qp_state = IBV_QPS_UNKNOWN;
+    if (const int error = ibv_query_qp(as<ibv_qp>(queue), &now,
+                                       IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_RQ_PSN, &created)) {
+      return call_failed("ibv_query_qp", error);
+    }
+    constexpr auto states = names("RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR");
+    QueueState state{
+        std::string{now.qp_state < states.size() ? states[now.qp_state] : unknown_fact}};
+    if (context_->device->transport_type == IBV_TRANSPORT_IB) {  // iWARP has no PSNs
+      state.sq_psn = now.sq_psn;
+      state.rq_psn = now.rq_psn;
+    }
+    return state;
+  }
+
+  std::vector<DeviceRecord> device_view(Handle queue) override {
+    std::vector<DeviceRecord> records = read_mlx5_rings(as<ibv_qp>(queue));
+    if (const int index = ibv_get_device_index(context_->device); index >= 0) {
+      for (DeviceRecord& record : read_raw_contexts(index, spec_.port, as<ibv_qp>(queue)->qp_num)) {
+        records.push_back(std::move(record));
+      }
+    }
+    return records;
+  }
+
+  Result<std::vector<AsyncEvent>> take_events() override {
+    if (context_ == nullptr) return std::vector<AsyncEvent>{};
+    return take_async_events(context_, spec_.port);
+  }
+
+  Counts read_counters() override { return counters_.read(); }
+
+  Result<Counts> count_resources() override {
+    const int index = ibv_get_device_index(context_->device);
+    if (index < 0) return unsupported("the kernel does not list the device's resources");
+    return count_kernel_resources(index);
+  }
+
+ private:
+  PortSpec spec_;
+  ibv_context* context_ = nullptr;
+  Limits limits_;
+  CounterFiles counters_;
+  ConnectionManager manager_;
+  std::uint64_t pinned_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_verbs_transport(const PortSpec& spec) {
+  return std::make_unique<VerbsTransport>(spec);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,207 @@
+#include "harness/worker/attempt.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/worker/capture.hpp"
+#include "harness/worker/engine.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A hung or dead peer is found by its supervisor within seconds. This only bounds the wait if that
+// fails too, and leaves a busy peer time to fill and check its memory at 1 MiB/s.
+Seconds patience_with_peer(const Assignment& assignment) {
+  const Case& workload = assignment.workload;
+  const std::uint64_t bytes =
+      memory_needed(workload, other(assignment.end)) + payload_bytes(workload);
+  return 10min + timed_duration(workload) + assignment.stall_timeout + assignment.error_wait +
+         Seconds{static_cast<double>(bytes / 1_MiB)};
+}
+
+class AttemptAtOneEnd {
+ public:
+  AttemptAtOneEnd(const Assignment& assignment, Transport& transport, Ledger& ledger,
+                  SupervisorLink& link)
+      : bench_{assignment, transport, ledger, link},
+        engine_{bench_},
+        capture_{bench_, engine_, report_},
+        patience_{patience_with_peer(assignment)} {
+    report_.serial = assignment.serial;
+    report_.end = assignment.end;
+  }
+
+  bool run() {
+    if (agree_with_peer()) run_steps();
+    if (!bench_.halted()) wrap_up();
+    if (bench_.halted()) handle_trouble();
+    capture_.report(Stage::finished);
+    return !bench_.halted();
+  }
+
+ private:
+  // Sleeps until an order comes, then takes all that have come.
+  void take_orders(Seconds patience) {
+    bench_.ledger.enter(Call::wait);
+    for (auto order = bench_.link.receive(patience); order; order = bench_.link.receive(0s)) {
+      last_event_ = Clock::now();
+      if (const auto* const signal = std::get_if<AttemptSignal>(&*order)) {
+        if (signal->serial != bench_.assignment.serial) continue;
+        bench_.ledger.halted = true;
+        may_tear_down_ = may_tear_down_ || signal->signal == Signal::tear_down;
+      } else if (auto* const mail = std::get_if<PeerMail>(&*order)) {
+        if (mail->serial != bench_.assignment.serial) continue;
+        if (auto* const offer = std::get_if<PortOffer>(&mail->news))
+          peers_offer_ = std::move(*offer);
+        engine_.on_news(std::move(mail->news));
+      }
+    }
+    if (bench_.halted() || Clock::now() - last_event_ < patience_) return;
+    bench_.raise(environment_error("the other end sent nothing for " + format_duration(patience_),
+                                   "check the network that MPI uses between the two hosts"));
+  }
+
+  bool agree_with_peer() {
+    bench_.ledger.enter(Call::open_device);
+    const Result<PortOffer> own = bench_.transport.open();
+    if (!bench_.succeeded(own)) return false;
+    capture_.take_baseline();
+    if (!own->active()) {
+      bench_.raise({.kind = FaultKind::connect, .summary = "the port is " + own->state}, true);
+    } else if (own->addresses.empty()) {
+      bench_.raise(no_usable_address(*own));
+    } else {
+      bench_.tell_peer(*own);
+    }
+    while (!bench_.halted() && !peers_offer_) take_orders(100ms);
+    if (bench_.halted()) return false;
+
+    PerEnd<PortOffer> offers{*peers_offer_, *peers_offer_};
+    offers[bench_.end()] = *own;
+    const Result<Agreement> agreed = agree(offers, bench_.assignment.link);
+    const auto need = agreed.ok() ? unmet_need(bench_.workload(), agreed->limits) : std::nullopt;
+    if (!agreed.ok() || need) {
+      bench_.raise(need ? unsupported(*need) : agreed.error());
+      bench_.trouble->local = false;  // it is the two together that do not fit
+      return false;
+    }
+    bench_.agreed = *agreed;
+    report_.used_rdma_cm = agreed->rdma_cm;
+    bench_.ledger.record_link(*agreed, bench_.assignment.link, bench_.end());
+    return true;
+  }
+
+  void run_steps() {
+    while (!bench_.halted() && !engine_.finished()) {
+      const bool happened = engine_.advance();
+      if (happened || bench_.transport.has_work()) last_event_ = Clock::now();
+      if (engine_.finished()) break;
+      capture_.collect_events_now_and_then();
+      take_orders(happened || bench_.transport.has_work() ? 0s : pause());
+    }
+  }
+
+  // No descriptor announces a completion, so it is polled for: soon at first, then ever less often.
+  [[nodiscard]] Seconds pause() const {
+    if (!engine_.must_poll()) return 100ms;
+    return std::clamp<Seconds>((Clock::now() - last_event_) / 2, 100us, 10ms);
+  }
+
+  void wrap_up() {
+    capture_.measure_port();
+    if (!bench_.workload().counts_leaks) return;
+    bench_.ledger.enter(Call::destroy_pd);
+    const Result<Counts> held = bench_.transport.count_resources();
+    if (!held.ok())
+      return bench_.raise(unsupported("leaks cannot be counted: " + held.error().message));
+    const Counts& left = engine_.measured().leaked = *held;
+    if (std::ranges::all_of(left, [](const auto& count) { return count.second == 0; })) return;
+    bench_.raise({.kind = FaultKind::teardown,
+                  .summary = fmt::format(
+                      "after every release the device still lists {} QPs, {} CQs and {} MRs",
+                      left.at("qp"), left.at("cq"), left.at("mr"))},
+                 true);
+  }
+
+  void handle_trouble() {
+    capture_.capture();
+    const bool stalled =
+        bench_.trouble && bench_.trouble->fault && bench_.trouble->fault->kind == FaultKind::stall;
+    if (stalled)
+      reap_until(bench_.assignment.error_wait, [&] { return !bench_.consequences.empty(); });
+    capture_.report(Stage::holding);
+    // The supervisor's death ends this process, and its conductor bounds every other step.
+    last_event_ = Clock::now();
+    while (!may_tear_down_ && Clock::now() - last_event_ < patience_) take_orders(100ms);
+    tear_down();
+  }
+
+  template <class Done>
+  void reap_until(Seconds limit, Done done) {
+    const Clock::time_point begun = Clock::now();
+    while (engine_.traffic().outstanding() > 0 && !done() && Clock::now() - begun < limit) {
+      if (!engine_.traffic().reap()) take_orders(5ms);
+    }
+  }
+
+  void tear_down() {
+    for (std::uint32_t index = 0; index < bench_.ledger.queue_count; ++index) {
+      const Handle queue = engine_.domains().queue(index).queue.handle;
+      if (queue.object == nullptr || bench_.ledger.queues[index].outstanding() == 0) continue;
+      bench_.ledger.enter(Call::stop_qp);
+      bench_.succeeded(bench_.transport.stop(queue));
+    }
+    reap_until(250ms, [] { return false; });
+    for (DomainIndex domain = 0; domain < bench_.workload().domains.size(); ++domain) {
+      engine_.domains().release(domain, std::nullopt);
+    }
+  }
+
+  Workbench bench_;
+  Engine engine_;
+  EndReport report_;
+  Capture capture_;
+  Seconds patience_;
+  Clock::time_point last_event_ = Clock::now();
+  std::optional<PortOffer> peers_offer_;
+  bool may_tear_down_ = false;
+};
+
+}  // namespace
+
+bool run_attempt(const Assignment& assignment, Transport& device, Ledger& ledger,
+                 SupervisorLink& link) {
+  ledger.begin(assignment.serial, assignment.workload, assignment.end);
+  InjectedTransport transport{device, assignment.injections};
+  return AttemptAtOneEnd{assignment, transport.get(), ledger, link}.run();
+}
+
+std::optional<std::string> unmet_need(const Case& workload, const Limits& limits) {
+  for (const Domain& domain : workload.domains) {
+    if (domain.depth > limits.queue_depth) {
+      return fmt::format("needs queues {} deep; the devices allow {}", domain.depth,
+                         limits.queue_depth);
+    }
+  }
+  for (const Step& step : workload.steps) {
+    if (is_atomic(step.action) && !limits.atomics) return "needs atomics, which a device lacks";
+    if (step.action == Action::put_immediate && !limits.immediates) {
+      return "needs writes with immediate data, which a device lacks";
+    }
+    if ((step.action == Action::get || step.flush) && limits.read_depth == 0) {
+      return "needs RDMA READ, which a device lacks";
+    }
+    const std::uint32_t allowed =
+        step.action == Action::get ? limits.read_segments : limits.segments;
+    if (sends_requests(step) && step.posting.segments > allowed) {
+      return fmt::format("needs {} segments in a request; the devices allow {}",
+                         step.posting.segments, allowed);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,16 @@
+// One end of one attempt, from opening the port to its last report.
+#pragma once
+
+#include "harness/worker/ledger.hpp"
+#include "harness/worker/protocol.hpp"
+
+namespace pairqual {
+
+// Gives whether the worker is fit for another attempt: nothing went wrong, at either end.
+bool run_attempt(const Assignment& assignment, Transport& device, Ledger& ledger,
+                 SupervisorLink& link);
+
+// What keeps two ports from running a case, if anything does.
+std::optional<std::string> unmet_need(const Case& workload, const Limits& limits);
+
+}  // namespace pairqual

@@ -1,0 +1,38 @@
+// Gathers one end's evidence and measurements, and sends its reports.
+#pragma once
+
+#include "harness/worker/engine.hpp"
+
+namespace pairqual {
+
+class Capture {
+ public:
+  Capture(Workbench& bench, Engine& engine, EndReport& report)
+      : bench_{bench}, engine_{engine}, report_{report} {}
+
+  // Reads the counters that later changes are taken against, and drops earlier events.
+  void take_baseline();
+  // Events carry no time of their own, so they are fetched often enough to give them one.
+  void collect_events_now_and_then();
+  // For an attempt that passed: retransmissions and link flaps.
+  void measure_port();
+
+  // Saves the state of a halted attempt and changes nothing. The ledger goes out first, and each
+  // call into a device that may be wedged only after all that is safer has been sent.
+  void capture();
+
+  void report(Stage stage);
+
+ private:
+  void collect_events();
+  void query_queues();
+  void view_device();
+
+  Workbench& bench_;
+  Engine& engine_;
+  EndReport& report_;
+  Counts baseline_;
+  Clock::time_point events_collected_ = Clock::now();
+};
+
+}  // namespace pairqual

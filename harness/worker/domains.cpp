@@ -1,0 +1,166 @@
+#include "harness/worker/domains.hpp"
+
+#include <algorithm>
+
+namespace pairqual {
+namespace {
+
+// Differs between attempts, so that a late packet of an earlier one is out of sequence.
+std::uint32_t first_psn(std::uint64_t seed, std::uint32_t queue, End end) {
+  const std::uint64_t number = std::uint64_t{2} * queue + static_cast<std::uint64_t>(end);
+  return static_cast<std::uint32_t>((seed + number * Pattern::stride) >> 40U);
+}
+
+// Neither 0, which is data, nor the poison's; and different for buffers that are near in the list.
+std::uint8_t guard_mask_of(BufferIndex index) {
+  return static_cast<std::uint8_t>(1 + index % 254);
+}
+
+}  // namespace
+
+Domains::Domains(Workbench& bench)
+    : bench_{bench},
+      owner_{bench.transport, bench.ledger},
+      offsets_(bench.workload().buffers.size()),
+      queues_(bench.ledger.queue_count) {
+  const Case& workload = bench.workload();
+  std::uint32_t queues = 0;
+  for (DomainIndex domain = 0; domain < workload.domains.size(); ++domain) {
+    domains_.push_back({.first_queue = queues});
+    queues += workload.domains[domain].queues;
+    for (const End end : both_ends) {
+      std::ranges::transform(offsets_, region_layout(workload, domain, end).offsets,
+                             offsets_.begin(), std::plus{});
+    }
+  }
+}
+
+bool Domains::create(StepIndex opening) {
+  const DomainIndex domain = bench_.workload().steps[opening].domain;
+  State& state = domains_[domain];
+  const Result<Handle> pd = owner_.create_domain(domain);
+  if (!bench_.succeeded(pd, opening) || !prepare_memory(opening, *pd)) return false;
+
+  DomainEndpoints own{.domain = domain,
+                      .address = reinterpret_cast<std::uintptr_t>(state.memory.data()),
+                      .remote_key = state.region.remote_key};
+  const QueueShape shape = shape_of(domain, *pd);
+  for (std::uint32_t number = 0; number < bench_.workload().domains[domain].queues; ++number) {
+    const auto created = owner_.create_queue(domain, shape);
+    if (!bench_.succeeded(created, opening)) return false;
+    queues_[state.first_queue + number] = *created;
+    LedgerQueue& entry = bench_.ledger.queues[state.first_queue + number];
+    entry.created = true;
+    own.qpns.push_back(entry.qpn = created->queue.qpn);
+  }
+  if (bench_.agreed.rdma_cm && bench_.end() == End::target) {
+    bench_.ledger.enter(Call::connect);
+    const auto port = bench_.transport.listen(bench_.agreed.addresses.target);
+    if (!bench_.succeeded(port, opening)) return false;
+    own.listening_port = *port;
+  }
+  bench_.tell_peer(std::move(own));
+  return true;
+}
+
+bool Domains::prepare_memory(StepIndex opening, Handle pd) {
+  const Case& workload = bench_.workload();
+  const DomainIndex domain = workload.steps[opening].domain;
+  const auto memory = owner_.allocate(domain, region_layout(workload, domain, bench_.end()).bytes);
+  if (!bench_.succeeded(memory, opening)) return false;
+  domains_[domain].memory = *memory;
+  for (BufferIndex index = 0; index < workload.buffers.size(); ++index) {
+    const Buffer& declared = workload.buffers[index];
+    if (declared.domain == domain && declared.end == bench_.end()) {
+      buffer(index).fill(bench_.heartbeat());
+    }
+  }
+  const Result<Region> region = owner_.register_memory(domain, pd, *memory);
+  if (!bench_.succeeded(region, opening)) return false;
+  domains_[domain].region = *region;
+  return true;
+}
+
+QueueShape Domains::shape_of(DomainIndex domain, Handle pd) const {
+  const LedgerQueue& first = bench_.ledger.queues[domains_[domain].first_queue];
+  QueueShape shape{
+      .domain = pd, .send_depth = first.sends.size, .receive_depth = first.receives.size};
+  for (const Step& step : bench_.workload().steps) {
+    if (step.domain != domain || step.end != bench_.end() || !sends_requests(step)) continue;
+    shape.segments = std::max(shape.segments, step.posting.segments);
+    if (!step.posting.send_inline) continue;
+    const std::uint64_t request = step.posting.chunk == 0 ? step.bytes : step.posting.chunk;
+    shape.inline_bytes = std::max(shape.inline_bytes, static_cast<std::uint32_t>(request));
+  }
+  return shape;
+}
+
+void Domains::learn(DomainEndpoints peers) {
+  domains_.at(peers.domain).peers = std::move(peers);
+}
+
+bool Domains::connect(StepIndex opening) {
+  State& state = domains_[bench_.workload().steps[opening].domain];
+  if (!state.peers) return false;
+  state.connecting = false;
+  for (std::uint32_t number = 0; number < state.peers->qpns.size(); ++number) {
+    const std::uint32_t index = state.first_queue + number;
+    LedgerQueue& entry = bench_.ledger.queues[index];
+    if (entry.connected) continue;
+    entry.remote_qpn = state.peers->qpns[number];
+    if (!bench_.agreed.rdma_cm) {  // which draws its own
+      entry.local_psn = first_psn(bench_.assignment.seed, index, bench_.end());
+      entry.remote_psn = first_psn(bench_.assignment.seed, index, other(bench_.end()));
+    }
+    bench_.ledger.enter(Call::connect);
+    const Result<bool> connected = bench_.transport.connect(
+        queues_[index].queue.handle,
+        {bench_.end(), bench_.agreed, bench_.assignment.link, entry.remote_qpn, entry.local_psn,
+         entry.remote_psn, state.peers->listening_port});
+    if (!bench_.succeeded(connected, opening)) return false;
+    entry.connected = *connected;
+    state.connecting = state.connecting || !*connected;
+  }
+  return !state.connecting;
+}
+
+bool Domains::in_handshake() const {
+  return std::ranges::any_of(domains_, &State::connecting);
+}
+
+bool Domains::release(DomainIndex domain, std::optional<StepIndex> step) {
+  const Result<> released = owner_.release(domain);
+  // Whatever is left of it must not be touched again.
+  domains_[domain].memory = {};
+  for (std::uint32_t number = 0; number < bench_.workload().domains[domain].queues; ++number) {
+    queues_[first_queue(domain) + number] = {};
+    bench_.ledger.queues[first_queue(domain) + number].released = released.ok();
+  }
+  if (released.ok()) return true;
+  bench_.raise({.kind = FaultKind::teardown, .summary = released.error().message, .step = step},
+               true);
+  return false;
+}
+
+Location Domains::locate(Place place) const {
+  const Buffer& declared = bench_.workload().buffers[place.buffer];
+  const State& state = domains_[declared.domain];
+  const std::uint64_t offset = offsets_[place.buffer] + place.offset;
+  if (declared.end != bench_.end()) return {state.peers->address + offset, state.peers->remote_key};
+  return {scratch(declared.domain).address + offset, state.region.local_key};
+}
+
+Location Domains::scratch(DomainIndex domain) const {
+  const State& state = domains_[domain];
+  return {reinterpret_cast<std::uintptr_t>(state.memory.data()), state.region.local_key};
+}
+
+GuardedBuffer Domains::buffer(BufferIndex index) const {
+  const Buffer& declared = bench_.workload().buffers[index];
+  return {.data = domains_[declared.domain].memory.subspan(offsets_[index], declared.bytes),
+          .start = {bench_.assignment.seed, declared.pattern_offset,
+                    declared.source ? std::uint8_t{0} : poison_mask},
+          .guard_mask = guard_mask_of(index)};
+}
+
+}  // namespace pairqual

@@ -1,0 +1,60 @@
+// One end's protection domains: their memory, their queues, and what it knows of the peer's.
+#pragma once
+
+#include "harness/worker/owner.hpp"
+#include "harness/worker/workbench.hpp"
+
+namespace pairqual {
+
+// A byte's address and the key to reach it with: a local key for this end's, a remote one
+// otherwise.
+struct Location {
+  std::uint64_t address = 0;
+  std::uint32_t key = 0;
+};
+
+// Failures are raised on the workbench, and give false.
+class Domains {
+ public:
+  explicit Domains(Workbench& bench);
+
+  // Fills and registers the domain's memory, creates its queues, and tells the peer about them.
+  bool create(StepIndex opening);
+  void learn(DomainEndpoints peers);
+  // Call again until it gives true; it needs the peer's endpoints first.
+  bool connect(StepIndex opening);
+  // Whether connect() is waiting for rdma_cm, which sends no message to wake the caller.
+  [[nodiscard]] bool in_handshake() const;
+  bool release(DomainIndex domain, std::optional<StepIndex> step);
+
+  [[nodiscard]] bool exists(DomainIndex domain) const { return !domains_[domain].memory.empty(); }
+  // Queues are numbered through the attempt, as in the ledger.
+  [[nodiscard]] std::uint32_t first_queue(DomainIndex domain) const {
+    return domains_[domain].first_queue;
+  }
+  [[nodiscard]] const Owner::QueuePair& queue(std::uint32_t index) const { return queues_[index]; }
+  [[nodiscard]] Location locate(Place place) const;
+  [[nodiscard]] Location scratch(DomainIndex domain) const;
+  // Only for this end's buffers, while their domain exists.
+  [[nodiscard]] GuardedBuffer buffer(BufferIndex index) const;
+
+ private:
+  struct State {
+    std::uint32_t first_queue = 0;
+    std::span<std::byte> memory;
+    Region region;
+    std::optional<DomainEndpoints> peers;
+    bool connecting = false;
+  };
+
+  bool prepare_memory(StepIndex opening, Handle pd);
+  [[nodiscard]] QueueShape shape_of(DomainIndex domain, Handle pd) const;
+
+  Workbench& bench_;
+  Owner owner_;
+  std::vector<State> domains_;
+  std::vector<std::uint64_t> offsets_;  // of each buffer, in its own end's region
+  std::vector<Owner::QueuePair> queues_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,246 @@
+#include "harness/worker/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+// A timed loop spins for as long as completions keep coming, but looks at its messages this often.
+constexpr std::chrono::milliseconds longest_spin{20};
+// It gives up the core once they stop for this long, which on a software device lets them come.
+constexpr std::chrono::microseconds longest_idle_spin{100};
+
+// Data sent again over itself cannot be seen to land, so such a request gets time at this rate.
+constexpr double slowest_repeat_bytes_per_second = 1e6;
+
+bool runs_at(const Step& step, End end) {
+  return runs_at_both_ends(step.action) || step.end == end;
+}
+
+}  // namespace
+
+Engine::Engine(Workbench& bench)
+    : bench_{bench},
+      domains_{bench},
+      traffic_{bench, domains_},
+      progress_(bench.workload().steps.size()) {
+  for (StepIndex index = 0; index < progress_.size(); ++index) {
+    for (const End end : both_ends) {
+      progress_[index].finished[end] = !runs_at(bench.workload().steps[index], end);
+    }
+  }
+}
+
+void Engine::on_news(PeerNews news) {
+  if (auto* const endpoints = std::get_if<DomainEndpoints>(&news)) {
+    domains_.learn(std::move(*endpoints));
+  } else if (const auto* const steps = std::get_if<StepNews>(&news)) {
+    note(*steps, other(bench_.end()));
+    watch_.on_progress(Clock::now());
+  } else if (const auto* const probe = std::get_if<Probe>(&news); probe && !bench_.halted()) {
+    probe->answer ? judge_stall(*probe->answer) : bench_.tell_peer(Probe{changed_samples()});
+  }
+}
+
+bool Engine::advance() {
+  bool happened = false;
+  StepNews news;
+  // Everything that is ready is posted, and what waits only for that is begun, before any poll.
+  do {
+    note(std::exchange(news, {}), bench_.end());
+    happened = begin_ready_steps(news) || happened;
+    happened = traffic_.post() || happened;
+    traffic_.collect(news, measured_);
+  } while (!bench_.halted() && !(news.posted.empty() && news.finished.empty()));
+  note(news, bench_.end());
+  if (bench_.halted()) return true;
+
+  happened = move_data() || happened;
+  const Clock::time_point now = Clock::now();
+  if (happened || awaited_transfer() == nullptr) {
+    watch_.on_progress(now);
+  } else if (watch_.begin_probe(now)) {
+    bench_.tell_peer(Probe{});
+  }
+  return happened;
+}
+
+bool Engine::move_data() {
+  bool moved = traffic_.reap();
+  if (!traffic_.timing()) return moved;
+  const Clock::time_point begun = Clock::now();
+  Clock::time_point last_moved = begun;
+  for (Clock::time_point now = begun;
+       !bench_.halted() && now - begun < longest_spin && now - last_moved < longest_idle_spin;
+       now = Clock::now()) {
+    const bool posted = traffic_.post();
+    if (!traffic_.reap() && !posted) continue;
+    moved = true;
+    last_moved = Clock::now();
+  }
+  return moved;
+}
+
+bool Engine::finished() const {
+  return std::ranges::all_of(progress_, [](const Progress& step) {
+    return step.finished.initiator && step.finished.target;
+  });
+}
+
+bool Engine::is_finished(StepIndex index) const {
+  return progress_[index].finished.initiator && progress_[index].finished.target;
+}
+
+bool Engine::is_ready(StepIndex index) const {
+  const Step& step = bench_.workload().steps[index];
+  return std::ranges::all_of(step.after, [&](StepIndex other) { return is_finished(other); }) &&
+         std::ranges::all_of(step.during, [&](StepIndex other) { return progress_[other].posted; });
+}
+
+bool Engine::begin_ready_steps(StepNews& news) {
+  bool any = false;
+  for (StepIndex index = 0; index < progress_.size() && !bench_.halted(); ++index) {
+    const Progress& progress = progress_[index];
+    if (progress.finished[bench_.end()] || !is_ready(index)) continue;
+    any = any || !progress.begun;
+    if (!work_on(index)) continue;
+    news.finished.push_back(index);
+    any = true;
+  }
+  return any;
+}
+
+bool Engine::work_on(StepIndex index) {
+  const Step& step = bench_.workload().steps[index];
+  const bool first_time = !std::exchange(progress_[index].begun, true);
+  if (posts_requests(step.action)) {
+    if (first_time) traffic_.start(index);
+    return false;
+  }
+  bench_.ledger.steps[index] = StepState::started;
+  switch (step.action) {
+    case Action::open: return (!first_time || domains_.create(index)) && domains_.connect(index);
+    case Action::release:
+      traffic_.sweep(step.domain);
+      return !bench_.halted() && domains_.release(step.domain, index);
+    case Action::verify: return verify(index);
+    default: consume(step); return true;
+  }
+}
+
+bool Engine::verify(StepIndex index) {
+  const Step& step = bench_.workload().steps[index];
+  bench_.ledger.enter(Call::verify);
+  const auto mismatch =
+      domains_.buffer(step.to.buffer).check(bench_.expected(step), bench_.heartbeat());
+  measured_.bytes_verified += step.bytes;
+  if (!mismatch) return true;
+  bench_.raise({.kind = FaultKind::data_mismatch,
+                .summary = describe(*mismatch),
+                .step = index,
+                .mismatch = mismatch});
+  return false;
+}
+
+void Engine::consume(const Step& step) {
+  bench_.ledger.enter(Call::verify);
+  const std::byte* const input = domains_.buffer(step.from.buffer).data.data();
+  std::byte* const output = domains_.buffer(step.to.buffer).data.data();
+  in_slices(step.bytes, bench_.heartbeat(), [&](std::uint64_t at, std::uint64_t size) {
+    std::transform(input + at, input + at + size, output + at,
+                   [](std::byte byte) { return byte ^ std::byte{consumer_mask}; });
+  });
+}
+
+void Engine::note(const StepNews& news, End end) {
+  for (const StepIndex index : news.posted) progress_.at(index).posted = true;
+  for (const StepIndex index : news.finished) progress_.at(index).finished[end] = true;
+  if (end != bench_.end() || (news.posted.empty() && news.finished.empty())) return;
+  for (const StepIndex index : news.finished) {
+    const bool checks = bench_.workload().steps[index].action == Action::verify;
+    bench_.ledger.steps[index] = checks ? StepState::verified : StepState::completed;
+  }
+  bench_.tell_peer(news);
+}
+
+bool Engine::may_be_landing_here(StepIndex index) const {
+  const Case& workload = bench_.workload();
+  const Step& step = workload.steps[index];
+  return sends_requests(step) && destination_end(workload, step) == bench_.end() &&
+         domains_.exists(workload.buffers[step.to.buffer].domain) &&
+         std::ranges::all_of(step.after, [&](StepIndex other) {
+           // The peer may have finished its part and posted before this end has heard of it.
+           return progress_[other].finished[bench_.end()];
+         });
+}
+
+std::vector<Landing> Engine::landings() const {
+  const Case& workload = bench_.workload();
+  std::vector<bool> verified(progress_.size());
+  for (StepIndex index = 0; index < progress_.size(); ++index) {
+    const Step& step = workload.steps[index];
+    if (step.action == Action::verify &&
+        step.to.buffer == workload.steps[*step.subject].to.buffer) {
+      verified[*step.subject] = is_finished(index);
+    }
+  }
+  std::vector<Landing> found;
+  for (StepIndex index = 0; index < progress_.size(); ++index) {
+    if (verified[index] || !may_be_landing_here(index)) continue;
+    const Step& step = workload.steps[index];
+    const Pattern sent = bench_.expected(step).masked(0);
+    found.push_back(
+        {index, domains_.buffer(step.to.buffer).count_right_bytes(sent, bench_.heartbeat())});
+  }
+  return found;
+}
+
+// A receive is awaited only once its send has completed. Until then any stall is the sender's.
+const ActiveTransfer* Engine::awaited_transfer() const {
+  for (const ActiveTransfer& transfer : traffic_.active()) {
+    const Step& step = transfer.step();
+    if (step.action != Action::receive || is_finished(*step.subject)) return &transfer;
+  }
+  return nullptr;
+}
+
+std::uint64_t Engine::changed_samples() const {
+  std::uint64_t changed = 0;
+  for (StepIndex index = 0; index < progress_.size(); ++index) {
+    if (is_finished(index) || !may_be_landing_here(index)) continue;
+    changed += domains_.buffer(bench_.workload().steps[index].to.buffer).count_changed_samples();
+  }
+  return changed;
+}
+
+void Engine::judge_stall(std::uint64_t peers_samples) {
+  if (traffic_.reap()) watch_.on_progress(Clock::now());
+  const ActiveTransfer* const awaited = awaited_transfer();
+  Seconds timeout =
+      std::max(bench_.assignment.stall_timeout, 2 * bench_.assignment.link.ack_timeout());
+  if (awaited != nullptr && awaited->repeating()) {
+    timeout +=
+        Seconds{static_cast<double>(awaited->request_bytes()) / slowest_repeat_bytes_per_second};
+  }
+  const auto silence = watch_.on_answer(peers_samples + changed_samples(), timeout, Clock::now());
+  if (!silence || awaited == nullptr || bench_.halted()) return;
+  std::uint64_t posted = 0;
+  std::uint64_t completed = 0;
+  for (const LedgerQueue& queue :
+       std::span{bench_.ledger.queues}.first(bench_.ledger.queue_count)) {
+    posted += queue.posted;
+    completed += queue.completed;
+  }
+  bench_.raise(
+      {.kind = FaultKind::stall,
+       .summary = fmt::format("stalled: {} posted, {} completed, no progress for {}",
+                              count_of(posted, "request"), completed, format_duration(*silence)),
+       .step = awaited->index(),
+       .seconds_without_progress = silence});
+}
+
+}  // namespace pairqual

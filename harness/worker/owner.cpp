@@ -1,0 +1,117 @@
+#include "harness/worker/owner.hpp"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+
+namespace pairqual {
+namespace {
+
+// A queue pair may have requests for any of its domain's memory, so it holds all of that too.
+bool may_refer_to(ResourceKind user, ResourceKind used) {
+  if (user == ResourceKind::qp) return used > ResourceKind::cq;
+  return user == ResourceKind::mr && used > ResourceKind::mr;
+}
+
+Call call_to_release(ResourceKind kind) {
+  constexpr std::array calls{Call::destroy_qp, Call::destroy_cq, Call::deregister_memory,
+                             Call::destroy_pd, Call::free_memory};
+  return calls.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace
+
+Result<std::span<std::byte>> Owner::allocate(DomainIndex domain, std::uint64_t bytes) {
+  ledger_.enter(Call::fill);
+  void* const memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    return environment_error(call_failed("allocating " + format_size(bytes), errno).message,
+                             "free some memory, raise ulimit -v, or choose smaller cases");
+  }
+  // Only a hint: without huge pages the case is slower to set up, and no less valid.
+  if (bytes >= 4_MiB) madvise(memory, bytes, MADV_HUGEPAGE);
+  record(domain, {ResourceKind::memory, memory}, bytes);
+  return std::span{static_cast<std::byte*>(memory), bytes};
+}
+
+Result<Handle> Owner::create_domain(DomainIndex domain) {
+  ledger_.enter(Call::create_pd);
+  Result<Handle> pd = transport_.create_domain();
+  if (pd.ok()) record(domain, *pd);
+  return pd;
+}
+
+Result<Region> Owner::register_memory(DomainIndex domain, Handle pd, std::span<std::byte> memory) {
+  ledger_.enter(Call::register_memory, memory.size());
+  Result<Region> region = transport_.register_memory(pd, memory);
+  if (region.ok()) record(domain, region->handle, memory.size());
+  return region;
+}
+
+Result<Owner::QueuePair> Owner::create_queue(DomainIndex domain, QueueShape shape) {
+  ledger_.enter(Call::create_cq);
+  // Room for every request, since all of them may be flushed at once.
+  const Result<Handle> completions =
+      transport_.create_completion_queue(shape.send_depth + shape.receive_depth);
+  if (!completions.ok()) return completions.error();
+  record(domain, shape.completions = *completions);
+  ledger_.enter(Call::create_qp);
+  const Result<Queue> queue = transport_.create_queue(shape);
+  if (!queue.ok()) return queue.error();
+  record(domain, queue->handle);
+  return QueuePair{*queue, *completions};
+}
+
+Result<> Owner::release(DomainIndex domain) {
+  Result<> first_error;
+  using enum ResourceKind;
+  for (const ResourceKind kind : {qp, cq, mr, pd, memory}) {
+    for (std::size_t index = 0; index < entries_.size(); ++index) {
+      const LedgerResource& resource = ledger_.resources[index];
+      if (resource.domain != domain || resource.kind != kind ||
+          resource.state != ResourceState::held || still_referred_to(index)) {
+        continue;
+      }
+      if (Result<> released = release_entry(index); first_error.ok()) first_error = released;
+    }
+  }
+  return first_error;
+}
+
+void Owner::record(DomainIndex domain, Handle handle, std::uint64_t bytes) {
+  ledger_.resources.at(entries_.size()) = {handle.kind, ResourceState::held, domain};
+  entries_.push_back({handle, bytes});
+  ledger_.resource_count = static_cast<std::uint32_t>(entries_.size());
+}
+
+bool Owner::still_referred_to(std::size_t index) const {
+  const LedgerResource& used = ledger_.resources[index];
+  for (std::size_t other_index = 0; other_index < entries_.size(); ++other_index) {
+    const LedgerResource& user = ledger_.resources[other_index];
+    if (user.domain != used.domain || user.state == ResourceState::released) continue;
+    // A completion queue's only user is the queue pair that was created straight after it.
+    const bool its_queue =
+        used.kind == ResourceKind::cq && user.kind == ResourceKind::qp && other_index == index + 1;
+    if (its_queue || may_refer_to(user.kind, used.kind)) return true;
+  }
+  return false;
+}
+
+Result<> Owner::release_entry(std::size_t index) {
+  const Entry& entry = entries_[index];
+  LedgerResource& resource = ledger_.resources[index];
+  resource.state = ResourceState::releasing;
+  ledger_.enter(call_to_release(resource.kind), entry.bytes);
+  Result<> released;
+  if (resource.kind != ResourceKind::memory) {
+    released = transport_.release(entry.handle);
+  } else if (munmap(entry.handle.object, entry.bytes) != 0) {
+    released = call_failed("munmap", errno);
+  }
+  if (!released.ok()) resource.error_number = released.error().number;
+  resource.state = released.ok() ? ResourceState::released : ResourceState::refused;
+  return released;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,250 @@
+// What a worker is told and what it answers. All of it travels as JSON between processes of one
+// build, so none of it is a stable format.
+#pragma once
+
+#include <variant>
+
+#include "cases/case.hpp"
+#include "harness/transport/backend.hpp"
+#include "harness/transport/inject/injection.hpp"
+
+namespace pairqual {
+
+// --- between the two ends of an attempt, carried by their supervisors ---
+
+// What the peer needs to use a domain.
+struct DomainEndpoints {
+  DomainIndex domain = 0;
+  std::uint64_t address = 0;
+  std::uint32_t remote_key = 0;
+  std::uint16_t listening_port = 0;
+  std::vector<std::uint32_t> qpns;
+
+  void fields(auto& field) {
+    field("domain", domain);
+    field("address", address);
+    field("remote_key", remote_key);
+    field("listening_port", listening_port);
+    field("qpns", qpns);
+  }
+};
+
+struct StepNews {
+  std::vector<StepIndex> posted;
+  std::vector<StepIndex> finished;
+
+  void fields(auto& field) {
+    field("posted", posted);
+    field("finished", finished);
+  }
+};
+
+// Asks whether data is arriving. The answer is a number that changes when it is.
+struct Probe {
+  std::optional<std::uint64_t> answer;
+
+  void fields(auto& field) { field("answer", answer); }
+};
+
+using PeerNews = std::variant<PortOffer, DomainEndpoints, StepNews, Probe>;
+
+struct PeerMail {
+  std::uint64_t serial = 0;
+  PeerNews news;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("news", news);
+  }
+};
+
+// --- orders ---
+
+// Where a worker is.
+struct Route {
+  std::uint32_t rank = 0;
+  std::uint32_t worker = 0;
+
+  void fields(auto& field) {
+    field("rank", rank);
+    field("worker", worker);
+  }
+};
+
+// One end's part in one attempt.
+struct Assignment {
+  std::uint64_t serial = 0;  // rises through the run, from 1
+  End end = End::initiator;
+  Route peer;
+  std::uint64_t seed = 0;
+  Case workload;
+  LinkSettings link;
+  Seconds stall_timeout{2};
+  Seconds error_wait{};
+  std::vector<Injection> injections;
+  bool fresh_worker = false;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("peer", peer);
+    field("seed", seed);
+    field("workload", workload);
+    field("link", link);
+    field("stall_timeout", stall_timeout);
+    field("error_wait", error_wait);
+    field("injections", injections);
+    field("fresh_worker", fresh_worker);
+  }
+};
+
+enum class Signal : std::uint8_t {
+  halt,       // the other end has trouble, so capture this one
+  collect,    // for the supervisor: run --on-fault's command
+  tear_down,  // the evidence is on disk
+};
+constexpr auto names_of(Signal) {
+  return names("halt", "collect", "tear_down");
+}
+
+struct AttemptSignal {
+  std::uint64_t serial = 0;
+  Signal signal = Signal::halt;
+  std::map<std::string, std::string> variables;  // for the collector's environment
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("signal", signal);
+    field("variables", variables);
+  }
+};
+
+enum class DeviceOrder : std::uint8_t { describe, close };
+constexpr auto names_of(DeviceOrder) {
+  return names("describe", "close");
+}
+
+// A worker's first order is its PortSpec.
+using Order = std::variant<PortSpec, DeviceOrder, Assignment, AttemptSignal, PeerMail>;
+
+// --- replies ---
+
+struct DeviceReply {
+  DeviceInventory inventory;
+  std::optional<Error> error;
+  std::optional<FaultKind> lost;  // hang or crash, added by the supervisor
+
+  void fields(auto& field) {
+    field("inventory", inventory);
+    field("error", error);
+    field("lost", lost);
+  }
+};
+
+// A troubled end reports several times, each report replacing the last, so that a hang while
+// capturing costs only what was still to come. An untroubled one reports once, `finished`.
+enum class Stage : std::uint8_t {
+  capturing,
+  holding,    // it has captured all that it can, and keeps its queues until told to tear down
+  collected,  // the supervisor has run --on-fault's command
+  finished,
+};
+constexpr auto names_of(Stage) {
+  return names("capturing", "holding", "collected", "finished");
+}
+
+struct Landing {
+  StepIndex step = 0;
+  std::uint64_t right_bytes = 0;
+
+  void fields(auto& field) {
+    field("step", step);
+    field("right_bytes", right_bytes);
+  }
+};
+
+struct Measurements {
+  std::uint64_t bytes_verified = 0;
+  std::optional<std::uint64_t> request_bytes;
+  std::optional<double> gbps;
+  std::optional<Latency> latency;
+  std::optional<std::uint64_t> retransmissions;
+  bool link_flap = false;
+  std::vector<QueueResult> queues;
+  Counts leaked;
+
+  void fields(auto& field) {
+    field("bytes_verified", bytes_verified);
+    field("request_bytes", request_bytes);
+    field("gbps", gbps);
+    field("latency", latency);
+    field("retransmissions", retransmissions);
+    field("link_flap", link_flap);
+    field("queues", queues);
+    field("leaked", leaked);
+  }
+};
+
+// Why an end stopped: a fault, or an obstacle that is no device's fault.
+struct Trouble {
+  std::optional<Fault> fault;
+  bool local = false;  // the cause is at this end, and not on the way to the peer
+  std::optional<Error> obstacle;
+
+  void fields(auto& field) {
+    field("fault", fault);
+    field("local", local);
+    field("obstacle", obstacle);
+  }
+};
+
+struct EndReport {
+  std::uint64_t serial = 0;
+  End end = End::initiator;
+  Stage stage = Stage::finished;
+  std::optional<Trouble> trouble;  // its own, met before it heard of any other
+  bool halted = false;             // by its own trouble or by its peer's; its worker will end
+  bool unkillable = false;         // its process is stuck in the kernel
+  bool used_rdma_cm = false;
+  Measurements measured;
+  EndEvidence evidence;
+  std::vector<StepState> steps;
+  std::vector<Landing> landings;
+  std::vector<Fault> consequences;
+  Cleanup cleanup;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("stage", stage);
+    field("trouble", trouble);
+    field("halted", halted);
+    field("unkillable", unkillable);
+    field("used_rdma_cm", used_rdma_cm);
+    field("measured", measured);
+    if (!halted) return;
+    field("evidence", evidence);
+    field("steps", steps);
+    field("landings", landings);
+    field("consequences", consequences);
+    field("cleanup", cleanup);
+  }
+};
+
+using Reply = std::variant<DeviceReply, EndReport, PeerMail>;
+
+// A worker's line to its supervisor.
+class SupervisorLink {
+ public:
+  virtual ~SupervisorLink() = default;
+  virtual void send(const Reply& reply) = 0;
+  // Sleeps for at most `patience`.
+  virtual std::optional<Order> receive(Seconds patience) = 0;
+};
+
+std::string encode(const Order& order);
+std::string encode(const Reply& reply);
+Order decode_order(std::string_view text);
+Reply decode_reply(std::string_view text);
+
+}  // namespace pairqual

@@ -1,0 +1,125 @@
+#include "harness/worker/transfer.hpp"
+
+#include <algorithm>
+
+namespace pairqual {
+namespace {
+
+constexpr std::size_t most_latencies = 1U << 20U;
+
+Opcode opcode_of(Action action) {
+  switch (action) {
+    case Action::get: return Opcode::read;
+    case Action::send: return Opcode::send;
+    case Action::put_immediate: return Opcode::write_immediate;
+    case Action::receive: return Opcode::receive;
+    case Action::fetch_add: return Opcode::fetch_add;
+    case Action::compare_swap: return Opcode::compare_swap;
+    default: return Opcode::write;
+  }
+}
+
+bool lands_here(Action action) {
+  return pulls_data(action) || action == Action::receive;
+}
+
+}  // namespace
+
+ActiveTransfer::ActiveTransfer(const Workbench& bench, const Domains& domains, StepIndex index)
+    : index_{index},
+      step_{&bench.workload().steps[index]},
+      expected_{bench.expected(*step_).masked(0)},
+      local_{domains.locate(lands_here(step_->action) ? step_->to : step_->from)},
+      remote_{domains.locate(lands_here(step_->action) ? step_->from : step_->to)},
+      scratch_{domains.scratch(step_->domain)},
+      first_queue_{domains.first_queue(step_->domain) + step_->posting.first_queue},
+      chunk_bytes_{std::min({step_->posting.chunk == 0 ? step_->bytes : step_->posting.chunk,
+                             step_->bytes, bench.agreed.limits.message_bytes})},
+      chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_} {
+  if (step_->action == Action::receive || step_->action == Action::send) remote_ = {};
+  if (step_->posting.measure == Measure::latency) {
+    latencies_.reserve(std::min<std::uint64_t>(chunks_, most_latencies));
+  }
+}
+
+bool ActiveTransfer::payload_left(Clock::time_point now) const {
+  return !all_posted() || now - first_post_ < step_->posting.repeat_for;
+}
+
+std::optional<std::uint32_t> ActiveTransfer::next_queue(Clock::time_point now) {
+  if (!flushing_ && !finished_) {
+    if (payload_left(now)) return first_queue_ + lane_;
+    if (completed_ < posted_) return std::nullopt;
+    // The flush waits for the payload's completions, so that a PUT's own fault is seen on its own.
+    flushing_ = step_->flush;
+    finished_ = !flushing_;
+    flushes_to_post_ = flushes_to_complete_ =
+        flushing_
+            ? static_cast<std::uint32_t>(std::min<std::uint64_t>(step_->posting.queues, chunks_))
+            : 0;
+  }
+  if (flushes_to_post_ == 0) return std::nullopt;
+  return first_queue_ + flushes_to_post_ - 1;
+}
+
+Request ActiveTransfer::next_request(Clock::time_point now) {
+  if (flushing_) {
+    return {.opcode = Opcode::read,
+            .length = 1,
+            .local_key = scratch_.key,
+            .remote_key = remote_.key,
+            .local_address = scratch_.address,
+            .remote_address = remote_.address + --flushes_to_post_ * chunk_bytes_};
+  }
+  if (posted_++ == 0) first_post_ = now;
+  const Posting& posting = step_->posting;
+  const std::uint64_t offset = chunk_ * chunk_bytes_;
+  // An atomic finds the word that its result is to hold, and leaves the pattern's next.
+  const std::uint64_t word = expected_.from(static_cast<std::int64_t>(offset)).word();
+  const bool last = chunk_ + 1 == chunks_;
+  chunk_ = last ? 0 : chunk_ + 1;
+  lane_ = last || lane_ + 1 == posting.queues ? 0 : lane_ + 1;
+  const bool in_place = is_atomic(step_->action) || remote_.address == 0;
+  return {.opcode = opcode_of(step_->action),
+          .send_inline = posting.send_inline,
+          .fence = posting.fence,
+          .ends_transfer = last,
+          .segments = step_->action == Action::receive ? 1 : posting.segments,
+          .length = static_cast<std::uint32_t>(std::min(chunk_bytes_, step_->bytes - offset)),
+          .local_key = local_.key,
+          .remote_key = remote_.key,
+          .immediate = static_cast<std::uint32_t>(word >> 32U),
+          .local_address = local_.address + offset,
+          .remote_address = remote_.address + (in_place ? 0 : offset),
+          .compare_or_add = step_->action == Action::fetch_add ? Pattern::stride : word,
+          .swap = word + Pattern::stride};
+}
+
+void ActiveTransfer::on_success(const LedgerRequest& request, Clock::time_point now) {
+  if (request.flush) {
+    finished_ = --flushes_to_complete_ == 0;
+    return;
+  }
+  ++completed_;
+  bytes_moved_ += request.request.length;
+  last_completion_ = now;
+  if (latencies_.size() < latencies_.capacity()) latencies_.push_back(now - request.posted);
+}
+
+void ActiveTransfer::measure(Measurements& into) {
+  if (step_->action == Action::receive) return;
+  const Seconds taken = last_completion_ - first_post_;
+  if (step_->posting.measure == Measure::bandwidth && taken > Seconds{0}) {
+    const double gbps = static_cast<double>(bytes_moved_) * 8e-9 / taken.count();
+    into.gbps = std::min(gbps, into.gbps.value_or(gbps));  // of several, the slowest
+  }
+  if (latencies_.empty()) return;
+  std::ranges::sort(latencies_);
+  const auto percentile = [&](std::size_t percent) {
+    const Clock::duration value = latencies_[(latencies_.size() * percent + 99) / 100 - 1];
+    return std::chrono::duration<double, std::micro>{value}.count();
+  };
+  into.latency = {percentile(50), percentile(99), percentile(100)};
+}
+
+}  // namespace pairqual

@@ -1,0 +1,58 @@
+// One step's requests: which comes next on which queue, and when the step is done.
+#pragma once
+
+#include "harness/worker/domains.hpp"
+
+namespace pairqual {
+
+class ActiveTransfer {
+ public:
+  ActiveTransfer(const Workbench& bench, const Domains& domains, StepIndex index);
+
+  // The queue that next_request() belongs on; nothing while there is nothing to post.
+  [[nodiscard]] std::optional<std::uint32_t> next_queue(Clock::time_point now);
+  // Has no id yet. Moves on to the one after it.
+  Request next_request(Clock::time_point now);
+  void on_success(const LedgerRequest& request, Clock::time_point now);
+
+  [[nodiscard]] StepIndex index() const { return index_; }
+  [[nodiscard]] const Step& step() const { return *step_; }
+  [[nodiscard]] bool flushing() const { return flushing_; }
+  // Whether each of its bytes has been posted at least once.
+  [[nodiscard]] bool all_posted() const { return posted_ >= chunks_; }
+  [[nodiscard]] bool repeating() const { return posted_ > chunks_; }
+  [[nodiscard]] bool finished() const { return finished_; }
+  [[nodiscard]] std::uint64_t request_bytes() const { return chunk_bytes_; }
+
+  // Adds the figures that the step was to take. Call it once, when it has finished.
+  void measure(Measurements& into);
+
+ private:
+  [[nodiscard]] bool payload_left(Clock::time_point now) const;
+
+  StepIndex index_;
+  const Step* step_;
+  Pattern expected_;
+  Location local_;
+  Location remote_;
+  Location scratch_;
+  std::uint32_t first_queue_;
+  std::uint64_t chunk_bytes_;
+  std::uint64_t chunks_;
+
+  std::uint64_t posted_ = 0;
+  std::uint64_t completed_ = 0;
+  std::uint64_t chunk_ = 0;  // the next to post
+  std::uint32_t lane_ = 0;   // and its queue, counted from the step's first
+  bool flushing_ = false;
+  std::uint32_t flushes_to_post_ = 0;
+  std::uint32_t flushes_to_complete_ = 0;
+  bool finished_ = false;
+
+  Clock::time_point first_post_;
+  Clock::time_point last_completion_;
+  std::uint64_t bytes_moved_ = 0;
+  std::vector<Clock::duration> latencies_;
+};
+
+}  // namespace pairqual

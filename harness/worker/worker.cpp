@@ -1,0 +1,120 @@
+#include "harness/worker/worker.hpp"
+
+#include <numa.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "harness/system/channel.hpp"
+#include "harness/worker/attempt.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+
+class SocketLink final : public SupervisorLink {
+ public:
+  void send(const Reply& reply) override {
+    channel_.send(encode(reply));
+    // If the supervisor stops reading, it finds this process silent and ends it.
+    while (!channel_.flush()) {
+      pollfd writable{worker_socket_descriptor, POLLOUT, 0};
+      wait_for_events({&writable, 1}, 1s);
+    }
+  }
+
+  std::optional<Order> receive(Seconds patience) override {
+    auto line = channel_.receive();
+    if (!line && patience > 0s) {
+      pollfd events = channel_.wanted_events();
+      wait_for_events({&events, 1}, patience);
+      line = channel_.receive();
+    }
+    if (line) return decode_order(*line);
+    if (channel_.closed()) throw EnvironmentError("a worker's supervisor has gone");
+    return std::nullopt;
+  }
+
+ private:
+  Channel channel_{FileDescriptor{worker_socket_descriptor}};
+};
+
+// mpirun binds a rank to one core, which all its workers would otherwise share. Failing to move
+// costs speed and nothing else.
+void leave_the_ranks_core() {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return;
+  cpu_set_t all;
+  CPU_ZERO(&all);
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
+  sched_setaffinity(0, sizeof all, &all);
+}
+
+// Preferred and not bound, so that a full or forbidden node slows a case down and does not fail it.
+void move_to_node(std::optional<std::uint32_t> node) {
+  if (!node || numa_available() < 0) return;
+  numa_run_on_node(static_cast<int>(*node));
+  numa_set_preferred(static_cast<int>(*node));
+}
+
+DeviceReply describe_device(Transport& device) {
+  const Result<PortOffer> offer = device.open();
+  const Result<DeviceInventory> described = device.describe();
+  DeviceReply reply{.inventory = described.ok() ? *described : DeviceInventory{}};
+  if (!offer.ok() || !described.ok()) {
+    reply.error = offer.ok() ? described.error() : offer.error();
+    return reply;
+  }
+  DeviceInventory& facts = reply.inventory;
+  facts.port_state = offer->state;
+  facts.mtu_bytes = offer->limits.mtu_bytes;
+  facts.rejected_gids = offer->rejected;
+  if (offer->addresses.empty()) {
+    if (offer->active()) reply.error = no_usable_address(*offer);
+    return reply;
+  }
+  const Address& best = offer->addresses.front();
+  facts.subnet = best.subnet;
+  if (best.kind == AddressKind::sim) return reply;
+  facts.gid = best.gid;
+  facts.gid_index = best.gid_index;
+  facts.gid_type = name_of(best.kind);
+  if (!best.netdev.empty()) facts.netdev = best.netdev;
+  if (best.kind == AddressKind::infiniband) facts.lid = best.lid;
+  return reply;
+}
+
+}  // namespace
+
+void serve_as_worker() {
+  const SharedLedger shared{FileDescriptor{worker_ledger_descriptor}};
+  Ledger& ledger = shared.get();
+  SocketLink link;
+  std::unique_ptr<Transport> device;
+  leave_the_ranks_core();
+  while (true) {
+    ledger.enter(Call::wait);
+    const std::optional<Order> order = link.receive(1s);
+    if (!order) continue;
+    if (const auto* const spec = std::get_if<PortSpec>(&*order)) {
+      move_to_node(spec->numa_node);
+      device = make_transport(*spec);
+    } else if (const auto* const assignment = std::get_if<Assignment>(&*order)) {
+      if (!run_attempt(*assignment, *device, ledger, link)) return;
+    } else if (const auto* const task = std::get_if<DeviceOrder>(&*order)) {
+      if (*task == DeviceOrder::close) {
+        ledger.enter(Call::close_device);
+        const Result<> closed = device->close();
+        return link.send(
+            DeviceReply{.error = closed.ok() ? std::nullopt : std::optional{closed.error()}});
+      }
+      ledger.enter(Call::open_device);
+      const DeviceReply reply = describe_device(*device);
+      move_to_node(reply.inventory.numa_node);
+      link.send(reply);
+    }
+  }
+}
+
+}  // namespace pairqual
