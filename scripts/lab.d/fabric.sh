@@ -36,7 +36,7 @@ address_ports() {
 # add_devices COUNT
 add_devices() {
   local n
-  for ((n = 0; n < $1; n++)); do echo "link add rxe$n type rxe netdev e$n"; done | rdma -batch -
+  for ((n = 0; n < $1; n++)); do rdma link add "rxe$n" type rxe netdev "e$n"; done
 }
 
 # Lets ports of this one host answer each other's ARP requests.
