@@ -171,13 +171,10 @@ Lines cleanup_of(const Evidence& evidence) {
 }  // namespace
 
 std::vector<Passage> captured_details(const Evidence& evidence) {
-  std::vector<Passage> passages;
-  for (const End end : both_ends) {
-    passages.push_back(
-        {fmt::format("Requests at the {}", name_of(end)), requests_of(evidence.ends[end])});
-  }
-  passages.push_back({"Steps", steps_of(evidence)});
-  passages.push_back({"Counters", counters_of(evidence)});
+  std::vector<Passage> passages{{"Requests at the initiator", requests_of(evidence.ends.initiator)},
+                                {"Requests at the target", requests_of(evidence.ends.target)},
+                                {"Steps", steps_of(evidence)},
+                                {"Counters", counters_of(evidence)}};
   for (const End end : both_ends) {
     const EndEvidence& captured = evidence.ends[end];
     passages.push_back(

@@ -125,8 +125,8 @@ bool concerns(const Finding& finding, const Attempt& attempt) {
   }
 }
 
-std::string diagnosis(const Summary& summary, const Attempt& attempt,
-                      const RenderOptions& options) {
+std::string findings_about(const Summary& summary, const Attempt& attempt,
+                           const RenderOptions& options) {
   std::string text;
   for (Finding finding : summary.findings) {
     if (!concerns(finding, attempt)) continue;
@@ -198,7 +198,7 @@ std::string explain(const StoredRun& run, const FaultSelection& selection,
   const Attempt& first = *faults.front();
   faults.erase(faults.begin());
   return notes + story_text(tell_fault(run, first), options.width) +
-         diagnosis(summary, first, options) + other_faults(faults, options.width);
+         findings_about(summary, first, options) + other_faults(faults, options.width);
 }
 
 }  // namespace pairqual
