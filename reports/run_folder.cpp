@@ -56,13 +56,16 @@ struct Reading {
 // Parsing the journals is most of a report's work.
 std::vector<Reading> read_in_parallel(const std::vector<fs::path>& paths) {
   constexpr std::size_t most_threads = 8;
+  constexpr std::size_t largest_copied = 10'000;
   std::vector<Reading> readings(paths.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (std::size_t index = next++; index < paths.size(); index = next++) {
       try {
-        readings[index].run = read_run(paths[index]);
-        readings[index].run->attempts.shrink_to_fit();
+        std::vector<Attempt>& attempts =
+            readings[index].run.emplace(read_run(paths[index])).attempts;
+        // Spare room adds up over many runs. A large run's is never touched, and a copy would cost.
+        if (attempts.size() < largest_copied) attempts.shrink_to_fit();
       } catch (const InputError& error) {
         readings[index].problem = error.what();
       }

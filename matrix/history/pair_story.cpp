@@ -10,7 +10,7 @@
 namespace pairqual::diagnosis {
 namespace {
 
-constexpr std::size_t most_epochs = 200;
+constexpr std::size_t most_epochs = 100;
 constexpr std::size_t most_sentences = 12;
 constexpr std::size_t most_changes_named = 5;
 // A shorter stretch of passes after a change says no more than an intermittent fault's do.

@@ -14,7 +14,7 @@ namespace {
 
 using namespace diagnosis;
 
-constexpr std::size_t most_stories = 1000;
+constexpr std::size_t most_stories = 200;
 constexpr std::size_t most_stale_listed = 100;
 
 // Sets each failed link's `regression`, and tells the worst `stories` of them.

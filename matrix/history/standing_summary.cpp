@@ -27,18 +27,39 @@ class HiddenAttempts {
   std::vector<std::pair<Attempt*, Outcome>> hidden_;
 };
 
-// Why a finding of the whole history is not one of now. Empty if none of its failures is excused.
-std::string excuse_for(const Finding& finding, const Standings& standings) {
+bool names_a_cause(const Finding& finding) {
+  return finding.severity == Severity::fail && finding.kind != FindingKind::ambiguous;
+}
+
+// The failed cases that lie within what a finding names.
+std::vector<const FailedCase*> failures_under(const Finding& finding, const AttemptTable& table,
+                                              const Standings& standings) {
   const std::set<std::string_view> devices{finding.devices.begin(), finding.devices.end()};
   const bool needs_both = finding.kind == FindingKind::path || finding.kind == FindingKind::pair ||
                           (finding.kind == FindingKind::ambiguous && devices.size() > 1);
-  std::set<Standing> met;
+  std::vector<const FailedCase*> found;
   for (const LinkStanding& link : standings.links) {
     if (link.failed.empty()) break;
-    const std::size_t ends = devices.count(link.pair.initiator) + devices.count(link.pair.target);
+    const PairHistory& pair = link.pair;
+    const std::size_t ends = devices.count(pair.initiator) + devices.count(pair.target);
     if (!devices.empty() && ends < (needs_both ? 2 : 1)) continue;
-    for (const FailedCase& failed : link.failed) met.insert(failed.standing);
+    if (finding.kind == FindingKind::path && pair.directed &&
+        pair.initiator != finding.devices[0]) {
+      continue;
+    }
+    for (const FailedCase& failed : link.failed) {
+      if (std::ranges::count(finding.cases, table.cases()[failed.cell->workload]) > 0) {
+        found.push_back(&failed);
+      }
+    }
   }
+  return found;
+}
+
+// Empty if every one of them still counts.
+std::string excuse_for(const std::vector<const FailedCase*>& failures) {
+  std::set<Standing> met;
+  for (const FailedCase* failed : failures) met.insert(failed->standing);
   if (met.empty() || fails_check(*met.rbegin())) return {};
   if (fails_check(*met.begin())) return "partly cleared or tracked";
   if (*met.begin() == Standing::known_issue) return "known issue";
@@ -46,18 +67,88 @@ std::string excuse_for(const Finding& finding, const Standings& standings) {
 }
 
 // The causes of now come from a diagnosis of their own, or an old dead device would mask a new bad
-// path. Those of the past stay, with their excuses.
-void merge_findings(Summary& summary, std::vector<Finding> findings, const Standings& standings) {
-  std::set<std::pair<FindingKind, std::vector<std::string>>> current;
-  for (const Finding& finding : findings) {
-    if (finding.severity == Severity::fail) current.emplace(finding.kind, finding.devices);
+// path. Cleared failures that no cause explains stay in it: they are the background rate, and
+// without them a healthy pair's bad luck would look significant.
+class FindingsOfNow {
+ public:
+  FindingsOfNow(const AttemptTable& table, const Standings& standings)
+      : table_{table}, standings_{standings} {}
+
+  std::vector<Finding> from(std::vector<Finding> past, std::span<StoredRun> runs) {
+    const std::vector<const Row*> rows = choose_hidden(past);
+    if (rows.empty()) return excused(std::move(past));
+    const HiddenAttempts hidden{runs, rows};
+    std::vector<Finding> findings = excused(summarize(runs).findings);
+    std::set<std::pair<FindingKind, std::vector<std::string>>> current;
+    for (const Finding& finding : findings) {
+      if (finding.severity == Severity::fail) current.emplace(finding.kind, finding.devices);
+    }
+    for (Finding& old : past) {
+      if (old.severity != Severity::fail || current.contains({old.kind, old.devices})) continue;
+      old.excuse = excuse_for(failures_under(old, table_, standings_));
+      if (!old.excuse.empty()) findings.push_back(std::move(old));
+    }
+    return findings;
   }
-  for (Finding& past : summary.findings) {
-    if (past.severity != Severity::fail || current.contains({past.kind, past.devices})) continue;
-    past.excuse = excuse_for(past, standings);
-    if (!past.excuse.empty()) findings.push_back(std::move(past));
+
+ private:
+  [[nodiscard]] std::set<const FailedCase*> explained_by(
+      const std::vector<Finding>& findings) const {
+    std::set<const FailedCase*> explained;
+    for (const Finding& finding : findings) {
+      if (!names_a_cause(finding)) continue;
+      const std::vector<const FailedCase*> own = failures_under(finding, table_, standings_);
+      explained.insert(own.begin(), own.end());
+    }
+    return explained;
   }
-  summary.findings = std::move(findings);
+
+  std::vector<const Row*> choose_hidden(const std::vector<Finding>& past) {
+    const std::set<const FailedCase*> explained = explained_by(past);
+    std::vector<const Row*> rows = standings_.excused;
+    for (const LinkStanding& link : standings_.links) {
+      for (const FailedCase& failed : link.failed) {
+        if (fails_check(failed.standing)) continue;
+        if (failed.standing == Standing::cleared && !explained.contains(&failed)) continue;
+        hidden_.insert(&failed);
+        for (const Row& row : failed.cell->rows) {
+          if (row_failed(&row)) rows.push_back(&row);
+        }
+      }
+    }
+    return rows;
+  }
+
+  // Marks those in which every failure is cleared, and puts them last.
+  [[nodiscard]] std::vector<Finding> excused(std::vector<Finding> findings) const {
+    const std::set<const FailedCase*> explained = explained_by(findings);
+    for (Finding& finding : findings) {
+      if (finding.severity != Severity::fail) continue;
+      std::vector<const FailedCase*> own = failures_under(finding, table_, standings_);
+      std::erase_if(own, [&](const FailedCase* failed) {
+        return hidden_.contains(failed) || (!names_a_cause(finding) && explained.contains(failed));
+      });
+      if (std::ranges::none_of(own, fails_check, &FailedCase::standing)) {
+        finding.excuse = excuse_for(own);
+      }
+    }
+    std::ranges::stable_partition(findings, [](const Finding& one) { return one.excuse.empty(); });
+    return findings;
+  }
+
+  const AttemptTable& table_;
+  const Standings& standings_;
+  std::set<const FailedCase*> hidden_;
+};
+
+bool fails_now(const Summary& summary, std::span<const StoredRun> runs,
+               const Standings& standings) {
+  const bool strict =
+      std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; });
+  return standings.device_check_fails ||
+         (!standings.links.empty() && fails_check(standings.links.front().pair.standing)) ||
+         (strict &&
+          std::ranges::count(summary.findings, Severity::degraded, &Finding::severity) > 0);
 }
 
 void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Standings& standings,
@@ -96,12 +187,7 @@ void bring_up_to_date(Summary& summary, std::span<StoredRun> runs, const Attempt
       standings.issues_met.empty()) {
     return;
   }
-  if (!standings.excused.empty()) {
-    const HiddenAttempts hidden{runs, standings.excused};
-    Summary now = summarize(runs);
-    summary.verdict = now.verdict;
-    merge_findings(summary, std::move(now.findings), standings);
-  }
+  summary.findings = FindingsOfNow{table, standings}.from(std::move(summary.findings), runs);
   drop_outdated_gaps(summary, table, standings, gaps);
   summary.incomplete_reasons.clear();
   if (std::ranges::none_of(standings.links, [&](const LinkStanding& link) {
@@ -113,11 +199,8 @@ void bring_up_to_date(Summary& summary, std::span<StoredRun> runs, const Attempt
   if (!gaps.sentences.empty()) {
     summary.incomplete_reasons.emplace_back("some attempts gave no result, and have not run since");
   }
-  if (!standings.links.empty() && fails_check(standings.links.front().pair.standing)) {
-    summary.verdict = Verdict::fail;
-  } else if (summary.verdict != Verdict::fail) {
-    summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
-  }
+  summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
+  if (fails_now(summary, runs, standings)) summary.verdict = Verdict::fail;
 }
 
 }  // namespace pairqual::diagnosis

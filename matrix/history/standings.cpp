@@ -15,7 +15,9 @@ Standings::Standings(const AttemptTable& table, const Chronology& order,
     rest = {next, rest.end()};
   }
   for (const Row& check : table.device_checks()) judge_device_check(check);
-  std::ranges::stable_sort(links, {}, [](const LinkStanding& link) { return link.pair.standing; });
+  std::ranges::stable_sort(links, {}, [](const LinkStanding& link) {
+    return std::pair{link.pair.standing, UINT64_MAX - link.pair.failed};
+  });
 }
 
 const Row* Standings::later_of(const Row* one, const Row& other) const {
@@ -73,9 +75,6 @@ FailedCase Standings::judge(const Cell& cell, const Row& last_failure) {
     if (failed.passes_in_a_row > 0) failed.standing = Standing::suspect;
     if (failed.issue != nullptr) failed.standing = Standing::known_issue;
   }
-  for (const Row& row : cell.rows) {
-    if (row_failed(&row) && !fails_check(failed.standing)) excused.push_back(&row);
-  }
   return failed;
 }
 
@@ -110,7 +109,9 @@ void Standings::judge_device_check(const Row& check) {
   if (is_replaced(check.pair.initiator) || (pass != nullptr && order_.follows(*pass, check)) ||
       meet_issues(check.link(), check.attempt->case_name) != nullptr) {
     excused.push_back(&check);
-  } else if (outcome != Outcome::fail) {
+  } else if (outcome == Outcome::fail) {
+    device_check_fails = true;
+  } else {
     owed.push_back(&check);
   }
 }

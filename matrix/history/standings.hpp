@@ -31,8 +31,9 @@ class Standings {
 
   // Those with a pass or a failure, worst first.
   std::vector<LinkStanding> links;
-  // Failures and errors that are outdated or tracked.
+  // Errors, skips and failed device checks that are outdated or tracked.
   std::vector<const Row*> excused;
+  bool device_check_fails = false;  // one that is neither
   // Errors, and the skips that no plan accounts for, which nothing has made up for.
   std::vector<const Row*> owed;
   // The entries that cover something, expired ones too.

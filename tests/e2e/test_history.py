@@ -166,6 +166,29 @@ def test_what_did_not_run_counts_until_it_has(runs, report, unfinished):
     assert {pair["status"] for pair in summary["pairs"]} == {"pass"}
 
 
+@pytest.mark.parametrize("outcome, verdict", [("fail", "fail"), ("error", "incomplete")])
+def test_a_port_that_was_down_counts_until_its_device_passes(runs, report, outcome, verdict):
+    runs.add()
+    check = {"case": "device.check", "initiator": "h/mlx5_3", "target": "h/mlx5_3",
+             "outcome": outcome, "reason": "the port is down"}
+    runs.add(devices=2, repeat=2, extra=lambda *_, once=iter([check]): next(once, {}))
+    runs.add(devices=3)
+    assert report()["verdict"] == verdict
+    runs.add()
+    summary = report()
+    assert (summary["verdict"], summary["findings"]) == ("pass", [])
+
+
+def test_scattered_failures_are_excused_once_all_are_cleared(runs, report):
+    runs.add(repeat=10)
+    runs.add(on_path(0, 1))
+    runs.add(on_path(2, 3))
+    runs.add(repeat=9)
+    assert {finding[-1] for finding in findings(report())} == {""}
+    runs.add()
+    assert {finding[-1] for finding in findings(report())} == {"passing again"}
+
+
 def test_filters(runs, report):
     runs.add(on_path(1, 2, "get.1k"), cases=["put.1k", "get.1k"], labels={"branch": "dev"})
     runs.add(labels={"branch": "main"})

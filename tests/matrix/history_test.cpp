@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/json.hpp"
+#include "base/random.hpp"
+#include "matrix/history/review.hpp"
+
+namespace pairqual {
+namespace {
+
+std::string card(std::uint32_t number) {
+  return fmt::format("h/{}", number);
+}
+
+// A run a day, with one attempt on each pair.
+std::vector<StoredRun> daily_runs(std::uint32_t days, std::uint32_t devices,
+                                  const std::function<bool(Pair)>& fails) {
+  std::vector<StoredRun> runs;
+  for (std::uint32_t day = 0; day < days; ++day) {
+    StoredRun& run = runs.emplace_back();
+    run.record.id = fmt::format("day{}", day);
+    run.record.state = RunState::complete;
+    run.record.started = Timestamp{std::chrono::days{day}};
+    for (std::uint32_t position = 0; position < devices * devices; ++position) {
+      const Pair pair{position / devices, position % devices};
+      if (pair.initiator == pair.target) continue;
+      run.attempts.push_back({.id = fmt::format("{}-{}", day, position),
+                              .time = run.record.started,
+                              .case_name = "put.1k",
+                              .initiator = card(pair.initiator),
+                              .target = card(pair.target),
+                              .outcome = fails(pair) ? Outcome::fail : Outcome::pass});
+    }
+  }
+  return runs;
+}
+
+Summary reviewed(std::vector<StoredRun> runs, const HistoryOptions& options = {.now = {}}) {
+  HistorySelection selection = select_history(std::move(runs), options.filter);
+  return review_history(selection, options);
+}
+
+TEST(History, FailsExactlyWhileAFailureIsAmongTheLastRuns) {
+  Random random{1};
+  for (int trial = 0; trial < 200; ++trial) {
+    const auto runs = daily_runs(8, 3, [&](Pair) { return random.chance(0.04); });
+    const std::uint64_t passes = 1 + random.below(5);
+    const bool recent_failure =
+        std::ranges::any_of(std::span{runs}.last(passes), [](const auto& run) {
+          return std::ranges::count(run.attempts, Outcome::fail, &Attempt::outcome) > 0;
+        });
+    ASSERT_EQ(reviewed(runs, {.passes_to_clear = passes}).verdict,
+              recent_failure ? Verdict::fail : Verdict::pass)
+        << trial;
+  }
+}
+
+TEST(History, NeitherOrderNorCopiesChangeItAndItChangesNoAttempt) {
+  Random random{2};
+  for (int trial = 0; trial < 30; ++trial) {
+    const auto runs = daily_runs(14, 3, [&](Pair) { return random.chance(0.05); });
+    std::vector<StoredRun> jumbled{runs.rbegin(), runs.rend()};
+    jumbled.push_back(runs[random.below(runs.size())]);
+    jumbled.back().attempts.resize(random.below(7));
+    HistorySelection selection = select_history(std::move(jumbled), {});
+    Summary summary = review_history(selection, {.now = {}});
+    summary.notes.clear();
+    ASSERT_EQ(to_json(summary), to_json(reviewed(runs)));
+    for (std::size_t day = 0; day < runs.size(); ++day) {
+      ASSERT_EQ(to_json(selection.runs[day].attempts), to_json(runs[day].attempts));
+    }
+  }
+}
+
+// Setting cleared failures aside must neither lose the bad path nor make the noise stand out.
+TEST(History, FindsAnIntermittentPathAmidNoise) {
+  constexpr int histories = 200;
+  constexpr std::uint32_t devices = 8;
+  Random random{3};
+  int found = 0;
+  int blamed_healthy = 0;
+  for (int trial = 0; trial < histories; ++trial) {
+    const Summary summary = reviewed(daily_runs(40, devices, [&](Pair pair) {
+      return random.chance(pair == Pair{5, 6} ? 0.2 : 0.001);
+    }));
+    const auto is_planted = [](const Finding& finding) {
+      return finding.kind == FindingKind::path && finding.devices == std::vector{card(5), card(6)};
+    };
+    found += std::ranges::any_of(summary.findings, is_planted) ? 1 : 0;
+    blamed_healthy +=
+        std::ranges::any_of(summary.findings,
+                            [&](const Finding& finding) {
+                              return finding.kind != FindingKind::ambiguous && !is_planted(finding);
+                            })
+            ? 1
+            : 0;
+  }
+  EXPECT_GE(found, histories * 95 / 100);
+  EXPECT_LE(blamed_healthy, histories / 100);
+}
+
+}  // namespace
+}  // namespace pairqual
