@@ -122,7 +122,7 @@ std::vector<FactChange> fact_changes(const FactsBySubject& before, const FactsBy
       changes.push_back({key.first, key.second, old->second, value});
     }
   }
-  std::ranges::stable_partition(changes, is_reboot);
+  std::stable_partition(changes.begin(), changes.end(), is_reboot);
   return changes;
 }
 

@@ -132,7 +132,7 @@ class FindingsOfNow {
         finding.excuse = excuse_for(own);
       }
     }
-    std::ranges::stable_partition(findings, [](const Finding& one) { return one.excuse.empty(); });
+    std::stable_partition(findings.begin(), findings.end(), [](const Finding& one) { return one.excuse.empty(); });
     return findings;
   }
 

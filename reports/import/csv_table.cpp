@@ -141,6 +141,7 @@ bool is_decoration(const CsvRow& row) {
 CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& required) {
   constexpr std::size_t most_lines_above = 100;
   std::vector<std::string_view> fewest_missing;
+  fewest_missing.reserve(required.size());
   for (const ColumnNames& names : required) fewest_missing.push_back(names.front());
   std::size_t nearest_line = 0;
   if (trim(text).empty()) throw InputError("the file is empty");
