@@ -60,8 +60,8 @@ void count_attempts(const AttemptTable& table, History& history) {
   std::ranges::for_each(table.device_checks(), count);
 }
 
-void add_history(Summary& summary, HistorySelection& selection, const HistoryOptions& options) {
-  const AttemptTable table{selection.runs};
+void add_history(Summary& summary, const AttemptTable& table, HistorySelection& selection,
+                 const HistoryOptions& options) {
   const Chronology order{table};
   Standings standings{table, order, selection.replaced, options};
   HistoryGaps gaps = find_history_gaps(table, standings);
@@ -85,10 +85,11 @@ void add_history(Summary& summary, HistorySelection& selection, const HistoryOpt
 }  // namespace
 
 Summary review_history(HistorySelection& selection, const HistoryOptions& options) {
-  Summary summary = summarize(selection.runs);
+  const AttemptTable table{selection.runs};
+  Summary summary = summarize(table);
   const bool lone_run = selection.runs.size() == 1 && !is_imported(selection.runs[0].record);
   if (!lone_run || !options.known_issues.empty() || !selection.replaced.empty()) {
-    add_history(summary, selection, options);
+    add_history(summary, table, selection, options);
   }
   summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
   return summary;

@@ -78,7 +78,7 @@ class FindingsOfNow {
     const std::vector<const Row*> rows = choose_hidden(past);
     if (rows.empty()) return excused(std::move(past));
     const HiddenAttempts hidden{runs, rows};
-    std::vector<Finding> findings = excused(summarize(runs).findings);
+    std::vector<Finding> findings = excused(summarize(table_).findings);
     std::set<std::pair<FindingKind, std::vector<std::string>>> current;
     for (const Finding& finding : findings) {
       if (finding.severity == Severity::fail) current.emplace(finding.kind, finding.devices);
@@ -132,7 +132,8 @@ class FindingsOfNow {
         finding.excuse = excuse_for(own);
       }
     }
-    std::stable_partition(findings.begin(), findings.end(), [](const Finding& one) { return one.excuse.empty(); });
+    std::stable_partition(findings.begin(), findings.end(),
+                          [](const Finding& one) { return one.excuse.empty(); });
     return findings;
   }
 

@@ -114,8 +114,10 @@ std::vector<TestResult> read_googletest(std::string_view text) {
   refuse_large_document(text);
   auto report = from_json<Report>(text);
   std::vector<TestResult> results;
+  ResultsBudget budget;
   for (Suite& suite : report.suites) {
-    for (Test& test : suite.tests) results.push_back(result_of(test, suite, report));
+    for (Test& test : suite.tests)
+      budget.charge(results.emplace_back(result_of(test, suite, report)));
   }
   return results;
 }

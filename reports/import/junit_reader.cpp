@@ -132,11 +132,13 @@ class JunitReader {
       throw LineError(line, fmt::format("suites are nested more than {} deep", deepest));
     }
     take_context(suite, context);
+    budget_.charge(context);
     for (const pugi::xml_node child : suite.children()) {
       const std::string tag = tag_of(child);
       if (tag.starts_with("testsuite")) read_suite(child, context, depth + 1);
       if (tag != "testcase" && tag != "failure" && tag != "error") continue;
       context.line = line_at(child.offset_debug());
+      budget_.charge(context);
       try {
         tag == "testcase" ? read_case(child, context) : read_suite_fault(child, context);
       } catch (const InputError& error) {
@@ -168,6 +170,7 @@ class JunitReader {
       if (tag == "skipped") worsen(test, Outcome::skip, message_of(child));
       if (tag == "system-out" || tag == "system-err") take_skip_in_output(child, test);
       if (tag.starts_with("flaky") || tag.starts_with("rerun")) {
+        budget_.charge(unjudged);
         worsen(results_.emplace_back(unjudged), Outcome::fail, message_of(child));
       }
     }
@@ -179,6 +182,7 @@ class JunitReader {
   std::size_t counted_ = 0;
   std::size_t line_ = 1;
   std::vector<TestResult> results_;
+  ResultsBudget budget_;
 };
 
 }  // namespace

@@ -13,6 +13,18 @@ void refuse_large_document(std::string_view text) {
                                format_size(largest_results_document_bytes)));
 }
 
+void ResultsBudget::charge(const TestResult& result) {
+  constexpr std::uint64_t most_bytes = 512_MiB;
+  constexpr std::uint64_t bytes_per_property = 100;
+  spent_bytes_ += sizeof result + result.name.size() + result.time.size() + result.host.size();
+  for (const auto& [name, value] : result.properties) {
+    spent_bytes_ += bytes_per_property + name.size() + value.size();
+  }
+  if (spent_bytes_ <= most_bytes) return;
+  throw InputError(fmt::format("its tests and their properties would take more than {}; split it",
+                               format_size(most_bytes)));
+}
+
 bool announces_skip(std::string_view line) {
   // Ranks' output is interleaved, so the mark need not start its line.
   return line.find("[SKIP]") != std::string_view::npos;

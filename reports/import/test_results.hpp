@@ -32,6 +32,16 @@ std::vector<TestResult> read_googletest(std::string_view text);
 // Throws InputError for a document past the limit.
 void refuse_large_document(std::string_view text);
 
+// Each test gets a copy of its suites' properties, so a small document could fill the memory.
+class ResultsBudget {
+ public:
+  // Throws InputError once the results would take more than 512 MiB.
+  void charge(const TestResult& result);
+
+ private:
+  std::uint64_t spent_bytes_ = 0;
+};
+
 // Whether a line of a test's output says that it did nothing, though it may go on to report a pass.
 bool announces_skip(std::string_view line);
 

@@ -122,6 +122,7 @@ def test_a_table_reads_the_same_however_it_was_saved(imported, saved):
     ("<testsuite>\n<testcase name='a'>\n</testsuite>", "input:3: bad XML"),
     ("<html/>", "input:1: <html> is not JUnit's"),
     ("<testsuite>" * 100_000 + "</testsuite>" * 100_000, "nested more than 64 deep"),
+    (f"<testsuite note='{'x' * 10**7}'>" + "<testsuite/>" * 10**5 + "</testsuite>", "512 MiB"),
     ('{"testsuites":' + "[" * 100_000, "nested more than 64"),
     ('{"testsuites":[{"testsuite":[{"name":"a"}]}]}', "this lists tests, and holds no results"),
     ("::group::l3 T (rt=r, dev=2) [FAIL rc=1 1.0s, devices=[5,", "input:1: the test's list"),
