@@ -268,3 +268,20 @@ def test_bad_input(runs, pairqual, tmp_path, arguments, message):
     process = pairqual("report", *arguments)
     assert (process.returncode, process.stdout) == (2, "")
     assert message in process.stderr
+
+
+def test_real_runs_from_a_fault_to_its_clearing(pairqual, report, tmp_path):
+    def run(name, *flags):
+        return pairqual("run", "--backend", "sim", "--sim-devices", 4, "--cases", "put.1k",
+                        "--out", f"runs/{name}", *flags).returncode
+
+    assert run("good") == 0
+    assert run("bad", "--inject", "stall:1:2", "--stall-timeout", "200ms", "--error-wait", 0) == 1
+    assert report(path="runs/bad") == json.loads((tmp_path / "runs/bad/summary.json").read_text())
+    assert pairqual("diff", "runs/good", "runs/bad").returncode == 1
+    assert findings(report()) == [("path", "1", "2", "")]
+    pairqual("report", "runs", "--list", "bad", "--output", "bad.txt")
+    assert run("again", "--pairs", "@bad.txt", "--repeat", 10) == 0
+    summary = report()
+    assert (summary["verdict"], findings(summary)) == (
+        "pass", [("path", "1", "2", "passing again")])
