@@ -88,6 +88,8 @@ Lines counters_of(const Evidence& evidence) {
           fmt::format("{}, {}: {}", name_of(end), name_of(meaning), join(changes, ", ")));
     }
   }
+  const auto unread = [&](End end) { return evidence.ends[end].unavailable.contains("counters"); };
+  if (std::ranges::all_of(both_ends, unread)) return lines;
   lines.emplace_back(trouble ? "These count the whole port, other jobs' traffic included."
                              : "No change in an error or retry counter was seen, which clears "
                                "nothing: many faults leave them at zero.");

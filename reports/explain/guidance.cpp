@@ -38,7 +38,7 @@ Guidance guidance_for(FaultKind kind) {
           "the worker is still there, /proc/PID/stack shows where it waits."};
     case FaultKind::crash:
       return {"The worker process ended in the middle of the attempt.",
-              "A crash of the peer: each device has a process of its own.",
+              "Another device's driver calls as the cause: each device has a process of its own.",
               "Read that host's kernel log for an out-of-memory kill or a segmentation fault, "
               "keep the core dump, and compare its provider library with other hosts'."};
     case FaultKind::teardown:

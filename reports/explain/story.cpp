@@ -54,9 +54,10 @@ std::string describe_mismatch(const Mismatch& mismatch) {
 }
 
 std::string describe_fault(const Fault& fault) {
-  std::string text = fmt::format("{} at the {}, while {}{}", name_of(fault.kind),
-                                 name_of(fault.end), activity_of(fault.phase),
-                                 fault.call.empty() ? "" : fmt::format(" ({})", fault.call));
+  std::string text = fmt::format(
+      "{} at the {}, while {}{}", name_of(fault.kind), name_of(fault.end), activity_of(fault.phase),
+      fault.call.empty() || fault.call == name_of(fault.phase) ? ""
+                                                               : fmt::format(" ({})", fault.call));
   if (fault.completion) {
     return text + fmt::format(": {} {} of {} ended with {}", fault.completion->opcode,
                               fault.completion->id, format_size(fault.completion->length_bytes),
@@ -192,7 +193,9 @@ FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence) {
   story.synthetic |= evidence.synthetic;
   story.kind = name_of(evidence.first_fault.kind);
   if (attempt.reason.empty()) story.observed = evidence.first_fault.summary;
-  story.data_landed = describe_landing(evidence);
+  if (evidence.expected_bytes || evidence.first_fault.phase >= Phase::post) {
+    story.data_landed = describe_landing(evidence);
+  }
   tell_timeline(story, evidence);
   story.queues = compare_queues(evidence);
   story.details = captured_details(evidence);

@@ -50,8 +50,9 @@ const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
 }
 
 std::string fault_line(const Attempt& attempt) {
-  return fmt::format("{}{}{}", attempt.fault ? name_of(*attempt.fault) : name_of(attempt.outcome),
-                     attempt.reason.empty() ? "" : ": ", attempt.reason);
+  const std::string_view kind = attempt.fault ? name_of(*attempt.fault) : name_of(attempt.outcome);
+  if (attempt.reason.starts_with(kind)) return attempt.reason;
+  return fmt::format("{}{}{}", kind, attempt.reason.empty() ? "" : ": ", attempt.reason);
 }
 
 std::vector<const PairHealth*> telling_pairs(const Summary& summary) {

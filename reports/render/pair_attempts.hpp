@@ -23,7 +23,8 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
 const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
                                  std::string_view case_name = {});
 
-// "stall: 1 request posted, 0 completed in 2.0 s".
+// "stall: 1 request posted, 0 completed in 2.0 s". The kind is left out if the reason starts with
+// it.
 std::string fault_line(const Attempt& attempt);
 
 // The troubled pairs, worst first, but with a few of each device ahead of the rest. A report that

@@ -60,9 +60,12 @@ def show(browser, pairqual, tmp_path):
     """Opens a run's page. Afterwards, no page may have logged or fetched anything."""
     file = tmp_path / "page.html"
 
-    def open_page(run):
-        done = pairqual("report", run, "--format", "html", "--output", file)
-        assert done.returncode == 0, done.stderr
+    def open_page(run, as_left=False):
+        if as_left:
+            file.write_bytes((run / "report.html").read_bytes())
+        else:
+            done = pairqual("report", run, "--format", "html", "--output", file)
+            assert done.returncode == 0, done.stderr
         browser.get("about:blank")
         browser.get(file.as_uri())
         return Page(browser, file)
@@ -101,6 +104,17 @@ def test_a_cell_opens_both_ends_queues_under_a_link_of_its_own(show, incident, b
     browser.get(link.replace("mlx5_6", "gone"))
     page.settle()
     assert "holds nothing about that pair" in page.text("#pair")
+
+
+def test_the_page_that_a_run_leaves_has_its_queue_state(show, pairqual, tmp_path):
+    done = pairqual("run", "--backend", "sim", "--sim-devices", 8, "--host-name", "node1",
+                    "--inject", "stall:5:6", "--cases", "put.1k", "--stall-timeout", "500ms",
+                    "--error-wait", 0, "--retests", 0, "--out", "run")
+    assert done.returncode == 1, done.stderr
+    page = show(tmp_path / "run", as_left=True)
+    page.cell("node1/sim5", "node1/sim6").click()
+    assert "state RTS RTS query posted 1 0 record completed 0 0" in page.text(".queues")
+    assert "none of the 1 KiB" in page.text("#fault") and "SYNTHETIC" in page.text("#verdict")
 
 
 def test_the_keyboard_reaches_opens_and_closes_a_pair(show, incident):
