@@ -67,6 +67,8 @@ class Comparison {
     for (std::size_t index = 0; index < matched.size(); ++index) {
       if (!matched[index]) compare(nullptr, &after_.cells()[index]);
     }
+    bandwidth_.report(diff_);
+    latency_.report(diff_);
   }
 
   void compare_device_checks() {
@@ -115,8 +117,8 @@ class Comparison {
                       is.fault};
     if (was.ran() && is.ran()) {
       ++diff_.compared;
-      bandwidth_.compare(*earlier, *later, change, diff_);
-      latency_.compare(*earlier, *later, change, diff_);
+      bandwidth_.add(*earlier, *later, change);
+      latency_.add(*earlier, *later, change);
     }
     if (is.failed > 0) {
       (was.failed > 0 ? diff_.still_failing : diff_.newly_failing).push_back(std::move(change));
@@ -131,8 +133,8 @@ class Comparison {
   const AttemptTable before_;
   const AttemptTable after_;
   RunDiff& diff_;
-  const SpeedComparison bandwidth_{before_, SpeedFigure::bandwidth};
-  const SpeedComparison latency_{before_, SpeedFigure::latency};
+  SpeedComparison bandwidth_{SpeedFigure::bandwidth};
+  SpeedComparison latency_{SpeedFigure::latency};
   std::vector<std::optional<DeviceIndex>> devices_;  // the earlier run's, in the later one
 };
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 
 import pytest
 from written_runs import RunFolder, on_path
@@ -26,10 +27,10 @@ def pairs(changes):
     return [change["initiator"][-1] + change["target"][-1] for change in changes]
 
 
-def gbps(*values, others=100):
+def gbps(*values):
     """0 -> 1 takes the values in turn."""
     turns = itertools.cycle(values)
-    return lambda a, b, _: {"gbps": next(turns) if (a, b) == (0, 1) else others}
+    return lambda a, b, _: {"gbps": next(turns) if (a, b) == (0, 1) else 100}
 
 
 def test_like_runs_say_that_nothing_differs(runs, pairqual):
@@ -73,11 +74,26 @@ def test_speed_must_fall_by_more_than_the_tolerance_and_the_spread(runs, diff):
     diff(noisy, slow, exits=0)
 
 
-def test_with_one_measurement_like_pairs_give_the_spread(runs, diff):
-    slow = runs.add(extra=gbps(80))
-    diff(runs.add(extra=gbps(100, others=400)), runs.add(extra=gbps(80, others=400)), exits=1)
-    scattered = runs.add(extra=lambda a, b, _: {"gbps": 100 if a < 2 else 75})
-    diff(scattered, slow, exits=0)
+def test_noise_on_many_pairs_is_no_regression_and_hides_none(runs, diff, pairqual):
+    noise = random.Random(1)
+
+    def measured(slow=None):
+        return runs.add(devices=8, extra=lambda a, b, _: {
+            "gbps": noise.gauss(55 if (a, b) == slow else 100, 5)})
+
+    codes = [pairqual("diff", measured(), measured()).returncode for _ in range(30)]
+    assert codes.count(0) >= 27
+    assert pairs(diff(measured(), measured(slow=(5, 6)), exits=1)["slower"]) == ["56"]
+
+
+def test_pairs_that_really_differ_or_really_moved_are_not_noise(runs, diff):
+    def graded(*slow):
+        return runs.add(extra=lambda a, b, _: {
+            "gbps": (100 if a < 2 else 75) * (0.85 if (a, b) in slow else 1)})
+
+    assert pairs(diff(graded(), graded((0, 1)), exits=1)["slower"]) == ["01"]
+    half_slow = runs.add(extra=lambda a, b, _: {"gbps": 100 if a < 2 else 85})
+    assert len(diff(runs.add(extra=gbps(100)), half_slow, exits=1)["slower"]) == 6
 
 
 def test_latency_is_worse_when_it_rises(runs, diff):
