@@ -114,3 +114,21 @@ SHELL
     --mca oob_tcp_if_include switch --mca btl_tcp_if_include "${MPI_INTERFACES:-switch}" \
     --bind-to none "$@"
 }
+
+# Removes every device, cable, container and setting, so that another fabric can be built.
+clear_fabric() {
+  local family path
+  for path in /sys/class/infiniband/*; do [[ ! -e $path ]] || rdma link delete "${path##*/}"; done
+  ip -all netns delete
+  for path in /sys/class/net/{e[0-9]*,switch}; do
+    [[ ! -e $path ]] || echo "link set ${path##*/} group 1"
+  done | ip -batch -
+  ip link delete group 1 2>/dev/null || true
+  nft flush ruleset
+  for family in -4 -6; do
+    ip "$family" rule flush
+    ip "$family" rule del pref 0 2>/dev/null || true
+    printf 'rule add pref 0 lookup local\nrule add pref 32766 lookup main\n' | ip "$family" -batch -
+  done
+  sysctl -qw net.ipv4.conf.all.{accept_local,arp_ignore,arp_announce}=0
+}

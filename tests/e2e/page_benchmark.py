@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from browser import start_browser
-from conftest import PROGRAM
+from runs import PROGRAM
 from made_up_runs import STALL, cluster, write_run
 
 AFTER_PAINT = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from conftest import DATA
+from runs import DATA
 from written_runs import RunFolder, on_path
 
 

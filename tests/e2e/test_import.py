@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import DATA, Run
+from runs import DATA, Run
 
 SAMPLES = DATA / "import"
 HEADER = "time,host,initiator,target,case,outcome,seconds\n"

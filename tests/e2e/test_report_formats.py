@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from conftest import DATA, PROGRAM, ROOT
+from runs import DATA, PROGRAM, ROOT
 from made_up_runs import cluster, five_to_six, write_awkward_run, write_run
 
 ALERTS = ROOT / "ci" / "prometheus-alerts.yml"

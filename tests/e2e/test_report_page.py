@@ -6,7 +6,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from browser import requested_addresses, start_browser
-from conftest import DATA
+from runs import DATA
 from made_up_runs import STALL, cluster, five_to_six, write_awkward_run, write_run
 
 EPOCHS = DATA / "import" / "epochs.csv"

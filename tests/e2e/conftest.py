@@ -1,0 +1,40 @@
+"""Runs on simulated devices."""
+
+import itertools
+import subprocess
+
+import pytest
+
+from runs import PROGRAM, Run
+from watching import marked_environment
+
+
+@pytest.fixture
+def sim(pairqual, tmp_path):
+    """sim(FLAG...) is a finished Run. Flags may be given several to a string."""
+    numbers = itertools.count()
+
+    def run(flags="", *words, **options):
+        out = tmp_path / f"run{next(numbers)}"
+        process = pairqual("run", "--backend", "sim", "--out", out, *flags.split(), *words, **options)
+        return Run(out, process)
+
+    return run
+
+
+@pytest.fixture
+def start(tmp_path):
+    """start(ARGUMENTS) is a running pairqual whose descendants watching.py can find."""
+    started = []
+
+    def begin(*arguments, launcher=()):
+        started.append(subprocess.Popen(
+            [*launcher, PROGRAM, *map(str, arguments)], cwd=tmp_path, text=True,
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            env=marked_environment(tmp_path)))
+        return started[-1]
+
+    yield begin
+    for process in started:
+        process.kill()
+        process.wait(timeout=30)

@@ -1,0 +1,23 @@
+"""Real verbs: one Soft-RoCE guest serves all scenarios, and its network is cleared between them."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from guest import Guest
+
+
+@pytest.fixture(scope="session")
+def guest():
+    with tempfile.TemporaryDirectory(prefix="pairqual-lab-") as folder:
+        started = Guest(Path(folder))
+        yield started
+        started.stop()
+
+
+@pytest.fixture
+def lab(guest):
+    """The guest with no devices. lab.shell(COMMANDS) runs bash in it; lab.run(FLAGS) is a Run."""
+    guest.shell("clear_fabric")
+    return guest
