@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "matrix/controls.hpp"
-#include "matrix/degradation.hpp"
+#include "matrix/diagnosis/controls.hpp"
+#include "matrix/diagnosis/degradation.hpp"
 
 namespace pairqual {
 namespace {

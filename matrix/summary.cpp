@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/cause_findings.hpp"
-#include "matrix/degraded_findings.hpp"
-#include "matrix/health.hpp"
-#include "matrix/local_findings.hpp"
+#include "matrix/diagnosis/cause_findings.hpp"
+#include "matrix/diagnosis/degraded_findings.hpp"
+#include "matrix/diagnosis/health.hpp"
+#include "matrix/diagnosis/local_findings.hpp"
 
 namespace pairqual {
 namespace {

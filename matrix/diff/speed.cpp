@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "matrix/statistics.hpp"
+#include "matrix/diagnosis/statistics.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "matrix/attempt_table.hpp"
+#include "matrix/diagnosis/attempt_table.hpp"
 #include "matrix/diff.hpp"
 
 namespace pairqual::diagnosis {

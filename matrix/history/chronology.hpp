@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/attempt_table.hpp"
+#include "matrix/diagnosis/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
 

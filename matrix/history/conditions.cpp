@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "matrix/diagnosis/sorted.hpp"
 #include "matrix/history/chronology.hpp"
-#include "matrix/sorted.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

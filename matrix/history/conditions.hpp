@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/attempt_table.hpp"
+#include "matrix/diagnosis/attempt_table.hpp"
 #include "matrix/history.hpp"
 
 namespace pairqual::diagnosis {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/finding_text.hpp"
+#include "matrix/diagnosis/finding_text.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

@@ -1,7 +1,7 @@
 // The pairs that were never tested, or not lately.
 #pragma once
 
-#include "matrix/attempt_table.hpp"
+#include "matrix/diagnosis/attempt_table.hpp"
 #include "matrix/history/review.hpp"
 
 namespace pairqual::diagnosis {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/random.hpp"
-#include "matrix/statistics.hpp"
+#include "matrix/diagnosis/statistics.hpp"
 #include "tests/matrix/model_fabric.hpp"
 
 namespace pairqual {

@@ -59,7 +59,7 @@ TEST(Verdict, NeverPassesWhatDidNotRun) {
     EXPECT_EQ(summary.verdict, Verdict::incomplete) << index;
     EXPECT_FALSE(summary.incomplete_reasons.empty()) << index;
   }
-  EXPECT_EQ(summarize({}).verdict, Verdict::incomplete);
+  EXPECT_EQ(summarize(std::span<const StoredRun>{}).verdict, Verdict::incomplete);
 }
 
 TEST(Verdict, AcceptsWhatIsNotApplicableAndASkipThatWasMadeUpFor) {

@@ -1,0 +1,146 @@
+#include "matrix/diagnosis/attempt_table.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/text.hpp"
+#include "matrix/device_name.hpp"
+#include "matrix/diagnosis/sorted.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+// The index keeps a view of `name`.
+std::uint32_t intern(std::string_view name, std::vector<std::string>& all,
+                     std::unordered_map<std::string_view, std::uint32_t>& indexes) {
+  const auto [place, added] = indexes.try_emplace(name, static_cast<std::uint32_t>(all.size()));
+  if (added) all.emplace_back(name);
+  return place->second;
+}
+
+}  // namespace
+
+AttemptTable::AttemptTable(std::span<const StoredRun> runs) : runs_{runs} {
+  for (const StoredRun& run : runs) {
+    for (const std::string& name : run.record.plan.devices) intern(name, devices_, device_indexes_);
+    for (const std::string& name : run.record.plan.cases) intern(name, cases_, case_indexes_);
+  }
+  read_rows();
+  sort_devices();
+  group_cells();
+  read_inventories();
+}
+
+void AttemptTable::read_rows() {
+  std::size_t total = 0;
+  for (const StoredRun& run : runs_) total += run.attempts.size();
+  rows_.reserve(total);
+  std::unordered_set<std::string_view> seen(total);
+  for (std::uint32_t run = 0; run < runs_.size(); ++run) {
+    for (const Attempt& attempt : runs_[run].attempts) {
+      if (!attempt.id.empty() && !seen.insert(attempt.id).second) continue;
+      Row row{&attempt,
+              run,
+              {intern(attempt.initiator, devices_, device_indexes_),
+               intern(attempt.target, devices_, device_indexes_)}};
+      if (attempt.case_name == device_check_case) {
+        device_checks_.push_back(row);
+        continue;
+      }
+      row.workload = intern(attempt.case_name, cases_, case_indexes_);
+      rows_.push_back(row);
+    }
+  }
+}
+
+void AttemptTable::sort_devices() {
+  std::ranges::stable_sort(devices_, natural_less);
+  std::vector<DeviceIndex> moved_to(devices_.size());
+  std::unordered_map<std::string, HostIndex> host_indexes;
+  for (DeviceIndex device = 0; device < devices_.size(); ++device) {
+    DeviceIndex& index = device_indexes_.at(devices_[device]);
+    moved_to[index] = device;
+    index = device;
+    const auto [host, added] = host_indexes.try_emplace(DeviceName::parse(devices_[device]).host,
+                                                        static_cast<HostIndex>(hosts_.size()));
+    if (added) hosts_.push_back(host->first);
+    host_of_.push_back(host->second);
+  }
+  for (std::vector<Row>* rows : {&rows_, &device_checks_}) {
+    for (Row& row : *rows) row.pair = {moved_to[row.pair.initiator], moved_to[row.pair.target]};
+  }
+}
+
+void AttemptTable::group_cells() {
+  // Sorting keys that lie side by side is much faster than following each row to its attempt.
+  struct Key {
+    Link link;
+    CaseIndex workload;
+    std::uint32_t row;
+    auto operator<=>(const Key&) const = default;
+  };
+  std::vector<Key> keys;
+  keys.reserve(rows_.size());
+  for (std::uint32_t row = 0; row < rows_.size(); ++row) {
+    keys.push_back({rows_[row].link(), rows_[row].workload, row});
+  }
+  std::ranges::sort(keys);
+  std::vector<Row> sorted;
+  sorted.reserve(rows_.size());
+  for (const Key& key : keys) sorted.push_back(rows_[key.row]);
+  rows_ = std::move(sorted);
+
+  for (std::size_t first = 0, end = 0; first < keys.size(); first = end) {
+    const Key& key = keys[first];
+    while (end < keys.size() && keys[end].link == key.link && keys[end].workload == key.workload) {
+      ++end;
+    }
+    cells_.push_back({key.link, key.workload, std::span{rows_}.subspan(first, end - first)});
+  }
+}
+
+void AttemptTable::read_inventories() {
+  listings_.resize(devices_.size());
+  for (std::uint32_t run = 0; run < runs_.size(); ++run) {
+    const std::vector<Inventory>& inventories = runs_[run].record.inventories;
+    for (std::uint32_t index = 0; index < inventories.size(); ++index) {
+      for (const HostInventory& host : inventories[index].hosts) {
+        for (const DeviceInventory& facts : host.devices) {
+          const auto device = device_indexes_.find(facts.name);
+          if (device == device_indexes_.end()) continue;
+          listings_[device->second].push_back({run, index, &facts});
+        }
+      }
+    }
+  }
+}
+
+std::optional<DeviceIndex> AttemptTable::find_device(std::string_view name) const {
+  const auto found = device_indexes_.find(name);
+  return found == device_indexes_.end() ? std::nullopt : std::optional{found->second};
+}
+
+std::optional<CaseIndex> AttemptTable::find_case(std::string_view name) const {
+  const auto found = case_indexes_.find(name);
+  return found == case_indexes_.end() ? std::nullopt : std::optional{found->second};
+}
+
+std::span<const Cell> AttemptTable::cells_of(Link link) const {
+  return with_key(cells_, &Cell::link, link);
+}
+
+const DeviceInventory* AttemptTable::inventory(const Row& row, End end) const {
+  const auto key_of = [](const Listing& listing) {
+    return std::pair{listing.run, listing.inventory};
+  };
+  const std::pair wanted{row.run, row.attempt->inventory};
+  const std::vector<Listing>& listings = listings_[row.pair[end]];
+  const auto found = std::ranges::lower_bound(listings, wanted, {}, key_of);
+  return found != listings.end() && key_of(*found) == wanted ? found->facts : nullptr;
+}
+
+const DeviceInventory* AttemptTable::inventory(DeviceIndex device) const {
+  return listings_[device].empty() ? nullptr : listings_[device].back().facts;
+}
+
+}  // namespace pairqual::diagnosis
