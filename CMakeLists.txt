@@ -44,6 +44,7 @@ add_subdirectory(cases)
 add_subdirectory(matrix)
 add_subdirectory(reports)
 add_subdirectory(harness)
+include(cmake/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
