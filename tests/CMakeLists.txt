@@ -1,22 +1,24 @@
 find_package(GTest REQUIRED)
 
-# One GoogleTest program per source folder, made of every .cpp in the matching folder here.
-function(pairqual_unit_tests folder)
+# A GoogleTest program, NAME_tests, made of every .cpp in a folder here.
+function(pairqual_unit_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   if(NOT sources)
     return()
   endif()
-  add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
-  target_compile_definitions(${folder}_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name}_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   # Optimising test bodies costs more time than running them does.
-  target_compile_options(${folder}_tests PRIVATE -O0)
-  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
+  target_compile_options(${name}_tests PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-pairqual_unit_tests(base pairqual_base)
-pairqual_unit_tests(cases pairqual_cases)
-pairqual_unit_tests(matrix pairqual_matrix)
-pairqual_unit_tests(reports pairqual_reports)
-pairqual_unit_tests(harness pairqual_harness)
+pairqual_unit_tests(base base pairqual_base)
+pairqual_unit_tests(cases cases pairqual_cases)
+pairqual_unit_tests(matrix matrix pairqual_matrix)
+pairqual_unit_tests(reports reports pairqual_reports)
+pairqual_unit_tests(harness harness pairqual_harness)
+# A program of its own, so that the lab can run it on verbs devices.
+pairqual_unit_tests(transport_contract harness/contract pairqual_harness)
