@@ -27,9 +27,12 @@ void check_posting(Action action, const Transfer& what) {
   const std::uint64_t request = posting.chunk == 0 ? what.bytes : posting.chunk;
   require(!posting.send_inline || (!pulls_data(action) && request <= largest_inline),
           "inline needs a put or a send, in requests of at most 1 KiB");
-  require(!is_atomic(action) || (what.bytes % 8 == 0 && what.source_lead % 8 == 0 &&
-                                 posting.queues == 1 && posting.segments == 1),
+  require(!is_atomic(action) ||
+              (what.bytes % 8 == 0 && what.source_lead % 8 == 0 && what.destination_lead % 8 == 0 &&
+               posting.queues == 1 && posting.segments == 1),
           "atomics need bytes and offsets in multiples of 8, one queue and one segment");
+  require(!is_atomic(action) || posting.chunk == 0 || posting.chunk == 8,
+          "an atomic's chunk is always 8 bytes");
 }
 
 }  // namespace
@@ -230,7 +233,7 @@ StepIndex CaseBuilder::add_transfer(Step step) {
   const std::uint64_t available = case_.domains[step.domain].queues;
   require(step.posting.queues >= 1 &&
               std::uint64_t{step.posting.first_queue} + step.posting.queues <= available,
-          fmt::format("its queues must lie within the domain's {}", available));
+          fmt::format("first_queue and queues must lie within the domain's {}", available));
   for (DomainIndex domain = 0; domain < openings_.size(); ++domain) {
     if (!released_[domain]) step.after.push_back(openings_[domain]);
   }

@@ -64,6 +64,8 @@ std::vector<Case> cases_named(std::span<const Case> all, std::span<const std::st
 
 Case one_off(const OneOff& request) {
   const std::uint64_t requests = std::uint64_t{request.queues} * request.depth;
+  const std::uint64_t spread =
+      is_atomic(request.action) ? 8 : (request.bytes + requests - 1) / requests;
   std::string size = lower_case(format_size(request.bytes));
   // The name is the case's identity in a history, so it must tell any two sizes apart.
   size = size.find('.') == std::string::npos ? size.erase(size.find(' '), 1)
@@ -73,12 +75,10 @@ Case one_off(const OneOff& request) {
                   request.depth, request.chunk ? fmt::format(".c{}", *request.chunk) : ""),
       Level::by_name, "Given on the command line"};
   c.open({.queues = request.queues, .depth = request.depth});
-  c.verify(c.transfer(
-      request.action,
-      {.bytes = request.bytes,
-       .posting = {.chunk = request.chunk.value_or((request.bytes + requests - 1) / requests),
-                   .queues = request.queues,
-                   .measure = Measure::bandwidth}}));
+  c.verify(c.transfer(request.action, {.bytes = request.bytes,
+                                       .posting = {.chunk = request.chunk.value_or(spread),
+                                                   .queues = request.queues,
+                                                   .measure = Measure::bandwidth}}));
   return c.build();
 }
 
