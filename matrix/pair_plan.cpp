@@ -54,8 +54,12 @@ PairSet listed_pairs(const PairRequest& request, Devices devices, const DeviceLi
     if (words.empty() || lower_case(join(words, " ")) == "initiator target") continue;
     try {
       if (words.size() != 2) throw InputError("expected an initiator and a target");
-      for (const DeviceIndex initiator : lists.indexes(words[0])) {
-        for (const DeviceIndex target : lists.indexes(words[1])) {
+      const std::vector<DeviceIndex> initiators = lists.indexes(words[0]);
+      const std::vector<DeviceIndex> targets = lists.indexes(words[1]);
+      for (const DeviceIndex initiator : initiators) {
+        for (const DeviceIndex target : targets) {
+          // As with --from and --to, lists that merely overlap ask for no loopback.
+          if (initiator == target && initiators.size() * targets.size() > 1) continue;
           pairs.insert({initiator, target});
           if (both_ways != std::string::npos) pairs.insert({target, initiator});
         }
@@ -106,16 +110,17 @@ PairSet wanted_pairs(const PairRequest& request, Devices devices, const DeviceLi
   const std::vector<bool> to = lists.mask(request.to);
   const bool one_device = from == to && std::count(from.begin(), from.end(), true) == 1;
   const PairSet listed = listed_pairs(request, devices, lists);
-  const bool has_list = !request.modes.file.empty();
+  const PairModes& modes = request.modes;
+  const bool has_list = !modes.file.empty();
+  const bool may_loop_back = (has_list || one_device) && !modes.inter_host && !modes.rail;
   PairSet wanted{devices.size()};
   for (DeviceIndex a = 0; a < devices.size(); ++a) {
     for (DeviceIndex b = 0; b < devices.size(); ++b) {
       if (!(from[a] && to[b]) && !(request.both_ways && from[b] && to[a])) continue;
-      if (has_list && !listed.contains({a, b})) continue;
-      const PairModes& modes = request.modes;
-      const bool by_itself =
-          modes.loopback || has_list || (one_device && !modes.inter_host && !modes.rail);
-      if (a == b ? by_itself : fits_modes(modes, devices[a], devices[b])) wanted.insert({a, b});
+      const bool fits = a == b ? may_loop_back : fits_modes(modes, devices[a], devices[b]);
+      if ((a == b && modes.loopback) || (fits && (!has_list || listed.contains({a, b})))) {
+        wanted.insert({a, b});
+      }
     }
   }
   return wanted;
