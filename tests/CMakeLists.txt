@@ -19,6 +19,14 @@ pairqual_unit_tests(base base pairqual_base)
 pairqual_unit_tests(cases cases pairqual_cases)
 pairqual_unit_tests(matrix matrix pairqual_matrix)
 pairqual_unit_tests(reports reports pairqual_reports)
-pairqual_unit_tests(harness harness pairqual_harness)
+
+add_library(two_ends STATIC harness/support/two_ends.cpp)
+target_link_libraries(two_ends PUBLIC pairqual_harness)
+target_compile_options(two_ends PRIVATE -O0)
+
+pairqual_unit_tests(harness harness two_ends)
 # A program of its own, so that the lab can run it on verbs devices.
 pairqual_unit_tests(transport_contract harness/contract pairqual_harness)
+# This one defines libibverbs' functions itself, and watches the harness's mappings.
+pairqual_unit_tests(fake_verbs harness/fake_verbs two_ends)
+target_link_options(fake_verbs_tests PRIVATE LINKER:--wrap=mmap,--wrap=munmap)

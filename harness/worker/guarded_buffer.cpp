@@ -49,6 +49,19 @@ bool identify_pattern(std::span<const std::byte> wrong, const Pattern& expected,
   return false;
 }
 
+// A word's low bytes repeat every few KiB, so a chunk in the wrong place may begin with bytes that
+// are right by chance. They are taken as part of it, so that the offset is the chunk's own.
+void widen_to_its_word(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mismatch) {
+  std::int64_t& first = mismatch.first_offset_bytes;
+  std::int64_t& belongs_at = *mismatch.belongs_at_offset_bytes;
+  if ((belongs_at - first) % 8 != 0) return;
+  while (first > 0 && expected.from(first).offset % 8 != 0 &&
+         buffer.data[first - 1] == expected.from(belongs_at - 1).byte_at(0)) {
+    --first;
+    --belongs_at;
+  }
+}
+
 void classify(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mismatch) {
   const auto first = static_cast<std::uint64_t>(mismatch.first_offset_bytes);
   const auto wrong =
@@ -67,7 +80,20 @@ void classify(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mi
     mismatch.kind = MismatchKind::untouched;
   } else if (!identify_pattern(wrong, expected, mismatch)) {
     mismatch.kind = wrong_bits <= 2 * wrong_bytes ? MismatchKind::flipped : MismatchKind::corrupt;
+  } else if (mismatch.kind == MismatchKind::misplaced) {
+    widen_to_its_word(buffer, expected, mismatch);
   }
+}
+
+// Shows the bytes from the mismatch's first offset on, up to `end`.
+Mismatch with_sample(Mismatch mismatch, const GuardedBuffer& buffer, const Pattern& expected,
+                     std::int64_t end) {
+  const std::int64_t first = mismatch.first_offset_bytes;
+  std::vector<std::byte> wanted(std::min<std::size_t>(16, end - first));
+  expected.from(first).fill(wanted);
+  mismatch.expected_hex = to_hex(wanted);
+  mismatch.actual_hex = to_hex({buffer.data.data() + first, wanted.size()});
+  return mismatch;
 }
 
 // `memory` starts `position` bytes into the buffer's data, and `expected` starts with `memory`.
@@ -79,14 +105,8 @@ std::optional<Mismatch> compare(std::span<const std::byte> memory, std::int64_t 
     const auto first = here.first_difference(memory.subspan(at, size));
     if (!first) return;
     if (!found) {
-      const auto shown =
-          memory.subspan(at + *first, std::min<std::uint64_t>(16, memory.size() - at - *first));
-      std::vector<std::byte> wanted(shown.size());
-      here.from(signed_size(*first)).fill(wanted);
       found = Mismatch{.kind = MismatchKind::overrun,
-                       .first_offset_bytes = position + signed_size(at + *first),
-                       .expected_hex = to_hex(wanted),
-                       .actual_hex = to_hex(shown)};
+                       .first_offset_bytes = position + signed_size(at + *first)};
     }
     found->wrong_bytes += here.count_differences(memory.subspan(at, size));
   });
@@ -121,12 +141,13 @@ std::optional<Mismatch> GuardedBuffer::check(const Pattern& expected,
                                              const StillWorking& working) const {
   if (std::optional<Mismatch> mismatch = compare(data, 0, expected, working)) {
     classify(*this, expected, *mismatch);
-    return mismatch;
+    return with_sample(*mismatch, *this, expected, signed_size(data.size()));
   }
+  const Pattern guards = start.masked(guard_mask);
   for (const std::int64_t position : guard_positions(*this)) {
     if (auto overrun = compare({data.data() + position, guard_bytes}, position,
-                               start.masked(guard_mask).from(position), working)) {
-      return overrun;
+                               guards.from(position), working)) {
+      return with_sample(*overrun, *this, guards, position + signed_size(guard_bytes));
     }
   }
   return std::nullopt;

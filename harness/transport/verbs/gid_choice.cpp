@@ -1,6 +1,7 @@
 #include "harness/transport/verbs/gid_choice.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace pairqual {
 namespace {
@@ -20,10 +21,17 @@ AddressKind roce_kind(const GidEntry& entry) {
   return is_link_local(entry.gid) ? roce_v2_ipv6_link_local : roce_v2_ipv6;
 }
 
+// Some InfiniBand drivers list an unused slot as the subnet prefix with no GUID.
+bool is_unused(const GidEntry& entry) {
+  return entry.type == GidType::infiniband &&
+         std::all_of(entry.gid.begin() + 8, entry.gid.end(), std::logical_not{});
+}
+
 // Adds what the entry gives to `usable`, or says why it gives nothing.
 std::optional<std::string> admit(const GidEntry& entry, std::span<const Interface> interfaces,
                                  std::vector<Address>& usable) {
   if (entry.gid == IpAddress{}) return "it reads as zeros";
+  if (entry.index > UINT8_MAX) return "verbs cannot connect through an index over 255";
   const auto add = [&](AddressKind kind, const InterfaceAddress& address, std::string netdev) {
     usable.push_back({.kind = kind,
                       .gid = format_address(address.address),
@@ -58,10 +66,14 @@ std::optional<std::string> admit(const GidEntry& entry, std::span<const Interfac
 GidChoice choose_gids(std::span<const GidEntry> table, std::span<const Interface> interfaces,
                       std::optional<std::uint32_t> wanted) {
   GidChoice choice;
-  if (wanted && std::ranges::find(table, *wanted, &GidEntry::index) == table.end()) {
+  const auto is_wanted = [&](const GidEntry& entry) {
+    return entry.index == wanted && !is_unused(entry);
+  };
+  if (wanted && std::ranges::none_of(table, is_wanted)) {
     choice.rejected.push_back({*wanted, "empty", "--gid-index names an empty entry"});
   }
   for (const GidEntry& entry : table) {
+    if (is_unused(entry)) continue;
     const auto reason = wanted && entry.index != *wanted
                             ? std::optional<std::string>{"--gid-index names another"}
                             : admit(entry, interfaces, choice.usable);

@@ -13,6 +13,7 @@ namespace pairqual {
 namespace {
 
 constexpr std::uint32_t entries_shown = 4;
+constexpr std::uint32_t consumer_bits = 0xffffff;
 constexpr std::size_t block_bytes = MLX5_SEND_WQE_BB;
 
 template <class Layout>
@@ -70,7 +71,7 @@ DeviceRecord send_block(const Mlx5Rings& rings, std::uint16_t number) {
 
 std::vector<DeviceRecord> decode_mlx5_rings(const Mlx5Rings& rings) {
   const auto produced = static_cast<std::uint16_t>(be32toh(rings.queue_doorbell[MLX5_SND_DBR]));
-  const std::uint32_t consumed = be32toh(rings.completion_doorbell[0]) & 0xffffffU;
+  const std::uint32_t consumed = be32toh(rings.completion_doorbell[0]) & consumer_bits;
   std::vector<DeviceRecord> records{
       {.name = "mlx5 doorbells",
        .source = "ring",
@@ -79,20 +80,23 @@ std::vector<DeviceRecord> decode_mlx5_rings(const Mlx5Rings& rings) {
                   {"cq_consumer", consumed}}}};
   const std::size_t blocks =
       std::min<std::size_t>(rings.send_ring.size() / block_bytes, entries_shown);
-  for (std::size_t back = std::min<std::size_t>(blocks, produced); back > 0; --back) {
-    records.push_back(send_block(rings, static_cast<std::uint16_t>(produced - back)));
+  // Both counters wrap. Whether there is anything before 0 shows only in the rings themselves.
+  for (std::size_t back = blocks; back > 0; --back) {
+    DeviceRecord block = send_block(rings, static_cast<std::uint16_t>(produced - back));
+    const bool never_used = block.raw_hex.find_first_not_of('0') == std::string::npos;
+    if (back <= produced || !never_used) records.push_back(std::move(block));
   }
   if (rings.completion_ring.empty()) return records;
   // A failed request is followed by a flush for each one behind it, so the error is searched for.
   const auto entries =
       static_cast<std::uint32_t>(rings.completion_ring.size() / rings.completion_bytes);
-  for (std::uint32_t number = consumed - std::min(consumed, entries); number <= consumed;
-       ++number) {
-    DeviceRecord entry = completion_entry(rings, number);
+  for (std::uint32_t back = entries + 1; back-- > 0;) {
+    DeviceRecord entry = completion_entry(rings, (consumed - back) & consumer_bits);
+    if (back > consumed && entry.values.at("written") == 0) continue;
     const auto syndrome = entry.values.find("syndrome");
     const bool error =
         syndrome != entry.values.end() && syndrome->second != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
-    if (number + entries_shown >= consumed || (error && records.size() < 16)) {
+    if (back <= entries_shown || (error && records.size() < 16)) {
       records.push_back(std::move(entry));
     }
   }

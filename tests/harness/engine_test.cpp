@@ -1,0 +1,295 @@
+// Whole attempts on sim, watched or tampered with between the engine and the device.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "cases/builder.hpp"
+#include "cases/catalogue.hpp"
+#include "harness/transport/forwarding.hpp"
+#include "harness/transport/sim/sim_transport.hpp"
+#include "tests/harness/support/two_ends.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+using Completions = std::vector<Completion>;
+
+class Tap final : public ForwardingTransport {
+ public:
+  using ForwardingTransport::ForwardingTransport;
+
+  // The first two give whether the call is to reach the device; either way it succeeds.
+  std::function<bool(Handle, Request&)> on_post = [](Handle, Request&) { return true; };
+  std::function<bool(Handle)> on_release = [](Handle) { return true; };
+  std::function<void(Completions&)> on_poll = [](Completions&) {};
+  bool shares_one_domain = false;
+
+  Result<Handle> create_domain() override {
+    if (domain_users_++ == 0 || !shares_one_domain) domain_ = *ForwardingTransport::create_domain();
+    return domain_;
+  }
+  Result<> release(Handle resource) override {
+    const bool still_shared =
+        resource.kind == ResourceKind::pd && --domain_users_ > 0 && shares_one_domain;
+    return !still_shared && on_release(resource) ? ForwardingTransport::release(resource)
+                                                 : Result<>{};
+  }
+  Result<> post(Handle queue, const Request& request) override {
+    Request changed = request;
+    return on_post(queue, changed) ? ForwardingTransport::post(queue, changed) : Result<>{};
+  }
+  Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {
+    Completions polled(into.size() / 2);  // leaves room to add some
+    polled.resize(*ForwardingTransport::poll(completions, polled));
+    on_poll(polled);
+    std::ranges::copy(polled, into.begin());
+    return polled.size();
+  }
+
+ private:
+  Handle domain_;
+  int domain_users_ = 0;
+};
+
+class EngineTest : public testing::Test {
+ protected:
+  Judged run(Case workload, std::uint64_t seed = 0x0123456789abcdef) {
+    return run_two_ends({.seed = seed, .workload = std::move(workload), .stall_timeout = 300ms},
+                        near, far);
+  }
+
+  void expect_pass(const Case& workload, std::uint64_t seed = 1) {
+    const Judged judged = run(workload, seed);
+    EXPECT_EQ(judged.attempt.outcome, Outcome::pass)
+        << workload.name << ", seed " << seed << ": " << judged.attempt.reason;
+    EXPECT_GE(judged.attempt.bytes_verified, payload_bytes(workload)) << workload.name;
+    EXPECT_TRUE(judged.fit.initiator && judged.fit.target);
+  }
+
+  PerEnd<SimTransport> devices;
+  Tap near{devices.initiator};
+  Tap far{devices.target};
+};
+
+TEST_F(EngineTest, EverySmallCaseAndManySoaksPassAndLeaveNothing) {
+  for (const Case& workload : catalogue({.request_bytes = 4_KiB, .time = 10ms})) {
+    if (memory_needed(workload) < 32_MiB) expect_pass(workload);
+  }
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) expect_pass(soak(seed), seed);
+  for (const End end : both_ends) {
+    EXPECT_EQ(*devices[end].count_resources(), (Counts{{"qp", 0}, {"cq", 0}, {"mr", 0}}));
+  }
+}
+
+// The check that no case passes what it did not test.
+TEST_F(EngineTest, NoSmallCasePassesIfAnyOneTransferMovesAByteTooFew) {
+  for (const Case& workload : catalogue({.request_bytes = 1_KiB, .time = 0s})) {
+    if (memory_needed(workload) >= 32_MiB || operation_of(workload) == "atomic") continue;
+    const auto transfers = std::ranges::count_if(workload.steps, [](const Step& step) {
+      return sends_requests(step) && step.end == End::initiator && !step.posting.must_be_refused;
+    });
+    // The first and the last of a long case stand for the rest.
+    for (const std::ptrdiff_t victim : std::set<std::ptrdiff_t>{0, transfers - 1}) {
+      std::ptrdiff_t number = workload.name == "domains.isolation" ? -1 : 0;
+      near.on_post = [&](Handle, Request& request) {
+        if (request.ends_transfer && number++ == victim) --request.length;
+        return true;
+      };
+      EXPECT_EQ(run(workload).attempt.fault, FaultKind::data_mismatch)
+          << workload.name << ", transfer " << victim;
+    }
+  }
+}
+
+TEST_F(EngineTest, AllConcurrentDomainsPostBeforeAnyIsPolled) {
+  std::map<void*, int> early_posts;
+  bool polled = false;
+  near.on_post = [&](Handle queue, Request&) {
+    if (!polled) ++early_posts[queue.object];
+    return true;
+  };
+  near.on_poll = [&](Completions&) { polled = true; };
+  expect_pass(built_in("domains.concurrent"));
+  EXPECT_EQ(early_posts.size(), 4);
+  for (const auto& queue : early_posts) EXPECT_EQ(queue.second, 4);
+}
+
+TEST_F(EngineTest, AStalledDomainDoesNotHoldUpTheOthers) {
+  void* stalled = nullptr;
+  near.on_post = [&](Handle queue, Request&) {
+    if (stalled == nullptr) stalled = queue.object;
+    return queue.object != stalled;
+  };
+  const Judged judged = run(built_in("domains.concurrent"));
+  ASSERT_EQ(judged.attempt.fault, FaultKind::stall);
+  const Evidence& evidence = *judged.evidence;
+  EXPECT_GE(evidence.first_fault.seconds_without_progress, 300ms);
+  EXPECT_EQ(evidence.data_landed, DataLanded::none);
+  EXPECT_EQ(judged.attempt.failed_end, std::nullopt);
+  for (const StepEvidence& step : evidence.steps) {
+    if (step.action != "verify") continue;
+    EXPECT_EQ(step.state, step.domain == 0 ? StepState::waiting : StepState::verified);
+  }
+  const QueueEvidence& queue = evidence.ends.initiator.queues.at(0);
+  EXPECT_EQ(queue.domain, 0);
+  EXPECT_EQ(queue.state, "RTS") << "it is captured before it is stopped";
+  EXPECT_EQ(queue.posted, 4);
+  EXPECT_EQ(queue.completed, 0);
+  EXPECT_EQ(queue.outstanding.size(), 4);
+  EXPECT_EQ(evidence.ends.target.queues.size(), 4);
+}
+
+TEST_F(EngineTest, LostCompletionsAreAStallWhoseDataLanded) {
+  near.on_poll = [](Completions& polled) { polled.clear(); };
+  const Judged judged = run(built_in("put.64k"));
+  ASSERT_EQ(judged.attempt.fault, FaultKind::stall);
+  EXPECT_EQ(judged.evidence->data_landed, DataLanded::all);
+  EXPECT_EQ(judged.attempt.bytes_verified, 0);
+}
+
+TEST_F(EngineTest, ADomainIsReleasedWhileAnotherHasRequestsOutstanding) {
+  std::size_t outstanding = 0;
+  std::vector<std::size_t> at_each_release;
+  near.on_post = [&](Handle, Request&) { return ++outstanding > 0; };
+  near.on_poll = [&](Completions& polled) { outstanding -= polled.size(); };
+  near.on_release = [&](Handle resource) {
+    if (resource.kind == ResourceKind::qp) at_each_release.push_back(outstanding);
+    return true;
+  };
+  expect_pass(built_in("domains.lifecycle"));
+  EXPECT_THAT(at_each_release, ElementsAre(16, 16, 16, 0, 0));
+}
+
+TEST_F(EngineTest, CompletionsInReverseOrderPass) {
+  std::size_t longest = 0;
+  far.on_poll = [](Completions& polled) { std::ranges::reverse(polled); };
+  near.on_poll = [&](Completions& polled) {
+    longest = std::max(longest, polled.size());
+    std::ranges::reverse(polled);
+  };
+  for (const char* name : {"put.small", "get.deep", "put.immediate"}) expect_pass(built_in(name));
+  EXPECT_GT(longest, 1);
+}
+
+TEST_F(EngineTest, ACompletionThatIsNobodysFailsAtItsOwnEnd) {
+  std::optional<Completion> last;
+  const std::map<std::string, std::function<void(Completions&)>> tamperings{
+      {"unknown", [](Completions& polled) { polled.push_back({.id = 0xdead0000}); }},
+      {"zero", [](Completions& polled) { polled.emplace_back(); }},
+      {"repeated",
+       [](Completions& polled) {
+         if (!polled.empty()) polled.push_back(polled.front());
+       }},
+      {"repeated when nothing is outstanding", [&](Completions& polled) {
+         if (last) polled.push_back(*last);
+         if (!polled.empty()) last = polled.front();
+       }}};
+  for (const auto& [name, tampering] : tamperings) {
+    near.on_poll = tampering;
+    const Attempt attempt = run(built_in("get.1k")).attempt;
+    EXPECT_EQ(attempt.fault, FaultKind::completion_error) << name;
+    EXPECT_EQ(attempt.failed_end, End::initiator) << name;
+    EXPECT_THAT(attempt.reason, HasSubstr("not outstanding")) << name;
+  }
+}
+
+Case four_chunks(Action action) {
+  CaseBuilder c{"four.chunks", Level::by_name, ""};
+  c.open();
+  c.verify(c.transfer(action, {.bytes = 16_KiB, .posting = {.chunk = 4_KiB}}));
+  return c.build();
+}
+
+TEST_F(EngineTest, TwoSwappedChunksAreMisplacedAtTheirOwnOffsets) {
+  for (const Action action : {Action::put, Action::get}) {
+    int number = 0;
+    near.on_post = [&](Handle, Request& request) {
+      if (++number == 2) request.remote_address += 8_KiB;
+      if (number == 4) request.remote_address -= 8_KiB;
+      return true;
+    };
+    const Judged judged = run(four_chunks(action));
+    ASSERT_EQ(judged.attempt.fault, FaultKind::data_mismatch);
+    const Fault& fault = judged.evidence->first_fault;
+    EXPECT_EQ(fault.end, action == Action::put ? End::target : End::initiator);
+    EXPECT_EQ(fault.mismatch->kind, MismatchKind::misplaced);
+    EXPECT_EQ(fault.mismatch->first_offset_bytes, 4_KiB);
+    EXPECT_EQ(fault.mismatch->belongs_at_offset_bytes, 12_KiB);
+  }
+}
+
+TEST_F(EngineTest, TheFirstErrorIsKeptApartFromTheFlushesBehindIt) {
+  int number = 0;
+  near.on_post = [&](Handle, Request& request) {
+    if (++number == 2) request.remote_key ^= 0x55U;
+    return true;
+  };
+  const Judged judged = run(four_chunks(Action::put));
+  ASSERT_EQ(judged.attempt.fault, FaultKind::completion_error);
+  const Evidence& evidence = *judged.evidence;
+  EXPECT_EQ(evidence.first_fault.completion->status, completion_status::remote_access);
+  EXPECT_EQ(evidence.first_fault.completion->length_bytes, 4_KiB);
+  EXPECT_EQ(evidence.data_landed, DataLanded::partial);
+  EXPECT_EQ(evidence.landed_bytes, 4_KiB);
+  EXPECT_TRUE(evidence.consequences.empty());
+  const QueueEvidence& queue = evidence.ends.initiator.queues.at(0);
+  EXPECT_THAT((std::array{queue.completed, queue.failed, queue.flushed}), ElementsAre(1, 1, 2));
+  EXPECT_EQ(queue.state, "ERR");
+}
+
+TEST_F(EngineTest, AWrongImmediateIsAMismatch) {
+  near.on_post = [](Handle, Request& request) {
+    ++request.immediate;
+    return true;
+  };
+  const Attempt attempt = run(built_in("put.immediate")).attempt;
+  EXPECT_EQ(attempt.fault, FaultKind::data_mismatch);
+  EXPECT_THAT(attempt.reason, HasSubstr("with immediate"));
+}
+
+TEST_F(EngineTest, AnAtomicThatLeavesAWrongLastValueIsAMismatch) {
+  near.on_post = [](Handle, Request& request) {
+    if (request.ends_transfer)
+      ++(request.opcode == Opcode::fetch_add ? request.compare_or_add : request.swap);
+    return true;
+  };
+  for (const char* name : {"atomic.fetch-add", "atomic.compare-swap"}) {
+    EXPECT_EQ(run(built_in(name)).attempt.fault, FaultKind::data_mismatch) << name;
+  }
+}
+
+TEST_F(EngineTest, AnAcceptedForeignKeyIsAnIsolationFault) {
+  far.shares_one_domain = true;
+  const Judged judged = run(built_in("domains.isolation"));
+  ASSERT_EQ(judged.attempt.fault, FaultKind::isolation);
+  EXPECT_EQ(judged.evidence->data_landed, DataLanded::all);
+}
+
+TEST_F(EngineTest, AForeignWriteThatLandsAlthoughItIsRefusedIsAMismatch) {
+  far.shares_one_domain = true;
+  near.on_poll = [first = true](Completions& polled) mutable {
+    if (!polled.empty() && std::exchange(first, false)) {
+      polled[0].status = completion_status::remote_access;
+    }
+  };
+  EXPECT_EQ(run(built_in("domains.isolation")).attempt.fault, FaultKind::data_mismatch);
+}
+
+TEST_F(EngineTest, ALeakThatNoCallReportsIsCounted) {
+  int released = 0;
+  far.on_release = [&](Handle resource) {
+    return resource.kind != ResourceKind::cq || ++released > 3;
+  };
+  const Judged judged = run(built_in("lifecycle.churn"));
+  EXPECT_EQ(judged.attempt.fault, FaultKind::teardown);
+  EXPECT_EQ(judged.attempt.failed_end, End::target);
+  EXPECT_EQ(judged.attempt.leaked, (Counts{{"qp", 0}, {"cq", 3}, {"mr", 0}}));
+  EXPECT_FALSE(judged.fit.target);
+}
+
+}  // namespace
+}  // namespace pairqual
