@@ -27,20 +27,36 @@ std::uint64_t ipv4_setting(const std::string& interface, const char* name) {
 // so two healthy ports of one host cannot find each other.
 std::optional<Error> own_settings_in_the_way(const Address& near, const Address& far) {
   const IpAddress address = parse_address(far.gid).value();
-  const auto holder = interface_holding(address);
-  if (!holder || *holder == near.netdev || !is_ipv4(address)) return std::nullopt;
+  if (!is_ipv4(address) || near.gid == far.gid) return std::nullopt;
   const auto accepts_own_packets = [](const std::string& interface) {
     return ipv4_setting(interface, "accept_local") == 1 &&
            ipv4_setting(interface, "rp_filter") != 1;
   };
-  if (accepts_own_packets(*holder) && accepts_own_packets(near.netdev)) return std::nullopt;
+  if (accepts_own_packets(near.netdev) && accepts_own_packets(far.netdev)) return std::nullopt;
+  const auto holder = interface_holding(address);
+  if (!holder || *holder == near.netdev) return std::nullopt;
   return environment_error(
-      fmt::format("this host's own settings keep {} from reaching {}: ARP requests from its own "
-                  "addresses are dropped",
+      fmt::format("this host's own settings keep {} from reaching {}: it drops packets, ARP "
+                  "included, that come from its own addresses",
                   near.netdev, *holder),
       "sysctl -w net.ipv4.conf.all.accept_local=1 net.ipv4.conf.all.arp_ignore=1 "
       "net.ipv4.conf.all.arp_announce=2, with rp_filter 0 or 2 on the RDMA interfaces; or test "
       "between hosts only, with --pairs inter-host");
+}
+
+// A software device's packets go through the IP stack, which drops them for the same reason even
+// when the peer's address is resolved. In a VRF the other port does not count as this host's own.
+Result<> check_software_path(const ibv_qp& qp, const Connection& connection) {
+  const Address& near = connection.agreed.addresses[connection.end];
+  std::error_code ignored;
+  if (!std::filesystem::exists(std::filesystem::path{qp.context->device->ibdev_path} / "parent",
+                               ignored))
+    return {};
+  const auto error =
+      own_settings_in_the_way(near, connection.agreed.addresses[other(connection.end)]);
+  if (!error || std::filesystem::exists("/sys/class/net/" + near.netdev + "/master", ignored))
+    return {};
+  return *error;
 }
 
 ibv_ah_attr address_vector(std::uint8_t port, const Connection& connection) {
@@ -96,6 +112,7 @@ Error unreachable(std::string_view call, int error_number, const Connection& con
 Result<> connect_directly(ibv_qp* qp, std::uint8_t port, const Connection& connection) {
   const LinkSettings& settings = connection.settings;
   const Limits& limits = connection.agreed.limits;
+  if (Result<> path = check_software_path(*qp, connection); !path.ok()) return path;
   if (settings.pkey_index != 0) {
     if (Result<> key = check_partition_key(qp->context, port, settings.pkey_index); !key.ok())
       return key;
