@@ -66,7 +66,9 @@ void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& fi
   if (finding.devices.size() != 2 && !is_loopback(failure.pair)) {
     finding.first_fault += " on " + link_name(table, failure.link());
   }
-  finding.first_fault += attempt.fault ? fmt::format(" ({})", name_of(*attempt.fault)) : " failed";
+  const bool says_no_more = attempt.reason.empty() && attempt.fault;
+  finding.first_fault +=
+      says_no_more ? fmt::format(" failed ({})", name_of(*attempt.fault)) : " failed";
   if (!attempt.reason.empty()) finding.first_fault += ": " + attempt.reason;
   finding.reproduce = run_command(table, failure, failure.pair);
   finding.evidence = explain_command(table, failure);

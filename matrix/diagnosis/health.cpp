@@ -211,8 +211,10 @@ class HealthBuilder {
       errors_ += check.attempt->outcome == Outcome::error ? 1 : 0;
       owed_skips_ += check.attempt->outcome == Outcome::skip ? 1 : 0;
     }
-    if (audit_.open_slots() > 0) {
-      reasons.push_back(count_of(audit_.open_slots(), "planned attempt") + " gave no result");
+    // A skip or an error leaves its slot open too, and is told under its own name.
+    if (const std::uint64_t told = owed_skips_ + errors_; audit_.open_slots() > told) {
+      reasons.push_back(count_of(audit_.open_slots() - told, "planned attempt") +
+                        " gave no result");
     }
     if (owed_skips_ > 0) reasons.push_back(count_of(owed_skips_, "attempt") + " skipped");
     if (errors_ > 0) reasons.push_back(count_of(errors_, "attempt") + " met an environment error");

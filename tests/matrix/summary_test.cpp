@@ -173,7 +173,7 @@ TEST(Findings, TellTheWholeStoryOfAPath) {
   EXPECT_THAT(
       text_of(summary.findings[0]),
       AllOf(HasSubstr("path h0/d5 -> h0/d6: 0 of 4 attempts passed\n"
-                      "first fault: put.1k (stall): no progress\n"
+                      "first fault: put.1k failed: no progress\n"
                       "reverse: h0/d6 -> h0/d5 passes\n"
                       "controls: h0/d5 reaches its 6 other peers; h0/d6 is reached by its 6 other"),
             HasSubstr("reproduce: pairqual run --from h0/d5 --to h0/d6 --cases put.1k --inject "
