@@ -37,9 +37,7 @@ std::vector<std::size_t> group_of_each(const std::string& groups, Devices device
 PairSet listed_pairs(const PairRequest& request, Devices devices, const DeviceLists& lists) {
   PairSet pairs{devices.size()};
   std::size_t number = 0;
-  std::string_view content = request.file_content;
-  if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
-  for (std::string line : split(content, '\n')) {
+  for (std::string line : split(request.file_content, '\n')) {
     ++number;
     line = line.substr(0, line.find('#'));
     const std::size_t both_ways = line.find("<->");
@@ -167,6 +165,9 @@ PairPlan plan_pairs(const PairRequest& request, Devices devices,
     const bool same_fabric = near.empty() || far.empty() || near == far;
     if (!same_group || !same_fabric) plan.allowed.erase(pair);
     if (same_group && !same_fabric) ++plan.not_applicable;
+  }
+  for (const Pair pair : request.undirected ? plan.allowed.list() : std::vector<Pair>{}) {
+    if (pair.initiator < pair.target) plan.allowed.erase({pair.target, pair.initiator});
   }
   plan.planned = request.modes.sample ? sample_of(plan.allowed, *request.modes.sample, request.seed)
                                       : plan.allowed;

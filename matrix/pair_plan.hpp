@@ -27,8 +27,9 @@ struct PairRequest {
   std::string file_content;  // lines of INITIATOR TARGET
   std::string from;          // device lists; empty: any
   std::string to;
-  bool both_ways = false;  // --pair
-  std::string groups;      // device lists, separated by semicolons
+  bool both_ways = false;   // --pair
+  std::string groups;       // device lists, separated by semicolons
+  bool undirected = false;  // each pair of devices is planned once
   std::uint64_t seed = 0;
 };
 

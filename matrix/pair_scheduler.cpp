@@ -1,9 +1,16 @@
 #include "matrix/pair_scheduler.hpp"
 
+#include <algorithm>
+
 namespace pairqual {
 
-PairScheduler::PairScheduler(const PairSet& pairs)
-    : waiting_{pairs}, waiting_count_{pairs.size()}, left_(pairs.device_count()) {
+PairScheduler::PairScheduler(const PairSet& pairs, std::span<const Pair> order)
+    : waiting_{pairs},
+      waiting_count_{pairs.size()},
+      order_{order},
+      ordered_{!order.empty()},
+      busy_(pairs.device_count()),
+      left_(pairs.device_count()) {
   for (const Pair pair : pairs.list()) {
     ++left_[pair.initiator];
     ++left_[pair.target];
@@ -11,7 +18,20 @@ PairScheduler::PairScheduler(const PairSet& pairs)
   for (auto device = static_cast<DeviceIndex>(left_.size()); device-- > 0;) set_free(device);
 }
 
+std::optional<Pair> PairScheduler::take_in_order() {
+  while (!order_.empty() && !waiting_.contains(order_.front())) order_ = order_.subspan(1);
+  // Looking further would keep devices busy, but with pairs that are not due.
+  for (const Pair pair : order_.first(std::min(order_.size(), 4 * busy_.size()))) {
+    if (!waiting_.contains(pair) || busy_[pair.initiator] || busy_[pair.target]) continue;
+    busy_[pair.initiator] = busy_[pair.target] = true;
+    remove(pair);
+    return pair;
+  }
+  return std::nullopt;
+}
+
 std::optional<Pair> PairScheduler::take() {
+  if (ordered_) return take_in_order();
   while (!fresh_.empty()) {
     const DeviceIndex device = fresh_.back();
     fresh_.pop_back();
@@ -55,7 +75,8 @@ void PairScheduler::remove(Pair pair) {
 }
 
 void PairScheduler::set_free(DeviceIndex device) {
-  if (left_[device] > 0) fresh_.push_back(device);
+  busy_[device] = false;
+  if (!ordered_ && left_[device] > 0) fresh_.push_back(device);
 }
 
 }  // namespace pairqual

@@ -70,8 +70,9 @@ std::vector<DeviceIndex> matches_of(const std::string& text, Devices available) 
     const bool any_port = has_wildcard(term.device) && text.find(':') == std::string::npos;
     for (DeviceIndex index = 0; index < available.size(); ++index) {
       const DeviceName& device = available[index];
-      if (is_on(device, term.host) && glob_matches(term.device, device.device) &&
-          (any_port || device.port == term.port)) {
+      // A label may itself hold what a pattern treats specially.
+      const bool fits = device.device == term.device || glob_matches(term.device, device.device);
+      if (is_on(device, term.host) && fits && (any_port || device.port == term.port)) {
         matches.push_back(index);
       }
     }

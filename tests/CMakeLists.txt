@@ -30,3 +30,5 @@ pairqual_unit_tests(transport_contract harness/contract pairqual_harness)
 # This one defines libibverbs' functions itself, and watches the harness's mappings.
 pairqual_unit_tests(fake_verbs harness/fake_verbs two_ends)
 target_link_options(fake_verbs_tests PRIVATE LINKER:--wrap=mmap,--wrap=munmap)
+
+add_subdirectory(exec_sample)

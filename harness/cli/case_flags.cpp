@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cases/case_file.hpp"
 #include "matrix/attempt.hpp"
+#include "reports/import/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -25,7 +25,7 @@ std::uint64_t size_up_to(const std::string& text, std::uint64_t most) {
 
 void add_from_file(const std::string& path, std::vector<Case>& all,
                    std::vector<std::string>& names_added) {
-  const std::string text = read_input_file(path);
+  const std::string text = read_text_file(path).text;
   try {
     for (Case& workload : parse_case_file(text)) {
       if (workload.name == device_check_case ||

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 
@@ -58,6 +59,17 @@ Flag& Flags::toggle(std::string names, std::string help, bool& into) {
       value(std::move(names), "", std::move(help), [&into](const std::string&) { into = true; });
   flag.takes = Flag::Takes::nothing;
   return flag;
+}
+
+void Flags::drop(std::string_view long_name) {
+  std::erase_if(flags_, [&](const Flag& flag) {
+    return std::ranges::count(split(flag.names, ','), long_name) > 0;
+  });
+}
+
+void Flags::allow_config_file() {
+  value("--config", "FILE", "Lines of NAME = VALUE for any flag; the command line wins",
+        [](const std::string&) {});
 }
 
 std::uint64_t parse_number(const std::string& text, std::uint64_t least, std::uint64_t most) {

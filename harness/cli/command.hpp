@@ -64,6 +64,11 @@ class Flags {
              std::vector<std::string>& into);
   Flag& toggle(std::string names, std::string help, bool& into);
 
+  // Takes back a flag that a shared declaration added and this command has no use for.
+  void drop(std::string_view long_name);
+  // Adds --config FILE, whose lines give the flags that the command line does not.
+  void allow_config_file();
+
   // Throws InputError for a bad flag, and HelpRequested for --help.
   GivenFlags parse(Arguments arguments) const;
 

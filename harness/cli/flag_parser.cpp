@@ -5,6 +5,8 @@
 
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/cli/config_file.hpp"
+#include "reports/import/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -30,6 +32,29 @@ std::vector<std::string> long_names(const std::vector<CLI::Option*>& options) {
   return names;
 }
 
+// The values of the flags that only the configuration file gives.
+std::map<const CLI::Option*, std::vector<std::string>> configured(
+    CLI::App& app, const std::vector<CLI::Option*>& options) {
+  std::map<const CLI::Option*, std::vector<std::string>> values;
+  const CLI::Option* const config = app.get_option_no_throw("--config");
+  if (config == nullptr || config->count() == 0) return values;
+  const std::string path = config->results().front();
+  for (const ConfigEntry& entry : parse_config(read_text_file(path).text, path)) {
+    const CLI::Option* const option = app.get_option_no_throw("--" + entry.name);
+    const std::string place = fmt::format("{}:{}", path, entry.line);
+    if (option == config || std::ranges::count(options, option) == 0) {
+      throw InputError(fmt::format("{}: unknown flag '{}'; valid: {}", place, entry.name,
+                                   join(long_names(options), ", ")));
+    }
+    if (option->count() > 0) continue;
+    if (option->get_expected_min() > 0 && !entry.value)
+      throw InputError(fmt::format("{}: {} needs a value", place, entry.name));
+    if (option->get_expected_min() > 0 || is_switched_on(entry, place))
+      values[option].push_back(entry.value.value_or(""));
+  }
+  return values;
+}
+
 }  // namespace
 
 GivenFlags Flags::parse(Arguments arguments) const {
@@ -47,9 +72,12 @@ GivenFlags Flags::parse(Arguments arguments) const {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see pairqual {} --help", error.what(), command_));
   }
+  auto from_file = configured(app, options);
   GivenFlags given;
   for (std::size_t index = 0; index < flags_.size(); ++index) {
-    const std::vector<std::string>& values = options[index]->results();
+    const bool typed = options[index]->count() > 0;
+    const std::vector<std::string>& values =
+        typed ? options[index]->results() : from_file[options[index]];
     const std::string name = options[index]->get_name();
     if (flags_[index].takes == Flag::Takes::one_value && values.size() > 1) {
       throw InputError(fmt::format("{} is given more than once", name));
@@ -61,7 +89,8 @@ GivenFlags Flags::parse(Arguments arguments) const {
                                                                            : std::optional{value}});
       }
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name, error.what()));
+      throw InputError(
+          fmt::format("{}{}: {}", name, typed ? "" : " (from --config)", error.what()));
     }
   }
   return given;

@@ -1,197 +1,147 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 
-#include "base/random.hpp"
-#include "base/text.hpp"
-#include "harness/cli/job.hpp"
-#include "harness/cli/run_flags.hpp"
-#include "harness/conductor/conductor.hpp"
-#include "harness/conductor/preparation.hpp"
-#include "matrix/diff.hpp"
-#include "reports/render/render.hpp"
+#include "harness/cli/case_flags.hpp"
+#include "harness/cli/plan_flags.hpp"
+#include "harness/cli/session.hpp"
 
 namespace pairqual {
 namespace {
 
-std::vector<std::string> case_names(const RunOptions& options) {
-  std::vector<std::string> listed;
-  listed.reserve(options.cases.size());
-  for (const Case& workload : options.cases) listed.push_back(workload.name);
-  return listed;
+void declare_link_flags(Flags& flags, LinkSettings& link) {
+  flags.value("-m,--mtu", "BYTES", "256, 512, 1024, 2048 or 4096 (the smaller of the two ports')",
+              [&](const std::string& text) {
+                const std::uint64_t bytes = parse_size(text);
+                if (bytes < 256 || bytes > 4096 || !std::has_single_bit(bytes)) {
+                  throw_unknown("MTU", text, names("256", "512", "1024", "2048", "4096"));
+                }
+                link.mtu_bytes = static_cast<std::uint32_t>(bytes);
+              });
+  flags.value("-u,--qp-timeout", "N", "The ACK timeout, 4.096 us x 2^N (14)",
+              number_into(link.qp_timeout, 0, 31));
+  flags.value("--retry-count", "N", "Retries before a request fails (6)",
+              number_into(link.retry_count, 0, 7));
+  flags.value("--sl", "N", "Service level (0)", number_into(link.service_level, 0, 15));
+  flags.value("--tclass", "N", "Traffic class (0)", number_into(link.traffic_class, 0, 255));
+  flags.value("--pkey-index", "N", "P_Key index (0)", number_into(link.pkey_index, 0, 65535));
+  flags.toggle("-R,--rdma-cm", "Connect through rdma_cm (automatic for iWARP)", link.rdma_cm);
 }
 
-// The options of a stored run, for --resume and --baseline.
-RunOptions options_of(const StoredRun& stored, const RunOptions& given) {
-  const std::vector<std::string>& typed = stored.record.command;
-  if (typed.size() < 2 || typed[1] != "run")
-    throw InputError(stored.path + " was not made by pairqual run");
-  RunOptions options = parse_run_flags(Arguments{typed}.subspan(2));
-  // A level may have gained cases since. The stored plan is what counts.
-  const std::vector<std::string>& planned = stored.record.plan.cases;
-  std::erase_if(options.cases, [&](const Case& workload) {
-    return std::ranges::count(planned, workload.name) == 0;
-  });
-  if (options.cases.size() != planned.size()) {
-    throw InputError(fmt::format("{} planned cases that its flags no longer give: {}", stored.path,
-                                 join(planned, ", ")));
+void declare_fault_flags(Flags& flags, RunOptions& options) {
+  SupervisionSettings& supervision = options.supervision;
+  flags.value("--stall-timeout", "T", "No completion and no new data for this long is a stall (2s)",
+              duration_into(options.stall_timeout, Seconds{0.1}));
+  flags.value("--error-wait", "T",
+              "How long a pair's first stall waits for the device's own error (3s)",
+              duration_into(options.error_wait));
+  flags.value("--hang-timeout", "T",
+              "A call that takes this long is a hang (5s, and more for large memory)",
+              duration_into(supervision.hang_timeout, Seconds{0.5}));
+  flags
+      .value("--inject", "KIND:FROM:TO[:P]",
+             "Plant a fault, such as stall:5:6; the run is marked synthetic",
+             [&](const std::string& text) {
+               options.injections.push_back(InjectionRule::parse(text));
+             })
+      .takes = Flag::Takes::many_values;
+}
+
+void check_combinations(const GivenFlags& given, const RunOptions& options) {
+  if (options.survey.backend == Backend::verbs && has_flag(given, "--sim-devices"))
+    throw InputError("--sim-devices needs --backend sim");
+  if (options.survey.backend == Backend::sim && options.link.rdma_cm)
+    throw InputError("--rdma-cm needs --backend verbs");
+  if (options.link.rdma_cm && (has_flag(given, "--sl") || has_flag(given, "--pkey-index"))) {
+    throw InputError(
+        "--sl and --pkey-index cannot go with --rdma-cm, which takes both from the route");
   }
-  options.seed = stored.record.seed;
-  options.labels = given.labels;
-  options.out = given.out;
-  options.resume = given.resume;
-  options.baseline = given.baseline;
-  options.dry_run = given.dry_run;
+}
+
+// A limit that no chosen case measures would be a check that cannot fail.
+void check_limits_are_measured(const RunOptions& options) {
+  const auto measures = [&](Measure what) {
+    return std::ranges::any_of(options.cases, [&](const Case& workload) {
+      return std::ranges::any_of(workload.steps,
+                                 [&](const Step& step) { return step.posting.measure == what; });
+    });
+  };
+  if (options.min_gbps && !measures(Measure::bandwidth))
+    throw InputError("--min-gbps needs a bandwidth case, such as bw.put");
+  if (options.max_latency_us && !measures(Measure::latency))
+    throw InputError("--max-latency-us needs a latency case, such as lat.put");
+}
+
+// Those that were not given are recorded too, since a later release may have other defaults.
+void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
+  const LinkSettings& link = options.link;
+  std::map<std::string, std::string>& settings = options.settings;
+  if (std::ranges::find(options.cases, soak_case_name, &Case::name) != options.cases.end()) {
+    options.reproduce_flags.insert(options.reproduce_flags.end(),
+                                   {"--seed", std::to_string(options.seed)});
+  }
+  settings.insert({{"gid-index", "automatic"}, {"rdma-cm", "no"}});
+  for (auto& [name, value] : std::map<std::string, std::string>{
+           {"backend", std::string{name_of(options.survey.backend)}},
+           {"mtu", link.mtu_bytes ? std::to_string(*link.mtu_bytes) : "automatic"},
+           {"qp-timeout", std::to_string(link.qp_timeout)},
+           {"retry-count", std::to_string(link.retry_count)},
+           {"sl", std::to_string(link.service_level)},
+           {"tclass", std::to_string(link.traffic_class)},
+           {"pkey-index", std::to_string(link.pkey_index)},
+           {"stall-timeout", format_duration(options.stall_timeout)},
+           {"error-wait", format_duration(options.error_wait)},
+           {"hang-timeout", format_duration(options.supervision.hang_timeout)},
+
+           {"bw-size", format_size(bandwidth.request_bytes)},
+           {"bw-qps", std::to_string(bandwidth.queues)},
+           {"bw-depth", std::to_string(bandwidth.depth)},
+           {"bw-time", format_duration(bandwidth.time)}}) {
+    settings[name] = value;
+  }
+}
+
+RunOptions parse_run_flags(Arguments arguments) {
+  RunOptions options;
+  CaseFlags cases;
+  Flags flags{
+      "run",
+      "Run verified transfers over a directed matrix of device pairs, alone or under mpirun."};
+  declare_pair_flags(flags, options);
+  declare_device_map_flag(flags, options);
+  flags.group("Cases");
+  cases.declare(flags);
+  cases.declare_one_off(flags);
+  flags.value("--isolate", "pair|case", "Fresh worker processes for each pair or each case",
+              [&](const std::string& text) {
+                options.isolation = parse_enum<Isolation>("isolation", text);
+              });
+  declare_repetition_flags(flags, options);
+  flags.group("Connections");
+  declare_link_flags(flags, options.link);
+  declare_collector_flags(flags, options);
+  declare_fault_flags(flags, options);
+  declare_speed_flags(flags, options);
+  flags.value("--max-latency-us", "X", "Fail a latency case whose median is over this",
+              decimal_into(options.max_latency_us, 1e9));
+  flags.value("--degraded-of-link", "F",
+              "Degraded under this fraction of what ports and PCIe allow (0.7)",
+              decimal_into(options.degradation.of_link, 1));
+  declare_output_flags(flags, options);
+  const GivenFlags given = flags.parse(arguments);
+
+  take_plan_flags("run", given, options);
+  check_combinations(given, options);
+  options.cases = cases.chosen(Level::standard);
+  options.cases_named = cases.named();
+  check_limits_are_measured(options);
+  record_settings(cases.bandwidth(), options);
   return options;
 }
 
-// 20261109-032800-a41f3c
-std::string new_run_id(Timestamp time) {
-  std::string digits = format_time(time).substr(0, 19);
-  std::erase_if(digits, [](char c) { return c == '-' || c == ':'; });
-  return fmt::format("{}-{}-{:06x}", digits.substr(0, 8), digits.substr(9),
-                     fresh_seed() & 0xffffffU);
-}
-
-StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
-  const Timestamp now = now_utc();
-  RunRecord record{
-      .id = new_run_id(now),
-      .command = options.command,
-      .started = now,
-      .tested = options.survey.backend == Backend::sim ? "simulated devices" : "verbs, host memory",
-      .synthetic = options.synthetic(),
-      .strict = options.strict,
-      .degradation = options.degradation,
-      .seed = options.seed,
-      .labels = options.labels,
-      .settings = options.settings,
-      .reproduce_flags = options.reproduce_flags,
-      .plan = {
-          .pairs = prepared.pairs.planned, .cases = case_names(options), .repeat = options.repeat}};
-  if (!options.injections.empty()) record.tested += ", planted faults";
-  for (const Device& device : prepared.fleet.devices)
-    record.plan.devices.push_back(device.name.full());
-  return {.path = options.out.empty() ? "pairqual-runs/" + record.id : options.out,
-          .record = std::move(record)};
-}
-
-// Starts the record of this start or resume, and gives what the user should hear before it runs.
-std::vector<std::string> open_record(RunRecord& record, const Preparation& prepared) {
-  std::vector<std::string> warnings = prepared.warnings;
-  const Inventory inventory = prepared.fleet.inventory();
-  if (!record.inventories.empty()) {
-    for (const InventoryChange& change : inventory_changes(record.inventories.back(), inventory)) {
-      warnings.push_back(fmt::format("changed before the resume: {} {}: {} -> {}", change.subject,
-                                     change.what, change.before, change.after));
-    }
-  }
-  for (const std::string& warning : warnings) {
-    if (std::ranges::count(record.warnings, warning) == 0) record.warnings.push_back(warning);
-  }
-  record.inventories.push_back(inventory);
-  record.state = RunState::running;
-  record.state_reason.clear();
-  record.ended.reset();
-  record.untested_devices.clear();
-  return warnings;
-}
-
-// Gives why the run is incomplete, if it is.
-std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
-                                    const Preparation& prepared, InjectionPlan injections,
-                                    Journal& journal, std::span<const std::string> warnings) {
-  const Plan& plan = journal.record().plan;
-  Progress progress{STDERR_FILENO, plan.pairs.size() * plan.cases.size() * plan.repeat,
-                    options.duration, options.synthetic()};
-  progress.say(fmt::format("{}, {}, {}; writing to {}", count_of(plan.devices.size(), "device"),
-                           count_of(plan.pairs.size(), "directed pair"),
-                           count_of(plan.cases.size(), "case"), journal.run().path));
-  for (const std::string& warning : warnings) progress.say("warning: " + warning);
-  for (const auto& [device, trouble] : prepared.set_aside) journal.set_aside(device, trouble);
-  if (!prepared.set_aside.empty()) journal.save_record();
-  if (plan.pairs.size() == 0)
-    return "the plan is empty: the devices and flags given leave no pair to test";
-  return Conductor{cluster, prepared.fleet, options, std::move(injections), journal, progress}.run(
-      prepared.pairs.allowed);
-}
-
-// The results are printed even if the disk has filled up, since they may be all that is left.
-ExitCode conclude(Cluster& cluster, Journal& journal,
-                  const std::optional<std::string>& incomplete) {
-  RunRecord& record = journal.record();
-  record.state = incomplete ? RunState::incomplete : RunState::complete;
-  record.state_reason = incomplete.value_or("");
-  record.ended = now_utc();
-  const auto stored = [&](const std::function<void()>& store) {
-    try {
-      store();
-      return true;
-    } catch (const EnvironmentError& error) {
-      print_notice(error.what());
-      record.state = RunState::incomplete;
-      record.state_reason = incomplete.value_or(error.what());
-      return false;
-    }
-  };
-  stored([&] { journal.save_record(); });
-  cluster.stop_workers();
-  const std::span runs{&journal.run(), 1};
-  Summary summary = summarize(runs);
-  if (!stored([&] { write_run_reports(journal.run(), summary); })) {
-    stored([&] { journal.save_record(); });
-    summary = summarize(runs);
-  }
-  print_result(render(Format::table, summary, runs, terminal_options(STDOUT_FILENO)));
-  return exit_code_of(summary.verdict);
-}
-
-ExitCode compare_with(const StoredRun& baseline, const StoredRun& run, ExitCode own) {
-  const RunDiff diff = compare_runs(baseline, run);
-  print_result("\n" + diff_text(diff));
-  return own == ExitCode::fail || diff.exit_code() == ExitCode::pass ? own : diff.exit_code();
-}
-
-ExitCode conduct(Cluster& cluster, RunOptions options) {
-  std::optional<RunWriter> writer;
-  std::optional<StoredRun> earlier;
-  if (const std::string path = options.resume + options.baseline; !path.empty()) {
-    earlier = read_run(path);
-    options = options_of(*earlier, options);
-    if (!options.resume.empty() && !options.dry_run) {
-      writer = RunWriter::reopen(path);
-      earlier = read_run(path);  // now that it is locked, and its torn line is gone
-    }
-  }
-  if (!options.out.empty()) RunWriter::require_unused(options.out);
-  const Preparation prepared =
-      prepare_run(cluster, options, earlier ? &earlier->record.plan : nullptr);
-  InjectionPlan injections{options.injections, prepared.fleet};
-  if (options.dry_run) {
-    print_result(describe_plan(prepared, options));
-    return prepared.pairs.planned.size() > 0 && prepared.set_aside.empty() ? ExitCode::pass
-                                                                           : ExitCode::incomplete;
-  }
-
-  StoredRun run = writer ? std::move(*earlier) : new_run(options, prepared);
-  if (!writer) writer = RunWriter::create(run.path);
-  const std::vector<std::string> warnings = open_record(run.record, prepared);
-  Journal journal{std::move(*writer), std::move(run)};
-  std::optional<std::string> incomplete;
-  try {
-    incomplete = run_plan(cluster, options, prepared, std::move(injections), journal, warnings);
-  } catch (const EnvironmentError& error) {
-    print_notice(*(incomplete = error.what()));
-  }
-  const ExitCode code = conclude(cluster, journal, incomplete);
-  return options.baseline.empty() ? code : compare_with(*earlier, journal.run(), code);
-}
-
 ExitCode run(Arguments arguments) {
-  RunOptions options;
-  return run_in_job([&] { return (options = parse_run_flags(arguments)).host_name; },
-                    [&](Cluster& cluster) { return conduct(cluster, options); });
+  return run_session(arguments, parse_run_flags);
 }
 
 const Command command{"run", run, "Test a matrix of device pairs, alone or under mpirun"};

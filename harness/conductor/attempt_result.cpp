@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/conductor/evidence_assembly.hpp"
+#include "harness/conductor/runner.hpp"
 
 namespace pairqual {
 namespace {
@@ -39,23 +40,6 @@ void add_measurements(const EndReport& report, Attempt& attempt) {
   if (measured.link_flap) attempt.link_flaps.push_back(report.end);
   if (report.end == End::initiator) attempt.queues = measured.queues;
   for (const auto& [kind, count] : measured.leaked) attempt.leaked[kind] += count;
-  // With rdma_cm both ends send during the handshake.
-  if (report.used_rdma_cm) attempt.directed = false;
-}
-
-std::optional<Fault> below_limits(const RunOptions& options, const Attempt& attempt) {
-  Fault fault{.kind = FaultKind::slow, .phase = Phase::poll, .time = now_utc()};
-  if (attempt.gbps && attempt.gbps < options.min_gbps) {
-    fault.summary =
-        fmt::format("{:.3g} Gb/s is under --min-gbps {}", *attempt.gbps, *options.min_gbps);
-  } else if (attempt.latency && options.max_latency_us &&
-             attempt.latency->p50_us > *options.max_latency_us) {
-    fault.summary = fmt::format("a median of {:.1f} us is over --max-latency-us {}",
-                                attempt.latency->p50_us, *options.max_latency_us);
-  } else {
-    return std::nullopt;
-  }
-  return fault;
 }
 
 void record_obstacle(const Error& obstacle, const RunOptions& options, Attempt& attempt) {

@@ -2,20 +2,22 @@
 // causes, and retires devices that keep hanging.
 #pragma once
 
-#include <set>
-
-#include "harness/conductor/dispatcher.hpp"
+#include "harness/conductor/device_watch.hpp"
 #include "harness/conductor/progress.hpp"
+#include "harness/conductor/runner.hpp"
+#include "harness/conductor/time_budget.hpp"
 #include "matrix/pair_scheduler.hpp"
 
 namespace pairqual {
 
 class Conductor {
  public:
-  Conductor(Cluster& cluster, const Fleet& fleet, const RunOptions& options,
-            InjectionPlan injections, Journal& journal, Progress& progress);
+  // `order` is that of --history; if it is empty, pairs are taken as they fit best.
+  Conductor(Cluster& cluster, const Fleet& fleet, const RunOptions& options, Runner& runner,
+            Journal& journal, Progress& progress, std::vector<Pair> order);
 
-  // Gives why the run ended early, or nothing if it ran its course. Controls stay within `allowed`.
+  // Gives why the run is incomplete, or nothing if it ran its course. Controls stay within
+  // `allowed`.
   std::optional<std::string> run(const PairSet& allowed);
 
  private:
@@ -24,39 +26,42 @@ class Conductor {
 
   // Gives whether the round ran to its end.
   bool run_round(std::uint32_t round);
-  Agenda planned_agenda(Pair pair, std::uint32_t round);
+  Agenda planned_agenda(Pair pair, std::uint32_t round, PairAgenda::Reach reach);
+  void keep_only_finished_pairs();
   void run_follow_ups(const PairSet& allowed);
   void run_tasks(const std::map<Pair, std::deque<Task>>& tasks);
   // Runs each pair's agenda, disjoint pairs at once, until all are done or the run is to end.
-  void run_pairs(const PairSet& pairs, const std::function<Agenda(Pair)>& agenda_of);
+  // Gives whether there was any pair that could run.
+  bool run_pairs(const PairSet& pairs, std::span<const Pair> order,
+                 const std::function<Agenda(Pair)>& agenda_of);
   void continue_pair(Pair pair, const Attempt* last);
-  void close_devices();
 
   void take_message();
-  void on_ended(const Dispatcher::Ended& ended);
-  void watch_for_bad_device(const Dispatcher::Ended& ended, End end);
-  void retire(DeviceIndex device, const DeviceTrouble& trouble);
+  void on_ended(const Runner::Ended& ended);
   void on_rank_lost(Rank rank);
-  [[nodiscard]] bool out_of_time() const;
-  [[nodiscard]] std::optional<std::size_t> case_index(const std::string& name) const;
+  void set_aside(DeviceIndex device, const DeviceTrouble& trouble);
+  [[nodiscard]] bool stopping() const;
+  [[nodiscard]] std::optional<std::size_t> case_index(std::string_view name) const;
 
   Cluster& cluster_;
   const Fleet& fleet_;
   const RunOptions& options_;
+  Runner& runner_;
   Journal& journal_;
   Progress& progress_;
-  Dispatcher dispatcher_;
+  std::vector<Pair> order_;
+  TimeBudget budget_;
+  DeviceWatch watch_;
 
   std::vector<bool> usable_;
-  std::vector<std::set<DeviceIndex>>
-      lost_with_;  // the peers it has hung or crashed with since its last pass
-  std::map<Pair, std::vector<std::size_t>> resumed_;  // the stored attempts of each pair
+  // The planned attempts that a pair comes back to: after a resume, and under a time limit.
+  std::multimap<std::pair<Pair, std::uint32_t>, std::pair<std::size_t, Outcome>> done_;
   std::map<Pair, std::uint32_t> retests_done_;
   std::optional<PairScheduler> scheduler_;
-  std::map<Pair, Agenda> agendas_;   // of the pairs under way
-  std::set<std::uint32_t> closing_;  // workers
-  std::optional<Seconds> deadline_;
+  std::map<Pair, Agenda> agendas_;  // of the pairs under way
+  std::optional<Seconds> end_of_duration_;
   std::optional<std::string> early_end_;
+  bool left_out_for_time_ = false;
 };
 
 }  // namespace pairqual

@@ -6,29 +6,11 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/conductor/awaiting.hpp"
 #include "matrix/selection.hpp"
 
 namespace pairqual {
 namespace {
-
-// Takes `count` messages of one kind. Each is promised: a rank answers or is reported lost.
-template <class Message, class Take>
-void await(Cluster& cluster, std::size_t count, Take take) {
-  while (count > 0) {
-    if (const auto signal = cluster.interruption())
-      throw EnvironmentError("interrupted by " + *signal);
-    std::optional<Delivery> delivery = cluster.receive(Seconds{1});
-    if (!delivery) continue;
-    if (std::holds_alternative<RankLost>(delivery->message)) {
-      throw EnvironmentError(
-          fmt::format("rank {} stopped answering before the run began", delivery->from));
-    }
-    if (auto* const message = std::get_if<Message>(&delivery->message)) {
-      take(delivery->from, std::move(*message));
-      --count;
-    }
-  }
-}
 
 void check_alike(const std::vector<Hello>& hellos, Rank rank, Rank first_on_host) {
   const Hello& hello = hellos[rank];
@@ -80,6 +62,10 @@ std::vector<DeviceName> Fleet::chosen_names() const {
   return chosen;
 }
 
+std::string Fleet::short_name(DeviceIndex device) const {
+  return hosts.size() == 1 ? devices[device].name.on_host() : devices[device].name.full();
+}
+
 Inventory Fleet::inventory() const {
   Inventory all{.time = now_utc()};
   for (const Host& host : hosts) all.hosts.push_back(host.survey.host);
@@ -128,10 +114,27 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
     host.name = host.survey.host.name = hello.host;
     host.survey.host.versions["mpi"] = hello.mpi_library;
     host.devices_shared_with_mpi = hello.shared_devices;
+    host.grant = hello.grant;
   });
   Fleet fleet;
   for (auto& entry : by_name) fleet.hosts.push_back(std::move(entry.second));
   return fleet;
+}
+
+void deal_devices(Fleet& fleet) {
+  std::vector<std::size_t> dealt(fleet.hosts.size());
+  for (Device& device : fleet.devices) {
+    const auto host = std::ranges::find(fleet.hosts, device.name.host, &Host::name);
+    device.host = static_cast<std::size_t>(host - fleet.hosts.begin());
+    device.described.inventory.name = device.name.full();
+    if (host == fleet.hosts.end() ||
+        std::ranges::count(host->survey.ports.ports, device.name.on_host()) == 0) {
+      device.described.error =
+          environment_error("the device is not there", "start the job on the hosts that have it");
+    } else {
+      device.rank = host->ranks[dealt[device.host]++ % host->ranks.size()];
+    }
+  }
 }
 
 void describe_devices(Cluster& cluster, Fleet& fleet, Backend backend, const GidChoices& gids) {
@@ -142,19 +145,11 @@ void describe_devices(Cluster& cluster, Fleet& fleet, Backend backend, const Gid
     for (const Selected& selected : select_devices(list, ports))
       gid_of[ports[selected.device]] = index;
   }
-  std::vector<std::size_t> dealt(fleet.hosts.size());
+  deal_devices(fleet);
   std::size_t asked = 0;
   for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
-    Device& device = fleet.devices[index];
-    device.host = static_cast<std::size_t>(
-        std::ranges::find(fleet.hosts, device.name.host, &Host::name) - fleet.hosts.begin());
-    if (!gid_of.contains(device.name)) {
-      device.described.error =
-          environment_error("the device is not there", "start the job on the hosts that have it");
-      continue;
-    }
-    const std::vector<Rank>& ranks = fleet.hosts[device.host].ranks;
-    device.rank = ranks[dealt[device.host]++ % ranks.size()];
+    const Device& device = fleet.devices[index];
+    if (device.described.error) continue;
     const PortSpec spec{backend, device.name.device, device.name.port, gid_of[device.name]};
     for (const End end : both_ends)
       cluster.send(device.rank, ToWorker{fleet.route({index, index}, end).worker, spec});

@@ -11,6 +11,7 @@ struct Host {
   std::string name;
   std::vector<Rank> ranks;
   std::vector<std::string> devices_shared_with_mpi;
+  std::optional<Grant> grant;
   HostSurvey survey;
 };
 
@@ -20,9 +21,10 @@ struct Device {
   Rank rank = 0;
   bool by_name = false;  // the user named it
   DeviceReply described;
+  bool label = false;  // only a name for a user's command; nothing is asked of it
 
   [[nodiscard]] bool usable() const {
-    return !described.error && described.inventory.port_state == "ACTIVE";
+    return !described.error && (label || described.inventory.port_state == "ACTIVE");
   }
 };
 
@@ -34,6 +36,8 @@ struct Fleet {
   [[nodiscard]] std::vector<DeviceName> all_ports() const;
   [[nodiscard]] std::vector<DeviceName> chosen_names() const;
   [[nodiscard]] Inventory inventory() const;
+  // Without its host, if there is only one.
+  [[nodiscard]] std::string short_name(DeviceIndex device) const;
 
   // Each device has a second worker, which is started only to be the target of a loopback pair.
   [[nodiscard]] Route route(Pair pair, End end) const {
@@ -55,8 +59,10 @@ struct GidChoices {
 Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
                  const SupervisionSettings& settings);
 
-// Deals `fleet.devices` (their names and by_name) among their hosts' ranks, and has a worker open
-// and describe each. One that its host no longer has is described by an error.
+// Deals `fleet.devices` among their hosts' ranks. One that its host does not have gets an error.
+void deal_devices(Fleet& fleet);
+
+// Deals them, and has a worker open and describe each.
 void describe_devices(Cluster& cluster, Fleet& fleet, Backend backend, const GidChoices& gids);
 
 }  // namespace pairqual

@@ -42,6 +42,13 @@ bool Journal::admit_evidence(const Attempt& attempt) {
   return true;
 }
 
+void Journal::save_file(const std::string& relative, std::string_view content) const {
+  const std::filesystem::path path = writer_.path() / relative;
+  std::error_code ignored;  // the write then says what is wrong
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  write_file_atomically(path, content);
+}
+
 void Journal::set_aside(const std::string& device, const DeviceTrouble& trouble) {
   run_.record.untested_devices.push_back({device, trouble.reason});
   if (trouble.outcome != Outcome::skip) add_device_check(device, trouble);

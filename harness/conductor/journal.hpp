@@ -25,6 +25,9 @@ class Journal {
   bool admit_evidence(const Attempt& attempt);
   std::string save(const Evidence& evidence) const { return writer_.write_evidence(evidence); }
 
+  // `relative` is within the run directory.
+  void save_file(const std::string& relative, std::string_view content) const;
+
   // Records trouble of one device that belongs to no pair.
   void add_device_check(const std::string& device, const DeviceTrouble& trouble);
   // Records why a device takes no further part; as an attempt too, unless the outcome is `skip`.

@@ -1,6 +1,7 @@
 #include "harness/conductor/pair_agenda.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pairqual {
 
@@ -12,14 +13,14 @@ PairAgenda::PairAgenda(const RunOptions& options, Pair pair, std::uint32_t round
       retests_{retests},
       outcomes_(options.cases.size()) {}
 
-std::optional<Task> PairAgenda::next() {
+std::optional<Task> PairAgenda::next(Reach reach) {
   Task task{.pair = pair_, .round = round_, .first_of_pair = !std::exchange(begun_, true)};
   auto chosen = std::ranges::find_if(outcomes_, [](const auto& outcome) { return !outcome; });
-  if (chosen != outcomes_.end()) {
+  if (chosen != outcomes_.end() && std::cmp_less(chosen - outcomes_.begin(), reach.cases)) {
     task.skip_reason = why_heavier_cases_are_left_out();
   } else {
     chosen = std::ranges::find(outcomes_, std::optional{Outcome::fail});
-    if (chosen == outcomes_.end() || retests_ == 0) return std::nullopt;
+    if (chosen == outcomes_.end() || retests_ == 0 || !reach.retests) return std::nullopt;
     task.purpose = Purpose::retest;
   }
   task.case_index = static_cast<std::size_t>(chosen - outcomes_.begin());

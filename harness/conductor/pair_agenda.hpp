@@ -18,10 +18,17 @@ struct Task {
 // One round of the plan on one pair: its cases in order, then retests of the first that failed.
 class PairAgenda {
  public:
+  // How far to go for now.
+  struct Reach {
+    std::size_t cases = SIZE_MAX;
+    bool retests = true;
+  };
+
   // `retests` is how many the pair may still have.
   PairAgenda(const RunOptions& options, Pair pair, std::uint32_t round, std::uint32_t retests);
 
-  std::optional<Task> next();
+  std::optional<Task> next(Reach reach);
+  std::optional<Task> next() { return next(Reach{}); }
   // Also for the attempts of a resumed run, before the first call to next().
   void record(std::size_t case_index, Purpose purpose, Outcome outcome);
 

@@ -41,6 +41,16 @@ std::string pair_lines(const Preparation& prepared, const std::vector<Pair>& pai
   return lines;
 }
 
+std::string case_lines(const RunOptions& options) {
+  std::string lines = fmt::format("{:<32}{:>12}{:>20}\n", "Case", "Payload", "Memory per device");
+  for (const Case& workload : options.cases) {
+    lines +=
+        fmt::format("{:<32}{:>12}{:>20}\n", workload.name, format_size(payload_bytes(workload)),
+                    format_size(memory_needed(workload)));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string describe_plan(const Preparation& prepared, const RunOptions& options) {
@@ -51,14 +61,11 @@ std::string describe_plan(const Preparation& prepared, const RunOptions& options
                   options.synthetic() ? " (synthetic)" : "",
                   count_of(fleet.devices.size(), "device"), count_of(fleet.hosts.size(), "host"),
                   count_of(pairs.size(), "directed pair"), pair_lines(prepared, pairs));
-  text += fmt::format("{:<32}{:>12}{:>20}\n", "Case", "Payload", "Memory per device");
   Seconds per_pair{};
-  for (const Case& workload : options.cases) {
-    const std::uint64_t memory = memory_needed(workload);
-    text += fmt::format("{:<32}{:>12}{:>20}\n", workload.name, format_size(payload_bytes(workload)),
-                        format_size(memory));
-    per_pair += estimate(workload, slowest_gbps(fleet));
-  }
+  for (const Case& workload : options.cases) per_pair += estimate(workload, slowest_gbps(fleet));
+  if (options.exec) per_pair = options.exec->timeout;
+  text += options.exec ? fmt::format("Command: {}\n", join(options.exec->command, " "))
+                       : case_lines(options);
   // Disjoint pairs run at once, so the busiest device sets the time.
   std::vector<std::size_t> turns(fleet.devices.size() + 1);
   for (const Pair pair : pairs) {
@@ -66,8 +73,9 @@ std::string describe_plan(const Preparation& prepared, const RunOptions& options
     turns[pair.target] += pair.target == pair.initiator ? 0 : 1;
   }
   const Seconds total = per_pair * static_cast<double>(std::ranges::max(turns)) * options.repeat;
-  text += fmt::format("\n{}; estimated time if all pass: {}\n",
+  text += fmt::format("\n{}; estimated time {}: {}\n",
                       count_of(pairs.size() * options.cases.size() * options.repeat, "attempt"),
+                      options.exec ? "at most" : "if all pass",
                       format_duration(std::max(total, options.duration.value_or(total))));
   for (const auto& [device, trouble] : prepared.set_aside)
     text += fmt::format("Untested: {}: {}\n", device, trouble.reason);

@@ -6,40 +6,15 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "matrix/selection.hpp"
+#include "harness/conductor/device_choice.hpp"
 
 namespace pairqual {
 namespace {
 
-void choose_devices(Fleet& fleet, const RunOptions& options) {
-  const std::vector<DeviceName> ports = fleet.all_ports();
-  std::vector<Selected> chosen = select_devices(options.devices, ports);
-  const PairRequest& pairs = options.pairs;
-  std::map<DeviceIndex, bool> named;  // by --pair, --from or --to; true unless by a wildcard
-  for (const std::string& list : {pairs.from, pairs.to}) {
-    if (list.empty()) continue;
-    for (const Selected& selected : select_devices(list, ports))
-      named[selected.device] |= selected.by_name;
-  }
-  for (const auto& [index, by_name] : named) {
-    if (!by_name || std::ranges::find(chosen, index, &Selected::device) != chosen.end()) continue;
-    throw InputError(
-        fmt::format("{} is named for a pair, but --devices leaves it out", ports[index].full()));
-  }
-  for (const Selected& selected : chosen) {
-    const auto in_pair = named.find(selected.device);
-    // With both ends given, no other device is even opened.
-    if (!pairs.from.empty() && !pairs.to.empty() && in_pair == named.end()) continue;
-    fleet.devices.push_back(
-        {.name = ports[selected.device],
-         .by_name = selected.by_name || (in_pair != named.end() && in_pair->second)});
-  }
-}
-
 // Ports can meet only on one link layer, and on InfiniBand or sim only within one subnet.
 std::string fabric_of(const Device& device) {
   const DeviceInventory& facts = device.described.inventory;
-  if (!device.usable()) return {};
+  if (!device.usable() || device.label) return {};
   const bool routed = facts.link_layer == "Ethernet" || facts.link_layer == "iWARP";
   return routed ? facts.link_layer : facts.link_layer + " " + facts.subnet;
 }
@@ -90,7 +65,7 @@ void note_troubles(Preparation& prepared, const RunOptions& options) {
     // A login node may be in the job only to conduct it; the device list then says so.
     const bool left_out =
         options.devices.find('/') != std::string::npos && !options.devices.starts_with('^');
-    if (left_out) continue;
+    if (left_out || options.exec) continue;
     prepared.set_aside.emplace_back(
         host.name + "/*", DeviceTrouble{.reason = "no RDMA device: " + host.survey.ports.why_none});
   }
@@ -128,22 +103,25 @@ void note_warnings(Preparation& prepared) {
 
 }  // namespace
 
-Preparation prepare_run(Cluster& cluster, const RunOptions& options, const Plan* earlier) {
-  Preparation prepared{.fleet = find_hosts(cluster, options.survey, options.supervision)};
+Preparation prepare_run(Cluster& cluster, const RunOptions& options, const Plan* earlier,
+                        const std::function<void(const std::string&)>& say) {
+  Preparation prepared{.fleet = find_hosts(cluster, options.survey, options.supervision),
+                       .warnings = options.notices};
   Fleet& fleet = prepared.fleet;
-  if (fleet.all_ports().empty()) {
-    const Host& first = fleet.hosts.front();
-    throw EnvironmentError(fmt::format("no RDMA device on {}{}: {}", first.name,
-                                       fleet.hosts.size() > 1 ? " or any other host" : "",
-                                       first.survey.ports.why_none));
+  earlier == nullptr ? choose_devices(fleet, options)
+                     : take_over_devices(fleet, options, earlier->devices);
+  // Simulated devices belong to their run alone.
+  if (!options.dry_run && (options.exec || options.survey.backend == Backend::verbs)) {
+    const Seconds left =
+        options.time_limit ? *options.time_limit - cluster.elapsed() : options.lock_timeout;
+    lock_devices(cluster, fleet, std::min(options.lock_timeout, left), say);
   }
-  if (earlier == nullptr) {
-    choose_devices(fleet, options);
+  if (options.exec) {
+    deal_devices(fleet);
+    for (Device& device : fleet.devices) device.label = true;
   } else {
-    for (const std::string& name : earlier->devices)
-      fleet.devices.push_back({.name = DeviceName::parse(name)});
+    describe_devices(cluster, fleet, options.survey.backend, options.gids);
   }
-  describe_devices(cluster, fleet, options.survey.backend, options.gids);
   prepared.pairs = plan_for(fleet, options);
   if (earlier != nullptr) prepared.pairs.planned = earlier->pairs;
   note_troubles(prepared, options);

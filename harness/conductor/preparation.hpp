@@ -14,9 +14,10 @@ struct Preparation {
   std::vector<std::string> warnings;
 };
 
-// With `earlier`, its devices and pairs are taken over. Throws EnvironmentError if no host has a
-// device, and InputError for a device that the flags name and no host has.
-Preparation prepare_run(Cluster& cluster, const RunOptions& options, const Plan* earlier);
+// With `earlier`, its devices and pairs are taken over. Unless it is a dry run, the devices are
+// locked on return. Throws InputError or EnvironmentError.
+Preparation prepare_run(Cluster& cluster, const RunOptions& options, const Plan* earlier,
+                        const std::function<void(const std::string&)>& say);
 
 // A dry run's output.
 std::string describe_plan(const Preparation& prepared, const RunOptions& options);

@@ -1,4 +1,4 @@
-// What `pairqual run` was asked to do.
+// What `pairqual run` or `pairqual exec` was asked to do.
 #pragma once
 
 #include "cases/catalogue.hpp"
@@ -14,19 +14,35 @@ constexpr auto names_of(Isolation) {
   return names("none", "pair", "case");
 }
 
-struct RunOptions {
+// What only `exec` has.
+struct ExecOptions {
   std::vector<std::string> command;
+  Seconds timeout{300};
+  std::vector<std::string> server;
+  Readiness readiness;
+  Seconds server_timeout{30};
+  OutputPatterns patterns;
+  double gbps_per_unit = 1;
+};
+
+struct RunOptions {
+  std::vector<std::string> command;  // with long flag names, and with what --config gave
   std::map<std::string, std::string> labels;
   std::string host_name;
 
   SurveyRequest survey;
   std::string devices;
   PairRequest pairs;
+  std::optional<DeviceMap> device_map;  // the device lists here are already translated by it
+  std::optional<ExecOptions> exec;      // its one case has only a name
 
   std::vector<Case> cases;
   bool cases_named = false;  // so each always runs, and one that cannot is a skip
   std::uint32_t repeat = 1;
   std::optional<Seconds> duration;
+  std::optional<Seconds> time_limit;
+  Seconds lock_timeout{300};
+  std::string history;
   std::uint64_t seed = 0;
   std::uint32_t retests = 2;
   Isolation isolation = Isolation::none;
@@ -48,6 +64,7 @@ struct RunOptions {
   std::string resume;
   std::string baseline;
   bool dry_run = false;
+  std::vector<std::string> notices;  // about the flags themselves
 
   // The flags given that change the conditions of an attempt, as separate words.
   std::vector<std::string> reproduce_flags;
@@ -55,7 +72,7 @@ struct RunOptions {
   std::map<std::string, std::string> settings;
 
   [[nodiscard]] bool synthetic() const {
-    return survey.backend == Backend::sim || !injections.empty();
+    return (!exec && survey.backend == Backend::sim) || !injections.empty();
   }
 };
 

@@ -1,7 +1,9 @@
 // What ranks say to each other.
 #pragma once
 
+#include "harness/exec/protocol.hpp"
 #include "harness/inventory/survey.hpp"
+#include "harness/queue/grant.hpp"
 #include "harness/worker/protocol.hpp"
 
 namespace pairqual {
@@ -16,6 +18,7 @@ struct Hello {
   std::string version;
   std::string mpi_library;
   std::vector<std::string> shared_devices;  // RDMA devices whose interface MPI's TCP may use
+  std::optional<Grant> grant;
 
   void fields(auto& field) {
     field("host", host);
@@ -23,6 +26,7 @@ struct Hello {
     field("version", version);
     field("mpi_library", mpi_library);
     field("shared_devices", shared_devices);
+    field("grant", grant);
   }
 };
 
@@ -61,6 +65,43 @@ struct FromWorker {
   }
 };
 
+struct LockRequest {
+  std::vector<std::string> devices;
+
+  void fields(auto& field) { field("devices", devices); }
+};
+
+struct LockReply {
+  std::optional<std::string> obstacle;  // absent: they are this rank's until the run ends
+
+  void fields(auto& field) { field("obstacle", obstacle); }
+};
+
+// A CommandOrder starts a keeper for that end of that attempt.
+struct ToKeeper {
+  std::uint64_t serial = 0;
+  End end = End::initiator;
+  KeeperOrder order;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("order", order);
+  }
+};
+
+struct FromKeeper {
+  std::uint64_t serial = 0;
+  End end = End::initiator;
+  KeeperReport report;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("report", report);
+  }
+};
+
 struct Heartbeat {
   void fields(auto& /*field*/) {}
 };
@@ -80,8 +121,9 @@ struct Finish {
   }
 };
 
-using RankMessage = std::variant<Heartbeat, Hello, SupervisionSettings, SurveyRequest, HostSurvey,
-                                 ToWorker, FromWorker, RankLost, Finish>;
+using RankMessage =
+    std::variant<Heartbeat, Hello, SupervisionSettings, SurveyRequest, HostSurvey, ToWorker,
+                 FromWorker, LockRequest, LockReply, ToKeeper, FromKeeper, RankLost, Finish>;
 
 struct Delivery {
   Rank from = 0;
@@ -101,7 +143,7 @@ class Cluster {
   [[nodiscard]] virtual Seconds elapsed() const = 0;
   // The name of the signal that asks the run to end, once one has come.
   [[nodiscard]] virtual std::optional<std::string> interruption() const = 0;
-  // Ends this rank's workers now.
+  // Ends this rank's workers and commands now, and gives up its locks.
   virtual void stop_workers() = 0;
 };
 

@@ -46,7 +46,8 @@ Supervisor::Supervisor(const std::string& host_name) {
              .boot_id = read_first_line("/proc/sys/kernel/random/boot_id").value_or(unknown_fact),
              .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
              .mpi_library = MpiJob::library_version(),
-             .shared_devices = job_.shared_devices()});
+             .shared_devices = job_.shared_devices(),
+             .grant = read_grant(process_variable)});
 }
 
 ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {
@@ -112,10 +113,13 @@ void Supervisor::stop_workers() {
   const auto all_gone = [&] {
     bool gone = true;
     for (auto& entry : slots_) gone = entry.second.shut_down() && gone;
+    for (auto& entry : keepers_) gone = entry.second->shut_down() && gone;
     return gone;
   };
   sleep_until(all_gone, interruption() ? 0.15s : 2s);
   slots_.clear();
+  keepers_.clear();
+  locks_.release();
 }
 
 bool Supervisor::pump() {
@@ -129,11 +133,29 @@ bool Supervisor::pump() {
     happened = true;
   }
   for (auto& entry : slots_) happened = entry.second.tick() || happened;
+  happened = pump_keepers() || happened;
   if (const auto result = survey_ ? survey_->poll() : std::nullopt) finish_survey(*result);
   for (RankMessage& message : std::exchange(to_self_, {}))
     deliver({job_.rank(), std::move(message)});
   watch_ranks();
   if (happened) last_activity_ = Clock::now();
+  return happened;
+}
+
+bool Supervisor::pump_keepers() {
+  bool happened = false;
+  for (auto next = keepers_.begin(); next != keepers_.end();) {
+    const auto entry = next++;
+    while (auto report = entry->second->receive()) {
+      const bool last = report->stage == KeeperReport::Stage::finished;
+      send(conductor_rank, FromKeeper{entry->first.first, entry->first.second, std::move(*report)});
+      happened = true;
+      if (!last) continue;
+      leaving_keepers_.push_back(std::move(keepers_.extract(entry).mapped()));
+      break;
+    }
+  }
+  std::erase_if(leaving_keepers_, [](const auto& keeper) { return keeper->shut_down(); });
   return happened;
 }
 
@@ -145,6 +167,7 @@ void Supervisor::wait(Seconds patience) {
         std::min(patience, std::clamp<Seconds>((Clock::now() - last_activity_) / 4, 200us, 10ms));
   std::vector<pollfd> descriptors;
   for (const auto& entry : slots_) entry.second.prepare_wait(descriptors, patience);
+  for (const auto& entry : keepers_) descriptors.push_back(entry.second->wanted_events());
   if (survey_) {
     descriptors.push_back(survey_->wanted_events());
     patience = std::min(patience, survey_->patience());
@@ -157,6 +180,13 @@ void Supervisor::deliver(Delivery delivery) {
     on_worker_order(std::move(*order));
   } else if (const auto* const settings = std::get_if<SupervisionSettings>(&delivery.message)) {
     settings_ = *settings;
+  } else if (const auto* const wanted = std::get_if<LockRequest>(&delivery.message)) {
+    send(conductor_rank, LockReply{locks_.try_lock(wanted->devices)});
+  } else if (const auto* const command = std::get_if<ToKeeper>(&delivery.message)) {
+    const std::pair key{command->serial, command->end};
+    if (std::holds_alternative<CommandOrder>(command->order))
+      keepers_[key] = std::make_unique<KeeperProcess>();
+    if (keepers_.contains(key)) keepers_[key]->send(command->order);
   } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
     survey_ = std::make_unique<CapturedCommand>(
         Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json(*request)}},

@@ -6,6 +6,8 @@
 #include <deque>
 
 #include "base/errors.hpp"
+#include "harness/queue/device_locks.hpp"
+#include "harness/supervisor/keeper_process.hpp"
 #include "harness/supervisor/mpi_job.hpp"
 #include "harness/supervisor/worker_slot.hpp"
 
@@ -33,12 +35,16 @@ class Supervisor final : public Cluster {
   void wait(Seconds patience);
   void deliver(Delivery delivery);
   void on_worker_order(ToWorker message);
+  bool pump_keepers();
   void finish_survey(const CommandResult& result);
   void watch_ranks();
 
   MpiJob job_;
   SupervisionSettings settings_;
   std::map<std::uint32_t, WorkerSlot> slots_;
+  std::map<std::pair<std::uint64_t, End>, std::unique_ptr<KeeperProcess>> keepers_;
+  std::vector<std::unique_ptr<KeeperProcess>> leaving_keepers_;
+  DeviceLocks locks_;
   std::unique_ptr<CapturedCommand> survey_;
   std::deque<RankMessage> to_self_;
   std::deque<Delivery> inbox_;  // for the conductor, or for serve()

@@ -1,10 +1,8 @@
 #include "harness/supervisor/worker_process.hpp"
 
 #include <fmt/core.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#include <cerrno>
+#include <unistd.h>
 
 #include "base/errors.hpp"
 #include "harness/worker/worker.hpp"
@@ -23,12 +21,8 @@ constexpr Seconds death_timeout = 5s;
 }  // namespace
 
 WorkerProcess::WorkerProcess(const PortSpec& spec) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw EnvironmentError("socketpair: " + error_text(errno));
-  }
-  channel_.emplace(FileDescriptor{ends[0]});
-  const FileDescriptor theirs{ends[1]};
+  auto [ours, theirs] = socket_pair();
+  channel_.emplace(std::move(ours));
   process_.emplace(Launch{.program = own_program,
                           .arguments = {"pairqual", "worker", spec.device},
                           // What a provider prints must not end up among the results.

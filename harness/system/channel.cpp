@@ -14,6 +14,14 @@ void Channel::send(std::string_view line) {
   flush();
 }
 
+void Channel::send_all(std::string_view line) {
+  send(line);
+  while (!flush()) {
+    pollfd writable{socket_.get(), POLLOUT, 0};
+    wait_for_events({&writable, 1}, Seconds{1});
+  }
+}
+
 bool Channel::flush() {
   while (!outgoing_.empty()) {
     const ssize_t sent =
@@ -45,6 +53,13 @@ std::optional<std::string> Channel::receive() {
 pollfd Channel::wanted_events() const {
   return {closed_ ? -1 : socket_.get(),
           static_cast<short>(outgoing_.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+}
+
+std::pair<FileDescriptor, FileDescriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw EnvironmentError("socketpair: " + error_text(errno));
+  return {FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
 }
 
 void wait_for_events(std::span<pollfd> descriptors, Seconds patience) {

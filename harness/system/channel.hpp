@@ -1,4 +1,4 @@
-// Lines of text over a socket. Neither sending nor receiving ever waits.
+// Lines of text over a socket. Only send_all() ever waits.
 #pragma once
 
 #include <poll.h>
@@ -18,6 +18,8 @@ class Channel {
 
   // What does not fit the socket is kept, and goes out with later calls.
   void send(std::string_view line);
+  // For a child: waits until the line is out. Its parent always reads, or ends it, or is gone.
+  void send_all(std::string_view line);
   // Gives whether nothing is left to send.
   bool flush();
   std::optional<std::string> receive();
@@ -32,6 +34,9 @@ class Channel {
   std::string incoming_;
   bool closed_ = false;
 };
+
+// Two connected sockets. Throws EnvironmentError.
+std::pair<FileDescriptor, FileDescriptor> socket_pair();
 
 // Sleeps until one of them is ready, a signal comes, or the time is up.
 void wait_for_events(std::span<pollfd> descriptors, Seconds patience);

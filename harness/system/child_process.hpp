@@ -46,6 +46,8 @@ class ChildProcess {
   std::optional<ExitStatus> exit_status();
   // Sends SIGKILL to its whole process group.
   void kill();
+  // Leaves it to end by itself, or to be ended by other means.
+  void abandon() { status_ = status_.value_or(ExitStatus{.code = -1}); }
   // How long it has been ready to run and had no CPU. Zero where the kernel does not say.
   [[nodiscard]] Seconds time_kept_from_cpu() const;
 

@@ -89,7 +89,7 @@ class AttemptAtOneEnd {
       return false;
     }
     bench_.agreed = *agreed;
-    report_.used_rdma_cm = agreed->rdma_cm;
+
     bench_.ledger.record_link(*agreed, bench_.assignment.link, bench_.end());
     return true;
   }

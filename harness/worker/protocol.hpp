@@ -205,7 +205,7 @@ struct EndReport {
   std::optional<Trouble> trouble;  // its own, met before it heard of any other
   bool halted = false;             // by its own trouble or by its peer's; its worker will end
   bool unkillable = false;         // its process is stuck in the kernel
-  bool used_rdma_cm = false;
+
   Measurements measured;
   EndEvidence evidence;
   std::vector<StepState> steps;
@@ -220,7 +220,7 @@ struct EndReport {
     field("trouble", trouble);
     field("halted", halted);
     field("unkillable", unkillable);
-    field("used_rdma_cm", used_rdma_cm);
+
     field("measured", measured);
     if (!halted) return;
     field("evidence", evidence);

@@ -1,12 +1,10 @@
 #include "harness/worker/worker.hpp"
 
 #include <numa.h>
-#include <sched.h>
-
-#include <algorithm>
 
 #include "base/errors.hpp"
 #include "harness/system/channel.hpp"
+#include "harness/system/launcher.hpp"
 #include "harness/worker/attempt.hpp"
 
 namespace pairqual {
@@ -16,14 +14,7 @@ using namespace std::chrono_literals;
 
 class SocketLink final : public SupervisorLink {
  public:
-  void send(const Reply& reply) override {
-    channel_.send(encode(reply));
-    // If the supervisor stops reading, it finds this process silent and ends it.
-    while (!channel_.flush()) {
-      pollfd writable{worker_socket_descriptor, POLLOUT, 0};
-      wait_for_events({&writable, 1}, 1s);
-    }
-  }
+  void send(const Reply& reply) override { channel_.send_all(encode(reply)); }
 
   std::optional<Order> receive(Seconds patience) override {
     auto line = channel_.receive();
@@ -40,16 +31,6 @@ class SocketLink final : public SupervisorLink {
  private:
   Channel channel_{FileDescriptor{worker_socket_descriptor}};
 };
-
-// mpirun binds a rank to one core, which all its workers would otherwise share. Failing to move
-// costs speed and nothing else.
-void leave_the_ranks_core() {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return;
-  cpu_set_t all;
-  CPU_ZERO(&all);
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
-  sched_setaffinity(0, sizeof all, &all);
-}
 
 // Preferred and not bound, so that a full or forbidden node slows a case down and does not fail it.
 void move_to_node(std::optional<std::uint32_t> node) {

@@ -38,3 +38,18 @@ def start(tmp_path):
     for process in started:
         process.kill()
         process.wait(timeout=30)
+
+
+@pytest.fixture
+def execute(pairqual, tmp_path):
+    """execute(FLAGS, SCRIPT) runs a shell script for each pair, with the labels as $1 and $2."""
+    numbers = itertools.count()
+
+    def run(flags, script, *words, env=None, **options):
+        out = tmp_path / f"exec{next(numbers)}"
+        process = pairqual("exec", "--out", out, *flags.split(), *words,
+                           "--", "sh", "-c", script, "sh", "{initiator}", "{target}",
+                           env={"PAIRQUAL_TEST_MARK": str(tmp_path), **(env or {})}, **options)
+        return Run(out, process)
+
+    return run

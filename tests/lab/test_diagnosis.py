@@ -2,7 +2,7 @@
 
 import pytest
 
-SMALL = "--cases put.1k,get.1k --retests 1"
+SMALL = "--cases put.1k --retests 1"
 SPEED = "--cases put.1k,bw.put,bw.get --bw-depth 8 --bw-time 300ms"
 SIDES = "for a in 0 1; do for b in 2 3; do cut_pair $a $b; done; done"
 

@@ -1,4 +1,4 @@
-#include "harness/conductor/dispatcher.hpp"
+#include "harness/conductor/case_runner.hpp"
 
 #include <fmt/core.h>
 
@@ -8,13 +8,10 @@
 
 namespace pairqual {
 
-Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const RunOptions& options,
-                       InjectionPlan injections, Journal& journal)
-    : cluster_{cluster},
-      fleet_{fleet},
-      options_{options},
+CaseRunner::CaseRunner(Cluster& cluster, const Fleet& fleet, const RunOptions& options,
+                       Journal& journal, InjectionPlan injections)
+    : Runner{cluster, fleet, options, journal},
       injections_{std::move(injections)},
-      journal_{journal},
       memory_in_use_(fleet.hosts.size()),
       stalled_before_{fleet.devices.size()} {
   for (const Case& workload : options.cases) {
@@ -31,33 +28,28 @@ Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const RunOptions& o
   }
 }
 
-const Case& Dispatcher::workload_of(const Running& running) const {
+const Case& CaseRunner::workload_of(const Running& running) const {
   return running.generated ? *running.generated : options_.cases[running.task.case_index];
 }
 
-std::map<std::size_t, std::uint64_t> Dispatcher::memory_by_host(const Task& task) const {
+std::map<std::size_t, std::uint64_t> CaseRunner::memory_by_host(const Task& task) const {
   std::map<std::size_t, std::uint64_t> needed;
   for (const End end : both_ends)
     needed[fleet_.devices[task.pair[end]].host] += memory_of_case_[task.case_index][end];
   return needed;
 }
 
-Attempt Dispatcher::begin_attempt(const Task& task, const Case& workload) {
-  Attempt attempt = journal_.begin_attempt();
-  attempt.case_name = workload.name;
+Attempt CaseRunner::begin_case(const Task& task, const Case& workload) {
+  Attempt attempt = begin_attempt(task);
   attempt.op = operation_of(workload);
   attempt.bytes = payload_bytes(workload);
-  attempt.initiator = fleet_.devices[task.pair.initiator].name.full();
-  attempt.target = fleet_.devices[task.pair.target].name.full();
+  // With rdma_cm both ends send during the handshake.
   attempt.directed = is_directed(workload) && !options_.link.rdma_cm &&
                      fleet_.devices[task.pair.initiator].described.inventory.link_layer != "iWARP";
-  attempt.purpose = task.purpose;
-  attempt.round = task.round;
-  attempt.alone = task.alone;
   return attempt;
 }
 
-void Dispatcher::start(Task task) {
+void CaseRunner::start(Task task) {
   const auto needed = memory_by_host(task);
   const auto short_host = std::ranges::find_if(
       needed, [&](const auto& need) { return need.second > memory_budget_[need.first]; });
@@ -65,7 +57,7 @@ void Dispatcher::start(Task task) {
     queued_.push_back(std::move(task));
     return start_queued();
   }
-  Attempt attempt = begin_attempt(task, options_.cases[task.case_index]);
+  Attempt attempt = begin_case(task, options_.cases[task.case_index]);
   attempt.reason = task.skip_reason;
   if (task.skip_reason.empty()) {
     attempt.outcome = Outcome::error;
@@ -84,7 +76,7 @@ void Dispatcher::start(Task task) {
   ended_.push_back({std::move(task), std::move(attempt)});
 }
 
-void Dispatcher::start_queued() {
+void CaseRunner::start_queued() {
   for (auto task = queued_.begin(); task != queued_.end();) {
     const auto needed = memory_by_host(*task);
     const auto fits = [&](const auto& need) {
@@ -100,7 +92,7 @@ void Dispatcher::start_queued() {
   }
 }
 
-void Dispatcher::assign(const Task& task) {
+void CaseRunner::assign(const Task& task) {
   const std::uint64_t serial = ++last_serial_;
   Running& running = running_[serial] = {.task = task, .started = cluster_.elapsed()};
   // Seeds depend on what is run and not on when, so the same --seed replays any one pair by itself.
@@ -112,7 +104,7 @@ void Dispatcher::assign(const Task& task) {
                                  ? case_seed
                                  : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
   if (workload_of(running).name == soak_case_name) running.generated = soak(case_seed);
-  running.attempt = begin_attempt(task, workload_of(running));
+  running.attempt = begin_case(task, workload_of(running));
 
   const bool fresh = task.purpose == Purpose::retest ||
                      options_.isolation == Isolation::each_case ||
@@ -136,14 +128,35 @@ void Dispatcher::assign(const Task& task) {
   }
 }
 
-void Dispatcher::on_report(EndReport report) {
-  const auto entry = running_.find(report.serial);
-  if (entry == running_.end()) return;  // it was abandoned
-  entry->second.reports.add(std::move(report));
-  advance(entry);
+void CaseRunner::on_message(RankMessage message) {
+  auto* const from_worker = std::get_if<FromWorker>(&message);
+  if (from_worker == nullptr) return;
+  if (auto* const report = std::get_if<EndReport>(&from_worker->reply)) {
+    const auto entry = running_.find(report->serial);
+    if (entry == running_.end()) return;  // it was abandoned
+    entry->second.reports.add(std::move(*report));
+    return advance(entry);
+  }
+  const DeviceReply& closed = std::get<DeviceReply>(from_worker->reply);
+  if (closing_.erase(from_worker->worker) == 0 || !closed.error) return;
+  journal_.add_device_check(fleet_.devices[Fleet::device_of(from_worker->worker)].name.full(),
+                            {.outcome = Outcome::fail,
+                             .reason = "closing the device: " + closed.error->message,
+                             .fault = closed.lost.value_or(FaultKind::teardown)});
 }
 
-void Dispatcher::advance(RunningAttempt entry) {
+void CaseRunner::close_devices(const std::vector<bool>& usable) {
+  for (DeviceIndex device = 0; device < usable.size(); ++device) {
+    if (!usable[device]) continue;
+    for (const End end : both_ends) {
+      const Route route = fleet_.route({device, device}, end);
+      cluster_.send(route.rank, ToWorker{route.worker, DeviceOrder::close});
+      closing_.insert(route.worker);
+    }
+  }
+}
+
+void CaseRunner::advance(RunningAttempt entry) {
   Running& running = entry->second;
   const EndReports& reports = running.reports;
   if (reports.reached(Stage::finished)) return finish(entry, true);
@@ -161,27 +174,21 @@ void Dispatcher::advance(RunningAttempt entry) {
   signal(entry, collects ? Signal::collect : Signal::tear_down);
 }
 
-void Dispatcher::signal(RunningAttempt entry, Signal signal) {
+void CaseRunner::signal(RunningAttempt entry, Signal signal) {
   Running& running = entry->second;
   running.last_signal = signal;
   for (const End end : both_ends) {
     AttemptSignal message{entry->first, signal};
     if (signal == Signal::collect) {
-      message.variables = {
-          {"PAIRQUAL_END", std::string{name_of(end)}},
-          {"PAIRQUAL_INITIATOR", running.attempt.initiator},
-          {"PAIRQUAL_TARGET", running.attempt.target},
-          {"PAIRQUAL_CASE", running.attempt.case_name},
-          {"PAIRQUAL_ATTEMPT", running.attempt.id},
-          {"PAIRQUAL_FAULT", std::string{name_of(running.reports.root_trouble()->fault->kind)}},
-          {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}};
+      running.attempt.fault = running.reports.root_trouble()->fault->kind;
+      message.variables = collector_variables(running.attempt, end);
     }
     const Route route = fleet_.route(running.task.pair, end);
     cluster_.send(route.rank, ToWorker{route.worker, std::move(message)});
   }
 }
 
-Attempt Dispatcher::judge_and_save(Running& running) {
+Attempt CaseRunner::judge_and_save(Running& running) {
   Attempt attempt = running.attempt;
   attempt.seconds = cluster_.elapsed() - running.started;
   const std::optional<Evidence> evidence =
@@ -195,7 +202,7 @@ Attempt Dispatcher::judge_and_save(Running& running) {
   return attempt;
 }
 
-void Dispatcher::finish(RunningAttempt entry, bool with_attempt) {
+void CaseRunner::finish(RunningAttempt entry, bool with_attempt) {
   Running running = std::move(running_.extract(entry).mapped());
   Ended ended{.task = running.task};
   if (with_attempt) {
@@ -211,33 +218,24 @@ void Dispatcher::finish(RunningAttempt entry, bool with_attempt) {
   start_queued();
 }
 
-void Dispatcher::abandon(std::optional<Rank> rank) {
-  const auto is_hit = [&](const Task& task) {
-    return !rank || std::ranges::any_of(both_ends, [&](End end) {
-      return fleet_.devices[task.pair[end]].rank == rank;
-    });
-  };
+void CaseRunner::abandon(std::optional<Rank> rank) {
+  closing_.clear();
   std::erase_if(queued_, [&](const Task& task) {
-    if (is_hit(task)) ended_.push_back({task});
-    return is_hit(task);
+    if (needs_rank(task, rank)) ended_.push_back({task});
+    return needs_rank(task, rank);
   });
   for (auto next = running_.begin(); next != running_.end();) {
     const auto entry = next++;
-    if (!is_hit(entry->second.task)) continue;
-    // A transfer to a host that has died fails through no fault of the pair.
-    const Trouble* const root = entry->second.reports.root_trouble();
-    finish(entry, entry->second.reports.has_fault() && (!rank || root->local));
+    if (!needs_rank(entry->second.task, rank)) continue;
+    // A transfer to a worker that went with its rank fails through no fault of the pair. The peer's
+    // own report shows that it was still there.
+    const EndReports& reports = entry->second.reports;
+    finish(entry, reports.has_fault() &&
+                      (reports.root_trouble()->local || reports.reached(Stage::capturing)));
   }
 }
 
-std::optional<Dispatcher::Ended> Dispatcher::take_ended() {
-  if (ended_.empty()) return std::nullopt;
-  Ended first = std::move(ended_.front());
-  ended_.pop_front();
-  return first;
-}
-
-std::vector<Pair> Dispatcher::pairs_under_way() const {
+std::vector<Pair> CaseRunner::pairs_under_way() const {
   std::vector<Pair> pairs;
   pairs.reserve(running_.size());
   for (const auto& entry : running_) pairs.push_back(entry.second.task.pair);

@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "harness/cli/plan_flags.hpp"
+#include "harness/cli/session.hpp"
+#include "harness/exec/command_words.hpp"
+#include "harness/exec/line_pattern.hpp"
+
+namespace pairqual {
+namespace {
+
+Flags::Setter pattern_into(std::string& into) {
+  return [&into](const std::string& text) {
+    if (text.empty()) throw InputError("the pattern is empty");
+    const LinePattern checked{into = text};
+  };
+}
+
+double gbps_per(const std::string& unit) {
+  constexpr auto units = names("Gb/s", "Mb/s", "GB/s", "MB/s", "MiB/s");
+  constexpr std::array gbps{1.0, 1e-3, 8.0, 8e-3, 8e-9 * 1024 * 1024};
+  const auto* const found = std::ranges::find(units, unit);
+  if (found == units.end()) throw_unknown("unit", unit, units);
+  return gbps.at(static_cast<std::size_t>(found - units.begin()));
+}
+
+void declare_command_flags(Flags& flags, RunOptions& options, std::string& name) {
+  ExecOptions& exec = *options.exec;
+  flags.group("The command");
+  flags.text("--name", "NAME", "Its case name in the records (the program's)", name);
+  flags.value("--timeout", "T", "Its deadline, at which all its processes are ended (5m)",
+              duration_into(exec.timeout, Seconds{0.1}));
+  flags.toggle("--undirected", "Both ends send, so each pair runs once", options.pairs.undirected);
+  flags.value("--server", "COMMAND",
+              "Started first, on the target's host; {port} is a free TCP port there",
+              [&](const std::string& text) { exec.server = split_words(text); });
+  flags.value("--server-ready", "SIGN",
+              "port (default: it listens on {port}), port:N, output:PATTERN or delay:T",
+              [&](const std::string& text) { exec.readiness = Readiness::parse(text); });
+  flags.value("--server-timeout", "T", "How long it may take to get ready (30s)",
+              duration_into(exec.server_timeout, Seconds{0.1}));
+}
+
+void declare_pattern_flags(Flags& flags, ExecOptions& exec) {
+  OutputPatterns& patterns = exec.patterns;
+  flags.group("Its output (extended regular expressions, for one line)");
+  flags.value("--skip-pattern", "RE", "A line that says that something did not run",
+              pattern_into(patterns.skip));
+  flags.value("--pass-pattern", "RE", "A line without which it is no pass",
+              pattern_into(patterns.pass));
+  flags.value("--fault-pattern", "RE", "A fault; the first such line becomes the reason",
+              pattern_into(patterns.fault));
+  flags.value("--bandwidth-pattern", "RE", "Its first group is the bandwidth",
+              pattern_into(patterns.bandwidth));
+  flags.value("--bandwidth-unit", "UNIT", "Gb/s (default), Mb/s, GB/s, MB/s or MiB/s",
+              [&](const std::string& text) { exec.gbps_per_unit = gbps_per(text); });
+  flags
+      .value("--version-pattern", "NAME=RE", "Its first group is that component's version",
+             [&](const std::string& text) {
+               const std::size_t equals = text.find('=');
+               if (equals == 0 || equals == std::string::npos)
+                 throw InputError(fmt::format("'{}' is not NAME=PATTERN", text));
+               pattern_into(patterns.versions[text.substr(0, equals)])(text.substr(equals + 1));
+             })
+      .takes = Flag::Takes::many_values;
+}
+
+// With --device auto, a queue appends its grant to the job's command line, and so to the user's.
+void drop_appended_grant(std::vector<std::string>& words, std::vector<std::string>& notices) {
+  if (words.size() < 3 || words[words.size() - 2] != "--device" || !process_variable("TASK_DEVICE"))
+    return;
+  if (words.back() != process_variable("TASK_DEVICE") &&
+      words.back() != process_variable("ASCEND_RT_VISIBLE_DEVICES"))
+    return;
+  notices.push_back(fmt::format(
+      "'--device {}' was taken to be the queue's, and is not passed to the command", words.back()));
+  words.resize(words.size() - 2);
+}
+
+void check_command(const GivenFlags& given, const RunOptions& options) {
+  const ExecOptions& exec = *options.exec;
+  const auto uses_port = [](const std::vector<std::string>& words) {
+    return join(words, " ").find("{port}") != std::string::npos;
+  };
+  if (exec.command.empty() && options.resume.empty() && options.baseline.empty()) {
+    throw InputError("no command given: pairqual exec [FLAGS] -- COMMAND...");
+  }
+  if (!exec.command.empty() && !(options.resume + options.baseline).empty()) {
+    throw InputError("--resume and --baseline take the stored run's command, and no other");
+  }
+  if (exec.server.empty() && (has_flag(given, "--server-ready") || uses_port(exec.command))) {
+    throw InputError("--server-ready and {port} need --server");
+  }
+  if (!exec.server.empty() && !has_flag(given, "--server-ready") && !uses_port(exec.server)) {
+    throw InputError(
+        "say how the server shows that it is ready: give it {port}, or add --server-ready");
+  }
+  if (options.min_gbps && exec.patterns.bandwidth.empty())
+    throw InputError("--min-gbps needs --bandwidth-pattern");
+}
+
+RunOptions parse_exec_flags(Arguments arguments) {
+  // The survey is for the hosts' versions; labels need no device.
+  RunOptions options{.survey = {.backend = Backend::sim, .sim_devices = 0},
+                     .exec = ExecOptions{},
+                     .cases_named = true};
+  ExecOptions& exec = *options.exec;
+  std::string name;
+  Flags flags{"exec",
+              "Run your own program for each pair: pairqual exec [FLAGS] -- COMMAND...\n"
+              "In its arguments {initiator}, {target}, {initiator_host}, {target_host} and {out} "
+              "are replaced. No shell is involved."};
+  declare_pair_flags(flags, options);
+  for (const char* native : {"--backend", "--sim-devices", "--gid-index"}) flags.drop(native);
+  declare_command_flags(flags, options, name);
+  declare_pattern_flags(flags, exec);
+  declare_repetition_flags(flags, options);
+  declare_collector_flags(flags, options);
+  declare_speed_flags(flags, options);
+  declare_output_flags(flags, options);
+  const auto divider = std::ranges::find(arguments, "--");
+  const GivenFlags given = flags.parse({arguments.begin(), divider});
+  if (divider != arguments.end()) exec.command.assign(divider + 1, arguments.end());
+
+  drop_appended_grant(exec.command, options.notices);
+  check_command(given, options);
+  take_plan_flags("exec", given, options);
+  options.command.emplace_back("--");
+  options.command.insert(options.command.end(), exec.command.begin(), exec.command.end());
+  options.settings["command"] = join(exec.command, " ");
+  if (name.empty() && !exec.command.empty())
+    name = std::filesystem::path{exec.command.front()}.filename();
+  if (name == device_check_case) throw InputError("--name: device.check is pairqual's own");
+  options.cases = {{.name = name}};
+  return options;
+}
+
+ExitCode run_commands(Arguments arguments) {
+  return run_session(arguments, parse_exec_flags);
+}
+
+const Command command{"exec", run_commands, "Test a matrix of pairs with your own program"};
+
+}  // namespace
+}  // namespace pairqual

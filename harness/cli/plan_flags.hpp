@@ -1,0 +1,48 @@
+// The flags that `run` and `exec` share.
+#pragma once
+
+#include "harness/cli/command.hpp"
+#include "harness/conductor/run_options.hpp"
+
+namespace pairqual {
+
+// Each of these starts a group in the help.
+void declare_pair_flags(Flags& flags, RunOptions& options);
+void declare_repetition_flags(Flags& flags, RunOptions& options);
+void declare_collector_flags(Flags& flags, RunOptions& options);
+void declare_speed_flags(Flags& flags, RunOptions& options);
+void declare_output_flags(Flags& flags, RunOptions& options);
+
+void declare_device_map_flag(Flags& flags, RunOptions& options);
+
+// After parsing: checks their combinations, applies what the queue says, and records the flags in
+// force, those of --config included. Throws InputError.
+void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options);
+// The part of that which turns the queue's card numbers into device lists.
+void apply_queue(RunOptions& options);
+
+bool has_flag(const GivenFlags& given, std::string_view name);
+
+template <class Number>
+Flags::Setter number_into(Number& into, std::uint64_t least, std::uint64_t most) {
+  return [&into, least, most](const std::string& text) {
+    into = static_cast<Number>(parse_number(text, least, most));
+  };
+}
+
+template <class Decimal>
+Flags::Setter decimal_into(Decimal& into, double most) {
+  return [&into, most](const std::string& text) { into = parse_decimal(text, 0, most); };
+}
+
+void require_at_least(const std::string& text, Seconds given, Seconds least);
+
+template <class Duration>
+Flags::Setter duration_into(Duration& into, Seconds least = {}) {
+  return [&into, least](const std::string& text) {
+    into = parse_duration(text);
+    require_at_least(text, parse_duration(text), least);
+  };
+}
+
+}  // namespace pairqual

@@ -1,0 +1,111 @@
+#include "harness/conductor/command_result.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/conductor/runner.hpp"
+
+namespace pairqual {
+namespace {
+
+using Reports = PerEnd<std::optional<KeeperReport>>;
+
+// Automake's and CTest's code for a skip, and pytest's for having found no test.
+constexpr int skip_code = 77;
+constexpr int no_tests_code = 5;
+
+void fail(Attempt& attempt, FaultKind kind, std::string reason, const ProgramFindings& findings) {
+  attempt.outcome = Outcome::fail;
+  attempt.fault = kind;
+  const std::string& detail = findings.first_fault.empty() ? findings.failed : findings.first_fault;
+  attempt.reason = detail.empty() ? std::move(reason) : fmt::format("{}: {}", reason, detail);
+}
+
+void leave_undecided(Attempt& attempt, Outcome outcome, std::string reason,
+                     std::string remedy = {}) {
+  attempt.outcome = outcome;
+  attempt.reason = std::move(reason);
+  attempt.remedy = std::move(remedy);
+}
+
+void judge_client(const KeeperReport& report, const RunOptions& options, Attempt& attempt) {
+  const ExecOptions& exec = *options.exec;
+  const ProgramFindings& findings = report.findings;
+  const bool says_skip = report.exit_code == skip_code ||
+                         (report.exit_code == no_tests_code && !findings.skipped.empty());
+  attempt.outcome = Outcome::pass;
+  if (report.timed_out) {
+    fail(attempt, FaultKind::hang, "still running after " + format_duration(exec.timeout),
+         findings);
+  } else if ((report.exit_code != 0 && !says_skip) || !findings.failed.empty() ||
+             !findings.first_fault.empty()) {
+    fail(attempt, FaultKind::command, report.ending, findings);
+  } else if (says_skip || !findings.skipped.empty()) {
+    leave_undecided(
+        attempt, Outcome::skip,
+        findings.skipped.empty() ? report.ending + ", which means skipped" : findings.skipped);
+  } else if (!findings.unreadable.empty()) {
+    leave_undecided(attempt, Outcome::error, findings.unreadable,
+                    "have each process write a results file of its own, whole");
+  } else if (!exec.patterns.pass.empty() && !findings.pass_seen) {
+    leave_undecided(attempt, Outcome::skip, "no line of its output matches --pass-pattern");
+  } else if (!exec.patterns.bandwidth.empty() && !findings.bandwidth) {
+    leave_undecided(attempt, Outcome::skip,
+                    "no line of its output gives --bandwidth-pattern a number");
+  } else if (findings.bandwidth) {
+    attempt.gbps = *findings.bandwidth * exec.gbps_per_unit;
+    if (const auto slow = below_limits(options, attempt))
+      fail(attempt, slow->kind, slow->summary, {});
+  }
+}
+
+void judge(const Reports& reports, const RunOptions& options, Attempt& attempt) {
+  for (const End end : both_ends) {
+    if (!reports[end] || reports[end]->obstacle.empty()) continue;
+    return leave_undecided(
+        attempt, Outcome::error, reports[end]->obstacle,
+        "check that the command and the run directory's path work on every host");
+  }
+  const std::optional<KeeperReport>& server = reports.target;
+  if (!reports.initiator && server->timed_out) {
+    // Far more often the wrong sign of readiness than a device that hangs.
+    return leave_undecided(
+        attempt, Outcome::error,
+        "the server was not ready after " + format_duration(options.exec->server_timeout),
+        "check --server-ready and --server-timeout against the server's log in the run directory");
+  }
+  if (!reports.initiator) {
+    attempt.failed_end = End::target;
+    return fail(attempt, FaultKind::command,
+                fmt::format("the server ended with {} before it was ready", server->ending),
+                server->findings);
+  }
+  judge_client(*reports.initiator, options, attempt);
+  if (attempt.outcome == Outcome::fail || !server) return;
+  // A server that is still running when its client has ended is no fault.
+  const ProgramFindings& findings = server->findings;
+  if ((!server->ending.empty() && server->exit_code != 0) || !findings.failed.empty() ||
+      !findings.first_fault.empty()) {
+    fail(attempt, FaultKind::command,
+         server->ending.empty() ? "the server" : "the server ended with " + server->ending,
+         findings);
+  } else if (attempt.outcome == Outcome::pass && !findings.skipped.empty()) {
+    leave_undecided(attempt, Outcome::skip, "the server: " + findings.skipped);
+  }
+}
+
+}  // namespace
+
+std::vector<SubCase> judge_command(const Reports& reports, const RunOptions& options,
+                                   Attempt& attempt) {
+  judge(reports, options, attempt);
+  if (!reports.initiator) return {};
+  std::vector<SubCase> sub_cases = reports.initiator->findings.sub_cases;
+  for (SubCase& sub_case : sub_cases) {
+    // One that began and did not finish is where the program failed, if it did.
+    if (sub_case.outcome == Outcome::error)
+      sub_case.outcome = attempt.outcome == Outcome::fail ? Outcome::fail : Outcome::skip;
+  }
+  return sub_cases;
+}
+
+}  // namespace pairqual

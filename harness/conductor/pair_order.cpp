@@ -1,0 +1,35 @@
+#include "harness/conductor/pair_order.hpp"
+
+#include <algorithm>
+
+namespace pairqual {
+
+std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const StoredRun> history) {
+  const Plan& plan = run.plan;
+  std::map<std::string_view, DeviceIndex> index_of;
+  for (DeviceIndex index = 0; index < plan.devices.size(); ++index)
+    index_of[plan.devices[index]] = index;
+  std::map<Pair, Timestamp> tested;
+  for (const StoredRun& earlier : history) {
+    if (earlier.record.synthetic != run.synthetic) continue;
+    for (const Attempt& attempt : earlier.attempts) {
+      const bool answered =
+          attempt.outcome == Outcome::pass || attempt.outcome == Outcome::not_applicable;
+      if (attempt.outcome != Outcome::fail && !(answered && attempt.case_name == plan.cases.back()))
+        continue;
+      const auto initiator = index_of.find(attempt.initiator);
+      const auto target = index_of.find(attempt.target);
+      if (!attempt.time || initiator == index_of.end() || target == index_of.end()) continue;
+      Timestamp& last = tested[{initiator->second, target->second}];
+      last = std::max(last, *attempt.time);
+    }
+  }
+  std::vector<Pair> order = plan.pairs.list();
+  std::ranges::stable_sort(order, {}, [&](Pair pair) {
+    const auto last = tested.find(pair);
+    return last == tested.end() ? Timestamp{} : last->second;
+  });
+  return order;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,59 @@
+#include "harness/conductor/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace pairqual {
+
+std::optional<Runner::Ended> Runner::take_ended() {
+  if (ended_.empty()) return std::nullopt;
+  Ended first = std::move(ended_.front());
+  ended_.pop_front();
+  return first;
+}
+
+Attempt Runner::begin_attempt(const Task& task) {
+  Attempt attempt = journal_.begin_attempt();
+  attempt.case_name = options_.cases[task.case_index].name;
+  attempt.initiator = fleet_.devices[task.pair.initiator].name.full();
+  attempt.target = fleet_.devices[task.pair.target].name.full();
+  attempt.purpose = task.purpose;
+  attempt.round = task.round;
+  attempt.alone = task.alone;
+  return attempt;
+}
+
+bool Runner::needs_rank(const Task& task, std::optional<Rank> rank) const {
+  return !rank || std::ranges::any_of(both_ends, [&](End end) {
+    return fleet_.devices[task.pair[end]].rank == rank;
+  });
+}
+
+std::map<std::string, std::string> Runner::collector_variables(const Attempt& attempt,
+                                                               End end) const {
+  return {{"PAIRQUAL_END", std::string{name_of(end)}},
+          {"PAIRQUAL_INITIATOR", attempt.initiator},
+          {"PAIRQUAL_TARGET", attempt.target},
+          {"PAIRQUAL_CASE", attempt.case_name},
+          {"PAIRQUAL_ATTEMPT", attempt.id},
+          {"PAIRQUAL_FAULT", std::string{name_of(attempt.fault.value())}},
+          {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}};
+}
+
+std::optional<Fault> below_limits(const RunOptions& options, const Attempt& attempt) {
+  Fault fault{.kind = FaultKind::slow, .phase = Phase::poll, .time = now_utc()};
+  if (attempt.gbps && attempt.gbps < options.min_gbps) {
+    fault.summary =
+        fmt::format("{:.3g} Gb/s is under --min-gbps {}", *attempt.gbps, *options.min_gbps);
+  } else if (attempt.latency && options.max_latency_us &&
+             attempt.latency->p50_us > *options.max_latency_us) {
+    fault.summary = fmt::format("a median of {:.1f} us is over --max-latency-us {}",
+                                attempt.latency->p50_us, *options.max_latency_us);
+  } else {
+    return std::nullopt;
+  }
+  return fault;
+}
+
+}  // namespace pairqual

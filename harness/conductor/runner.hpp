@@ -1,0 +1,52 @@
+// Whatever turns a task into an attempt in the journal: native cases, or a user's command.
+#pragma once
+
+#include <deque>
+
+#include "harness/conductor/journal.hpp"
+#include "harness/conductor/pair_agenda.hpp"
+
+namespace pairqual {
+
+class Runner {
+ public:
+  struct Ended {
+    Task task;
+    std::optional<Attempt> attempt;  // as journalled; absent if it was abandoned
+    PerEnd<bool> unkillable;
+  };
+
+  Runner(Cluster& cluster, const Fleet& fleet, const RunOptions& options, Journal& journal)
+      : cluster_{cluster}, fleet_{fleet}, options_{options}, journal_{journal} {}
+  virtual ~Runner() = default;
+
+  virtual void start(Task task) = 0;
+  virtual void on_message(RankMessage message) = 0;
+  // Gives up the attempts that need the rank, or all of them. A fault that is certain is recorded.
+  virtual void abandon(std::optional<Rank> rank) = 0;
+  // After the last attempt. It may leave the runner busy for a while.
+  virtual void close_devices(const std::vector<bool>& usable) = 0;
+  [[nodiscard]] virtual bool busy() const = 0;
+  [[nodiscard]] virtual std::vector<Pair> pairs_under_way() const = 0;
+
+  std::optional<Ended> take_ended();
+
+ protected:
+  // With its identity, its pair and its purpose.
+  Attempt begin_attempt(const Task& task);
+  [[nodiscard]] bool needs_rank(const Task& task, std::optional<Rank> rank) const;
+  // What --on-fault's command is told of an attempt.
+  [[nodiscard]] std::map<std::string, std::string> collector_variables(const Attempt& attempt,
+                                                                       End end) const;
+
+  Cluster& cluster_;
+  const Fleet& fleet_;
+  const RunOptions& options_;
+  Journal& journal_;
+  std::deque<Ended> ended_;
+};
+
+// The fault, if the attempt's figures are outside --min-gbps or --max-latency-us.
+std::optional<Fault> below_limits(const RunOptions& options, const Attempt& attempt);
+
+}  // namespace pairqual

@@ -1,0 +1,17 @@
+// A user's command as words. No shell ever reads them, so a device's label stays text.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace pairqual {
+
+// Replaces each {name} that `values` has. What is put in is not looked at again.
+std::string fill_placeholders(std::string_view word,
+                              const std::map<std::string, std::string>& values);
+
+// Splits at spaces, keeping what is in single or double quotes together. Throws InputError.
+std::vector<std::string> split_words(std::string_view text);
+
+}  // namespace pairqual

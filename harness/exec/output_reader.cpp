@@ -1,0 +1,178 @@
+#include "harness/exec/output_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "base/errors.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "reports/import/test_results.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr std::size_t kept_at_each_end = 64_KiB;
+constexpr std::size_t longest_line = 16_KiB;
+constexpr std::size_t most_sub_cases = 10000;
+
+bool holds(std::string_view line, std::string_view part) {
+  return line.find(part) != std::string_view::npos;
+}
+
+void keep_first(std::string& kept, std::string_view line) {
+  if (kept.empty()) kept = trim(line).substr(0, 300);
+}
+
+// Drops colour codes, and what would end the line early for a regular expression.
+std::string plain(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line.substr(at, 2) == "\x1b[") {
+      at = std::min(line.find_first_not_of("0123456789;", at + 2), line.size());
+    } else if (line[at] != '\0' && line[at] != '\r') {
+      text += line[at];
+    }
+  }
+  return text;
+}
+
+// The test that a GoogleTest mark is about. The closing totals ("2 tests") name none.
+std::optional<std::string> test_after(const std::string& line, std::string_view mark) {
+  const std::size_t found = line.find(mark);
+  if (found == std::string::npos) return std::nullopt;
+  const std::size_t start = found + mark.size();
+  const std::string name = line.substr(start, line.find_first_of(" ,[", start) - start);
+  return holds(name, ".") ? std::optional{name} : std::nullopt;
+}
+
+int badness(Outcome outcome) {
+  return outcome == Outcome::pass ? 0 : outcome == Outcome::fail ? 2 : 1;
+}
+
+}  // namespace
+
+OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& ready_pattern)
+    : skip_{patterns.skip},
+      pass_{patterns.pass},
+      fault_{patterns.fault},
+      bandwidth_{patterns.bandwidth},
+      ready_{ready_pattern} {
+  for (const auto& [name, pattern] : patterns.versions)
+    versions_.emplace_back(name, LinePattern{pattern});
+}
+
+void OutputReader::add(std::string_view bytes) {
+  total_bytes_ += bytes.size();
+  const std::string_view for_head = bytes.substr(0, kept_at_each_end - head_.size());
+  head_ += for_head;
+  tail_ += bytes.substr(for_head.size());
+  if (tail_.size() > 2 * kept_at_each_end) tail_.erase(0, tail_.size() - kept_at_each_end);
+  for (const char c : bytes) {
+    if (c != '\n') line_ += c;
+    if (c == '\n' || line_.size() == longest_line) read_line(plain(std::exchange(line_, {})));
+  }
+  ready_seen_ = ready_seen_ || ready_.find_in(plain(line_));  // a prompt may have no line end
+}
+
+void OutputReader::read_line(const std::string& line) {
+  // "2 passed, 1 skipped in 0.41s", with or without its row of = signs.
+  static const LinePattern pytest_totals{"^=* ?(([0-9]+ [a-z]+(, )?)+|no tests ran) in [0-9.]+ ?s"};
+  const std::string totals = holds(line, " in ") ? pytest_totals.find_in(line).value_or("") : "";
+  if (holds(totals, " failed") || holds(totals, " error")) keep_first(found_.failed, totals);
+  const bool skips = announces_skip(line) || skip_.find_in(line) ||
+                     holds(line, "[  PASSED  ] 0 tests") ||
+                     (!totals.empty() && (holds(totals, " skipped") || !holds(totals, " passed")));
+  if (skips) {
+    keep_first(found_.skipped, line);
+    for (const auto& [name, ranks] : unfinished_) {
+      if (ranks > 0) note({name, Outcome::skip, std::string{trim(line).substr(0, 300)}});
+    }
+  }
+  if (holds(line, " ] ")) read_test_marks(line);
+  if (fault_.find_in(line)) keep_first(found_.first_fault, line);
+  found_.pass_seen = found_.pass_seen || pass_.find_in(line);
+  ready_seen_ = ready_seen_ || ready_.find_in(line);
+  if (const auto text = bandwidth_.find_in(line)) {
+    char* end = nullptr;
+    const double number = std::strtod(text->c_str(), &end);
+    if (!text->empty() && *end == '\0' && std::isfinite(number)) found_.bandwidth = number;
+  }
+  for (const auto& [name, pattern] : versions_) {
+    if (const auto version = pattern.find_in(line)) keep_first(found_.versions[name], *version);
+  }
+}
+
+void OutputReader::read_test_marks(const std::string& line) {
+  if (const auto name = test_after(line, "[ RUN      ] ");
+      name && unfinished_.size() < most_sub_cases)
+    ++unfinished_[*name];
+  for (const auto& [mark, outcome] : {std::pair{"[       OK ] ", Outcome::pass},
+                                      {"[  SKIPPED ] ", Outcome::skip},
+                                      {"[  FAILED  ] ", Outcome::fail}}) {
+    const auto name = test_after(line, mark);
+    if (!name) continue;
+    note({*name, outcome, outcome == Outcome::pass ? "" : std::string{trim(line).substr(0, 300)}});
+    if (const auto open = unfinished_.find(*name); open != unfinished_.end() && open->second > 0)
+      --open->second;
+  }
+}
+
+void OutputReader::note(SubCase result) {
+  if (result.outcome == Outcome::fail) keep_first(found_.failed, result.name + " failed");
+  if (badness(result.outcome) == 1) keep_first(found_.skipped, result.name + " was skipped");
+  if (position_.size() == most_sub_cases && !position_.contains(result.name)) return;
+  const auto [entry, added] = position_.try_emplace(result.name, found_.sub_cases.size());
+  if (added) return found_.sub_cases.push_back(std::move(result));
+  // A results file is read last, and has the better message.
+  SubCase& known = found_.sub_cases[entry->second];
+  if (badness(result.outcome) > badness(known.outcome) ||
+      (result.outcome == known.outcome && result.seconds > Seconds{})) {
+    known = std::move(result);
+  }
+}
+
+void OutputReader::add_results_in(const std::filesystem::path& folder) {
+  for (const std::string& name : list_folder(folder)) {
+    const bool xml = name.ends_with(".xml");
+    std::error_code error;
+    if (!(xml || name.ends_with(".json")) || !is_regular_file(folder / name, error)) continue;
+    try {
+      if (file_size(folder / name, error) > largest_results_document_bytes)
+        throw InputError("it is over 64 MiB");
+      const std::string text = read_input_file(folder / name);
+      if (!trim(text).empty() && !holds(text, xml ? "<testsuite" : "\"testsuites\""))
+        continue;  // other data
+      const std::vector<TestResult> results = xml ? read_junit(text) : read_googletest(text);
+      if (results.empty()) keep_first(found_.skipped, name + " holds no test");
+      for (const TestResult& result : results)
+        note({result.name, result.outcome, result.message, result.seconds});
+    } catch (const InputError& problem) {
+      keep_first(found_.unreadable, fmt::format("{}: {}", name, problem.what()));
+    }
+  }
+}
+
+ProgramFindings OutputReader::findings() {
+  if (!line_.empty()) read_line(plain(std::exchange(line_, {})));
+  ProgramFindings all = found_;
+  // The judge turns these into failures if the program failed.
+  for (const auto& [name, ranks] : unfinished_) {
+    if (ranks == 0 || position_.contains(name)) continue;
+    all.sub_cases.push_back({name, Outcome::error, "it began and did not finish"});
+    keep_first(all.skipped, name + " began and did not finish");
+  }
+  return all;
+}
+
+std::string OutputReader::kept_output() const {
+  const std::string_view tail =
+      std::string_view{tail_}.substr(tail_.size() - std::min(tail_.size(), kept_at_each_end));
+  const std::uint64_t omitted = total_bytes_ - head_.size() - tail.size();
+  return fmt::format("{}{}{}", head_,
+                     omitted == 0 ? "" : fmt::format("\n[pairqual: {} bytes left out]\n", omitted),
+                     tail);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,35 @@
+// One keeper, as its supervisor sees it.
+#pragma once
+
+#include "harness/exec/protocol.hpp"
+#include "harness/system/channel.hpp"
+#include "harness/system/child_process.hpp"
+
+namespace pairqual {
+
+class KeeperProcess {
+ public:
+  KeeperProcess();
+  KeeperProcess(const KeeperProcess&) = delete;
+  KeeperProcess& operator=(const KeeperProcess&) = delete;
+  // Does not kill it: it has the command's processes to end first.
+  ~KeeperProcess();
+
+  void send(const KeeperOrder& order);
+  // Never waits. The last report is always a `finished` one, even if the keeper dies or hangs.
+  std::optional<KeeperReport> receive();
+  [[nodiscard]] pollfd wanted_events() const {
+    return channel_ ? channel_->wanted_events() : pollfd{-1, 0, 0};
+  }
+
+  // Has it end the command at once. Gives whether it has gone.
+  bool shut_down();
+
+ private:
+  std::optional<Channel> channel_;
+  std::optional<ChildProcess> process_;
+  std::string obstacle_;
+  std::optional<std::chrono::steady_clock::time_point> answer_due_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# A two-rank MPI GoogleTest binary as the case; rank 0 initiates. Run on tests/exec_sample.
+#
+#   recipes/mpi-googletest.sh BINARY --devices 0-7 [FLAGS OF pairqual exec]
+#
+#   LAUNCHER        the binary's own launcher and its flags (mpirun)
+#   GTEST_FILTER    which of its tests to run
+#
+# The binary finds its cards in PAIRQUAL_INITIATOR and PAIRQUAL_TARGET. Its tests are read from its
+# output, since two ranks would write one results file over each other.
+set -euo pipefail
+
+binary=${1:?usage: mpi-googletest.sh BINARY [FLAGS OF pairqual exec]}
+shift
+read -ra launcher <<<"${LAUNCHER:-mpirun}"
+
+exec pairqual exec "$@" --name "$(basename "$binary")" --pass-pattern '\[ +OK \]' \
+  -- "${launcher[@]}" -n 2 "$binary"

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# perftest as the case, on each directed pair. Run on Soft-RoCE.
+#
+#   recipes/perftest.sh --devices mlx5_0,mlx5_1 [FLAGS OF pairqual exec]
+#
+#   PERFTEST          the tool (ib_write_bw)
+#   PERFTEST_FLAGS    more flags for both its ends, such as '-x 3 -q 2'
+#   PERFTEST_SERVER   where the client finds the server (the target's host name)
+#
+# perftest moves data without checking it, and takes port 1 unless PERFTEST_FLAGS has -i.
+set -euo pipefail
+
+tool=${PERFTEST:-ib_write_bw}
+read -ra common <<<"--report_gbits -F -p {port} ${PERFTEST_FLAGS:-}"
+server_host=${PERFTEST_SERVER:-"{target_host}"}
+
+# The fourth column of its result line is the average bandwidth.
+exec pairqual exec "$@" \
+  --bandwidth-pattern '^ *[0-9]+ +[0-9]+ +[0-9.]+ +([0-9.]+)' \
+  --fault-pattern 'Completion with error|Failed to modify QP' \
+  --server "$tool -d {target} ${common[*]}" \
+  -- "$tool" -d '{initiator}' "${common[@]}" "$server_host"
