@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
-pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs librdmacm libmlx5 libmnl numa)
+pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs librdmacm libmlx5 libmnl numa libmd)
 
 set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp")
 add_custom_target(build_info

@@ -1,8 +1,46 @@
 #include "harness/cli/fleet_flags.hpp"
 
+#include <fmt/core.h>
+
+#include <filesystem>
+
 #include "base/text.hpp"
 
 namespace pairqual {
+namespace {
+
+void declare_version_flags(Flags& flags, SurveyRequest& survey) {
+  VersionSources& sources = survey.versions;
+  const auto declare = [&](const char* flag, const char* form, const char* help, NamedTexts& into) {
+    const auto add = [&sources, &into, form](const std::string& text) {
+      const std::size_t equals = text.find('=');
+      if (equals == std::string::npos || trim(text.substr(equals + 1)).empty()) {
+        throw InputError(fmt::format("'{}' is not of the form {}", text, form));
+      }
+      const std::string name = text.substr(0, equals);
+      check_version_name(name);
+      if (sources.files.contains(name) || sources.commands.contains(name)) {
+        throw InputError(fmt::format("'{}' is given more than once", name));
+      }
+      into[name] = text.substr(equals + 1);
+    };
+    flags.value(flag, form, help, add).takes = Flag::Takes::many_values;
+  };
+  declare("--version-file", "NAME=PATH", "Record a version from this file on each host",
+          sources.files);
+  declare("--version-command", "NAME=COMMAND", "Record what this shell command prints on each host",
+          sources.commands);
+  flags.value("--root", "DIR",
+              "Read vendors' version files, and doctor's /sys and /proc, under DIR",
+              [&](const std::string& text) {
+                if (std::error_code ignored; !std::filesystem::is_directory(text, ignored)) {
+                  throw InputError(fmt::format("'{}' is not a folder", text));
+                }
+                survey.root = text;
+              });
+}
+
+}  // namespace
 
 void declare_fleet_flags(Flags& flags, RunOptions& options) {
   flags
@@ -32,6 +70,7 @@ void declare_fleet_flags(Flags& flags, RunOptions& options) {
               });
   flags.value("-x,--gid-index", "N", "One index, or mlx5_0=3,mlx5_1=5 (chosen for each pair)",
               [&](const std::string& text) { options.gids = GidChoices::parse(text); });
+  declare_version_flags(flags, options.survey);
 }
 
 }  // namespace pairqual

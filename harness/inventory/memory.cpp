@@ -45,10 +45,12 @@ std::optional<std::uint64_t> available_memory(const fs::path& root) {
   for (const std::string& line :
        split(try_read_file(root / "proc/self/cgroup").value_or(""), '\n')) {
     const std::vector<std::string> parts = split(line, ':');
-    if (parts.size() != 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
+    if (parts.size() < 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
     const GroupFiles& files = parts[1].empty() ? version_2 : version_1;
     fs::path group = root / files.mount;
-    for (const std::string& name : split(parts[2], '/')) {
+    // The path may hold colons of its own.
+    const std::string path = line.substr(parts[0].size() + parts[1].size() + 2);
+    for (const std::string& name : split(path, '/')) {
       const auto left = left_in(group /= name, files);
       if (left && (!least || left < least)) least = left;
     }

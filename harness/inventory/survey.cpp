@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/inventory/build_info.hpp"
+#include "harness/inventory/libraries.hpp"
 #include "harness/inventory/memory.hpp"
 #include "harness/inventory/packages.hpp"
 
@@ -19,29 +20,23 @@ std::string operating_system() {
   return unknown_fact;
 }
 
-// The real file name of the libibverbs in this process, such as libibverbs.so.1.14.44.0. Its last
-// two numbers are rdma-core's release.
-std::string rdma_core_version() {
-  for (const std::string& line : split(try_read_file("/proc/self/maps").value_or(""), '\n')) {
-    const std::string file = line.substr(line.rfind('/') + 1);
-    const std::vector<std::string> parts = split(file, '.');
-    if (file.starts_with("libibverbs.so.") && parts.size() == 6) return parts[4] + "." + parts[5];
-  }
-  return unknown_fact;
-}
-
 }  // namespace
 
 HostSurvey survey_host(const SurveyRequest& request) {
+  if (request.health_of) return {.health = read_host_health(request.root, *request.health_of)};
   HostSurvey survey{.ports = list_ports(request.backend, request.sim_devices),
                     .available_memory_bytes = available_memory("/")};
   HostInventory& host = survey.host;
   host.kernel = read_first_line("/proc/sys/kernel/osrelease").value_or(unknown_fact);
   host.boot_id = read_first_line("/proc/sys/kernel/random/boot_id").value_or(unknown_fact);
   host.os = operating_system();
-  host.versions = {{"pairqual", std::string{pairqual_version()}},
-                   {"pairqual_commit", std::string{pairqual_commit()}},
-                   {"rdma_core", rdma_core_version()}};
+  host.environment = recorded_environment();
+  FoundVersions found = find_versions(request.root, request.versions, host.environment);
+  survey.unread_versions = std::move(found.unread);
+  host.versions = std::move(found.versions);
+  host.versions.merge(verbs_library_versions(request.backend == Backend::verbs));
+  host.versions["pairqual"] = pairqual_version();
+  host.versions["pairqual_commit"] = pairqual_commit();
   add_packages(host);
   return survey;
 }

@@ -1,6 +1,8 @@
 // What a host has: its versions, its memory and the names of its ports. No device is opened.
 #pragma once
 
+#include "harness/inventory/host_health.hpp"
+#include "harness/inventory/versions.hpp"
 #include "harness/transport/backend.hpp"
 
 namespace pairqual {
@@ -8,10 +10,17 @@ namespace pairqual {
 struct SurveyRequest {
   Backend backend = Backend::verbs;
   std::uint32_t sim_devices = 4;
+  std::string root = "/";  // of vendors' version files, counters and network settings
+  VersionSources versions;
+  // Asks for `health` and nothing else, with the counters of these ports.
+  std::optional<std::vector<std::string>> health_of;
 
   void fields(auto& field) {
     field("backend", backend);
     field("sim_devices", sim_devices);
+    field("root", root);
+    field("versions", versions);
+    field("health_of", health_of);
   }
 };
 
@@ -19,11 +28,15 @@ struct HostSurvey {
   HostInventory host;  // with no name and no devices yet
   PortList ports;
   std::optional<std::uint64_t> available_memory_bytes;
+  std::vector<std::string> unread_versions;  // a sentence for each source that gave none
+  std::optional<HostHealth> health;
 
   void fields(auto& field) {
     field("host", host);
     field("ports", ports);
     field("available_memory_bytes", available_memory_bytes);
+    field("unread_versions", unread_versions);
+    field("health", health);
   }
 };
 

@@ -1,0 +1,93 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "harness/cli/fleet_flags.hpp"
+#include "harness/cli/job.hpp"
+#include "harness/cli/plan_flags.hpp"
+#include "harness/doctor/approved_versions.hpp"
+#include "harness/doctor/checks.hpp"
+#include "harness/doctor/examination_text.hpp"
+#include "harness/doctor/gathering.hpp"
+#include "reports/render/render.hpp"
+
+namespace pairqual::doctor {
+namespace {
+
+struct Options {
+  RunOptions fleet;
+  std::optional<std::string> expect;
+  bool as_json = false;
+  bool strict = false;
+};
+
+Options parse_flags(Arguments arguments) {
+  Options options;
+  Flags flags{"doctor",
+              "Check devices, GIDs, limits and versions, alone or under mpirun. Sends no traffic."};
+  declare_fleet_flags(flags, options.fleet);
+  declare_device_map_flag(flags, options.fleet);
+  flags.value("--expect", "FILE", "A table of approved versions: component,version",
+              [&](const std::string& text) { options.expect = text; });
+  flags.toggle("--strict", "A warning gives exit 1, as a problem does", options.strict);
+  flags.value("--format", "F", "table (default) or json", [&](const std::string& text) {
+    if (text != "table" && text != "json") throw_unknown("format", text, names("table", "json"));
+    options.as_json = text == "json";
+  });
+  const GivenFlags given = flags.parse(arguments);
+  if (options.fleet.survey.backend == Backend::verbs && has_flag(given, "--sim-devices")) {
+    throw InputError("--sim-devices needs --backend sim");
+  }
+  apply_queue(options.fleet);
+  return options;
+}
+
+MemoryNeeds memory_needs() {
+  const std::vector<Case> all = catalogue();
+  const auto most_of = [&](Level level) {
+    std::uint64_t most = 0;
+    for (const Case& workload : cases_of_level(all, level)) {
+      most = std::max(most, memory_needed(workload));
+    }
+    return most;
+  };
+  return {most_of(Level::quick), most_of(Level::standard)};
+}
+
+ExitCode exit_code_of(const Examination& examination, bool strict) {
+  const bool no_device = std::ranges::all_of(
+      examination.hosts, [](const HostFacts& host) { return host.inventory.devices.empty(); });
+  if (no_device) return ExitCode::incomplete;
+  const bool fails = std::ranges::any_of(examination.findings, [&](const Complaint& complaint) {
+    return strict || complaint.severity == Severity::problem;
+  });
+  return fails ? ExitCode::fail : ExitCode::pass;
+}
+
+ExitCode examine(Cluster& cluster, const Options& options) {
+  std::vector<Approval> approvals;
+  if (options.expect) approvals = read_approvals(*options.expect);
+  Examination examination{.synthetic = options.fleet.synthetic(),
+                          .hosts = gather_facts(cluster, options.fleet)};
+  Complaints found = check_all(examination.hosts, memory_needs());
+  if (options.expect) {
+    examination.versions_checked = check_approvals(examination.hosts, approvals, found);
+  }
+  examination.findings = merged(found);
+  print_result(options.as_json
+                   ? to_json(examination, JsonLayout::indented) + "\n"
+                   : examination_text(examination, terminal_options(STDOUT_FILENO).width));
+  return exit_code_of(examination, options.strict);
+}
+
+ExitCode run(Arguments arguments) {
+  Options options;
+  return run_in_job([&] { return (options = parse_flags(arguments)).fleet.host_name; },
+                    [&](Cluster& cluster) { return examine(cluster, options); });
+}
+
+const Command command{"doctor", run, "Check devices, GIDs, limits and versions, with remedies"};
+
+}  // namespace
+}  // namespace pairqual::doctor

@@ -1,0 +1,173 @@
+#include "harness/doctor/approved_versions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "harness/inventory/versions.hpp"
+#include "matrix/device_name.hpp"
+#include "reports/import/csv_table.hpp"
+#include "reports/import/text_file.hpp"
+
+namespace pairqual::doctor {
+namespace {
+
+std::string key_of(std::string_view component) {
+  std::string key = lower_case(component);
+  std::ranges::replace(key, '-', '_');
+  std::ranges::replace(key, ' ', '_');
+  return key;
+}
+
+NamedTexts versions_of(const DeviceInventory& device) {
+  return {{"firmware", device.firmware},
+          {"driver", device.driver_version},
+          {"provider", device.provider}};
+}
+
+NamedTexts versions_of(const HostInventory& host) {
+  NamedTexts versions{{"kernel", host.kernel}, {"os", host.os}};
+  for (const auto& [name, version] : host.versions) versions[key_of(name)] = version;
+  for (const auto& [name, version] : host.packages) versions[key_of("package " + name)] = version;
+  return versions;
+}
+
+bool is_of_devices(const std::string& key) {
+  return versions_of(DeviceInventory{}).contains(key);
+}
+
+bool matches(const std::string& pattern, std::string_view text) {
+  const std::string wanted = lower_case(pattern);
+  return wanted.empty() || wanted == lower_case(text) || glob_matches(wanted, lower_case(text));
+}
+
+bool fits(const Approval& row, const DeviceInventory& device) {
+  return matches(row.board, device.board) &&
+         (matches(row.device, DeviceName::parse(device.name).on_host()) ||
+          matches(row.device, device.name));
+}
+
+// Compares one host's or device's version with the rows that fit it.
+void compare(const std::string& subject, const NamedTexts& versions,
+             std::span<const Approval* const> rows, Complaints& found) {
+  const std::string& component = rows.front()->component;
+  const auto had = versions.find(key_of(component));
+  const bool known = had != versions.end() && had->second != unknown_fact;
+  std::vector<std::string> approved;
+  for (const Approval* row : rows) {
+    if (known && (matches(row->version, had->second) ||
+                  matches(row->version, without_build_stamp(had->second)))) {
+      return;
+    }
+    approved.push_back(row->version);
+  }
+  const std::string is = had == versions.end() ? "not found" : had->second;
+  found.push_back({Severity::problem,
+                   Check::expect,
+                   {subject},
+                   fmt::format("{} is {}; approved: {}", component, is, join(approved, ", ")),
+                   known ? "install an approved version, or add this one to the list"
+                         : "check its name against the versions that doctor lists; install it, or "
+                           "name its source with --version-file or --version-command"});
+}
+
+using Rows = std::vector<const Approval*>;
+
+std::uint64_t check_devices(const HostInventory& host, const Rows& rows, Complaints& found) {
+  std::uint64_t compared = 0;
+  for (const DeviceInventory& device : host.devices) {
+    Rows fitting = rows;
+    std::erase_if(fitting, [&](const Approval* row) { return !fits(*row, device); });
+    if (fitting.empty()) {
+      found.push_back({Severity::warning,
+                       Check::expect,
+                       {device.name},
+                       fmt::format("{} is not checked: no row fits this device (board {})",
+                                   rows.front()->component, device.board),
+                       "add a row for it to the list"});
+      continue;
+    }
+    compare(device.name, versions_of(device), fitting, found);
+    ++compared;
+  }
+  return compared;
+}
+
+}  // namespace
+
+std::vector<Approval> parse_approvals(std::string_view text) {
+  const ColumnNames component_names{"component", "name"};
+  const ColumnNames version_names{"version", "approved", "expected"};
+  const CsvTable table{text, {component_names, version_names}};
+  const CsvColumn component = table.column(component_names);
+  const CsvColumn version = table.column(version_names);
+  const CsvColumn host = table.column({"host", "hosts", "node"});
+  const CsvColumn device = table.column({"device", "devices"});
+  const CsvColumn board = table.column({"board", "board_id", "psid"});
+  std::vector<Approval> approvals;
+  table.for_each_row([&](const CsvRow& row) {
+    if (row[component].starts_with('#')) return;
+    const Approval& added = approvals.emplace_back(
+        Approval{std::string{row[component]}, std::string{row[version]}, std::string{row[host]},
+                 std::string{row[device]}, std::string{row[board]}});
+    if (added.component.empty()) throw InputError("no component");
+    if (added.version.empty()) {
+      throw InputError(
+          fmt::format("no version for '{}'; * approves any", excerpt(added.component)));
+    }
+    if (added.version.find_first_of("<>=") == 0) {
+      throw InputError(
+          fmt::format("'{}' is a comparison; give a version, or a pattern such as 28.*",
+                      excerpt(added.version)));
+    }
+    if (!is_of_devices(key_of(added.component)) && !(added.device + added.board).empty()) {
+      throw InputError(
+          fmt::format("'{}' belongs to a host; only firmware, driver and provider take a device or "
+                      "a board",
+                      excerpt(added.component)));
+    }
+  });
+  if (approvals.empty()) throw InputError("the table has no row, so it would check nothing");
+  return approvals;
+}
+
+std::vector<Approval> read_approvals(const std::string& path) {
+  const TextFile file = read_text_file(path);
+  try {
+    return parse_approvals(file.text);
+  } catch (const InputError& error) {
+    throw in_file(path, error);
+  }
+}
+
+std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const Approval> approvals,
+                              Complaints& found) {
+  std::uint64_t compared = 0;
+  std::vector<std::string> unchecked;
+  for (const HostFacts& facts : hosts) {
+    const HostInventory& host = facts.inventory;
+    std::map<std::string, Rows> by_component;
+    for (const Approval& row : approvals) {
+      if (matches(row.host, host.name)) by_component[key_of(row.component)].push_back(&row);
+    }
+    const std::uint64_t before = compared;
+    for (const auto& [key, rows] : by_component) {
+      if (is_of_devices(key)) {
+        compared += check_devices(host, rows, found);
+      } else {
+        compare(host.name, versions_of(host), rows, found);
+        ++compared;
+      }
+    }
+    if (compared == before) unchecked.push_back(host.name);
+  }
+  if (!unchecked.empty()) {
+    found.push_back({compared == 0 ? Severity::problem : Severity::warning, Check::expect,
+                     unchecked, "no row of the list applies, so no version was checked",
+                     "check the list's host, device and board columns"});
+  }
+  return compared;
+}
+
+}  // namespace pairqual::doctor

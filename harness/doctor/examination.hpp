@@ -1,0 +1,82 @@
+// What `pairqual doctor` learns about each host, and what it finds wrong there.
+#pragma once
+
+#include "harness/inventory/host_health.hpp"
+#include "harness/transport/result.hpp"
+#include "matrix/inventory.hpp"
+
+namespace pairqual::doctor {
+
+struct HostFacts {
+  HostInventory inventory;                     // with the chosen devices
+  std::string why_no_device;                   // if it should have one and has none at all
+  std::map<std::string, Error> device_errors;  // by the device's full name
+  std::vector<std::string> unread_versions;
+  std::optional<std::uint64_t> available_memory_bytes;
+  std::optional<HostHealth> health;  // absent if asking for it did not finish
+
+  void fields(auto& field) {
+    inventory.fields(field);
+    field("available_memory_bytes", available_memory_bytes);
+    if (health) health->fields(field);
+  }
+};
+
+// A problem keeps a run from passing, limits a port's speed, or breaks the site's own rules.
+enum class Severity : std::uint8_t { problem, warning };
+constexpr auto names_of(Severity) {
+  return names("problem", "warning");
+}
+
+enum class Check : std::uint8_t {
+  port,
+  gid,
+  mtu,
+  rate,
+  memlock,
+  pcie,
+  arp,
+  counters,
+  skew,
+  versions,
+  expect,
+};
+constexpr auto names_of(Check) {
+  return names("port", "gid", "mtu", "rate", "memlock", "pcie", "arp", "counters", "skew",
+               "versions", "expect");
+}
+
+struct Complaint {
+  Severity severity = Severity::problem;
+  Check check = Check::port;
+  std::vector<std::string> subjects;  // hosts or devices
+  std::string summary;
+  std::string remedy;
+
+  void fields(auto& field) {
+    field("severity", severity);
+    field("check", check);
+    field("subjects", subjects);
+    field("summary", summary);
+    field("remedy", remedy);
+  }
+};
+using Complaints = std::vector<Complaint>;
+
+struct Examination {
+  std::uint32_t format = 1;
+  bool synthetic = false;
+  Complaints findings;
+  std::optional<std::uint64_t> versions_checked;  // against --expect
+  std::vector<HostFacts> hosts;
+
+  void fields(auto& field) {
+    field("format", format);
+    field("synthetic", synthetic);
+    field("findings", findings);
+    field("versions_checked", versions_checked);
+    field("hosts", hosts);
+  }
+};
+
+}  // namespace pairqual::doctor

@@ -1,0 +1,52 @@
+#include "harness/doctor/gathering.hpp"
+
+#include "harness/conductor/awaiting.hpp"
+#include "harness/conductor/device_choice.hpp"
+
+namespace pairqual::doctor {
+namespace {
+
+// A second survey, so that only chosen ports are read, and so that its failure costs nothing else.
+void add_health(Cluster& cluster, const Fleet& fleet, const std::string& root,
+                std::vector<HostFacts>& hosts) {
+  std::vector<std::vector<std::string>> ports(hosts.size());
+  for (const Device& device : fleet.devices) ports[device.host].push_back(device.name.on_host());
+  std::map<Rank, std::size_t> awaited;
+  for (std::size_t host = 0; host < hosts.size(); ++host) {
+    const Rank rank = fleet.hosts[host].ranks.front();
+    cluster.send(rank, SurveyRequest{.root = root, .health_of = ports[host]});
+    awaited[rank] = host;
+  }
+  await<HostSurvey>(cluster, hosts.size(), [&](Rank from, HostSurvey survey) {
+    hosts[awaited.at(from)].health = std::move(survey.health);
+  });
+}
+
+}  // namespace
+
+std::vector<HostFacts> gather_facts(Cluster& cluster, const RunOptions& options) {
+  Fleet fleet = find_hosts(cluster, options.survey, options.supervision);
+  if (!fleet.all_ports().empty()) {
+    choose_devices(fleet, options);
+    describe_devices(cluster, fleet, options.survey.backend, options.gids);
+  }
+  // As for `run`, a list that names hosts may leave out one that has no device: a login node.
+  const bool names_hosts = !fleet.devices.empty() && !options.devices.starts_with('^') &&
+                           options.devices.find('/') != std::string::npos;
+  std::vector<HostFacts> hosts;
+  for (const Host& host : fleet.hosts) {
+    hosts.push_back({.inventory = host.survey.host,
+                     .why_no_device = names_hosts ? "" : host.survey.ports.why_none,
+                     .unread_versions = host.survey.unread_versions,
+                     .available_memory_bytes = host.survey.available_memory_bytes});
+  }
+  for (const Device& device : fleet.devices) {
+    HostFacts& host = hosts[device.host];
+    host.inventory.devices.push_back(device.described.inventory);
+    if (device.described.error) host.device_errors[device.name.full()] = *device.described.error;
+  }
+  add_health(cluster, fleet, options.survey.root, hosts);
+  return hosts;
+}
+
+}  // namespace pairqual::doctor

@@ -1,0 +1,97 @@
+#include "harness/inventory/host_health.hpp"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "harness/system/captured_command.hpp"
+#include "harness/system/interfaces.hpp"
+#include "matrix/device_name.hpp"
+
+namespace pairqual {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Seconds counters_deadline{5};
+
+// The capability counts only in the first user namespace, which is the one that maps every id.
+bool may_pin_without_limit() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  const std::optional<std::string> ids = read_first_line("/proc/self/uid_map");
+  return (sets[0].effective & 1U << CAP_IPC_LOCK) != 0 && (!ids || ids->ends_with(" 4294967295"));
+}
+
+// Workers raise the soft limit to the hard one.
+std::optional<std::uint64_t> memlock_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_max == RLIM_INFINITY) return {};
+  return may_pin_without_limit() ? std::nullopt : std::optional{limit.rlim_max};
+}
+
+std::vector<Ipv4Interface> ipv4_interfaces(const fs::path& root) {
+  std::vector<Ipv4Interface> found;
+  for (const Interface& interface : local_interfaces()) {
+    Ipv4Interface facts{.name = interface.name};
+    for (const InterfaceAddress& held : interface.addresses) {
+      if (is_ipv4(held.address)) facts.subnets.push_back(held.subnet());
+    }
+    if (facts.subnets.empty()) continue;
+    // For each of these the kernel takes the larger of the interface's value and that of "all".
+    for (const std::string& scope : {std::string{"all"}, interface.name}) {
+      for (const auto& [name, value] : {std::pair{"arp_ignore", &facts.arp_ignore},
+                                        {"arp_filter", &facts.arp_filter},
+                                        {"accept_local", &facts.accept_local},
+                                        {"rp_filter", &facts.rp_filter}}) {
+        const auto text = read_first_line(root / "proc/sys/net/ipv4/conf" / scope / name);
+        *value = std::max(*value, to_number(text.value_or("")).value_or(0));
+      }
+    }
+    std::error_code no_master;
+    facts.vrf =
+        fs::read_symlink(root / "sys/class/net" / interface.name / "master", no_master).filename();
+    found.push_back(std::move(facts));
+  }
+  return found;
+}
+
+std::map<std::string, PortCounters> read_counters(const fs::path& root,
+                                                  const std::vector<std::string>& ports) {
+  std::map<std::string, CapturedCommand> readers;
+  for (const std::string& port : ports) {
+    const DeviceName name = DeviceName::parse(port);
+    const fs::path folder =
+        root / "sys/class/infiniband" / name.device / "ports" / std::to_string(name.port);
+    if (std::error_code ignored; !fs::exists(folder, ignored)) continue;
+    readers.try_emplace(
+        port, Launch{.program = own_program, .arguments = {"pairqual", "counters", folder}},
+        CommandLimits{.deadline = counters_deadline});
+  }
+  std::map<std::string, PortCounters> counters;
+  for (auto& [port, reader] : readers) {
+    const CommandResult result = reader.wait();
+    PortCounters& read = counters[port];
+    if (result.succeeded()) {
+      read.values = from_json<decltype(read.values)>(result.output);
+    } else {
+      read.unread = result.ending;
+    }
+  }
+  return counters;
+}
+
+}  // namespace
+
+HostHealth read_host_health(const std::string& root, const std::vector<std::string>& ports) {
+  return {memlock_limit(), ipv4_interfaces(root), read_counters(root, ports)};
+}
+
+}  // namespace pairqual
