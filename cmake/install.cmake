@@ -2,7 +2,8 @@
 include(GNUInstallDirs)
 
 # An MPI from a module or a vendor's folder must still be found once the program is installed.
-set_target_properties(pairqual PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Linking with that path at once keeps CMake from padding it with an empty entry, which means ".".
+set_target_properties(pairqual PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS pairqual)
 
 install(FILES packaging/completion.bash RENAME pairqual

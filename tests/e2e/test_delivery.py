@@ -77,6 +77,12 @@ def test_the_main_job_needs_nothing_of_the_checkout(installation, request, tmp_p
     assert json.loads(output_of(program, "report", "run", "--format", "json", **bare))["findings"]
 
 
+def test_no_library_is_looked_for_in_the_current_folder(prefix):
+    for program in (PROGRAM, prefix / "bin" / "pairqual"):
+        for folders in re.findall(r"path: \[(.*)\]", output_of("readelf", "--dynamic", program)):
+            assert all(folder.startswith("/") for folder in folders.split(":"))
+
+
 def test_the_package_names_what_it_needs(package):
     depends = output_of("dpkg-deb", "--field", package, "Depends")
     for wanted in ("libibverbs1", "librdmacm1", "libopenmpi", "libarchive", "ibverbs-providers"):
