@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Tests the cards that the task-submit queue grants, and exits with the verdict's code.
+#
+#   task-submit.sh run --device-map suffix [FLAG...]
+#   task-submit.sh exec [FLAG...] -- COMMAND...
+#
+# PAIRQUAL_FLAGS    further flags for that command
+# PAIRQUAL_RUNS     the folder that keeps the run directories (pairqual-runs)
+# PAIRQUAL_CARDS    how many cards to ask for (2)
+# PAIRQUAL_SECONDS  how long to hold them, at least 60 (300)
+set -euo pipefail
+read -d '' -ra flags <<<"${PAIRQUAL_FLAGS:-}" || true
+seconds=${PAIRQUAL_SECONDS:-300}
+if [[ ! ${1:-} =~ ^(run|exec)$ || ! $seconds =~ ^[1-9][0-9]*$ ]] || ((seconds < 60)); then
+  sed -n '2,/^set /s/^# \?//p' "$0" >&2
+  exit 2
+fi
+
+# mkdir refuses a folder that exists, so no earlier run is judged.
+run=$(realpath -m "${PAIRQUAL_RUNS:-pairqual-runs}")/$(date -u +%Y%m%d-%H%M%S)-$HOSTNAME-$$
+mkdir -p "${run%/*}"
+mkdir "$run"
+
+# The time limit leaves room to release the cards and write the reports before the queue's deadline.
+words=("$(command -v pairqual || echo pairqual)" "$1" --out "$run" --time-limit "$((seconds - 30))s"
+  "${flags[@]}" "${@:2}")
+if [[ -n ${TASKQUEUE_INSIDE:-} ]]; then
+  "${words[@]}" || true # the queue refuses to nest, and this job has its grant already
+else
+  # The queue appends --device LIST, which the outer bash drops. pairqual reads TASK_DEVICE.
+  command="cd ${PWD@Q} && exec ${words[*]@Q}"
+  task-submit --device auto --device-num "${PAIRQUAL_CARDS:-2}" --max-time "$seconds" \
+    --timeout "$((seconds + 3600))" --run "bash -c ${command@Q}" || true
+fi
+pairqual report "$run" --format junit --output "$run/junit.xml"
+pairqual report "$run" --check
