@@ -8,7 +8,8 @@ install(TARGETS pairqual)
 
 install(FILES packaging/completion.bash RENAME pairqual
         DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
-install(DIRECTORY ci schemas DESTINATION "${CMAKE_INSTALL_DATADIR}/pairqual" USE_SOURCE_PERMISSIONS)
+install(DIRECTORY ci recipes schemas DESTINATION "${CMAKE_INSTALL_DATADIR}/pairqual"
+        USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES README.md DESTINATION "${CMAKE_INSTALL_DOCDIR}" OPTIONAL)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}" RENAME copyright)

@@ -9,6 +9,8 @@ import pytest
 
 from runs import PROGRAM, ROOT, Run
 
+pytestmark = pytest.mark.unsanitized
+
 BUILD = PROGRAM.parent
 
 
@@ -55,8 +57,9 @@ def test_the_main_job_needs_nothing_of_the_checkout(installation, request, tmp_p
     program = root / "bin" / "pairqual"
     for wanted in ("man/man1/pairqual.1.gz", "bash-completion/completions/pairqual",
                    "doc/pairqual/copyright", "doc/pairqual/docs/install.md",
-                   "pairqual/schemas/run.schema.json", "pairqual/ci/prometheus-alerts.yml"):
-        assert (root / "share" / wanted).is_file()
+                   "pairqual/schemas/run.schema.json", "pairqual/ci/slurm-batch.sh",
+                   "pairqual/recipes"):
+        assert (root / "share" / wanted).exists()
 
     # With no path of the checkout in it, its environment or its folder, it cannot find the way.
     bare = {"cwd": tmp_path, "env": {"PATH": "/usr/bin:/bin"}}

@@ -21,6 +21,7 @@ SOURCES = {
     "summary": ["matrix/summary.hpp", "matrix/finding.hpp", "matrix/history.hpp"],
     "diff": ["matrix/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],
+    "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp"],
 }
 
 
@@ -138,6 +139,20 @@ def test_a_failing_run(sim, kind):
     run = sim(f"--sim-devices 3 --cases put.concurrent --inject {kind}:0:1 --retests 1"
               " --stall-timeout 300ms --error-wait 10ms --on-fault uname").exited(1)
     assert check_run(run.path) == {"run", "attempt", "evidence", "summary"}
+
+
+def test_a_users_program(pairqual, tmp_path):
+    process = pairqual("exec", "--devices", "0-2", "--out", "run", "--on-fault", "uname", "--",
+                       "test", "{initiator}{target}", "!=", "01")
+    assert process.returncode == 1, process.stderr
+    assert check_run(tmp_path / "run") == {"run", "attempt", "evidence", "summary"}
+
+
+def test_doctor(pairqual, tmp_path):
+    (tmp_path / "approved.csv").write_text("component,version\nkernel,0.0\n")
+    process = pairqual("doctor", "--backend", "sim", "--expect", "approved.csv", "--format", "json")
+    examination = check("doctor", process.stdout)
+    assert examination["findings"] and examination["hosts"][0]["devices"]
 
 
 def test_a_bundle(sim, pairqual, tmp_path):
