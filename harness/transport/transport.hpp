@@ -1,5 +1,5 @@
 // One port of one device, as a worker uses it. Verbs and sim both keep this contract, and
-// tests/harness/transport_contract_test.cpp holds them to it.
+// the suite in tests/harness/contract/ holds them to it.
 #pragma once
 
 #include <cstdint>

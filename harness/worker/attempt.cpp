@@ -19,7 +19,7 @@ Seconds patience_with_peer(const Assignment& assignment) {
   const std::uint64_t bytes =
       memory_needed(workload, other(assignment.end)) + payload_bytes(workload);
   return 10min + timed_duration(workload) + assignment.stall_timeout + assignment.error_wait +
-         Seconds{static_cast<double>(bytes / 1_MiB)};
+         Seconds{static_cast<double>(bytes) / 1_MiB};
 }
 
 class AttemptAtOneEnd {
@@ -191,6 +191,9 @@ std::optional<std::string> unmet_need(const Case& workload, const Limits& limits
     if (step.action == Action::put_immediate && !limits.immediates) {
       return "needs writes with immediate data, which a device lacks";
     }
+    // iWARP, the one transport with no immediates, completes a WRITE as soon as it is sent.
+    if (step.posting.must_be_refused && !limits.immediates)
+      return "needs a WRITE's completion to show a refusal, which iWARP's does not";
     if ((step.action == Action::get || step.flush) && limits.read_depth == 0) {
       return "needs RDMA READ, which a device lacks";
     }

@@ -1,6 +1,7 @@
 #include "harness/worker/domains.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pairqual {
 namespace {
@@ -129,6 +130,7 @@ bool Domains::in_handshake() const {
 }
 
 bool Domains::release(DomainIndex domain, std::optional<StepIndex> step) {
+  if (std::exchange(domains_[domain].release_tried, true)) return true;
   const Result<> released = owner_.release(domain);
   // Whatever is left of it must not be touched again.
   domains_[domain].memory = {};

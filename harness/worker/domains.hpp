@@ -45,6 +45,7 @@ class Domains {
     Region region;
     std::optional<DomainEndpoints> peers;
     bool connecting = false;
+    bool release_tried = false;
   };
 
   bool prepare_memory(StepIndex opening, Handle pd);

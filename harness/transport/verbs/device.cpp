@@ -89,7 +89,8 @@ Limits limits_of(const ibv_device_attr& device, const ibv_port_attr& port, bool 
   const int read_segments = device.max_sge_rd > 0 ? device.max_sge_rd : device.max_sge;
   return {
       .mtu_bytes = 128U << port.active_mtu,
-      .message_bytes = std::min<std::uint64_t>(port.max_msg_sz, 1_GiB),
+      .message_bytes =
+          port.max_msg_sz == 0 ? 1_GiB : std::min<std::uint64_t>(port.max_msg_sz, 1_GiB),
       .read_depth = positive(std::min({device.max_qp_rd_atom, device.max_qp_init_rd_atom, 128})),
       .queue_depth = positive(device.max_qp_wr),
       .segments = positive(device.max_sge),
@@ -134,7 +135,7 @@ PortList list_verbs_ports() {
     std::vector<std::string> ports = list_folder(fs::path{sysfs_devices} / device / "ports");
     if (ports.empty()) ports = {"1"};
     for (const std::string& port : ports) {
-      found.ports.push_back(DeviceName::parse(device + ":" + port).on_host());
+      found.ports.push_back(DeviceName::parse(fmt::format("{}:{}", device, port)).on_host());
     }
   }
   std::ranges::sort(found.ports, natural_less);

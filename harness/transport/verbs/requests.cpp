@@ -41,12 +41,11 @@ ibv_wr_opcode verbs_opcode(Opcode opcode) {
   }
 }
 
-// Some providers give the error's number, some its negative, and some -1 with errno set.
+}  // namespace
+
 int error_number(int result) {
   return result == -1 ? errno : std::abs(result);
 }
-
-}  // namespace
 
 Result<> post_request(ibv_qp* qp, const Request& request) {
   Segments segments;

@@ -25,7 +25,7 @@ Error creation_failed(std::string_view call, std::uint64_t pinned_bytes = 0) {
 }
 
 Result<> checked(std::string_view call, int error) {
-  return error == 0 ? Result<>{} : call_failed(call, error < 0 ? errno : error);
+  return error == 0 ? Result<>{} : call_failed(call, error_number(error));
 }
 
 class VerbsTransport final : public Transport {
@@ -102,9 +102,12 @@ class VerbsTransport final : public Transport {
         if (Result<> ended = manager_.forget(as<ibv_qp>(resource)); !ended.ok()) return ended;
         return checked("ibv_destroy_qp", ibv_destroy_qp(as<ibv_qp>(resource)));
       case ResourceKind::cq: return checked("ibv_destroy_cq", ibv_destroy_cq(as<ibv_cq>(resource)));
-      case ResourceKind::mr:
-        pinned_bytes_ -= as<ibv_mr>(resource)->length;
-        return checked("ibv_dereg_mr", ibv_dereg_mr(as<ibv_mr>(resource)));
+      case ResourceKind::mr: {
+        const std::uint64_t bytes = as<ibv_mr>(resource)->length;
+        Result<> released = checked("ibv_dereg_mr", ibv_dereg_mr(as<ibv_mr>(resource)));
+        if (released.ok()) pinned_bytes_ -= bytes;
+        return released;
+      }
       default: return checked("ibv_dealloc_pd", ibv_dealloc_pd(as<ibv_pd>(resource)));
     }
   }
