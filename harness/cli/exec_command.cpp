@@ -70,11 +70,7 @@ void declare_pattern_flags(Flags& flags, ExecOptions& exec) {
 
 // With --device auto, a queue appends its grant to the job's command line, and so to the user's.
 void drop_appended_grant(std::vector<std::string>& words, std::vector<std::string>& notices) {
-  if (words.size() < 3 || words[words.size() - 2] != "--device" || !process_variable("TASK_DEVICE"))
-    return;
-  if (words.back() != process_variable("TASK_DEVICE") &&
-      words.back() != process_variable("ASCEND_RT_VISIBLE_DEVICES"))
-    return;
+  if (words.size() < 3 || !ends_with_the_grant(words)) return;
   notices.push_back(fmt::format(
       "'--device {}' was taken to be the queue's, and is not passed to the command", words.back()));
   words.resize(words.size() - 2);
@@ -82,9 +78,6 @@ void drop_appended_grant(std::vector<std::string>& words, std::vector<std::strin
 
 void check_command(const GivenFlags& given, const RunOptions& options) {
   const ExecOptions& exec = *options.exec;
-  const auto uses_port = [](const std::vector<std::string>& words) {
-    return join(words, " ").find("{port}") != std::string::npos;
-  };
   if (exec.command.empty() && options.resume.empty() && options.baseline.empty()) {
     throw InputError("no command given: pairqual exec [FLAGS] -- COMMAND...");
   }
@@ -126,6 +119,10 @@ RunOptions parse_exec_flags(Arguments arguments) {
   if (divider != arguments.end()) exec.command.assign(divider + 1, arguments.end());
 
   drop_appended_grant(exec.command, options.notices);
+  for (const std::vector<std::string>* words : {&exec.command, &exec.server}) {
+    for (const std::string& word : unknown_placeholders(*words))
+      options.notices.push_back(word + " is no placeholder, and is passed on as it is");
+  }
   check_command(given, options);
   take_plan_flags("exec", given, options);
   options.command.emplace_back("--");

@@ -45,7 +45,8 @@ void declare_version_flags(Flags& flags, SurveyRequest& survey) {
 void declare_fleet_flags(Flags& flags, RunOptions& options) {
   flags
       .value("-d,--devices,--device", "LIST",
-             "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (every port)",
+             "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (the queue's "
+             "grant, or else every port; for exec they are labels)",
              [&](const std::string& text) {
                // An unset shell variable must not widen a run to every device.
                if (trim(text).empty()) throw InputError("the list is empty");

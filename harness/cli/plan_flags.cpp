@@ -48,10 +48,26 @@ void record_flag(const GivenFlag& flag, RunOptions& options) {
   if (flag.name == "--host-name") return add_to(options.reproduce_flags);
   std::string& value = options.settings[flag.name.substr(2)];
   value += (value.empty() ? "" : " ") + flag.value.value_or("yes");
-  if (!is_among(flag.name, {"--devices", "--pair", "--from", "--to", "--pairs", "--groups",
-                            "--level", "--cases", "--repeat", "--duration", "--retests",
-                            "--on-fault", "--on-fault-timeout", "--stop-on-fault", "--time-limit",
-                            "--history", "--lock-timeout"})) {
+  if (!is_among(flag.name, {"--devices",
+                            "--pair",
+                            "--from",
+                            "--to",
+                            "--pairs",
+                            "--groups",
+                            "--level",
+                            "--cases",
+                            "--repeat",
+                            "--duration",
+                            "--retests",
+                            "--on-fault",
+                            "--on-fault-timeout",
+                            "--stop-on-fault",
+                            "--time-limit",
+                            "--history",
+                            "--lock-timeout",
+                            "--version-file",
+                            "--version-command",
+                            "--root"})) {
     add_to(options.reproduce_flags);
   }
 }
@@ -112,7 +128,7 @@ void declare_repetition_flags(Flags& flags, RunOptions& options) {
 void declare_collector_flags(Flags& flags, RunOptions& options) {
   flags.group("Faults");
   SupervisionSettings& supervision = options.supervision;
-  flags.text("--on-fault", "COMMAND", "Runs at each end of a fault, while the queues still exist",
+  flags.text("--on-fault", "COMMAND", "Runs at each end of a fault, before anything is torn down",
              supervision.collector);
   flags.value("--on-fault-timeout", "T", "Its deadline (30s)",
               duration_into(supervision.collector_timeout, Seconds{0.1}));
@@ -167,6 +183,9 @@ void apply_queue(RunOptions& options) {
 
 void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options) {
   check_combinations(given);
+  if (options.duration && options.time_limit && options.duration >= options.time_limit) {
+    throw InputError("--duration must be shorter than --time-limit");
+  }
   if (!has_flag(given, "--seed")) options.seed = fresh_seed();
   options.command = {"pairqual", std::string{command}};
   for (const GivenFlag& flag : given) record_flag(flag, options);

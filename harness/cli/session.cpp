@@ -228,6 +228,10 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
 }  // namespace
 
 ExitCode run_session(Arguments arguments, ParseOptions parse) {
+  // With --device auto, a queue appends its grant. That adds nothing to the grant itself, and must
+  // neither widen the user's own --devices nor clash with --resume.
+  if (ends_with_the_grant(arguments) && std::ranges::count(arguments, "--") == 0)
+    arguments = arguments.first(arguments.size() - 2);
   RunOptions options;
   return run_in_job([&] { return (options = parse(arguments)).host_name; },
                     [&](Cluster& cluster) { return conduct(cluster, options, parse); });

@@ -42,12 +42,12 @@ void add_measurements(const EndReport& report, Attempt& attempt) {
   for (const auto& [kind, count] : measured.leaked) attempt.leaked[kind] += count;
 }
 
-void record_obstacle(const Error& obstacle, const RunOptions& options, Attempt& attempt) {
+void record_obstacle(const Error& obstacle, bool optional_case, Attempt& attempt) {
   attempt.reason = obstacle.message;
   attempt.remedy = obstacle.remedy;
   attempt.outcome = Outcome::error;
   if (obstacle.blame != Error::Blame::unsupported) return;
-  attempt.outcome = options.cases_named ? Outcome::skip : Outcome::not_applicable;
+  attempt.outcome = optional_case ? Outcome::not_applicable : Outcome::skip;
   attempt.failed_end.reset();
 }
 
@@ -104,8 +104,19 @@ std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& wor
     const Trouble* const others = trouble_at(reports, other(end));
     const bool at_both_ends = root->obstacle && others != nullptr && others->obstacle;
     if (root->local && !at_both_ends) attempt.failed_end = end;
-    if (root->obstacle) record_obstacle(*root->obstacle, options, attempt);
-    if (root->obstacle) return std::nullopt;
+    if (root->obstacle) {
+      // A device that cannot do even the quick cases has not been tested at all.
+      record_obstacle(*root->obstacle, !options.cases_named && workload.level != Level::quick,
+                      attempt);
+      return std::nullopt;
+    }
+  }
+  if (root == nullptr && std::ranges::any_of(both_ends, [&](End end) {
+        return !reports.latest[end] || reports.latest[end]->halted;
+      })) {
+    attempt.outcome = Outcome::skip;
+    attempt.reason = "an end stopped before its last step, and gave no cause";
+    return std::nullopt;
   }
   const std::optional<Fault> fault = root != nullptr ? root->fault : below_limits(options, attempt);
   attempt.outcome = fault ? Outcome::fail : Outcome::pass;

@@ -204,7 +204,7 @@ Attempt CaseRunner::judge_and_save(Running& running) {
 
 void CaseRunner::finish(RunningAttempt entry, bool with_attempt) {
   Running running = std::move(running_.extract(entry).mapped());
-  Ended ended{.task = running.task};
+  Ended ended{.task = running.task, .cut_off = !with_attempt};
   if (with_attempt) {
     ended.attempt = judge_and_save(running);
     journal_.add(*ended.attempt);
@@ -220,10 +220,7 @@ void CaseRunner::finish(RunningAttempt entry, bool with_attempt) {
 
 void CaseRunner::abandon(std::optional<Rank> rank) {
   closing_.clear();
-  std::erase_if(queued_, [&](const Task& task) {
-    if (needs_rank(task, rank)) ended_.push_back({task});
-    return needs_rank(task, rank);
-  });
+  abandon_queued(queued_, rank);
   for (auto next = running_.begin(); next != running_.end();) {
     const auto entry = next++;
     if (!needs_rank(entry->second.task, rank)) continue;

@@ -73,6 +73,11 @@ void judge(const Reports& reports, const RunOptions& options, Attempt& attempt) 
         "the server was not ready after " + format_duration(options.exec->server_timeout),
         "check --server-ready and --server-timeout against the server's log in the run directory");
   }
+  if (!reports.initiator && (server->exit_code == skip_code || !server->findings.skipped.empty())) {
+    return leave_undecided(
+        attempt, Outcome::skip,
+        fmt::format("the server skipped, with {} {}", server->ending, server->findings.skipped));
+  }
   if (!reports.initiator) {
     attempt.failed_end = End::target;
     return fail(attempt, FaultKind::command,
@@ -80,7 +85,14 @@ void judge(const Reports& reports, const RunOptions& options, Attempt& attempt) 
                 server->findings);
   }
   judge_client(*reports.initiator, options, attempt);
-  if (attempt.outcome == Outcome::fail || !server) return;
+  if (!server) return;
+  if (attempt.outcome == Outcome::fail) {
+    if (server->ended_first && server->exit_code != 0) {
+      attempt.reason = fmt::format("the server ended with {}; then the client: {}", server->ending,
+                                   attempt.reason);
+    }
+    return;
+  }
   // A server that is still running when its client has ended is no fault.
   const ProgramFindings& findings = server->findings;
   if ((!server->ending.empty() && server->exit_code != 0) || !findings.failed.empty() ||

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/conductor/command_result.hpp"
+#include "harness/exec/command_words.hpp"
 
 namespace pairqual {
 namespace {
@@ -31,11 +32,29 @@ std::string logical_name(const Device& device, const Host& host) {
 }  // namespace
 
 void CommandRunner::start(Task task) {
-  Attempt attempt = begin_attempt(task);
-  attempt.directed = !options_.pairs.undirected;
-  Running& running =
-      running_[++last_serial_] = {std::move(task), std::move(attempt), cluster_.elapsed()};
-  launch(last_serial_, running, options_.exec->server.empty() ? End::initiator : End::target);
+  queued_.push_back(std::move(task));
+  start_queued();
+}
+
+void CommandRunner::start_queued() {
+  const std::vector<std::string>& server = options_.exec->server;
+  // Servers that are not told a port would all take the same one, so a machine runs one at a time.
+  const bool one_at_a_time = !server.empty() && !uses_port(server);
+  const auto machine_of = [&](const Task& task) {
+    return fleet_.hosts[fleet_.devices[task.pair.target].host].survey.host.boot_id;
+  };
+  std::erase_if(queued_, [&](const Task& task) {
+    if (one_at_a_time && std::ranges::any_of(running_, [&](const auto& entry) {
+          return machine_of(entry.second.task) == machine_of(task);
+        })) {
+      return false;
+    }
+    Attempt attempt = begin_attempt(task);
+    attempt.directed = !options_.pairs.undirected;
+    Running& running = running_[++last_serial_] = {task, std::move(attempt), cluster_.elapsed()};
+    launch(last_serial_, running, server.empty() ? End::initiator : End::target);
+    return true;
+  });
 }
 
 void CommandRunner::launch(std::uint64_t serial, Running& running, End end) {
@@ -66,7 +85,8 @@ void CommandRunner::send(std::uint64_t serial, const Running& running, End end, 
 
 void CommandRunner::on_message(RankMessage message) {
   auto* const answer = std::get_if<FromKeeper>(&message);
-  const auto entry = answer == nullptr ? running_.end() : running_.find(answer->serial);
+  if (answer == nullptr) return;
+  const auto entry = running_.find(answer->serial);
   if (entry == running_.end()) return;
   Running& running = entry->second;
   const KeeperStage stage = answer->report.stage;
@@ -80,12 +100,15 @@ void CommandRunner::on_message(RankMessage message) {
   if (!all_finished) return;
   record(running);
   running_.erase(entry);
+  start_queued();
 }
 
 void CommandRunner::tell_to_finish(std::uint64_t serial, Running& running) {
   running.finishing = true;
   Attempt so_far = running.attempt;
   judge_command(running.reports, options_, so_far);
+  // A queue may signal the command too, which is then no fault of the pair.
+  running.failed = so_far.outcome == Outcome::fail && !cluster_.interruption();
   for (const End end : both_ends) {
     CommandFinish finish;
     if (so_far.outcome == Outcome::fail) {
@@ -156,12 +179,14 @@ std::string CommandRunner::keep_evidence(const Running& running, const Attempt& 
                                     .phase = Phase::poll,
                                     .time = now_utc(),
                                     .end = attempt.failed_end.value_or(End::initiator),
-                                    .summary = attempt.reason}};
+                                    .summary = attempt.reason,
+                                    .call = "command"}};
   for (const End end : both_ends) {
     const std::optional<KeeperReport>& report = running.reports[end];
     EndEvidence& here = evidence.ends[end];
     here.device = end == End::initiator ? attempt.initiator : attempt.target;
     here.unavailable["queues"] = "they are the program's own";
+    here.unavailable["counters"] = "exec reads none";
     evidence.cleanup[end].finished =
         !report || (report->stage == KeeperStage::finished && report->survivors == 0);
     if (!report) continue;
@@ -174,15 +199,15 @@ std::string CommandRunner::keep_evidence(const Running& running, const Attempt& 
 }
 
 void CommandRunner::abandon(std::optional<Rank> rank) {
+  abandon_queued(queued_, rank);
   std::erase_if(running_, [&](const auto& entry) {
     const Running& running = entry.second;
     if (!needs_rank(running.task, rank)) return false;
-    // A command that met its deadline did so before whatever ends the run now.
-    const auto& report = running.reports.initiator;
-    if (!rank && report && report->timed_out) {
+    // A command fails when its peer's host dies, through no fault of the pair.
+    if (running.failed && !rank) {
       record(running);
     } else {
-      ended_.push_back({running.task});
+      ended_.push_back({.task = running.task, .cut_off = true});
     }
     return true;
   });

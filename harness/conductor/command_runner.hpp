@@ -14,7 +14,7 @@ class CommandRunner final : public Runner {
   void on_message(RankMessage message) override;
   void abandon(std::optional<Rank> rank) override;
   void close_devices(const std::vector<bool>& /*usable*/) override {}
-  [[nodiscard]] bool busy() const override { return !running_.empty(); }
+  [[nodiscard]] bool busy() const override { return !running_.empty() || !queued_.empty(); }
   [[nodiscard]] std::vector<Pair> pairs_under_way() const override;
 
  private:
@@ -25,8 +25,10 @@ class CommandRunner final : public Runner {
     PerEnd<bool> launched;  // the command is the initiator's, and the server the target's
     PerEnd<std::optional<KeeperReport>> reports;
     bool finishing = false;
+    bool failed = false;  // known before anything cut the run short
   };
 
+  void start_queued();
   void launch(std::uint64_t serial, Running& running, End end);
   void tell_to_finish(std::uint64_t serial, Running& running);
   void record(const Running& running);
@@ -34,6 +36,7 @@ class CommandRunner final : public Runner {
   std::string keep_evidence(const Running& running, const Attempt& attempt);
   void send(std::uint64_t serial, const Running& running, End end, KeeperOrder order);
 
+  std::deque<Task> queued_;
   std::map<std::uint64_t, Running> running_;
   std::uint64_t last_serial_ = 0;
 };

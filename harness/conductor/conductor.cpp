@@ -31,7 +31,7 @@ Conductor::Conductor(Cluster& cluster, const Fleet& fleet, const RunOptions& opt
   }
   for (const Attempt& attempt : journal.run().attempts) {
     const auto index = case_index(attempt.case_name);
-    if (!index) continue;
+    if (!index || attempt.reason == cut_off_reason) continue;
     const Pair pair{index_of.at(attempt.initiator), index_of.at(attempt.target)};
     if (attempt.purpose == Purpose::planned)
       done_.insert({{pair, attempt.round}, {*index, attempt.outcome}});
@@ -53,9 +53,11 @@ std::optional<std::string> Conductor::run(const PairSet& allowed) {
   if (options_.retests > 0) run_follow_ups(allowed);
   if (!early_end_) runner_.close_devices(usable_);
   while (runner_.busy()) take_message();
-  if (early_end_ || !cut_short) return early_end_;
-  if (!order_.empty()) keep_only_finished_pairs();
-  if (!order_.empty() && plan.pairs.size() > 0) return std::nullopt;
+  if (early_end_ || !(cut_short || cut_one_off_)) return early_end_;
+  if (!order_.empty() && !cut_one_off_) {
+    keep_only_finished_pairs();
+    if (plan.pairs.size() > 0) return std::nullopt;
+  }
   return fmt::format("--time-limit {} ended it", format_duration(*options_.time_limit));
 }
 
@@ -209,6 +211,12 @@ void Conductor::on_ended(const Runner::Ended& ended) {
     if (options_.stop_on_fault && ended.attempt->outcome == Outcome::fail && !early_end_) {
       early_end_ = "stopped at the first fault, as --stop-on-fault asks";
     }
+  }
+  if (ended.cut_off && !early_end_ && ended.task.purpose == Purpose::planned) {
+    cut_one_off_ = true;
+    const Attempt skip = runner_.record_skip(ended.task, std::string{cut_off_reason});
+    progress_.say(
+        fmt::format("{} -> {} {}: {}", skip.initiator, skip.target, skip.case_name, skip.reason));
   }
   continue_pair(ended.task.pair, ended.attempt ? &*ended.attempt : nullptr);
 }

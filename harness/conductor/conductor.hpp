@@ -62,6 +62,7 @@ class Conductor {
   std::optional<Seconds> end_of_duration_;
   std::optional<std::string> early_end_;
   bool left_out_for_time_ = false;
+  bool cut_one_off_ = false;  // the limit ended a planned attempt, which may have been stuck
 };
 
 }  // namespace pairqual

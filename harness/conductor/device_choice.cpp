@@ -53,20 +53,26 @@ void add_labels(Fleet& fleet, std::string_view list) {
     for (Host& host : fleet.hosts) {
       std::vector<std::string>& ports = host.survey.ports.ports;
       if (!label.host.empty() && !glob_matches(label.host, host.name)) continue;
+      // A wildcard chooses among the labels that there are. Where it matches none, it is a label.
+      if (std::ranges::any_of(
+              ports, [&](const std::string& port) { return glob_matches(label.on_host(), port); }))
+        continue;
       const auto place = std::ranges::lower_bound(ports, label.on_host(), natural_less);
       if (place == ports.end() || *place != label.on_host()) ports.insert(place, label.on_host());
     }
   }
 }
 
-Permitted permitted_devices(Fleet& fleet, const RunOptions& options) {
+// `lists` name the further labels of an `exec`.
+Permitted permitted_devices(Fleet& fleet, const RunOptions& options,
+                            const std::vector<std::string>& lists) {
   const bool queued = under_a_queue(fleet);
   if (queued) check_grants(fleet, options);
   std::vector<std::string> granted;
   for (const Host& host : fleet.hosts) {
     if (queued) granted.push_back(join(granted_terms(host, options), ","));
   }
-  if (options.exec) add_labels(fleet, join(granted, ","));
+  if (options.exec) add_labels(fleet, join(granted, ",") + "," + join(lists, ","));
   if (fleet.all_ports().empty()) {
     if (options.exec)
       throw InputError("exec needs its devices: give --devices, --pair, or --from and --to");
@@ -115,10 +121,8 @@ void add_labels_of_groups(Fleet& fleet, const RunOptions& options) {
 
 void choose_devices(Fleet& fleet, const RunOptions& options) {
   const PairRequest& pairs = options.pairs;
-  if (options.exec) {
-    for (const std::string& list : {options.devices, pairs.from, pairs.to}) add_labels(fleet, list);
-  }
-  const Permitted permitted = permitted_devices(fleet, options);
+  const Permitted permitted =
+      permitted_devices(fleet, options, {options.devices, pairs.from, pairs.to});
   const std::vector<DeviceName> ports = fleet.all_ports();
   const std::vector<Selected> chosen = select_within(permitted, options.devices, ports);
   std::map<DeviceIndex, bool> in_pair;  // by --pair, --from or --to; true unless by a wildcard
@@ -145,8 +149,7 @@ void choose_devices(Fleet& fleet, const RunOptions& options) {
 
 void take_over_devices(Fleet& fleet, const RunOptions& options,
                        std::span<const std::string> earlier) {
-  if (options.exec) add_labels(fleet, join(earlier, ","));
-  const Permitted permitted = permitted_devices(fleet, options);
+  const Permitted permitted = permitted_devices(fleet, options, {join(earlier, ",")});
   for (const std::string& name : earlier) {
     const Device& device = fleet.devices.emplace_back(Device{.name = DeviceName::parse(name)});
     if (permitted && !permitted->contains(device.name))

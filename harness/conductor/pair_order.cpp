@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/conductor/time_budget.hpp"
+
 namespace pairqual {
 
 std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const StoredRun> history) {
@@ -15,8 +17,9 @@ std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const St
     for (const Attempt& attempt : earlier.attempts) {
       const bool answered =
           attempt.outcome == Outcome::pass || attempt.outcome == Outcome::not_applicable;
-      if (attempt.outcome != Outcome::fail && !(answered && attempt.case_name == plan.cases.back()))
-        continue;
+      // A pair that uses up a whole job must not come first in every job.
+      const bool troubled = attempt.outcome == Outcome::fail || attempt.reason == cut_off_reason;
+      if (!troubled && !(answered && attempt.case_name == plan.cases.back())) continue;
       const auto initiator = index_of.find(attempt.initiator);
       const auto target = index_of.find(attempt.target);
       if (!attempt.time || initiator == index_of.end() || target == index_of.end()) continue;

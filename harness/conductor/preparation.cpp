@@ -89,6 +89,10 @@ void note_warnings(Preparation& prepared) {
         "interface with mpirun --mca btl_tcp_if_include",
         count_of(count, "device"), join(shared, ", "), count > shared.size() ? ", ..." : ""));
   }
+  for (const Host& host : fleet.hosts) {
+    for (const std::string& why : host.survey.unread_versions)
+      prepared.warnings.push_back(fmt::format("{}: {}", host.name, why));
+  }
   if (prepared.pairs.not_applicable > 0) {
     prepared.warnings.push_back(
         fmt::format("{} not applicable: their ends are on different link layers or subnets",
@@ -124,6 +128,11 @@ Preparation prepare_run(Cluster& cluster, const RunOptions& options, const Plan*
   }
   prepared.pairs = plan_for(fleet, options);
   if (earlier != nullptr) prepared.pairs.planned = earlier->pairs;
+  // A two-card program may well refuse one card twice, so only the user can ask it for loopback.
+  for (DeviceIndex device = 0; options.exec && device < fleet.devices.size(); ++device) {
+    if (!prepared.pairs.planned.contains({device, device}))
+      prepared.pairs.allowed.erase({device, device});
+  }
   note_troubles(prepared, options);
   note_warnings(prepared);
   return prepared;

@@ -24,6 +24,22 @@ Attempt Runner::begin_attempt(const Task& task) {
   return attempt;
 }
 
+Attempt Runner::record_skip(const Task& task, std::string reason) {
+  Attempt attempt = begin_attempt(task);
+  attempt.directed = !options_.pairs.undirected && !options_.link.rdma_cm &&
+                     is_directed(options_.cases[task.case_index]);
+  attempt.reason = std::move(reason);
+  journal_.add(attempt);
+  return attempt;
+}
+
+void Runner::abandon_queued(std::deque<Task>& queued, std::optional<Rank> rank) {
+  std::erase_if(queued, [&](const Task& task) {
+    if (needs_rank(task, rank)) ended_.push_back({task});
+    return needs_rank(task, rank);
+  });
+}
+
 bool Runner::needs_rank(const Task& task, std::optional<Rank> rank) const {
   return !rank || std::ranges::any_of(both_ends, [&](End end) {
     return fleet_.devices[task.pair[end]].rank == rank;

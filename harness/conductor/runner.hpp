@@ -14,6 +14,7 @@ class Runner {
     Task task;
     std::optional<Attempt> attempt;  // as journalled; absent if it was abandoned
     PerEnd<bool> unkillable;
+    bool cut_off = false;  // it was abandoned while it ran
   };
 
   Runner(Cluster& cluster, const Fleet& fleet, const RunOptions& options, Journal& journal)
@@ -30,11 +31,14 @@ class Runner {
   [[nodiscard]] virtual std::vector<Pair> pairs_under_way() const = 0;
 
   std::optional<Ended> take_ended();
+  // Journals a task that has no result.
+  Attempt record_skip(const Task& task, std::string reason);
 
  protected:
   // With its identity, its pair and its purpose.
   Attempt begin_attempt(const Task& task);
   [[nodiscard]] bool needs_rank(const Task& task, std::optional<Rank> rank) const;
+  void abandon_queued(std::deque<Task>& queued, std::optional<Rank> rank);
   // What --on-fault's command is told of an attempt.
   [[nodiscard]] std::map<std::string, std::string> collector_variables(const Attempt& attempt,
                                                                        End end) const;

@@ -12,7 +12,8 @@ TimeBudget::TimeBudget(const RunOptions& options) : longest_failure_(options.cas
 }
 
 bool TimeBudget::fits(const Task& task, Seconds elapsed) const {
-  Seconds needed = longest_pass_[task.case_index];
+  // With this margin, an attempt that the limit cuts off was running unusually long.
+  Seconds needed = 1.5 * longest_pass_[task.case_index] + Seconds{0.2};
   if (task.purpose != Purpose::planned)
     needed = std::max(needed, longest_failure_[task.case_index]);
   return !spent(elapsed + (task.skip_reason.empty() ? needed : Seconds{}));

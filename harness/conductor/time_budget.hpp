@@ -5,6 +5,9 @@
 
 namespace pairqual {
 
+// The reason of the skip that records an attempt which the limit cut off.
+inline constexpr std::string_view cut_off_reason = "still running when the time limit came";
+
 class TimeBudget {
  public:
   explicit TimeBudget(const RunOptions& options);

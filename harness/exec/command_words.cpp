@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "base/enum_names.hpp"
 #include "base/errors.hpp"
+#include "base/text.hpp"
 
 namespace pairqual {
 
@@ -18,6 +22,27 @@ std::string fill_placeholders(std::string_view word,
     word.remove_prefix(value == values.end() ? 1 : close + 1);
   }
   return filled;
+}
+
+bool uses_port(const std::vector<std::string>& words) {
+  return join(words, " ").find("{port}") != std::string::npos;
+}
+
+std::vector<std::string> unknown_placeholders(const std::vector<std::string>& words) {
+  constexpr auto known = names("{initiator}", "{target}", "{initiator_host}", "{target_host}",
+                               "{initiator_logical}", "{target_logical}", "{out}", "{port}");
+  const std::string text = " " + join(words, " ") + " ";
+  std::vector<std::string> found;
+  for (std::size_t open = text.find('{'); open != std::string::npos;
+       open = text.find('{', open + 1)) {
+    const std::size_t close = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-", open + 1);
+    const std::string word = text.substr(open, close - open + 1);
+    const bool shell_variable = text[open - 1] == '$';
+    if (word.size() > 2 && word.back() == '}' && !shell_variable &&
+        std::ranges::count(known, word) == 0)
+      found.push_back(word);
+  }
+  return found;
 }
 
 std::vector<std::string> split_words(std::string_view text) {

@@ -11,6 +11,11 @@ namespace pairqual {
 std::string fill_placeholders(std::string_view word,
                               const std::map<std::string, std::string>& values);
 
+bool uses_port(const std::vector<std::string>& words);
+
+// What looks like a placeholder in the words and is none: probably a typing mistake.
+std::vector<std::string> unknown_placeholders(const std::vector<std::string>& words);
+
 // Splits at spaces, keeping what is in single or double quotes together. Throws InputError.
 std::vector<std::string> split_words(std::string_view text);
 

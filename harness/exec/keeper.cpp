@@ -13,6 +13,7 @@
 #include "harness/exec/output_reader.hpp"
 #include "harness/exec/process_tree.hpp"
 #include "harness/exec/server_readiness.hpp"
+#include "harness/system/awake_timer.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/launcher.hpp"
@@ -48,7 +49,10 @@ class Keeper {
           !has_ended()) {
         send(Stage::ready);
         // The client's deadline bounds this wait.
-        while (!finish_ && !channel_.closed()) wait_for([&] { return finish_.has_value(); }, 1s);
+        while (!finish_ && !channel_.closed()) {
+          wait_for([&] { return finish_.has_value(); }, 100ms);
+          report_.ended_first = report_.ended_first || (!finish_ && has_ended());
+        }
         wait_for([&] { return has_ended(); },
                  finish_ && finish_->collector.empty() ? keeper_grace : 0s);
       } else if (!order_.server) {
@@ -61,6 +65,7 @@ class Keeper {
     }
     if (!order_.server) reader_.add_results_in(order_.values.at("out"));
     report_.findings = reader_.findings();
+    report_.output = reader_.kept_output();
     if (!finish_) send(Stage::ended);
     while (!finish_ && !channel_.closed()) wait_for([&] { return finish_.has_value(); }, 1s);
     clean_up();
@@ -69,6 +74,11 @@ class Keeper {
  private:
   void start() {
     if (order_.server) order_.values["port"] = std::to_string(report_.port = free_tcp_port());
+    const std::uint16_t fixed_port = order_.server ? order_.server->port : 0;
+    if (fixed_port != 0 && is_listening(fixed_port)) {
+      throw EnvironmentError("another process listens on port " + std::to_string(fixed_port) +
+                             " already");
+    }
     std::error_code error;
     std::filesystem::create_directories(order_.values.at("out"), error);
     if (error)
@@ -87,16 +97,16 @@ class Keeper {
     process_.emplace(launch);
   }
 
-  // Gives whether the condition came true in time.
+  // Gives whether the condition came true in time. The command's output is read meanwhile.
   template <class Condition>
   bool wait_for(Condition condition, Seconds limit) {
-    const auto begun = std::chrono::steady_clock::now();
+    AwakeTimer waited;
     while (true) {
       read_output();
       if (const auto line = channel_.receive())
         finish_ = std::get<CommandFinish>(from_json<KeeperOrder>(*line));
       if (condition()) return true;
-      if (channel_.closed() || std::chrono::steady_clock::now() - begun >= limit) return false;
+      if (channel_.closed() || waited.elapsed() >= limit) return false;
       std::array<pollfd, 2> events{channel_.wanted_events(), pollfd{output_.get(), POLLIN, 0}};
       wait_for_events(events, output_ ? 20ms : 5ms);
     }
@@ -146,7 +156,11 @@ class Keeper {
     report_.survivors = end_descendants(channel_.closed() ? 0s : keeper_grace);
     read_output();
     report_.output = reader_.kept_output();
-    send(Stage::finished);
+    if (!channel_.closed()) return send(Stage::finished);
+    // The run was cut off, so nobody else will store what the command had said by then.
+    if (!process_) return;
+    write_file_atomically(order_.values.at("out") + (order_.server ? "/server.log" : "/output.log"),
+                          report_.output);
   }
 
   void send(Stage stage) {

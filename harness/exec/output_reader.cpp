@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
@@ -47,6 +48,14 @@ std::optional<std::string> test_after(const std::string& line, std::string_view 
   return holds(name, ".") ? std::optional{name} : std::nullopt;
 }
 
+// In the words of GoogleTest, Python's unittest and CTest.
+bool says_nothing_ran(std::string_view line) {
+  constexpr auto phrases =
+      names("[  PASSED  ] 0 tests", "Ran 0 tests in", "OK (skipped=", "NO TESTS RAN",
+            "No tests were found", "The following tests did not run:");
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return holds(line, phrase); });
+}
+
 int badness(Outcome outcome) {
   return outcome == Outcome::pass ? 0 : outcome == Outcome::fail ? 2 : 1;
 }
@@ -81,8 +90,7 @@ void OutputReader::read_line(const std::string& line) {
   static const LinePattern pytest_totals{"^=* ?(([0-9]+ [a-z]+(, )?)+|no tests ran) in [0-9.]+ ?s"};
   const std::string totals = holds(line, " in ") ? pytest_totals.find_in(line).value_or("") : "";
   if (holds(totals, " failed") || holds(totals, " error")) keep_first(found_.failed, totals);
-  const bool skips = announces_skip(line) || skip_.find_in(line) ||
-                     holds(line, "[  PASSED  ] 0 tests") ||
+  const bool skips = announces_skip(line) || skip_.find_in(line) || says_nothing_ran(line) ||
                      (!totals.empty() && (holds(totals, " skipped") || !holds(totals, " passed")));
   if (skips) {
     keep_first(found_.skipped, line);
@@ -137,6 +145,7 @@ void OutputReader::add_results_in(const std::filesystem::path& folder) {
   for (const std::string& name : list_folder(folder)) {
     const bool xml = name.ends_with(".xml");
     std::error_code error;
+    if (is_directory(symlink_status(folder / name, error))) add_results_in(folder / name);
     if (!(xml || name.ends_with(".json")) || !is_regular_file(folder / name, error)) continue;
     try {
       if (file_size(folder / name, error) > largest_results_document_bytes)
@@ -159,8 +168,14 @@ ProgramFindings OutputReader::findings() {
   ProgramFindings all = found_;
   // The judge turns these into failures if the program failed.
   for (const auto& [name, ranks] : unfinished_) {
-    if (ranks == 0 || position_.contains(name)) continue;
-    all.sub_cases.push_back({name, Outcome::error, "it began and did not finish"});
+    if (ranks == 0) continue;
+    const SubCase open{name, Outcome::error, "it began and did not finish"};
+    const auto known = position_.find(name);
+    if (known == position_.end()) {
+      all.sub_cases.push_back(open);
+    } else if (all.sub_cases[known->second].outcome == Outcome::pass) {
+      all.sub_cases[known->second] = open;  // another rank finished it
+    }
     keep_first(all.skipped, name + " began and did not finish");
   }
   return all;

@@ -14,7 +14,7 @@ class OutputReader {
   explicit OutputReader(const OutputPatterns& patterns, const std::string& ready_pattern = {});
 
   void add(std::string_view bytes);
-  // Adds the GoogleTest and JUnit results files in the folder.
+  // Adds the GoogleTest and JUnit results files in the folder, and below it.
   void add_results_in(const std::filesystem::path& folder);
 
   [[nodiscard]] bool ready_seen() const { return ready_seen_; }

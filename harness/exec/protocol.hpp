@@ -131,10 +131,11 @@ struct KeeperReport {
   std::uint16_t port = 0;
   std::string obstacle;  // why the command could not be run at all
   bool timed_out = false;
+  bool ended_first = false;      // a server did, while its client was still running
   std::optional<int> exit_code;  // absent if a signal ended it, or it was still running
   std::string ending;            // in words; empty if it was still running
   ProgramFindings findings;
-  std::string output;           // only when finished
+  std::string output;
   std::uint64_t survivors = 0;  // processes that SIGKILL did not end
   std::optional<CollectorEvidence> collector;
 
@@ -143,6 +144,7 @@ struct KeeperReport {
     field("port", port);
     field("obstacle", obstacle);
     field("timed_out", timed_out);
+    field("ended_first", ended_first);
     field("exit_code", exit_code);
     field("ending", ending);
     field("findings", findings);

@@ -76,6 +76,12 @@ std::optional<Grant> read_grant(const Variables& variables) {
   return grant;
 }
 
+bool ends_with_the_grant(std::span<const std::string> words) {
+  const auto grant = process_variable("TASK_DEVICE");
+  return grant && words.size() >= 2 && words[words.size() - 2] == "--device" &&
+         (words.back() == grant || words.back() == process_variable("ASCEND_RT_VISIBLE_DEVICES"));
+}
+
 std::map<std::string, std::string> job_labels(const Variables& variables) {
   std::map<std::string, std::string> labels;
   for (const auto& [label, variable] : {std::pair{"job.task-submit", "TASKQUEUE_TASK_ID"},

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ struct Grant {
 // Nothing outside a queue. TASK_DEVICE holds physical numbers or, where ASCEND_RT_VISIBLE_DEVICES
 // holds those, positions in that list.
 std::optional<Grant> read_grant(const Variables& variables);
+
+// Whether the last two words are --device and this job's grant, as a queue appends them.
+bool ends_with_the_grant(std::span<const std::string> words);
 
 // The ids of the job in each queue or CI system that it runs under, as labels for the run.
 std::map<std::string, std::string> job_labels(const Variables& variables);

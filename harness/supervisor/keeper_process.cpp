@@ -28,8 +28,8 @@ void KeeperProcess::send(const KeeperOrder& order) {
   const Seconds allowed =
       slack +
       (command != nullptr ? command->timeout : std::get<CommandFinish>(order).collector_timeout);
-  answer_due_ =
-      std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(allowed);
+  answer_due_ = allowed;
+  since_order_ = {};
   if (channel_) channel_->send(to_json(order));
 }
 
@@ -41,7 +41,7 @@ std::optional<KeeperReport> KeeperProcess::receive() {
       return from_json<KeeperReport>(*line);
     }
     if (channel_->closed()) obstacle_ = "the process that watches the command died";
-    if (answer_due_ && std::chrono::steady_clock::now() > *answer_due_)
+    if (answer_due_ && since_order_.elapsed() > *answer_due_)
       obstacle_ = "the process that watches the command is stuck";
   }
   if (obstacle_.empty()) return std::nullopt;

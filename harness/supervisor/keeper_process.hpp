@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/exec/protocol.hpp"
+#include "harness/system/awake_timer.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/child_process.hpp"
 
@@ -29,7 +30,8 @@ class KeeperProcess {
   std::optional<Channel> channel_;
   std::optional<ChildProcess> process_;
   std::string obstacle_;
-  std::optional<std::chrono::steady_clock::time_point> answer_due_;
+  std::optional<Seconds> answer_due_;
+  AwakeTimer since_order_;
 };
 
 }  // namespace pairqual

@@ -44,8 +44,7 @@ std::optional<Reply> WorkerProcess::receive() {
 }
 
 void WorkerProcess::restart_watch() {
-  last_look_ = Clock::now();
-  silence_ = 0s;
+  silence_ = {};
   starved_before_.reset();
 }
 
@@ -57,21 +56,19 @@ std::optional<Trouble> WorkerProcess::watch(Seconds hang_timeout) {
   }
   if (const std::uint64_t beat = ledger().beat; std::exchange(last_beat_, beat) != beat)
     restart_watch();
-  // Time in which this process did not run either (a suspended job) is not held against the worker.
-  const Clock::time_point now = Clock::now();
-  silence_ += std::min<Seconds>(now - std::exchange(last_look_, now), 500ms);
+  const Seconds silence = silence_.elapsed();
   const Seconds allowed =
       last_beat_ == 0
           ? start_timeout
           : hang_timeout +
                 Seconds{static_cast<double>(std::min(ledger().call_bytes.load(), 1024_GiB)) /
                         slowest_bytes_per_second};
-  if (silence_ < allowed / 4) return std::nullopt;
-  // Nor is time in which a busy host gave it no CPU.
+  if (silence < allowed / 4) return std::nullopt;
+  // Time in which a busy host gave it no CPU is not held against it.
   const Seconds starved = process_->time_kept_from_cpu();
   if (!starved_before_) starved_before_ = starved;
-  if (silence_ - (starved - *starved_before_) < allowed) return std::nullopt;
-  return trouble(FaultKind::hang, "gave no sign of life for " + format_duration(silence_));
+  if (silence - (starved - *starved_before_) < allowed) return std::nullopt;
+  return trouble(FaultKind::hang, "gave no sign of life for " + format_duration(silence));
 }
 
 Trouble WorkerProcess::trouble(FaultKind kind, const std::string& what) const {

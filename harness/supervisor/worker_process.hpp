@@ -1,6 +1,7 @@
 // One worker process, its ledger, and the watch on its heartbeat.
 #pragma once
 
+#include "harness/system/awake_timer.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/child_process.hpp"
 #include "harness/worker/ledger.hpp"
@@ -40,8 +41,7 @@ class WorkerProcess {
   std::optional<Clock::time_point> killed_at_;
 
   std::uint64_t last_beat_ = 0;
-  Clock::time_point last_look_ = Clock::now();
-  Seconds silence_{};
+  AwakeTimer silence_;
   std::optional<Seconds> starved_before_;  // its wait for a CPU, when the silence grew suspicious
 };
 

@@ -115,7 +115,7 @@ class Comparison {
                       was.words(),
                       is.words(),
                       is.fault};
-    if (was.ran() && is.ran()) {
+    if (earlier != nullptr && later != nullptr && was.ran() && is.ran()) {
       ++diff_.compared;
       bandwidth_.add(*earlier, *later, change);
       latency_.add(*earlier, *later, change);

@@ -53,7 +53,13 @@ std::string describe_mismatch(const Mismatch& mismatch) {
       mismatch.expected_hex, mismatch.actual_hex);
 }
 
+// Of a user's program pairqual sees only the result, whatever the kind of its fault.
+bool is_of_a_command(const Fault& fault) {
+  return fault.call == "command";
+}
+
 std::string describe_fault(const Fault& fault) {
+  if (is_of_a_command(fault)) return fmt::format("{}: {}", name_of(fault.kind), fault.summary);
   std::string text = fmt::format(
       "{} at the {}, while {}{}", name_of(fault.kind), name_of(fault.end), activity_of(fault.phase),
       fault.call.empty() || fault.call == name_of(fault.phase) ? ""
@@ -164,7 +170,7 @@ void interpret(FaultStory& story, const Evidence& evidence) {
   if (first.kind == FaultKind::completion_error && first.completion) {
     add_guidance(story, guidance_for_completion(first.completion->status));
   } else {
-    add_guidance(story, guidance_for(first.kind));
+    add_guidance(story, guidance_for(is_of_a_command(first) ? FaultKind::command : first.kind));
   }
   if (first.mismatch) add_guidance(story, guidance_for(first.mismatch->kind));
   infer_from_queues(story, evidence);

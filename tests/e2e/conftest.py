@@ -16,7 +16,9 @@ def sim(pairqual, tmp_path):
 
     def run(flags="", *words, **options):
         out = tmp_path / f"run{next(numbers)}"
-        process = pairqual("run", "--backend", "sim", "--out", out, *flags.split(), *words, **options)
+        process = pairqual(
+            "run", "--backend", "sim", "--out", out, *flags.split(), *words, **options
+        )
         return Run(out, process)
 
     return run
@@ -28,10 +30,17 @@ def start(tmp_path):
     started = []
 
     def begin(*arguments, launcher=()):
-        started.append(subprocess.Popen(
-            [*launcher, PROGRAM, *map(str, arguments)], cwd=tmp_path, text=True,
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            env=marked_environment(tmp_path)))
+        started.append(
+            subprocess.Popen(
+                [*launcher, PROGRAM, *map(str, arguments)],
+                cwd=tmp_path,
+                text=True,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=marked_environment(tmp_path),
+            )
+        )
         return started[-1]
 
     yield begin
@@ -47,9 +56,22 @@ def execute(pairqual, tmp_path):
 
     def run(flags, script, *words, env=None, **options):
         out = tmp_path / f"exec{next(numbers)}"
-        process = pairqual("exec", "--out", out, *flags.split(), *words,
-                           "--", "sh", "-c", script, "sh", "{initiator}", "{target}",
-                           env={"PAIRQUAL_TEST_MARK": str(tmp_path), **(env or {})}, **options)
+        process = pairqual(
+            "exec",
+            "--out",
+            out,
+            *flags.split(),
+            *words,
+            "--",
+            "sh",
+            "-c",
+            script,
+            "sh",
+            "{initiator}",
+            "{target}",
+            env={"PAIRQUAL_TEST_MARK": str(tmp_path), **(env or {})},
+            **options,
+        )
         return Run(out, process)
 
     return run

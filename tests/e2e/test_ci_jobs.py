@@ -11,6 +11,8 @@ import yaml
 from runs import PROGRAM, ROOT, Run
 from watching import MPIRUN
 
+pytestmark = pytest.mark.unsanitized
+
 CI = ROOT / "ci"
 HEALTHY = "--backend sim --sim-devices 3\n--cases put.1*"
 BROKEN = HEALTHY + " --inject data-mismatch:0:1"

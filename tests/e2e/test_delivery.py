@@ -11,6 +11,8 @@ from runs import PROGRAM, ROOT, Run
 
 pytestmark = pytest.mark.unsanitized
 
+pytestmark = pytest.mark.unsanitized
+
 BUILD = PROGRAM.parent
 
 

@@ -9,6 +9,8 @@ from browser import requested_addresses, start_browser
 from runs import DATA
 from made_up_runs import STALL, cluster, five_to_six, write_awkward_run, write_run
 
+pytestmark = pytest.mark.unsanitized
+
 EPOCHS = DATA / "import" / "epochs.csv"
 
 

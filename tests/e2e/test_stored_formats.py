@@ -1,4 +1,4 @@
-"""A run directory of each format that has been released still opens, whole. Never edit the samples."""
+"""A run directory of each released format still opens, whole. Never edit the samples."""
 
 import json
 
@@ -10,8 +10,13 @@ def test_format_1(pairqual):
     process = pairqual("report", sample, "--format", "json", "--check")
     summary = json.loads(process.stdout)
     assert process.returncode == 1 and summary["notes"] == []
-    assert [(f["kind"], f["devices"]) for f in summary["findings"]] == [("path", ["lab/rxe5", "lab/rxe6"])]
-    assert [sum(pair[count] for pair in summary["pairs"]) for count in ("passed", "failed")] == [10, 4]
+    assert [(f["kind"], f["devices"]) for f in summary["findings"]] == [
+        ("path", ["lab/rxe5", "lab/rxe6"])
+    ]
+    assert [sum(pair[count] for pair in summary["pairs"]) for count in ("passed", "failed")] == [
+        10,
+        4,
+    ]
     story = " ".join(pairqual("explain", sample).stdout.split())
     for part in ("transport retry counter exceeded", "retry_exceeded_err +1", "::ffff:192.0.2.6"):
         assert part in story

@@ -48,8 +48,17 @@ def test_a_signal_to_mpirun(start, tmp_path):
 
 
 def test_a_signal_during_a_fault_keeps_its_evidence(start, tmp_path):
-    process = start(*SIM, "--pair", "0,1", "--inject", "stall:0:1", "--stall-timeout", "200ms",
-                    "--error-wait", "10m")
+    process = start(
+        *SIM,
+        "--pair",
+        "0,1",
+        "--inject",
+        "stall:0:1",
+        "--stall-timeout",
+        "200ms",
+        "--error-wait",
+        "10m",
+    )
     wait_until(lambda: list(tmp_path.glob("run/faults/*.json")))
     process.terminate()
     process.communicate(timeout=60)
@@ -74,7 +83,7 @@ def test_kills_at_random_moments_lose_no_finished_attempt(start, pairqual, tmp_p
         process.communicate(timeout=60)
         wait_until(lambda: not processes_of(tmp_path))
         whole = [line for line in journal_lines(path) if line.endswith("\n")]
-        assert whole[:len(kept)] == kept
+        assert whole[: len(kept)] == kept
         kept = whole
         code, summary = report_of(pairqual)
         assert sum(pair["passed"] for pair in summary["pairs"]) >= len(kept)
@@ -103,21 +112,37 @@ def test_resume_mends_a_torn_line_and_tells_what_changed(pairqual, tmp_path):
 
 @pytest.mark.parametrize("number, kind", [(signal.SIGSTOP, "hang"), (signal.SIGKILL, "crash")])
 def test_a_worker_that_is_stopped_or_killed_costs_one_attempt(start, tmp_path, number, kind):
-    process = start(*SIM, "--pair", "0,1", "--op", "put", "--size", "10M", "--retests", "0",
-                    "--inject", "slow:0:1", "--hang-timeout", "1s")
+    process = start(
+        *SIM,
+        "--pair",
+        "0,1",
+        "--op",
+        "put",
+        "--size",
+        "10M",
+        "--retests",
+        "0",
+        "--inject",
+        "slow:0:1",
+        "--hang-timeout",
+        "1s",
+    )
     wait_until((tmp_path / "run" / "run.json").exists)
     time.sleep(0.3)
-    worker, = processes_of(tmp_path, "worker", "sim1")
+    (worker,) = processes_of(tmp_path, "worker", "sim1")
     os.kill(worker, number)
     process.communicate(timeout=60)
     attempts = Run(tmp_path / "run").attempts()
-    assert [(a.get("fault"), a.get("failed_end")) for a in attempts] == [(kind, "target"), (None, None)]
+    assert [(a.get("fault"), a.get("failed_end")) for a in attempts] == [
+        (kind, "target"),
+        (None, None),
+    ]
     wait_until(lambda: not processes_of(tmp_path))
 
 
 def test_a_rank_that_stops_answering_is_named(start, pairqual, tmp_path):
     process = start_long_run(start, tmp_path, "--rank-timeout", "2s", launcher=(*MPIRUN, "-n", "2"))
-    rank, = processes_of(tmp_path, "run", "OMPI_COMM_WORLD_RANK=1")
+    (rank,) = processes_of(tmp_path, "run", "OMPI_COMM_WORLD_RANK=1")
     os.kill(rank, signal.SIGSTOP)
     process.communicate(timeout=60)
     assert "rank 1 on" in Run(tmp_path / "run").json("run.json")["state_reason"]
@@ -128,7 +153,7 @@ def test_a_rank_that_stops_answering_is_named(start, pairqual, tmp_path):
 @pytest.mark.parametrize("lost", [0, 1])
 def test_a_killed_rank_leaves_a_readable_run_that_blames_nobody(start, pairqual, tmp_path, lost):
     process = start_long_run(start, tmp_path, launcher=(*MPIRUN, "-n", "2"))
-    rank, = processes_of(tmp_path, "run", f"OMPI_COMM_WORLD_RANK={lost}")
+    (rank,) = processes_of(tmp_path, "run", f"OMPI_COMM_WORLD_RANK={lost}")
     os.kill(rank, signal.SIGKILL)
     process.communicate(timeout=60)
     code, summary = report_of(pairqual)
@@ -139,8 +164,18 @@ def test_a_killed_rank_leaves_a_readable_run_that_blames_nobody(start, pairqual,
 def test_a_journal_that_cannot_grow_is_a_clear_error(pairqual):
     # The limit is also on a worker's shared ledger, which is why it is so high.
     limited = ("prlimit", f"--fsize={8 << 20}")
-    process = pairqual(*SIM, "--pair", "0,1", "--cases", "put.1k", "--repeat", "1000000",
-                       "--host-name", "h" * 20000, launcher=limited)
+    process = pairqual(
+        *SIM,
+        "--pair",
+        "0,1",
+        "--cases",
+        "put.1k",
+        "--repeat",
+        "1000000",
+        "--host-name",
+        "h" * 20000,
+        launcher=limited,
+    )
     assert process.returncode == 3
     assert "cannot write run/attempts.jsonl: File too large" in process.stderr
     assert report_of(pairqual)[0] == 3

@@ -4,7 +4,12 @@ import os
 import time
 from pathlib import Path
 
-MPIRUN = ("mpirun", "-q", "--oversubscribe", *(["--allow-run-as-root"] if os.geteuid() == 0 else []))
+MPIRUN = (
+    "mpirun",
+    "-q",
+    "--oversubscribe",
+    *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
+)
 
 
 def marked_environment(folder):

@@ -67,12 +67,13 @@ EndReport hindered(End end, const Error& obstacle) {
   return {.end = end, .trouble = Trouble{.local = true, .obstacle = obstacle}, .halted = true};
 }
 
-Judged judge(const EndReport& first, const EndReport& second, const RunOptions& options = {}) {
+Judged judge(const EndReport& first, const EndReport& second, const RunOptions& options = {},
+             const std::string& case_name = "put.1k") {
   EndReports reports;
   reports.add(first);
   reports.add(second);
   Judged judged{.attempt = {.initiator = "host/near", .target = "host/far"}};
-  judged.evidence = judge_attempt(reports, built_in("put.1k"), options, judged.attempt);
+  judged.evidence = judge_attempt(reports, built_in(case_name), options, judged.attempt);
   return judged;
 }
 
@@ -117,10 +118,12 @@ TEST(Precedence, AnObstacleExplainsAFailedConnectionButHidesNoOtherFault) {
             std::nullopt);
 }
 
-TEST(Judging, WhatADeviceCannotDoIsASkipOnlyIfItWasNamed) {
+TEST(Judging, WhatADeviceCannotDoIsASkipIfItWasNamedOrIsAQuickCase) {
   const EndReport lacking = hindered(End::target, unsupported("needs atomics"));
-  EXPECT_EQ(judge(lacking, {}).attempt.outcome, Outcome::not_applicable);
-  EXPECT_EQ(judge(lacking, {}, {.cases_named = true}).attempt.outcome, Outcome::skip);
+  EXPECT_EQ(judge(lacking, {}, {}, "atomic.fetch-add").attempt.outcome, Outcome::not_applicable);
+  EXPECT_EQ(judge(lacking, {}, {.cases_named = true}, "atomic.fetch-add").attempt.outcome,
+            Outcome::skip);
+  EXPECT_EQ(judge(lacking, {}).attempt.outcome, Outcome::skip);
 }
 
 TEST(Judging, FiguresAreHeldToTheLimitsAndDroppedAtAFault) {

@@ -1,8 +1,10 @@
 """Addressing and limits: they work with no flag, or are the environment's fault, never a pair's."""
 
 SMALL = "--cases put.1k,get.1k"
-AS_A_USER = ("chmod a+rw /dev/infiniband/*; ulimit -l {limit}; "
-             "setpriv --reuid 65534 --regid 65534 --clear-groups")
+AS_A_USER = (
+    "chmod a+rw /dev/infiniband/*; ulimit -l {limit}; "
+    "setpriv --reuid 65534 --regid 65534 --clear-groups"
+)
 
 
 def device_of(run, index):
@@ -28,9 +30,11 @@ def test_containers_gids_are_passed_over(lab):
 def test_an_address_that_moves_to_another_index_is_followed(lab):
     lab.shell("fabric 2")
     # The collector of the first, planted, fault moves the address between two attempts.
-    move = ("[ $PAIRQUAL_END = target ] || { ip address del 192.0.2.1/24 dev e0; sleep 1; "
-            "bash -c \". /lab/fabric.sh; container 0 c1 192.0.2.101\"; sleep 1; "
-            "ip address add 192.0.2.1/24 dev e0; ip route add 192.0.2.0/24 dev e0 table 100; sleep 1; }")
+    move = (
+        "[ $PAIRQUAL_END = target ] || { ip address del 192.0.2.1/24 dev e0; sleep 1; "
+        'bash -c ". /lab/fabric.sh; container 0 c1 192.0.2.101"; sleep 1; '
+        "ip address add 192.0.2.1/24 dev e0; ip route add 192.0.2.0/24 dev e0 table 100; sleep 1; }"
+    )
     run = lab.run(f"--cases put.1k --retests 0 --inject completion-error:0:1 --on-fault '{move}'")
     assert run.statuses() == {("rxe0", "rxe1"): "fail", ("rxe1", "rxe0"): "pass"}
     later = lab.run(SMALL).exited(0)
@@ -48,7 +52,7 @@ def test_stock_arp_settings_are_the_environments_fault(lab):
     run = lab.run(SMALL).exited(3)
     assert run.findings() == [("environment", "rxe0", "rxe1", "rxe2")]
     remedy = run.json("summary.json")["findings"][0]["next_step"]
-    lab.shell(remedy[remedy.index("sysctl"):remedy.index(",")] + "; ip neighbour flush all")
+    lab.shell(remedy.split(",")[0] + "; ip neighbour flush all")
     lab.run(SMALL).exited(0)
 
 
@@ -64,8 +68,10 @@ def test_memlock_limits_of_an_ordinary_user(lab):
 
 def test_a_device_that_only_sysfs_shows(lab):
     lab.shell("fabric 3")
-    hide = ("node=/dev/infiniband/$(ls /sys/class/infiniband_verbs | tail -1); mv $node /dev/hidden; "
-            "trap 'mv /dev/hidden $node' EXIT;")
+    hide = (
+        "node=/dev/infiniband/$(ls /sys/class/infiniband_verbs | tail -1); mv $node /dev/hidden; "
+        "trap 'mv /dev/hidden $node' EXIT;"
+    )
     run = lab.run(SMALL, hide).exited(3)
     assert run.findings() == [("environment", "rxe2")]
     assert run.statuses()[("rxe0", "rxe1")] == "pass"

@@ -18,10 +18,12 @@ def test_dropped_requests_give_the_table_of_the_incident(lab):
     run = lab.run(INCIDENT, MPIRUN).exited(1)
     assert run.findings() == [("path", "rxe5", "rxe6")]
     for initiator, target, outcome in [(5, 6, "fail"), (6, 5, "pass"), (5, 7, "pass")]:
-        attempts = run.attempts(initiator=f"lab/rxe{initiator}", target=f"lab/rxe{target}",
-                                purpose="planned")
+        attempts = run.attempts(
+            initiator=f"lab/rxe{initiator}", target=f"lab/rxe{target}", purpose="planned"
+        )
         assert {a["case"]: a["outcome"] for a in attempts} == dict.fromkeys(
-            ["put.1k", "get.1k", "put.chunked"], outcome)
+            ["put.1k", "get.1k", "put.chunked"], outcome
+        )
     chunked = run.attempts(case="put.chunked", outcome="pass")[0]
     assert chunked["bytes_verified"] == 257 << 20
     assert chunked["request_bytes"] in (256 << 20, 8 << 20)  # Linux 6.1's rxe allows only 8 MiB
@@ -73,8 +75,10 @@ def test_dropped_replies_show_that_all_data_landed(lab):
 
 def test_endless_retries_are_a_stall_with_the_queues_intact(lab):
     lab.shell("fabric 2; drop_requests 0 1")
-    run = lab.run("--from 0 --to 1 --cases put.1k,put.chunked --retests 0 --retry-count 7 "
-                  "--error-wait 0 --on-fault 'rdma res show qp link $PAIRQUAL_DEVICE'").exited(1)
+    run = lab.run(
+        "--from 0 --to 1 --cases put.1k,put.chunked --retests 0 --retry-count 7 "
+        "--error-wait 0 --on-fault 'rdma res show qp link $PAIRQUAL_DEVICE'"
+    ).exited(1)
     for case in ("put.1k", "put.chunked"):
         evidence = run.evidence(case=case)
         assert evidence["first_fault"]["kind"] == "stall"
@@ -98,18 +102,22 @@ def test_the_devices_own_error_joins_a_stalls_timeline(lab):
 
 def test_a_slow_link_is_not_a_stall(lab):
     lab.shell("fabric 2; slow 1 8mbit")
-    attempt, = lab.run("--from 0 --to 1 --op put --size 5M --qp-timeout 18").exited(0).attempts()
+    (attempt,) = lab.run("--from 0 --to 1 --op put --size 5M --qp-timeout 18").exited(0).attempts()
     assert attempt["request_bytes"] == 5 << 20 and attempt["gbps"] < 0.009
 
 
 def test_planted_wrong_data_is_caught_around_verbs(lab):
     lab.shell("fabric 4")
-    run = lab.run("--from 0 --cases put.64k,get.64k --retests 0 --inject data-mismatch:0:1 "
-                  "--inject missing-byte:0:2 --inject swapped-chunks:0:3").exited(1)
+    run = lab.run(
+        "--from 0 --cases put.64k,get.64k --retests 0 --inject data-mismatch:0:1 "
+        "--inject missing-byte:0:2 --inject swapped-chunks:0:3"
+    ).exited(1)
     assert run.json("summary.json")["synthetic"]
-    for target, kind, offset in [(1, "flipped", 32768), (2, "untouched", 65535), (3, "misplaced", 0)]:
+    for target, kind, offset in [
+        (1, "flipped", 32768),
+        (2, "untouched", 65535),
+        (3, "misplaced", 0),
+    ]:
         for case in ("put.64k", "get.64k"):
             mismatch = run.evidence(target=f"lab/rxe{target}", case=case)["first_fault"]["mismatch"]
-            assert mismatch["kind"] == kind
-            # Swapped data may begin with a byte that happens to be right.
-            assert 0 <= mismatch["first_offset_bytes"] - offset < (8 if kind == "misplaced" else 1)
+            assert (mismatch["kind"], mismatch["first_offset_bytes"]) == (kind, offset)

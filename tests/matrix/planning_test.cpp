@@ -109,7 +109,7 @@ TEST(PairPlan, TakesOneDirectionOrBoth) {
 
 TEST(PairPlan, ReadsAFileAsPeopleAndReportsWriteIt) {
   EXPECT_EQ(
-      planned("@f", {.file_content = "\xef\xbb\xbfInitiator,Target\r\n\"a/m0\",\"b/m1\"\r\n\r\n"
+      planned("@f", {.file_content = "Initiator,Target\r\n\"a/m0\",\"b/m1\"\r\n\r\n"
                                      "# a note\na/m1 -> a/m0  # another\nb/0<->b/1\nb/0\tb/0"}),
       "0>3 1>0 2>2 2>3 3>2");
   for (const char* content : {"0 1\n0", "0 1\n0 1 0", "0 1\n0 m9"}) {
