@@ -51,6 +51,7 @@ def test_every_fault_at_every_phase(sim, end):
             assert run.findings() == [("device", "sim0" if end == "initiator" else "sim1")], planted
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("case", ["put.chunked", "get.chunked"])
 @pytest.mark.parametrize(
     "planted, kind, offset, count",

@@ -26,12 +26,13 @@ def test_every_directed_pair_is_verified_and_marked_synthetic(sim, pairqual):
     )
 
 
-def test_every_case_passes(sim, pairqual):
+@pytest.mark.parametrize("most", [32 << 20, pytest.param(1 << 30, marks=pytest.mark.unsanitized)])
+def test_every_case_passes(sim, pairqual, most):
     cases = json.loads(pairqual("cases", "--format", "json").stdout)
-    names = [case["name"] for case in cases if case["memory_bytes"] < 1 << 30]
+    names = [case["name"] for case in cases if case["memory_bytes"] < most]
     run = sim(f"--from 0 --to 1 --bw-time 50ms --cases {','.join(names)}", timeout=900).exited(0)
     assert [a["case"] for a in run.attempts(outcome="pass")] == names
-    assert run.attempts(case="put.chunked")[0]["request_bytes"] == 256 << 20
+    assert all(a["request_bytes"] == 256 << 20 for a in run.attempts(case="put.chunked"))
     assert run.attempts(case="bw.get")[0]["gbps"] > 0
     latency = run.attempts(case="lat.put")[0]["latency"]
     assert 0 < latency["p50_us"] <= latency["p99_us"] <= latency["max_us"]
