@@ -1,5 +1,6 @@
 """Real verbs: one Soft-RoCE guest serves all scenarios, and its network is cleared between them."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from guest import Guest
 @pytest.fixture(scope="session")
 def guest():
     with tempfile.TemporaryDirectory(prefix="pairqual-lab-") as folder:
-        started = Guest(Path(folder))
+        started = Guest(Path(folder), os.environ.get("PAIRQUAL_LAB_KERNEL", "6.12"), "4G")
         yield started
         started.stop()
 

@@ -17,7 +17,7 @@ done
 
 
 class Guest:
-    def __init__(self, folder):
+    def __init__(self, folder, kernel, memory):
         self.folder = folder
         self.jobs = 0
         self.log = folder / "guest.log"
@@ -25,8 +25,8 @@ class Guest:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [ROOT / "scripts" / "lab", "--timeout", "7200", "--share", PROGRAM.parent,
-                 "--kernel", os.environ.get("PAIRQUAL_LAB_KERNEL", "6.12"),
-                 "--memory", os.environ.get("PAIRQUAL_LAB_MEMORY", "4G"), SERVE],
+                 "--kernel", kernel,
+                 "--memory", memory, SERVE],
                 cwd=folder, stdout=log, stderr=log, env={**os.environ, "PAIRQUAL": str(PROGRAM)})
         self.shell("true", timeout=900)  # the first boot downloads a kernel
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from guest import Guest
+
 
 def run_cases(lab, wanted):
     cases = json.loads(lab.shell("fabric 2; pairqual cases --format json").stdout)
@@ -25,4 +27,15 @@ def test_the_cases_that_fit_ci(lab):
 
 @pytest.mark.long
 def test_the_large_cases(lab):
-    run_cases(lab, lambda case: not fits_ci(case))
+    run_cases(lab, lambda case: case["level"] == "full" and not fits_ci(case))
+
+
+@pytest.mark.long
+def test_offsets_past_32_bits(tmp_path):
+    # Linux 6.12's rxe refuses to register a region of 2 GiB.
+    guest = Guest(tmp_path, "6.1", "8G")
+    try:
+        run = run_cases(guest, lambda case: case["name"].startswith(("offset.", "put.chunked")))
+    finally:
+        guest.stop()
+    assert run.attempts(case="put.chunked")[0]["request_bytes"] == 8 << 20  # this rxe's limit
