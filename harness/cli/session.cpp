@@ -180,7 +180,10 @@ ExitCode conclude(Cluster& cluster, Journal& journal,
     stored([&] { journal.save_record(); });
     summary = summarize(runs);
   }
-  print_result(render(Format::table, summary, runs, terminal_options(STDOUT_FILENO)));
+  // mpirun gives every rank a pseudo-terminal, also when its own output goes to a log.
+  const bool launched = process_variable("OMPI_COMM_WORLD_SIZE").has_value();
+  print_result(render(Format::table, summary, runs,
+                      launched ? RenderOptions{} : terminal_options(STDOUT_FILENO)));
   return exit_code_of(summary.verdict);
 }
 

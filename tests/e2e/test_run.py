@@ -51,6 +51,7 @@ def test_any_number_of_ranks_gives_one_run_and_one_code(sim, ranks):
     )
     assert run.process.stdout.count("rank exit 1") == ranks
     assert run.process.stdout.count("Verdict") == 1
+    assert "\x1b" not in run.process.stdout + run.process.stderr
     assert run.findings() == [("path", "sim1", "sim2")]
 
 
