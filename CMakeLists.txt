@@ -17,6 +17,8 @@ option(PAIRQUAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers)
+# GCC takes a source in a batch for a header, and would warn of its classes' unnamed namespaces.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(PAIRQUAL_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -31,11 +33,14 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# One library per source folder, made of every .cpp below it but the program's commands.
+include(cmake/batches.cmake)
+
+# One library per top folder, made of every .cpp below it but the program's commands.
 function(pairqual_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
   list(FILTER sources EXCLUDE REGEX "/cli/(main|[a-z]+_command)\\.cpp$")
-  add_library(pairqual_${folder} STATIC ${sources})
+  add_library(pairqual_${folder} STATIC)
+  pairqual_add_in_batches(pairqual_${folder} ${sources})
   target_include_directories(pairqual_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(pairqual_${folder} PUBLIC ${ARGN})
 endfunction()

@@ -47,6 +47,17 @@ std::vector<std::string> split(std::string_view text, char separator) {
   }
 }
 
+std::string short_list(std::span<const std::string> items, std::size_t limit,
+                       std::string_view separator) {
+  if (items.size() <= limit + 1) return join(items, separator);
+  return fmt::format("{} and {} more", join(items.first(limit), separator), items.size() - limit);
+}
+
+std::string list_in_words(std::span<const std::string> items, std::size_t limit) {
+  if (items.size() < 2 || items.size() > limit + 1) return short_list(items, limit);
+  return fmt::format("{} and {}", join(items.first(items.size() - 1), ", "), items.back());
+}
+
 std::optional<std::uint64_t> to_number(std::string_view text, int base) {
   std::uint64_t value = 0;
   const char* const end = text.data() + text.size();

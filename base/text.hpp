@@ -28,6 +28,12 @@ std::string join(const Strings& parts, std::string_view separator) {
   return joined;
 }
 
+// "a, b, c, d and 12 more". One item past `limit` is named, since that is as short as counting it.
+std::string short_list(std::span<const std::string> items, std::size_t limit = 4,
+                       std::string_view separator = ", ");
+// The same for a sentence: "a and b", "a, b and c", "a, b, c and 4 more".
+std::string list_in_words(std::span<const std::string> items, std::size_t limit);
+
 // The whole text as a number, with no sign, space or suffix.
 std::optional<std::uint64_t> to_number(std::string_view text, int base = 10);
 

@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "cases/catalogue.hpp"
-#include "harness/supervisor/rank_messages.hpp"
+#include "harness/protocol/rank_messages.hpp"
 
 int main(int count, char** arguments) {
   using namespace pairqual;

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "cases/case.hpp"
-#include "harness/worker/guarded_buffer.hpp"
+#include "harness/memory/guarded_buffer.hpp"
 
 namespace pairqual {
 namespace {

@@ -11,7 +11,7 @@
 #include "base/errors.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {
@@ -35,10 +35,10 @@ constexpr auto names_of(Shape) {
 }
 
 constexpr DeviceIndex devices_per_host = 8;
-constexpr std::uint32_t rounds_of_a_nightly_run = 5;
+constexpr std::uint32_t repetitions_of_a_nightly_run = 5;
 
 RunRecord record_of(std::uint32_t number, DeviceIndex devices, std::vector<std::string> cases,
-                    std::uint32_t rounds) {
+                    std::uint32_t repetitions) {
   RunRecord record{
       .id = fmt::format("20261101-000000-{:06x}", number),
       .command = {"pairqual", "run"},
@@ -46,7 +46,7 @@ RunRecord record_of(std::uint32_t number, DeviceIndex devices, std::vector<std::
       .started = *parse_time("2026-11-01T00:00:00Z") + std::chrono::hours{number},
       .tested = "made-up results",
       .synthetic = true,
-      .plan = {.pairs = PairSet{devices}, .cases = std::move(cases), .repeat = rounds}};
+      .plan = {.pairs = PairSet{devices}, .cases = std::move(cases), .repeat = repetitions}};
   std::vector<HostInventory>& hosts = record.inventories.emplace_back().hosts;
   for (DeviceIndex device = 0; device < devices; ++device) {
     if (device % devices_per_host == 0) hosts.push_back({fmt::format("node{}", hosts.size())});
@@ -105,7 +105,7 @@ void write_run(const fs::path& folder, const RunRecord& record, Shape shape, Ran
     std::swap(pairs[left - 1], pairs[random.below(left)]);
   }
   std::int64_t count = 0;
-  for (std::uint32_t round = 0; round < plan.repeat; ++round) {
+  for (std::uint32_t repetition = 0; repetition < plan.repeat; ++repetition) {
     for (const Pair pair : pairs) {
       for (const std::string& name : plan.cases) {
         ++count;
@@ -116,7 +116,7 @@ void write_run(const fs::path& folder, const RunRecord& record, Shape shape, Ran
                         .bytes = name.ends_with("1k") ? 1_KiB : 1_MiB,
                         .initiator = plan.devices[pair.initiator],
                         .target = plan.devices[pair.target],
-                        .round = round,
+                        .repetition = repetition,
                         .synthetic = true};
         decide(attempt, shape, pair, random);
         writer.append(attempt);
@@ -136,10 +136,10 @@ void write_runs(Shape shape, std::uint64_t attempts, const fs::path& folder) {
     return;
   }
   const std::vector<std::string> cases{"put.1k", "get.1k", "bw.put", "bw.get"};
-  const auto rounds = static_cast<std::uint32_t>(attempts / (56 * cases.size()));
-  const std::uint32_t runs = shape == Shape::deep ? 1 : rounds / rounds_of_a_nightly_run;
+  const auto repetitions = static_cast<std::uint32_t>(attempts / (56 * cases.size()));
+  const std::uint32_t runs = shape == Shape::deep ? 1 : repetitions / repetitions_of_a_nightly_run;
   for (std::uint32_t run = 0; run < runs; ++run) {
-    write_run(folder, record_of(run, 8, cases, rounds / runs), shape, random);
+    write_run(folder, record_of(run, 8, cases, repetitions / runs), shape, random);
   }
 }
 

@@ -96,7 +96,7 @@ class Mirror final : public SupervisorLink {
     if (report.halted) throw std::runtime_error{"the attempt failed"};
     gbps = report.measured.gbps;
   }
-  std::optional<Order> receive(Seconds /*patience*/) override {
+  std::optional<Order> receive(Seconds /*timeout*/) override {
     if (mail_.empty()) return std::nullopt;
     Order order = std::move(mail_.front());
     mail_.pop_front();

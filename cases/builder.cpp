@@ -10,7 +10,7 @@ namespace pairqual {
 namespace {
 
 constexpr std::uint64_t largest_buffer = 1024_GiB;
-constexpr std::uint32_t most_segments = 16;
+constexpr std::uint32_t max_segments = 16;
 constexpr std::uint64_t largest_inline = 1024;
 
 void require(bool condition, std::string_view problem) {
@@ -22,7 +22,7 @@ void check_posting(Action action, const Transfer& what) {
   require(what.bytes > 0 && what.bytes <= largest_buffer, "bytes must be from 1 to 1 TiB");
   require(what.source_lead <= largest_buffer && what.destination_lead <= largest_buffer,
           "an offset must be at most 1 TiB");
-  require(posting.segments >= 1 && posting.segments <= most_segments,
+  require(posting.segments >= 1 && posting.segments <= max_segments,
           "segments must be from 1 to 16");
   const std::uint64_t request = posting.chunk == 0 ? what.bytes : posting.chunk;
   require(!posting.send_inline || (!pulls_data(action) && request <= largest_inline),
@@ -41,7 +41,7 @@ CaseBuilder::CaseBuilder(std::string name, Level level, std::string purpose)
     : case_{.name = std::move(name), .level = level, .purpose = std::move(purpose)} {}
 
 DomainIndex CaseBuilder::open(Domain domain, std::vector<StepIndex> after) {
-  require(domain.queues >= 1 && domain.queues <= most_queues, "queues must be from 1 to 1024");
+  require(domain.queues >= 1 && domain.queues <= max_queues, "queues must be from 1 to 1024");
   require(domain.depth >= 1 && domain.depth <= 16384, "depth must be from 1 to 16384");
   const auto index = static_cast<DomainIndex>(case_.domains.size());
   case_.domains.push_back(domain);
@@ -204,14 +204,14 @@ Case CaseBuilder::build() {
     queues += domain.queues;
     slots += std::uint64_t{2} * domain.queues * domain.depth;  // sends and receives
   }
-  require(queues <= most_queues, fmt::format("more than {} queues in all", most_queues));
-  require(slots <= most_request_slots,
-          fmt::format("queues times depth is over {} in all", most_request_slots / 2));
+  require(queues <= max_queues, fmt::format("more than {} queues in all", max_queues));
+  require(slots <= max_request_slots,
+          fmt::format("queues times depth is over {} in all", max_request_slots / 2));
   return std::move(case_);
 }
 
 StepIndex CaseBuilder::add(Step step) {
-  require(case_.steps.size() < most_steps, "more than 4096 steps");
+  require(case_.steps.size() < max_steps, "more than 4096 steps");
   case_.steps.push_back(std::move(step));
   return static_cast<StepIndex>(case_.steps.size() - 1);
 }

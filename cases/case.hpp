@@ -22,9 +22,9 @@ using BufferIndex = std::uint32_t;
 using StepIndex = std::uint32_t;
 
 // What a worker's ledger has room for.
-inline constexpr std::uint32_t most_queues = 1024;
-inline constexpr std::uint32_t most_steps = 4096;
-inline constexpr std::uint32_t most_request_slots = 65536;
+inline constexpr std::uint32_t max_queues = 1024;
+inline constexpr std::uint32_t max_steps = 4096;
+inline constexpr std::uint32_t max_request_slots = 65536;
 
 // A protection domain at each end, with its own memory region, CQs and QPs. It is opened once and
 // released once: to recreate a domain is to open another.

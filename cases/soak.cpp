@@ -7,8 +7,8 @@
 namespace pairqual {
 namespace {
 
-std::uint32_t from_one_to(Random& random, std::uint32_t most) {
-  return static_cast<std::uint32_t>(1 + random.below(most));
+std::uint32_t from_one_to(Random& random, std::uint32_t maximum) {
+  return static_cast<std::uint32_t>(1 + random.below(maximum));
 }
 
 // Every magnitude up to 1 MiB is as likely as any other.

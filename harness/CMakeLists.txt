@@ -14,6 +14,7 @@ target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 MPI::MPI_C)
 target_compile_definitions(pairqual_harness PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*_command.cpp)
-add_executable(pairqual cli/main.cpp ${commands})
+add_executable(pairqual)
+pairqual_add_in_batches(pairqual cli/main.cpp ${commands})
 target_link_libraries(pairqual PRIVATE pairqual_harness)
 set_target_properties(pairqual PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -3,10 +3,8 @@ find_package(GTest REQUIRED)
 # A GoogleTest program, NAME_tests, made of every .cpp in a folder here.
 function(pairqual_unit_tests name folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-  if(NOT sources)
-    return()
-  endif()
-  add_executable(${name}_tests ${sources})
+  add_executable(${name}_tests)
+  pairqual_add_in_batches(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_compile_definitions(${name}_tests PRIVATE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   # Optimising test bodies costs more time than running them does.

@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "reports/bundle/bundle.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {

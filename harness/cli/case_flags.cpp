@@ -6,20 +6,20 @@
 
 #include "base/text.hpp"
 #include "cases/case_file.hpp"
-#include "matrix/attempt.hpp"
-#include "reports/import/text_file.hpp"
+#include "matrix/records/attempt.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
 
-std::uint32_t count_up_to(const std::string& text, std::uint32_t most) {
-  return static_cast<std::uint32_t>(parse_number(text, 1, most));
+std::uint32_t count_up_to(const std::string& text, std::uint32_t maximum) {
+  return static_cast<std::uint32_t>(parse_number(text, 1, maximum));
 }
 
-std::uint64_t size_up_to(const std::string& text, std::uint64_t most) {
+std::uint64_t size_up_to(const std::string& text, std::uint64_t maximum) {
   const std::uint64_t bytes = parse_size(text);
-  if (bytes == 0 || bytes > most)
-    throw InputError(fmt::format("'{}' is not from 1 byte to {}", text, format_size(most)));
+  if (bytes == 0 || bytes > maximum)
+    throw InputError(fmt::format("'{}' is not from 1 byte to {}", text, format_size(maximum)));
   return bytes;
 }
 
@@ -62,7 +62,7 @@ void CaseFlags::declare(Flags& flags) {
       "--bw-size", "SIZE", "Each request of bw.* and load.* (64K)",
       [this](const std::string& text) { bandwidth_.request_bytes = size_up_to(text, 1_GiB); });
   flags.value("--bw-qps", "N", "Their queue pairs (2)", [this](const std::string& text) {
-    bandwidth_.queues = count_up_to(text, most_queues);
+    bandwidth_.queues = count_up_to(text, max_queues);
   });
   flags.value("--bw-depth", "N", "Their requests in flight on each queue pair (128)",
               [this](const std::string& text) { bandwidth_.depth = count_up_to(text, 16384); });
@@ -77,7 +77,7 @@ void CaseFlags::declare_one_off(Flags& flags) {
   flags.value("--size", "SIZE", "Its size in all (64K)",
               [this](const std::string& text) { one_off().bytes = size_up_to(text, 1024_GiB); });
   flags.value("--qps", "N", "Its queue pairs (1)", [this](const std::string& text) {
-    one_off().queues = count_up_to(text, most_queues);
+    one_off().queues = count_up_to(text, max_queues);
   });
   flags.value("--depth", "N", "Its requests in flight on each queue pair (1)",
               [this](const std::string& text) { one_off().depth = count_up_to(text, 16384); });

@@ -45,7 +45,7 @@ ExitCode list_cases(Arguments arguments) {
   return ExitCode::pass;
 }
 
-const Command command{"cases", list_cases, "List the cases"};
+const Command cases_command{"cases", list_cases, "List the cases"};
 
 }  // namespace
 }  // namespace pairqual

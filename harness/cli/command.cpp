@@ -1,13 +1,11 @@
 #include "harness/cli/command.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -72,30 +70,27 @@ void Flags::allow_config_file() {
         [](const std::string&) {});
 }
 
-std::uint64_t parse_number(const std::string& text, std::uint64_t least, std::uint64_t most) {
+bool has_flag(const GivenFlags& given, std::string_view name) {
+  return std::ranges::find(given, name, &GivenFlag::name) != given.end();
+}
+
+std::uint64_t parse_number(const std::string& text, std::uint64_t minimum, std::uint64_t maximum) {
   const auto number = to_number(text);
-  if (!number || *number < least || *number > most) {
-    throw InputError(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+  if (!number || *number < minimum || *number > maximum) {
+    throw InputError(
+        fmt::format("'{}' is not a whole number from {} to {}", text, minimum, maximum));
   }
   return *number;
 }
 
-double parse_decimal(const std::string& text, double least, double most) {
+double parse_decimal(const std::string& text, double minimum, double maximum) {
   double number = 0;
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc{} || stop != end || !(number >= least && number <= most)) {
-    throw InputError(fmt::format("'{}' is not a number from {} to {}", text, least, most));
+  if (error != std::errc{} || stop != end || !(number >= minimum && number <= maximum)) {
+    throw InputError(fmt::format("'{}' is not a number from {} to {}", text, minimum, maximum));
   }
   return number;
-}
-
-void print_result(std::string_view text) {
-  write_all(STDOUT_FILENO, text, "standard output");
-}
-
-void print_notice(std::string_view text) {
-  std::fputs(fmt::format("pairqual: {}\n", printable(text)).c_str(), stderr);
 }
 
 ExitCode with_errors_reported(const std::function<ExitCode()>& body) {

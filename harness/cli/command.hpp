@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "harness/system/console.hpp"
 
 namespace pairqual {
 
@@ -45,6 +46,7 @@ struct GivenFlag {
   std::optional<std::string> value;  // absent for a switch
 };
 using GivenFlags = std::vector<GivenFlag>;
+bool has_flag(const GivenFlags& given, std::string_view name);
 
 // The flags of one command. The variables that they set must outlive parse().
 class Flags {
@@ -84,14 +86,9 @@ struct HelpRequested {
 };
 
 // A whole number within bounds. Throws InputError.
-std::uint64_t parse_number(const std::string& text, std::uint64_t least, std::uint64_t most);
+std::uint64_t parse_number(const std::string& text, std::uint64_t minimum, std::uint64_t maximum);
 // A decimal number within bounds. Throws InputError.
-double parse_decimal(const std::string& text, double least, double most);
-
-// Writes results to standard output. Throws EnvironmentError if they cannot be written.
-void print_result(std::string_view text);
-// Writes one line, prefixed with the program's name, to standard error.
-void print_notice(std::string_view text);
+double parse_decimal(const std::string& text, double minimum, double maximum);
 
 // Runs a command's body, and turns what it throws into a message and an exit code.
 ExitCode with_errors_reported(const std::function<ExitCode()>& body);

@@ -13,7 +13,7 @@ ExitCode print_counters(Arguments arguments) {
   return ExitCode::pass;
 }
 
-const Command command{"counters", print_counters, ""};
+const Command counters_command{"counters", print_counters, ""};
 
 }  // namespace
 }  // namespace pairqual

@@ -3,8 +3,8 @@
 
 #include "base/json.hpp"
 #include "harness/cli/command.hpp"
-#include "matrix/diff.hpp"
-#include "reports/run_directory.hpp"
+#include "matrix/diff/diff.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {

@@ -3,20 +3,21 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "cases/catalogue.hpp"
+#include "harness/backends/backends.hpp"
 #include "harness/cli/fleet_flags.hpp"
 #include "harness/cli/job.hpp"
-#include "harness/cli/plan_flags.hpp"
 #include "harness/doctor/approved_versions.hpp"
 #include "harness/doctor/checks.hpp"
 #include "harness/doctor/examination_text.hpp"
 #include "harness/doctor/gathering.hpp"
-#include "reports/render/render.hpp"
+#include "reports/text/terminal.hpp"
 
 namespace pairqual::doctor {
 namespace {
 
 struct Options {
-  RunOptions fleet;
+  FleetOptions fleet;
   std::optional<std::string> expect;
   bool as_json = false;
   bool strict = false;
@@ -36,23 +37,22 @@ Options parse_flags(Arguments arguments) {
     options.as_json = text == "json";
   });
   const GivenFlags given = flags.parse(arguments);
-  if (options.fleet.survey.backend == Backend::verbs && has_flag(given, "--sim-devices")) {
-    throw InputError("--sim-devices needs --backend sim");
-  }
-  apply_queue(options.fleet);
+  check_backend_flags(given, backend_named(options.fleet.survey.backend));
+  PairRequest no_pairs;
+  apply_queue(options.fleet, no_pairs);
   return options;
 }
 
-MemoryNeeds memory_needs() {
+MemoryNeeds memory_needs(const Backend& backend) {
   const std::vector<Case> all = catalogue();
-  const auto most_of = [&](Level level) {
-    std::uint64_t most = 0;
+  const auto largest_of = [&](Level level) {
+    std::uint64_t largest = 0;
     for (const Case& workload : cases_of_level(all, level)) {
-      most = std::max(most, memory_needed(workload));
+      largest = std::max(largest, memory_needed(workload));
     }
-    return most;
+    return largest;
   };
-  return {most_of(Level::quick), most_of(Level::standard)};
+  return {largest_of(Level::quick), largest_of(Level::standard), backend.pins_memory};
 }
 
 ExitCode exit_code_of(const Examination& examination, bool strict) {
@@ -68,9 +68,10 @@ ExitCode exit_code_of(const Examination& examination, bool strict) {
 ExitCode examine(Cluster& cluster, const Options& options) {
   std::vector<Approval> approvals;
   if (options.expect) approvals = read_approvals(*options.expect);
-  Examination examination{.synthetic = options.fleet.synthetic(),
+  const Backend& backend = backend_named(options.fleet.survey.backend);
+  Examination examination{.synthetic = backend.synthetic,
                           .hosts = gather_facts(cluster, options.fleet)};
-  Complaints found = check_all(examination.hosts, memory_needs());
+  Complaints found = check_all(examination.hosts, memory_needs(backend));
   if (options.expect) {
     examination.versions_checked = check_approvals(examination.hosts, approvals, found);
   }
@@ -81,14 +82,15 @@ ExitCode examine(Cluster& cluster, const Options& options) {
   return exit_code_of(examination, options.strict);
 }
 
-ExitCode run(Arguments arguments) {
+ExitCode run_doctor(Arguments arguments) {
   Options options;
   return run_in_job(
       arguments, [&] { return (options = parse_flags(arguments)).fleet.host_name; },
       [&](Cluster& cluster) { return examine(cluster, options); });
 }
 
-const Command command{"doctor", run, "Check devices, GIDs, limits and versions, with remedies"};
+const Command doctor_command{"doctor", run_doctor,
+                             "Check devices, GIDs, limits and versions, with remedies"};
 
 }  // namespace
 }  // namespace pairqual::doctor

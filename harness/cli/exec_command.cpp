@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "harness/cli/job.hpp"
 #include "harness/cli/plan_flags.hpp"
-#include "harness/cli/session.hpp"
 #include "harness/exec/command_words.hpp"
 #include "harness/exec/line_pattern.hpp"
 
@@ -28,12 +28,13 @@ double gbps_per(const std::string& unit) {
 }
 
 void declare_command_flags(Flags& flags, RunOptions& options, std::string& name) {
-  ExecOptions& exec = *options.exec;
+  ExecOptions& exec = options.exec;
   flags.group("The command");
   flags.text("--name", "NAME", "Its case name in the records (the program's)", name);
   flags.value("--timeout", "T", "Its deadline, at which all its processes are ended (5m)",
-              duration_into(exec.timeout, Seconds{0.1}));
-  flags.toggle("--undirected", "Both ends send, so each pair runs once", options.pairs.undirected);
+              duration_into(options.plan.command->timeout, Seconds{0.1}));
+  flags.toggle("--undirected", "Both ends send, so each pair runs once",
+               options.plan.pairs.undirected);
   flags.value("--server", "COMMAND",
               "Started first, on the target's host; {port} is a free TCP port there",
               [&](const std::string& text) { exec.server = split_words(text); });
@@ -77,30 +78,30 @@ void drop_appended_grant(std::vector<std::string>& words, std::vector<std::strin
 }
 
 void check_command(const GivenFlags& given, const RunOptions& options) {
-  const ExecOptions& exec = *options.exec;
-  if (exec.command.empty() && options.resume.empty() && options.baseline.empty()) {
+  const ExecOptions& exec = options.exec;
+  const std::vector<std::string>& words = options.plan.command->words;
+  if (words.empty() && options.record.resume.empty() && options.record.baseline.empty()) {
     throw InputError("no command given: pairqual exec [FLAGS] -- COMMAND...");
   }
-  if (!exec.command.empty() && !(options.resume + options.baseline).empty()) {
+  if (!words.empty() && !(options.record.resume + options.record.baseline).empty()) {
     throw InputError("--resume and --baseline take the stored run's command, and no other");
   }
-  if (exec.server.empty() && (has_flag(given, "--server-ready") || uses_port(exec.command))) {
+  if (exec.server.empty() && (has_flag(given, "--server-ready") || uses_port(words))) {
     throw InputError("--server-ready and {port} need --server");
   }
   if (!exec.server.empty() && !has_flag(given, "--server-ready") && !uses_port(exec.server)) {
     throw InputError(
         "say how the server shows that it is ready: give it {port}, or add --server-ready");
   }
-  if (options.min_gbps && exec.patterns.bandwidth.empty())
+  if (exec.limits.min_gbps && exec.patterns.bandwidth.empty())
     throw InputError("--min-gbps needs --bandwidth-pattern");
 }
 
 RunOptions parse_exec_flags(Arguments arguments) {
-  // The survey is for the hosts' versions; labels need no device.
-  RunOptions options{.survey = {.backend = Backend::sim, .sim_devices = 0},
-                     .exec = ExecOptions{},
-                     .cases_named = true};
-  ExecOptions& exec = *options.exec;
+  RunOptions options{.fleet = {.survey = {.backend = ""}},
+                     .plan = {.cases_named = true, .command = UserCommand{}}};
+  std::vector<std::string>& words = options.plan.command->words;
+  ExecOptions& exec = options.exec;
   std::string name;
   Flags flags{"exec",
               "Run your own program for each pair: pairqual exec [FLAGS] -- COMMAND...\n"
@@ -112,26 +113,25 @@ RunOptions parse_exec_flags(Arguments arguments) {
   declare_pattern_flags(flags, exec);
   declare_repetition_flags(flags, options);
   declare_collector_flags(flags, options);
-  declare_speed_flags(flags, options);
+  declare_speed_flags(flags, exec.limits, options.record);
   declare_output_flags(flags, options);
   const auto divider = std::ranges::find(arguments, "--");
   const GivenFlags given = flags.parse({arguments.begin(), divider});
-  if (divider != arguments.end()) exec.command.assign(divider + 1, arguments.end());
+  if (divider != arguments.end()) words.assign(divider + 1, arguments.end());
 
-  drop_appended_grant(exec.command, options.notices);
-  for (const std::vector<std::string>* words : {&exec.command, &exec.server}) {
-    for (const std::string& word : unknown_placeholders(*words))
-      options.notices.push_back(word + " is no placeholder, and is passed on as it is");
+  drop_appended_grant(words, options.record.notices);
+  for (const std::vector<std::string>* program : {&words, &exec.server}) {
+    for (const std::string& word : unknown_placeholders(*program))
+      options.record.notices.push_back(word + " is no placeholder, and is passed on as it is");
   }
   check_command(given, options);
   take_plan_flags("exec", given, options);
-  options.command.emplace_back("--");
-  options.command.insert(options.command.end(), exec.command.begin(), exec.command.end());
-  options.settings["command"] = join(exec.command, " ");
-  if (name.empty() && !exec.command.empty())
-    name = std::filesystem::path{exec.command.front()}.filename();
+  options.record.command.emplace_back("--");
+  options.record.command.insert(options.record.command.end(), words.begin(), words.end());
+  options.record.settings["command"] = join(words, " ");
+  if (name.empty() && !words.empty()) name = std::filesystem::path{words.front()}.filename();
   if (name == device_check_case) throw InputError("--name: device.check is pairqual's own");
-  options.cases = {{.name = name}};
+  options.plan.cases = {{.name = name}};
   return options;
 }
 
@@ -139,7 +139,7 @@ ExitCode run_commands(Arguments arguments) {
   return run_session(arguments, parse_exec_flags);
 }
 
-const Command command{"exec", run_commands, "Test a matrix of pairs with your own program"};
+const Command exec_command{"exec", run_commands, "Test a matrix of pairs with your own program"};
 
 }  // namespace
 }  // namespace pairqual

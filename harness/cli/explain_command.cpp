@@ -3,7 +3,7 @@
 
 #include "harness/cli/command.hpp"
 #include "reports/explain/explain.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {

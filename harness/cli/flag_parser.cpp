@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/config_file.hpp"
-#include "reports/import/text_file.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {

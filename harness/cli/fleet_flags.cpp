@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "harness/backends/backends.hpp"
 
 namespace pairqual {
 namespace {
@@ -42,7 +44,7 @@ void declare_version_flags(Flags& flags, SurveyRequest& survey) {
 
 }  // namespace
 
-void declare_fleet_flags(Flags& flags, RunOptions& options) {
+void declare_fleet_flags(Flags& flags, FleetOptions& options) {
   flags
       .value("-d,--devices,--device", "LIST",
              "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (the queue's "
@@ -61,10 +63,11 @@ void declare_fleet_flags(Flags& flags, RunOptions& options) {
                 }
                 options.host_name = text;
               });
-  flags.value("--backend", "NAME", "verbs (default), or sim for simulated devices",
-              [&](const std::string& text) {
-                options.survey.backend = parse_enum<Backend>("backend", text);
-              });
+  std::vector<std::string> backends;
+  for (const Backend* backend : all_backends())
+    backends.push_back(fmt::format("{} ({})", backend->name, backend->help));
+  flags.value("--backend", "NAME", join(backends, " or "),
+              [&](const std::string& text) { options.survey.backend = backend_named(text).name; });
   flags.value("--sim-devices", "N", "How many simulated devices each host has (4)",
               [&](const std::string& text) {
                 options.survey.sim_devices = static_cast<std::uint32_t>(parse_number(text, 1, 256));
@@ -72,6 +75,33 @@ void declare_fleet_flags(Flags& flags, RunOptions& options) {
   flags.value("-x,--gid-index", "N", "One index, or mlx5_0=3,mlx5_1=5 (chosen for each pair)",
               [&](const std::string& text) { options.gids = GidChoices::parse(text); });
   declare_version_flags(flags, options.survey);
+}
+
+void declare_device_map_flag(Flags& flags, FleetOptions& options) {
+  flags.value("--device-map", "MAP",
+              "How a queue's card numbers become devices: 5=mlx5_2,6=mlx5_3, or suffix",
+              [&](const std::string& text) { options.device_map = DeviceMap::parse(text); });
+}
+
+void apply_queue(FleetOptions& options, PairRequest& pairs) {
+  // The list that a queue appends may hold positions and not cards; the grant says which it means.
+  if (options.devices == process_variable("TASK_DEVICE")) options.devices.clear();
+  if (pairs.groups.empty()) pairs.groups = process_variable("DEVICE_GROUPS").value_or("");
+  if (!options.device_map) return;
+  for (std::string* list : {&options.devices, &pairs.from, &pairs.to})
+    *list = options.device_map->translate(*list);
+  std::vector<std::string> groups = split(pairs.groups, ';');
+  for (std::string& group : groups) group = options.device_map->translate(group, true);
+  pairs.groups = join(groups, ";");
+}
+
+void check_backend_flags(const GivenFlags& given, const Backend& chosen) {
+  for (const Backend* other : all_backends()) {
+    for (const std::string_view flag : other->own_flags) {
+      if (has_flag(given, flag) && std::ranges::count(chosen.own_flags, flag) == 0)
+        throw InputError(fmt::format("{} needs --backend {}", flag, other->name));
+    }
+  }
 }
 
 }  // namespace pairqual

@@ -9,7 +9,7 @@
 #include "matrix/history/review.hpp"
 #include "reports/import/sources.hpp"
 #include "reports/render/render.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {
@@ -47,7 +47,7 @@ void add_reading_flags(Flags& flags, ImportOptions& options) {
   flags.toggle("--undirected", "Both ends sent, so no result has a direction", options.undirected);
 }
 
-ImportRequest parse_request(Arguments arguments) {
+ImportRequest parse_import_request(Arguments arguments) {
   ImportRequest request;
   Circumstances& defaults = request.options.defaults;
   Flags flags{"import", "Other tools' results, as a run directory."};
@@ -117,7 +117,7 @@ std::string account_of(const Import& import) {
 }
 
 ExitCode import_results(Arguments arguments) {
-  const ImportRequest request = parse_request(arguments);
+  const ImportRequest request = parse_import_request(arguments);
   RunWriter::require_unused(request.out);
   Import import = import_files(request.files, request.options);
   StoredRun& run = import.run;

@@ -1,5 +1,6 @@
 #include "harness/cli/job.hpp"
 
+#include <algorithm>
 #include <exception>
 
 #include "harness/supervisor/supervisor.hpp"
@@ -36,6 +37,17 @@ ExitCode run_in_job(Arguments arguments, const std::function<std::string()>& par
       return conduct(cluster);
     });
   });
+}
+
+ExitCode run_session(Arguments arguments, ParseOptions parse) {
+  // With --device auto, a queue appends its grant. That adds nothing to the grant itself, and must
+  // neither widen the user's own --devices nor clash with --resume.
+  if (ends_with_the_grant(arguments) && std::ranges::count(arguments, "--") == 0)
+    arguments = arguments.first(arguments.size() - 2);
+  RunOptions options;
+  return run_in_job(
+      arguments, [&] { return (options = parse(arguments)).fleet.host_name; },
+      [&](Cluster& cluster) { return conduct(cluster, options, parse); });
 }
 
 }  // namespace pairqual

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "harness/cli/command.hpp"
-#include "harness/supervisor/rank_messages.hpp"
+#include "harness/conductor/session.hpp"
+#include "harness/protocol/rank_messages.hpp"
 
 namespace pairqual {
 
@@ -11,5 +12,8 @@ namespace pairqual {
 // code.
 ExitCode run_in_job(Arguments arguments, const std::function<std::string()>& parse,
                     const std::function<ExitCode(Cluster&)>& conduct);
+
+// `run` or `exec`, on every rank.
+ExitCode run_session(Arguments arguments, ParseOptions parse);
 
 }  // namespace pairqual

@@ -7,7 +7,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "harness/cli/fleet_flags.hpp"
-#include "reports/import/text_file.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -43,10 +43,10 @@ void record_flag(const GivenFlag& flag, RunOptions& options) {
     if (flag.value && !joined) words.push_back(*flag.value);
   };
   if (flag.name == "--config") return;  // the file may change; what it gave is recorded instead
-  add_to(options.command);
+  add_to(options.record.command);
   if (is_among(flag.name, {"--out", "--label", "--dry-run", "--seed"})) return;
-  if (flag.name == "--host-name") return add_to(options.reproduce_flags);
-  std::string& value = options.settings[flag.name.substr(2)];
+  if (flag.name == "--host-name") return add_to(options.record.reproduce_flags);
+  std::string& value = options.record.settings[flag.name.substr(2)];
   value += (value.empty() ? "" : " ") + flag.value.value_or("yes");
   if (!is_among(flag.name, {"--devices",
                             "--pair",
@@ -72,7 +72,7 @@ void record_flag(const GivenFlag& flag, RunOptions& options) {
                             "--version-file",
                             "--version-command",
                             "--root"})) {
-    add_to(options.reproduce_flags);
+    add_to(options.record.reproduce_flags);
   }
 }
 
@@ -80,8 +80,8 @@ void record_flag(const GivenFlag& flag, RunOptions& options) {
 
 void declare_pair_flags(Flags& flags, RunOptions& options) {
   flags.group("Devices and pairs");
-  declare_fleet_flags(flags, options);
-  PairRequest& pairs = options.pairs;
+  declare_fleet_flags(flags, options.fleet);
+  PairRequest& pairs = options.plan.pairs;
   flags.value("--pair", "A,B", "Both directions of one pair", [&](const std::string& text) {
     const std::vector<std::string> ends = split(text, ',');
     if (ends.size() != 2 || trim(ends[0]).empty() || trim(ends[1]).empty()) {
@@ -103,120 +103,101 @@ void declare_pair_flags(Flags& flags, RunOptions& options) {
   flags.text("--groups", "'0-3;4-7'", "No traffic crosses from one group to another", pairs.groups);
   flags.text("--topology", "FILE",
              "A table of device,rail,switch: for --pairs rail, maps and findings",
-             options.topology);
+             options.fleet.topology);
   flags.value("--expect-devices", "N", "A host with fewer devices fails the run",
-              number_into(options.expected_devices, 1, 1'000'000));
+              number_into(options.fleet.expected_devices, 1, 1'000'000));
   flags.value("--expect-hosts", "N", "Fewer hosts fail the run",
-              number_into(options.expected_hosts, 1, 1'000'000));
-}
-
-void declare_device_map_flag(Flags& flags, RunOptions& options) {
-  flags.value("--device-map", "MAP",
-              "How a queue's card numbers become devices: 5=mlx5_2,6=mlx5_3, or suffix",
-              [&](const std::string& text) { options.device_map = DeviceMap::parse(text); });
+              number_into(options.fleet.expected_hosts, 1, 1'000'000));
 }
 
 void declare_repetition_flags(Flags& flags, RunOptions& options) {
   flags.group("Repetition and time");
   flags.value("--repeat", "N", "Rounds of the whole plan (1)",
-              number_into(options.repeat, 1, 1'000'000));
+              number_into(options.plan.repeat, 1, 1'000'000));
   flags.value("--duration", "T", "Go on with further rounds for this long",
-              duration_into(options.duration));
+              duration_into(options.plan.duration));
   flags.value("--seed", "N", "Replays the data, the samples and the soak of an earlier run",
-              number_into(options.seed, 0, UINT64_MAX));
+              number_into(options.plan.seed, 0, UINT64_MAX));
   flags.value("--retests", "N",
               "Retests of a pair's cheapest failing case (2); 0 also runs no controls",
-              number_into(options.retests, 0, 1000));
+              number_into(options.plan.retests, 0, 1000));
   flags.toggle("--exhaustive", "Try every pair, even once the cause of its failure is known",
-               options.exhaustive);
+               options.plan.exhaustive);
   flags.value("--time-limit", "T", "End cleanly by then, with the cheap cases on every pair first",
-              duration_into(options.time_limit, Seconds{1}));
+              duration_into(options.plan.time_limit, Seconds{1}));
   flags.text("--history", "DIR",
              "Take the pairs that this folder of runs tested longest ago, and add the run to it",
-             options.history);
+             options.record.history);
   flags.value("--lock-timeout", "T", "How long to wait for devices that another run holds (5m)",
-              duration_into(options.lock_timeout));
+              duration_into(options.fleet.lock_timeout));
 }
 
 void declare_collector_flags(Flags& flags, RunOptions& options) {
   flags.group("Faults");
-  SupervisionSettings& supervision = options.supervision;
+  SupervisionSettings& supervision = options.fleet.supervision;
   flags.text("--on-fault", "COMMAND", "Runs at each end of a fault, before anything is torn down",
              supervision.collector);
   flags.value("--on-fault-timeout", "T", "Its deadline (30s)",
               duration_into(supervision.collector_timeout, Seconds{0.1}));
-  flags.toggle("--stop-on-fault", "End the run at the first fault", options.stop_on_fault);
+  flags.toggle("--stop-on-fault", "End the run at the first fault", options.plan.stop_on_fault);
   flags.value("--rank-timeout", "T", "A rank that is silent for this long is lost (20s)",
               duration_into(supervision.rank_timeout, Seconds{2}));
 }
 
-void declare_speed_flags(Flags& flags, RunOptions& options) {
+void declare_speed_flags(Flags& flags, SpeedLimits& limits, RecordOptions& record) {
   flags.group("Speed");
   flags.value("--min-gbps", "X", "Fail a bandwidth case under this",
-              decimal_into(options.min_gbps, 1e6));
+              decimal_into(limits.min_gbps, 1e6));
   flags.value("--degraded-of-median", "F",
               "Degraded under this fraction of like pairs' median (0.7)",
-              decimal_into(options.degradation.of_median, 1));
-  flags.toggle("--strict", "A degraded pair fails the run", options.strict);
+              decimal_into(record.degradation.of_median, 1));
+  flags.toggle("--strict", "A degraded pair fails the run", record.strict);
 }
 
 void declare_output_flags(Flags& flags, RunOptions& options) {
   flags.group("Output");
   flags.text("--out", "DIR",
-             "The run directory, which must be new or empty (pairqual-runs/TIME-ID)", options.out);
+             "The run directory, which must be new or empty (pairqual-runs/TIME-ID)",
+             options.record.out);
   flags.text("--resume", "DIR", "Finish a run that ended early, with its own flags",
-             options.resume);
+             options.record.resume);
   flags.text("--baseline", "RUN", "Repeat that run's flags, plan and seed, then compare",
-             options.baseline);
-  flags.toggle("--dry-run", "Print the plan, its memory and its estimated time", options.dry_run);
+             options.record.baseline);
+  flags.toggle("--dry-run", "Print the plan, its memory and its estimated time",
+               options.plan.dry_run);
   flags
       .value("--label", "KEY=VALUE", "Kept with the run, for filtering a history",
              [&](const std::string& text) {
                const std::size_t equals = text.find('=');
                if (equals == 0 || equals == std::string::npos)
                  throw InputError(fmt::format("'{}' is not KEY=VALUE", text));
-               options.labels[text.substr(0, equals)] = text.substr(equals + 1);
+               options.record.labels[text.substr(0, equals)] = text.substr(equals + 1);
              })
       .takes = Flag::Takes::many_values;
   flags.allow_config_file();
 }
 
-void apply_queue(RunOptions& options) {
-  PairRequest& pairs = options.pairs;
-  // The list that a queue appends may hold positions and not cards; the grant says which it means.
-  if (options.devices == process_variable("TASK_DEVICE")) options.devices.clear();
-  if (pairs.groups.empty()) pairs.groups = process_variable("DEVICE_GROUPS").value_or("");
-  if (!options.device_map) return;
-  for (std::string* list : {&options.devices, &pairs.from, &pairs.to})
-    *list = options.device_map->translate(*list);
-  std::vector<std::string> groups = split(pairs.groups, ';');
-  for (std::string& group : groups) group = options.device_map->translate(group, true);
-  pairs.groups = join(groups, ";");
-}
-
 void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options) {
   check_combinations(given);
-  if (options.duration && options.time_limit && options.duration >= options.time_limit) {
+  if (options.plan.duration && options.plan.time_limit &&
+      options.plan.duration >= options.plan.time_limit) {
     throw InputError("--duration must be shorter than --time-limit");
   }
-  if (!has_flag(given, "--seed")) options.seed = fresh_seed();
-  options.command = {"pairqual", std::string{command}};
+  if (!has_flag(given, "--seed")) options.plan.seed = fresh_seed();
+  options.record.command = {"pairqual", std::string{command}};
   for (const GivenFlag& flag : given) record_flag(flag, options);
-  apply_queue(options);
-  options.labels.merge(job_labels(process_variable));
-  options.settings.insert({"pairs", "all"});
-  options.settings["retests"] = std::to_string(options.retests);
-  if (!options.pairs.groups.empty()) options.settings["groups"] = options.pairs.groups;
+  apply_queue(options.fleet, options.plan.pairs);
+  options.record.labels.merge(job_labels(process_variable));
+  options.record.settings.insert({"pairs", "all"});
+  options.record.settings["retests"] = std::to_string(options.plan.retests);
+  if (!options.plan.pairs.groups.empty())
+    options.record.settings["groups"] = options.plan.pairs.groups;
 }
 
-bool has_flag(const GivenFlags& given, std::string_view name) {
-  return std::ranges::find(given, name, &GivenFlag::name) != given.end();
-}
-
-void require_at_least(const std::string& text, Seconds given, Seconds least) {
-  if (given < least)
+void require_at_least(const std::string& text, Seconds given, Seconds minimum) {
+  if (given < minimum)
     throw InputError(
-        fmt::format("'{}' is under the least allowed, {}", text, format_duration(least)));
+        fmt::format("'{}' is under the least allowed, {}", text, format_duration(minimum)));
 }
 
 }  // namespace pairqual

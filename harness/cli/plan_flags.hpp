@@ -10,38 +10,32 @@ namespace pairqual {
 void declare_pair_flags(Flags& flags, RunOptions& options);
 void declare_repetition_flags(Flags& flags, RunOptions& options);
 void declare_collector_flags(Flags& flags, RunOptions& options);
-void declare_speed_flags(Flags& flags, RunOptions& options);
+void declare_speed_flags(Flags& flags, SpeedLimits& limits, RecordOptions& record);
 void declare_output_flags(Flags& flags, RunOptions& options);
-
-void declare_device_map_flag(Flags& flags, RunOptions& options);
 
 // After parsing: checks their combinations, applies what the queue says, and records the flags in
 // force, those of --config included. Throws InputError.
 void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options);
-// The part of that which turns the queue's card numbers into device lists.
-void apply_queue(RunOptions& options);
-
-bool has_flag(const GivenFlags& given, std::string_view name);
 
 template <class Number>
-Flags::Setter number_into(Number& into, std::uint64_t least, std::uint64_t most) {
-  return [&into, least, most](const std::string& text) {
-    into = static_cast<Number>(parse_number(text, least, most));
+Flags::Setter number_into(Number& into, std::uint64_t minimum, std::uint64_t maximum) {
+  return [&into, minimum, maximum](const std::string& text) {
+    into = static_cast<Number>(parse_number(text, minimum, maximum));
   };
 }
 
 template <class Decimal>
-Flags::Setter decimal_into(Decimal& into, double most) {
-  return [&into, most](const std::string& text) { into = parse_decimal(text, 0, most); };
+Flags::Setter decimal_into(Decimal& into, double maximum) {
+  return [&into, maximum](const std::string& text) { into = parse_decimal(text, 0, maximum); };
 }
 
-void require_at_least(const std::string& text, Seconds given, Seconds least);
+void require_at_least(const std::string& text, Seconds given, Seconds minimum);
 
 template <class Duration>
-Flags::Setter duration_into(Duration& into, Seconds least = {}) {
-  return [&into, least](const std::string& text) {
+Flags::Setter duration_into(Duration& into, Seconds minimum = {}) {
+  return [&into, minimum](const std::string& text) {
     into = parse_duration(text);
-    require_at_least(text, parse_duration(text), least);
+    require_at_least(text, parse_duration(text), minimum);
   };
 }
 

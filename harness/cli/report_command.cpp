@@ -8,10 +8,10 @@
 #include "harness/cli/command.hpp"
 #include "harness/cli/named_values.hpp"
 #include "matrix/history/review.hpp"
-#include "reports/import/dates.hpp"
-#include "reports/import/known_issues_file.hpp"
+#include "reports/input/dates.hpp"
+#include "reports/input/known_issues_file.hpp"
 #include "reports/render/render.hpp"
-#include "reports/run_folder.hpp"
+#include "reports/store/run_folder.hpp"
 
 namespace pairqual {
 namespace {
@@ -53,7 +53,7 @@ void add_globs(Flags& flags, std::string names, std::string help, std::vector<st
   flags.value(std::move(names), "GLOB,...", std::move(help), set).takes = Flag::Takes::many_values;
 }
 
-ReportRequest parse_request(Arguments arguments) {
+ReportRequest parse_report_request(Arguments arguments) {
   ReportRequest request;
   HistoryOptions& history = request.history;
   Flags flags{"report", "The health of one run, or of a history of them."};
@@ -117,7 +117,7 @@ void deliver(const std::string& output, const std::function<void(const TextSink&
 }
 
 ExitCode report(Arguments arguments) {
-  const ReportRequest request = parse_request(arguments);
+  const ReportRequest request = parse_report_request(arguments);
   FoundRuns found = read_runs(request.paths);
   if (found.runs.empty()) {
     throw InputError(fmt::format("no run directory in {}", join(request.paths, ", ")));

@@ -1,5 +1,5 @@
+#include "harness/cli/job.hpp"
 #include "harness/cli/run_flags.hpp"
-#include "harness/cli/session.hpp"
 
 namespace pairqual {
 namespace {
@@ -8,7 +8,7 @@ ExitCode run(Arguments arguments) {
   return run_session(arguments, parse_run_flags);
 }
 
-const Command command{"run", run, "Test a matrix of device pairs, alone or under mpirun"};
+const Command run_command{"run", run, "Test a matrix of device pairs, alone or under mpirun"};
 
 }  // namespace
 }  // namespace pairqual

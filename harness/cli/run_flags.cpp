@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "harness/backends/backends.hpp"
 #include "harness/cli/case_flags.hpp"
+#include "harness/cli/fleet_flags.hpp"
 #include "harness/cli/plan_flags.hpp"
 
 namespace pairqual {
@@ -31,12 +33,12 @@ void declare_link_flags(Flags& flags, LinkSettings& link) {
 }
 
 void declare_fault_flags(Flags& flags, RunOptions& options) {
-  SupervisionSettings& supervision = options.supervision;
+  SupervisionSettings& supervision = options.fleet.supervision;
   flags.value("--stall-timeout", "T", "No completion and no new data for this long is a stall (2s)",
-              duration_into(options.stall_timeout, Seconds{0.1}));
+              duration_into(options.native.stall_timeout, Seconds{0.1}));
   flags.value("--error-wait", "T",
               "How long a pair's first stall waits for the device's own error (3s)",
-              duration_into(options.error_wait));
+              duration_into(options.native.error_wait));
   flags.value("--hang-timeout", "T",
               "A call that takes this long is a hang (5s, and more for large memory)",
               duration_into(supervision.hang_timeout, Seconds{0.5}));
@@ -44,17 +46,14 @@ void declare_fault_flags(Flags& flags, RunOptions& options) {
       .value("--inject", "KIND:FROM:TO[:P]",
              "Plant a fault, such as stall:5:6; the run is marked synthetic",
              [&](const std::string& text) {
-               options.injections.push_back(InjectionRule::parse(text));
+               options.native.injections.push_back(InjectionRule::parse(text));
              })
       .takes = Flag::Takes::many_values;
 }
 
-void check_combinations(const GivenFlags& given, const RunOptions& options) {
-  if (options.survey.backend == Backend::verbs && has_flag(given, "--sim-devices"))
-    throw InputError("--sim-devices needs --backend sim");
-  if (options.survey.backend == Backend::sim && options.link.rdma_cm)
-    throw InputError("--rdma-cm needs --backend verbs");
-  if (options.link.rdma_cm && (has_flag(given, "--sl") || has_flag(given, "--pkey-index"))) {
+void check_run_flags(const GivenFlags& given, const RunOptions& options) {
+  check_backend_flags(given, backend_named(options.fleet.survey.backend));
+  if (options.native.link.rdma_cm && (has_flag(given, "--sl") || has_flag(given, "--pkey-index"))) {
     throw InputError(
         "--sl and --pkey-index cannot go with --rdma-cm, which takes both from the route");
   }
@@ -63,37 +62,38 @@ void check_combinations(const GivenFlags& given, const RunOptions& options) {
 // A limit that no chosen case measures would be a check that cannot fail.
 void check_limits_are_measured(const RunOptions& options) {
   const auto measures = [&](Measure what) {
-    return std::ranges::any_of(options.pair_cases(), [&](const Case& workload) {
+    return std::ranges::any_of(options.plan.pair_cases(), [&](const Case& workload) {
       return std::ranges::any_of(workload.steps,
                                  [&](const Step& step) { return step.posting.measure == what; });
     });
   };
-  if (options.min_gbps && !measures(Measure::bandwidth))
+  if (options.native.limits.min_gbps && !measures(Measure::bandwidth))
     throw InputError("--min-gbps needs a bandwidth case, such as bw.put");
-  if (options.max_latency_us && !measures(Measure::latency))
+  if (options.native.limits.max_latency_us && !measures(Measure::latency))
     throw InputError("--max-latency-us needs a latency case, such as lat.put");
 }
 
 // Those that were not given are recorded too, since a later release may have other defaults.
 void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
-  const LinkSettings& link = options.link;
-  std::map<std::string, std::string>& settings = options.settings;
-  if (std::ranges::find(options.cases, soak_case_name, &Case::name) != options.cases.end()) {
-    options.reproduce_flags.insert(options.reproduce_flags.end(),
-                                   {"--seed", std::to_string(options.seed)});
+  const LinkSettings& link = options.native.link;
+  std::map<std::string, std::string>& settings = options.record.settings;
+  if (std::ranges::find(options.plan.cases, soak_case_name, &Case::name) !=
+      options.plan.cases.end()) {
+    options.record.reproduce_flags.insert(options.record.reproduce_flags.end(),
+                                          {"--seed", std::to_string(options.plan.seed)});
   }
   settings.insert({{"gid-index", "automatic"}, {"rdma-cm", "no"}});
   for (auto& [name, value] : std::map<std::string, std::string>{
-           {"backend", std::string{name_of(options.survey.backend)}},
+           {"backend", options.fleet.survey.backend},
            {"mtu", link.mtu_bytes ? std::to_string(*link.mtu_bytes) : "automatic"},
            {"qp-timeout", std::to_string(link.qp_timeout)},
            {"retry-count", std::to_string(link.retry_count)},
            {"sl", std::to_string(link.service_level)},
            {"tclass", std::to_string(link.traffic_class)},
            {"pkey-index", std::to_string(link.pkey_index)},
-           {"stall-timeout", format_duration(options.stall_timeout)},
-           {"error-wait", format_duration(options.error_wait)},
-           {"hang-timeout", format_duration(options.supervision.hang_timeout)},
+           {"stall-timeout", format_duration(options.native.stall_timeout)},
+           {"error-wait", format_duration(options.native.error_wait)},
+           {"hang-timeout", format_duration(options.fleet.supervision.hang_timeout)},
 
            {"bw-size", format_size(bandwidth.request_bytes)},
            {"bw-qps", std::to_string(bandwidth.queues)},
@@ -112,32 +112,32 @@ RunOptions parse_run_flags(Arguments arguments) {
       "run",
       "Run verified transfers over a directed matrix of device pairs, alone or under mpirun."};
   declare_pair_flags(flags, options);
-  declare_device_map_flag(flags, options);
+  declare_device_map_flag(flags, options.fleet);
   flags.group("Cases");
   cases.declare(flags);
   cases.declare_one_off(flags);
   flags.value("--isolate", "pair|case", "Fresh worker processes for each pair or each case",
               [&](const std::string& text) {
-                options.isolation = parse_enum<Isolation>("isolation", text);
+                options.plan.isolation = parse_enum<Isolation>("isolation", text);
               });
   declare_repetition_flags(flags, options);
   flags.group("Connections");
-  declare_link_flags(flags, options.link);
+  declare_link_flags(flags, options.native.link);
   declare_collector_flags(flags, options);
   declare_fault_flags(flags, options);
-  declare_speed_flags(flags, options);
+  declare_speed_flags(flags, options.native.limits, options.record);
   flags.value("--max-latency-us", "X", "Fail a latency case whose median is over this",
-              decimal_into(options.max_latency_us, 1e9));
+              decimal_into(options.native.limits.max_latency_us, 1e9));
   flags.value("--degraded-of-link", "F",
               "Degraded under this fraction of what ports and PCIe allow (0.7)",
-              decimal_into(options.degradation.of_link, 1));
+              decimal_into(options.record.degradation.of_link, 1));
   declare_output_flags(flags, options);
   const GivenFlags given = flags.parse(arguments);
 
   take_plan_flags("run", given, options);
-  check_combinations(given, options);
-  options.cases = cases.chosen(Level::standard);
-  options.cases_named = cases.named();
+  check_run_flags(given, options);
+  options.plan.cases = cases.chosen(Level::standard);
+  options.plan.cases_named = cases.named();
   check_limits_are_measured(options);
   record_settings(cases.bandwidth(), options);
   return options;

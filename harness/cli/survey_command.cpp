@@ -13,7 +13,7 @@ ExitCode survey(Arguments arguments) {
   return ExitCode::pass;
 }
 
-const Command command{"survey", survey, ""};
+const Command survey_command{"survey", survey, ""};
 
 }  // namespace
 }  // namespace pairqual

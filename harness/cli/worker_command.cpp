@@ -12,7 +12,7 @@ ExitCode worker(Arguments /*arguments*/) {
   return ExitCode::pass;
 }
 
-const Command command{"worker", worker, ""};
+const Command worker_command{"worker", worker, ""};
 
 }  // namespace
 }  // namespace pairqual

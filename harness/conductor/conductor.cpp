@@ -3,34 +3,34 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "matrix/follow_up.hpp"
+#include "matrix/findings/next_tests.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr int most_follow_up_rounds = 16;
+constexpr int max_follow_up_waves = 16;
 
 }  // namespace
 
-Conductor::Conductor(Cluster& cluster, const Fleet& fleet, const RunOptions& options,
+Conductor::Conductor(Cluster& cluster, const Fleet& fleet, const PlanOptions& options,
                      Runner& runner, Journal& journal, Progress& progress, std::vector<Pair> order)
     : cluster_{cluster},
       options_{options},
       journal_{journal},
       dispatcher_{cluster, fleet, options, runner, journal, progress},
-      rounds_{fleet, options, dispatcher_, journal, progress, std::move(order)},
+      sweeps_{fleet, options, dispatcher_, journal, progress, std::move(order)},
       load_{options, dispatcher_, journal} {}
 
 std::optional<std::string> Conductor::run(const PairSet& allowed) {
   const Seconds began = cluster_.elapsed();
   Plan& plan = journal_.record().plan;
-  std::uint32_t round = 0;
-  while (round < plan.repeat && run_round(round)) ++round;
+  std::uint32_t repetition = 0;
+  while (repetition < plan.repeat && run_repetition(repetition)) ++repetition;
   const bool cut_short = dispatcher_.left_out_for_time();
   if (options_.duration) {
-    // These rounds join the plan only once whole, so that the last one's rest is not missed.
+    // These repetitions join the plan only once whole, so that the last one's rest is not missed.
     dispatcher_.stop_starting_at(began + *options_.duration);
-    while (round == plan.repeat && run_round(round)) plan.repeat = ++round;
+    while (repetition == plan.repeat && run_repetition(repetition)) plan.repeat = ++repetition;
     dispatcher_.stop_starting_at(std::nullopt);
   }
   if (options_.retests > 0) {
@@ -38,38 +38,37 @@ std::optional<std::string> Conductor::run(const PairSet& allowed) {
     run_follow_ups(allowed);
   }
   dispatcher_.close_devices();
-  if (std::string setback = dispatcher_.what_cut_it_short(); !setback.empty()) return setback;
+  if (std::string reason = dispatcher_.what_cut_it_short(); !reason.empty()) return reason;
   if (!cut_short && !dispatcher_.cut_one_off()) return std::nullopt;
   // Load rounds are the same in every job, so what is left of them is no later job's plan.
-  if (rounds_.follows_history() && !dispatcher_.cut_one_off() && plan.load.empty()) {
+  if (sweeps_.follows_history() && !dispatcher_.cut_one_off() && plan.load.empty()) {
     keep_only_finished_pairs();
     if (plan.pairs.size() > 0) return std::nullopt;
   }
   return fmt::format("--time-limit {} ended it", format_duration(*options_.time_limit));
 }
 
-bool Conductor::run_round(std::uint32_t round) {
-  return (options_.pair_cases().empty() || rounds_.run(round)) && load_.run(round);
+bool Conductor::run_repetition(std::uint32_t repetition) {
+  return (options_.pair_cases().empty() || sweeps_.run(repetition)) && load_.run(repetition);
 }
 
 // With --history, what one short job leaves is the next one's plan, and no gap in this one's.
 void Conductor::keep_only_finished_pairs() {
   RunRecord& record = journal_.record();
   const std::size_t planned = record.plan.pairs.size();
-  record.plan.pairs = rounds_.finished_pairs(record.plan.repeat - 1);
+  record.plan.pairs = sweeps_.finished_pairs(record.plan.repeat - 1);
   record.warnings.push_back(fmt::format(
       "the time limit allowed {} of {}; later jobs with the same --history take the rest",
       record.plan.pairs.size(), count_of(planned, "directed pair")));
 }
 
 void Conductor::run_follow_ups(const PairSet& allowed) {
-  for (int round = 0; round < most_follow_up_rounds && !dispatcher_.stopping(); ++round) {
+  for (int wave = 0; wave < max_follow_up_waves && !dispatcher_.stopping(); ++wave) {
     std::map<Pair, std::deque<Task>> together;
     std::vector<Task> alone;
-    for (const FollowUp& follow_up :
-         deciding_runs(journal_.run(), dispatcher_.usable_of(allowed))) {
+    for (const FollowUp& follow_up : next_tests(journal_.run(), dispatcher_.usable_of(allowed))) {
       // A command's sub-case is run by running the command.
-      const auto index = options_.exec ? 0 : options_.index_of_case(follow_up.case_name);
+      const auto index = options_.command ? 0 : options_.index_of_case(follow_up.case_name);
       if (!index) continue;
       const Task task{follow_up.pair, *index, follow_up.purpose, 0, follow_up.alone, true};
       task.alone ? alone.push_back(task) : together[task.pair].push_back(task);
@@ -85,7 +84,7 @@ void Conductor::run_tasks(const std::map<Pair, std::deque<Task>>& tasks) {
   PairSet pairs{journal_.record().plan.devices.size()};
   for (const auto& entry : tasks) pairs.insert(entry.first);
   PairFeed feed{pairs};
-  dispatcher_.run(feed, [&](Pair pair) -> Dispatcher::Agenda {
+  dispatcher_.run(feed, [&](Pair pair) -> Dispatcher::TaskSource {
     return [&list = tasks.at(pair), next = std::size_t{0}](const Attempt* /*last*/) mutable {
       return next < list.size() ? std::optional{list[next++]} : std::nullopt;
     };

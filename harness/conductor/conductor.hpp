@@ -1,15 +1,15 @@
-// Runs a plan to its end: its rounds, and then the controls that decide between causes.
+// Runs a plan to its end: its repetitions, and then the controls that decide between causes.
 #pragma once
 
 #include "harness/conductor/load_rounds.hpp"
-#include "harness/conductor/planned_rounds.hpp"
+#include "harness/conductor/sweeps.hpp"
 
 namespace pairqual {
 
 class Conductor {
  public:
   // `order` is that of --history; if it is empty, pairs are taken as they fit best.
-  Conductor(Cluster& cluster, const Fleet& fleet, const RunOptions& options, Runner& runner,
+  Conductor(Cluster& cluster, const Fleet& fleet, const PlanOptions& options, Runner& runner,
             Journal& journal, Progress& progress, std::vector<Pair> order);
 
   // Gives why the run is incomplete, or nothing if it ran its course. Controls stay within
@@ -18,16 +18,16 @@ class Conductor {
 
  private:
   // Gives whether it ran to its end.
-  bool run_round(std::uint32_t round);
+  bool run_repetition(std::uint32_t repetition);
   void keep_only_finished_pairs();
   void run_follow_ups(const PairSet& allowed);
   void run_tasks(const std::map<Pair, std::deque<Task>>& tasks);
 
   Cluster& cluster_;
-  const RunOptions& options_;
+  const PlanOptions& options_;
   Journal& journal_;
   Dispatcher dispatcher_;
-  PlannedRounds rounds_;
+  Sweeps sweeps_;
   LoadRounds load_;
 };
 

@@ -4,13 +4,13 @@
 
 namespace pairqual {
 
-std::optional<DeviceTrouble> DeviceWatch::observe(const Runner::Ended& ended, End end) {
-  // With fewer peers than this, the trouble may be those pairs' and not the device's.
+std::optional<DeviceProblem> DeviceWatch::observe(const Runner::Ended& ended, End end) {
+  // With fewer peers than this, the problem may be those pairs' and not the device's.
   constexpr std::size_t peers_before_retirement = 3;
   const Attempt& attempt = *ended.attempt;
   const DeviceIndex device = ended.task.pair[end];
   if (ended.unkillable[end]) {
-    return DeviceTrouble{
+    return DeviceProblem{
         Outcome::fail,
         "retired: a process that used it is stuck in the kernel and cannot be killed", "",
         FaultKind::hang};
@@ -22,7 +22,7 @@ std::optional<DeviceTrouble> DeviceWatch::observe(const Runner::Ended& ended, En
   std::set<DeviceIndex>& peers = lost_with_[device];
   peers.insert(ended.task.pair[other(end)]);
   if (peers.size() < peers_before_retirement) return std::nullopt;
-  return DeviceTrouble{
+  return DeviceProblem{
       Outcome::fail,
       fmt::format("retired: its worker hung or crashed with {} peers in a row, last {}",
                   peers.size(), attempt.reason),

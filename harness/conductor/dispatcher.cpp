@@ -9,11 +9,11 @@
 namespace pairqual {
 namespace {
 
-constexpr Seconds message_patience{0.1};
+constexpr Seconds message_timeout{0.1};
 
 }  // namespace
 
-Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const RunOptions& options,
+Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const PlanOptions& options,
                        Runner& runner, Journal& journal, Progress& progress)
     : cluster_{cluster},
       fleet_{fleet},
@@ -22,11 +22,11 @@ Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const RunOptions& o
       journal_{journal},
       progress_{progress},
       budget_{options},
-      agendas_(fleet.devices.size()) {
+      task_sources_(fleet.devices.size()) {
   for (const Device& device : fleet.devices) usable_.push_back(device.usable());
 }
 
-void Dispatcher::run(PairFeed& feed, const std::function<Agenda(Pair)>& agenda_of) {
+void Dispatcher::run(PairFeed& feed, const std::function<TaskSource(Pair)>& tasks_of) {
   feed_ = &feed;
   last_ending_.reset();
   longest_pass_ = {};
@@ -38,10 +38,10 @@ void Dispatcher::run(PairFeed& feed, const std::function<Agenda(Pair)>& agenda_o
     if (const auto ended = runner_.take_ended()) {
       on_ended(*ended);
     } else if (const auto pair = stopping() ? std::nullopt : feed.take()) {
-      agendas_[pair->initiator] = agenda_of(*pair);
+      task_sources_[pair->initiator] = tasks_of(*pair);
       continue_pair(*pair, nullptr);
     } else if (runner_.busy()) {
-      if (!only_slow_pairs_run() || !feed.let_in_more()) take_message(message_patience);
+      if (!only_slow_pairs_run() || !feed.let_in_more()) take_message(message_timeout);
     } else if (stopping() || !(feed.let_in_more() || feed.reconsider())) {
       break;
     }
@@ -61,7 +61,7 @@ void Dispatcher::run_together(const std::vector<Task>& tasks) {
     while (const auto ended = runner_.take_ended()) on_ended(*ended);
     if (!runner_.busy()) return;
     runner_.attend();
-    take_message(message_patience / 10);
+    take_message(message_timeout / 10);
   }
 }
 
@@ -71,7 +71,7 @@ bool Dispatcher::only_slow_pairs_run() const {
 }
 
 void Dispatcher::continue_pair(Pair pair, const Attempt* last) {
-  std::optional<Task> task = agendas_[pair.initiator](last);
+  std::optional<Task> task = task_sources_[pair.initiator](last);
   if (task && !stopping() && can_run(pair)) {
     if (budget_.fits(*task, cluster_.elapsed())) return runner_.start(std::move(*task));
     left_out_for_time_ = left_out_for_time_ || task->purpose == Purpose::planned;
@@ -79,7 +79,7 @@ void Dispatcher::continue_pair(Pair pair, const Attempt* last) {
   feed_->give_back(pair);
 }
 
-bool Dispatcher::skip(const Task& task, const std::string& reason, Outcome outcome) {
+bool Dispatcher::skip(const Task& task, const SkipReason& reason) {
   // There may be millions, and the other ranks must go on hearing from this one.
   if (skips_++ % 4096 == 0) take_message(Seconds{});
   if (ending_) return false;
@@ -87,13 +87,13 @@ bool Dispatcher::skip(const Task& task, const std::string& reason, Outcome outco
     left_out_for_time_ = true;
     return false;
   }
-  progress_.on_attempt(runner_.record_skip(task, reason, outcome));
+  progress_.on_attempt(runner_.record_skip(task, reason));
   return true;
 }
 
 void Dispatcher::close_devices() {
   if (!ending_) runner_.close_devices(usable_);
-  while (runner_.busy()) take_message(message_patience);
+  while (runner_.busy()) take_message(message_timeout);
 }
 
 // A launcher answers the death of one rank by signalling the rest, so a signal may be all that is
@@ -102,11 +102,11 @@ void Dispatcher::notice_signal() {
   const auto signal = signalled_ ? std::nullopt : cluster_.interruption();
   if (!signal) return;
   signalled_ = ending_ = true;
-  for (const Rank rank : cluster_.call_the_roll()) on_rank_lost(rank);
-  setbacks_.push_back("interrupted by " + *signal);
+  for (const Rank rank : cluster_.ping_ranks()) on_rank_lost(rank);
+  stop_reasons_.push_back("interrupted by " + *signal);
 }
 
-void Dispatcher::take_message(Seconds patience) {
+void Dispatcher::take_message(Seconds timeout) {
   notice_signal();
   if (signalled_ || budget_.spent(cluster_.elapsed())) return runner_.abandon(std::nullopt);
   progress_.update(cluster_.elapsed(), [&] {
@@ -116,7 +116,7 @@ void Dispatcher::take_message(Seconds patience) {
     }
     return pairs;
   });
-  std::optional<Delivery> delivery = cluster_.receive(patience);
+  std::optional<Delivery> delivery = cluster_.receive(timeout);
   if (!delivery) return;
   if (std::holds_alternative<RankLost>(delivery->message)) return on_rank_lost(delivery->from);
   runner_.on_message(std::move(delivery->message));
@@ -131,17 +131,18 @@ void Dispatcher::on_ended(const Runner::Ended& ended) {
     if (ended.attempt->outcome == Outcome::pass)
       longest_pass_ = std::max(longest_pass_, ended.attempt->seconds);
     for (const End end : both_ends) {
-      if (const auto trouble = watch_.observe(ended, end)) set_aside(pair[end], *trouble);
+      if (const auto problem = watch_.observe(ended, end)) set_aside(pair[end], *problem);
     }
     if (options_.stop_on_fault && ended.attempt->outcome == Outcome::fail && !ending_) {
       ending_ = true;
-      setbacks_.emplace_back("stopped at the first fault, as --stop-on-fault asks");
+      stop_reasons_.emplace_back("stopped at the first fault, as --stop-on-fault asks");
     }
   }
   const bool for_time = !ending_ && can_run(pair);
   if (ended.cut_off && for_time && ended.task.purpose == Purpose::planned) {
     cut_one_off_ = true;
-    const Attempt skip = runner_.record_skip(ended.task, std::string{cut_off_reason});
+    const Attempt skip = runner_.record_skip(
+        ended.task, {"still running when the time limit came", ReasonCode::time_limit});
     progress_.say(
         fmt::format("{} -> {} {}: {}", skip.initiator, skip.target, skip.case_name, skip.reason));
   }
@@ -152,10 +153,10 @@ void Dispatcher::on_rank_lost(Rank rank) {
   const auto host = std::ranges::find_if(
       fleet_.hosts, [&](const Host& each) { return std::ranges::count(each.ranks, rank) > 0; });
   const std::string what = fmt::format("rank {} on {} stopped answering", rank, host->name);
-  setbacks_.push_back(what);
+  stop_reasons_.push_back(what);
   journal_.record().lost_ranks.push_back({rank, host->name, now_utc()});
   // A user's command cannot be told that its peer has gone, and would keep its device.
-  ending_ = ending_ || options_.exec.has_value();
+  ending_ = ending_ || options_.command.has_value();
   for (DeviceIndex device = 0; device < usable_.size(); ++device) {
     if (fleet_.devices[device].rank == rank) set_aside(device, {.reason = what});
   }
@@ -163,13 +164,13 @@ void Dispatcher::on_rank_lost(Rank rank) {
   journal_.save_record();  // the launcher may kill this rank next
 }
 
-void Dispatcher::set_aside(DeviceIndex device, const DeviceTrouble& trouble) {
+void Dispatcher::set_aside(DeviceIndex device, const DeviceProblem& problem) {
   if (!usable_[device]) return;
   usable_[device] = false;
   if (feed_ != nullptr) feed_->withdraw(device);
   const std::string name = fleet_.devices[device].name.full();
-  journal_.set_aside(name, trouble);
-  progress_.say(fmt::format("{}: {}", name, trouble.reason));
+  journal_.set_aside(name, problem);
+  progress_.say(fmt::format("{}: {}", name, problem.reason));
 }
 
 bool Dispatcher::stopping() const {
@@ -178,19 +179,13 @@ bool Dispatcher::stopping() const {
 
 PairSet Dispatcher::usable_of(PairSet pairs) const {
   for (DeviceIndex device = 0; device < usable_.size(); ++device) {
-    for (DeviceIndex peer = 0; !usable_[device] && peer < usable_.size(); ++peer) {
-      pairs.erase({device, peer});
-      pairs.erase({peer, device});
-    }
+    if (!usable_[device]) pairs.erase_device(device);
   }
   return pairs;
 }
 
 std::string Dispatcher::what_cut_it_short() const {
-  constexpr std::size_t most_told = 4;
-  if (setbacks_.size() <= most_told + 1) return join(setbacks_, "; ");
-  return fmt::format("{}; and {} more", join(std::span{setbacks_}.first(most_told), "; "),
-                     setbacks_.size() - most_told);
+  return short_list(stop_reasons_, 4, "; ");
 }
 
 }  // namespace pairqual

@@ -4,9 +4,9 @@
 
 #include "harness/conductor/device_watch.hpp"
 #include "harness/conductor/progress.hpp"
-#include "harness/conductor/runner.hpp"
 #include "harness/conductor/time_budget.hpp"
-#include "matrix/pair_feed.hpp"
+#include "harness/runners/runner.hpp"
+#include "matrix/plan/pair_feed.hpp"
 
 namespace pairqual {
 
@@ -14,18 +14,18 @@ class Dispatcher {
  public:
   // Gives a pair's next task, having been told how the last one ended (null at first, and if it was
   // abandoned).
-  using Agenda = std::function<std::optional<Task>(const Attempt*)>;
+  using TaskSource = std::function<std::optional<Task>(const Attempt*)>;
 
-  Dispatcher(Cluster& cluster, const Fleet& fleet, const RunOptions& options, Runner& runner,
+  Dispatcher(Cluster& cluster, const Fleet& fleet, const PlanOptions& options, Runner& runner,
              Journal& journal, Progress& progress);
 
-  // Runs each pair's agenda until the feed is dry or the run is to end.
-  void run(PairFeed& feed, const std::function<Agenda(Pair)>& agenda_of);
+  // Runs each pair's tasks until the feed is dry or the run is to end.
+  void run(PairFeed& feed, const std::function<TaskSource(Pair)>& tasks_of);
   // Starts the tasks at once, with nothing else running, and waits for all. If the run is to end,
   // or has no time left for them, it starts none.
   void run_together(const std::vector<Task>& tasks);
   // Journals a task that is not to run. Gives false, and does not, if the run is to end.
-  bool skip(const Task& task, const std::string& reason, Outcome outcome = Outcome::skip);
+  bool skip(const Task& task, const SkipReason& reason);
   // After the last attempt.
   void close_devices();
 
@@ -49,14 +49,14 @@ class Dispatcher {
   void continue_pair(Pair pair, const Attempt* last);
   [[nodiscard]] bool only_slow_pairs_run() const;
   void notice_signal();
-  void take_message(Seconds patience);
+  void take_message(Seconds timeout);
   void on_ended(const Runner::Ended& ended);
   void on_rank_lost(Rank rank);
-  void set_aside(DeviceIndex device, const DeviceTrouble& trouble);
+  void set_aside(DeviceIndex device, const DeviceProblem& problem);
 
   Cluster& cluster_;
   const Fleet& fleet_;
-  const RunOptions& options_;
+  const PlanOptions& options_;
   Runner& runner_;
   Journal& journal_;
   Progress& progress_;
@@ -64,14 +64,14 @@ class Dispatcher {
   DeviceWatch watch_;
 
   std::vector<bool> usable_;
-  PairFeed* feed_ = nullptr;     // during run()
-  std::vector<Agenda> agendas_;  // of the pairs under way, by initiator
+  PairFeed* feed_ = nullptr;              // during run()
+  std::vector<TaskSource> task_sources_;  // of the pairs under way, by initiator
   std::optional<Seconds> last_ending_;
   Seconds longest_pass_{};
   std::uint64_t skips_ = 0;
 
   std::optional<Seconds> last_start_;
-  std::vector<std::string> setbacks_;
+  std::vector<std::string> stop_reasons_;
   bool ending_ = false;
   bool signalled_ = false;
   bool left_out_for_time_ = false;

@@ -2,22 +2,22 @@
 
 #include <algorithm>
 
-#include "matrix/load/follow_up.hpp"
+#include "matrix/speed/load_follow_ups.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr int most_follow_up_turns = 16;
+constexpr int max_follow_up_turns = 16;
 
 }  // namespace
 
-LoadRounds::LoadRounds(const RunOptions& options, Dispatcher& dispatcher, const Journal& journal)
+LoadRounds::LoadRounds(const PlanOptions& options, Dispatcher& dispatcher, const Journal& journal)
     : options_{options},
       dispatcher_{dispatcher},
       run_{journal.run()},
       index_of_{run_.record.plan.devices},
       passed_{run_.record.plan.devices.size()},
-      troubled_{passed_} {}
+      failing_{passed_} {}
 
 bool LoadRounds::run(std::uint32_t repetition) {
   // With nothing that can run, --duration would repeat only the skips.
@@ -30,7 +30,7 @@ bool LoadRounds::run(std::uint32_t repetition) {
 }
 
 void LoadRounds::run_follow_ups() {
-  for (int turn = 0; turn < most_follow_up_turns && !dispatcher_.stopping(); ++turn) {
+  for (int turn = 0; turn < max_follow_up_turns && !dispatcher_.stopping(); ++turn) {
     const std::size_t before = run_.attempts.size();
     const LoadFollowUps wanted = load_follow_ups(run_);
     for (const LoneCheck& lone : wanted.alone) {
@@ -53,7 +53,7 @@ bool LoadRounds::run_round(const LoadRound& round, Purpose purpose, std::uint32_
   for (const NamedPair& pair : round.pairs) {
     Task task = task_of(pair, round.case_name);
     task.purpose = purpose;
-    task.round = repetition;
+    task.repetition = repetition;
     task.load_round = next_number_;
     task.target_worker = senders_to[task.pair.target]++;
     (dispatcher_.can_run(task.pair) && !is_dead(task.pair) ? sending : left_out).push_back(task);
@@ -77,14 +77,14 @@ void LoadRounds::leave_out(const Task& task, const LoadRound& round) {
   if (round.pairs.size() == 1) {
     const bool gathers = options_.cases[task.case_index].load == Load::many_to_one;
     dispatcher_.skip(task,
-                     gathers ? "needs two devices that may send to a third"
-                             : "needs two pairs with no device in common",
-                     options_.cases_named ? Outcome::skip : Outcome::not_applicable);
+                     {.text = gathers ? "needs two devices that may send to a third"
+                                      : "needs two pairs with no device in common",
+                      .outcome = options_.cases_named ? Outcome::skip : Outcome::not_applicable});
   } else if (!dispatcher_.can_run(task.pair)) {
-    dispatcher_.skip(task, "one of its devices takes no further part");
+    dispatcher_.skip(task, {"one of its devices takes no further part"});
   } else {
-    dispatcher_.skip(task, is_dead(task.pair) ? "nothing passed on this path with no load"
-                                              : "too few pairs of its round work to make a load");
+    dispatcher_.skip(task, {is_dead(task.pair) ? "nothing passed on this path with no load"
+                                               : "too few pairs of its round work to make a load"});
   }
 }
 
@@ -98,13 +98,14 @@ void LoadRounds::read_journal() {
       next_number_ = std::max(next_number_, *attempt.load_round + 1);
       const auto index = options_.index_of_case(attempt.case_name);
       if (!index || attempt.purpose != Purpose::planned) continue;
-      Outcome& known = planned_outcomes_.try_emplace({attempt.round, *index, pair}, attempt.outcome)
-                           .first->second;
+      Outcome& known =
+          planned_outcomes_.try_emplace({attempt.repetition, *index, pair}, attempt.outcome)
+              .first->second;
       if (attempt.outcome != Outcome::skip) known = attempt.outcome;
     } else if (attempt.outcome == Outcome::pass) {
       passed_.insert(pair);
     } else if (attempt.outcome == Outcome::fail || attempt.outcome == Outcome::skip) {
-      troubled_.insert(pair);
+      failing_.insert(pair);
     }
   }
   attempts_read_ = run_.attempts.size();
@@ -117,11 +118,11 @@ Task LoadRounds::task_of(const NamedPair& pair, const std::string& case_name) co
 }
 
 bool LoadRounds::is_dead(Pair pair) const {
-  return !options_.exhaustive && troubled_.contains(pair) && !passed_.contains(pair);
+  return !options_.exhaustive && failing_.contains(pair) && !passed_.contains(pair);
 }
 
 bool LoadRounds::has_result(const Task& task) const {
-  const auto found = planned_outcomes_.find({task.round, task.case_index, task.pair});
+  const auto found = planned_outcomes_.find({task.repetition, task.case_index, task.pair});
   return found != planned_outcomes_.end() && found->second != Outcome::skip;
 }
 

@@ -8,7 +8,7 @@ namespace pairqual {
 
 class LoadRounds {
  public:
-  LoadRounds(const RunOptions& options, Dispatcher& dispatcher, const Journal& journal);
+  LoadRounds(const PlanOptions& options, Dispatcher& dispatcher, const Journal& journal);
 
   // Gives whether that repetition of the plan ran to its end. A round that the journal holds only
   // in part is run again in whole, since the rest alone would be a lighter load.
@@ -24,15 +24,15 @@ class LoadRounds {
   bool run_round(const LoadRound& round, Purpose purpose, std::uint32_t repetition);
   void leave_out(const Task& task, const LoadRound& round);
 
-  const RunOptions& options_;
+  const PlanOptions& options_;
   Dispatcher& dispatcher_;
   const StoredRun& run_;
   NamePositions index_of_;
 
   // What the first `attempts_read_` of the journal say.
   std::size_t attempts_read_ = 0;
-  PairSet passed_;    // with no load
-  PairSet troubled_;  // likewise: it failed, or was skipped for a known cause
+  PairSet passed_;   // with no load
+  PairSet failing_;  // likewise: it failed, or was skipped for a known cause
   std::map<std::tuple<std::uint32_t, std::size_t, Pair>, Outcome>
       planned_outcomes_;  // by repetition and case
   std::uint32_t next_number_ = 0;

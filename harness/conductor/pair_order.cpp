@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/conductor/time_budget.hpp"
-
 namespace pairqual {
 
 std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const StoredRun> history) {
@@ -18,8 +16,9 @@ std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const St
       const bool answered =
           attempt.outcome == Outcome::pass || attempt.outcome == Outcome::not_applicable;
       // A pair that uses up a whole job must not come first in every job.
-      const bool troubled = attempt.outcome == Outcome::fail || attempt.reason == cut_off_reason;
-      if (!troubled && !(answered && attempt.case_name == plan.cases.back())) continue;
+      const bool unhealthy =
+          attempt.outcome == Outcome::fail || attempt.reason_code == ReasonCode::time_limit;
+      if (!unhealthy && !(answered && attempt.case_name == plan.cases.back())) continue;
       const auto initiator = index_of.find(attempt.initiator);
       const auto target = index_of.find(attempt.target);
       if (!attempt.time || initiator == index_of.end() || target == index_of.end()) continue;

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "matrix/run_record.hpp"
+#include "matrix/records/run_record.hpp"
 
 namespace pairqual {
 

@@ -6,13 +6,13 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
-#include "reports/render/render.hpp"
+#include "reports/text/terminal.hpp"
 
 namespace pairqual {
 namespace {
 
 constexpr const char* clear_line = "\r\x1b[K";
-constexpr std::uint64_t most_failures_told = 50;
+constexpr std::uint64_t max_failures_told = 50;
 
 bool can_redraw(int descriptor) {
   const char* const terminal = std::getenv("TERM");
@@ -41,13 +41,13 @@ void Progress::say(const std::string& line) {
 void Progress::on_attempt(const Attempt& attempt) {
   ++(attempt.purpose == Purpose::planned ? done_ : follow_ups_);
   if (attempt.outcome != Outcome::fail) return;
-  if (++failed_ <= most_failures_told) {
+  if (++failed_ <= max_failures_told) {
     const std::string purpose =
         attempt.purpose == Purpose::planned ? "" : fmt::format(" ({})", name_of(attempt.purpose));
     say(fmt::format("failed: {} -> {} {}{}: {}", attempt.initiator, attempt.target,
                     attempt.case_name, purpose, attempt.reason));
   }
-  if (failed_ == most_failures_told)
+  if (failed_ == max_failures_told)
     say("further failures are only counted here; the report has them all");
 }
 
@@ -66,12 +66,8 @@ void Progress::update(Seconds elapsed, const std::function<std::vector<std::stri
         std::max(left, taken * static_cast<double>(planned_ - done_) / static_cast<double>(done_));
   }
   if (left >= Seconds{1}) line += fmt::format(", about {} left", format_duration(left));
-  std::vector<std::string> pairs = under_way();
-  if (constexpr std::size_t most = 4; pairs.size() > most) {
-    pairs[most] = fmt::format("{} more", pairs.size() - most);
-    pairs.resize(most + 1);
-  }
-  if (!pairs.empty()) line += "; now " + join(pairs, ", ");
+  const std::vector<std::string> pairs = under_way();
+  if (!pairs.empty()) line += "; now " + short_list(pairs);
   if (!terminal_) return say(line);
   line = printable((synthetic_ ? "[synthetic] " : "") + line);
   write(clear_line + line.substr(0, terminal_options(descriptor_).width - 1));

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/attempt.hpp"
+#include "matrix/records/attempt.hpp"
 
 namespace pairqual {
 

@@ -4,7 +4,7 @@
 
 namespace pairqual {
 
-TimeBudget::TimeBudget(const RunOptions& options) : longest_failure_(options.cases.size()) {
+TimeBudget::TimeBudget(const PlanOptions& options) : longest_failure_(options.cases.size()) {
   // Some time is kept for writing the reports.
   if (options.time_limit)
     end_ = *options.time_limit - std::clamp(*options.time_limit / 20, Seconds{0.25}, Seconds{10});

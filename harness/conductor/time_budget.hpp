@@ -1,16 +1,14 @@
 // --time-limit: what may still be started.
 #pragma once
 
-#include "harness/conductor/pair_agenda.hpp"
+#include "harness/runners/task.hpp"
+#include "harness/setup/plan_options.hpp"
 
 namespace pairqual {
 
-// The reason of the skip that records an attempt which the limit cut off.
-inline constexpr std::string_view cut_off_reason = "still running when the time limit came";
-
 class TimeBudget {
  public:
-  explicit TimeBudget(const RunOptions& options);
+  explicit TimeBudget(const PlanOptions& options);
 
   [[nodiscard]] bool limited() const { return end_.has_value(); }
   // When what is still running has to be given up.

@@ -6,9 +6,9 @@
 
 #include "base/text.hpp"
 #include "harness/inventory/versions.hpp"
-#include "matrix/device_name.hpp"
-#include "reports/import/csv_table.hpp"
-#include "reports/import/text_file.hpp"
+#include "matrix/topology/device_name.hpp"
+#include "reports/input/csv_table.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -72,12 +72,12 @@ void compare(const std::string& subject, const NamedTexts& versions,
                            "name its source with --version-file or --version-command"});
 }
 
-using Rows = std::vector<const Approval*>;
+using Approvals = std::vector<const Approval*>;
 
-std::uint64_t check_devices(const HostInventory& host, const Rows& rows, Complaints& found) {
+std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Complaints& found) {
   std::uint64_t compared = 0;
   for (const DeviceInventory& device : host.devices) {
-    Rows fitting = rows;
+    Approvals fitting = rows;
     std::erase_if(fitting, [&](const Approval* row) { return !fits(*row, device); });
     if (fitting.empty()) {
       found.push_back({Severity::warning,
@@ -147,7 +147,7 @@ std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const 
   std::vector<std::string> unchecked;
   for (const HostFacts& facts : hosts) {
     const HostInventory& host = facts.inventory;
-    std::map<std::string, Rows> by_component;
+    std::map<std::string, Approvals> by_component;
     for (const Approval& row : approvals) {
       if (matches(row.host, host.name)) by_component[key_of(row.component)].push_back(&row);
     }

@@ -11,6 +11,7 @@ namespace pairqual::doctor {
 struct MemoryNeeds {
   std::uint64_t quick_bytes = 0;
   std::uint64_t standard_bytes = 0;
+  bool pinned = true;
 };
 
 // Each port by itself: its state, GID, PCIe link and counters.

@@ -1,9 +1,11 @@
 // What `pairqual doctor` learns about each host, and what it finds wrong there.
 #pragma once
 
+#include <set>
+
 #include "harness/inventory/host_health.hpp"
 #include "harness/transport/result.hpp"
-#include "matrix/inventory.hpp"
+#include "matrix/records/inventory.hpp"
 
 namespace pairqual::doctor {
 
@@ -11,6 +13,7 @@ struct HostFacts {
   HostInventory inventory;                     // with the chosen devices
   std::string why_no_device;                   // if it should have one and has none at all
   std::map<std::string, Error> device_errors;  // by the device's full name
+  std::set<std::string> gid_named;             // the devices for which --gid-index chose
   std::vector<std::string> unread_versions;
   std::optional<std::uint64_t> available_memory_bytes;
   std::optional<HostHealth> health;  // absent if asking for it did not finish

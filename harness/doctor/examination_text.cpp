@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/versions.hpp"
+#include "matrix/topology/device_name.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/versions.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -32,11 +32,8 @@ std::vector<std::string> port_row(const DeviceInventory& device) {
 }
 
 // The port's first choice of GID, why it is that one, and the entries that cannot be used.
-std::string gid_text(const DeviceInventory& device, std::size_t width) {
+std::string gid_text(const DeviceInventory& device, bool named, std::size_t width) {
   std::vector<std::string> parts;
-  const bool named = std::ranges::any_of(device.rejected_gids, [](const RejectedGid& gid) {
-    return gid.reason.starts_with("--gid-index");
-  });
   if (device.gid_index) {
     parts.push_back(fmt::format("GID {}, {}: {}, {}", *device.gid_index, device.gid,
                                 device.gid_type,
@@ -71,7 +68,8 @@ std::string host_text(const HostFacts& host, std::size_t width) {
   Rows rows{{"PORT", "STATE", "LINK", "RATE", "MTU", "PCIE", "NUMA", "INTERFACE"}};
   for (const DeviceInventory& device : facts.devices) rows.push_back(port_row(device));
   text += aligned_rows("  ", rows);
-  for (const DeviceInventory& device : facts.devices) text += gid_text(device, width);
+  for (const DeviceInventory& device : facts.devices)
+    text += gid_text(device, host.gid_named.contains(device.name), width);
   return text;
 }
 
@@ -96,14 +94,8 @@ std::string versions_text(const std::vector<HostFacts>& hosts, std::size_t width
 }
 
 std::string complaint_text(const Complaint& complaint, std::size_t width) {
-  constexpr std::size_t most_names = 8;
-  std::vector<std::string> subjects = complaint.subjects;
-  if (subjects.size() > most_names) {
-    subjects.resize(most_names);
-    subjects.back() = fmt::format("and {} more", complaint.subjects.size() - most_names + 1);
-  }
   return paragraph(complaint.severity == Severity::problem ? "PROBLEM  " : "warning  ",
-                   join(subjects, ", ") + ": " + complaint.summary, width) +
+                   short_list(complaint.subjects, 7) + ": " + complaint.summary, width) +
          paragraph("  remedy ", complaint.remedy, width);
 }
 

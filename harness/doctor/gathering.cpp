@@ -1,7 +1,7 @@
 #include "harness/doctor/gathering.hpp"
 
-#include "harness/conductor/awaiting.hpp"
-#include "harness/conductor/device_choice.hpp"
+#include "harness/setup/device_choice.hpp"
+#include "harness/setup/rank_replies.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -24,10 +24,10 @@ void add_health(Cluster& cluster, const Fleet& fleet, const std::string& root,
 
 }  // namespace
 
-std::vector<HostFacts> gather_facts(Cluster& cluster, const RunOptions& options) {
+std::vector<HostFacts> gather_facts(Cluster& cluster, const FleetOptions& options) {
   Fleet fleet = find_hosts(cluster, options.survey, options.supervision);
   if (!fleet.all_ports().empty()) {
-    choose_devices(fleet, options);
+    choose_devices(fleet, options, {});
     describe_devices(cluster, fleet, options.survey.backend, options.gids);
   }
   // As for `run`, a list that names hosts may leave out one that has no device: a login node.
@@ -43,6 +43,7 @@ std::vector<HostFacts> gather_facts(Cluster& cluster, const RunOptions& options)
   for (const Device& device : fleet.devices) {
     HostFacts& host = hosts[device.host];
     host.inventory.devices.push_back(device.described.inventory);
+    if (device.port.gid_index) host.gid_named.insert(device.name.full());
     if (device.described.error) host.device_errors[device.name.full()] = *device.described.error;
   }
   add_health(cluster, fleet, options.survey.root, hosts);

@@ -11,9 +11,8 @@ namespace {
 
 void check_memlock(const HostFacts& host, const MemoryNeeds& needs, Complaints& found) {
   const std::optional<std::uint64_t> limit = host.health->memlock_bytes;
-  const bool pins = std::ranges::any_of(
-      host.inventory.devices, [](const DeviceInventory& device) { return device.driver != "sim"; });
-  if (!pins || !limit || *limit > needs.standard_bytes) return;
+  if (!needs.pinned || host.inventory.devices.empty() || !limit || *limit > needs.standard_bytes)
+    return;
   // Queues are pinned too, so a limit that only equals the buffers is too low.
   const bool fits_quick = *limit > needs.quick_bytes;
   found.push_back(

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 #include "harness/transport/counters.hpp"
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -34,7 +34,8 @@ void check_gid(const DeviceInventory& device, Complaints& found) {
   const auto warn = [&](const char* summary, const char* remedy) {
     found.push_back({Severity::warning, Check::gid, {device.name}, summary, remedy});
   };
-  if (device.gid_type.ends_with("link-local")) {
+  if (device.gid_type == name_of(AddressKind::roce_v2_ipv4_link_local) ||
+      device.gid_type == name_of(AddressKind::roce_v2_ipv6_link_local)) {
     warn("its GID is link-local, which no router forwards",
          "give its interface a routable IP address, or name such an entry with --gid-index");
   } else if (device.gid_type == name_of(AddressKind::roce_v1)) {
@@ -47,8 +48,7 @@ void check_pcie(const DeviceInventory& device, Complaints& found) {
   if (!device.pcie) return;
   const PcieLink& link = *device.pcie;
   if (link.width >= link.max_width && link.speed_gts >= link.max_speed_gts) return;
-  const double payload_share = link.speed_gts <= 5 ? 8.0 / 10 : 128.0 / 130;
-  const double gbps = link.speed_gts * link.width * payload_share;
+  const double gbps = pcie_gbps(link.speed_gts, link.width);
   const bool limits_port = device.rate_gbps && gbps < *device.rate_gbps;
   std::string summary = fmt::format("PCIe runs at x{} and {} GT/s, of the card's x{} and {} GT/s",
                                     link.width, link.speed_gts, link.max_width, link.max_speed_gts);

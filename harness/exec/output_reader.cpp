@@ -9,14 +9,14 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "reports/import/test_results.hpp"
+#include "reports/input/test_results.hpp"
 
 namespace pairqual {
 namespace {
 
 constexpr std::size_t kept_at_each_end = 64_KiB;
 constexpr std::size_t longest_line = 16_KiB;
-constexpr std::size_t most_sub_cases = 10000;
+constexpr std::size_t max_sub_cases = 10000;
 
 bool holds(std::string_view line, std::string_view part) {
   return line.find(part) != std::string_view::npos;
@@ -114,7 +114,7 @@ void OutputReader::read_line(const std::string& line) {
 
 void OutputReader::read_test_marks(const std::string& line) {
   if (const auto name = test_after(line, "[ RUN      ] ");
-      name && unfinished_.size() < most_sub_cases)
+      name && unfinished_.size() < max_sub_cases)
     ++unfinished_[*name];
   for (const auto& [mark, outcome] : {std::pair{"[       OK ] ", Outcome::pass},
                                       {"[  SKIPPED ] ", Outcome::skip},
@@ -130,7 +130,7 @@ void OutputReader::read_test_marks(const std::string& line) {
 void OutputReader::note(SubCase result) {
   if (result.outcome == Outcome::fail) keep_first(found_.failed, result.name + " failed");
   if (badness(result.outcome) == 1) keep_first(found_.skipped, result.name + " was skipped");
-  if (position_.size() == most_sub_cases && !position_.contains(result.name)) return;
+  if (position_.size() == max_sub_cases && !position_.contains(result.name)) return;
   const auto [entry, added] = position_.try_emplace(result.name, found_.sub_cases.size());
   if (added) return found_.sub_cases.push_back(std::move(result));
   // A results file is read last, and has the better message.

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "harness/exec/line_pattern.hpp"
-#include "harness/exec/protocol.hpp"
+#include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {
 

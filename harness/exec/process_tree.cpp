@@ -12,7 +12,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "harness/exec/protocol.hpp"
+#include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {
 namespace {
@@ -54,7 +54,7 @@ std::uint64_t end_descendants(Seconds grace) {
   const auto begun = std::chrono::steady_clock::now();
   for (bool first = true; reap(); first = false) {
     const Seconds waited = std::chrono::steady_clock::now() - begun;
-    if (waited > grace + keeper_grace) return descendants().size();
+    if (waited > grace + exit_grace) return descendants().size();
     // SIGKILL is repeated, since a process may start another just before it dies.
     if (first || waited >= grace) {
       for (const pid_t id : descendants()) kill(id, waited >= grace ? SIGKILL : SIGTERM);

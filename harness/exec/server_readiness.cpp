@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/exec/line_pattern.hpp"
-#include "harness/exec/protocol.hpp"
+#include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {
 

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/system/interfaces.hpp"
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {

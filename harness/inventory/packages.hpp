@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "matrix/inventory.hpp"
+#include "matrix/records/inventory.hpp"
 
 namespace pairqual {
 

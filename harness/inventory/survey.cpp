@@ -6,6 +6,7 @@
 #include "harness/inventory/libraries.hpp"
 #include "harness/inventory/memory.hpp"
 #include "harness/inventory/packages.hpp"
+#include "harness/system/proc_files.hpp"
 
 namespace pairqual {
 namespace {
@@ -24,17 +25,22 @@ std::string operating_system() {
 
 HostSurvey survey_host(const SurveyRequest& request) {
   if (request.health_of) return {.health = read_host_health(request.root, *request.health_of)};
-  HostSurvey survey{.ports = list_ports(request.backend, request.sim_devices),
-                    .available_memory_bytes = available_memory("/")};
+  HostSurvey survey{.available_memory_bytes = available_memory("/")};
+  std::vector<std::uint64_t> drivers;
+  if (!request.backend.empty()) {
+    const Backend& backend = backend_named(request.backend);
+    survey.ports = backend.list_ports(request.sim_devices);
+    drivers = backend.driver_addresses();
+  }
   HostInventory& host = survey.host;
   host.kernel = read_first_line("/proc/sys/kernel/osrelease").value_or(unknown_fact);
-  host.boot_id = read_first_line("/proc/sys/kernel/random/boot_id").value_or(unknown_fact);
+  host.boot_id = boot_id().value_or(unknown_fact);
   host.os = operating_system();
   host.environment = recorded_environment();
   FoundVersions found = find_versions(request.root, request.versions, host.environment);
   survey.unread_versions = std::move(found.unread);
   host.versions = std::move(found.versions);
-  host.versions.merge(verbs_library_versions(request.backend == Backend::verbs));
+  host.versions.merge(library_versions(drivers));
   host.versions["pairqual"] = pairqual_version();
   host.versions["pairqual_commit"] = pairqual_commit();
   add_packages(host);

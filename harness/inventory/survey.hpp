@@ -1,14 +1,14 @@
 // What a host has: its versions, its memory and the names of its ports. No device is opened.
 #pragma once
 
+#include "harness/backends/backends.hpp"
 #include "harness/inventory/host_health.hpp"
 #include "harness/inventory/versions.hpp"
-#include "harness/transport/backend.hpp"
 
 namespace pairqual {
 
 struct SurveyRequest {
-  Backend backend = Backend::verbs;
+  std::string backend{all_backends().front()->name};  // empty: no ports are listed
   std::uint32_t sim_devices = 4;
   std::string root = "/";  // of vendors' version files, counters and network settings
   VersionSources versions;

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "harness/inventory/libraries.hpp"
 #include "harness/system/captured_command.hpp"
-#include "matrix/inventory.hpp"
+#include "matrix/records/inventory.hpp"
 
 namespace pairqual {
 namespace {

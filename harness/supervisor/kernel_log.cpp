@@ -21,19 +21,19 @@ void KernelLog::skip_to_now() {
 }
 
 void KernelLog::add_to(EndEvidence& evidence, std::span<const std::string> subjects) {
-  constexpr std::size_t most_lines = 50;
-  constexpr int most_records = 10000;
+  constexpr std::size_t max_lines = 50;
+  constexpr int max_records = 10000;
   if (!log_) {
     evidence.unavailable["kernel_log"] = "/dev/kmsg: " + error_text(error_);
     return;
   }
   std::array<char, 8192> record;
-  for (int count = 0; count < most_records; ++count) {
+  for (int count = 0; count < max_records; ++count) {
     const ssize_t length = read(log_.get(), record.data(), record.size());
     if (length < 0 && errno == EPIPE) continue;  // the kernel overwrote some
     if (length <= 0) return;
     auto line = driver_line({record.data(), static_cast<std::size_t>(length)}, subjects);
-    if (line && evidence.kernel_log.size() < most_lines) {
+    if (line && evidence.kernel_log.size() < max_lines) {
       evidence.kernel_log.push_back(std::move(*line));
     } else if (line) {
       ++evidence.kernel_log_omitted;

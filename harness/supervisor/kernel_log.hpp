@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "reports/evidence.hpp"
+#include "matrix/records/evidence.hpp"
 
 namespace pairqual {
 

@@ -13,6 +13,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "harness/supervisor/mpi_network.hpp"
+#include "harness/system/launcher.hpp"
 
 namespace pairqual {
 
@@ -41,24 +42,9 @@ bool has_ended(MPI_Request& request) {
   return ended != 0;
 }
 
-std::optional<std::uint64_t> number_in(const char* variable) {
-  const char* const value = std::getenv(variable);
-  return value == nullptr ? std::nullopt : to_number(value);
-}
-
-// How many ranks the launcher says that it started.
-std::optional<std::uint64_t> launched_ranks() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const auto ranks = number_in(variable)) return ranks;
-  }
-  return std::nullopt;
-}
-
 // MPI_Init would end the process with exit 1, which is the code of a failed device.
 void refuse_unconnected_tasks(std::uint64_t tasks) {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_SIZE"}) {
-    if (std::getenv(variable) != nullptr) return;
-  }
+  if (under_a_launcher()) return;
   throw EnvironmentError(
       fmt::format("srun started {} tasks with no way to reach each other. Use srun --mpi=pmix, or "
                   "mpirun inside the allocation",
@@ -90,10 +76,9 @@ class Deadline {
 
 MpiJob::MpiJob() {
   const auto launched = launched_ranks();
-  if (launched ? *launched <= 1 : std::getenv("PMIX_RANK") == nullptr) return;
+  if (launched ? *launched <= 1 : !under_a_launcher()) return;
   if (launched) refuse_unconnected_tasks(*launched);
-  shared_devices_ =
-      keep_mpi_off_rdma_devices(launched && launched == number_in("OMPI_COMM_WORLD_LOCAL_SIZE"));
+  shared_devices_ = keep_mpi_off_rdma_devices(all_ranks_are_on_this_host());
   const Deadline deadline{init_seconds, "pairqual: not every rank reached MPI_Init in time\n",
                           static_cast<int>(ExitCode::incomplete)};
   if (MPI_Init(nullptr, nullptr) != MPI_SUCCESS) throw EnvironmentError("MPI_Init failed");

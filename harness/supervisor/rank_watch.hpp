@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "harness/supervisor/rank_messages.hpp"
+#include "harness/protocol/rank_messages.hpp"
 
 namespace pairqual {
 

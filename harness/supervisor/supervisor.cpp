@@ -8,6 +8,7 @@
 
 #include "base/json.hpp"
 #include "harness/inventory/build_info.hpp"
+#include "harness/system/proc_files.hpp"
 #include "harness/system/stop_signals.hpp"
 
 namespace pairqual {
@@ -19,7 +20,7 @@ constexpr Seconds survey_deadline = 60s;
 // The conductor also writes files and works out findings, so it may be silent for longer.
 constexpr int conductors_allowance = 6;
 // A launcher leaves about a second between its signal and its kill.
-constexpr Seconds roll_call_deadline = 350ms;
+constexpr Seconds ping_timeout = 350ms;
 
 std::string own_host_name() {
   std::array<char, 256> name{};
@@ -41,7 +42,7 @@ Supervisor::Supervisor(const std::string& host_name) {
   catch_stop_signals();
   send(conductor_rank,
        Hello{.host = host_name.empty() ? own_host_name() : host_name,
-             .boot_id = read_first_line("/proc/sys/kernel/random/boot_id").value_or(unknown_fact),
+             .boot_id = boot_id().value_or(unknown_fact),
              .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
              .mpi_library = MpiJob::library_version(),
              .shared_devices = job_.shared_devices(),
@@ -89,11 +90,11 @@ void Supervisor::send(Rank to, RankMessage message) {
   if (!watch_.is_lost(to)) job_.send(to, encode(message));
 }
 
-std::optional<Delivery> Supervisor::receive(Seconds patience) {
+std::optional<Delivery> Supervisor::receive(Seconds timeout) {
   const Clock::time_point begun = Clock::now();
   while (inbox_.empty()) {
     const bool happened = pump();
-    const Seconds left = patience - (Clock::now() - begun);
+    const Seconds left = timeout - (Clock::now() - begun);
     if (!inbox_.empty()) break;
     if (left <= 0s || interruption()) return std::nullopt;
     if (!happened && to_self_.empty()) wait(left);
@@ -107,13 +108,13 @@ std::optional<std::string> Supervisor::interruption() const {
   return stop_signal();
 }
 
-std::vector<Rank> Supervisor::call_the_roll() {
-  for (const Rank rank : watch_.watched()) send(rank, RollCall{});
+std::vector<Rank> Supervisor::ping_ranks() {
+  for (const Rank rank : watch_.watched()) send(rank, Ping{});
   const auto all_answered = [&] {
     pump();
     return watch_.unanswered().empty();
   };
-  sleep_until(all_answered, roll_call_deadline);
+  sleep_until(all_answered, ping_timeout);
   std::vector<Rank> absent = watch_.unanswered();
   // A loss that was noticed and not yet taken would go unread from here on.
   std::erase_if(inbox_, [&](const Delivery& delivery) {
@@ -130,12 +131,12 @@ void Supervisor::stop_workers() {
   const auto all_gone = [&] {
     bool gone = true;
     for (auto& entry : slots_) gone = entry.second.shut_down() && gone;
-    for (auto& entry : keepers_) gone = entry.second->shut_down() && gone;
+    for (auto& entry : commands_) gone = entry.second->shut_down() && gone;
     return gone;
   };
   sleep_until(all_gone, interruption() ? 0.15s : 2s);
   slots_.clear();
-  keepers_.clear();
+  commands_.clear();
   locks_.release();
 }
 
@@ -150,7 +151,7 @@ bool Supervisor::pump() {
     happened = true;
   }
   for (auto& entry : slots_) happened = entry.second.tick() || happened;
-  happened = pump_keepers() || happened;
+  happened = pump_commands() || happened;
   if (const auto result = survey_ ? survey_->poll() : std::nullopt) finish_survey(*result);
   for (RankMessage& message : std::exchange(to_self_, {}))
     deliver({job_.rank(), std::move(message)});
@@ -159,37 +160,38 @@ bool Supervisor::pump() {
   return happened;
 }
 
-bool Supervisor::pump_keepers() {
+bool Supervisor::pump_commands() {
   bool happened = false;
-  for (auto next = keepers_.begin(); next != keepers_.end();) {
+  for (auto next = commands_.begin(); next != commands_.end();) {
     const auto entry = next++;
     while (auto report = entry->second->receive()) {
-      const bool last = report->stage == KeeperReport::Stage::finished;
-      send(conductor_rank, FromKeeper{entry->first.first, entry->first.second, std::move(*report)});
+      const bool last = report->stage == CommandReport::Stage::finished;
+      send(conductor_rank,
+           FromMonitor{entry->first.first, entry->first.second, std::move(*report)});
       happened = true;
       if (!last) continue;
-      leaving_keepers_.push_back(std::move(keepers_.extract(entry).mapped()));
+      leaving_commands_.push_back(std::move(commands_.extract(entry).mapped()));
       break;
     }
   }
-  std::erase_if(leaving_keepers_, [](const auto& keeper) { return keeper->shut_down(); });
+  std::erase_if(leaving_commands_, [](const auto& monitor) { return monitor->shut_down(); });
   return happened;
 }
 
-void Supervisor::wait(Seconds patience) {
-  patience = std::min<Seconds>(patience, 50ms);
+void Supervisor::wait(Seconds timeout) {
+  timeout = std::min<Seconds>(timeout, 50ms);
   // MPI has no descriptor to sleep on, so it is polled: soon after activity, then ever less often.
   if (size() > 1)
-    patience =
-        std::min(patience, std::clamp<Seconds>((Clock::now() - last_activity_) / 4, 200us, 10ms));
+    timeout =
+        std::min(timeout, std::clamp<Seconds>((Clock::now() - last_activity_) / 4, 200us, 10ms));
   std::vector<pollfd> descriptors;
-  for (const auto& entry : slots_) entry.second.prepare_wait(descriptors, patience);
-  for (const auto& entry : keepers_) descriptors.push_back(entry.second->wanted_events());
+  for (const auto& entry : slots_) entry.second.prepare_wait(descriptors, timeout);
+  for (const auto& entry : commands_) descriptors.push_back(entry.second->wanted_events());
   if (survey_) {
     descriptors.push_back(survey_->wanted_events());
-    patience = std::min(patience, survey_->patience());
+    timeout = std::min(timeout, survey_->timeout());
   }
-  wait_for_events(descriptors, patience);
+  wait_for_events(descriptors, timeout);
 }
 
 void Supervisor::deliver(Delivery delivery) {
@@ -197,18 +199,18 @@ void Supervisor::deliver(Delivery delivery) {
     on_worker_order(std::move(*order));
   } else if (const auto* const settings = std::get_if<SupervisionSettings>(&delivery.message)) {
     settings_ = *settings;
-  } else if (std::holds_alternative<RollCall>(delivery.message)) {
+  } else if (std::holds_alternative<Ping>(delivery.message)) {
     watch_.hear_answer(delivery.from);
-    if (job_.rank() != conductor_rank) send(conductor_rank, RollCall{});
+    if (job_.rank() != conductor_rank) send(conductor_rank, Ping{});
   } else if (std::holds_alternative<Leaving>(delivery.message)) {
     watch_.hear_leaving(delivery.from, elapsed());
   } else if (const auto* const wanted = std::get_if<LockRequest>(&delivery.message)) {
     send(conductor_rank, LockReply{locks_.try_lock(wanted->devices)});
-  } else if (const auto* const command = std::get_if<ToKeeper>(&delivery.message)) {
+  } else if (const auto* const command = std::get_if<ToMonitor>(&delivery.message)) {
     const std::pair key{command->serial, command->end};
     if (std::holds_alternative<CommandOrder>(command->order))
-      keepers_[key] = std::make_unique<KeeperProcess>();
-    if (keepers_.contains(key)) keepers_[key]->send(command->order);
+      commands_[key] = std::make_unique<CommandProcess>();
+    if (commands_.contains(key)) commands_[key]->send(command->order);
   } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
     survey_ = std::make_unique<CapturedCommand>(
         Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json(*request)}},

@@ -6,8 +6,8 @@
 #include <deque>
 
 #include "base/errors.hpp"
-#include "harness/queue/device_locks.hpp"
-#include "harness/supervisor/keeper_process.hpp"
+#include "harness/access/device_locks.hpp"
+#include "harness/supervisor/command_process.hpp"
 #include "harness/supervisor/mpi_job.hpp"
 #include "harness/supervisor/rank_watch.hpp"
 #include "harness/supervisor/worker_slot.hpp"
@@ -24,20 +24,20 @@ class Supervisor final : public Cluster {
 
   [[nodiscard]] Rank size() const override { return job_.size(); }
   void send(Rank to, RankMessage message) override;
-  std::optional<Delivery> receive(Seconds patience) override;
+  std::optional<Delivery> receive(Seconds timeout) override;
   [[nodiscard]] Seconds elapsed() const override { return Clock::now() - started_; }
   [[nodiscard]] std::optional<std::string> interruption() const override;
-  std::vector<Rank> call_the_roll() override;
+  std::vector<Rank> ping_ranks() override;
   void stop_workers() override;
 
  private:
   ExitCode serve();
   void dismiss(ExitCode code);
   bool pump();
-  void wait(Seconds patience);
+  void wait(Seconds timeout);
   void deliver(Delivery delivery);
   void on_worker_order(ToWorker message);
-  bool pump_keepers();
+  bool pump_commands();
   void finish_survey(const CommandResult& result);
   void watch_ranks();
   void report_lost(const std::vector<Rank>& ranks);
@@ -48,8 +48,8 @@ class Supervisor final : public Cluster {
   std::map<std::uint32_t, WorkerSlot> slots_;
   // A peer on another rank may write to a worker before the conductor's PortSpec has come.
   std::map<std::uint32_t, std::vector<Order>> early_orders_;
-  std::map<std::pair<std::uint64_t, End>, std::unique_ptr<KeeperProcess>> keepers_;
-  std::vector<std::unique_ptr<KeeperProcess>> leaving_keepers_;
+  std::map<std::pair<std::uint64_t, End>, std::unique_ptr<CommandProcess>> commands_;
+  std::vector<std::unique_ptr<CommandProcess>> leaving_commands_;
   DeviceLocks locks_;
   std::unique_ptr<CapturedCommand> survey_;
   std::deque<RankMessage> to_self_;

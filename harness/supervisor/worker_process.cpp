@@ -48,10 +48,10 @@ void WorkerProcess::restart_watch() {
   starved_before_.reset();
 }
 
-std::optional<Trouble> WorkerProcess::watch(Seconds hang_timeout) {
+std::optional<StopCause> WorkerProcess::watch(Seconds hang_timeout) {
   if (channel_->closed()) {
     if (const auto status = process_->exit_status()) {
-      return trouble(FaultKind::crash, "ended with " + status->text());
+      return stop_cause(FaultKind::crash, "ended with " + status->text());
     }
   }
   if (const std::uint64_t beat = ledger().beat; std::exchange(last_beat_, beat) != beat)
@@ -68,15 +68,15 @@ std::optional<Trouble> WorkerProcess::watch(Seconds hang_timeout) {
   const Seconds starved = process_->time_kept_from_cpu();
   if (!starved_before_) starved_before_ = starved;
   if (silence - (starved - *starved_before_) < allowed) return std::nullopt;
-  return trouble(FaultKind::hang, "gave no sign of life for " + format_duration(silence));
+  return stop_cause(FaultKind::hang, "gave no sign of life for " + format_duration(silence));
 }
 
-Trouble WorkerProcess::trouble(FaultKind kind, const std::string& what) const {
+StopCause WorkerProcess::stop_cause(FaultKind kind, const std::string& what) const {
   if (ledger().beat == 0) {
-    return {.local = true,
-            .obstacle =
-                environment_error("a worker did not start: it " + what,
-                                  "check that the program and its libraries load on that host")};
+    return {
+        .local = true,
+        .error = environment_error("a worker did not start: it " + what,
+                                   "check that the program and its libraries load on that host")};
   }
   const std::string call{name_of(ledger().call.load())};
   return {.fault = Fault{.kind = kind,

@@ -1,11 +1,11 @@
 // One worker process, its ledger, and the watch on its heartbeat.
 #pragma once
 
+#include "harness/protocol/worker_messages.hpp"
 #include "harness/system/awake_timer.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/child_process.hpp"
 #include "harness/worker/ledger.hpp"
-#include "harness/worker/protocol.hpp"
 
 namespace pairqual {
 
@@ -19,7 +19,7 @@ class WorkerProcess {
 
   // A crash or a hang, once there is one. Call it regularly while the worker has work, and only
   // after receive() has given nothing.
-  std::optional<Trouble> watch(Seconds hang_timeout);
+  std::optional<StopCause> watch(Seconds hang_timeout);
   void restart_watch();
 
   void kill();
@@ -33,7 +33,7 @@ class WorkerProcess {
   [[nodiscard]] const Channel& channel() const { return *channel_; }
 
  private:
-  [[nodiscard]] Trouble trouble(FaultKind kind, const std::string& what) const;
+  [[nodiscard]] StopCause stop_cause(FaultKind kind, const std::string& what) const;
 
   SharedLedger ledger_ = SharedLedger::create();
   std::optional<Channel> channel_;

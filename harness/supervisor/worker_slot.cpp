@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 std::optional<std::uint64_t> serial_of(const Order& order) {
   if (const auto* const mail = std::get_if<PeerMail>(&order)) return mail->serial;
   if (const auto* const signal = std::get_if<AttemptSignal>(&order)) return signal->serial;
-  if (const auto* const cue = std::get_if<RoundCue>(&order)) return cue->serial;
+  if (const auto* const phase = std::get_if<PhaseMessage>(&order)) return phase->serial;
   return std::nullopt;
 }
 
@@ -81,7 +81,7 @@ void WorkerSlot::start_waiting_order() {
   } catch (const EnvironmentError& error) {
     const Error cause =
         environment_error(error.what(), "check the limits on processes, open files and memory");
-    return give_up(order, {.local = true, .obstacle = cause}, false);
+    return give_up(order, {.local = true, .error = cause}, false);
   }
   worker_->restart_watch();
   worker_->send(order);
@@ -97,19 +97,19 @@ void WorkerSlot::start_waiting_order() {
   for (Order& early : std::exchange(early_, {})) this->order(std::move(early));
 }
 
-void WorkerSlot::give_up(const Order& order, Trouble trouble, bool unkillable) {
+void WorkerSlot::give_up(const Order& order, StopCause stop_cause, bool unkillable) {
   if (const auto* const assignment = std::get_if<Assignment>(&order)) {
     last_serial_ = assignment->serial;
-    if (trouble.fault) trouble.fault->end = assignment->end;
+    if (stop_cause.fault) stop_cause.fault->end = assignment->end;
     return outlets_.to_conductor(EndReport{.serial = assignment->serial,
                                            .end = assignment->end,
-                                           .trouble = std::move(trouble),
+                                           .stop_cause = std::move(stop_cause),
                                            .halted = true,
                                            .unkillable = unkillable});
   }
-  if (trouble.obstacle) return outlets_.to_conductor(DeviceReply{.error = trouble.obstacle});
+  if (stop_cause.error) return outlets_.to_conductor(DeviceReply{.error = stop_cause.error});
   outlets_.to_conductor(
-      DeviceReply{.error = Error{trouble.fault->summary}, .lost = trouble.fault->kind});
+      DeviceReply{.error = Error{stop_cause.fault->summary}, .lost = stop_cause.fault->kind});
 }
 
 bool WorkerSlot::tick() {
@@ -122,7 +122,7 @@ bool WorkerSlot::tick() {
     on_reply(std::move(*reply));
   }
   if (device_order_ || (attempt_ && !attempt_->lost && !attempt_->ending)) {
-    if (auto trouble = worker_->watch(settings_.hang_timeout)) on_loss(std::move(*trouble));
+    if (auto stop_cause = worker_->watch(settings_.hang_timeout)) on_loss(std::move(*stop_cause));
   }
   if (attempt_ && attempt_->collector) {
     if (const auto result = attempt_->collector->poll()) {
@@ -149,7 +149,7 @@ void WorkerSlot::on_reply(Reply reply) {
   if (!attempt_ || attempt_->lost) return;
   if (auto* const mail = std::get_if<PeerMail>(&reply))
     return outlets_.to_peer(attempt_->peer, std::move(*mail));
-  if (std::holds_alternative<RoundCue>(reply)) return outlets_.to_conductor(std::move(reply));
+  if (std::holds_alternative<PhaseMessage>(reply)) return outlets_.to_conductor(std::move(reply));
   attempt_->report = std::get<EndReport>(std::move(reply));
   const Stage stage = attempt_->report.stage;
   attempt_->ending = stage == Stage::finished && attempt_->report.halted;
@@ -158,25 +158,25 @@ void WorkerSlot::on_reply(Reply reply) {
   if (stage == Stage::finished) attempt_.reset();
 }
 
-void WorkerSlot::on_loss(Trouble trouble) {
+void WorkerSlot::on_loss(StopCause stop_cause) {
   if (device_order_) {
     worker_->kill();
-    return give_up(*std::exchange(device_order_, std::nullopt), std::move(trouble), false);
+    return give_up(*std::exchange(device_order_, std::nullopt), std::move(stop_cause), false);
   }
   EndReport& latest = attempt_->report;
   const Ledger& ledger = worker_->ledger();
   const bool began = ledger.serial == latest.serial;
   const bool was_holding = latest.halted && latest.stage >= Stage::holding;
-  if (trouble.fault) {
-    trouble.fault->end = latest.end;
-    if (!began) trouble.fault->phase = Phase::open;
+  if (stop_cause.fault) {
+    stop_cause.fault->end = latest.end;
+    if (!began) stop_cause.fault->phase = Phase::open;
   }
   if (!latest.halted) {
     if (began) read_queues(ledger, latest.evidence);
     if (began) latest.steps = read_steps(ledger);
-    latest.trouble = std::move(trouble);
-  } else if (trouble.fault) {
-    latest.consequences.push_back(*trouble.fault);
+    latest.stop_cause = std::move(stop_cause);
+  } else if (stop_cause.fault) {
+    latest.consequences.push_back(*stop_cause.fault);
   }
   if (!was_holding)
     latest.evidence.unavailable["device_state"] =
@@ -210,15 +210,15 @@ void WorkerSlot::report(Stage stage) {
   outlets_.to_conductor(std::move(sent));
 }
 
-void WorkerSlot::prepare_wait(std::vector<pollfd>& descriptors, Seconds& patience) const {
+void WorkerSlot::prepare_wait(std::vector<pollfd>& descriptors, Seconds& timeout) const {
   if (!worker_) return;
   descriptors.push_back(worker_->channel().wanted_events());
   const bool dying =
       worker_->killed() || (worker_->channel().closed() && !(attempt_ && attempt_->lost));
-  if (dying && (waiting_ || attempt_ || device_order_)) patience = std::min<Seconds>(patience, 2ms);
+  if (dying && (waiting_ || attempt_ || device_order_)) timeout = std::min<Seconds>(timeout, 2ms);
   if (attempt_ && attempt_->collector) {
     descriptors.push_back(attempt_->collector->wanted_events());
-    patience = std::min(patience, attempt_->collector->patience());
+    timeout = std::min(timeout, attempt_->collector->timeout());
   }
 }
 

@@ -1,11 +1,11 @@
 // The place of one worker: starts it when there is work, speaks for it when it hangs or crashes,
-// and replaces it after any trouble.
+// and replaces it after any fault or error.
 #pragma once
 
 #include <functional>
 
+#include "harness/protocol/rank_messages.hpp"
 #include "harness/supervisor/kernel_log.hpp"
-#include "harness/supervisor/rank_messages.hpp"
 #include "harness/supervisor/worker_process.hpp"
 #include "harness/system/captured_command.hpp"
 
@@ -25,8 +25,8 @@ class WorkerSlot {
   // Never waits. Gives whether anything happened.
   bool tick();
 
-  // Adds what to wait on, and shortens `patience` if something is due that no descriptor shows.
-  void prepare_wait(std::vector<pollfd>& descriptors, Seconds& patience) const;
+  // Adds what to wait on, and shortens `timeout` if something is due that no descriptor shows.
+  void prepare_wait(std::vector<pollfd>& descriptors, Seconds& timeout) const;
   // Kills the worker. Gives whether it has gone.
   bool shut_down();
 
@@ -43,9 +43,9 @@ class WorkerSlot {
 
   void on_signal(const AttemptSignal& signal);
   void start_waiting_order();
-  void give_up(const Order& order, Trouble trouble, bool unkillable);
+  void give_up(const Order& order, StopCause stop_cause, bool unkillable);
   void on_reply(Reply reply);
-  void on_loss(Trouble trouble);
+  void on_loss(StopCause stop_cause);
   void end_attempt_once_worker_is_gone();
   void report(Stage stage);
 

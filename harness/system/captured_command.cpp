@@ -1,6 +1,5 @@
 #include "harness/system/captured_command.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,12 +12,8 @@ namespace pairqual {
 
 CapturedCommand::CapturedCommand(Launch launch, CommandLimits limits) : limits_{limits} {
   try {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw EnvironmentError("pipe: " + error_text(errno));
-    pipe_ = FileDescriptor{ends[0]};
-    const FileDescriptor theirs{ends[1]};
-    if (fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
-      throw EnvironmentError("fcntl: " + error_text(errno));
+    auto [ours, theirs] = output_pipe();
+    pipe_ = std::move(ours);
     launch.descriptors[STDOUT_FILENO] = theirs.get();
     if (limits.with_standard_error) launch.descriptors[STDERR_FILENO] = theirs.get();
     process_.emplace(launch);
@@ -46,7 +41,7 @@ CommandResult CapturedCommand::wait() {
   while (true) {
     if (auto result = poll()) return *result;
     pollfd events = wanted_events();
-    wait_for_events({&events, 1}, patience());
+    wait_for_events({&events, 1}, timeout());
   }
 }
 

@@ -35,7 +35,7 @@ class CapturedCommand {
   CommandResult wait();
   [[nodiscard]] pollfd wanted_events() const { return {pipe_.get(), POLLIN, 0}; }
   // How soon to poll again: its end comes just after its output's, and wakes nobody.
-  [[nodiscard]] Seconds patience() const { return Seconds{pipe_ ? 0.05 : 0.002}; }
+  [[nodiscard]] Seconds timeout() const { return Seconds{pipe_ ? 0.05 : 0.002}; }
 
  private:
   void read_output();

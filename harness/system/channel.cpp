@@ -1,6 +1,8 @@
 #include "harness/system/channel.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -62,9 +64,18 @@ std::pair<FileDescriptor, FileDescriptor> socket_pair() {
   return {FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
 }
 
-void wait_for_events(std::span<pollfd> descriptors, Seconds patience) {
+std::pair<FileDescriptor, FileDescriptor> output_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw EnvironmentError("pipe: " + error_text(errno));
+  std::pair owned{FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
+  if (fcntl(ends[0], F_SETFL, O_NONBLOCK) != 0)
+    throw EnvironmentError("fcntl: " + error_text(errno));
+  return owned;
+}
+
+void wait_for_events(std::span<pollfd> descriptors, Seconds timeout) {
   const auto nanoseconds =
-      std::chrono::nanoseconds{std::chrono::ceil<std::chrono::nanoseconds>(patience)}.count();
+      std::chrono::nanoseconds{std::chrono::ceil<std::chrono::nanoseconds>(timeout)}.count();
   const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
   if (nanoseconds > 0 && ppoll(descriptors.data(), descriptors.size(), &limit, nullptr) < 0 &&
       errno != EINTR) {

@@ -38,7 +38,11 @@ class Channel {
 // Two connected sockets. Throws EnvironmentError.
 std::pair<FileDescriptor, FileDescriptor> socket_pair();
 
+// A pipe for a child's output: our end, which never blocks, and the child's. Throws
+// EnvironmentError.
+std::pair<FileDescriptor, FileDescriptor> output_pipe();
+
 // Sleeps until one of them is ready, a signal comes, or the time is up.
-void wait_for_events(std::span<pollfd> descriptors, Seconds patience);
+void wait_for_events(std::span<pollfd> descriptors, Seconds timeout);
 
 }  // namespace pairqual

@@ -9,11 +9,37 @@
 #include <vector>
 
 #include "base/enum_names.hpp"
+#include "base/text.hpp"
 
 namespace pairqual {
+namespace {
+
+std::optional<std::uint64_t> number_in(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value == nullptr ? std::nullopt : to_number(value);
+}
+
+}  // namespace
+
+bool under_a_launcher() {
+  return std::ranges::any_of(
+      names("OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_SIZE"),
+      [](std::string_view name) { return std::getenv(name.data()) != nullptr; });
+}
+
+std::optional<std::uint64_t> launched_ranks() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const auto ranks = number_in(variable)) return ranks;
+  }
+  return std::nullopt;
+}
+
+bool all_ranks_are_on_this_host() {
+  return launched_ranks() && launched_ranks() == number_in("OMPI_COMM_WORLD_LOCAL_SIZE");
+}
 
 void leave_the_ranks_core() {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return;
+  if (!under_a_launcher()) return;
   cpu_set_t all;
   CPU_ZERO(&all);
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
@@ -21,8 +47,7 @@ void leave_the_ranks_core() {
 }
 
 void forget_the_launcher() {
-  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
-  if (!is_set("OMPI_COMM_WORLD_SIZE") && !is_set("PMIX_RANK") && !is_set("PMI_RANK")) return;
+  if (!under_a_launcher()) return;
   constexpr auto prefixes =
       names("OMPI_", "ORTE_", "PRTE_", "PMIX_", "PMI_", "HYDRA_", "HYDI_", "MPIR_CVAR_");
   std::vector<std::string> dropped;

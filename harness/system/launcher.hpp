@@ -1,7 +1,18 @@
-// What a rank's children inherit from an MPI launcher, and should not.
+// What an MPI launcher tells its ranks, and what their children should not inherit from it.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 namespace pairqual {
+
+// Whether mpirun, or srun with PMI or PMIx, started this process.
+bool under_a_launcher();
+
+// How many ranks were started, if the launcher says. srun also says it when it cannot connect them.
+std::optional<std::uint64_t> launched_ranks();
+// False if that is unknown.
+bool all_ranks_are_on_this_host();
 
 // mpirun binds a rank to one core, which all its children would otherwise share.
 void leave_the_ranks_core();

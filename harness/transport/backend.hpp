@@ -1,14 +1,16 @@
-// Finds and opens devices of either backend.
+// All that the rest of pairqual knows about a backend. No other code asks which backend it is.
 #pragma once
 
 #include <memory>
+#include <span>
+#include <string_view>
 
 #include "harness/transport/transport.hpp"
 
 namespace pairqual {
 
 struct PortSpec {
-  Backend backend = Backend::verbs;
+  std::string backend;  // its name
   std::string device;
   std::uint32_t port = 1;
   std::optional<std::uint32_t> gid_index;
@@ -23,9 +25,6 @@ struct PortSpec {
   }
 };
 
-// Touches no device until open() is called.
-std::unique_ptr<Transport> make_transport(const PortSpec& spec);
-
 struct PortList {
   std::vector<std::string> ports;  // device[:port], also those that sysfs shows and verbs does not
   std::string why_none;            // with what to try
@@ -36,7 +35,21 @@ struct PortList {
   }
 };
 
-// Opens no device.
-PortList list_ports(Backend backend, std::uint32_t sim_devices);
+struct Backend {
+  std::string_view name;                        // for --backend
+  std::string_view help;                        // a few words
+  std::string_view tested;                      // what a pass is about
+  std::span<const std::string_view> own_flags;  // a backend that does not list them refuses them
+  bool synthetic = false;                       // a pass says nothing about hardware
+  bool needs_locks = true;                      // other runs can use the same devices
+  bool pins_memory = true;                      // so the memlock limit applies
+  double software_gbps = 1;  // for estimates: the speed of a device that is made of software
+
+  // None of these opens a device.
+  PortList (*list_ports)(std::uint32_t sim_devices) = nullptr;
+  // An address in each library that serves one of this host's devices, whose version is recorded.
+  std::vector<std::uint64_t> (*driver_addresses)() = nullptr;
+  std::unique_ptr<Transport> (*make_transport)(const PortSpec& spec) = nullptr;
+};
 
 }  // namespace pairqual

@@ -5,7 +5,7 @@
 
 namespace pairqual {
 
-// The counters that changed, trouble first.
+// The counters that changed, failures first.
 std::vector<CounterChange> counter_changes(const Counts& before, const Counts& after);
 
 // The rise of the loss and retry counters. Nothing if the port has none.

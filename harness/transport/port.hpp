@@ -8,14 +8,9 @@
 
 #include "base/end.hpp"
 #include "harness/transport/result.hpp"
-#include "matrix/inventory.hpp"
+#include "matrix/records/inventory.hpp"
 
 namespace pairqual {
-
-enum class Backend : std::uint8_t { verbs, sim };
-constexpr auto names_of(Backend) {
-  return names("verbs", "sim");
-}
 
 // Two ends can talk only through addresses of one kind. Most preferred first.
 enum class AddressKind : std::uint8_t {
@@ -27,7 +22,7 @@ enum class AddressKind : std::uint8_t {
   roce_v1,
   iwarp_ipv4,
   iwarp_ipv6,
-  sim,
+  shared_memory,
 };
 constexpr auto names_of(AddressKind) {
   return names("InfiniBand", "RoCE v2 IPv4", "RoCE v2 IPv6", "RoCE v2 IPv4 link-local",
@@ -35,7 +30,7 @@ constexpr auto names_of(AddressKind) {
 }
 
 struct Address {
-  AddressKind kind = AddressKind::sim;
+  AddressKind kind = AddressKind::shared_memory;
   std::string gid;  // in IPv6 notation; for sim, where the device's tables are
   std::uint32_t gid_index = 0;
   std::uint32_t lid = 0;

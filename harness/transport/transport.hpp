@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/transport/port.hpp"
-#include "reports/evidence.hpp"
+#include "matrix/records/evidence.hpp"
 
 namespace pairqual {
 

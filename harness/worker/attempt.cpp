@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 // A hung or dead peer is found by its supervisor within seconds. This only bounds the wait if that
 // fails too, and leaves a busy peer time to fill and check its memory at 1 MiB/s.
-Seconds patience_with_peer(const Assignment& assignment) {
+Seconds peer_timeout(const Assignment& assignment) {
   const Case& workload = assignment.workload;
   const std::uint64_t bytes =
       memory_needed(workload, other(assignment.end)) + payload_bytes(workload);
@@ -26,84 +26,85 @@ class AttemptAtOneEnd {
  public:
   AttemptAtOneEnd(const Assignment& assignment, Transport& transport, Ledger& ledger,
                   SupervisorLink& link, KeptMemory& kept)
-      : bench_{assignment, transport, ledger, link, kept},
-        engine_{bench_},
-        capture_{bench_, engine_, report_},
-        patience_{patience_with_peer(assignment)} {
+      : context_{assignment, transport, ledger, link, kept},
+        engine_{context_},
+        capture_{context_, engine_, report_},
+        timeout_{peer_timeout(assignment)} {
     report_.serial = assignment.serial;
     report_.end = assignment.end;
   }
 
   bool run() {
     if (agree_with_peer()) run_steps();
-    if (!bench_.halted()) wrap_up();
-    bench_.halted() ? handle_trouble() : engine_.domains().hand_on_kept_memory();
+    if (!context_.halted()) wrap_up();
+    context_.halted() ? handle_stop() : engine_.domains().hand_on_kept_memory();
     capture_.report(Stage::finished);
-    return !bench_.halted();
+    return !context_.halted();
   }
 
  private:
   // Sleeps until an order comes, then takes all that have come.
-  void take_orders(Seconds patience) {
-    bench_.ledger.enter(Call::wait);
-    for (auto order = bench_.link.receive(patience); order; order = bench_.link.receive(0s)) {
+  void take_orders(Seconds timeout) {
+    context_.ledger.enter(Call::wait);
+    for (auto order = context_.link.receive(timeout); order; order = context_.link.receive(0s)) {
       last_event_ = Clock::now();
       if (const auto* const signal = std::get_if<AttemptSignal>(&*order)) {
-        if (signal->serial != bench_.assignment.serial) continue;
-        bench_.ledger.halted = true;
+        if (signal->serial != context_.assignment.serial) continue;
+        context_.ledger.halted = true;
         may_tear_down_ = may_tear_down_ || signal->signal == Signal::tear_down;
-      } else if (const auto* const cue = std::get_if<RoundCue>(&*order)) {
-        bench_.round.on_cue(*cue);
+      } else if (const auto* const phase = std::get_if<PhaseMessage>(&*order)) {
+        context_.load.on_phase(*phase);
       } else if (auto* const mail = std::get_if<PeerMail>(&*order)) {
-        if (mail->serial != bench_.assignment.serial) continue;
+        if (mail->serial != context_.assignment.serial) continue;
         if (auto* const offer = std::get_if<PortOffer>(&mail->news))
           peers_offer_ = std::move(*offer);
         engine_.on_news(std::move(mail->news));
       }
     }
-    if (bench_.halted() || Clock::now() - last_event_ < patience_) return;
-    bench_.raise(environment_error("the other end sent nothing for " + format_duration(patience_),
-                                   "check the network that MPI uses between the two hosts"));
+    if (context_.halted() || Clock::now() - last_event_ < timeout_) return;
+    context_.raise(environment_error("the other end sent nothing for " + format_duration(timeout_),
+                                     "check the network that MPI uses between the two hosts"));
   }
 
   bool agree_with_peer() {
-    bench_.ledger.enter(Call::open_device);
-    const Result<PortOffer> own = bench_.transport.open();
-    if (!bench_.succeeded(own)) return false;
+    context_.ledger.enter(Call::open_device);
+    const Result<PortOffer> own = context_.transport.open();
+    if (!context_.succeeded(own)) return false;
     capture_.take_baseline();
     if (!own->active()) {
-      bench_.raise({.kind = FaultKind::connect, .summary = "the port is " + own->state}, true);
+      context_.raise({.kind = FaultKind::connect, .summary = "the port is " + own->state}, true,
+                     ReasonCode::port_down);
     } else if (own->addresses.empty()) {
-      bench_.raise(no_usable_address(*own));
+      context_.raise(no_usable_address(*own));
     } else {
-      bench_.tell_peer(*own);
+      context_.tell_peer(*own);
     }
-    while (!bench_.halted() && !peers_offer_) take_orders(100ms);
-    if (bench_.halted()) return false;
+    while (!context_.halted() && !peers_offer_) take_orders(100ms);
+    if (context_.halted()) return false;
 
     PerEnd<PortOffer> offers{*peers_offer_, *peers_offer_};
-    offers[bench_.end()] = *own;
-    const Result<Agreement> agreed = agree(offers, bench_.assignment.link);
-    const auto need = agreed.ok() ? unmet_need(bench_.workload(), agreed->limits) : std::nullopt;
+    offers[context_.end()] = *own;
+    const Result<Agreement> agreed = agree(offers, context_.assignment.link);
+    const auto need = agreed.ok() ? unmet_need(context_.workload(), agreed->limits) : std::nullopt;
     if (!agreed.ok() || need) {
-      bench_.raise(need ? unsupported(*need) : agreed.error());
-      bench_.trouble->local = false;  // it is the two together that do not fit
+      context_.raise(need ? unsupported(*need) : agreed.error());
+      context_.stop_cause->local = false;  // it is the two together that do not fit
       return false;
     }
-    bench_.agreed = *agreed;
+    context_.agreed = *agreed;
 
-    bench_.ledger.record_link(*agreed, bench_.assignment.link, bench_.end());
+    context_.ledger.record_link(*agreed, context_.assignment.link, context_.end());
     return true;
   }
 
   void run_steps() {
-    while (!bench_.halted() && !engine_.finished()) {
+    while (!context_.halted() && !engine_.finished()) {
       const bool happened = engine_.advance();
-      if (bench_.round.keeps_sending()) bench_.round.update(engine_.transfer_is_due());
-      if (happened || bench_.transport.has_work()) last_event_ = Clock::now();
+      if (context_.load.keeps_sending()) context_.load.update(engine_.transfer_is_due());
+      if (happened || context_.transport.has_work()) last_event_ = Clock::now();
       if (engine_.finished()) break;
       capture_.collect_events_now_and_then();
-      take_orders(happened || bench_.transport.has_work() ? 0s : pause());
+      take_orders(happened || context_.transport.has_work() ? 0s : pause());
     }
   }
 
@@ -114,59 +115,59 @@ class AttemptAtOneEnd {
   }
 
   void wrap_up() {
-    bench_.round.correct(engine_.measured());
+    context_.load.correct(engine_.measured());
     capture_.measure_port();
-    if (!bench_.workload().counts_leaks) return;
-    bench_.ledger.enter(Call::destroy_pd);
-    const Result<Counts> held = bench_.transport.count_resources();
+    if (!context_.workload().counts_leaks) return;
+    context_.ledger.enter(Call::destroy_pd);
+    const Result<Counts> held = context_.transport.count_resources();
     if (!held.ok())
-      return bench_.raise(unsupported("leaks cannot be counted: " + held.error().message));
+      return context_.raise(unsupported("leaks cannot be counted: " + held.error().message));
     const Counts& left = engine_.measured().leaked = *held;
     if (std::ranges::all_of(left, [](const auto& count) { return count.second == 0; })) return;
-    bench_.raise({.kind = FaultKind::teardown,
-                  .summary = fmt::format(
-                      "after every release the device still lists {} QPs, {} CQs and {} MRs",
-                      left.at("qp"), left.at("cq"), left.at("mr"))},
-                 true);
+    context_.raise({.kind = FaultKind::teardown,
+                    .summary = fmt::format(
+                        "after every release the device still lists {} QPs, {} CQs and {} MRs",
+                        left.at("qp"), left.at("cq"), left.at("mr"))},
+                   true);
   }
 
-  void handle_trouble() {
+  void handle_stop() {
     capture_.capture();
-    const bool stalled =
-        bench_.trouble && bench_.trouble->fault && bench_.trouble->fault->kind == FaultKind::stall;
+    const bool stalled = context_.stop_cause && context_.stop_cause->fault &&
+                         context_.stop_cause->fault->kind == FaultKind::stall;
     if (stalled)
-      reap_until(bench_.assignment.error_wait, [&] { return !bench_.consequences.empty(); });
+      reap_until(context_.assignment.error_wait, [&] { return !context_.consequences.empty(); });
     capture_.report(Stage::holding);
     // The supervisor's death ends this process, and its conductor bounds every other step.
     last_event_ = Clock::now();
-    while (!may_tear_down_ && Clock::now() - last_event_ < patience_) take_orders(100ms);
+    while (!may_tear_down_ && Clock::now() - last_event_ < timeout_) take_orders(100ms);
     tear_down();
   }
 
   template <class Done>
   void reap_until(Seconds limit, Done done) {
     const Clock::time_point begun = Clock::now();
-    while (engine_.traffic().outstanding() > 0 && !done() && Clock::now() - begun < limit) {
-      if (!engine_.traffic().reap()) take_orders(5ms);
+    while (engine_.pump().outstanding() > 0 && !done() && Clock::now() - begun < limit) {
+      if (!engine_.pump().reap()) take_orders(5ms);
     }
   }
 
   void tear_down() {
-    for (std::uint32_t index = 0; index < bench_.ledger.queue_count; ++index) {
+    for (std::uint32_t index = 0; index < context_.ledger.queue_count; ++index) {
       const Handle queue = engine_.domains().queue(index).queue.handle;
-      if (queue.object == nullptr || bench_.ledger.queues[index].outstanding() == 0) continue;
-      bench_.ledger.enter(Call::stop_qp);
-      bench_.succeeded(bench_.transport.stop(queue));
+      if (queue.object == nullptr || context_.ledger.queues[index].outstanding() == 0) continue;
+      context_.ledger.enter(Call::stop_qp);
+      context_.succeeded(context_.transport.stop(queue));
     }
     reap_until(250ms, [] { return false; });
     engine_.domains().release_all();
   }
 
-  Workbench bench_;
+  AttemptContext context_;
   Engine engine_;
   EndReport report_;
   Capture capture_;
-  Seconds patience_;
+  Seconds timeout_;
   Clock::time_point last_event_ = Clock::now();
   std::optional<PortOffer> peers_offer_;
   bool may_tear_down_ = false;
@@ -184,9 +185,9 @@ bool run_attempt(const Assignment& assignment, Transport& device, Ledger& ledger
 
 Result<> close_device(Transport& device, Ledger& ledger, KeptMemory& kept) {
   if (kept) {
-    Owner owner{device, ledger};
-    owner.adopt(0, *std::exchange(kept, std::nullopt));
-    if (Result<> released = owner.release(0); !released.ok()) return released;
+    ResourceTable resources{device, ledger};
+    resources.adopt(0, *std::exchange(kept, std::nullopt));
+    if (Result<> released = resources.release(0); !released.ok()) return released;
   }
   ledger.enter(Call::close_device);
   return device.close();

@@ -1,9 +1,9 @@
 // One end of one attempt, from opening the port to its last report.
 #pragma once
 
+#include "harness/protocol/worker_messages.hpp"
 #include "harness/worker/kept_memory.hpp"
 #include "harness/worker/ledger.hpp"
-#include "harness/worker/protocol.hpp"
 
 namespace pairqual {
 

@@ -10,15 +10,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_events = 64;
-constexpr std::size_t most_device_views = 4;
+constexpr std::size_t max_events = 64;
+constexpr std::size_t max_device_views = 4;
 // The kernel caches hardware counters for 10 ms by default.
 constexpr auto counter_lifespan = 12ms;
 
 }  // namespace
 
 void Capture::take_baseline() {
-  baseline_ = bench_.transport.read_counters();
+  baseline_ = context_.transport.read_counters();
   collect_events();
   // A link that went down while the worker was idle went down during the run all the same.
   engine_.measured().link_flap = link_went_down({}, {}, report_.evidence.async_events);
@@ -27,20 +27,20 @@ void Capture::take_baseline() {
 
 void Capture::collect_events_now_and_then() {
   if (Clock::now() - events_collected_ < 50ms) return;
-  bench_.ledger.enter(Call::poll);
+  context_.ledger.enter(Call::poll);
   collect_events();
 }
 
 void Capture::collect_events() {
   events_collected_ = Clock::now();
   EndEvidence& evidence = report_.evidence;
-  const auto events = bench_.transport.take_events();
+  const auto events = context_.transport.take_events();
   if (!events.ok()) {
     evidence.unavailable["async_events"] = events.error().message;
     return;
   }
   for (const AsyncEvent& event : *events) {
-    if (evidence.async_events.size() < most_events) {
+    if (evidence.async_events.size() < max_events) {
       evidence.async_events.push_back(event);
     } else {
       ++evidence.async_events_omitted;
@@ -49,41 +49,41 @@ void Capture::collect_events() {
 }
 
 void Capture::measure_port() {
-  bench_.ledger.enter(Call::query);
+  context_.ledger.enter(Call::query);
   collect_events();
   Measurements& measured = engine_.measured();
   Counts now;
-  if (is_measured(bench_.workload()) && !baseline_.empty()) {
+  if (is_measured(context_.workload()) && !baseline_.empty()) {
     std::this_thread::sleep_for(counter_lifespan);
-    now = bench_.transport.read_counters();
+    now = context_.transport.read_counters();
     measured.retransmissions = retransmissions_between(baseline_, now);
   }
   measured.link_flap =
       measured.link_flap || link_went_down(baseline_, now, report_.evidence.async_events);
-  if (bench_.workload().reports_queues) measured.queues = read_queue_results(bench_.ledger);
+  if (context_.workload().reports_queues) measured.queues = read_queue_results(context_.ledger);
 }
 
 void Capture::capture() {
-  read_queues(bench_.ledger, report_.evidence);
-  report_.steps = read_steps(bench_.ledger);
+  read_queues(context_.ledger, report_.evidence);
+  report_.steps = read_steps(context_.ledger);
   report(Stage::capturing);
 
   // An error is followed by a flush of each request behind it, and by the move to ERR.
   std::this_thread::sleep_for(counter_lifespan);
-  if (bench_.trouble && bench_.trouble->fault && bench_.trouble->fault->completion) {
-    while (engine_.traffic().reap()) {
+  if (context_.stop_cause && context_.stop_cause->fault && context_.stop_cause->fault->completion) {
+    while (engine_.pump().reap()) {
     }
-    read_queues(bench_.ledger, report_.evidence);
+    read_queues(context_.ledger, report_.evidence);
   }
-  if (bench_.workload().reports_queues)
-    engine_.measured().queues = read_queue_results(bench_.ledger);
-  bench_.ledger.enter(Call::query);
+  if (context_.workload().reports_queues)
+    engine_.measured().queues = read_queue_results(context_.ledger);
+  context_.ledger.enter(Call::query);
   report_.landings = engine_.landings();
   report(Stage::capturing);
 
   query_queues();
   collect_events();
-  report_.evidence.counters = counter_changes(baseline_, bench_.transport.read_counters());
+  report_.evidence.counters = counter_changes(baseline_, context_.transport.read_counters());
   if (baseline_.empty()) report_.evidence.unavailable["counters"] = "the port shows none";
   report(Stage::capturing);
 
@@ -94,8 +94,8 @@ void Capture::query_queues() {
   for (QueueEvidence& queue : report_.evidence.queues) {
     const Handle handle = engine_.domains().queue(queue.index).queue.handle;
     if (handle.object == nullptr) continue;
-    bench_.ledger.enter(Call::query);
-    const Result<QueueState> state = bench_.transport.query(handle);
+    context_.ledger.enter(Call::query);
+    const Result<QueueState> state = context_.transport.query(handle);
     if (!state.ok()) {
       report_.evidence.unavailable["queue_state"] = state.error().message;
       continue;
@@ -108,23 +108,23 @@ void Capture::query_queues() {
 
 void Capture::view_device() {
   std::vector<QueueEvidence>& queues = report_.evidence.queues;
-  for (QueueEvidence& queue : std::span{queues}.first(std::min(queues.size(), most_device_views))) {
+  for (QueueEvidence& queue : std::span{queues}.first(std::min(queues.size(), max_device_views))) {
     const Handle handle = engine_.domains().queue(queue.index).queue.handle;
-    bench_.ledger.enter(Call::query);
-    if (handle.object != nullptr) queue.device_view = bench_.transport.device_view(handle);
+    context_.ledger.enter(Call::query);
+    if (handle.object != nullptr) queue.device_view = context_.transport.device_view(handle);
   }
 }
 
 void Capture::report(Stage stage) {
   if (stage == Stage::holding) collect_events();
   report_.stage = stage;
-  report_.halted = bench_.halted();
-  report_.trouble = bench_.trouble;
-  report_.consequences = bench_.consequences;
+  report_.halted = context_.halted();
+  report_.stop_cause = context_.stop_cause;
+  report_.consequences = context_.consequences;
   report_.measured = engine_.measured();
   if (report_.halted && stage == Stage::finished)
-    report_.cleanup = read_cleanup(bench_.ledger, true);
-  bench_.link.send(report_);
+    report_.cleanup = read_cleanup(context_.ledger, true);
+  context_.link.send(report_);
 }
 
 }  // namespace pairqual

@@ -7,8 +7,8 @@ namespace pairqual {
 
 class Capture {
  public:
-  Capture(Workbench& bench, Engine& engine, EndReport& report)
-      : bench_{bench}, engine_{engine}, report_{report} {}
+  Capture(AttemptContext& context, Engine& engine, EndReport& report)
+      : context_{context}, engine_{engine}, report_{report} {}
 
   // Reads the counters that later changes are taken against, and drops earlier events.
   void take_baseline();
@@ -28,7 +28,7 @@ class Capture {
   void query_queues();
   void view_device();
 
-  Workbench& bench_;
+  AttemptContext& context_;
   Engine& engine_;
   EndReport& report_;
   Counts baseline_;

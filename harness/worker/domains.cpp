@@ -19,12 +19,12 @@ std::uint8_t guard_mask_of(BufferIndex index) {
 
 }  // namespace
 
-Domains::Domains(Workbench& bench)
-    : bench_{bench},
-      owner_{bench.transport, bench.ledger},
-      offsets_(bench.workload().buffers.size()),
-      queues_(bench.ledger.queue_count) {
-  const Case& workload = bench.workload();
+Domains::Domains(AttemptContext& context)
+    : context_{context},
+      resources_{context.transport, context.ledger},
+      offsets_(context.workload().buffers.size()),
+      queues_(context.ledger.queue_count) {
+  const Case& workload = context.workload();
   std::uint32_t queues = 0;
   for (DomainIndex domain = 0; domain < workload.domains.size(); ++domain) {
     domains_.push_back({.first_queue = queues});
@@ -37,7 +37,7 @@ Domains::Domains(Workbench& bench)
 }
 
 bool Domains::create(StepIndex opening) {
-  const DomainIndex domain = bench_.workload().steps[opening].domain;
+  const DomainIndex domain = context_.workload().steps[opening].domain;
   State& state = domains_[domain];
   if (!prepare_memory(opening)) return false;
 
@@ -45,77 +45,79 @@ bool Domains::create(StepIndex opening) {
                       .address = scratch(domain).address,
                       .remote_key = state.registered.region.remote_key};
   const QueueShape shape = shape_of(domain, state.registered.pd);
-  for (std::uint32_t number = 0; number < bench_.workload().domains[domain].queues; ++number) {
-    const auto created = owner_.create_queue(domain, shape);
-    if (!bench_.succeeded(created, opening)) return false;
+  for (std::uint32_t number = 0; number < context_.workload().domains[domain].queues; ++number) {
+    const auto created = resources_.create_queue(domain, shape);
+    if (!context_.succeeded(created, opening)) return false;
     queues_[state.first_queue + number] = *created;
-    LedgerQueue& entry = bench_.ledger.queues[state.first_queue + number];
+    LedgerQueue& entry = context_.ledger.queues[state.first_queue + number];
     entry.created = true;
     own.qpns.push_back(entry.qpn = created->queue.qpn);
   }
-  if (bench_.agreed.rdma_cm && bench_.end() == End::target) {
-    bench_.ledger.enter(Call::connect);
-    const auto port = bench_.transport.listen(bench_.agreed.addresses.target);
-    if (!bench_.succeeded(port, opening)) return false;
+  if (context_.agreed.rdma_cm && context_.end() == End::target) {
+    context_.ledger.enter(Call::connect);
+    const auto port = context_.transport.listen(context_.agreed.addresses.target);
+    if (!context_.succeeded(port, opening)) return false;
     own.listening_port = *port;
   }
-  bench_.tell_peer(std::move(own));
+  context_.tell_peer(std::move(own));
   return true;
 }
 
 bool Domains::prepare_memory(StepIndex opening) {
-  const Case& workload = bench_.workload();
+  const Case& workload = context_.workload();
   const DomainIndex domain = workload.steps[opening].domain;
   State& state = domains_[domain];
-  const std::uint64_t bytes = region_layout(workload, domain, bench_.end()).bytes;
-  const bool may_keep = bench_.assignment.may_keep_memory;
-  const bool uses_kept = may_keep && can_use_kept_memory(workload, bench_.end());
-  if (uses_kept && bench_.kept && bench_.kept->memory.size() >= bytes) {
-    state.registered = *std::exchange(bench_.kept, std::nullopt);
+  const std::uint64_t bytes = region_layout(workload, domain, context_.end()).bytes;
+  const bool may_keep = context_.assignment.may_keep_memory;
+  const bool uses_kept = may_keep && can_use_kept_memory(workload, context_.end());
+  if (uses_kept && context_.kept && context_.kept->memory.size() >= bytes) {
+    state.registered = *std::exchange(context_.kept, std::nullopt);
     state.to_be_kept = true;
-    owner_.adopt(domain, state.registered);
+    resources_.adopt(domain, state.registered);
     fill_buffers(domain);
     return true;
   }
-  if (bench_.kept &&
-      (uses_kept || !may_keep || !can_run_beside_kept_memory(workload, bench_.end()))) {
+  if (context_.kept &&
+      (uses_kept || !may_keep || !can_run_beside_kept_memory(workload, context_.end()))) {
     if (!give_up_kept_memory(opening)) return false;
   }
 
-  const Result<Handle> pd = owner_.create_domain(domain);
-  if (!bench_.succeeded(pd, opening)) return false;
+  const Result<Handle> pd = resources_.create_domain(domain);
+  if (!context_.succeeded(pd, opening)) return false;
   state.registered.pd = *pd;
-  if (!bench_.succeeded(owner_.allocate(domain, bytes, state.registered), opening)) return false;
+  if (!context_.succeeded(resources_.allocate(domain, bytes, state.registered), opening))
+    return false;
   fill_buffers(domain);
-  if (!bench_.succeeded(owner_.register_memory(domain, state.registered), opening)) return false;
+  if (!context_.succeeded(resources_.register_memory(domain, state.registered), opening))
+    return false;
   state.to_be_kept = uses_kept && MemoryLimits::of_this_process().allow_keeping(bytes);
   return true;
 }
 
 // It goes on the books of the domain that is about to open, so a failure shows in the evidence.
 bool Domains::give_up_kept_memory(StepIndex opening) {
-  const DomainIndex domain = bench_.workload().steps[opening].domain;
-  owner_.adopt(domain, *std::exchange(bench_.kept, std::nullopt));
-  return confirm(owner_.release(domain), opening);
+  const DomainIndex domain = context_.workload().steps[opening].domain;
+  resources_.adopt(domain, *std::exchange(context_.kept, std::nullopt));
+  return confirm(resources_.release(domain), opening);
 }
 
 void Domains::fill_buffers(DomainIndex domain) {
-  bench_.ledger.enter(Call::fill);
-  const std::vector<Buffer>& declared = bench_.workload().buffers;
+  context_.ledger.enter(Call::fill);
+  const std::vector<Buffer>& declared = context_.workload().buffers;
   for (BufferIndex index = 0; index < declared.size(); ++index) {
-    if (declared[index].domain == domain && declared[index].end == bench_.end()) {
-      buffer(index).fill(bench_.heartbeat());
+    if (declared[index].domain == domain && declared[index].end == context_.end()) {
+      buffer(index).fill(context_.heartbeat());
     }
   }
   domains_[domain].usable = true;
 }
 
 QueueShape Domains::shape_of(DomainIndex domain, Handle pd) const {
-  const LedgerQueue& first = bench_.ledger.queues[domains_[domain].first_queue];
+  const LedgerQueue& first = context_.ledger.queues[domains_[domain].first_queue];
   QueueShape shape{
       .domain = pd, .send_depth = first.sends.size, .receive_depth = first.receives.size};
-  for (const Step& step : bench_.workload().steps) {
-    if (step.domain != domain || step.end != bench_.end() || !sends_requests(step)) continue;
+  for (const Step& step : context_.workload().steps) {
+    if (step.domain != domain || step.end != context_.end() || !sends_requests(step)) continue;
     shape.segments = std::max(shape.segments, step.posting.segments);
     if (!step.posting.send_inline) continue;
     const std::uint64_t request = step.posting.chunk == 0 ? step.bytes : step.posting.chunk;
@@ -129,24 +131,24 @@ void Domains::learn(DomainEndpoints peers) {
 }
 
 bool Domains::connect(StepIndex opening) {
-  State& state = domains_[bench_.workload().steps[opening].domain];
+  State& state = domains_[context_.workload().steps[opening].domain];
   if (!state.peers) return false;
   state.connecting = false;
   for (std::uint32_t number = 0; number < state.peers->qpns.size(); ++number) {
     const std::uint32_t index = state.first_queue + number;
-    LedgerQueue& entry = bench_.ledger.queues[index];
+    LedgerQueue& entry = context_.ledger.queues[index];
     if (entry.connected) continue;
     entry.remote_qpn = state.peers->qpns[number];
-    if (!bench_.agreed.rdma_cm) {  // which draws its own
-      entry.local_psn = first_psn(bench_.assignment.seed, index, bench_.end());
-      entry.remote_psn = first_psn(bench_.assignment.seed, index, other(bench_.end()));
+    if (!context_.agreed.rdma_cm) {  // which draws its own
+      entry.local_psn = first_psn(context_.assignment.seed, index, context_.end());
+      entry.remote_psn = first_psn(context_.assignment.seed, index, other(context_.end()));
     }
-    bench_.ledger.enter(Call::connect);
-    const Result<bool> connected = bench_.transport.connect(
+    context_.ledger.enter(Call::connect);
+    const Result<bool> connected = context_.transport.connect(
         queues_[index].queue.handle,
-        {bench_.end(), bench_.agreed, bench_.assignment.link, entry.remote_qpn, entry.local_psn,
-         entry.remote_psn, state.peers->listening_port});
-    if (!bench_.succeeded(connected, opening)) return false;
+        {context_.end(), context_.agreed, context_.assignment.link, entry.remote_qpn,
+         entry.local_psn, entry.remote_psn, state.peers->listening_port});
+    if (!context_.succeeded(connected, opening)) return false;
     entry.connected = *connected;
     state.connecting = state.connecting || !*connected;
   }
@@ -158,7 +160,7 @@ bool Domains::in_handshake() const {
 }
 
 bool Domains::release(StepIndex releasing) {
-  return release(bench_.workload().steps[releasing].domain, releasing);
+  return release(context_.workload().steps[releasing].domain, releasing);
 }
 
 void Domains::release_all() {
@@ -170,20 +172,20 @@ void Domains::release_all() {
 
 void Domains::hand_on_kept_memory() {
   for (const State& state : domains_) {
-    if (state.to_be_kept) bench_.kept = state.registered;
+    if (state.to_be_kept) context_.kept = state.registered;
   }
 }
 
 bool Domains::release(DomainIndex domain, std::optional<StepIndex> step) {
   State& state = domains_[domain];
   const Result<> released =
-      state.to_be_kept ? owner_.release_queues(domain) : owner_.release(domain);
+      state.to_be_kept ? resources_.release_queues(domain) : resources_.release(domain);
   // Whatever is left of it must not be touched again.
   state.usable = false;
   if (!std::exchange(state.release_tried, true)) {
-    for (std::uint32_t number = 0; number < bench_.workload().domains[domain].queues; ++number) {
+    for (std::uint32_t number = 0; number < context_.workload().domains[domain].queues; ++number) {
       queues_[state.first_queue + number] = {};
-      bench_.ledger.queues[state.first_queue + number].released = released.ok();
+      context_.ledger.queues[state.first_queue + number].released = released.ok();
     }
   }
   return confirm(released, step);
@@ -191,16 +193,17 @@ bool Domains::release(DomainIndex domain, std::optional<StepIndex> step) {
 
 bool Domains::confirm(const Result<>& released, std::optional<StepIndex> step) {
   if (released.ok()) return true;
-  bench_.raise({.kind = FaultKind::teardown, .summary = released.error().message, .step = step},
-               true);
+  context_.raise({.kind = FaultKind::teardown, .summary = released.error().message, .step = step},
+                 true);
   return false;
 }
 
 Location Domains::locate(Place place) const {
-  const Buffer& declared = bench_.workload().buffers[place.buffer];
+  const Buffer& declared = context_.workload().buffers[place.buffer];
   const State& state = domains_[declared.domain];
   const std::uint64_t offset = offsets_[place.buffer] + place.offset;
-  if (declared.end != bench_.end()) return {state.peers->address + offset, state.peers->remote_key};
+  if (declared.end != context_.end())
+    return {state.peers->address + offset, state.peers->remote_key};
   return {scratch(declared.domain).address + offset, state.registered.region.local_key};
 }
 
@@ -210,10 +213,10 @@ Location Domains::scratch(DomainIndex domain) const {
 }
 
 GuardedBuffer Domains::buffer(BufferIndex index) const {
-  const Buffer& declared = bench_.workload().buffers[index];
+  const Buffer& declared = context_.workload().buffers[index];
   return {
       .data = domains_[declared.domain].registered.memory.subspan(offsets_[index], declared.bytes),
-      .start = {bench_.assignment.seed, declared.pattern_offset,
+      .start = {context_.assignment.seed, declared.pattern_offset,
                 declared.source ? std::uint8_t{0} : poison_mask},
       .guard_mask = guard_mask_of(index)};
 }

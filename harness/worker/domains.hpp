@@ -1,8 +1,8 @@
 // One end's protection domains: their memory, their queues, and what it knows of the peer's.
 #pragma once
 
-#include "harness/worker/owner.hpp"
-#include "harness/worker/workbench.hpp"
+#include "harness/worker/attempt_context.hpp"
+#include "harness/worker/resource_table.hpp"
 
 namespace pairqual {
 
@@ -13,10 +13,10 @@ struct Location {
   std::uint32_t key = 0;
 };
 
-// Failures are raised on the workbench, and give false.
+// Failures are raised in the context, and give false.
 class Domains {
  public:
-  explicit Domains(Workbench& bench);
+  explicit Domains(AttemptContext& context);
 
   // Fills and registers the domain's memory, creates its queues, and tells the peer about them.
   bool create(StepIndex opening);
@@ -27,7 +27,7 @@ class Domains {
   [[nodiscard]] bool in_handshake() const;
   // A release step. It spares memory that is to be kept.
   bool release(StepIndex releasing);
-  // After trouble: all that is left of every domain.
+  // After a fault: all that is left of every domain.
   void release_all();
   // After a pass: leaves what was spared to the worker's next attempt.
   void hand_on_kept_memory();
@@ -37,7 +37,9 @@ class Domains {
   [[nodiscard]] std::uint32_t first_queue(DomainIndex domain) const {
     return domains_[domain].first_queue;
   }
-  [[nodiscard]] const Owner::QueuePair& queue(std::uint32_t index) const { return queues_[index]; }
+  [[nodiscard]] const ResourceTable::QueuePair& queue(std::uint32_t index) const {
+    return queues_[index];
+  }
   [[nodiscard]] Location locate(Place place) const;
   [[nodiscard]] Location scratch(DomainIndex domain) const;
   // Only for this end's buffers, while their domain exists.
@@ -61,11 +63,11 @@ class Domains {
   bool confirm(const Result<>& released, std::optional<StepIndex> step);
   [[nodiscard]] QueueShape shape_of(DomainIndex domain, Handle pd) const;
 
-  Workbench& bench_;
-  Owner owner_;
+  AttemptContext& context_;
+  ResourceTable resources_;
   std::vector<State> domains_;
   std::vector<std::uint64_t> offsets_;  // of each buffer, in its own end's region
-  std::vector<Owner::QueuePair> queues_;
+  std::vector<ResourceTable::QueuePair> queues_;
 };
 
 }  // namespace pairqual

@@ -23,14 +23,14 @@ bool runs_at(const Step& step, End end) {
 
 }  // namespace
 
-Engine::Engine(Workbench& bench)
-    : bench_{bench},
-      domains_{bench},
-      traffic_{bench, domains_},
-      progress_(bench.workload().steps.size()) {
+Engine::Engine(AttemptContext& context)
+    : context_{context},
+      domains_{context},
+      pump_{context, domains_},
+      progress_(context.workload().steps.size()) {
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     for (const End end : both_ends) {
-      progress_[index].finished[end] = !runs_at(bench.workload().steps[index], end);
+      progress_[index].finished[end] = !runs_at(context.workload().steps[index], end);
     }
   }
 }
@@ -39,10 +39,10 @@ void Engine::on_news(PeerNews news) {
   if (auto* const endpoints = std::get_if<DomainEndpoints>(&news)) {
     domains_.learn(std::move(*endpoints));
   } else if (const auto* const steps = std::get_if<StepNews>(&news)) {
-    note(*steps, other(bench_.end()));
+    note(*steps, other(context_.end()));
     watch_.on_progress(Clock::now());
-  } else if (const auto* const probe = std::get_if<Probe>(&news); probe && !bench_.halted()) {
-    probe->answer ? judge_stall(*probe->answer) : bench_.tell_peer(Probe{changed_samples()});
+  } else if (const auto* const probe = std::get_if<Probe>(&news); probe && !context_.halted()) {
+    probe->answer ? judge_stall(*probe->answer) : context_.tell_peer(Probe{changed_samples()});
   }
 }
 
@@ -51,34 +51,34 @@ bool Engine::advance() {
   StepNews news;
   // Everything that is ready is posted, and what waits only for that is begun, before any poll.
   do {
-    note(std::exchange(news, {}), bench_.end());
+    note(std::exchange(news, {}), context_.end());
     happened = begin_ready_steps(news) || happened;
-    happened = traffic_.post() || happened;
-    traffic_.collect(news, measured_);
-  } while (!bench_.halted() && !(news.posted.empty() && news.finished.empty()));
-  note(news, bench_.end());
-  if (bench_.halted()) return true;
+    happened = pump_.post() || happened;
+    pump_.collect(news, measured_);
+  } while (!context_.halted() && !(news.posted.empty() && news.finished.empty()));
+  note(news, context_.end());
+  if (context_.halted()) return true;
 
   happened = move_data() || happened;
   const Clock::time_point now = Clock::now();
   if (happened || awaited_transfer() == nullptr) {
     watch_.on_progress(now);
   } else if (watch_.begin_probe(now)) {
-    bench_.tell_peer(Probe{});
+    context_.tell_peer(Probe{});
   }
   return happened;
 }
 
 bool Engine::move_data() {
-  bool moved = traffic_.reap();
-  if (!traffic_.timing()) return moved;
+  bool moved = pump_.reap();
+  if (!pump_.timing()) return moved;
   const Clock::time_point begun = Clock::now();
   Clock::time_point now = begun;
   Clock::time_point last_moved = begun;
-  while (!bench_.halted() && now - begun < longest_spin && now - last_moved < longest_idle_spin) {
-    const bool posted = traffic_.post(now);
-    const bool reaped = traffic_.reap();
-    now = reaped ? traffic_.last_reaped() : Clock::now();
+  while (!context_.halted() && now - begun < longest_spin && now - last_moved < longest_idle_spin) {
+    const bool posted = pump_.post(now);
+    const bool reaped = pump_.reap();
+    now = reaped ? pump_.last_reaped() : Clock::now();
     if (!posted && !reaped) continue;
     moved = true;
     last_moved = now;
@@ -97,24 +97,24 @@ bool Engine::is_finished(StepIndex index) const {
 }
 
 bool Engine::is_ready(StepIndex index) const {
-  const Step& step = bench_.workload().steps[index];
+  const Step& step = context_.workload().steps[index];
   return std::ranges::all_of(step.after, [&](StepIndex other) { return is_finished(other); }) &&
          std::ranges::all_of(step.during, [&](StepIndex other) { return progress_[other].posted; });
 }
 
 bool Engine::transfer_is_due() const {
   for (StepIndex index = 0; index < progress_.size(); ++index) {
-    if (sends_requests(bench_.workload().steps[index]) && is_ready(index)) return true;
+    if (sends_requests(context_.workload().steps[index]) && is_ready(index)) return true;
   }
   return false;
 }
 
 bool Engine::begin_ready_steps(StepNews& news) {
   bool any = false;
-  for (StepIndex index = 0; index < progress_.size() && !bench_.halted(); ++index) {
+  for (StepIndex index = 0; index < progress_.size() && !context_.halted(); ++index) {
     const Progress& progress = progress_[index];
-    if (progress.finished[bench_.end()] || !is_ready(index)) continue;
-    if (bench_.round.holds_back() && sends_requests(bench_.workload().steps[index])) continue;
+    if (progress.finished[context_.end()] || !is_ready(index)) continue;
+    if (context_.load.holds_back() && sends_requests(context_.workload().steps[index])) continue;
     any = any || !progress.begun;
     if (!work_on(index)) continue;
     news.finished.push_back(index);
@@ -124,42 +124,42 @@ bool Engine::begin_ready_steps(StepNews& news) {
 }
 
 bool Engine::work_on(StepIndex index) {
-  const Step& step = bench_.workload().steps[index];
+  const Step& step = context_.workload().steps[index];
   const bool first_time = !std::exchange(progress_[index].begun, true);
   if (posts_requests(step.action)) {
-    if (first_time) traffic_.start(index);
+    if (first_time) pump_.start(index);
     return false;
   }
-  bench_.ledger.steps[index] = StepState::started;
+  context_.ledger.steps[index] = StepState::started;
   switch (step.action) {
     case Action::open: return (!first_time || domains_.create(index)) && domains_.connect(index);
     case Action::release:
-      traffic_.sweep(step.domain);
-      return !bench_.halted() && domains_.release(index);
+      pump_.sweep(step.domain);
+      return !context_.halted() && domains_.release(index);
     case Action::verify: return verify(index);
     default: consume(step); return true;
   }
 }
 
 bool Engine::verify(StepIndex index) {
-  const Step& step = bench_.workload().steps[index];
-  bench_.ledger.enter(Call::verify);
+  const Step& step = context_.workload().steps[index];
+  context_.ledger.enter(Call::verify);
   const auto mismatch =
-      domains_.buffer(step.to.buffer).check(bench_.expected(step), bench_.heartbeat());
+      domains_.buffer(step.to.buffer).check(context_.expected(step), context_.heartbeat());
   measured_.bytes_verified += step.bytes;
   if (!mismatch) return true;
-  bench_.raise({.kind = FaultKind::data_mismatch,
-                .summary = describe(*mismatch),
-                .step = index,
-                .mismatch = mismatch});
+  context_.raise({.kind = FaultKind::data_mismatch,
+                  .summary = describe(*mismatch),
+                  .step = index,
+                  .mismatch = mismatch});
   return false;
 }
 
 void Engine::consume(const Step& step) {
-  bench_.ledger.enter(Call::verify);
+  context_.ledger.enter(Call::verify);
   const std::byte* const input = domains_.buffer(step.from.buffer).data.data();
   std::byte* const output = domains_.buffer(step.to.buffer).data.data();
-  in_slices(step.bytes, bench_.heartbeat(), [&](std::uint64_t at, std::uint64_t size) {
+  in_slices(step.bytes, context_.heartbeat(), [&](std::uint64_t at, std::uint64_t size) {
     std::transform(input + at, input + at + size, output + at,
                    [](std::byte byte) { return byte ^ std::byte{consumer_mask}; });
   });
@@ -168,27 +168,27 @@ void Engine::consume(const Step& step) {
 void Engine::note(const StepNews& news, End end) {
   for (const StepIndex index : news.posted) progress_.at(index).posted = true;
   for (const StepIndex index : news.finished) progress_.at(index).finished[end] = true;
-  if (end != bench_.end() || (news.posted.empty() && news.finished.empty())) return;
+  if (end != context_.end() || (news.posted.empty() && news.finished.empty())) return;
   for (const StepIndex index : news.finished) {
-    const bool checks = bench_.workload().steps[index].action == Action::verify;
-    bench_.ledger.steps[index] = checks ? StepState::verified : StepState::completed;
+    const bool checks = context_.workload().steps[index].action == Action::verify;
+    context_.ledger.steps[index] = checks ? StepState::verified : StepState::completed;
   }
-  bench_.tell_peer(news);
+  context_.tell_peer(news);
 }
 
 bool Engine::may_be_landing_here(StepIndex index) const {
-  const Case& workload = bench_.workload();
+  const Case& workload = context_.workload();
   const Step& step = workload.steps[index];
-  return sends_requests(step) && destination_end(workload, step) == bench_.end() &&
+  return sends_requests(step) && destination_end(workload, step) == context_.end() &&
          domains_.exists(workload.buffers[step.to.buffer].domain) &&
          std::ranges::all_of(step.after, [&](StepIndex other) {
            // The peer may have finished its part and posted before this end has heard of it.
-           return progress_[other].finished[bench_.end()];
+           return progress_[other].finished[context_.end()];
          });
 }
 
 std::vector<Landing> Engine::landings() const {
-  const Case& workload = bench_.workload();
+  const Case& workload = context_.workload();
   std::vector<bool> verified(progress_.size());
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     const Step& step = workload.steps[index];
@@ -201,16 +201,16 @@ std::vector<Landing> Engine::landings() const {
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     if (verified[index] || !may_be_landing_here(index)) continue;
     const Step& step = workload.steps[index];
-    const Pattern sent = bench_.expected(step).masked(0);
+    const Pattern sent = context_.expected(step).masked(0);
     found.push_back(
-        {index, domains_.buffer(step.to.buffer).count_right_bytes(sent, bench_.heartbeat())});
+        {index, domains_.buffer(step.to.buffer).count_right_bytes(sent, context_.heartbeat())});
   }
   return found;
 }
 
 // A receive is awaited only once its send has completed. Until then any stall is the sender's.
 const ActiveTransfer* Engine::awaited_transfer() const {
-  for (const ActiveTransfer& transfer : traffic_.active()) {
+  for (const ActiveTransfer& transfer : pump_.active()) {
     const Step& step = transfer.step();
     if (step.action != Action::receive || is_finished(*step.subject)) return &transfer;
   }
@@ -221,30 +221,30 @@ std::uint64_t Engine::changed_samples() const {
   std::uint64_t changed = 0;
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     if (is_finished(index) || !may_be_landing_here(index)) continue;
-    changed += domains_.buffer(bench_.workload().steps[index].to.buffer).count_changed_samples();
+    changed += domains_.buffer(context_.workload().steps[index].to.buffer).count_changed_samples();
   }
   return changed;
 }
 
 void Engine::judge_stall(std::uint64_t peers_samples) {
-  if (traffic_.reap()) watch_.on_progress(Clock::now());
+  if (pump_.reap()) watch_.on_progress(Clock::now());
   const ActiveTransfer* const awaited = awaited_transfer();
   Seconds timeout =
-      std::max(bench_.assignment.stall_timeout, 2 * bench_.assignment.link.ack_timeout());
+      std::max(context_.assignment.stall_timeout, 2 * context_.assignment.link.ack_timeout());
   if (awaited != nullptr && awaited->repeating()) {
     timeout +=
         Seconds{static_cast<double>(awaited->request_bytes()) / slowest_repeat_bytes_per_second};
   }
   const auto silence = watch_.on_answer(peers_samples + changed_samples(), timeout, Clock::now());
-  if (!silence || awaited == nullptr || bench_.halted()) return;
+  if (!silence || awaited == nullptr || context_.halted()) return;
   std::uint64_t posted = 0;
   std::uint64_t completed = 0;
   for (const LedgerQueue& queue :
-       std::span{bench_.ledger.queues}.first(bench_.ledger.queue_count)) {
+       std::span{context_.ledger.queues}.first(context_.ledger.queue_count)) {
     posted += queue.posted;
     completed += queue.completed;
   }
-  bench_.raise(
+  context_.raise(
       {.kind = FaultKind::stall,
        .summary = fmt::format("stalled: {} posted, {} completed, no progress for {}",
                               count_of(posted, "request"), completed, format_duration(*silence)),

@@ -2,14 +2,14 @@
 // they become ready, and tells the other.
 #pragma once
 
+#include "harness/worker/request_pump.hpp"
 #include "harness/worker/stall_watch.hpp"
-#include "harness/worker/traffic.hpp"
 
 namespace pairqual {
 
 class Engine {
  public:
-  explicit Engine(Workbench& bench);
+  explicit Engine(AttemptContext& context);
 
   void on_news(PeerNews news);
   // Does all that can be done without waiting. Gives whether anything happened.
@@ -18,7 +18,7 @@ class Engine {
   [[nodiscard]] bool finished() const;
   // Whether work is under way that no message will announce the end of.
   [[nodiscard]] bool must_poll() const {
-    return traffic_.outstanding() > 0 || domains_.in_handshake();
+    return pump_.outstanding() > 0 || domains_.in_handshake();
   }
 
   // Whether a transfer waits for no other step.
@@ -28,7 +28,7 @@ class Engine {
   [[nodiscard]] std::vector<Landing> landings() const;
 
   Domains& domains() { return domains_; }
-  Traffic& traffic() { return traffic_; }
+  RequestPump& pump() { return pump_; }
   Measurements& measured() { return measured_; }
 
  private:
@@ -53,9 +53,9 @@ class Engine {
   [[nodiscard]] std::uint64_t changed_samples() const;
   void judge_stall(std::uint64_t peers_samples);
 
-  Workbench& bench_;
+  AttemptContext& context_;
   Domains domains_;
-  Traffic traffic_;
+  RequestPump pump_;
   StallWatch watch_;
   std::vector<Progress> progress_;
   Measurements measured_;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::uint64_t least_kept_bytes = 8_MiB;
 // A device's rings are pinned too. This is 2 KiB for each request that a case may have outstanding.
-constexpr std::uint64_t most_ring_bytes = most_request_slots * 2_KiB;
+constexpr std::uint64_t max_ring_bytes = max_request_slots * 2_KiB;
 
 std::optional<std::uint64_t> limit_on(int resource) {
   rlimit limit{};
@@ -23,7 +23,7 @@ bool can_use_kept_memory(const Case& workload, End end) {
 }
 
 bool can_run_beside_kept_memory(const Case& workload, End end) {
-  return !workload.counts_leaks && memory_needed(workload, end) <= most_bytes_beside_kept_memory;
+  return !workload.counts_leaks && memory_needed(workload, end) <= max_bytes_beside_kept_memory;
 }
 
 MemoryLimits MemoryLimits::of_this_process() {
@@ -33,7 +33,7 @@ MemoryLimits MemoryLimits::of_this_process() {
 bool MemoryLimits::allow_keeping(std::uint64_t bytes) const {
   // A limit that the region itself exceeded does not apply: CAP_IPC_LOCK, or a simulated device.
   return !address_space && (!pinned || *pinned < bytes ||
-                            *pinned - bytes >= most_bytes_beside_kept_memory + most_ring_bytes);
+                            *pinned - bytes >= max_bytes_beside_kept_memory + max_ring_bytes);
 }
 
 }  // namespace pairqual

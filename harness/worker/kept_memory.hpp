@@ -27,7 +27,7 @@ struct RegisteredMemory {
 using KeptMemory = std::optional<RegisteredMemory>;
 
 // The most that a case may need for itself while memory that it does not use stays kept.
-inline constexpr std::uint64_t most_bytes_beside_kept_memory = 32_MiB;
+inline constexpr std::uint64_t max_bytes_beside_kept_memory = 32_MiB;
 
 // Whether the case may run in kept memory, and leave its own to be kept. Small cases do not, so
 // that every pair still tries a new protection domain and a new key.

@@ -151,11 +151,11 @@ struct Ledger {
   std::uint32_t queue_count;
   std::uint32_t step_count;
   std::uint32_t resource_count;
-  std::array<StepState, most_steps> steps;
-  std::array<LedgerQueue, most_queues> queues;
+  std::array<StepState, max_steps> steps;
+  std::array<LedgerQueue, max_queues> queues;
   // Five for each domain of one queue, and three for memory kept from an earlier attempt.
-  std::array<LedgerResource, 5 * std::size_t{most_queues} + 3> resources;
-  std::array<LedgerRequest, most_request_slots> requests;
+  std::array<LedgerResource, 5 * std::size_t{max_queues} + 3> resources;
+  std::array<LedgerRequest, max_request_slots> requests;
 
   void keep_beating() {
     beat.store(beat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);

@@ -10,9 +10,9 @@
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_queues_shown = 16;
-constexpr std::size_t most_requests_shown = 32;
-constexpr std::size_t most_resources_shown = 32;
+constexpr std::size_t max_queues_shown = 16;
+constexpr std::size_t max_requests_shown = 32;
+constexpr std::size_t max_resources_shown = 32;
 
 template <class Array>
 auto first_of(const Array& array, std::size_t count) {
@@ -50,7 +50,7 @@ void read_outstanding(const Ledger& ledger, const LedgerQueue& queue, QueueEvide
   }
   std::ranges::sort(outstanding, {}, [](const LedgerRequest* entry) { return entry->request.id; });
   const Clock::time_point now = Clock::now();
-  for (const LedgerRequest* entry : first_of(outstanding, most_requests_shown)) {
+  for (const LedgerRequest* entry : first_of(outstanding, max_requests_shown)) {
     into.outstanding.push_back(evidence_of(*entry, now));
   }
   into.outstanding_omitted = outstanding.size() - into.outstanding.size();
@@ -129,7 +129,7 @@ void read_queues(const Ledger& ledger, EndEvidence& into) {
   });
   into.time = now_utc();
   into.queues.clear();
-  for (const std::uint32_t index : first_of(created, most_queues_shown)) {
+  for (const std::uint32_t index : first_of(created, max_queues_shown)) {
     into.queues.push_back(read_queue(ledger, index));
   }
   into.queues_omitted = created.size() - into.queues.size();
@@ -163,7 +163,7 @@ Cleanup read_cleanup(const Ledger& ledger, bool finished) {
     const std::string kind{name_of(resource.kind)};
     const bool released = resource.state == ResourceState::released;
     ++(released ? cleanup.released : cleanup.leaked)[kind];
-    if (released || cleanup.left.size() == most_resources_shown) continue;
+    if (released || cleanup.left.size() == max_resources_shown) continue;
     cleanup.left.push_back(
         {.kind = kind,
          .state = resource.state == ResourceState::releasing ? "unknown" : "retained",

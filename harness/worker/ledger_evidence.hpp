@@ -5,7 +5,7 @@
 
 namespace pairqual {
 
-// Fills `queues` and `queues_omitted`, troubled queues first. What only the device knows is
+// Fills `queues` and `queues_omitted`, faulty queues first. What only the device knows is
 // unknown.
 void read_queues(const Ledger& ledger, EndEvidence& into);
 std::vector<StepState> read_steps(const Ledger& ledger);

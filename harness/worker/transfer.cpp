@@ -5,7 +5,7 @@
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_latencies = 1U << 20U;
+constexpr std::size_t max_latencies = 1U << 20U;
 
 Opcode opcode_of(Action action) {
   switch (action) {
@@ -25,26 +25,27 @@ bool lands_here(Action action) {
 
 }  // namespace
 
-ActiveTransfer::ActiveTransfer(const Workbench& bench, const Domains& domains, StepIndex index)
+ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& domains,
+                               StepIndex index)
     : index_{index},
-      step_{&bench.workload().steps[index]},
-      round_{&bench.round},
-      expected_{bench.expected(*step_).masked(0)},
+      step_{&context.workload().steps[index]},
+      load_{&context.load},
+      expected_{context.expected(*step_).masked(0)},
       local_{domains.locate(lands_here(step_->action) ? step_->to : step_->from)},
       remote_{domains.locate(lands_here(step_->action) ? step_->from : step_->to)},
       scratch_{domains.scratch(step_->domain)},
       first_queue_{domains.first_queue(step_->domain) + step_->posting.first_queue},
       chunk_bytes_{std::min({step_->posting.chunk == 0 ? step_->bytes : step_->posting.chunk,
-                             step_->bytes, bench.agreed.limits.message_bytes})},
+                             step_->bytes, context.agreed.limits.message_bytes})},
       chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_} {
   if (step_->action == Action::receive || step_->action == Action::send) remote_ = {};
   if (step_->posting.measure == Measure::latency) {
-    latencies_.reserve(std::min<std::uint64_t>(chunks_, most_latencies));
+    latencies_.reserve(std::min<std::uint64_t>(chunks_, max_latencies));
   }
 }
 
 bool ActiveTransfer::payload_left(Clock::time_point now) const {
-  return !all_posted() || now - first_post_ < step_->posting.repeat_for || round_->keeps_sending();
+  return !all_posted() || now - first_post_ < step_->posting.repeat_for || load_->keeps_sending();
 }
 
 // The flush waits for the payload's completions, so that a PUT's own fault is seen on its own.

@@ -7,7 +7,7 @@ namespace pairqual {
 
 class ActiveTransfer {
  public:
-  ActiveTransfer(const Workbench& bench, const Domains& domains, StepIndex index);
+  ActiveTransfer(const AttemptContext& context, const Domains& domains, StepIndex index);
 
   // The queue that next_request() belongs on; nothing while there is nothing to post.
   [[nodiscard]] std::optional<std::uint32_t> next_queue(Clock::time_point now) {
@@ -41,7 +41,7 @@ class ActiveTransfer {
 
   StepIndex index_;
   const Step* step_;
-  const RoundPart* round_;
+  const LoadSender* load_;
   Pattern expected_;
   Location local_;
   Location remote_;

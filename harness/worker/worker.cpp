@@ -3,6 +3,7 @@
 #include <numa.h>
 
 #include "base/errors.hpp"
+#include "harness/backends/backends.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/launcher.hpp"
 #include "harness/worker/attempt.hpp"
@@ -16,11 +17,11 @@ class SocketLink final : public SupervisorLink {
  public:
   void send(const Reply& reply) override { channel_.send_all(encode(reply)); }
 
-  std::optional<Order> receive(Seconds patience) override {
+  std::optional<Order> receive(Seconds timeout) override {
     auto line = channel_.receive();
-    if (!line && patience > 0s) {
+    if (!line && timeout > 0s) {
       pollfd events = channel_.wanted_events();
-      wait_for_events({&events, 1}, patience);
+      wait_for_events({&events, 1}, timeout);
       line = channel_.receive();
     }
     if (line) return decode_order(*line);
@@ -57,7 +58,7 @@ DeviceReply describe_device(Transport& device) {
   }
   const Address& best = offer->addresses.front();
   facts.subnet = best.subnet;
-  if (best.kind == AddressKind::sim) return reply;
+  if (best.kind == AddressKind::shared_memory) return reply;
   facts.gid = best.gid;
   facts.gid_index = best.gid_index;
   facts.gid_type = name_of(best.kind);

@@ -1,7 +1,7 @@
 // How the versions and the settings of two runs differ.
 #pragma once
 
-#include "matrix/diff.hpp"
+#include "matrix/diff/diff.hpp"
 
 namespace pairqual {
 

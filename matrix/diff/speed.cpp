@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "matrix/diagnosis/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

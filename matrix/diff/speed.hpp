@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "matrix/diagnosis/attempt_table.hpp"
-#include "matrix/diff.hpp"
+#include "matrix/diff/diff.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/diff.hpp"
+#include "matrix/diff/diff.hpp"
 #include "matrix/history/chronology.hpp"
 
 namespace pairqual {
@@ -12,7 +12,7 @@ namespace {
 
 using namespace diagnosis;
 
-constexpr std::size_t most_pairs = 20;
+constexpr std::size_t max_pairs = 20;
 
 std::string pair_of(const CaseChange& change) {
   if (change.case_name == device_check_case) return change.initiator;
@@ -27,7 +27,7 @@ std::string section(std::string_view heading, std::span<const CaseChange> change
   for (std::size_t pairs = 0; !changes.empty();) {
     const CaseChange& first = changes.front();
     if (pair != pair_of(first)) {
-      if (++pairs > most_pairs) {
+      if (++pairs > max_pairs) {
         return text + fmt::format("  and {} more, which --format json lists\n", changes.size());
       }
       pair = pair_of(first);
@@ -40,7 +40,7 @@ std::string section(std::string_view heading, std::span<const CaseChange> change
       changes = changes.subspan(1);
     }
     text +=
-        fmt::format("    {}: was {}, now {}\n", listing_of(cases, 4), first.before, first.after);
+        fmt::format("    {}: was {}, now {}\n", list_in_words(cases, 4), first.before, first.after);
     if (!first.detail.empty()) text += fmt::format("      {}\n", first.detail);
   }
   return text;
@@ -58,7 +58,8 @@ std::string section(std::string_view heading, const std::vector<FactChange>& cha
   }
   std::string text = fmt::format("\n{}\n", heading);
   for (const auto& [change, where] : subjects) {
-    text += fmt::format("  {}{}\n", change, where.empty() ? "" : " (" + listing_of(where, 4) + ")");
+    text +=
+        fmt::format("  {}{}\n", change, where.empty() ? "" : " (" + list_in_words(where, 4) + ")");
   }
   return text;
 }

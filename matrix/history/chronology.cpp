@@ -20,7 +20,8 @@ Timestamp Chronology::when(const Row& row) const {
 }
 
 bool Chronology::same_job(const Row& one, const Row& other) const {
-  return one.run == other.run && (!is_import(one) || one.attempt->round == other.attempt->round);
+  return one.run == other.run &&
+         (!is_import(one) || one.attempt->repetition == other.attempt->repetition);
 }
 
 bool Chronology::follows(const Row& later, const Row& earlier) const {
@@ -55,16 +56,6 @@ std::string to_the_minute(Timestamp time) {
 
 std::string time_phrase(std::string_view word, std::optional<Timestamp> time) {
   return time ? fmt::format(" {} {}", word, to_the_minute(*time)) : "";
-}
-
-std::string listing_of(std::vector<std::string> items, std::size_t most) {
-  if (const std::size_t count = items.size(); count > most + 1) {
-    items.resize(most);
-    items.push_back(fmt::format("{} more", count - most));
-  }
-  if (items.size() < 2) return join(items, "");
-  return fmt::format("{} and {}", join(std::span{items}.first(items.size() - 1), ", "),
-                     items.back());
 }
 
 }  // namespace pairqual::diagnosis

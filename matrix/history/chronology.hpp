@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/diagnosis/attempt_table.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -36,7 +36,5 @@ inline bool row_failed(const Row* row) {
 std::string to_the_minute(Timestamp time);
 // " on 2026-11-03 08:30 UTC", with the given word first; nothing for no time.
 std::string time_phrase(std::string_view word, std::optional<Timestamp> time);
-// "a", "a and b", "a, b and c", "a, b, c and 4 more".
-std::string listing_of(std::vector<std::string> items, std::size_t most);
 
 }  // namespace pairqual::diagnosis

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "matrix/diagnosis/sorted.hpp"
+#include "base/sorted.hpp"
+#include "base/text.hpp"
 #include "matrix/history/chronology.hpp"
 
 namespace pairqual::diagnosis {
@@ -72,8 +73,8 @@ std::uint32_t AttemptConditions::intern(std::vector<FactIndex> set) {
   return entry->second;
 }
 
-AttemptConditions::Listing AttemptConditions::listing_of(const Row& row,
-                                                         std::size_t subject) const {
+AttemptConditions::Listing AttemptConditions::list_in_words(const Row& row,
+                                                            std::size_t subject) const {
   if (row.attempt->inventory >= listings_[row.run].size()) return {};
   const std::vector<Listing>& listings = listings_[row.run][row.attempt->inventory];
   const auto found = std::ranges::lower_bound(listings, subject, {}, &Listing::subject);
@@ -85,10 +86,10 @@ AttemptConditions::Stamp AttemptConditions::stamp_of(const Row& row) const {
   Stamp stamp;
   for (const End end : both_ends) {
     const auto side = static_cast<std::size_t>(end);
-    const Listing host = listing_of(row, table_.devices().size() + table_.host_of(pair[end]));
+    const Listing host = list_in_words(row, table_.devices().size() + table_.host_of(pair[end]));
     stamp.boots[side] = host.boot;
     stamp.versions[2 * side] = host.versions;
-    stamp.versions[2 * side + 1] = listing_of(row, pair[end]).versions;
+    stamp.versions[2 * side + 1] = list_in_words(row, pair[end]).versions;
   }
   return stamp;
 }
@@ -102,8 +103,8 @@ FactsBySubject AttemptConditions::facts_of(const Row& row) const {
   };
   for (const End end : both_ends) {
     const HostIndex host = table_.host_of(row.pair[end]);
-    add(table_.hosts()[host], listing_of(row, table_.devices().size() + host));
-    add(table_.devices()[row.pair[end]], listing_of(row, row.pair[end]));
+    add(table_.hosts()[host], list_in_words(row, table_.devices().size() + host));
+    add(table_.devices()[row.pair[end]], list_in_words(row, row.pair[end]));
   }
   return facts;
 }
@@ -143,7 +144,7 @@ std::vector<std::string> change_phrases(const std::vector<FactChange>& changes) 
     if (!change.subject.empty()) subjects[phrase].push_back(change.subject);
   }
   for (std::string& phrase : phrases) {
-    const std::string where = listing_of(subjects[phrase], 4);
+    const std::string where = list_in_words(subjects[phrase], 4);
     if (!where.empty()) phrase += fmt::format(" {} {}", phrase == reboot ? "of" : "on", where);
   }
   return phrases;

@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "matrix/diagnosis/attempt_table.hpp"
-#include "matrix/history.hpp"
+#include "base/text.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
+#include "matrix/records/history.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -51,7 +52,7 @@ class AttemptConditions {
 
   std::vector<Listing> list(const Inventory& inventory);
   std::uint32_t intern(std::vector<FactIndex> set);
-  [[nodiscard]] Listing listing_of(const Row& row, std::size_t subject) const;
+  [[nodiscard]] Listing list_in_words(const Row& row, std::size_t subject) const;
 
   const AttemptTable& table_;
   std::unordered_map<std::string_view, std::uint32_t> host_subjects_;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/diagnosis/finding_text.hpp"
+#include "matrix/findings/finding_text.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
-constexpr std::size_t most_sentences = 10;
+constexpr std::size_t max_gap_sentences = 10;
 
 class GapFinder {
  public:
@@ -28,9 +28,9 @@ class GapFinder {
 
   HistoryGaps find() {
     for (auto run = static_cast<std::uint32_t>(table_.runs().size()); run-- > 0;) add_run(run);
-    if (const std::size_t count = gaps_.sentences.size(); count > most_sentences + 1) {
-      gaps_.sentences.resize(most_sentences);
-      gaps_.sentences.push_back(fmt::format("So did {} earlier runs.", count - most_sentences));
+    if (const std::size_t count = gaps_.sentences.size(); count > max_gap_sentences + 1) {
+      gaps_.sentences.resize(max_gap_sentences);
+      gaps_.sentences.push_back(fmt::format("So did {} earlier runs.", count - max_gap_sentences));
     }
     return std::move(gaps_);
   }
@@ -114,7 +114,7 @@ class GapFinder {
     if (problems.empty() && run.attempts.empty()) problems.emplace_back("tested nothing");
     if (problems.empty()) return;
     gaps_.sentences.push_back(fmt::format("{} {}. No later run has made up for that.", run.path,
-                                          listing_of(problems, problems.size())));
+                                          list_in_words(problems, problems.size())));
   }
 
   const AttemptTable& table_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/diagnosis/finding_text.hpp"
+#include "matrix/findings/finding_text.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -53,7 +53,7 @@ std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkS
     failures = fmt::format(", first{} and last{}", failures, time_phrase("on", pair.last_failure));
   }
   std::vector<std::string> sentences{
-      fmt::format("It failed {}{}{}.", listing_of(cases, 5), failures,
+      fmt::format("It failed {}{}{}.", list_in_words(cases, 5), failures,
                   pair.last_pass ? "; its last pass was" + time_phrase("on", pair.last_pass) : "")};
   if (untimed && fails_check(pair.standing)) {
     sentences.emplace_back("Passes with no time may have come first, so they clear nothing.");

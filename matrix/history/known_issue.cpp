@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {

@@ -10,9 +10,9 @@
 namespace pairqual::diagnosis {
 namespace {
 
-constexpr std::size_t most_epochs = 100;
-constexpr std::size_t most_sentences = 12;
-constexpr std::size_t most_changes_named = 5;
+constexpr std::size_t max_epochs = 100;
+constexpr std::size_t max_sentences = 12;
+constexpr std::size_t max_changes_named = 5;
 // A shorter stretch of passes after a change says no more than an intermittent fault's do.
 constexpr std::uint64_t passes_that_show_recovery = 3;
 
@@ -50,7 +50,7 @@ class Epochs {
   }
 
   std::vector<Epoch> finish() && {
-    const std::size_t dropped = epochs_.size() - std::min(epochs_.size(), most_epochs);
+    const std::size_t dropped = epochs_.size() - std::min(epochs_.size(), max_epochs);
     for (std::size_t index = dropped; index < epochs_.size(); ++index) {
       for (const auto& [key, value] : facts_[index]) {
         if (!changed_.contains(key)) continue;
@@ -77,7 +77,7 @@ class Epochs {
     facts_.push_back(std::move(facts));
     epochs_.push_back({.rebooted = std::ranges::any_of(changes, is_reboot),
                        .changes = changes,
-                       .began_with = listing_of(change_phrases(changes), most_changes_named)});
+                       .began_with = list_in_words(change_phrases(changes), max_changes_named)});
   }
 
   std::vector<Epoch> epochs_;
@@ -107,9 +107,9 @@ class Teller {
       const std::vector<std::size_t> passes = passes_between(*last_failure, results_.size());
       if (!passes.empty()) say("It has passed since", *last_failure, passes.front(), "");
     }
-    if (const std::size_t count = sentences_.size(); count > most_sentences) {
-      sentences_.erase(sentences_.begin() + 2, sentences_.end() - (most_sentences - 2));
-      sentences_[1] = fmt::format("{} later turns are left out here.", count - most_sentences + 1);
+    if (const std::size_t count = sentences_.size(); count > max_sentences) {
+      sentences_.erase(sentences_.begin() + 2, sentences_.end() - (max_sentences - 2));
+      sentences_[1] = fmt::format("{} later turns are left out here.", count - max_sentences + 1);
     }
     pair.story.insert(pair.story.end(), sentences_.begin(), sentences_.end());
   }
@@ -174,7 +174,7 @@ class Teller {
     const std::vector<std::string> changes = change_phrases(epochs_.changes(from, to));
     std::string circumstances = changes.empty()
                                     ? epochs_.sameness(to)
-                                    : ", after " + listing_of(changes, most_changes_named);
+                                    : ", after " + list_in_words(changes, max_changes_named);
     if (changes.size() > 1) circumstances += ", which came together";
     const std::optional<Timestamp> time = results_[to]->attempt->time;
     sentences_.push_back(fmt::format("{} {}{}{}.", opening,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "matrix/findings/summarize.hpp"
 #include "matrix/history/gaps.hpp"
 #include "matrix/history/headlines.hpp"
 #include "matrix/history/pair_story.hpp"
@@ -14,8 +15,8 @@ namespace {
 
 using namespace diagnosis;
 
-constexpr std::size_t most_stories = 200;
-constexpr std::size_t most_stale_listed = 100;
+constexpr std::size_t max_stories = 200;
+constexpr std::size_t max_stale_listed = 100;
 
 // Sets each failed link's `regression`, and tells the worst `stories` of them.
 std::vector<Regression> explain_failures(const AttemptTable& table, const Chronology& order,
@@ -67,8 +68,8 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
 
   History history{.runs = selection.runs.size(), .passes_to_clear = options.passes_to_clear};
   count_attempts(table, history);
-  history.regressions = explain_failures(table, order, standings, options, most_stories);
-  history.coverage = history_coverage(table, selection.replaced, options, most_stale_listed);
+  history.regressions = explain_failures(table, order, standings, options, max_stories);
+  history.coverage = history_coverage(table, selection.replaced, options, max_stale_listed);
   // Last, since the rows of its pairs leave little room for anything else.
   Summary summary = summary_of_now(selection.runs, table, standings, gaps);
   history.clean_pairs = std::move(standings.clean);

@@ -3,9 +3,10 @@
 
 #include <vector>
 
+#include "matrix/findings/summarize.hpp"
 #include "matrix/history/known_issue.hpp"
 #include "matrix/history/selection.hpp"
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/run_record.hpp"
+#include "matrix/records/run_record.hpp"
 
 namespace pairqual {
 

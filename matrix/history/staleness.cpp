@@ -128,7 +128,7 @@ std::vector<Tested> tested_pairs(const AttemptTable& table) {
   return tested;
 }
 
-std::string summary_of(const HistoryCoverage& coverage, Seconds stale_after) {
+std::string staleness_summary(const HistoryCoverage& coverage, Seconds stale_after) {
   if (coverage.pairs == 0) return {};
   const std::string span = stale_after >= std::chrono::days{2}
                                ? fmt::format("{:.3g} days", stale_after / std::chrono::days{1})
@@ -145,7 +145,7 @@ std::string summary_of(const HistoryCoverage& coverage, Seconds stale_after) {
 }  // namespace
 
 HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::string>& replaced,
-                                 const HistoryOptions& options, std::size_t most_listed) {
+                                 const HistoryOptions& options, std::size_t max_listed) {
   const Candidates candidates{table, replaced, options.filter.hosts};
   const std::vector<Tested> tested = tested_pairs(table);
   auto next = tested.begin();
@@ -167,18 +167,18 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
     ++coverage.pairs;
     if (all.last && options.now - *all.last <= options.stale_after) continue;
     ++(all.has_result ? coverage.not_lately : coverage.never_tested);
-    if (all.has_result || coverage.never_tested <= most_listed) stale.push_back(all);
+    if (all.has_result || coverage.never_tested <= max_listed) stale.push_back(all);
   }
   std::ranges::stable_sort(stale, {}, [](const Tested& one) {
     return std::pair{one.has_result, one.last};
   });
-  stale.resize(std::min(stale.size(), most_listed));
+  stale.resize(std::min(stale.size(), max_listed));
   for (const Tested& one : stale) {
     coverage.stalest.push_back({table.devices()[one.pair.initiator],
                                 table.devices()[one.pair.target], candidates.is_directed(one.pair),
                                 one.last});
   }
-  coverage.summary = summary_of(coverage, options.stale_after);
+  coverage.summary = staleness_summary(coverage, options.stale_after);
   return coverage;
 }
 

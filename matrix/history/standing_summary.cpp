@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "matrix/diagnosis/shortfalls.hpp"
-#include "matrix/summary_steps.hpp"
+#include "matrix/findings/missing_devices.hpp"
+#include "matrix/findings/summarize.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -148,7 +148,7 @@ bool fails_now(const Summary& summary, std::span<const StoredRun> runs,
                const Standings& standings) {
   const bool strict =
       std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; });
-  return standings.device_check_fails || !shortfall_findings(runs).empty() ||
+  return standings.device_check_fails || !missing_device_findings(runs).empty() ||
          (!standings.links.empty() && fails_check(standings.links.front().pair.standing)) ||
          (strict &&
           std::ranges::count(summary.findings, Severity::degraded, &Finding::severity) > 0);

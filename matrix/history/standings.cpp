@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "matrix/diagnosis/prefetch.hpp"
+#include "matrix/outcomes/prefetch.hpp"
 
 namespace pairqual::diagnosis {
 

@@ -9,7 +9,7 @@
 namespace pairqual::diagnosis {
 namespace {
 
-constexpr std::size_t most_listed = 4;
+constexpr std::size_t max_listed = 4;
 
 // One regression, while its cases are being gathered.
 struct Gathered {
@@ -25,11 +25,11 @@ std::string summary_of(const Gathered& gathered) {
   std::string summary = fmt::format(
       "{} failed on {}{}{}, after {}. Pairs passed before, and no one device is in all the "
       "failures: this is a regression, not a bad pair.",
-      listing_of(regression.cases, most_listed), gathered.some_pass ? "" : "all ",
+      list_in_words(regression.cases, max_listed), gathered.some_pass ? "" : "all ",
       count_of(gathered.failing.size(), "pair"),
       (gathered.some_pass ? ", nearly all that ran" : " that ran") +
           time_phrase("from", regression.since),
-      listing_of(changes, most_listed));
+      list_in_words(changes, max_listed));
   if (changes.size() > 1) summary += " These changes came together, so none is singled out.";
   if (const std::size_t recovered = gathered.failing.size() - gathered.unrecovered.size()) {
     summary += fmt::format(" {} of those pairs passed later, on other versions.", recovered);
@@ -52,7 +52,7 @@ std::string versions_phrase(const std::set<KnownFact>& versions) {
   for (const KnownFact& version : versions) values[version.what].push_back(version.value);
   std::vector<std::string> parts;
   for (const auto& [what, own] : values) {
-    if (parts.size() < most_listed) parts.push_back(what + " " + listing_of(own, most_listed));
+    if (parts.size() < max_listed) parts.push_back(what + " " + list_in_words(own, max_listed));
   }
   if (values.size() > parts.size())
     parts.push_back(count_of(values.size() - parts.size(), "other"));

@@ -8,7 +8,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {
@@ -104,8 +104,8 @@ std::vector<std::string> host_names(const StoredRun& run) {
   const auto add = [&](const std::string& device) { found.insert(DeviceName::parse(device).host); };
   for (const Inventory& inventory : run.record.inventories) {
     for (const HostInventory& host : inventory.hosts) found.insert(host.name);
-    for (const Shortfall& shortfall : inventory.shortfalls) {
-      if (shortfall.host.empty()) found.insert(shortfall.missing.begin(), shortfall.missing.end());
+    for (const MissingDevices& absent : inventory.missing_devices) {
+      if (absent.host.empty()) found.insert(absent.missing.begin(), absent.missing.end());
     }
   }
   std::ranges::for_each(run.record.plan.devices, add);

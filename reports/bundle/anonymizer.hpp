@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "matrix/records/evidence.hpp"
 #include "reports/bundle/address_aliases.hpp"
-#include "reports/evidence.hpp"
 
 namespace pairqual {
 

@@ -10,10 +10,11 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/summarize.hpp"
 #include "reports/bundle/anonymizer.hpp"
 #include "reports/bundle/archive.hpp"
 #include "reports/render/render.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {

@@ -12,8 +12,8 @@ namespace {
 using Lines = std::vector<std::string>;
 
 // Keeps the first lines, and says how many there were beyond them.
-Lines at_most(std::size_t most, Lines lines, std::uint64_t never_stored = 0) {
-  const std::size_t cut = lines.size() - std::min(lines.size(), most);
+Lines at_most(std::size_t limit, Lines lines, std::uint64_t never_stored = 0) {
+  const std::size_t cut = lines.size() - std::min(lines.size(), limit);
   lines.resize(lines.size() - cut);
   if (cut > 0) lines.push_back(fmt::format("{} more in the evidence file", cut));
   if (never_stored > 0) lines.push_back(fmt::format("{} more not kept", never_stored));
@@ -75,13 +75,14 @@ Lines steps_of(const Evidence& evidence) {
 
 Lines counters_of(const Evidence& evidence) {
   Lines lines;
-  bool trouble = false;
+  bool errors_rose = false;
   for (const End end : both_ends) {
     std::map<CounterClass, Lines> by_class;
     for (const CounterChange& counter : evidence.ends[end].counters) {
       by_class[counter.meaning].push_back(fmt::format(
           "{} {:+}", counter.name, static_cast<std::int64_t>(counter.after - counter.before)));
-      trouble |= counter.meaning == CounterClass::failure || counter.meaning == CounterClass::retry;
+      errors_rose |=
+          counter.meaning == CounterClass::failure || counter.meaning == CounterClass::retry;
     }
     for (const auto& [meaning, changes] : by_class) {
       lines.push_back(
@@ -90,9 +91,9 @@ Lines counters_of(const Evidence& evidence) {
   }
   const auto unread = [&](End end) { return evidence.ends[end].unavailable.contains("counters"); };
   if (std::ranges::all_of(both_ends, unread)) return lines;
-  lines.emplace_back(trouble ? "These count the whole port, other jobs' traffic included."
-                             : "No change in an error or retry counter was seen, which clears "
-                               "nothing: many faults leave them at zero.");
+  lines.emplace_back(errors_rose ? "These count the whole port, other jobs' traffic included."
+                                 : "No change in an error or retry counter was seen, which clears "
+                                   "nothing: many faults leave them at zero.");
   return lines;
 }
 

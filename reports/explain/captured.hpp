@@ -7,7 +7,7 @@
 
 namespace pairqual {
 
-// The first few connections, which are the troubled ones.
+// The first few connections, which are the faulty ones.
 std::vector<QueueComparison> compare_queues(const Evidence& evidence);
 
 // Requests, steps, counters, the device's view, logs, collector output and cleanup.

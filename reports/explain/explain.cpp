@@ -7,10 +7,10 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
-#include "reports/render/table_parts.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/wording.hpp"
+#include "matrix/findings/summarize.hpp"
+#include "matrix/topology/device_name.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -18,15 +18,10 @@ namespace {
 using Names = std::vector<std::string>;
 using Attempts = std::vector<const Attempt*>;
 
-[[noreturn]] void refuse_unknown(std::string_view what, const std::string& name, Names valid) {
-  constexpr std::size_t most_names = 32;
-  if (valid.size() > most_names) {
-    const std::size_t more = valid.size() - most_names;
-    valid.resize(most_names);
-    valid.push_back(fmt::format("and {} more", more));
-  }
+[[noreturn]] void refuse_unknown(std::string_view what, const std::string& name,
+                                 const Names& valid) {
   throw InputError(fmt::format("this run has no {} '{}'; it has: {}", what, name,
-                               valid.empty() ? "none" : join(valid, ", ")));
+                               valid.empty() ? "none" : short_list(valid, 32)));
 }
 
 // At most one device on each host.
@@ -140,7 +135,7 @@ std::string findings_about(const Summary& summary, const Attempt& attempt,
 }
 
 std::string other_faults(const Attempts& others, std::size_t width) {
-  constexpr std::size_t most_listed = 12;
+  constexpr std::size_t max_listed = 12;
   if (others.empty()) return "";
   std::string text =
       fmt::format("\n{}; --attempt ID explains one\n", count_of(others.size(), "other fault"));
@@ -153,7 +148,7 @@ std::string other_faults(const Attempts& others, std::size_t width) {
     (first ? listed : repeats).push_back(attempt);
   }
   listed.insert(listed.end(), repeats.begin(), repeats.end());
-  listed.resize(std::min(listed.size(), most_listed));
+  listed.resize(std::min(listed.size(), max_listed));
   for (const Attempt* attempt : listed) {
     text += paragraph(
         fmt::format("  {}  ", one_line(attempt->id.str())),

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "reports/explain/story.hpp"
-#include "reports/render/render.hpp"
+#include "reports/text/terminal.hpp"
 
 namespace pairqual {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "reports/evidence.hpp"
+#include "matrix/records/evidence.hpp"
 
 namespace pairqual {
 

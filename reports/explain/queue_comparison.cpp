@@ -10,7 +10,7 @@
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_connections = 3;
+constexpr std::size_t max_connections = 3;
 
 using Queues = PerEnd<const QueueEvidence*>;
 
@@ -111,7 +111,7 @@ std::vector<QueueComparison> compare_queues(const Evidence& evidence) {
     total = std::max(total, captured.queues.size() + captured.queues_omitted);
     for (const QueueEvidence& queue : captured.queues) {
       const auto same = [&](const QueueEvidence* listed) { return listed->index == queue.index; };
-      if (connections.size() < most_connections && std::ranges::none_of(connections, same)) {
+      if (connections.size() < max_connections && std::ranges::none_of(connections, same)) {
         connections.push_back(&queue);
       }
     }

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "reports/explain/captured.hpp"
 #include "reports/explain/guidance.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {
@@ -75,7 +75,7 @@ std::string describe_fault(const Fault& fault) {
 }
 
 // The request that the fault concerns: the one that failed, or else the oldest still outstanding.
-const RequestEvidence* troubled_request(const Evidence& evidence) {
+const RequestEvidence* faulty_request(const Evidence& evidence) {
   for (const QueueEvidence& queue : evidence.ends[evidence.first_fault.end].queues) {
     if (queue.failed_request) return &*queue.failed_request;
     if (!queue.outstanding.empty()) return &queue.outstanding.front();
@@ -88,7 +88,7 @@ void tell_timeline(FaultStory& story, const Evidence& evidence) {
   const auto since_start = [&](Timestamp time) { return Seconds{time - evidence.started}; };
   const Seconds fault_time = since_start(first.time);
   story.timeline.push_back({Seconds{}, "the attempt started"});
-  if (const RequestEvidence* request = troubled_request(evidence)) {
+  if (const RequestEvidence* request = faulty_request(evidence)) {
     const Seconds captured = since_start(evidence.ends[first.end].time.value_or(first.time));
     story.timeline.push_back(
         {std::max(Seconds{}, std::min(captured - request->age_seconds, fault_time)),
@@ -150,7 +150,7 @@ void infer_from_landing(FaultStory& story, DataLanded landed, std::string_view o
 void infer_from_queues(FaultStory& story, const Evidence& evidence) {
   const Fault& first = evidence.first_fault;
   if (first.kind != FaultKind::stall && first.kind != FaultKind::completion_error) return;
-  const RequestEvidence* request = troubled_request(evidence);
+  const RequestEvidence* request = faulty_request(evidence);
   if (request != nullptr && first.kind == FaultKind::stall) {
     story.ruled_out.emplace_back(
         "A request that was never issued: the post call accepted it. That is pairqual's own "

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/evidence.hpp"
+#include "matrix/records/evidence.hpp"
 
 namespace pairqual {
 

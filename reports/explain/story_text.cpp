@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "reports/explain/explain.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "reports/import/sources.hpp"
-#include "reports/import/text_file.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "reports/import/run_builder.hpp"
-#include "reports/import/text_file.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {

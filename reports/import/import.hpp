@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "matrix/run_record.hpp"
-#include "reports/import/dates.hpp"
+#include "matrix/records/run_record.hpp"
+#include "reports/input/circumstances.hpp"
+#include "reports/input/dates.hpp"
 
 namespace pairqual {
 
@@ -17,17 +18,6 @@ enum class ImportFormat : std::uint8_t { csv, junit, gtest, ci_log };
 constexpr auto names_of(ImportFormat) {
   return names("csv", "junit", "gtest", "ci-log");
 }
-
-// Where and when a result was obtained. What is unknown is empty.
-struct Circumstances {
-  std::vector<std::string> devices;  // the initiator first, if `directed`
-  bool directed = false;
-  std::string host;
-  std::string run;
-  std::optional<Timestamp> time;
-  std::string boot;
-  std::map<std::string, std::string> versions;
-};
 
 struct ImportOptions {
   std::optional<ImportFormat> format;  // by default, told from each file's content
@@ -39,7 +29,7 @@ struct ImportOptions {
 };
 
 struct Import {
-  StoredRun run;  // with an empty plan. An attempt's `round` numbers the job that it came from
+  StoredRun run;  // with an empty plan. An attempt's `repetition` numbers the job that it came from
   std::uint64_t repeated = 0;  // results that were found more than once, and are held once
 };
 

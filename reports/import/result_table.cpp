@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "reports/import/device_columns.hpp"
 #include "reports/import/sources.hpp"
-#include "reports/import/text_file.hpp"
+#include "reports/input/device_columns.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {

@@ -6,13 +6,13 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
-#include "reports/import/text_file.hpp"
+#include "matrix/topology/device_name.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_attempts = 2'000'000;
+constexpr std::size_t max_attempts = 2'000'000;
 constexpr std::size_t longest_name_bytes = 1024;
 
 void check_name(std::string_view what, std::string_view name) {
@@ -119,15 +119,15 @@ void RunBuilder::add(SourceResult result) {
     ++import_.repeated;
     return;
   }
-  if (ids_.size() > most_attempts) {
-    throw InputError(fmt::format("one import holds at most {} attempts", most_attempts));
+  if (ids_.size() > max_attempts) {
+    throw InputError(fmt::format("one import holds at most {} attempts", max_attempts));
   }
   const std::uint32_t inventory = inventory_of(where);
   const std::uint32_t job = job_of(where);
   Attempt& attempt = import_.run.attempts.emplace_back(attempt_of(result));
   attempt.id = id;
   attempt.inventory = inventory;
-  attempt.round = job;
+  attempt.repetition = job;
 }
 
 void RunBuilder::warn(std::string_view problem) {
@@ -135,14 +135,14 @@ void RunBuilder::warn(std::string_view problem) {
 }
 
 std::uint64_t RunBuilder::end_file() {
-  constexpr std::size_t most_named = 5;
+  constexpr std::size_t max_named = 5;
   std::vector<std::string>& failed = file_.failed_off_pair;
   std::string problem =
       fmt::format("left out {} that did not name two devices", count_of(file_.off_pair, "result"));
   if (!failed.empty()) {
     failed_off_pair_ += failed.size();
     problem += fmt::format("; {} failed: ", failed.size());
-    failed.resize(std::min(failed.size(), most_named));
+    failed.resize(std::min(failed.size(), max_named));
     problem += join(failed, ", ");
   }
   if (file_.off_pair > 0) warn(problem);

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "reports/import/import.hpp"
-#include "reports/import/spellings.hpp"
-#include "reports/import/test_results.hpp"
+#include "reports/input/spellings.hpp"
+#include "reports/input/test_results.hpp"
 
 namespace pairqual {
 

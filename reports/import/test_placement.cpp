@@ -4,7 +4,7 @@
 #include <regex>
 
 #include "reports/import/sources.hpp"
-#include "reports/import/text_file.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {

@@ -4,11 +4,11 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "reports/render/escape.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/escape.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {

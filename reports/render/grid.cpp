@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "reports/render/text_layout.hpp"
+#include "reports/text/terminal.hpp"
+#include "reports/text/text_layout.hpp"
 
 namespace pairqual {
 namespace {
@@ -48,12 +49,12 @@ Grid Grid::transposed() const {
   return turned;
 }
 
-std::string Grid::text(std::size_t most_columns, bool colour) const {
+std::string Grid::text(std::size_t max_columns, bool colour) const {
   const std::vector<std::size_t> widths = column_widths(*this);
   std::string table;
   for (std::size_t first = 1, end = 1; first < widths.size(); first = end) {
     std::size_t used = widths[0] + widths[end++];
-    while (end < widths.size() && used + widths[end] <= most_columns) used += widths[end++];
+    while (end < widths.size() && used + widths[end] <= max_columns) used += widths[end++];
     if (first > 1) table += '\n';
     for (const auto& row : rows) {
       std::string line = cell_text(row[0], widths[0], Align::left, colour);
@@ -64,13 +65,6 @@ std::string Grid::text(std::size_t most_columns, bool colour) const {
     }
   }
   return table;
-}
-
-std::string coloured(std::string_view text, Status status, bool colour) {
-  // In the order of Status.
-  constexpr auto styles = names("1;31", "1;35", "33", "33", "32", "2");
-  if (!colour) return std::string{text};
-  return fmt::format("\x1b[{}m{}\x1b[0m", styles.at(static_cast<std::size_t>(status)), text);
 }
 
 }  // namespace pairqual

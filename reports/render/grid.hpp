@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 
@@ -24,10 +24,7 @@ struct Grid {
   [[nodiscard]] std::size_t width() const;
   [[nodiscard]] Grid transposed() const;
   // Columns that do not fit go into further tables below, with the row headings repeated.
-  [[nodiscard]] std::string text(std::size_t most_columns, bool colour) const;
+  [[nodiscard]] std::string text(std::size_t max_columns, bool colour) const;
 };
-
-// `text` must be printable already.
-std::string coloured(std::string_view text, Status status, bool colour);
 
 }  // namespace pairqual

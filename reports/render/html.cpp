@@ -6,20 +6,20 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "reports/render/escape.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/page_assets.hpp"
 #include "reports/render/page_matrix.hpp"
 #include "reports/render/page_pairs.hpp"
 #include "reports/render/standings.hpp"
-#include "reports/render/versions.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/escape.hpp"
+#include "reports/text/versions.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_findings = 200;
-constexpr std::size_t most_history_pairs = 20;
+constexpr std::size_t max_page_findings = 200;
+constexpr std::size_t max_page_history_pairs = 20;
 
 // page/data.d.ts declares these shapes for the script.
 struct PageFinding {
@@ -102,7 +102,7 @@ PageFinding page_finding(const Finding& finding) {
 }
 
 PageHistory page_history(const History& history) {
-  HistoryOutline outline = outline_of(history, most_history_pairs);
+  HistoryOutline outline = outline_of(history, max_page_history_pairs);
   PageHistory shown{.opening = std::move(outline.opening), .closing = std::move(outline.closing)};
   for (const PairHistory* pair : outline.pairs) shown.pairs.emplace_back(*pair).epochs.clear();
   return shown;
@@ -134,7 +134,7 @@ Page page_of(const Summary& summary, Runs runs) {
             .versions = version_rows(runs),
             .matrix = pack_matrix(summary)};
   for (const Finding& finding : summary.findings) {
-    if (page.findings.size() < most_findings) page.findings.push_back(page_finding(finding));
+    if (page.findings.size() < max_page_findings) page.findings.push_back(page_finding(finding));
   }
   page.findings_left_out = summary.findings.size() - page.findings.size();
   if (summary.history) page.history = page_history(*summary.history);

@@ -5,10 +5,10 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "reports/render/escape.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/junit_tests.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/escape.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {

@@ -12,7 +12,7 @@
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/render/table_parts.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -22,10 +22,10 @@ using Runs = std::span<const StoredRun>;
 using Attempts = std::vector<RunAttempt>;
 
 // CI servers refuse larger files. Past this, the pairs that are left become one test a device.
-constexpr std::size_t most_tests = 50'000;
-constexpr std::size_t most_stories = 20;
+constexpr std::size_t max_tests = 50'000;
+constexpr std::size_t max_stories = 20;
 // Where not all fit, so many pairs that were only skipped show why.
-constexpr std::size_t most_skipped_alone = 1000;
+constexpr std::size_t max_skipped_alone = 1000;
 
 // The cases that the runs' plans hold for a pair.
 class PlannedCases {
@@ -148,7 +148,7 @@ class TestList {
                                count_of(health.passed + health.failed, "attempt"));
     if (const RunAttempt* fault = first_fault_of(attempts, health.case_name)) {
       test.message = fmt::format("{} ({})", fault_line(*fault->attempt), test.message);
-      if (stories_++ < most_stories) {
+      if (stories_++ < max_stories) {
         test.details = story_text(tell_fault(*fault->run, *fault->attempt), 100);
       }
     }
@@ -189,14 +189,14 @@ class TestList {
 
 // Moves to the front the pairs that get tests of their own, and returns how many they are.
 std::size_t choose_alone(const Summary& summary, std::vector<const PairHealth*>& pairs) {
-  const std::size_t room = most_tests / std::max<std::size_t>(summary.cases.size(), 1);
+  const std::size_t room = max_tests / std::max<std::size_t>(summary.cases.size(), 1);
   if (pairs.size() <= room) return pairs.size();
   std::size_t alone = 0;
   std::size_t skipped = 0;
   for (const PairHealth*& pair : pairs) {
     if (alone == room || pair->status == Status::pass || pair->status == Status::untested) break;
     const bool only_skipped = pair->status == Status::incomplete && pair->errors == 0;
-    if (!only_skipped || ++skipped <= most_skipped_alone) std::swap(pairs[alone++], pair);
+    if (!only_skipped || ++skipped <= max_skipped_alone) std::swap(pairs[alone++], pair);
   }
   return alone;
 }

@@ -5,29 +5,29 @@
 
 #include "base/text.hpp"
 #include "reports/explain/explain.hpp"
-#include "reports/render/escape.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
-#include "reports/render/versions.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/escape.hpp"
+#include "reports/text/versions.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_findings = 20;
-constexpr std::size_t most_rows = 64;
-constexpr std::size_t most_history_pairs = 10;
-constexpr std::size_t most_faults = 3;
+constexpr std::size_t max_markdown_findings = 20;
+constexpr std::size_t max_rows = 64;
+constexpr std::size_t max_markdown_history_pairs = 10;
+constexpr std::size_t max_faults = 3;
 
-using Cells = std::vector<std::string>;
+using MarkdownRow = std::vector<std::string>;
 
-std::string table_row(const Cells& cells) {
+std::string table_row(const MarkdownRow& cells) {
   return fmt::format("| {} |\n", join(cells, " | "));
 }
 
-std::string table_head(const Cells& cells) {
-  return table_row(cells) + table_row(Cells(cells.size(), "---"));
+std::string table_head(const MarkdownRow& cells) {
+  return table_row(cells) + table_row(MarkdownRow(cells.size(), "---"));
 }
 
 std::string left_out(std::size_t total, std::size_t shown, std::string_view noun,
@@ -37,7 +37,7 @@ std::string left_out(std::size_t total, std::size_t shown, std::string_view noun
                      format);
 }
 
-std::string header(const Summary& summary, Runs runs) {
+std::string markdown_header(const Summary& summary, Runs runs) {
   return fmt::format("# pairqual: {}\n\n{}{}\n\n{}\n", heading_of(summary.verdict),
                      summary.synthetic ? fmt::format("> **{}**\n\n", synthetic_notice) : "",
                      markdown_text(verdict_detail(summary)), markdown_text(describe_runs(runs)));
@@ -46,7 +46,8 @@ std::string header(const Summary& summary, Runs runs) {
 std::string findings(const Summary& summary) {
   if (summary.findings.empty()) return "";
   std::string text = "## Findings\n";
-  for (std::size_t index = 0; index < std::min(summary.findings.size(), most_findings); ++index) {
+  for (std::size_t index = 0; index < std::min(summary.findings.size(), max_markdown_findings);
+       ++index) {
     const Finding& finding = summary.findings[index];
     text += fmt::format("\n### {}: {}\n\n", markdown_text(heading_of(finding)),
                         markdown_text(finding.summary));
@@ -60,12 +61,12 @@ std::string findings(const Summary& summary) {
     }
     if (!commands.empty()) text += "\n" + markdown_block(commands);
   }
-  return text + left_out(summary.findings.size(), most_findings, "finding", "json");
+  return text + left_out(summary.findings.size(), max_markdown_findings, "finding", "json");
 }
 
 std::string history(const Summary& summary) {
   if (!summary.history) return "";
-  const HistoryOutline outline = outline_of(*summary.history, most_history_pairs);
+  const HistoryOutline outline = outline_of(*summary.history, max_markdown_history_pairs);
   std::string text = "## History\n";
   for (const std::string& sentence : outline.opening) text += "\n" + markdown_text(sentence) + "\n";
   for (const PairHistory* pair : outline.pairs) {
@@ -84,8 +85,8 @@ std::string history(const Summary& summary) {
 
 std::string pair_row(const PairHealth& pair) {
   const Speeds speeds = worst_speeds(pair);
-  Cells remarks = pair.degraded;
-  if (const Cells failed = failed_cases(pair); !failed.empty()) {
+  MarkdownRow remarks = pair.degraded;
+  if (const MarkdownRow failed = failed_cases(pair); !failed.empty()) {
     remarks.insert(remarks.begin(), "failed: " + join(failed, ", "));
   }
   if (speeds.gbps) remarks.push_back(readable_figure(*speeds.gbps) + " Gb/s");
@@ -100,7 +101,7 @@ std::string pair_row(const PairHealth& pair) {
 std::string pairs(const Summary& summary) {
   if (summary.pairs.empty()) return "";
   std::vector<const PairHealth*> shown = all_pairs_worst_first(summary);
-  shown.resize(std::min(shown.size(), most_rows));
+  shown.resize(std::min(shown.size(), max_rows));
   std::ranges::stable_sort(shown, {}, [](const PairHealth* p) { return concern_rank(p->status); });
   std::string text =
       "## Pairs\n\nWorst first. In `A -> B`, A posts the request; `A <-> B` has no direction.\n\n" +
@@ -109,10 +110,10 @@ std::string pairs(const Summary& summary) {
   return text + left_out(summary.pairs.size(), shown.size(), "pair", "csv");
 }
 
-std::string first_faults(std::vector<const PairHealth*> troubled, Runs runs) {
-  troubled.resize(std::min(troubled.size(), most_faults));
+std::string first_faults(std::vector<const PairHealth*> unhealthy, Runs runs) {
+  unhealthy.resize(std::min(unhealthy.size(), max_faults));
   std::string text;
-  for (const auto& attempts : attempts_of(troubled, runs)) {
+  for (const auto& attempts : attempts_of(unhealthy, runs)) {
     if (const RunAttempt* fault = first_fault_of(attempts)) {
       text += "\n" + markdown_block(story_text(tell_fault(*fault->run, *fault->attempt), 100));
     }
@@ -124,12 +125,12 @@ std::string versions(Runs runs) {
   const std::vector<VersionRow> rows = version_rows(runs);
   if (rows.empty()) return "";
   std::string text = "## Versions\n\n" + table_head({"Component", "Version", "Where", "Remark"});
-  for (std::size_t index = 0; index < std::min(rows.size(), most_rows); ++index) {
+  for (std::size_t index = 0; index < std::min(rows.size(), max_rows); ++index) {
     const VersionRow& row = rows[index];
     text += table_row({markdown_text(row.component), markdown_text(row.value),
                        markdown_text(row.where), row.odd ? "**odd one out**" : ""});
   }
-  return text + left_out(rows.size(), most_rows, "row", "html");
+  return text + left_out(rows.size(), max_rows, "row", "html");
 }
 
 std::string notes(const Summary& summary, Runs runs) {
@@ -148,14 +149,14 @@ std::string command(Runs runs) {
 }  // namespace
 
 std::string render_markdown(const Summary& summary, Runs runs) {
-  Cells parts{header(summary, runs),
-              findings(summary),
-              history(summary),
-              notes(summary, runs),
-              first_faults(telling_pairs(summary), runs),
-              pairs(summary),
-              versions(runs),
-              command(runs)};
+  MarkdownRow parts{markdown_header(summary, runs),
+                    findings(summary),
+                    history(summary),
+                    notes(summary, runs),
+                    first_faults(telling_pairs(summary), runs),
+                    pairs(summary),
+                    versions(runs),
+                    command(runs)};
   std::erase(parts, "");
   return join(parts, "\n");
 }

@@ -5,13 +5,13 @@
 #include <map>
 
 #include "base/name_positions.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
 constexpr std::uint64_t digit_base = 90;
-constexpr std::size_t most_measure_bytes = 11'000'000;
+constexpr std::size_t max_measure_bytes = 11'000'000;
 
 using KeyedPairs = std::vector<std::pair<std::uint64_t, const PairHealth*>>;
 
@@ -92,7 +92,7 @@ void pack_measures(PackedMatrix& matrix, const Summary& summary, const KeyedPair
   }
   for (auto& [key, column] : columns) {
     const Interned name = summary.cases[key.first];
-    if ((matrix.measures.size() + 1) * 2 * pairs.size() > most_measure_bytes) {
+    if ((matrix.measures.size() + 1) * 2 * pairs.size() > max_measure_bytes) {
       matrix.measures_left_out.push_back(name);
       continue;
     }

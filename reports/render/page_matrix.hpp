@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 

@@ -10,16 +10,16 @@
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/pair_timeline.hpp"
 #include "reports/render/standings.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_bytes = 3'000'000;
-constexpr std::size_t most_pairs = 2000;
-constexpr std::size_t most_stories = 200;
-constexpr std::size_t most_listed_faults = 20;
-constexpr std::size_t most_listed_latest = 60;
+constexpr std::size_t max_bytes = 3'000'000;
+constexpr std::size_t max_page_pairs = 2000;
+constexpr std::size_t max_page_stories = 200;
+constexpr std::size_t max_listed_faults = 20;
+constexpr std::size_t max_listed_latest = 60;
 
 using Cells = std::vector<std::string>;
 
@@ -67,8 +67,8 @@ void list_attempts(PairDetail& detail, const std::vector<RunAttempt>& attempts) 
   std::size_t faults = 0;
   for (std::size_t index = 0; index < attempts.size(); ++index) {
     const Attempt& attempt = *attempts[index].attempt;
-    const bool early_fault = attempt.outcome == Outcome::fail && ++faults <= most_listed_faults;
-    if (early_fault || attempts.size() - index <= most_listed_latest) {
+    const bool early_fault = attempt.outcome == Outcome::fail && ++faults <= max_listed_faults;
+    if (early_fault || attempts.size() - index <= max_listed_latest) {
       detail.attempts.push_back(attempt_cells(attempt));
     } else {
       ++detail.attempts_left_out;
@@ -81,12 +81,12 @@ void list_attempts(PairDetail& detail, const std::vector<RunAttempt>& attempts) 
 std::string pair_details_json(const Summary& summary, std::span<const StoredRun> runs) {
   std::vector<const PairHealth*> pairs = all_pairs_worst_first(summary);
   std::erase_if(pairs, [](const PairHealth* pair) { return pair->cases.empty(); });
-  pairs.resize(std::min(pairs.size(), most_pairs));
+  pairs.resize(std::min(pairs.size(), max_page_pairs));
   const auto attempts = attempts_of(pairs, runs);
   const PairStandings standings{summary};
   std::string list;
   std::size_t stories = 0;
-  for (std::size_t index = 0; index < pairs.size() && list.size() < most_bytes; ++index) {
+  for (std::size_t index = 0; index < pairs.size() && list.size() < max_bytes; ++index) {
     const PairHealth& pair = *pairs[index];
     PairDetail detail{.initiator = pair.initiator,
                       .target = pair.target,
@@ -99,7 +99,7 @@ std::string pair_details_json(const Summary& summary, std::span<const StoredRun>
     }
     list_attempts(detail, attempts[index]);
     const RunAttempt* fault = first_fault_of(attempts[index]);
-    if (fault != nullptr && stories++ < most_stories) {
+    if (fault != nullptr && stories++ < max_page_stories) {
       detail.fault = tell_fault(*fault->run, *fault->attempt);
     }
     list += (list.empty() ? "" : ",\n") + to_json(detail);

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 

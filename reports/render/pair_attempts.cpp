@@ -6,9 +6,9 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "matrix/seen_attempts.hpp"
+#include "matrix/outcomes/seen_attempts.hpp"
 #include "reports/explain/explain.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -106,7 +106,7 @@ std::vector<const PairHealth*> telling_pairs(const Summary& summary) {
   std::unordered_map<Interned, int> taken;
   std::vector<const PairHealth*> ahead;
   std::vector<const PairHealth*> rest;
-  for (const PairHealth* pair : troubled_pairs(summary)) {
+  for (const PairHealth* pair : unhealthy_pairs(summary)) {
     int& initiator = taken[pair->initiator];
     int& target = taken[pair->target];
     if (std::max(initiator, target) >= ahead_per_device) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 
@@ -30,7 +30,7 @@ std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> p
 // it.
 std::string fault_line(const Attempt& attempt);
 
-// The troubled pairs, worst first, but with a few of each device ahead of the rest. A report that
+// The unhealthy pairs, worst first, but with a few of each device ahead of the rest. A report that
 // has room for only some then shows every cause, not one dead device's thousand pairs.
 std::vector<const PairHealth*> telling_pairs(const Summary& summary);
 // Those, then the untested pairs, then the ones that pass.

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 #include "reports/render/standings.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_periods = 24;
-constexpr std::size_t most_stretches = 12;
+constexpr std::size_t max_periods = 24;
+constexpr std::size_t max_stretches = 12;
 
 const Inventory* inventory_of(const RunAttempt& one) {
   const std::vector<Inventory>& inventories = one.run->record.inventories;
@@ -52,10 +52,10 @@ std::vector<std::string> changes_between(const Inventory& before, const Inventor
 
 void merge_earliest(Period& period) {
   std::vector<Stretch>& stretches = period.stretches;
-  if (stretches.size() <= most_stretches) return;
+  if (stretches.size() <= max_stretches) return;
   std::vector<Stretch> kept{{Outcome::fail, 0}, {Outcome::pass, 0}};
   for (std::size_t index = 0; index < stretches.size(); ++index) {
-    if (stretches.size() - index <= most_stretches - 2) {
+    if (stretches.size() - index <= max_stretches - 2) {
       kept.push_back(stretches[index]);
     } else {
       kept[stretches[index].outcome == Outcome::fail ? 0 : 1].count += stretches[index].count;
@@ -98,7 +98,7 @@ PairTimeline timeline_of(const std::vector<RunAttempt>& attempts) {
   for (std::size_t index = 0; index < periods.size(); ++index) {
     periods[index].span = describe_span(spans[index].first, spans[index].second);
   }
-  const std::size_t left_out = periods.size() - std::min(periods.size(), most_periods);
+  const std::size_t left_out = periods.size() - std::min(periods.size(), max_periods);
   periods.erase(periods.begin(), periods.begin() + static_cast<std::ptrdiff_t>(left_out));
   std::ranges::for_each(periods, merge_earliest);
   return {std::move(periods), left_out};

@@ -6,17 +6,17 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "reports/render/escape.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/escape.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
 // Beyond this many, only pairs with trouble get series of their own.
-constexpr std::size_t most_pairs = 4096;
+constexpr std::size_t max_pairs = 4096;
 
 using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
@@ -24,7 +24,7 @@ class Exposition {
  public:
   explicit Exposition(bool synthetic) : synthetic_{synthetic} {}
 
-  void gauge(std::string_view name, std::string_view help) {
+  void rule(std::string_view name, std::string_view help) {
     name_ = fmt::format("pairqual_{}", name);
     heading_ = fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name_, help);
   }
@@ -69,38 +69,38 @@ std::optional<Timestamp> last_activity(Runs runs) {
 }
 
 void add_totals(Exposition& out, const Summary& summary, Runs runs) {
-  out.gauge("verdict", "1 for the verdict that applies, and 0 for the others.");
+  out.rule("verdict", "1 for the verdict that applies, and 0 for the others.");
   for (const std::string_view verdict : names_of(Verdict{})) {
     out.sample({{"verdict", verdict}, {"tested", summary.tested}},
                verdict == name_of(summary.verdict) ? 1 : 0);
   }
-  out.gauge("last_run_timestamp_seconds", "When the newest attempt started.");
+  out.rule("last_run_timestamp_seconds", "When the newest attempt started.");
   if (const auto last = last_activity(runs)) {
     out.sample({}, std::chrono::floor<std::chrono::seconds>(*last).time_since_epoch().count());
   }
-  out.gauge("runs", "The runs that this report is made of.");
+  out.rule("runs", "The runs that this report is made of.");
   out.sample({}, runs.size());
-  out.gauge("pairs", "Pairs by status.");
+  out.rule("pairs", "Pairs by status.");
   const PairTally tally = tally_of(summary);
   for (const Status status : by_concern) {
     out.sample({{"status", name_of(status)}}, tally.pairs.at(concern_rank(status)));
   }
-  out.gauge("untested_devices", "Selected devices that took no part.");
+  out.rule("untested_devices", "Selected devices that took no part.");
   out.sample({}, summary.untested_devices.size());
 }
 
 void add_findings(Exposition& out, const Summary& summary) {
-  constexpr std::size_t most_devices = 8;
+  constexpr std::size_t max_devices = 8;
   std::map<std::tuple<FindingKind, Severity, std::string, std::string>, std::uint64_t> counts;
   for (const Finding& finding : summary.findings) {
     std::vector<std::string> devices = finding.devices;
-    if (devices.size() > most_devices) {
-      devices.resize(most_devices);
+    if (devices.size() > max_devices) {
+      devices.resize(max_devices);
       devices.emplace_back("...");
     }
     ++counts[{finding.kind, finding.severity, join(devices, ","), finding.excuse}];
   }
-  out.gauge("findings", "Findings by kind, severity and the devices that they name.");
+  out.rule("findings", "Findings by kind, severity and the devices that they name.");
   for (const auto& [key, count] : counts) {
     const auto& [kind, severity, devices, excuse] = key;
     out.sample({{"kind", name_of(kind)},
@@ -112,8 +112,8 @@ void add_findings(Exposition& out, const Summary& summary) {
 }
 
 void add_load(Exposition& out, const Summary& summary) {
-  out.gauge("load_bandwidth_bytes_per_second",
-            "What all pairs moved together in the slowest load round.");
+  out.rule("load_bandwidth_bytes_per_second",
+           "What all pairs moved together in the slowest load round.");
   std::map<std::string_view, double> slowest;
   for (const RoundFigures& round : summary.load) {
     double& gbps = slowest.try_emplace(round.case_name, round.aggregate_gbps).first->second;
@@ -136,39 +136,39 @@ void add_speeds(Exposition& out, const std::vector<const PairHealth*>& pairs,
 
 void add_pairs(Exposition& out, const Summary& summary) {
   std::vector<const PairHealth*> pairs;
-  if (summary.pairs.size() > most_pairs) {
+  if (summary.pairs.size() > max_pairs) {
     pairs = telling_pairs(summary);
-    pairs.resize(std::min(pairs.size(), most_pairs));
+    pairs.resize(std::min(pairs.size(), max_pairs));
   } else {
     for (const PairHealth& pair : summary.pairs) pairs.push_back(&pair);
   }
-  out.gauge("pairs_omitted", "Pairs that have no series of their own, because there are so many.");
+  out.rule("pairs_omitted", "Pairs that have no series of their own, because there are so many.");
   out.sample({}, summary.pairs.size() - pairs.size());
-  out.gauge("pair_status", "1, with the pair's status as a label.");
+  out.rule("pair_status", "1, with the pair's status as a label.");
   for (const PairHealth* pair : pairs) {
     out.sample(labels_of(*pair, {{"status", name_of(pair->status)}}), 1);
   }
   const PairStandings standings{summary};
-  out.gauge("pair_failing", "1 if the pair has failures that still count against the verdict.");
+  out.rule("pair_failing", "1 if the pair has failures that still count against the verdict.");
   for (const PairHealth* pair : pairs) {
     out.sample(labels_of(*pair, {}), standings.is_failing(*pair) ? 1 : 0);
   }
-  out.gauge("pair_standing", "1, with the standing in the history of a pair that has failed.");
+  out.rule("pair_standing", "1, with the standing in the history of a pair that has failed.");
   for (const PairHealth* pair : pairs) {
     if (const PairHistory* history = standings.of(*pair)) {
       out.sample(labels_of(*pair, {{"standing", name_of(history->standing)}}), 1);
     }
   }
-  out.gauge("pair_attempts", "The pair's attempts by outcome.");
+  out.rule("pair_attempts", "The pair's attempts by outcome.");
   for (const PairHealth* pair : pairs) {
     out.sample(labels_of(*pair, {{"outcome", "pass"}}), pair->passed);
     out.sample(labels_of(*pair, {{"outcome", "fail"}}), pair->failed);
     out.sample(labels_of(*pair, {{"outcome", "skip"}}), pair->skipped);
     out.sample(labels_of(*pair, {{"outcome", "error"}}), pair->errors);
   }
-  out.gauge("pair_bandwidth_bytes_per_second", "Median bandwidth, where it was measured.");
+  out.rule("pair_bandwidth_bytes_per_second", "Median bandwidth, where it was measured.");
   add_speeds(out, pairs, &CaseHealth::gbps, 1e9 / 8);
-  out.gauge("pair_latency_seconds", "Median latency, where it was measured.");
+  out.rule("pair_latency_seconds", "Median latency, where it was measured.");
   add_speeds(out, pairs, &CaseHealth::latency_us, 1e-6);
 }
 

@@ -1,25 +1,10 @@
 #include "reports/render/render.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cstdlib>
-
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "reports/render/formats.hpp"
 
 namespace pairqual {
-namespace {
-
-std::string_view variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-}  // namespace
-
 void render(Format format, const Summary& summary, std::span<const StoredRun> runs,
             const RenderOptions& options, const TextSink& sink) {
   switch (format) {
@@ -40,17 +25,6 @@ std::string render(Format format, const Summary& summary, std::span<const Stored
   std::string text;
   render(format, summary, runs, options, [&](std::string_view piece) { text += piece; });
   return text;
-}
-
-RenderOptions terminal_options(int descriptor) {
-  RenderOptions options;
-  if (isatty(descriptor) == 0) return options;
-  options.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
-  winsize window{};
-  if (ioctl(descriptor, TIOCGWINSZ, &window) == 0 && window.ws_col > 0) {
-    options.width = std::max<std::size_t>(window.ws_col, 40);
-  }
-  return options;
 }
 
 void write_run_reports(const StoredRun& run, const Summary& summary) {

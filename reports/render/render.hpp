@@ -6,7 +6,8 @@
 #include <string>
 
 #include "base/text_sink.hpp"
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
+#include "reports/text/terminal.hpp"
 
 namespace pairqual {
 
@@ -15,12 +16,6 @@ constexpr auto names_of(Format) {
   return names("table", "json", "html", "junit", "markdown", "csv", "prometheus");
 }
 
-// These bear only on text for a terminal.
-struct RenderOptions {
-  bool colour = false;
-  std::size_t width = 80;
-};
-
 // `runs` are those that the summary was made of. Their evidence files are read where a format shows
 // a fault; one that is unreadable is named in its place.
 std::string render(Format format, const Summary& summary, std::span<const StoredRun> runs,
@@ -28,9 +23,6 @@ std::string render(Format format, const Summary& summary, std::span<const Stored
 // The same, in pieces. Use this for json and csv, which grow with the number of pairs.
 void render(Format format, const Summary& summary, std::span<const StoredRun> runs,
             const RenderOptions& options, const TextSink& sink);
-
-// Colour and the window's width only on a terminal, and no colour under NO_COLOR or TERM=dumb.
-RenderOptions terminal_options(int descriptor);
 
 // Writes summary.json, junit.xml and report.html into the run's directory: each atomically, and in
 // that order, so that a kill loses the least. Throws EnvironmentError.

@@ -5,19 +5,19 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
 void add_bounded(std::vector<std::string>& into, const std::vector<std::string>& sentences,
                  std::string_view noun) {
-  constexpr std::size_t most = 20;
-  for (std::size_t index = 0; index < std::min(most, sentences.size()); ++index) {
+  constexpr std::size_t limit = 20;
+  for (std::size_t index = 0; index < std::min(limit, sentences.size()); ++index) {
     into.push_back(sentences[index]);
   }
-  if (sentences.size() > most) {
-    into.push_back(fmt::format("And {}.", count_of(sentences.size() - most, noun)));
+  if (sentences.size() > limit) {
+    into.push_back(fmt::format("And {}.", count_of(sentences.size() - limit, noun)));
   }
 }
 
@@ -43,7 +43,7 @@ bool PairStandings::is_failing(const PairHealth& pair) const {
   return history == nullptr || fails_check(history->standing);
 }
 
-HistoryOutline outline_of(const History& history, std::size_t most_pairs) {
+HistoryOutline outline_of(const History& history, std::size_t max_pairs) {
   HistoryOutline outline{.opening = {history.summary}};
   std::vector<std::string> regressions(history.regressions.size());
   std::ranges::transform(history.regressions, regressions.begin(), &Regression::summary);
@@ -51,7 +51,7 @@ HistoryOutline outline_of(const History& history, std::size_t most_pairs) {
   std::size_t left_out = 0;
   for (const PairHistory& pair : history.pairs) {
     if (pair.headline.empty()) continue;
-    if (outline.pairs.size() < most_pairs) {
+    if (outline.pairs.size() < max_pairs) {
       outline.pairs.push_back(&pair);
     } else {
       ++left_out;
@@ -70,8 +70,8 @@ HistoryOutline outline_of(const History& history, std::size_t most_pairs) {
 }
 
 std::span<const Epoch> latest_epochs(const PairHistory& pair) {
-  constexpr std::size_t most = 8;
-  return std::span{pair.epochs}.last(std::min(most, pair.epochs.size()));
+  constexpr std::size_t limit = 8;
+  return std::span{pair.epochs}.last(std::min(limit, pair.epochs.size()));
 }
 
 std::string describe_span(const std::optional<Timestamp>& first,

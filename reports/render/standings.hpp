@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "matrix/summary.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 
@@ -31,7 +31,7 @@ struct HistoryOutline {
   std::vector<const PairHistory*> pairs;  // those that have failed, worst first
   std::vector<std::string> closing;       // known issues, gaps and coverage
 };
-HistoryOutline outline_of(const History& history, std::size_t most_pairs);
+HistoryOutline outline_of(const History& history, std::size_t max_pairs);
 
 // As many as a report has room for.
 std::span<const Epoch> latest_epochs(const PairHistory& pair);

@@ -8,21 +8,14 @@
 #include "reports/render/grid.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/render/table_parts.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
-constexpr std::size_t most_findings = 20;
-constexpr std::size_t most_history_pairs = 10;
-
-// A paragraph behind a coloured word.
-std::string headed(const std::string& word, Status status, std::string_view text,
-                   const RenderOptions& options) {
-  return coloured(word, status, options.colour) +
-         paragraph(word + "  ", text, options.width).substr(word.size());
-}
+constexpr std::size_t max_findings = 20;
+constexpr std::size_t max_history_pairs = 10;
 
 std::string header(const Summary& summary, Runs runs, const RenderOptions& options) {
   std::string text = paragraph("", "pairqual: " + describe_runs(runs), options.width);
@@ -63,36 +56,21 @@ Status colour_of(Verdict verdict) {
 
 }  // namespace
 
-std::string finding_text(const Finding& finding, const RenderOptions& options) {
-  std::string text = headed(heading_of(finding), tone_of(finding), finding.summary, options);
-  const std::vector<Observation> lines = finding.lines();
-  std::size_t label_columns = 0;
-  for (const Observation& line : lines) {
-    label_columns = std::max(label_columns, columns_of(one_line(line.label)));
-  }
-  for (const Observation& line : lines) {
-    const std::string lead = "      " + pad_right(one_line(line.label), label_columns + 2);
-    text +=
-        (is_command(finding, line) ? command_paragraph : paragraph)(lead, line.text, options.width);
-  }
-  return text;
-}
-
 std::string findings_text(const Summary& summary, const RenderOptions& options) {
   std::vector<std::string> parts;
-  for (std::size_t index = 0; index < std::min(summary.findings.size(), most_findings); ++index) {
+  for (std::size_t index = 0; index < std::min(summary.findings.size(), max_findings); ++index) {
     parts.push_back(finding_text(summary.findings[index], options));
   }
-  if (summary.findings.size() > most_findings) {
+  if (summary.findings.size() > max_findings) {
     parts.push_back(fmt::format("and {}; --format json lists all\n",
-                                count_of(summary.findings.size() - most_findings, "more finding")));
+                                count_of(summary.findings.size() - max_findings, "more finding")));
   }
   return join(parts, "\n");
 }
 
 std::string history_text(const Summary& summary, const RenderOptions& options) {
   if (!summary.history) return "";
-  const HistoryOutline outline = outline_of(*summary.history, most_history_pairs);
+  const HistoryOutline outline = outline_of(*summary.history, max_history_pairs);
   std::string text = "History.\n";
   for (const std::string& sentence : outline.opening) {
     text += paragraph("  ", sentence, options.width);

@@ -2,30 +2,30 @@
 
 #include <algorithm>
 
+#include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "matrix/diagnosis/statistics.hpp"
 #include "reports/render/grid.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/table_parts.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
 constexpr std::size_t small_run_pairs = 12;
-constexpr std::size_t most_troubled_pairs = 16;
+constexpr std::size_t max_unhealthy_pairs = 16;
 
 using Pairs = std::vector<const PairHealth*>;
 
-// The troubled ones, then what they are best compared with.
+// The unhealthy ones, then what they are best compared with.
 Pairs pairs_to_show(const Summary& summary, Pairs shown) {
-  shown.resize(std::min(shown.size(), most_troubled_pairs));
+  shown.resize(std::min(shown.size(), max_unhealthy_pairs));
   std::ranges::sort(shown, {}, [](const PairHealth* pair) {
     return std::pair{pair->status, pair};
   });
   const auto add = [&](const PairHealth* pair) {
-    if (pair == nullptr || pair->cases.empty() || shown.size() >= most_troubled_pairs) return;
+    if (pair == nullptr || pair->cases.empty() || shown.size() >= max_unhealthy_pairs) return;
     if (std::ranges::find(shown, pair) == shown.end()) shown.push_back(pair);
   };
   for (const PairHealth* pair : Pairs{shown}) {
@@ -37,7 +37,7 @@ Pairs pairs_to_show(const Summary& summary, Pairs shown) {
   return shown;
 }
 
-Grid grid_of(const Summary& summary, const Pairs& pairs) {
+Grid case_grid(const Summary& summary, const Pairs& pairs) {
   const ShortNames names{summary};
   Grid grid{.rows = {{GridCell{}}}};
   for (const PairHealth* pair : pairs) grid.rows.push_back({{names.pair(*pair)}});
@@ -68,7 +68,7 @@ void add_range(Grid& grid, const Summary& summary, Interned name,
   if (!bandwidth) std::swap(worst, best);
   std::vector<double> values(figures.size());
   std::ranges::transform(figures, values.begin(), [](const auto& figure) { return figure.first; });
-  const double median = diagnosis::median_of(std::move(values)).value_or(0);
+  const double median = median_of(std::move(values)).value_or(0);
   grid.rows.push_back({{fmt::format("{}, {}", name, bandwidth ? "Gb/s" : "us")},
                        {readable_figure(best.first)},
                        {readable_figure(median)},
@@ -79,8 +79,8 @@ void add_range(Grid& grid, const Summary& summary, Interned name,
 }  // namespace
 
 std::string cases_text(const Summary& summary, const RenderOptions& options) {
-  const Pairs troubled = telling_pairs(summary);
-  const Grid grid = grid_of(summary, pairs_to_show(summary, troubled));
+  const Pairs unhealthy = telling_pairs(summary);
+  const Grid grid = case_grid(summary, pairs_to_show(summary, unhealthy));
   if (grid.rows.front().size() == 1) return "";
   std::string text = grid.text(options.width, options.colour);
   if (grid.width() > options.width) {
@@ -92,11 +92,11 @@ std::string cases_text(const Summary& summary, const RenderOptions& options) {
       text = std::move(turned_text);
     }
   }
-  if (troubled.size() > most_troubled_pairs) {
+  if (unhealthy.size() > max_unhealthy_pairs) {
     text += fmt::format("  and {} with trouble; --format csv lists all\n",
-                        count_of(troubled.size() - most_troubled_pairs, "more pair"));
+                        count_of(unhealthy.size() - max_unhealthy_pairs, "more pair"));
   }
-  return (troubled.empty() ? "By case.\n" : "By case, worst pairs first.\n") + text;
+  return (unhealthy.empty() ? "By case.\n" : "By case, worst pairs first.\n") + text;
 }
 
 std::string speed_text(const Summary& summary, const RenderOptions& options) {

@@ -7,11 +7,11 @@
 
 #include "base/name_positions.hpp"
 #include "base/text.hpp"
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 #include "reports/render/grid.hpp"
 #include "reports/render/table_parts.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/wording.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -144,7 +144,7 @@ std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis&
 
 std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
                       const RenderOptions& options) {
-  constexpr std::size_t most_hosts = 12;
+  constexpr std::size_t max_hosts = 12;
   struct Host {
     std::string name;
     PerEnd<PairTally> as;
@@ -173,7 +173,7 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
                           : std::vector<GridCell>{{""}, {"pairs without a direction"}});
   std::map<Status, std::uint64_t> others;
   for (const Host& host : list) {
-    if (grid.rows.size() > most_hosts) {
+    if (grid.rows.size() > max_hosts) {
       ++others[host.all.worst()];
     } else if (directed) {
       grid.rows.push_back({{host.name}, cell(host.as.initiator), cell(host.as.target)});

@@ -14,7 +14,6 @@ std::string cases_text(const Summary& summary, const RenderOptions& options);
 // The range of each measured case.
 std::string speed_text(const Summary& summary, const RenderOptions& options);
 
-std::string finding_text(const Finding& finding, const RenderOptions& options);
 std::string findings_text(const Summary& summary, const RenderOptions& options);
 
 std::string history_text(const Summary& summary, const RenderOptions& options);

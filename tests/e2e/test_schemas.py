@@ -15,12 +15,12 @@ SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas"
 
 # Where the structs that each schema describes are declared.
 SOURCES = {
-    "run": ["matrix/run_record.hpp", "matrix/inventory.hpp"],
-    "attempt": ["matrix/attempt.hpp"],
-    "evidence": ["reports/evidence.hpp", "reports/queue_evidence.hpp"],
-    "summary": ["matrix/summary.hpp", "matrix/finding.hpp", "matrix/history.hpp",
-                "matrix/topology.hpp"],
-    "diff": ["matrix/diff.hpp"],
+    "run": ["matrix/records/run_record.hpp", "matrix/records/inventory.hpp"],
+    "attempt": ["matrix/records/attempt.hpp"],
+    "evidence": ["matrix/records/evidence.hpp", "matrix/records/queue_evidence.hpp"],
+    "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp", "matrix/records/history.hpp",
+                "matrix/topology/topology.hpp"],
+    "diff": ["matrix/diff/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],
     "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp"],
 }

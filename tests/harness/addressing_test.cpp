@@ -136,7 +136,8 @@ TEST(Agreement, TakesTheBestKindThatBothHaveAndWithinItASharedSubnet) {
 }
 
 TEST(Agreement, TakesTheLesserOfEachLimitAndHoldsAGivenMtuToIt) {
-  PerEnd<PortOffer> offers{offer({{AddressKind::sim, ""}}), offer({{AddressKind::sim, ""}})};
+  PerEnd<PortOffer> offers{offer({{AddressKind::shared_memory, ""}}),
+                           offer({{AddressKind::shared_memory, ""}})};
   offers.initiator.limits = {4096, 8_MiB, 16, 100, 30, 1, true, false};
   offers.target.limits = {1024, 1_GiB, 4, 200, 2, 30, false, true};
   EXPECT_THAT(agree(offers, {})->limits,

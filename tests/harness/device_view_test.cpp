@@ -17,7 +17,7 @@ namespace {
 using testing::ElementsAre;
 using testing::FieldsAre;
 
-TEST(Counters, ListsWhatChangedWithTroubleFirst) {
+TEST(Counters, ListsWhatChangedWithFailuresFirst) {
   const Counts before{{"a_new_kind", 1},
                       {"out_of_sequence", 5},
                       {"port_xmit_data", 0},

@@ -215,6 +215,7 @@ TEST(Approvals, ABadListIsRefusedWithItsLine) {
 TEST_F(Doctor, TheTextSaysWhyAGidWasChosenAndCannotDriveATerminal) {
   device(0, 0).rejected_gids = {{4, "::1", "it is foreign"}, {5, "::2", "it is foreign"}};
   device(0, 1).rejected_gids = {{0, "::1", "--gid-index names another"}};
+  hosts[0].gid_named = {device(0, 1).name};
   hosts[0].inventory.versions["cann_hcomm"] = "\33[2J";
   examine();
   const std::string text = examination_text({.findings = found, .hosts = hosts}, 200);

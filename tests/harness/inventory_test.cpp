@@ -138,7 +138,7 @@ TEST(Versions, ASiteCannotTakeAFactsName) {
 TEST_F(MadeUpHost, DigestsAreSha256AndOnlyOfLibrariesInUse) {
   EXPECT_EQ(file_digest(write("abc", "abc")), "sha256:ba7816bf8f01cfea");
   EXPECT_EQ(file_digest(root() / "gone"), std::nullopt);
-  const NamedTexts versions = verbs_library_versions(false);
+  const NamedTexts versions = library_versions({});
   EXPECT_THAT(versions.at("libibverbs"), testing::MatchesRegex("sha256:[0-9a-f]{16}"));
   EXPECT_THAT(versions, testing::Not(Contains(Key("libmlx5"))));
 }

@@ -1,8 +1,8 @@
-// When a stall is called, which end's trouble is the cause, and what a pair runs next.
+// When a stall is called, which end's stop is the cause, and what a pair runs next.
 #include <gmock/gmock.h>
 
-#include "harness/conductor/attempt_result.hpp"
-#include "harness/conductor/pair_agenda.hpp"
+#include "harness/conductor/pair_tasks.hpp"
+#include "harness/runners/attempt_result.hpp"
 #include "harness/worker/stall_watch.hpp"
 #include "tests/harness/support/two_ends.hpp"
 
@@ -59,21 +59,21 @@ TEST(StallWatch, ACompletionWhileAskingCancelsTheStall) {
 
 EndReport faulty(End end, FaultKind kind, bool local) {
   return {.end = end,
-          .trouble = Trouble{.fault = Fault{.kind = kind, .end = end}, .local = local},
+          .stop_cause = StopCause{.fault = Fault{.kind = kind, .end = end}, .local = local},
           .halted = true};
 }
 
-EndReport hindered(End end, const Error& obstacle) {
-  return {.end = end, .trouble = Trouble{.local = true, .obstacle = obstacle}, .halted = true};
+EndReport hindered(End end, const Error& error) {
+  return {.end = end, .stop_cause = StopCause{.local = true, .error = error}, .halted = true};
 }
 
-Judged judge(const EndReport& first, const EndReport& second, const RunOptions& options = {},
-             const std::string& case_name = "put.1k") {
+Judged judge(const EndReport& first, const EndReport& second, const SpeedLimits& limits = {},
+             const std::string& case_name = "put.1k", bool named = false) {
   EndReports reports;
   reports.add(first);
   reports.add(second);
   Judged judged{.attempt = {.initiator = "host/near", .target = "host/far"}};
-  judged.evidence = judge_attempt(reports, built_in(case_name), options, judged.attempt);
+  judged.evidence = judge_attempt(reports, built_in(case_name), named, limits, judged.attempt);
   return judged;
 }
 
@@ -104,25 +104,23 @@ TEST(Precedence, WhenNeitherEndReachesTheOtherNeitherIsBlamed) {
   EXPECT_EQ(judged.attempt.failed_end, std::nullopt);
 }
 
-TEST(Precedence, AnObstacleExplainsAFailedConnectionButHidesNoOtherFault) {
-  const EndReport obstacle = hindered(End::target, environment_error("no GID", "add an address"));
-  const Judged excused = judge(faulty(End::initiator, FaultKind::connect, false), obstacle);
+TEST(Precedence, AnEnvironmentErrorExplainsAFailedConnectionButHidesNoOtherFault) {
+  const EndReport error = hindered(End::target, environment_error("no GID", "add an address"));
+  const Judged excused = judge(faulty(End::initiator, FaultKind::connect, false), error);
   EXPECT_EQ(excused.attempt.outcome, Outcome::error);
   EXPECT_EQ(excused.attempt.remedy, "add an address");
   EXPECT_EQ(excused.attempt.failed_end, End::target);
   EXPECT_FALSE(excused.evidence);
-  EXPECT_EQ(
-      judge(obstacle, faulty(End::initiator, FaultKind::data_mismatch, false)).attempt.outcome,
-      Outcome::fail);
-  EXPECT_EQ(judge(obstacle, hindered(End::initiator, environment_error("", ""))).attempt.failed_end,
+  EXPECT_EQ(judge(error, faulty(End::initiator, FaultKind::data_mismatch, false)).attempt.outcome,
+            Outcome::fail);
+  EXPECT_EQ(judge(error, hindered(End::initiator, environment_error("", ""))).attempt.failed_end,
             std::nullopt);
 }
 
 TEST(Judging, WhatADeviceCannotDoIsASkipIfItWasNamedOrIsAQuickCase) {
   const EndReport lacking = hindered(End::target, unsupported("needs atomics"));
   EXPECT_EQ(judge(lacking, {}, {}, "atomic.fetch-add").attempt.outcome, Outcome::not_applicable);
-  EXPECT_EQ(judge(lacking, {}, {.cases_named = true}, "atomic.fetch-add").attempt.outcome,
-            Outcome::skip);
+  EXPECT_EQ(judge(lacking, {}, {}, "atomic.fetch-add", true).attempt.outcome, Outcome::skip);
   EXPECT_EQ(judge(lacking, {}).attempt.outcome, Outcome::skip);
 }
 
@@ -138,35 +136,35 @@ TEST(Judging, FiguresAreHeldToTheLimitsAndDroppedAtAFault) {
             std::nullopt);
 }
 
-// Works through an agenda of four cases. Gives each task as its case's number, with "r" for a
+// Works through the tasks of four cases. Gives each task as its case's number, with "r" for a
 // retest and "-" for a skip.
 std::vector<std::string> tasks_given(const std::array<Outcome, 4>& outcomes, bool named = false,
                                      std::size_t resumed = 0) {
-  const RunOptions options{.cases = std::vector<Case>(4), .cases_named = named};
-  PairAgenda agenda{options, {0, 1}, 0, 2};
+  const PlanOptions options{.cases = std::vector<Case>(4), .cases_named = named};
+  PairTasks pair{options, {0, 1}, 0, 2};
   for (std::size_t index = 0; index < resumed; ++index) {
-    agenda.record(index, Purpose::planned, outcomes.at(index));
+    pair.record(index, Purpose::planned, outcomes.at(index));
   }
   std::vector<std::string> tasks;
-  for (auto task = agenda.next(); task && tasks.size() < 20; task = agenda.next()) {
+  for (auto task = pair.next(); task && tasks.size() < 20; task = pair.next()) {
     EXPECT_EQ(task->first_of_pair, tasks.empty());
     const bool skipped = !task->skip_reason.empty();
     tasks.push_back(std::to_string(task->case_index) + (skipped ? "-" : "") +
                     (task->purpose == Purpose::retest ? "r" : ""));
-    agenda.record(task->case_index, task->purpose,
-                  skipped ? Outcome::skip : outcomes.at(task->case_index));
+    pair.record(task->case_index, task->purpose,
+                skipped ? Outcome::skip : outcomes.at(task->case_index));
   }
   return tasks;
 }
 
-TEST(PairAgenda, RunsEveryCaseAndThenRetestsTheCheapestThatFailed) {
+TEST(PairTasks, RunsEveryCaseAndThenRetestsTheCheapestThatFailed) {
   using enum Outcome;
   EXPECT_THAT(tasks_given({pass, pass, pass, pass}), ElementsAre("0", "1", "2", "3"));
   EXPECT_THAT(tasks_given({pass, fail, pass, fail}), ElementsAre("0", "1", "2", "3", "1r", "1r"));
   EXPECT_THAT(tasks_given({fail, pass, pass, pass}, false, 3), ElementsAre("3", "0r", "0r"));
 }
 
-TEST(PairAgenda, LeavesOutALevelsHeavierCasesOnADeadPath) {
+TEST(PairTasks, LeavesOutALevelsHeavierCasesOnADeadPath) {
   using enum Outcome;
   EXPECT_THAT(tasks_given({fail, fail, fail, fail}), ElementsAre("0", "1", "2-", "3-", "0r", "0r"));
   EXPECT_THAT(tasks_given({error, error, pass, pass}), ElementsAre("0", "1", "2-", "3-"));

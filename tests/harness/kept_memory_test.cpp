@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "cases/builder.hpp"
-#include "harness/conductor/memory_budget.hpp"
+#include "harness/runners/memory_budget.hpp"
 #include "harness/transport/forwarding.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
 #include "harness/worker/attempt.hpp"
@@ -21,13 +21,13 @@ class Watched final : public ForwardingTransport {
   using ForwardingTransport::ForwardingTransport;
 
   std::vector<std::uint64_t> registered_mebibytes;
-  std::uint64_t most_regions = 0;
+  std::uint64_t max_regions = 0;
   std::optional<ResourceKind> refuses_to_release;
   bool leaves_out_a_byte = false;
 
   Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override {
     registered_mebibytes.push_back(memory.size() / 1_MiB);
-    most_regions = std::max(most_regions, regions() + 1);
+    max_regions = std::max(max_regions, regions() + 1);
     return ForwardingTransport::register_memory(domain, memory);
   }
   Result<> release(Handle resource) override {
@@ -83,7 +83,7 @@ TEST_F(KeptMemoryTest, OneRegistrationServesEveryLargeCaseThatFitsIt) {
   expect_pass(large);
   expect_pass(transfer(Action::put, 12_MiB));
   EXPECT_THAT(far.registered_mebibytes, ElementsAre(9, 12));
-  EXPECT_EQ(far.most_regions, 1) << "the smaller goes before the larger comes";
+  EXPECT_EQ(far.max_regions, 1) << "the smaller goes before the larger comes";
   EXPECT_EQ(*far.count_resources(), (Counts{{"qp", 0}, {"cq", 0}, {"mr", 1}}));
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(kept.target->memory.data()) % 2_MiB, 0);
   EXPECT_TRUE(close_target().ok());
@@ -121,9 +121,9 @@ TEST_F(KeptMemoryTest, ItGoesBeforeACaseThatCountsLeaksOrNeedsItsRoom) {
                                                     {large, false}};
   for (const auto& attempt : attempts) {
     expect_pass(large);
-    far.most_regions = 0;
+    far.max_regions = 0;
     expect_pass(attempt.first, attempt.second);
-    EXPECT_EQ(far.most_regions, attempt.first.domains.size());
+    EXPECT_EQ(far.max_regions, attempt.first.domains.size());
     EXPECT_EQ(far.regions(), 0);
   }
 }
@@ -164,7 +164,7 @@ TEST(MemoryLimits, KeepingNeverBringsALaterCaseNearALimit) {
 }
 
 TEST(MemoryBudget, WorkersKeepMemoryOnlyWhereAllCanAndALoopbackPairStillFits) {
-  RunOptions options;
+  PlanOptions options;
   options.cases = {built_in("put.1k"), built_in("put.chunked")};
 
   Fleet fleet{.hosts = std::vector<Host>(2)};

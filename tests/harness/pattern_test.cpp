@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 #include "cases/case.hpp"
-#include "harness/worker/guarded_buffer.hpp"
+#include "harness/memory/guarded_buffer.hpp"
 
 namespace pairqual {
 namespace {

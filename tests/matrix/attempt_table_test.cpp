@@ -1,4 +1,4 @@
-#include "matrix/diagnosis/attempt_table.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/random.hpp"
+#include "matrix/findings/summarize.hpp"
 #include "tests/matrix/model_fabric.hpp"
 
 namespace pairqual::diagnosis {

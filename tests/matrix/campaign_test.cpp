@@ -9,6 +9,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/summarize.hpp"
 #include "tests/matrix/model_fabric.hpp"
 
 namespace pairqual {
@@ -101,8 +102,8 @@ Fault as_fault(const Finding& finding, DeviceIndex devices, std::size_t candidat
 }
 
 struct Trial {
-  explicit Trial(std::uint64_t seed, DeviceIndex most_devices) : random{seed} {
-    devices = static_cast<DeviceIndex>(8 + random.below(most_devices - 7));
+  explicit Trial(std::uint64_t seed, DeviceIndex max_devices) : random{seed} {
+    devices = static_cast<DeviceIndex>(8 + random.below(max_devices - 7));
     ModelFabric fabric{devices, campaign_cases, per_host};
     for (std::uint64_t count = 1 + random.below(3); count > 0; --count) {
       const Fault& fault = planted.emplace_back(random_fault(random, devices));

@@ -6,9 +6,10 @@
 #include <map>
 
 #include "base/random.hpp"
-#include "matrix/load/follow_up.hpp"
-#include "matrix/load/rounds.hpp"
-#include "matrix/summary.hpp"
+#include "matrix/findings/summarize.hpp"
+#include "matrix/plan/load_rounds.hpp"
+#include "matrix/records/summary.hpp"
+#include "matrix/speed/load_follow_ups.hpp"
 
 namespace pairqual {
 namespace {
@@ -65,8 +66,7 @@ class LoadModel {
     plan.pairs = PairSet{count_};
     for (DeviceIndex device = 0; device < count_; ++device) {
       const std::string name = fmt::format("node{}/nic{}", device / 2, device % 2);
-      places_.push_back({name, fmt::format("node{}", device / 2), std::to_string(device % 2),
-                         knows_switches ? leaf(device) : ""});
+      places_.push_back({name, std::to_string(device % 2), knows_switches ? leaf(device) : ""});
       plan.devices.push_back(name);
       index_[name] = device;
       run.record.inventories[0].hosts[0].devices.push_back(
@@ -87,7 +87,7 @@ class LoadModel {
 
   [[nodiscard]] std::vector<std::string> links_of(Pair pair) const {
     std::vector<std::string> links{"in " + places_[pair.target].device,
-                                   "host " + places_[pair.initiator].host, "cpu"};
+                                   "host " + host_of(places_[pair.initiator]), "cpu"};
     if (leaf(pair.initiator) != leaf(pair.target))
       links.insert(links.end(),
                    {"up " + leaf(pair.initiator), "down " + leaf(pair.target), "spine"});
@@ -145,7 +145,7 @@ class LoadModel {
   }
 
   std::uint32_t count_;
-  std::vector<DevicePlace> places_;
+  std::vector<Placement> places_;
   std::map<std::string, DeviceIndex> index_;
   std::uint32_t trials_ = 0;
 };

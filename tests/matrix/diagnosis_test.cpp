@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/random.hpp"
-#include "matrix/diagnosis/statistics.hpp"
+#include "base/statistics.hpp"
 #include "tests/matrix/model_fabric.hpp"
 
 namespace pairqual {
@@ -44,13 +44,12 @@ std::vector<std::string> found(ModelFabric& fabric) {
 }
 
 TEST(Fisher, MatchesExactFractions) {
-  using diagnosis::fisher_p;
   EXPECT_NEAR(fisher_p({1, 3}, {3, 1}), 17.0 / 70, 1e-12);
   EXPECT_NEAR(fisher_p({3, 1}, {1, 3}), 69.0 / 70, 1e-12);
   EXPECT_NEAR(fisher_p({2, 2}, {2, 2}), 53.0 / 70, 1e-12);
   EXPECT_EQ(fisher_p({5, 0}, {5, 5}), 1);
   EXPECT_EQ(fisher_p({5, 5}, {}), 1);
-  EXPECT_LT(diagnosis::log_fisher_p({0, 2000}, {1000000, 0}), -10000);
+  EXPECT_LT(log_fisher_p({0, 2000}, {1000000, 0}), -10000);
 }
 
 TEST(Diagnosis, NamesOnePathAmongThreeDevicesAlsoWithTwoWayCases) {
@@ -293,7 +292,7 @@ ModelFabric sampled(DeviceIndex devices, DeviceIndex peers) {
   return fabric;
 }
 
-TEST(FollowUps, SettleSparsePlansInAFewRounds) {
+TEST(FollowUps, SettleSparsePlansInAFewWaves) {
   for (const DeviceIndex peers : {1U, 2U}) {
     ModelFabric fabric = sampled(128, peers);
     break_device(fabric, 10);

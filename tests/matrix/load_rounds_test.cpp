@@ -5,18 +5,19 @@
 #include <set>
 
 #include "base/random.hpp"
-#include "matrix/load/rounds.hpp"
+#include "matrix/plan/load_rounds.hpp"
 
 namespace pairqual {
 namespace {
 
 // Each rail has a leaf for every `hosts_per_leaf` hosts; with 0, the switches are unknown.
-std::vector<DevicePlace> cluster(std::uint32_t hosts, std::uint32_t cards,
-                                 std::uint32_t hosts_per_leaf) {
-  std::vector<DevicePlace> places;
+std::vector<Placement> cluster(std::uint32_t hosts, std::uint32_t cards,
+                               std::uint32_t hosts_per_leaf) {
+  std::vector<Placement> places;
   for (std::uint32_t host = 0; host < hosts; ++host) {
     for (std::uint32_t card = 0; card < cards; ++card) {
-      places.push_back({.host = fmt::format("node{}", host), .rail = fmt::format("mlx5_{}", card)});
+      places.push_back({.device = fmt::format("node{}/mlx5_{}", host, card),
+                        .rail = fmt::format("mlx5_{}", card)});
       if (hosts_per_leaf > 0)
         places.back().leaf_switch = fmt::format("leaf{}.{}", card, host / hosts_per_leaf);
     }
@@ -34,7 +35,8 @@ PairSet pairs_where(std::size_t devices, const auto& wanted) {
   return pairs;
 }
 
-void expect_sound(const Rounds& rounds, const PairSet& plan, std::size_t fewest, std::size_t most) {
+void expect_sound(const Rounds& rounds, const PairSet& plan, std::size_t fewest,
+                  std::size_t limit) {
   std::set<Pair> seen;
   for (const std::vector<Pair>& round : rounds) {
     EXPECT_GE(round.size(), 2);
@@ -49,7 +51,7 @@ void expect_sound(const Rounds& rounds, const PairSet& plan, std::size_t fewest,
     for (const auto& [target, count] : targets) {
       EXPECT_FALSE(senders.contains(target));
       EXPECT_GE(count, fewest);
-      EXPECT_LE(count, most);
+      EXPECT_LE(count, limit);
     }
   }
 }
@@ -62,13 +64,13 @@ TEST(LoadRounds, StayWithinAnyPlanAndTheirBounds) {
     const auto count = [&](std::uint32_t bound) {
       return static_cast<std::uint32_t>(random.below(bound));
     };
-    const std::vector<DevicePlace> places = cluster(1 + count(6), 1 + count(5), count(4));
+    const std::vector<Placement> places = cluster(1 + count(6), 1 + count(5), count(4));
     const double density = count(11) / 10.0;
     const PairSet plan = pairs_where(places.size(), [&](Pair) { return random.chance(density); });
     const Rounds disjoint = disjoint_rounds(places, plan);
     const Rounds gathered = many_to_one_rounds(places, plan);
     expect_sound(disjoint, plan, 1, 1);
-    expect_sound(gathered, plan, 2, most_senders_to_one);
+    expect_sound(gathered, plan, 2, max_senders_to_one);
     EXPECT_LE(disjoint.size(), 8);
     EXPECT_LE(gathered.size(), 12);
     rounds_made += disjoint.size() + gathered.size();
@@ -77,7 +79,7 @@ TEST(LoadRounds, StayWithinAnyPlanAndTheirBounds) {
 }
 
 TEST(LoadRounds, FillEveryLeafsUplinksInOneDirectionAtATime) {
-  const std::vector<DevicePlace> places = cluster(32, 4, 8);
+  const std::vector<Placement> places = cluster(32, 4, 8);
   for (const bool only_rails : {false, true}) {
     const PairSet plan = pairs_where(places.size(), [&](Pair pair) {
       return !only_rails || places[pair.initiator].rail == places[pair.target].rail;
@@ -88,7 +90,7 @@ TEST(LoadRounds, FillEveryLeafsUplinksInOneDirectionAtATime) {
       EXPECT_EQ(round.size(), places.size() / 2);
       std::map<std::string, std::size_t> leaving;
       for (const Pair pair : round) {
-        const DevicePlace& from = places[pair.initiator];
+        const Placement& from = places[pair.initiator];
         if (from.leaf_switch != places[pair.target].leaf_switch) ++leaving[from.leaf_switch];
       }
       // The last to choose may find that it has met the one partner that is left.
@@ -102,14 +104,14 @@ TEST(LoadRounds, FillEveryLeafsUplinksInOneDirectionAtATime) {
 }
 
 TEST(LoadRounds, ReachEachOf1024DevicesFromOtherHosts) {
-  const std::vector<DevicePlace> places = cluster(128, 8, 0);
+  const std::vector<Placement> places = cluster(128, 8, 0);
   const PairSet plan = pairs_where(places.size(), [](Pair) { return true; });
   const Rounds disjoint = disjoint_rounds(places, plan);
   for (const Rounds& rounds : {disjoint, many_to_one_rounds(places, plan)}) {
     std::set<DeviceIndex> targets;
     for (const std::vector<Pair>& round : rounds) {
       for (const Pair pair : round) {
-        EXPECT_NE(places[pair.initiator].host, places[pair.target].host);
+        EXPECT_NE(host_of(places[pair.initiator]), host_of(places[pair.target]));
         targets.insert(pair.target);
       }
     }

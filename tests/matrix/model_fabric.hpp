@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "matrix/follow_up.hpp"
-#include "matrix/summary.hpp"
+#include "matrix/findings/next_tests.hpp"
+#include "matrix/findings/summarize.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 
@@ -67,7 +68,7 @@ class ModelFabric {
 
   // A case's name gives its operation and size; both.* is undirected.
   Attempt& attempt(Pair pair, const std::string& name, Purpose purpose = Purpose::planned,
-                   bool alone = false, std::uint32_t round = 0) {
+                   bool alone = false, std::uint32_t repetition = 0) {
     Attempt made{.id = run.record.id + "-" + std::to_string(run.attempts.size()),
                  .case_name = name,
                  .op = name.find("get") == std::string::npos ? "put" : "get",
@@ -76,7 +77,7 @@ class ModelFabric {
                  .target = plan().devices[pair.target],
                  .directed = !name.starts_with("both."),
                  .purpose = purpose,
-                 .round = round,
+                 .repetition = repetition,
                  .outcome = Outcome::pass,
                  .alone = alone};
     for (const Behaviour& behaviour : behaviours) behaviour(pair, made);
@@ -84,23 +85,23 @@ class ModelFabric {
   }
 
   void run_plan() {
-    for (std::uint32_t round = 0; round < plan().repeat; ++round) {
-      for (const Pair pair : plan().pairs.list()) run_pair(pair, round);
+    for (std::uint32_t repetition = 0; repetition < plan().repeat; ++repetition) {
+      for (const Pair pair : plan().pairs.list()) run_pair(pair, repetition);
     }
   }
 
-  // Returns the number of rounds, and gives up after more than any run should need.
+  // Returns the number of waves, and gives up after more than any run should need.
   int follow_up() {
-    int rounds = 0;
-    for (; rounds < 20; ++rounds) {
-      const std::vector<FollowUp> wanted = deciding_runs(run, allowed);
+    int waves = 0;
+    for (; waves < 20; ++waves) {
+      const std::vector<FollowUp> wanted = next_tests(run, allowed);
       if (wanted.empty()) break;
       for (const FollowUp& next : wanted) {
         attempt(next.pair, next.case_name, next.purpose, next.alone);
         asked.push_back(next);
       }
     }
-    return rounds;
+    return waves;
   }
 
   [[nodiscard]] Summary summary() const { return summarize({&run, 1}); }
@@ -117,11 +118,11 @@ class ModelFabric {
   int retests = 2;
 
  private:
-  void run_pair(Pair pair, std::uint32_t round) {
+  void run_pair(Pair pair, std::uint32_t repetition) {
     int small_failures = 0;
     bool retested = false;
     for (const std::string& name : plan().cases) {
-      Attempt& made = attempt(pair, name, Purpose::planned, false, round);
+      Attempt& made = attempt(pair, name, Purpose::planned, false, repetition);
       if (small_failures == 2) made.outcome = Outcome::skip;
       if (made.outcome != Outcome::fail) continue;
       small_failures += name.ends_with(".1k") ? 1 : 0;

@@ -6,9 +6,9 @@
 #include "base/errors.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "matrix/pair_plan.hpp"
-#include "matrix/pair_scheduler.hpp"
-#include "matrix/selection.hpp"
+#include "matrix/plan/device_lists.hpp"
+#include "matrix/plan/pair_plan.hpp"
+#include "matrix/plan/pair_scheduler.hpp"
 
 namespace pairqual {
 namespace {

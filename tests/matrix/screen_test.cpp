@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/random.hpp"
-#include "matrix/pair_feed.hpp"
-#include "matrix/screen_reasons.hpp"
+#include "matrix/plan/pair_feed.hpp"
+#include "matrix/plan/screen_reasons.hpp"
 
 namespace pairqual {
 namespace {
@@ -22,7 +22,7 @@ class Sweep {
     for (DeviceIndex device = 0; device < devices; ++device) {
       const std::string host = "h" + std::to_string(device / per_host);
       const std::string rail = "r" + std::to_string(device % per_host);
-      places_.push_back({std::string{host}.append("/").append(rail), host, rail});
+      places_.push_back({std::string{host}.append("/").append(rail), rail});
     }
   }
 
@@ -56,7 +56,7 @@ class Sweep {
     for (const Pair pair : plan.list()) skipped[pair] = why.of(pair);
   }
 
-  [[nodiscard]] const DevicePlace& place(DeviceIndex device) const { return places_[device]; }
+  [[nodiscard]] const Placement& place(DeviceIndex device) const { return places_[device]; }
   DeviceIndex any_device() { return static_cast<DeviceIndex>(random.below(devices)); }
 
   Random random;
@@ -68,7 +68,7 @@ class Sweep {
   std::map<Pair, std::string> skipped;
 
  private:
-  std::vector<DevicePlace> places_;
+  std::vector<Placement> places_;
   std::size_t counted_ = SIZE_MAX;  // `ran`, when the feed was last asked with none under way
 };
 
@@ -116,9 +116,10 @@ TEST(Screen, ADeviceThatOnlyFailsAsATargetIsStillTestedAsAnInitiator) {
 
 TEST(Screen, NamesAHostWhoseDevicesAllFail) {
   for_many_clusters([](Sweep& sweep) {
-    const std::string dead = sweep.place(sweep.any_device()).host;
+    const std::string dead = host_of(sweep.place(sweep.any_device()));
     const Passes passes = [&](Pair pair) {
-      return sweep.place(pair.initiator).host != dead && sweep.place(pair.target).host != dead;
+      return host_of(sweep.place(pair.initiator)) != dead &&
+             host_of(sweep.place(pair.target)) != dead;
     };
     sweep.run(passes);
     EXPECT_FALSE(sweep.skipped.empty());

@@ -8,7 +8,6 @@
 #include <map>
 
 #include "base/random.hpp"
-#include "matrix/screen_reasons.hpp"
 #include "tests/matrix/model_fabric.hpp"
 
 namespace pairqual {
@@ -91,15 +90,15 @@ class SparseDiagnosis : public testing::TestWithParam<int> {
     }
   }
 
-  std::vector<Finding> findings(std::size_t most_controls = 0) {
+  std::vector<Finding> findings(std::size_t max_controls = 0) {
     fabric.behaviours.emplace_back([this](Pair pair, Attempt& attempt) {
       if (std::ranges::none_of(faults, [&](const Pairs& hits) { return hits(pair); })) return;
       const bool runs = tried.contains(pair) || attempt.purpose != Purpose::planned;
       attempt.outcome = runs ? Outcome::fail : Outcome::skip;
-      if (!runs) attempt.reason = known_cause_prefix;
+      if (!runs) attempt.reason_code = ReasonCode::known_cause;
     });
     std::vector<Finding> found = fabric.run_all().findings;
-    EXPECT_LE(fabric.asked.size(), most_controls);
+    EXPECT_LE(fabric.asked.size(), max_controls);
     for (const Finding& finding : found)
       EXPECT_LT(text_of(finding).size(), 1500U) << text_of(finding);
     return found;
@@ -271,7 +270,7 @@ TEST_P(SparseDiagnosis, ALeafWhosePortsAreAllDown) {
     check.outcome = Outcome::fail;
     check.fault = FaultKind::connect;
     check.failed_end = End::initiator;
-    check.reason = "the port is DOWN";
+    check.reason_code = ReasonCode::port_down;
   }
   const std::vector<Finding> found = findings();
   ASSERT_THAT(briefs(found), ElementsAre(named("switch", behind)));

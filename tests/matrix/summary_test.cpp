@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "matrix/findings/summarize.hpp"
 #include "tests/matrix/model_fabric.hpp"
 
 namespace pairqual {

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "harness/worker/pattern.hpp"
+#include "harness/memory/pattern.hpp"
 
 namespace {
 

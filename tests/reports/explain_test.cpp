@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "reports/explain/guidance.hpp"
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 #include "tests/reports/sample_runs.hpp"
 #include "tests/reports/temporary_folder.hpp"
 

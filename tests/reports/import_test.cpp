@@ -6,8 +6,8 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/random.hpp"
-#include "reports/import/csv_table.hpp"
 #include "reports/import/sources.hpp"
+#include "reports/input/csv_table.hpp"
 #include "tests/reports/temporary_folder.hpp"
 
 namespace pairqual {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
+#include "matrix/findings/summarize.hpp"
 #include "tests/reports/sample_runs.hpp"
 
 namespace pairqual {
@@ -24,12 +25,12 @@ StoredRun separate_rails() {
 TEST(LargeRun, ReportsStayShortAndStillTellTheFailureAndTheSkips) {
   const StoredRun run = separate_rails();
   const Summary summary = summarize({&run, 1});
-  for (const auto& [format, most_bytes] : {std::pair{Format::table, 6_KiB},
-                                           {Format::markdown, 16_KiB},
-                                           {Format::junit, 512_KiB},
-                                           {Format::html, 2_MiB}}) {
+  for (const auto& [format, max_bytes] : {std::pair{Format::table, 6_KiB},
+                                          {Format::markdown, 16_KiB},
+                                          {Format::junit, 512_KiB},
+                                          {Format::html, 2_MiB}}) {
     const std::string text = flowing(render(format, summary, {&run, 1}));
-    EXPECT_LT(text.size(), most_bytes) << name_of(format);
+    EXPECT_LT(text.size(), max_bytes) << name_of(format);
     EXPECT_TRUE(text.find("57344 attempts skipped: its rails do not connect") != std::string::npos)
         << name_of(format);
     EXPECT_TRUE(text.find("1 request posted") != std::string::npos) << name_of(format);

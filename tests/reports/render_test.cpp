@@ -4,11 +4,12 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "reports/render/escape.hpp"
+#include "matrix/findings/summarize.hpp"
 #include "reports/render/junit_tests.hpp"
 #include "reports/render/pair_timeline.hpp"
-#include "reports/render/text_layout.hpp"
-#include "reports/render/versions.hpp"
+#include "reports/text/escape.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/versions.hpp"
 #include "tests/reports/sample_runs.hpp"
 #include "tests/reports/temporary_folder.hpp"
 

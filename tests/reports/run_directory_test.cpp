@@ -1,4 +1,4 @@
-#include "reports/run_directory.hpp"
+#include "reports/store/run_directory.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "reports/evidence.hpp"
+#include "matrix/findings/summarize.hpp"
+#include "matrix/records/evidence.hpp"
 #include "reports/render/render.hpp"
 
 namespace pairqual {

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "base/errors.hpp"
-#include "reports/import/topology_file.hpp"
+#include "reports/input/topology_file.hpp"
 #include "tests/reports/temporary_folder.hpp"
 
 namespace pairqual {
@@ -59,7 +59,7 @@ TEST(Topology, TheOrderKeepsRailsAndSwitchesTogether) {
   std::vector<Placement> all{{"a", "", ""},    {"b", "2", "s1"}, {"c", "1", "s10"},
                              {"d", "1", "s2"}, {"e", "2", "s1"}, {"f", "1", "s10"},
                              {"g", "3", "s2"}, {"h", "1", ""}};
-  sort_by_cabling(all);
+  sort_by_switch(all);
   std::string order;
   for (const Placement& one : all) order += one.device;
   EXPECT_EQ(order, "dgcfhbea");

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "harness/cli/run_flags.hpp"
-#include "harness/cli/session.hpp"
+#include "harness/conductor/session.hpp"
 #include "tests/stub_cluster/stub_cluster.hpp"
 
 namespace pairqual {

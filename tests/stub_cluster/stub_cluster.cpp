@@ -4,8 +4,8 @@
 
 #include <stdexcept>
 
-#include "harness/conductor/fleet.hpp"
-#include "matrix/device_name.hpp"
+#include "harness/setup/fleet.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {
@@ -102,7 +102,7 @@ void StubCluster::report_at(Seconds delay, std::uint32_t worker, Stage stage) {
   events_.push({now_ + delay, ++events_made_, worker, stage});
 }
 
-std::optional<Delivery> StubCluster::receive(Seconds patience) {
+std::optional<Delivery> StubCluster::receive(Seconds timeout) {
   if (!replies_.empty()) {
     Delivery first = std::move(replies_.front());
     replies_.pop_front();
@@ -112,8 +112,8 @@ std::optional<Delivery> StubCluster::receive(Seconds patience) {
     loss_noticed_at_.reset();
     return Delivery{fabric_.lost_host()->first, RankLost{}};
   }
-  if (events_.empty() || events_.top().time > now_ + patience) {
-    now_ += patience;
+  if (events_.empty() || events_.top().time > now_ + timeout) {
+    now_ += timeout;
     if (now_ - last_report_ > longest_silence)
       throw std::logic_error("the conductor waits for what no stub will send");
     return std::nullopt;
@@ -134,10 +134,10 @@ EndReport StubCluster::report_of(const Event& event) {
                    .measured = {.bytes_verified = work.halted ? 0 : work.bytes}};
   if (work.halted) report.evidence = evidence_of(work.stalls);
   if (work.stalls) {
-    report.trouble = {Fault{.kind = FaultKind::stall,
-                            .phase = Phase::poll,
-                            .time = now_utc(),
-                            .summary = "1 request posted, 0 completed"}};
+    report.stop_cause = {Fault{.kind = FaultKind::stall,
+                               .phase = Phase::poll,
+                               .time = now_utc(),
+                               .summary = "1 request posted, 0 completed"}};
   }
   if (event.stage == Stage::finished) {
     busy_ += now_ - work.began;

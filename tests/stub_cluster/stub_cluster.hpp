@@ -5,7 +5,7 @@
 #include <deque>
 #include <queue>
 
-#include "harness/supervisor/rank_messages.hpp"
+#include "harness/protocol/rank_messages.hpp"
 #include "tests/stub_cluster/stub_fabric.hpp"
 
 namespace pairqual {
@@ -18,10 +18,10 @@ class StubCluster final : public Cluster {
   // Throws std::logic_error if a worker is given a second attempt at once.
   void send(Rank to, RankMessage message) override;
   // Throws std::logic_error if the conductor would wait for ever.
-  std::optional<Delivery> receive(Seconds patience) override;
+  std::optional<Delivery> receive(Seconds timeout) override;
   [[nodiscard]] Seconds elapsed() const override { return now_; }
   [[nodiscard]] std::optional<std::string> interruption() const override { return std::nullopt; }
-  std::vector<Rank> call_the_roll() override { return {}; }
+  std::vector<Rank> ping_ranks() override { return {}; }
   void stop_workers() override {}
 
   // Of all devices' time so far, the fraction in which they were in no attempt.

@@ -7,7 +7,7 @@
 
 #include "base/random.hpp"
 #include "base/units.hpp"
-#include "matrix/pair_set.hpp"
+#include "matrix/records/pair_set.hpp"
 
 namespace pairqual {
 

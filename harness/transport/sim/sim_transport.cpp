@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/files.hpp"
+#include "harness/system/proc_files.hpp"
 
 namespace pairqual {
 namespace {
@@ -15,8 +16,7 @@ namespace {
 std::string machine_identity() {
   struct stat space {};
   if (stat("/proc/self/ns/pid", &space) != 0) space.st_ino = 0;
-  return read_first_line("/proc/sys/kernel/random/boot_id").value_or(unknown_fact) + "/" +
-         std::to_string(space.st_ino);
+  return boot_id().value_or(unknown_fact) + "/" + std::to_string(space.st_ino);
 }
 
 SimQueue& queue_of(Handle handle) {

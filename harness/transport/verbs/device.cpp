@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
 #include "harness/transport/verbs/verbs.hpp"
-#include "matrix/device_name.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {
@@ -206,9 +206,9 @@ Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec) {
 }
 
 Result<std::vector<AsyncEvent>> take_async_events(ibv_context* context, std::uint32_t port) {
-  constexpr int most_at_once = 4096;
+  constexpr int max_at_once = 4096;
   std::vector<AsyncEvent> events;
-  for (int taken = 0; taken < most_at_once; ++taken) {
+  for (int taken = 0; taken < max_at_once; ++taken) {
     ibv_async_event event{};
     if (ibv_get_async_event(context, &event) != 0) {
       if (errno == EAGAIN || !events.empty()) break;

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/system/proc_files.hpp"
 #include "harness/transport/verbs/device.hpp"
 
 namespace pairqual {
@@ -37,11 +38,8 @@ std::optional<PcieLink> pcie_link(const fs::path& pci) {
 // The library that holds the context's own polling function, with its real, versioned file name.
 std::string provider_of(const ibv_context& context) {
   const auto code = reinterpret_cast<std::uintptr_t>(context.ops.poll_cq);
-  for (const std::string& line : split(try_read_file("/proc/self/maps").value_or(""), '\n')) {
-    const std::vector<std::string> range = split(line.substr(0, line.find(' ')), '-');
-    if (range.size() == 2 && code >= to_number(range[0], 16) && code < to_number(range[1], 16)) {
-      return line.substr(line.rfind('/') + 1);
-    }
+  for (const Mapping& mapping : mapped_libraries()) {
+    if (mapping.holds(code)) return mapping.file.filename();
   }
   return unknown_fact;
 }

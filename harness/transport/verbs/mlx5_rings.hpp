@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "reports/queue_evidence.hpp"
+#include "matrix/records/queue_evidence.hpp"
 
 namespace pairqual {
 

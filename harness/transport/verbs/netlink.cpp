@@ -122,7 +122,7 @@ Result<Counts> count_kernel_resources(std::uint32_t device_index) {
 
 std::vector<DeviceRecord> read_raw_contexts(std::uint32_t device_index, std::uint32_t port,
                                             std::uint32_t qpn) {
-  constexpr std::size_t most_records = 5;
+  constexpr std::size_t max_records = 5;
   std::vector<DeviceRecord> records{raw_context("qp context", RDMA_NLDEV_CMD_RES_QP_GET_RAW,
                                                 {{RDMA_NLDEV_ATTR_DEV_INDEX, device_index},
                                                  {RDMA_NLDEV_ATTR_PORT_INDEX, port},
@@ -136,7 +136,7 @@ std::vector<DeviceRecord> read_raw_contexts(std::uint32_t device_index, std::uin
     return records;
   }
   for (const ResourceReplies::Entry& entry : queues->entries) {
-    if (records.size() == most_records) break;
+    if (records.size() == max_records) break;
     records.push_back(raw_context(
         fmt::format("cq context {}", entry.cq_number), RDMA_NLDEV_CMD_RES_CQ_GET_RAW,
         {{RDMA_NLDEV_ATTR_DEV_INDEX, device_index}, {RDMA_NLDEV_ATTR_RES_CQN, entry.cq_number}}));

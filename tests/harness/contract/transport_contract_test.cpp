@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "base/text.hpp"
-#include "harness/transport/backend.hpp"
-#include "harness/worker/pattern.hpp"
-#include "matrix/device_name.hpp"
+#include "harness/backends/backends.hpp"
+#include "harness/memory/pattern.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {
@@ -31,11 +31,11 @@ T must(Result<T> result) {
 
 PortSpec port_for(End end) {
   const char* const list = std::getenv("PAIRQUAL_CONTRACT_DEVICES");
-  if (list == nullptr) return {.backend = Backend::sim};
+  if (list == nullptr) return {.backend = "sim"};
   const std::vector<std::string> devices = split(list, ',');
   if (devices.size() != 2) throw std::runtime_error("PAIRQUAL_CONTRACT_DEVICES needs two devices");
   const DeviceName name = DeviceName::parse(devices[static_cast<std::size_t>(end)]);
-  return {.backend = Backend::verbs, .device = name.device, .port = name.port};
+  return {.backend = "verbs", .device = name.device, .port = name.port};
 }
 
 // One end, with one of each resource.
@@ -77,9 +77,9 @@ struct Side {
   [[nodiscard]] std::string state() const { return must(transport->query(queue.handle)).state; }
 
   // Gives the completions by id, since no order is promised.
-  [[nodiscard]] std::vector<Completion> await(std::size_t count, Seconds patience = 20s) const {
+  [[nodiscard]] std::vector<Completion> await(std::size_t count, Seconds timeout = 20s) const {
     std::vector<Completion> all;
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
     while (all.size() < count && std::chrono::steady_clock::now() < deadline) {
       std::array<Completion, 3> batch;
       const std::size_t polled = must(transport->poll(completions, batch));

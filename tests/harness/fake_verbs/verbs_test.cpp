@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "cases/builder.hpp"
+#include "harness/backends/backends.hpp"
 #include "tests/harness/fake_verbs/fake_verbs.hpp"
 #include "tests/harness/support/two_ends.hpp"
 
@@ -28,7 +29,7 @@ Case two_domains() {
 
 struct Rig : FakeVerbs {
   Assignment assignment{.seed = 7, .workload = two_domains()};
-  PerEnd<PortSpec> specs{{.device = "fake0"}, {.device = "fake1"}};
+  PerEnd<PortSpec> specs{{"verbs", "fake0"}, {"verbs", "fake1"}};
 
   Judged run() {
     Judged judged =

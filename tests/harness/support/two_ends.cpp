@@ -5,7 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "harness/conductor/attempt_result.hpp"
+#include "cases/catalogue.hpp"
+#include "harness/runners/attempt_result.hpp"
 #include "harness/worker/attempt.hpp"
 
 namespace pairqual {
@@ -39,17 +40,17 @@ class ThreadLink final : public SupervisorLink {
     } else {
       EndReports& reports = exchange_.reports;
       reports.add(std::get<EndReport>(decode_reply(encode(reply))));
-      if (reports.first_troubled) {
+      if (reports.first_stopped) {
         exchange_.signal_both(reports.reached(Stage::holding) ? Signal::tear_down : Signal::halt);
       }
     }
     exchange_.changed.notify_all();
   }
 
-  std::optional<Order> receive(Seconds patience) override {
+  std::optional<Order> receive(Seconds timeout) override {
     std::unique_lock lock{exchange_.mutex};
     std::deque<std::string>& orders = exchange_.orders[end_];
-    if (!exchange_.changed.wait_for(lock, patience, [&] { return !orders.empty(); })) {
+    if (!exchange_.changed.wait_for(lock, timeout, [&] { return !orders.empty(); })) {
       return std::nullopt;
     }
     Order order = decode_order(orders.front());
@@ -92,7 +93,7 @@ Judged run_two_ends(Assignment assignment, Transport& initiator, Transport& targ
     }
   }
   judged.attempt = {.initiator = "host/near", .target = "host/far"};
-  judged.evidence = judge_attempt(exchange.reports, assignment.workload, {}, judged.attempt);
+  judged.evidence = judge_attempt(exchange.reports, assignment.workload, false, {}, judged.attempt);
   return judged;
 }
 

@@ -1,8 +1,8 @@
 // Runs both ends of an attempt on two threads, and stands in for their supervisors and conductor.
 #pragma once
 
+#include "harness/protocol/worker_messages.hpp"
 #include "harness/worker/kept_memory.hpp"
-#include "harness/worker/protocol.hpp"
 
 namespace pairqual {
 

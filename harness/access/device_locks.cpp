@@ -1,0 +1,88 @@
+#include "harness/access/device_locks.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstddef>
+
+#include "base/errors.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+class LockName {
+ public:
+  // Runs of different releases must agree on this spelling.
+  explicit LockName(const std::string& device) {
+    const std::string name =
+        "pairqual/lock/" +
+        (device.size() <= 80 ? device : fmt::format("{:x}", derive_seed(0, device)));
+    address_.sun_family = AF_UNIX;
+    length_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
+                                     name.copy(&address_.sun_path[1], name.size()));
+  }
+
+  [[nodiscard]] const sockaddr* address() const {
+    return reinterpret_cast<const sockaddr*>(&address_);
+  }
+  [[nodiscard]] socklen_t length() const { return length_; }
+
+ private:
+  sockaddr_un address_{};
+  socklen_t length_ = 0;
+};
+
+FileDescriptor new_socket() {
+  FileDescriptor made{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  if (!made) throw EnvironmentError("cannot take a device lock: " + error_text(errno));
+  return made;
+}
+
+std::string user_name(uid_t user) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> strings{};
+  getpwuid_r(user, &entry, strings.data(), strings.size(), &found);
+  return found == nullptr ? fmt::format("user {}", user) : found->pw_name;
+}
+
+// The kernel says who listens on a socket, even if that process is stopped.
+std::string holder_of(const LockName& name) {
+  const FileDescriptor asking = new_socket();
+  ucred holder{};
+  socklen_t size = sizeof holder;
+  if (connect(asking.get(), name.address(), name.length()) != 0 ||
+      getsockopt(asking.get(), SOL_SOCKET, SO_PEERCRED, &holder, &size) != 0) {
+    return "another run";
+  }
+  std::string command =
+      try_read_file(fmt::format("/proc/{}/cmdline", holder.pid)).value_or("").substr(0, 200);
+  std::ranges::replace(command, '\0', ' ');
+  return fmt::format("{}'s process {} ({})", user_name(holder.uid), holder.pid, trim(command));
+}
+
+}  // namespace
+
+std::optional<std::string> DeviceLocks::try_lock(std::span<const std::string> devices) {
+  std::vector<FileDescriptor> taken;
+  for (const std::string& device : devices) {
+    const LockName name{device};
+    const FileDescriptor& lock = taken.emplace_back(new_socket());
+    if (bind(lock.get(), name.address(), name.length()) == 0 && listen(lock.get(), SOMAXCONN) == 0)
+      continue;
+    if (errno != EADDRINUSE)
+      throw EnvironmentError(fmt::format("cannot lock {}: {}", device, error_text(errno)));
+    return fmt::format("{} is held by {}", device, holder_of(name));
+  }
+  std::ranges::move(taken, std::back_inserter(held_));
+  return std::nullopt;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,20 @@
+// The backends that this build has.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "harness/transport/backend.hpp"
+
+namespace pairqual {
+
+// The default comes first.
+std::span<const Backend* const> all_backends();
+
+// Throws InputError.
+const Backend& backend_named(std::string_view name);
+
+// Touches no device until open() is called.
+std::unique_ptr<Transport> make_transport(const PortSpec& spec);
+
+}  // namespace pairqual

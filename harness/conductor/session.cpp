@@ -1,0 +1,258 @@
+#include "harness/conductor/session.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "harness/backends/backends.hpp"
+#include "harness/conductor/conductor.hpp"
+#include "harness/conductor/pair_order.hpp"
+#include "harness/runners/case_runner.hpp"
+#include "harness/runners/command_runner.hpp"
+#include "harness/setup/estimate.hpp"
+#include "harness/setup/load_plan.hpp"
+#include "harness/setup/preparation.hpp"
+#include "harness/system/console.hpp"
+#include "harness/system/launcher.hpp"
+#include "matrix/diff/diff.hpp"
+#include "matrix/findings/summarize.hpp"
+#include "reports/render/render.hpp"
+#include "reports/store/run_folder.hpp"
+
+namespace pairqual {
+namespace {
+
+std::vector<std::string> case_names(const RunOptions& options) {
+  std::vector<std::string> listed;
+  listed.reserve(options.plan.cases.size());
+  for (const Case& workload : options.plan.pair_cases()) listed.push_back(workload.name);
+  return listed;
+}
+
+// The options of a stored run, for --resume and --baseline.
+RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOptions parse) {
+  const std::vector<std::string>& typed = stored.record.command;
+  if (typed.size() < 2 || typed[1] != given.record.command[1]) {
+    throw InputError(
+        fmt::format("{} was not made by pairqual {}", stored.path, given.record.command[1]));
+  }
+  RunOptions options = parse(std::span{typed}.subspan(2));
+  // A level may have gained cases since. The stored plan is what counts.
+  std::vector<std::string> planned = stored.record.plan.cases;
+  for (const LoadRound& round : stored.record.plan.load) {
+    if (std::ranges::count(planned, round.case_name) == 0) planned.push_back(round.case_name);
+  }
+  std::erase_if(options.plan.cases, [&](const Case& workload) {
+    return std::ranges::count(planned, workload.name) == 0;
+  });
+  if (options.plan.cases.size() != planned.size()) {
+    throw InputError(fmt::format("{} planned cases that its flags no longer give: {}", stored.path,
+                                 join(planned, ", ")));
+  }
+  options.plan.seed = stored.record.seed;
+  options.record.labels = given.record.labels;
+  options.record.out = given.record.out;
+  options.record.resume = given.record.resume;
+  options.record.baseline = given.record.baseline;
+  options.plan.dry_run = given.plan.dry_run;
+  if (given.plan.time_limit || !given.record.resume.empty())
+    options.plan.time_limit = given.plan.time_limit;
+  options.fleet.lock_timeout = given.fleet.lock_timeout;
+  return options;
+}
+
+// 20261109-032800-a41f3c
+std::string new_run_id(Timestamp time) {
+  std::string digits = format_time(time).substr(0, 19);
+  std::erase_if(digits, [](char c) { return c == '-' || c == ':'; });
+  return fmt::format("{}-{}-{:06x}", digits.substr(0, 8), digits.substr(9),
+                     fresh_seed() & 0xffffffU);
+}
+
+bool is_synthetic(const RunOptions& options) {
+  return !options.plan.command && (backend_named(options.fleet.survey.backend).synthetic ||
+                                   !options.native.injections.empty());
+}
+
+std::string what_is_tested(const RunOptions& options) {
+  if (options.plan.command) return "the command " + options.plan.command->words.front();
+  const std::string devices{backend_named(options.fleet.survey.backend).tested};
+  return options.native.injections.empty() ? devices : devices + ", planted faults";
+}
+
+StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
+  const Timestamp now = now_utc();
+  RunRecord record{.id = new_run_id(now),
+                   .command = options.record.command,
+                   .started = now,
+                   .tested = what_is_tested(options),
+                   .synthetic = is_synthetic(options),
+                   .strict = options.record.strict,
+                   .degradation = options.record.degradation,
+                   .seed = options.plan.seed,
+                   .reason_codes = true,
+                   .labels = options.record.labels,
+                   .settings = options.record.settings,
+                   .reproduce_flags = options.record.reproduce_flags,
+                   .plan = {.pairs = prepared.pairs.planned,
+                            .cases = case_names(options),
+                            .repeat = options.plan.repeat,
+                            .load = prepared.load}};
+
+  for (const Device& device : prepared.fleet.devices)
+    record.plan.devices.push_back(device.name.full());
+  const std::filesystem::path folder =
+      options.record.history.empty() ? "pairqual-runs" : options.record.history;
+  return {.path = options.record.out.empty() ? (folder / record.id).string() : options.record.out,
+          .record = std::move(record)};
+}
+
+// Starts the record of this start or resume, and gives what the user should hear before it runs.
+std::vector<std::string> open_record(RunRecord& record, const Preparation& prepared) {
+  std::vector<std::string> warnings = prepared.warnings;
+  const Inventory inventory = prepared.fleet.inventory();
+  if (!record.inventories.empty()) {
+    for (const InventoryChange& change : inventory_changes(record.inventories.back(), inventory)) {
+      warnings.push_back(fmt::format("changed before the resume: {} {}: {} -> {}", change.subject,
+                                     change.what, change.before, change.after));
+    }
+  }
+  for (const std::string& warning : warnings) {
+    if (std::ranges::count(record.warnings, warning) == 0) record.warnings.push_back(warning);
+  }
+  record.inventories.push_back(inventory);
+  record.state = RunState::running;
+  record.state_reason.clear();
+  record.ended.reset();
+  record.untested_devices.clear();
+  record.lost_ranks.clear();
+  return warnings;
+}
+
+std::vector<Pair> order_by_history(const RunOptions& options, const RunRecord& record) {
+  if (options.record.history.empty() || record.plan.cases.empty()) return {};
+  std::error_code ignored;  // the first job makes the folder
+  const bool there = std::filesystem::exists(options.record.history, ignored);
+  return least_recently_tested(
+      record, there ? read_runs({&options.record.history, 1}).runs : std::vector<StoredRun>{});
+}
+
+// Gives why the run is incomplete, if it is.
+std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
+                                    const Preparation& prepared, InjectionPlan injections,
+                                    Journal& journal, std::span<const std::string> warnings) {
+  const Plan& plan = journal.record().plan;
+  Progress progress{STDERR_FILENO,
+                    (plan.pairs.size() * plan.cases.size() + attempts_in(plan.load)) * plan.repeat,
+                    options.plan.duration, is_synthetic(options)};
+  progress.say(fmt::format("{}, {}, {}; writing to {}", count_of(plan.devices.size(), "device"),
+                           count_of(plan.pairs.size(), "directed pair"),
+                           count_of(options.plan.cases.size(), "case"), journal.run().path));
+  if (const auto notice = long_run_notice(prepared, options.plan)) progress.say(*notice);
+  for (const std::string& warning : warnings) progress.say("warning: " + warning);
+  for (const auto& [device, problem] : prepared.set_aside) journal.set_aside(device, problem);
+  if (!prepared.set_aside.empty()) journal.save_record();
+  if (plan.pairs.size() == 0)
+    return "the plan is empty: the devices and flags given leave no pair to test";
+  std::unique_ptr<Runner> runner;
+  if (options.plan.command) {
+    runner = std::make_unique<CommandRunner>(cluster, prepared.fleet, options.plan,
+                                             options.fleet.supervision, journal, options.exec);
+  } else {
+    runner = std::make_unique<CaseRunner>(cluster, prepared.fleet, options.plan,
+                                          options.fleet.supervision, journal, options.native,
+                                          std::move(injections));
+  }
+  return Conductor{cluster,
+                   prepared.fleet,
+                   options.plan,
+                   *runner,
+                   journal,
+                   progress,
+                   order_by_history(options, journal.record())}
+      .run(prepared.pairs.allowed);
+}
+
+// The results are printed even if the disk has filled up, since they may be all that is left.
+ExitCode conclude(Cluster& cluster, Journal& journal,
+                  const std::optional<std::string>& incomplete) {
+  RunRecord& record = journal.record();
+  record.state = incomplete ? RunState::incomplete : RunState::complete;
+  record.state_reason = incomplete.value_or("");
+  record.ended = now_utc();
+  const auto stored = [&](const std::function<void()>& store) {
+    try {
+      store();
+      return true;
+    } catch (const EnvironmentError& error) {
+      print_notice(error.what());
+      record.state = RunState::incomplete;
+      record.state_reason = incomplete.value_or(error.what());
+      return false;
+    }
+  };
+  stored([&] { journal.save_record(); });
+  cluster.stop_workers();
+  const std::span runs{&journal.run(), 1};
+  Summary summary = summarize(runs);
+  if (!stored([&] { write_run_reports(journal.run(), summary); })) {
+    stored([&] { journal.save_record(); });
+    summary = summarize(runs);
+  }
+  // mpirun gives every rank a pseudo-terminal, also when its own output goes to a log.
+
+  print_result(render(Format::table, summary, runs,
+                      under_a_launcher() ? RenderOptions{} : terminal_options(STDOUT_FILENO)));
+  return exit_code_of(summary.verdict);
+}
+
+ExitCode compare_with(const StoredRun& baseline, const StoredRun& run, ExitCode own) {
+  const RunDiff diff = compare_runs(baseline, run);
+  print_result("\n" + diff_text(diff));
+  return own == ExitCode::fail || diff.exit_code() == ExitCode::pass ? own : diff.exit_code();
+}
+
+}  // namespace
+
+ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
+  std::optional<RunWriter> writer;
+  std::optional<StoredRun> earlier;
+  if (const std::string path = options.record.resume + options.record.baseline; !path.empty()) {
+    earlier = read_run(path);
+    options = options_of(*earlier, options, parse);
+    if (!options.record.resume.empty() && !options.plan.dry_run) {
+      writer = RunWriter::reopen(path);
+      earlier = read_run(path);  // now that it is locked, and its torn line is gone
+    }
+  }
+  if (!options.record.out.empty()) RunWriter::require_unused(options.record.out);
+  Preparation prepared = prepare_run(cluster, options.fleet, options.plan,
+                                     earlier ? &earlier->record : nullptr, print_notice);
+  const std::vector<std::string>& notices = options.record.notices;
+  prepared.warnings.insert(prepared.warnings.begin(), notices.begin(), notices.end());
+  InjectionPlan injections{options.native.injections, prepared.fleet};
+  if (options.plan.dry_run) {
+    print_result(describe_plan(prepared, options.plan, is_synthetic(options)));
+    if (!prepared.fleet.missing_devices.empty()) return ExitCode::fail;
+    return prepared.pairs.planned.size() > 0 && prepared.set_aside.empty() ? ExitCode::pass
+                                                                           : ExitCode::incomplete;
+  }
+
+  StoredRun run = writer ? std::move(*earlier) : new_run(options, prepared);
+  if (!writer) writer = RunWriter::create(run.path);
+  const std::vector<std::string> warnings = open_record(run.record, prepared);
+  Journal journal{std::move(*writer), std::move(run)};
+  std::optional<std::string> incomplete;
+  try {
+    incomplete = run_plan(cluster, options, prepared, std::move(injections), journal, warnings);
+  } catch (const EnvironmentError& error) {
+    print_notice(*(incomplete = error.what()));
+  }
+  const ExitCode code = conclude(cluster, journal, incomplete);
+  return options.record.baseline.empty() ? code : compare_with(*earlier, journal.run(), code);
+}
+
+}  // namespace pairqual

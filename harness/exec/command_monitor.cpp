@@ -1,0 +1,197 @@
+#include "harness/exec/command_monitor.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "harness/exec/command_words.hpp"
+#include "harness/exec/output_reader.hpp"
+#include "harness/exec/process_tree.hpp"
+#include "harness/exec/server_readiness.hpp"
+#include "harness/system/awake_timer.hpp"
+#include "harness/system/captured_command.hpp"
+#include "harness/system/channel.hpp"
+#include "harness/system/launcher.hpp"
+
+namespace pairqual {
+namespace {
+
+using namespace std::chrono_literals;
+using Stage = CommandReport::Stage;
+
+// PAIRQUAL_INITIATOR_HOST for {initiator_host}.
+std::map<std::string, std::string> variables_for(const std::map<std::string, std::string>& values) {
+  std::map<std::string, std::string> variables;
+  for (const auto& [name, value] : values) {
+    std::string upper = "PAIRQUAL_" + name;
+    std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+    variables[upper] = value;
+  }
+  return variables;
+}
+
+class CommandMonitor {
+ public:
+  CommandMonitor(Channel& channel, CommandOrder order)
+      : channel_{channel},
+        order_{std::move(order)},
+        reader_{order_.patterns, order_.server ? order_.server->pattern : ""} {}
+
+  void run() {
+    try {
+      start();
+      if (order_.server && wait_for([&] { return has_ended() || is_ready(); }, order_.timeout) &&
+          !has_ended()) {
+        send(Stage::ready);
+        // The client's deadline bounds this wait.
+        while (!finish_ && !channel_.closed()) {
+          wait_for([&] { return finish_.has_value(); }, 100ms);
+          report_.ended_first = report_.ended_first || (!finish_ && has_ended());
+        }
+        wait_for([&] { return has_ended(); },
+                 finish_ && finish_->collector.empty() ? exit_grace : 0s);
+      } else if (!order_.server) {
+        report_.timed_out = !wait_for([&] { return has_ended() || finish_; }, order_.timeout);
+      } else {
+        report_.timed_out = !has_ended();
+      }
+    } catch (const EnvironmentError& error) {
+      report_.error = error.what();
+    }
+    if (!order_.server) reader_.add_results_in(order_.values.at("out"));
+    report_.findings = reader_.findings();
+    report_.output = reader_.kept_output();
+    if (!finish_) send(Stage::ended);
+    while (!finish_ && !channel_.closed()) wait_for([&] { return finish_.has_value(); }, 1s);
+    clean_up();
+  }
+
+ private:
+  void start() {
+    if (order_.server) order_.values["port"] = std::to_string(report_.port = free_tcp_port());
+    const std::uint16_t fixed_port = order_.server ? order_.server->port : 0;
+    if (fixed_port != 0 && is_listening(fixed_port)) {
+      throw EnvironmentError("another process listens on port " + std::to_string(fixed_port) +
+                             " already");
+    }
+    std::error_code error;
+    std::filesystem::create_directories(order_.values.at("out"), error);
+    if (error)
+      throw EnvironmentError("cannot create " + order_.values.at("out") + ": " + error.message());
+    auto [ours, theirs] = output_pipe();
+    output_ = std::move(ours);
+    Launch launch{.variables = variables_for(order_.values),
+                  .descriptors = {{STDOUT_FILENO, theirs.get()}, {STDERR_FILENO, theirs.get()}}};
+    for (const std::string& word : order_.words)
+      launch.arguments.push_back(fill_placeholders(word, order_.values));
+    launch.program = launch.arguments.at(0);
+    process_.emplace(launch);
+  }
+
+  // Gives whether the condition came true in time. The command's output is read meanwhile.
+  template <class Condition>
+  bool wait_for(Condition condition, Seconds limit) {
+    AwakeTimer waited;
+    while (true) {
+      read_output();
+      if (const auto line = channel_.receive())
+        finish_ = std::get<CommandFinish>(from_json<MonitorOrder>(*line));
+      if (condition()) return true;
+      if (channel_.closed() || waited.elapsed() >= limit) return false;
+      std::array<pollfd, 2> events{channel_.wanted_events(), pollfd{output_.get(), POLLIN, 0}};
+      wait_for_events(events, output_ ? 20ms : 5ms);
+    }
+  }
+
+  void read_output() {
+    std::array<char, 65536> block;
+    // Bounded, so that a command that never stops printing still meets its deadline.
+    for (int blocks = 0; output_ && blocks < 20; ++blocks) {
+      const ssize_t count = read(output_.get(), block.data(), block.size());
+      if (count == 0) output_ = {};
+      if (count <= 0) return;
+      reader_.add({block.data(), static_cast<std::size_t>(count)});
+    }
+  }
+
+  bool has_ended() {
+    const auto status = process_->exit_status();
+    if (!status) return false;
+    read_output();
+    report_.ending = status->text();
+    if (status->signal == 0) report_.exit_code = status->code;
+    return true;
+  }
+
+  [[nodiscard]] bool is_ready() const {
+    const Readiness& readiness = *order_.server;
+    if (readiness.sign == Readiness::Sign::output) return reader_.ready_seen();
+    if (readiness.sign == Readiness::Sign::delay)
+      return std::chrono::steady_clock::now() - started_ >= readiness.delay;
+    return is_listening(readiness.port == 0 ? report_.port : readiness.port);
+  }
+
+  void clean_up() {
+    if (finish_ && !finish_->collector.empty()) {
+      auto variables = variables_for(order_.values);
+      variables.insert(finish_->variables.begin(), finish_->variables.end());
+      if (process_) variables["PAIRQUAL_COMMAND_PID"] = std::to_string(process_->id());
+      CapturedCommand collector{shell_launch(finish_->collector, variables),
+                                {.deadline = finish_->collector_timeout}};
+      std::optional<CommandResult> result;
+      wait_for([&] { return (result = collector.poll()).has_value(); },
+               finish_->collector_timeout + 1s);
+      if (result) report_.collector = {result->ending, result->output, result->omitted_bytes};
+    }
+    if (process_) process_->abandon();  // it is reaped with the rest
+    report_.survivors = end_descendants(channel_.closed() ? 0s : exit_grace);
+    read_output();
+    report_.output = reader_.kept_output();
+    if (!channel_.closed()) return send(Stage::finished);
+    // The run was cut off, so nobody else will store what the command had said by then.
+    if (!process_) return;
+    write_file_atomically(order_.values.at("out") + (order_.server ? "/server.log" : "/output.log"),
+                          report_.output);
+  }
+
+  void send(Stage stage) {
+    report_.stage = stage;
+    channel_.send_all(to_json(report_));
+  }
+
+  Channel& channel_;
+  CommandOrder order_;
+  OutputReader reader_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  FileDescriptor output_;
+  std::optional<ChildProcess> process_;
+  std::optional<CommandFinish> finish_;
+  CommandReport report_;
+};
+
+}  // namespace
+
+void serve_as_monitor() {
+  if (fcntl(monitor_socket_descriptor, F_SETFD, FD_CLOEXEC) != 0)
+    throw InputError("only pairqual itself starts this command");
+  // A queue may signal every process of a job. The supervisor then closes the socket.
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGTTOU}) std::signal(number, SIG_IGN);
+  prctl(PR_SET_NAME, "pairqual");
+  adopt_orphans();
+  leave_the_ranks_core();
+  forget_the_launcher();
+  Channel channel{FileDescriptor{monitor_socket_descriptor}};
+  while (!channel.closed()) {
+    if (const auto line = channel.receive())
+      return CommandMonitor{channel, std::get<CommandOrder>(from_json<MonitorOrder>(*line))}.run();
+    pollfd events = channel.wanted_events();
+    wait_for_events({&events, 1}, channel.closed() ? 0s : 1s);
+  }
+}
+
+}  // namespace pairqual

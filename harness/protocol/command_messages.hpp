@@ -1,0 +1,163 @@
+// What a monitor is told and what it answers. A monitor is the process that runs one user's command
+// for one attempt, and that ends everything the command started.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "matrix/records/evidence.hpp"
+
+namespace pairqual {
+
+// POSIX extended regular expressions, each matched against one line of output. Empty: not used.
+struct OutputPatterns {
+  std::string skip;
+  std::string pass;  // must appear
+  std::string fault;
+  std::string bandwidth;                        // its first group is the number
+  std::map<std::string, std::string> versions;  // likewise, by name
+
+  void fields(auto& field) {
+    field("skip", skip);
+    field("pass", pass);
+    field("fault", fault);
+    field("bandwidth", bandwidth);
+    field("versions", versions);
+  }
+};
+
+// How a server shows that a client may start.
+struct Readiness {
+  enum class Sign : std::uint8_t { port, output, delay };
+
+  Sign sign = Sign::port;
+  std::uint16_t port = 0;  // 0: the one chosen for {port}
+  std::string pattern;
+  Seconds delay{};
+
+  // "port", "port:18515", "output:PATTERN" or "delay:2s". Throws InputError.
+  static Readiness parse(std::string_view text);
+
+  void fields(auto& field) {
+    field("sign", sign);
+    field("port", port);
+    field("pattern", pattern);
+    field("delay", delay);
+  }
+};
+constexpr auto names_of(Readiness::Sign) {
+  return names("port", "output", "delay");
+}
+
+struct CommandOrder {
+  std::vector<std::string> words;             // with their placeholders
+  std::map<std::string, std::string> values;  // of the placeholders, by name
+  Seconds timeout{};                          // to end or, for a server, to get ready
+  OutputPatterns patterns;
+  std::optional<Readiness> server;
+
+  void fields(auto& field) {
+    field("words", words);
+    field("values", values);
+    field("timeout", timeout);
+    field("patterns", patterns);
+    field("server", server);
+  }
+};
+
+// The attempt is over: run the collector, if one is given, and end the command's processes.
+struct CommandFinish {
+  std::string collector;
+  Seconds collector_timeout{};
+  std::map<std::string, std::string> variables;
+
+  void fields(auto& field) {
+    field("collector", collector);
+    field("collector_timeout", collector_timeout);
+    field("variables", variables);
+  }
+};
+
+using MonitorOrder = std::variant<CommandOrder, CommandFinish>;
+
+struct SubCase {
+  std::string name;
+  Outcome outcome = Outcome::skip;
+  std::string reason;
+  Seconds seconds{};
+
+  void fields(auto& field) {
+    field("name", name);
+    field("outcome", outcome);
+    field("reason", reason);
+    field("seconds", seconds);
+  }
+};
+
+// What a program's output and results files say.
+struct ProgramFindings {
+  std::vector<SubCase> sub_cases;
+  std::string skipped;      // the first line that says that something did not run
+  std::string failed;       // the first that says that something failed
+  std::string first_fault;  // the first that the user's pattern matches
+  std::string unreadable;   // why a results file cannot be read
+  bool pass_seen = false;
+  std::optional<double> bandwidth;
+  std::map<std::string, std::string> versions;
+
+  void fields(auto& field) {
+    field("sub_cases", sub_cases);
+    field("skipped", skipped);
+    field("failed", failed);
+    field("first_fault", first_fault);
+    field("unreadable", unreadable);
+    field("pass_seen", pass_seen);
+    field("bandwidth", bandwidth);
+    field("versions", versions);
+  }
+};
+
+struct CommandReport {
+  enum class Stage : std::uint8_t {
+    ready,     // a server is
+    ended,     // the command has, or has met its deadline; its processes are still there
+    finished,  // they are gone
+  };
+
+  Stage stage = Stage::finished;
+  std::uint16_t port = 0;
+  std::string error;  // why the command could not be run at all
+  bool timed_out = false;
+  bool ended_first = false;      // a server did, while its client was still running
+  std::optional<int> exit_code;  // absent if a signal ended it, or it was still running
+  std::string ending;            // in words; empty if it was still running
+  ProgramFindings findings;
+  std::string output;
+  std::uint64_t survivors = 0;  // processes that SIGKILL did not end
+  std::optional<CollectorEvidence> collector;
+
+  void fields(auto& field) {
+    field("stage", stage);
+    field("port", port);
+    field("error", error);
+    field("timed_out", timed_out);
+    field("ended_first", ended_first);
+    field("exit_code", exit_code);
+    field("ending", ending);
+    field("findings", findings);
+    field("output", output);
+    field("survivors", survivors);
+    field("collector", collector);
+  }
+};
+constexpr auto names_of(CommandReport::Stage) {
+  return names("ready", "ended", "finished");
+}
+
+// How long a server gets to end by itself, and then each process to heed SIGTERM and SIGKILL.
+inline constexpr Seconds exit_grace{2};
+
+}  // namespace pairqual

@@ -1,0 +1,165 @@
+// What ranks say to each other.
+#pragma once
+
+#include "harness/access/grant.hpp"
+#include "harness/inventory/survey.hpp"
+#include "harness/protocol/command_messages.hpp"
+#include "harness/protocol/worker_messages.hpp"
+
+namespace pairqual {
+
+using Rank = std::uint32_t;
+inline constexpr Rank conductor_rank = 0;
+
+// Every rank's first message.
+struct Hello {
+  std::string host;
+  std::string boot_id;
+  std::string version;
+  std::string mpi_library;
+  std::vector<std::string> shared_devices;  // RDMA devices whose interface MPI's TCP may use
+  std::optional<Grant> grant;
+
+  void fields(auto& field) {
+    field("host", host);
+    field("boot_id", boot_id);
+    field("version", version);
+    field("mpi_library", mpi_library);
+    field("shared_devices", shared_devices);
+    field("grant", grant);
+  }
+};
+
+struct SupervisionSettings {
+  Seconds hang_timeout{5};
+  Seconds rank_timeout{20};
+  std::string collector;  // --on-fault
+  Seconds collector_timeout{30};
+
+  void fields(auto& field) {
+    field("hang_timeout", hang_timeout);
+    field("rank_timeout", rank_timeout);
+    field("collector", collector);
+    field("collector_timeout", collector_timeout);
+  }
+};
+
+// A PortSpec makes a place for that worker; every other order goes to it.
+struct ToWorker {
+  std::uint32_t worker = 0;
+  Order order;
+
+  void fields(auto& field) {
+    field("worker", worker);
+    field("order", order);
+  }
+};
+
+struct FromWorker {
+  std::uint32_t worker = 0;
+  Reply reply;
+
+  void fields(auto& field) {
+    field("worker", worker);
+    field("reply", reply);
+  }
+};
+
+struct LockRequest {
+  std::vector<std::string> devices;
+
+  void fields(auto& field) { field("devices", devices); }
+};
+
+struct LockReply {
+  std::optional<std::string> holder;  // absent: they are this rank's until the run ends
+
+  void fields(auto& field) { field("holder", holder); }
+};
+
+// A CommandOrder starts a monitor for that end of that attempt.
+struct ToMonitor {
+  std::uint64_t serial = 0;
+  End end = End::initiator;
+  MonitorOrder order;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("order", order);
+  }
+};
+
+struct FromMonitor {
+  std::uint64_t serial = 0;
+  End end = End::initiator;
+  CommandReport report;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("report", report);
+  }
+};
+
+struct Heartbeat {
+  void fields(auto& /*field*/) {}
+};
+
+// Rank 0 asks with it who is still there, and is answered with the same.
+struct Ping {
+  void fields(auto& /*field*/) {}
+};
+
+// From a rank that a signal is ending.
+struct Leaving {
+  void fields(auto& /*field*/) {}
+};
+
+// Made up by the conductor's own rank for one that has fallen silent.
+struct RankLost {
+  void fields(auto& /*field*/) {}
+};
+
+struct Finish {
+  int exit_code = 0;
+  bool all_ranks_present = true;
+
+  void fields(auto& field) {
+    field("exit_code", exit_code);
+    field("all_ranks_present", all_ranks_present);
+  }
+};
+
+using RankMessage = std::variant<Heartbeat, Hello, SupervisionSettings, SurveyRequest, HostSurvey,
+                                 ToWorker, FromWorker, LockRequest, LockReply, ToMonitor,
+                                 FromMonitor, Ping, Leaving, RankLost, Finish>;
+
+struct Delivery {
+  Rank from = 0;
+  RankMessage message;
+};
+
+// The job as the conductor sees it.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  [[nodiscard]] virtual Rank size() const = 0;
+  virtual void send(Rank to, RankMessage message) = 0;
+  // Sleeps for at most `timeout`. Every rank answers or is reported lost.
+  virtual std::optional<Delivery> receive(Seconds timeout) = 0;
+  // Since the job began.
+  [[nodiscard]] virtual Seconds elapsed() const = 0;
+  // The name of the signal that asks the run to end, once one has come.
+  [[nodiscard]] virtual std::optional<std::string> interruption() const = 0;
+  // The ranks that give no sign of life within a fraction of a second. They are lost from then on.
+  virtual std::vector<Rank> ping_ranks() = 0;
+  // Ends this rank's workers and commands now, and gives up its locks.
+  virtual void stop_workers() = 0;
+};
+
+std::string encode(const RankMessage& message);
+RankMessage decode_rank_message(std::string_view text);
+
+}  // namespace pairqual

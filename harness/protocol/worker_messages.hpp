@@ -1,0 +1,280 @@
+// What a worker is told and what it answers. All of it travels as JSON between processes of one
+// build, so none of it is a stable format.
+#pragma once
+
+#include <variant>
+
+#include "cases/case.hpp"
+#include "harness/transport/backend.hpp"
+#include "harness/transport/inject/injection.hpp"
+
+namespace pairqual {
+
+// --- between the two ends of an attempt, carried by their supervisors ---
+
+// What the peer needs to use a domain.
+struct DomainEndpoints {
+  DomainIndex domain = 0;
+  std::uint64_t address = 0;
+  std::uint32_t remote_key = 0;
+  std::uint16_t listening_port = 0;
+  std::vector<std::uint32_t> qpns;
+
+  void fields(auto& field) {
+    field("domain", domain);
+    field("address", address);
+    field("remote_key", remote_key);
+    field("listening_port", listening_port);
+    field("qpns", qpns);
+  }
+};
+
+struct StepNews {
+  std::vector<StepIndex> posted;
+  std::vector<StepIndex> finished;
+
+  void fields(auto& field) {
+    field("posted", posted);
+    field("finished", finished);
+  }
+};
+
+// Asks whether data is arriving. The answer is a number that changes when it is.
+struct Probe {
+  std::optional<std::uint64_t> answer;
+
+  void fields(auto& field) { field("answer", answer); }
+};
+
+using PeerNews = std::variant<PortOffer, DomainEndpoints, StepNews, Probe>;
+
+struct PeerMail {
+  std::uint64_t serial = 0;
+  PeerNews news;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("news", news);
+  }
+};
+
+// --- orders ---
+
+// Where a worker is.
+struct Route {
+  std::uint32_t rank = 0;
+  std::uint32_t worker = 0;
+
+  void fields(auto& field) {
+    field("rank", rank);
+    field("worker", worker);
+  }
+};
+
+// One end's part in one attempt.
+struct Assignment {
+  std::uint64_t serial = 0;  // rises through the run, from 1
+  End end = End::initiator;
+  Route peer;
+  std::uint64_t seed = 0;
+  Case workload;
+  LinkSettings link;
+  Seconds stall_timeout{2};
+  Seconds error_wait{};
+  std::vector<Injection> injections;
+  bool fresh_worker = false;
+  bool may_keep_memory = false;  // its host has room for every worker to keep its largest region
+  bool follows_load_phases = false;  // it is the sender of a pair in a load round
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("peer", peer);
+    field("seed", seed);
+    field("workload", workload);
+    field("link", link);
+    field("stall_timeout", stall_timeout);
+    field("error_wait", error_wait);
+    field("injections", injections);
+    field("fresh_worker", fresh_worker);
+    field("may_keep_memory", may_keep_memory);
+    field("follows_load_phases", follows_load_phases);
+  }
+};
+
+enum class Signal : std::uint8_t {
+  halt,       // the other end has stopped, so capture this one
+  collect,    // for the supervisor: run --on-fault's command
+  tear_down,  // the evidence is on disk
+};
+constexpr auto names_of(Signal) {
+  return names("halt", "collect", "tear_down");
+}
+
+struct AttemptSignal {
+  std::uint64_t serial = 0;
+  Signal signal = Signal::halt;
+  std::map<std::string, std::string> variables;  // for the collector's environment
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("signal", signal);
+    field("variables", variables);
+  }
+};
+
+// The stages of a load round. The conductor calls each for all senders once all have answered the
+// one before, so every figure is taken while all send, and no two clocks have to agree.
+enum class LoadPhase : std::uint8_t {
+  set_up,   // called by the assignment; answered once the queues are connected
+  send,     // answered once requests are posted
+  measure,  // answered once the figure is taken; the sending goes on
+  stop,     // answered by the end's report
+};
+constexpr auto names_of(LoadPhase) {
+  return names("set_up", "send", "measure", "stop");
+}
+
+// The conductor's call, and a sender's answer.
+struct PhaseMessage {
+  std::uint64_t serial = 0;
+  LoadPhase phase = LoadPhase::set_up;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("phase", phase);
+  }
+};
+
+enum class DeviceOrder : std::uint8_t { describe, close };
+constexpr auto names_of(DeviceOrder) {
+  return names("describe", "close");
+}
+
+// A worker's first order is its PortSpec.
+using Order =
+    std::variant<PortSpec, DeviceOrder, Assignment, AttemptSignal, PeerMail, PhaseMessage>;
+
+// --- replies ---
+
+struct DeviceReply {
+  DeviceInventory inventory;
+  std::optional<Error> error;
+  std::optional<FaultKind> lost;  // hang or crash, added by the supervisor
+
+  void fields(auto& field) {
+    field("inventory", inventory);
+    field("error", error);
+    field("lost", lost);
+  }
+};
+
+// An end that stops early reports several times, each report replacing the last, so that a hang
+// while capturing costs only what was still to come. Any other reports once, `finished`.
+enum class Stage : std::uint8_t {
+  capturing,
+  holding,    // it has captured all that it can, and keeps its queues until told to tear down
+  collected,  // the supervisor has run --on-fault's command
+  finished,
+};
+constexpr auto names_of(Stage) {
+  return names("capturing", "holding", "collected", "finished");
+}
+
+struct Landing {
+  StepIndex step = 0;
+  std::uint64_t right_bytes = 0;
+
+  void fields(auto& field) {
+    field("step", step);
+    field("right_bytes", right_bytes);
+  }
+};
+
+struct Measurements {
+  std::uint64_t bytes_verified = 0;
+  std::optional<std::uint64_t> request_bytes;
+  std::optional<double> gbps;
+  std::optional<Latency> latency;
+  std::optional<std::uint64_t> retransmissions;
+  bool link_flap = false;
+  std::vector<QueueResult> queues;
+  Counts leaked;
+
+  void fields(auto& field) {
+    field("bytes_verified", bytes_verified);
+    field("request_bytes", request_bytes);
+    field("gbps", gbps);
+    field("latency", latency);
+    field("retransmissions", retransmissions);
+    field("link_flap", link_flap);
+    field("queues", queues);
+    field("leaked", leaked);
+  }
+};
+
+// Why an end stopped: a fault, or an error of the environment.
+struct StopCause {
+  std::optional<Fault> fault;
+  bool local = false;  // the cause is at this end, and not on the way to the peer
+  std::optional<Error> error;
+  std::optional<ReasonCode> code;
+
+  void fields(auto& field) {
+    field("fault", fault);
+    field("code", code);
+    field("local", local);
+    field("error", error);
+  }
+};
+
+struct EndReport {
+  std::uint64_t serial = 0;
+  End end = End::initiator;
+  Stage stage = Stage::finished;
+  std::optional<StopCause> stop_cause;  // its own, met before it heard of any other
+  bool halted = false;      // for a cause of its own or of its peer; its worker will end
+  bool unkillable = false;  // its process is stuck in the kernel
+
+  Measurements measured;
+  EndEvidence evidence;
+  std::vector<StepState> steps;
+  std::vector<Landing> landings;
+  std::vector<Fault> consequences;
+  Cleanup cleanup;
+
+  void fields(auto& field) {
+    field("serial", serial);
+    field("end", end);
+    field("stage", stage);
+    field("stop_cause", stop_cause);
+    field("halted", halted);
+    field("unkillable", unkillable);
+
+    field("measured", measured);
+    if (!halted) return;
+    field("evidence", evidence);
+    field("steps", steps);
+    field("landings", landings);
+    field("consequences", consequences);
+    field("cleanup", cleanup);
+  }
+};
+
+using Reply = std::variant<DeviceReply, EndReport, PeerMail, PhaseMessage>;
+
+// A worker's line to its supervisor.
+class SupervisorLink {
+ public:
+  virtual ~SupervisorLink() = default;
+  virtual void send(const Reply& reply) = 0;
+  // Sleeps for at most `timeout`.
+  virtual std::optional<Order> receive(Seconds timeout) = 0;
+};
+
+std::string encode(const Order& order);
+std::string encode(const Reply& reply);
+Order decode_order(std::string_view text);
+Reply decode_reply(std::string_view text);
+
+}  // namespace pairqual

@@ -1,0 +1,122 @@
+#include "harness/runners/command_result.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/runners/runner.hpp"
+
+namespace pairqual {
+namespace {
+
+using CommandReports = PerEnd<std::optional<CommandReport>>;
+
+// Automake's and CTest's code for a skip, and pytest's for having found no test.
+constexpr int skip_code = 77;
+constexpr int no_tests_code = 5;
+
+void fail(Attempt& attempt, FaultKind kind, std::string reason, const ProgramFindings& findings) {
+  attempt.outcome = Outcome::fail;
+  attempt.fault = kind;
+  const std::string& detail = findings.first_fault.empty() ? findings.failed : findings.first_fault;
+  attempt.reason = detail.empty() ? std::move(reason) : fmt::format("{}: {}", reason, detail);
+}
+
+void leave_undecided(Attempt& attempt, Outcome outcome, Interned reason, Interned remedy = {}) {
+  attempt.outcome = outcome;
+  attempt.reason = reason;
+  attempt.remedy = remedy;
+}
+
+void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds timeout,
+                  Attempt& attempt) {
+  const ProgramFindings& findings = report.findings;
+  const bool says_skip = report.exit_code == skip_code ||
+                         (report.exit_code == no_tests_code && !findings.skipped.empty());
+  attempt.outcome = Outcome::pass;
+  if (report.timed_out) {
+    fail(attempt, FaultKind::hang, "still running after " + format_duration(timeout), findings);
+  } else if ((report.exit_code != 0 && !says_skip) || !findings.failed.empty() ||
+             !findings.first_fault.empty()) {
+    fail(attempt, FaultKind::command, report.ending, findings);
+  } else if (says_skip || !findings.skipped.empty()) {
+    leave_undecided(
+        attempt, Outcome::skip,
+        findings.skipped.empty() ? report.ending + ", which means skipped" : findings.skipped);
+  } else if (!findings.unreadable.empty()) {
+    leave_undecided(attempt, Outcome::error, findings.unreadable,
+                    "have each process write a results file of its own, whole");
+  } else if (!exec.patterns.pass.empty() && !findings.pass_seen) {
+    leave_undecided(attempt, Outcome::skip, "no line of its output matches --pass-pattern");
+  } else if (!exec.patterns.bandwidth.empty() && !findings.bandwidth) {
+    leave_undecided(attempt, Outcome::skip,
+                    "no line of its output gives --bandwidth-pattern a number");
+  } else if (findings.bandwidth) {
+    attempt.gbps = *findings.bandwidth * exec.gbps_per_unit;
+    if (const auto slow = below_limits(exec.limits, attempt))
+      fail(attempt, slow->kind, slow->summary, {});
+  }
+}
+
+void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeout,
+           Attempt& attempt) {
+  for (const End end : both_ends) {
+    if (!reports[end] || reports[end]->error.empty()) continue;
+    return leave_undecided(
+        attempt, Outcome::error, reports[end]->error,
+        "check that the command and the run directory's path work on every host");
+  }
+  const std::optional<CommandReport>& server = reports.target;
+  if (!reports.initiator && server->timed_out) {
+    // Far more often the wrong sign of readiness than a device that hangs.
+    return leave_undecided(
+        attempt, Outcome::error,
+        "the server was not ready after " + format_duration(exec.server_timeout),
+        "check --server-ready and --server-timeout against the server's log in the run directory");
+  }
+  if (!reports.initiator && (server->exit_code == skip_code || !server->findings.skipped.empty())) {
+    return leave_undecided(
+        attempt, Outcome::skip,
+        fmt::format("the server skipped, with {} {}", server->ending, server->findings.skipped));
+  }
+  if (!reports.initiator) {
+    attempt.failed_end = End::target;
+    return fail(attempt, FaultKind::command,
+                fmt::format("the server ended with {} before it was ready", server->ending),
+                server->findings);
+  }
+  judge_client(*reports.initiator, exec, timeout, attempt);
+  if (!server) return;
+  if (attempt.outcome == Outcome::fail) {
+    if (server->ended_first && server->exit_code != 0) {
+      attempt.reason = fmt::format("the server ended with {}; then the client: {}", server->ending,
+                                   attempt.reason);
+    }
+    return;
+  }
+  // A server that is still running when its client has ended is no fault.
+  const ProgramFindings& findings = server->findings;
+  if ((!server->ending.empty() && server->exit_code != 0) || !findings.failed.empty() ||
+      !findings.first_fault.empty()) {
+    fail(attempt, FaultKind::command,
+         server->ending.empty() ? "the server" : "the server ended with " + server->ending,
+         findings);
+  } else if (attempt.outcome == Outcome::pass && !findings.skipped.empty()) {
+    leave_undecided(attempt, Outcome::skip, "the server: " + findings.skipped);
+  }
+}
+
+}  // namespace
+
+std::vector<SubCase> judge_command(const CommandReports& reports, const ExecOptions& exec,
+                                   Seconds timeout, Attempt& attempt) {
+  judge(reports, exec, timeout, attempt);
+  if (!reports.initiator) return {};
+  std::vector<SubCase> sub_cases = reports.initiator->findings.sub_cases;
+  for (SubCase& sub_case : sub_cases) {
+    // One that began and did not finish is where the program failed, if it did.
+    if (sub_case.outcome == Outcome::error)
+      sub_case.outcome = attempt.outcome == Outcome::fail ? Outcome::fail : Outcome::skip;
+  }
+  return sub_cases;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,83 @@
+#include "harness/runners/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace pairqual {
+
+Runner::Runner(Cluster& cluster, const Fleet& fleet, const PlanOptions& plan,
+               const SupervisionSettings& supervision, Journal& journal)
+    : cluster_{cluster}, fleet_{fleet}, plan_{plan}, supervision_{supervision}, journal_{journal} {
+  for (const Device& device : fleet.devices) device_names_.emplace_back(device.name.full());
+}
+
+std::optional<Runner::Ended> Runner::take_ended() {
+  if (ended_.empty()) return std::nullopt;
+  Ended first = std::move(ended_.front());
+  ended_.pop_front();
+  return first;
+}
+
+Attempt Runner::begin_attempt(const Task& task) {
+  Attempt attempt = journal_.begin_attempt();
+  attempt.case_name = plan_.cases[task.case_index].name;
+  attempt.initiator = device_names_[task.pair.initiator];
+  attempt.target = device_names_[task.pair.target];
+  attempt.purpose = task.purpose;
+  attempt.repetition = task.repetition;
+  attempt.alone = task.alone;
+  attempt.load_round = task.load_round;
+  return attempt;
+}
+
+Attempt Runner::record_skip(const Task& task, const SkipReason& reason) {
+  Attempt attempt = begin_attempt(task);
+  attempt.directed = has_direction(task.pair, plan_.cases[task.case_index]);
+  attempt.outcome = reason.outcome;
+  attempt.reason = reason.text;
+  attempt.reason_code = reason.code;
+  journal_.add(attempt);
+  return attempt;
+}
+
+void Runner::abandon_queued(std::deque<Task>& queued, std::optional<Rank> rank) {
+  std::erase_if(queued, [&](const Task& task) {
+    if (needs_rank(task, rank)) ended_.push_back({task});
+    return needs_rank(task, rank);
+  });
+}
+
+bool Runner::needs_rank(const Task& task, std::optional<Rank> rank) const {
+  return !rank || std::ranges::any_of(both_ends, [&](End end) {
+    return fleet_.devices[task.pair[end]].rank == rank;
+  });
+}
+
+std::map<std::string, std::string> Runner::collector_variables(const Attempt& attempt,
+                                                               End end) const {
+  return {{"PAIRQUAL_END", std::string{name_of(end)}},
+          {"PAIRQUAL_INITIATOR", attempt.initiator},
+          {"PAIRQUAL_TARGET", attempt.target},
+          {"PAIRQUAL_CASE", attempt.case_name},
+          {"PAIRQUAL_ATTEMPT", attempt.id},
+          {"PAIRQUAL_FAULT", std::string{name_of(attempt.fault.value())}},
+          {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}};
+}
+
+std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt) {
+  Fault fault{.kind = FaultKind::slow, .phase = Phase::poll, .time = now_utc()};
+  if (attempt.gbps && !attempt.load_round && attempt.gbps < limits.min_gbps) {
+    fault.summary =
+        fmt::format("{:.3g} Gb/s is under --min-gbps {}", *attempt.gbps, *limits.min_gbps);
+  } else if (attempt.latency && limits.max_latency_us &&
+             attempt.latency->p50_us > *limits.max_latency_us) {
+    fault.summary = fmt::format("a median of {:.1f} us is over --max-latency-us {}",
+                                attempt.latency->p50_us, *limits.max_latency_us);
+  } else {
+    return std::nullopt;
+  }
+  return fault;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,65 @@
+// Whatever turns a task into an attempt in the journal: native cases, or a user's command.
+#pragma once
+
+#include <deque>
+
+#include "harness/runners/journal.hpp"
+#include "harness/runners/runner_options.hpp"
+#include "harness/runners/task.hpp"
+#include "harness/setup/fleet.hpp"
+#include "harness/setup/plan_options.hpp"
+
+namespace pairqual {
+
+class Runner {
+ public:
+  struct Ended {
+    Task task;
+    std::optional<Attempt> attempt;  // as journalled; absent if it was abandoned
+    PerEnd<bool> unkillable;
+    bool cut_off = false;  // it was abandoned while it ran
+  };
+
+  Runner(Cluster& cluster, const Fleet& fleet, const PlanOptions& plan,
+         const SupervisionSettings& supervision, Journal& journal);
+  virtual ~Runner() = default;
+
+  virtual void start(Task task) = 0;
+  virtual void on_message(RankMessage message) = 0;
+  // Keeps a load round going. Call it often, once all its tasks have been started.
+  virtual void attend() {}
+  // Gives up the attempts that need the rank, or all of them. A fault that is certain is recorded.
+  virtual void abandon(std::optional<Rank> rank) = 0;
+  // After the last attempt. It may leave the runner busy for a while.
+  virtual void close_devices(const std::vector<bool>& usable) = 0;
+  [[nodiscard]] virtual bool busy() const = 0;
+  [[nodiscard]] virtual std::vector<Pair> pairs_under_way() const = 0;
+
+  std::optional<Ended> take_ended();
+  // Journals a task that has no result.
+  Attempt record_skip(const Task& task, const SkipReason& reason);
+
+ protected:
+  // With its identity, its pair and its purpose.
+  Attempt begin_attempt(const Task& task);
+  // Whether a result of that case on that pair has a direction.
+  [[nodiscard]] virtual bool has_direction(Pair pair, const Case& workload) const = 0;
+  [[nodiscard]] bool needs_rank(const Task& task, std::optional<Rank> rank) const;
+  void abandon_queued(std::deque<Task>& queued, std::optional<Rank> rank);
+  // What --on-fault's command is told of an attempt.
+  [[nodiscard]] std::map<std::string, std::string> collector_variables(const Attempt& attempt,
+                                                                       End end) const;
+
+  Cluster& cluster_;
+  const Fleet& fleet_;
+  const PlanOptions& plan_;
+  const SupervisionSettings& supervision_;
+  Journal& journal_;
+  std::deque<Ended> ended_;
+  std::vector<Interned> device_names_;
+};
+
+// The fault, if the attempt's figures are outside --min-gbps or --max-latency-us.
+std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt);
+
+}  // namespace pairqual

@@ -1,0 +1,36 @@
+// How each attempt is run and judged.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/protocol/command_messages.hpp"
+#include "harness/protocol/worker_messages.hpp"
+
+namespace pairqual {
+
+// An attempt that is outside these fails.
+struct SpeedLimits {
+  std::optional<double> min_gbps;
+  std::optional<double> max_latency_us;
+};
+
+struct CaseOptions {
+  LinkSettings link;
+  Seconds stall_timeout{2};
+  Seconds error_wait{3};
+  std::vector<InjectionRule> injections;
+  SpeedLimits limits;
+};
+
+struct ExecOptions {
+  std::vector<std::string> server;
+  Readiness readiness;
+  Seconds server_timeout{30};
+  OutputPatterns patterns;
+  double gbps_per_unit = 1;
+  SpeedLimits limits;
+};
+
+}  // namespace pairqual

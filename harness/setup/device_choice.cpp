@@ -1,0 +1,218 @@
+#include "harness/setup/device_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/setup/rank_replies.hpp"
+#include "matrix/plan/device_lists.hpp"
+
+namespace pairqual {
+namespace {
+
+using Permitted = std::optional<std::set<DeviceName>>;  // absent outside a queue
+
+bool under_a_queue(const Fleet& fleet) {
+  return std::ranges::any_of(fleet.hosts, [](const Host& host) { return host.grant.has_value(); });
+}
+
+void check_grants(const Fleet& fleet, const FleetOptions& options) {
+  for (const Host& host : fleet.hosts) {
+    if (!host.grant) {
+      throw InputError(fmt::format(
+          "other hosts have a queue's grant and {} has none; set TASK_DEVICE there", host.name));
+    }
+    if (!host.grant->problem.empty())
+      throw InputError(fmt::format("{}: {}", host.name, host.grant->problem));
+  }
+  if (!options.labels_only() && !options.device_map) {
+    throw InputError(fmt::format(
+        "the queue grants cards {}, and a card is not a NIC: say which verbs devices they are with "
+        "--device-map 5=mlx5_2,... or --device-map suffix",
+        fleet.hosts.front().grant->as_given));
+  }
+}
+
+std::vector<std::string> granted_terms(const Host& host, const FleetOptions& options) {
+  std::vector<std::string> terms;
+  for (const Card card : host.grant->cards) {
+    terms.push_back(
+        options.device_map.value_or(DeviceMap{}).translate(fmt::format("{}/{}", host.name, card)));
+  }
+  return terms;
+}
+
+// `exec` asks no device anything, so a host has whatever labels are named for it.
+void add_labels(Fleet& fleet, std::string_view list) {
+  for (const std::string& term : expand_ranges(list)) {
+    const DeviceName label = DeviceName::parse(term.starts_with('^') ? term.substr(1) : term);
+    if (label.device.empty() || label.device == "*") continue;
+    for (Host& host : fleet.hosts) {
+      std::vector<std::string>& ports = host.survey.ports.ports;
+      if (!label.host.empty() && !glob_matches(label.host, host.name)) continue;
+      // A wildcard chooses among the labels that there are. Where it matches none, it is a label.
+      if (std::ranges::any_of(
+              ports, [&](const std::string& port) { return glob_matches(label.on_host(), port); }))
+        continue;
+      const auto place = std::ranges::lower_bound(ports, label.on_host(), natural_less);
+      if (place == ports.end() || *place != label.on_host()) ports.insert(place, label.on_host());
+    }
+  }
+}
+
+// `lists` name the further labels of an `exec`.
+Permitted permitted_devices(Fleet& fleet, const FleetOptions& options,
+                            const std::vector<std::string>& lists) {
+  const bool queued = under_a_queue(fleet);
+  if (queued) check_grants(fleet, options);
+  std::vector<std::string> granted;
+  for (const Host& host : fleet.hosts) {
+    if (queued) granted.push_back(join(granted_terms(host, options), ","));
+  }
+  if (options.labels_only()) add_labels(fleet, join(granted, ",") + "," + join(lists, ","));
+  if (fleet.all_ports().empty()) {
+    if (options.labels_only())
+      throw InputError("exec needs its devices: give --devices, --pair, or --from and --to");
+    if (options.expected_devices > 0) return std::nullopt;  // that is then a finding
+    const Host& first = fleet.hosts.front();
+    throw EnvironmentError(fmt::format("no RDMA device on {}{}: {}", first.name,
+                                       fleet.hosts.size() > 1 ? " or any other host" : "",
+                                       first.survey.ports.why_none));
+  }
+  if (!queued) return std::nullopt;
+  const std::vector<DeviceName> ports = fleet.all_ports();
+  std::set<DeviceName> permitted;
+  for (const Selected& selected : select_devices(join(granted, ","), ports))
+    permitted.insert(ports[selected.device]);
+  return permitted;
+}
+
+[[noreturn]] void refuse_outside_grant(const DeviceName& device,
+                                       const std::set<DeviceName>& permitted) {
+  std::vector<std::string> valid;
+  valid.reserve(permitted.size());
+  for (const DeviceName& each : permitted) valid.push_back(each.full());
+  throw InputError(fmt::format("{} is outside the queue's grant; granted: {}", device.full(),
+                               join(valid, ", ")));
+}
+
+std::vector<Selected> select_within(const Permitted& permitted, const std::string& list,
+                                    std::span<const DeviceName> ports) {
+  std::vector<Selected> chosen = select_devices(list, ports);
+  if (!permitted) return chosen;
+  std::erase_if(chosen, [&](const Selected& selected) {
+    if (permitted->contains(ports[selected.device])) return false;
+    if (selected.by_name) refuse_outside_grant(ports[selected.device], *permitted);
+    return true;
+  });
+  for (Selected& selected : chosen) selected.by_name = true;  // a granted card is expected to work
+  return chosen;
+}
+
+void note_selection(Fleet& fleet, const FleetOptions& options, std::span<const DeviceName> ports,
+                    std::span<const Selected> chosen) {
+  for (Host& host : fleet.hosts) {
+    host.left_out = leaves_out_host(options.devices, host.name);
+    for (const Selected& selected : chosen) {
+      const DeviceName& port = ports[selected.device];
+      if (port.host == host.name) host.selected.push_back(port.on_host());
+    }
+  }
+}
+
+// The list of an earlier run may name what has gone since, and its plan then stands for it.
+std::vector<Selected> still_selected(const FleetOptions& options, std::span<const DeviceName> ports,
+                                     std::span<const std::string> earlier) {
+  try {
+    return select_devices(options.devices, ports);
+  } catch (const InputError&) {
+    std::vector<Selected> planned;
+    for (DeviceIndex index = 0; index < ports.size(); ++index) {
+      if (std::ranges::count(earlier, ports[index].full()) > 0) planned.push_back({index});
+    }
+    return planned;
+  }
+}
+
+// A host's groups name more cards than one job has. They are known, and not chosen.
+void add_labels_of_groups(Fleet& fleet, const PairRequest& pairs) {
+  for (const std::string& group : split(pairs.groups, ';')) add_labels(fleet, group);
+}
+
+}  // namespace
+
+void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest& pairs) {
+  const Permitted permitted =
+      permitted_devices(fleet, options, {options.devices, pairs.from, pairs.to});
+  const std::vector<DeviceName> ports = fleet.all_ports();
+  if (ports.empty()) return;
+  const std::vector<Selected> chosen = select_within(permitted, options.devices, ports);
+  note_selection(fleet, options, ports, chosen);
+  std::map<DeviceIndex, bool> in_pair;  // by --pair, --from or --to; true unless by a wildcard
+  for (const std::string& list : {pairs.from, pairs.to}) {
+    if (list.empty()) continue;
+    for (const Selected& selected : select_within(permitted, list, ports))
+      in_pair[selected.device] |= selected.by_name;
+  }
+  for (const auto& [index, by_name] : in_pair) {
+    if (!by_name || std::ranges::find(chosen, index, &Selected::device) != chosen.end()) continue;
+    throw InputError(
+        fmt::format("{} is named for a pair, but --devices leaves it out", ports[index].full()));
+  }
+  for (const Selected& selected : chosen) {
+    const auto named = in_pair.find(selected.device);
+    // With both ends given, no other device is even opened.
+    if (!pairs.from.empty() && !pairs.to.empty() && named == in_pair.end()) continue;
+    fleet.devices.push_back(
+        {.name = ports[selected.device],
+         .by_name = selected.by_name || (named != in_pair.end() && named->second)});
+  }
+  if (options.labels_only()) add_labels_of_groups(fleet, pairs);
+}
+
+void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequest& pairs,
+                       std::span<const std::string> earlier) {
+  const Permitted permitted = permitted_devices(fleet, options, {join(earlier, ",")});
+  const std::vector<DeviceName> ports = fleet.all_ports();
+  note_selection(fleet, options, ports, still_selected(options, ports, earlier));
+  for (const std::string& name : earlier) {
+    const Device& device = fleet.devices.emplace_back(Device{.name = DeviceName::parse(name)});
+    if (permitted && !permitted->contains(device.name))
+      refuse_outside_grant(device.name, *permitted);
+  }
+  if (options.labels_only()) add_labels_of_groups(fleet, pairs);
+}
+
+void lock_devices(Cluster& cluster, const Fleet& fleet, Seconds timeout,
+                  const std::function<void(const std::string&)>& say) {
+  const Seconds deadline = cluster.elapsed() + timeout;
+  std::set<std::pair<std::string, std::string>> asked;  // two "hosts" may be one machine
+  // Every run takes hosts in the same order, so that two never each wait for the other.
+  for (const Host& host : fleet.hosts) {
+    LockRequest request;
+    for (const Device& device : fleet.devices) {
+      if (device.name.host == host.name &&
+          asked.emplace(host.survey.host.boot_id, device.name.on_host()).second) {
+        request.devices.push_back(device.name.on_host());
+      }
+    }
+    for (bool told = false; !request.devices.empty(); told = true) {
+      std::optional<std::string> holder;
+      cluster.send(host.ranks.front(), request);
+      await<LockReply>(cluster, 1,
+                       [&](Rank /*from*/, const LockReply& reply) { holder = reply.holder; });
+      if (!holder) break;
+      const std::string what = fmt::format("{}/{}", host.name, *holder);
+      if (cluster.elapsed() >= deadline)
+        throw EnvironmentError(
+            fmt::format("{}; gave up after {} (--lock-timeout)", what, format_duration(timeout)));
+      if (!told) say(fmt::format("waiting for up to {}: {}", format_duration(timeout), what));
+      next_delivery(cluster, Seconds{0.25});
+    }
+  }
+}
+
+}  // namespace pairqual

@@ -1,0 +1,195 @@
+#include "harness/setup/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "harness/setup/rank_replies.hpp"
+#include "matrix/plan/device_lists.hpp"
+
+namespace pairqual {
+namespace {
+
+void check_versions(const std::vector<Hello>& hellos) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> hosts_by_version;
+  for (const Hello& hello : hellos) {
+    auto entry = std::ranges::find_if(hosts_by_version,
+                                      [&](const auto& one) { return one.first == hello.version; });
+    if (entry == hosts_by_version.end())
+      entry = hosts_by_version.insert(entry, {hello.version, {}});
+    if (std::ranges::count(entry->second, hello.host) == 0) entry->second.push_back(hello.host);
+  }
+  if (hosts_by_version.size() == 1) return;
+  std::vector<std::string> parts;
+  parts.reserve(hosts_by_version.size());
+  for (const auto& [version, hosts] : hosts_by_version)
+    parts.push_back(fmt::format("{} on {}", version, short_list(hosts)));
+  throw EnvironmentError(
+      fmt::format("the ranks run different builds of pairqual: {}. Install the same on every host",
+                  join(parts, "; ")));
+}
+
+void check_one_machine(const std::vector<Hello>& hellos, Rank rank, Rank first_on_host) {
+  const Hello& hello = hellos[rank];
+  if (hello.boot_id != hellos[first_on_host].boot_id) {
+    throw EnvironmentError(
+        fmt::format("ranks {} and {} are on different machines that are both called {}; tell them "
+                    "apart with --host-name",
+                    first_on_host, rank, hello.host));
+  }
+}
+
+// Containers on one machine see the same cards. A pair of such twins would cross no cable.
+void refuse_twins(const Fleet& fleet) {
+  std::map<std::pair<std::string, std::string>, std::string> first_seen;
+  for (const Device& device : fleet.devices) {
+    if (device.described.error) continue;
+    const std::string& boot = fleet.hosts[device.host].survey.host.boot_id;
+    const std::string& guid = device.described.inventory.guid;
+    const auto [seen, added] =
+        first_seen.try_emplace({boot + guid, device.name.on_host()}, device.name.full());
+    if (added || boot == unknown_fact || guid == unknown_fact) continue;
+    throw InputError(
+        fmt::format("{} and {} are one and the same port; give each host its own with --devices "
+                    "HOST/DEVICE,...",
+                    seen->second, device.name.full()));
+  }
+}
+
+}  // namespace
+
+std::vector<DeviceName> Fleet::all_ports() const {
+  std::vector<DeviceName> ports;
+  for (const Host& host : hosts) {
+    for (const std::string& port : host.survey.ports.ports)
+      ports.push_back(DeviceName::parse(host.name + "/" + port));
+  }
+  return ports;
+}
+
+std::vector<DeviceName> Fleet::chosen_names() const {
+  std::vector<DeviceName> chosen;
+  chosen.reserve(devices.size());
+  for (const Device& device : devices) chosen.push_back(device.name);
+  return chosen;
+}
+
+std::vector<Placement> Fleet::places() const {
+  std::vector<Placement> all;
+  for (const Device& device : devices) {
+    const DeviceInventory& facts = device.described.inventory;
+    all.push_back({device.name.full(), facts.rail, facts.leaf_switch});
+  }
+  return all;
+}
+
+std::string Fleet::short_name(DeviceIndex device) const {
+  return hosts.size() == 1 ? devices[device].name.on_host() : devices[device].name.full();
+}
+
+Inventory Fleet::inventory() const {
+  Inventory all{.time = now_utc(), .missing_devices = missing_devices};
+  for (const Host& host : hosts) all.hosts.push_back(host.survey.host);
+  for (const Device& device : devices) {
+    if (device.host < hosts.size())
+      all.hosts[device.host].devices.push_back(device.described.inventory);
+  }
+  return all;
+}
+
+GidChoices GidChoices::parse(std::string_view text) {
+  GidChoices choices;
+  const std::vector<std::string> terms = split(text.empty() ? "," : text, ',');
+  for (const std::string& term : terms) {
+    const std::size_t equals = term.find('=');
+    const auto index = to_number(trim(term.substr(equals + 1)));
+    const bool bare = equals == std::string::npos;
+    if (!index || *index > 255 || (bare && !choices.terms.empty())) {
+      throw InputError(fmt::format(
+          "'{}' is not an index from 0 to 255, or a list such as mlx5_0=3,mlx5_1=5", text));
+    }
+    choices.terms.emplace_back(bare ? "" : term.substr(0, equals),
+                               static_cast<std::uint32_t>(*index));
+  }
+  return choices;
+}
+
+Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
+                 const SupervisionSettings& settings) {
+  cluster.send(conductor_rank, settings);
+  std::vector<Hello> hellos(cluster.size());
+  await<Hello>(cluster, hellos.size(),
+               [&](Rank from, Hello hello) { hellos[from] = std::move(hello); });
+  // Another build may not understand any further message.
+  check_versions(hellos);
+  for (Rank rank = conductor_rank + 1; rank < cluster.size(); ++rank) cluster.send(rank, settings);
+
+  std::map<std::string, Host, bool (*)(std::string_view, std::string_view)> by_name{natural_less};
+  for (Rank rank = 0; rank < cluster.size(); ++rank) {
+    Host& host = by_name[hellos[rank].host];
+    host.ranks.push_back(rank);
+    check_one_machine(hellos, rank, host.ranks.front());
+    if (host.ranks.size() == 1) cluster.send(rank, request);
+  }
+  await<HostSurvey>(cluster, by_name.size(), [&](Rank from, HostSurvey survey) {
+    const Hello& hello = hellos[from];
+    Host& host = by_name[hello.host];
+    host.survey = std::move(survey);
+    host.name = host.survey.host.name = hello.host;
+    host.survey.host.versions["mpi"] = hello.mpi_library;
+    host.devices_shared_with_mpi = hello.shared_devices;
+    host.grant = hello.grant;
+  });
+  Fleet fleet;
+  for (auto& entry : by_name) fleet.hosts.push_back(std::move(entry.second));
+  return fleet;
+}
+
+void deal_devices(Fleet& fleet) {
+  std::vector<std::size_t> dealt(fleet.hosts.size());
+  for (Device& device : fleet.devices) {
+    const auto host = std::ranges::find(fleet.hosts, device.name.host, &Host::name);
+    device.host = static_cast<std::size_t>(host - fleet.hosts.begin());
+    device.described.inventory.name = device.name.full();
+    if (host == fleet.hosts.end() ||
+        std::ranges::count(host->survey.ports.ports, device.name.on_host()) == 0) {
+      device.described.error =
+          environment_error("the device is not there", "start the job on the hosts that have it");
+    } else {
+      device.rank = host->ranks[dealt[device.host]++ % host->ranks.size()];
+    }
+  }
+}
+
+void describe_devices(Cluster& cluster, Fleet& fleet, const std::string& backend,
+                      const GidChoices& gids) {
+  const std::vector<DeviceName> ports = fleet.all_ports();
+  std::map<DeviceName, std::optional<std::uint32_t>> gid_of;
+  for (const DeviceName& port : ports) gid_of[port] = std::nullopt;
+  for (const auto& [list, index] : gids.terms) {
+    for (const Selected& selected : select_devices(list, ports))
+      gid_of[ports[selected.device]] = index;
+  }
+  deal_devices(fleet);
+  std::size_t asked = 0;
+  for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
+    Device& device = fleet.devices[index];
+    if (device.described.error) continue;
+    device.port = {backend, device.name.device, device.name.port, gid_of[device.name]};
+    for (const End end : both_ends)
+      cluster.send(device.rank, ToWorker{fleet.route({index, index}, end).worker, device.port});
+    cluster.send(device.rank, ToWorker{fleet.route({index, index}, End::initiator).worker,
+                                       DeviceOrder::describe});
+    ++asked;
+  }
+  await<FromWorker>(cluster, asked, [&](Rank /*from*/, FromWorker message) {
+    fleet.devices.at(Fleet::device_of(message.worker)).described =
+        std::get<DeviceReply>(std::move(message.reply));
+  });
+  for (Device& device : fleet.devices) device.described.inventory.name = device.name.full();
+  refuse_twins(fleet);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,81 @@
+// The job's hosts and devices: who is there, which devices are chosen, and what they are.
+#pragma once
+
+#include "harness/protocol/rank_messages.hpp"
+#include "matrix/records/pair_set.hpp"
+#include "matrix/topology/device_name.hpp"
+#include "matrix/topology/topology.hpp"
+
+namespace pairqual {
+
+struct Host {
+  std::string name;
+  std::vector<Rank> ranks;
+  std::vector<std::string> devices_shared_with_mpi;
+  std::optional<Grant> grant;
+  HostSurvey survey;
+  std::vector<std::string> selected;  // its ports that --devices and the grant allow
+  bool left_out = false;              // by --devices: a login node may be there only to conduct
+};
+
+struct Device {
+  DeviceName name;
+  std::size_t host = 0;
+  Rank rank = 0;
+  bool by_name = false;  // the user named it
+  DeviceReply described;
+  bool label = false;  // only a name for a user's command; nothing is asked of it
+  PortSpec port;       // as its workers are told
+
+  [[nodiscard]] bool usable() const {
+    return !described.error && (label || described.inventory.port_state == "ACTIVE");
+  }
+};
+
+struct Fleet {
+  std::vector<Host> hosts;
+  std::vector<Device> devices;  // the chosen ones
+  std::vector<MissingDevices> missing_devices;
+
+  // Every port of every host, in order.
+  [[nodiscard]] std::vector<DeviceName> all_ports() const;
+  [[nodiscard]] std::vector<DeviceName> chosen_names() const;
+  [[nodiscard]] Inventory inventory() const;
+  [[nodiscard]] std::vector<Placement> places() const;
+  // Without its host, if there is only one.
+  [[nodiscard]] std::string short_name(DeviceIndex device) const;
+
+  // A device's first worker does nearly all. The others are started only to be the target of a
+  // loopback pair, or of one among many senders.
+  static constexpr std::uint32_t workers_per_device = 8;
+  static std::uint32_t worker_number(Pair pair, End end, std::uint32_t target_worker) {
+    if (end == End::initiator) return 0;
+    return pair.initiator == pair.target ? 1 : target_worker;
+  }
+  [[nodiscard]] Route route(Pair pair, End end, std::uint32_t target_worker = 0) const {
+    return {devices[pair[end]].rank,
+            workers_per_device * pair[end] + worker_number(pair, end, target_worker)};
+  }
+  static DeviceIndex device_of(std::uint32_t worker) { return worker / workers_per_device; }
+};
+
+// --gid-index: one value, or DEVICES=INDEX terms, of which the last that fits a device counts.
+struct GidChoices {
+  std::vector<std::pair<std::string, std::uint32_t>> terms;
+
+  // Throws InputError.
+  static GidChoices parse(std::string_view text);
+};
+
+// Hears from every rank and surveys every host. Opens no device. Throws EnvironmentError.
+Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
+                 const SupervisionSettings& settings);
+
+// Deals `fleet.devices` among their hosts' ranks. One that its host does not have gets an error.
+void deal_devices(Fleet& fleet);
+
+// Deals them, and has a worker open and describe each.
+void describe_devices(Cluster& cluster, Fleet& fleet, const std::string& backend,
+                      const GidChoices& gids);
+
+}  // namespace pairqual

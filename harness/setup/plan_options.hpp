@@ -1,0 +1,57 @@
+// What is to run, on which pairs, and how often.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cases/catalogue.hpp"
+#include "matrix/plan/pair_plan.hpp"
+
+namespace pairqual {
+
+// When workers are replaced although nothing went wrong.
+enum class Isolation : std::uint8_t { none, pair, each_case };
+constexpr auto names_of(Isolation) {
+  return names("none", "pair", "case");
+}
+
+struct UserCommand {
+  std::vector<std::string> words;
+  Seconds timeout{300};
+};
+
+struct PlanOptions {
+  PairRequest pairs;
+  std::vector<Case> cases;             // the load cases come last
+  bool cases_named = false;            // so each always runs, and one that cannot is a skip
+  std::optional<UserCommand> command;  // of `exec`, whose one case has only a name
+  std::uint32_t repeat = 1;
+  std::optional<Seconds> duration;
+  std::optional<Seconds> time_limit;
+  std::uint64_t seed = 0;
+  std::uint32_t retests = 2;
+  bool exhaustive = false;  // no pair is skipped for a known cause
+  bool stop_on_fault = false;
+  Isolation isolation = Isolation::none;
+  bool dry_run = false;
+
+  // Those that run on every pair.
+  [[nodiscard]] std::span<const Case> pair_cases() const {
+    std::size_t count = cases.size();
+    while (count > 0 && cases[count - 1].load != Load::none) --count;
+    return std::span{cases}.first(count);
+  }
+  [[nodiscard]] std::span<const Case> load_cases() const {
+    return std::span{cases}.subspan(pair_cases().size());
+  }
+  [[nodiscard]] std::optional<std::size_t> index_of_case(std::string_view name) const {
+    for (std::size_t index = 0; index < cases.size(); ++index) {
+      if (cases[index].name == name) return index;
+    }
+    return std::nullopt;
+  }
+};
+
+}  // namespace pairqual

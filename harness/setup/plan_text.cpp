@@ -1,0 +1,78 @@
+// describe_plan(): what a dry run prints.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "harness/setup/estimate.hpp"
+#include "harness/setup/load_plan.hpp"
+
+namespace pairqual {
+namespace {
+
+std::string pair_lines(const Preparation& prepared, const std::vector<Pair>& pairs) {
+  constexpr std::size_t max_listed = 64;
+  std::string lines;
+  for (const Pair pair : std::span{pairs}.first(std::min(pairs.size(), max_listed))) {
+    lines += fmt::format("  {} -> {}\n", prepared.fleet.devices[pair.initiator].name.full(),
+                         prepared.fleet.devices[pair.target].name.full());
+  }
+  if (pairs.size() > max_listed) lines += fmt::format("  and {} more\n", pairs.size() - max_listed);
+  return lines;
+}
+
+std::string case_lines(const PlanOptions& options) {
+  std::string lines = fmt::format("{:<32}{:>12}{:>20}\n", "Case", "Payload", "Memory per device");
+  for (const Case& workload : options.cases) {
+    lines +=
+        fmt::format("{:<32}{:>12}{:>20}\n", workload.name, format_size(payload_bytes(workload)),
+                    format_size(memory_needed(workload)));
+  }
+  return lines;
+}
+
+std::string load_lines(const Preparation& prepared, const PlanOptions& options) {
+  std::string lines;
+  for (const Case& workload : options.load_cases()) {
+    std::size_t rounds = 0;
+    std::size_t max_pairs = 0;
+    for (const LoadRound& round : prepared.load) {
+      if (round.case_name != workload.name) continue;
+      ++rounds;
+      max_pairs = std::max(max_pairs, round.pairs.size());
+    }
+    lines += max_pairs < 2
+                 ? fmt::format("{} cannot run: these pairs allow no round\n", workload.name)
+                 : fmt::format("{} runs in {} of up to {} pairs at once\n", workload.name,
+                               count_of(rounds, "round"), max_pairs);
+  }
+  return lines.empty() ? "" : "\n" + lines;
+}
+
+}  // namespace
+
+std::string describe_plan(const Preparation& prepared, const PlanOptions& options, bool synthetic) {
+  const Fleet& fleet = prepared.fleet;
+  const std::vector<Pair> pairs = prepared.pairs.planned.list();
+  std::string text = fmt::format(
+      "Dry run{}: nothing is sent.\n\n{} on {}, {}:\n{}\n", synthetic ? " (synthetic)" : "",
+      count_of(fleet.devices.size(), "device"), count_of(fleet.hosts.size(), "host"),
+      count_of(pairs.size(), "directed pair"), pair_lines(prepared, pairs));
+  text += options.command ? fmt::format("Command: {}\n", join(options.command->words, " "))
+                          : case_lines(options) + load_lines(prepared, options);
+  const Estimate forecast = estimate_run(prepared, options);
+  text += fmt::format(
+      "\n{}; estimated time {}: {}\n",
+      count_of((pairs.size() * options.pair_cases().size() + attempts_in(prepared.load)) *
+                   options.repeat,
+               "attempt"),
+      options.command ? "at most" : "if all pass", format_duration(forecast.total));
+  for (const std::string& quicker : forecast.quicker) text += fmt::format("  with {}\n", quicker);
+  for (const auto& [device, problem] : prepared.set_aside)
+    text += fmt::format("Untested: {}: {}\n", device, problem.reason);
+  for (const std::string& warning : prepared.warnings)
+    text += fmt::format("Warning: {}\n", warning);
+  return printable(text);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,27 @@
+// What /proc says about this process and this boot.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pairqual {
+
+struct Mapping {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::filesystem::path file;
+
+  [[nodiscard]] bool holds(std::uint64_t address) const {
+    return address >= begin && address < end;
+  }
+};
+
+// The shared libraries in memory, each once for each of its parts.
+std::vector<Mapping> mapped_libraries();
+
+std::optional<std::string> boot_id();
+
+}  // namespace pairqual

@@ -1,0 +1,48 @@
+// What the parts of the engine share during one attempt at one end.
+#pragma once
+
+#include "harness/memory/guarded_buffer.hpp"
+#include "harness/protocol/worker_messages.hpp"
+#include "harness/worker/kept_memory.hpp"
+#include "harness/worker/ledger.hpp"
+#include "harness/worker/load_sender.hpp"
+
+namespace pairqual {
+
+struct AttemptContext {
+  const Assignment& assignment;
+  Transport& transport;
+  Ledger& ledger;
+  SupervisorLink& link;
+  KeptMemory& kept;
+  Agreement agreed;
+  std::optional<StopCause> stop_cause;  // the first
+  std::vector<Fault> consequences;
+  LoadSender load{assignment, ledger, link};
+
+  [[nodiscard]] const Case& workload() const { return assignment.workload; }
+  [[nodiscard]] End end() const { return assignment.end; }
+  [[nodiscard]] bool halted() const { return ledger.halted; }
+  [[nodiscard]] StillWorking heartbeat() const;
+  // What the step's destination holds once it is done.
+  [[nodiscard]] Pattern expected(const Step& step) const {
+    return {assignment.seed, step.pattern_offset, step.mask};
+  }
+
+  void tell_peer(PeerNews news) const;
+
+  // Each of these halts the attempt. Once it has halted, they add a consequence instead.
+  // The fault's time, end and phase are filled in here.
+  void raise(Fault fault, bool local = false, std::optional<ReasonCode> code = {});
+  // The error is of the call that the ledger shows.
+  void raise(const Error& error, std::optional<StepIndex> step = std::nullopt);
+
+  // True if the call succeeded; otherwise raises its error.
+  template <class T>
+  bool succeeded(const Result<T>& result, std::optional<StepIndex> step = std::nullopt) {
+    if (!result.ok()) raise(result.error(), step);
+    return result.ok();
+  }
+};
+
+}  // namespace pairqual

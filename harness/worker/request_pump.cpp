@@ -1,0 +1,190 @@
+#include "harness/worker/request_pump.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+
+#include "harness/worker/ledger_evidence.hpp"
+
+namespace pairqual {
+namespace {
+
+// A request's id is its number in the attempt, followed by its slot in the ledger.
+constexpr unsigned slot_bits = 16;
+static_assert(max_request_slots == 1U << slot_bits);
+
+}  // namespace
+
+bool RequestPump::post(Clock::time_point now) {
+  bool any = false;
+  for (ActiveTransfer& transfer : active_) {
+    while (!context_.halted()) {
+      const auto queue = transfer.next_queue(now);
+      if (!queue || !post_one(transfer, *queue, now)) break;
+      any = true;
+    }
+  }
+  return any;
+}
+
+bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
+                           Clock::time_point now) {
+  Ledger& ledger = context_.ledger;
+  LedgerQueue& queue = ledger.queues[queue_index];
+  LedgerRing& ring = transfer.step().action == Action::receive ? queue.receives : queue.sends;
+  const std::uint32_t slot = ring.first + ring.next;
+  LedgerRequest& entry = ledger.requests[slot];
+  if (entry.request.id != 0) return false;
+
+  // Records are built in place. Copying one that was just written field by field stalls the core,
+  // and would double the cost of a request.
+  new (&entry) LedgerRequest{.request = transfer.next_request(now),
+                             .posted = now,
+                             .step = static_cast<std::uint16_t>(transfer.index()),
+                             .queue = static_cast<std::uint16_t>(queue_index),
+                             .flush = transfer.flushing()};
+  entry.request.id = ++last_number_ << slot_bits | slot;
+  ledger.enter(Call::post, entry.request.length);  // software devices do the work in this call
+  const Result<> posted =
+      context_.transport.post(domains_.queue(queue_index).queue.handle, entry.request);
+  if (!context_.succeeded(posted, transfer.index())) {
+    entry.request.id = 0;
+    return false;
+  }
+  if (queue.posted++ == 0) queue.first_post = now;
+  ring.next = ring.next + 1 == ring.size ? 0 : ring.next + 1;
+  ++outstanding_;
+  ledger.steps[transfer.index()] = StepState::posted;
+  return true;
+}
+
+bool RequestPump::reap() {
+  bool any = false;
+  for (std::uint32_t index = 0; index < context_.ledger.queue_count; ++index) {
+    if (context_.ledger.queues[index].outstanding() > 0) any = poll(index) || any;
+  }
+  return any;
+}
+
+void RequestPump::sweep(DomainIndex domain) {
+  for (std::uint32_t number = 0; number < context_.workload().domains[domain].queues; ++number) {
+    poll(domains_.first_queue(domain) + number);
+  }
+}
+
+bool RequestPump::poll(std::uint32_t queue_index) {
+  const Handle completions = domains_.queue(queue_index).completions;
+  if (completions.object == nullptr) return false;
+  context_.ledger.enter(Call::poll);
+  const Result<std::size_t> count = context_.transport.poll(completions, batch_);
+  if (!context_.succeeded(count) || *count == 0) return false;
+  last_reaped_ = Clock::now();
+  for (const Completion& completion : std::span{batch_}.first(*count)) {
+    on_completion(queue_index, completion, last_reaped_);
+  }
+  return true;
+}
+
+void RequestPump::on_completion(std::uint32_t queue_index, const Completion& completion,
+                                Clock::time_point now) {
+  LedgerQueue& queue = context_.ledger.queues[queue_index];
+  LedgerRequest& request = context_.ledger.requests[completion.id % max_request_slots];
+  if (completion.id == 0 || request.request.id != completion.id || request.queue != queue_index) {
+    return context_.raise(
+        {.kind = FaultKind::completion_error,
+         .summary =
+             fmt::format("QP {} gave a completion ({}) for request {:#x}, which is not outstanding",
+                         queue.qpn, completion_status_name(completion.status), completion.id)},
+        true);
+  }
+  LedgerCompletion& record = queue.recent[queue.answered() % queue.recent.size()];
+  new (&record) LedgerCompletion{completion.id,          now,
+                                 request.request.length, completion.status,
+                                 completion.vendor_code, request.request.opcode};
+  const bool refused_rightly = completion.status == completion_status::remote_access &&
+                               context_.workload().steps[request.step].posting.must_be_refused;
+  if (completion.status != completion_status::success && !refused_rightly) {
+    on_error(queue, request, record);
+  } else {
+    ++queue.completed;
+    if (!request.flush) queue.last_payload = now;
+    if (refused_rightly || is_as_expected(request, completion)) {
+      std::ranges::find(active_, request.step, &ActiveTransfer::index)->on_success(request, now);
+    }
+  }
+  request.request.id = 0;
+  --outstanding_;
+}
+
+void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
+                           const LedgerCompletion& record) {
+  const bool flushed = record.status == completion_status::flushed;
+  ++(flushed ? queue.flushed : queue.failed);
+  // A flush is only the first error for as long as there is no other.
+  if (queue.first_error.id == 0 || (!flushed && queue.failed == 1)) {
+    queue.first_error = record;
+    queue.failed_request = request;
+  }
+  if (flushed && context_.halted()) return;
+  const CompletionEvidence completion = evidence_of(context_.ledger, record);
+  context_.raise(
+      {.kind = FaultKind::completion_error,
+       .summary = fmt::format("{}{} of {} ended with status {}, {}",
+                              request.flush ? "the flushing " : "", completion.opcode,
+                              format_size(record.length), record.status, completion.status_name),
+       .step = request.step,
+       .completion = completion});
+}
+
+bool RequestPump::is_as_expected(const LedgerRequest& request, const Completion& completion) {
+  const Step& step = context_.workload().steps[request.step];
+  if (step.posting.must_be_refused) {
+    context_.raise({.kind = FaultKind::isolation,
+                    .summary = "a write with another protection domain's key was accepted",
+                    .step = request.step});
+    return false;
+  }
+  if (step.action != Action::receive) return true;
+  const bool with_immediate =
+      context_.workload().steps[*step.subject].action == Action::put_immediate;
+  const auto immediate = with_immediate ? std::optional{request.request.immediate} : std::nullopt;
+  if (completion.received_bytes == request.request.length && completion.immediate == immediate) {
+    return true;
+  }
+  const auto shown = [](std::optional<std::uint32_t> value) {
+    return value ? fmt::format(" with immediate {:#x}", *value) : "";
+  };
+  context_.raise({.kind = FaultKind::data_mismatch,
+                  .summary = fmt::format("received {} bytes{}, expected {}{}",
+                                         completion.received_bytes, shown(completion.immediate),
+                                         request.request.length, shown(immediate)),
+                  .step = request.step});
+  return false;
+}
+
+void RequestPump::collect(StepNews& news, Measurements& measured) {
+  for (ActiveTransfer& transfer : active_) {
+    // A sender need not wait for more receives than fit the queue: the device retries the rest.
+    const bool posted = transfer.all_posted() || transfer.step().action == Action::receive;
+    if (posted && std::ranges::find(announced_, transfer.index()) == announced_.end()) {
+      announced_.push_back(transfer.index());
+      news.posted.push_back(transfer.index());
+      measured.request_bytes =
+          std::max(transfer.request_bytes(), measured.request_bytes.value_or(0));
+    }
+    if (!transfer.finished()) continue;
+    transfer.measure(measured);
+    std::erase(announced_, transfer.index());
+    news.finished.push_back(transfer.index());
+  }
+  std::erase_if(active_, [](const ActiveTransfer& transfer) { return transfer.finished(); });
+}
+
+bool RequestPump::timing() const {
+  return std::ranges::any_of(active_, [](const ActiveTransfer& transfer) {
+    return transfer.step().posting.measure != Measure::nothing && !transfer.finished();
+  });
+}
+
+}  // namespace pairqual

@@ -1,0 +1,49 @@
+// Posts and reaps all of one end's requests. Each is in the ledger before the device sees it, and
+// a completion counts only for the request whose id it carries.
+#pragma once
+
+#include "harness/worker/transfer.hpp"
+
+namespace pairqual {
+
+class RequestPump {
+ public:
+  RequestPump(AttemptContext& context, const Domains& domains)
+      : context_{context}, domains_{domains} {}
+
+  void start(StepIndex step) { active_.emplace_back(context_, domains_, step); }
+  // Posts as much as the queues have room for, earlier steps first. Gives whether it posted any.
+  bool post() { return post(Clock::now()); }
+  // For a caller that has just read the clock, which takes as long as the rest of a post.
+  bool post(Clock::time_point now);
+  // Polls the queues that have requests outstanding. Gives whether anything completed.
+  bool reap();
+  // Polls a domain's queues whatever they have outstanding, to catch a completion that is nobody's.
+  void sweep(DomainIndex domain);
+  // Moves the steps that have posted or finished since the last call into `news`.
+  void collect(StepNews& news, Measurements& measured);
+
+  [[nodiscard]] std::span<const ActiveTransfer> active() const { return active_; }
+  [[nodiscard]] bool timing() const;
+  [[nodiscard]] Clock::time_point last_reaped() const { return last_reaped_; }
+  [[nodiscard]] std::uint64_t outstanding() const { return outstanding_; }
+
+ private:
+  bool post_one(ActiveTransfer& transfer, std::uint32_t queue_index, Clock::time_point now);
+  bool poll(std::uint32_t queue_index);
+  void on_completion(std::uint32_t queue_index, const Completion& completion,
+                     Clock::time_point now);
+  void on_error(LedgerQueue& queue, const LedgerRequest& request, const LedgerCompletion& record);
+  bool is_as_expected(const LedgerRequest& request, const Completion& completion);
+
+  AttemptContext& context_;
+  const Domains& domains_;
+  std::vector<ActiveTransfer> active_;
+  std::vector<StepIndex> announced_;  // the active steps that are known to have posted
+  std::array<Completion, 32> batch_;
+  std::uint64_t last_number_ = 0;
+  std::uint64_t outstanding_ = 0;
+  Clock::time_point last_reaped_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,144 @@
+#include "matrix/findings/congestion_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "matrix/causes/switch_scopes.hpp"
+#include "matrix/findings/finding_text.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+std::string place_of(const AttemptTable& table, const Bottleneck& bottleneck) {
+  const std::vector<std::string>& sites = bottleneck.sites;
+  if (sites.empty()) return "among " + short_list(device_names(table, bottleneck.devices));
+  constexpr std::array<std::array<std::string_view, 2>, 3> nouns{
+      {{"the port of", "the ports of"}, {"host", "hosts"}, {"switch", "switches"}}};
+  return fmt::format("at {} {}",
+                     nouns.at(static_cast<std::size_t>(bottleneck.kind)).at(sites.size() > 1),
+                     short_list(sites));
+}
+
+std::string flow_name(const AttemptTable& table, const Flow& flow) {
+  if (flow.senders.size() == 1) return link_name(table, {{flow.senders.front(), flow.target}});
+  return fmt::format("{} senders -> {}", flow.senders.size(), table.devices()[flow.target]);
+}
+
+// "3 pairs and 1 many-to-one group".
+std::string count_flows(const std::vector<const Flow*>& flows) {
+  const auto pairs = static_cast<std::size_t>(
+      std::ranges::count_if(flows, [](const Flow* flow) { return flow->senders.size() == 1; }));
+  std::vector<std::string> parts;
+  if (pairs > 0) parts.push_back(count_of(pairs, "pair"));
+  if (pairs < flows.size()) parts.push_back(count_of(flows.size() - pairs, "many-to-one group"));
+  return join(parts, " and ");
+}
+
+std::string next_step_at(const AttemptTable& table, const Bottleneck& bottleneck) {
+  const std::string flow_control =
+      "flow control (PFC and ECN, or credits) and the ports' discard and pause counters";
+  if (std::ranges::all_of(bottleneck.flows,
+                          [](const Flow* one) { return one->senders.size() > 1; }))
+    return "check " + flow_control;
+  if (bottleneck.sites.empty()) {
+    const bool unmapped = switch_of(table, bottleneck.devices.front()).empty();
+    return "check the links that these pairs share, the routing, and " + flow_control +
+           (unmapped ? "; with --topology the switches are named" : "");
+  }
+  if (bottleneck.kind == SiteKind::leaf_switch)
+    return "check that every uplink is up and at its rate, then the routing, and " + flow_control;
+  return "check what the cards of the host share (PCIe switches, memory channels), and " +
+         flow_control;
+}
+
+// With the run's own devices and pairs, since others would give other rounds.
+std::string rerun_command(const RunRecord& record, const std::vector<std::string>& cases) {
+  constexpr std::array<std::string_view, 8> replaced{"--out",      "--level",     "--cases",
+                                                     "--seed",     "--history",   "--repeat",
+                                                     "--duration", "--time-limit"};
+  if (record.command.size() < 2) return "";
+  std::vector<std::string> words{"pairqual"};
+  for (std::size_t index = 1; index < record.command.size(); ++index) {
+    const std::string_view word = record.command[index];
+    if (std::ranges::count(replaced, word.substr(0, word.find('='))) == 0) {
+      words.push_back(shell_word(word));
+    } else if (word.find('=') == std::string_view::npos) {
+      ++index;
+    }
+  }
+  return fmt::format("{} --cases {} --seed {}", join(words, " "), shell_word(join(cases, ",")),
+                     record.seed);
+}
+
+void count_attempts(const AttemptTable& table, const Bottleneck& bottleneck, Finding& finding) {
+  std::vector<const Row*> rows;
+  for (const Flow* flow : bottleneck.flows)
+    rows.insert(rows.end(), flow->rows.begin(), flow->rows.end());
+  const Row* first_failure = nullptr;
+  for (const Row* row : rows) {
+    finding.passed += row->attempt->outcome == Outcome::pass ? 1 : 0;
+    if (row->attempt->outcome != Outcome::fail) continue;
+    ++finding.failed;
+    if (first_failure == nullptr || precedes(*row, *first_failure)) first_failure = row;
+  }
+  finding.cases = case_names(rows);
+  if (first_failure != nullptr) cite_first_fault(table, *first_failure, finding);
+  finding.reproduce = rerun_command(table.runs()[rows.front()->run].record, finding.cases);
+}
+
+void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, Finding& finding) {
+  std::vector<const Flow*> checked = bottleneck.flows;
+  std::erase_if(checked, [](const Flow* flow) { return !flow->unloaded.gbps; });
+  if (checked.empty()) return;
+  const Flow& worst = *std::ranges::min(checked, {}, [](const Flow* flow) {
+    return flow->failed() ? 0 : *flow->gbps / *flow->unloaded.gbps;
+  });
+  finding.observations.push_back({"worst", flow_name(table, worst) + ": " + flow_figures(worst)});
+  std::string controls = fmt::format("{} of these ran alone and did better", checked.size());
+  if (bottleneck.fine_there > 0) {
+    controls += fmt::format("; {} more there kept up under load", bottleneck.fine_there);
+  }
+  finding.observations.push_back({"controls", controls});
+}
+
+}  // namespace
+
+std::string flow_figures(const Flow& flow) {
+  return fmt::format(
+      "{} under load, {}", flow.failed() ? "failed" : fmt::format("{:.3g} Gb/s", *flow.gbps),
+      flow.unloaded.gbps ? fmt::format("{:.3g} Gb/s alone", *flow.unloaded.gbps) : "not run alone");
+}
+
+Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck) {
+  const std::vector<const Flow*>& flows = bottleneck.flows;
+  const auto failures = static_cast<std::size_t>(std::ranges::count_if(flows, &Flow::failed));
+  const std::string_view problem = failures == 0              ? "slow"
+                                   : failures == flows.size() ? "failing"
+                                                              : "slow or failing";
+  const std::string place = place_of(table, bottleneck);
+  Finding finding{.kind = FindingKind::congestion,
+                  .severity = failures > 0 ? Severity::fail : Severity::degraded,
+                  .devices = device_names(table, bottleneck.devices),
+                  .summary = fmt::format("congestion {}: {} {} only under load", place,
+                                         count_flows(flows), problem),
+                  .next_step = next_step_at(table, bottleneck),
+                  .not_ruled_out = {failures > 0 ? "a fault that comes and goes"
+                                                 : "oversubscription that is by design",
+                                    "other traffic on the fabric"}};
+  count_attempts(table, bottleneck, finding);
+  add_load_figures(table, bottleneck, finding);
+  if (std::ranges::none_of(flows,
+                           [](const Flow* flow) { return flow->unloaded.gbps.has_value(); })) {
+    finding.kind = FindingKind::ambiguous;
+    finding.summary = fmt::format("ambiguous: {} {} under load {}, and not run alone",
+                                  count_flows(flows), problem, place);
+    finding.next_step = "run them alone: a run does that unless it ends early or has --retests 0";
+    finding.candidates = {{FindingKind::congestion, finding.devices, "congestion " + place},
+                          {FindingKind::path, finding.devices, "paths that fail alone too"}};
+  }
+  return finding;
+}
+
+}  // namespace pairqual::diagnosis

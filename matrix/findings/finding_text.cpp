@@ -1,0 +1,72 @@
+#include "matrix/findings/finding_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
+
+namespace pairqual::diagnosis {
+
+std::vector<std::string> device_names(const AttemptTable& table,
+                                      const std::vector<DeviceIndex>& devices) {
+  std::vector<std::string> list;
+  list.reserve(devices.size());
+  for (const DeviceIndex device : devices) list.push_back(table.devices()[device]);
+  return list;
+}
+
+std::vector<std::string> case_names(const std::vector<const Row*>& rows) {
+  std::vector<std::string> cases;
+  for (const Row* row : rows) {
+    const std::string& name = row->attempt->case_name;
+    if (std::ranges::find(cases, name) == cases.end()) cases.push_back(name);
+  }
+  return cases;
+}
+
+std::string link_name(const AttemptTable& table, Link link) {
+  return fmt::format("{} {} {}", table.devices()[link.pair.initiator],
+                     link.undirected ? "<->" : "->", table.devices()[link.pair.target]);
+}
+
+std::string passed_of(Tally tally) {
+  return fmt::format("{} of {} passed", tally.passed, count_of(tally.total(), "attempt"));
+}
+
+Finding* finding_on(const std::string& device, std::vector<Finding>& findings) {
+  const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
+    const bool blames =
+        finding.kind != FindingKind::ambiguous && finding.severity != Severity::error;
+    return blames && finding.devices == std::vector{device};
+  });
+  return found == findings.end() ? nullptr : &*found;
+}
+
+bool precedes(const Row& left, const Row& right) {
+  const auto order = [](const Row& row) {
+    // Within a run, the addresses of attempts are in the order of its journal.
+    return std::tuple{row.attempt->time.value_or(Timestamp::max()), row.run, row.attempt};
+  };
+  return order(left) < order(right);
+}
+
+void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& finding) {
+  const Attempt& attempt = *failure.attempt;
+  finding.first_fault = attempt.case_name;
+  const bool of_a_group =
+      finding.kind == FindingKind::host || finding.kind == FindingKind::leaf_switch;
+  if ((of_a_group || finding.devices.size() != 2) && !is_loopback(failure.pair)) {
+    finding.first_fault += " on " + link_name(table, failure.link());
+  }
+  const bool says_no_more = attempt.reason.empty() && attempt.fault;
+  finding.first_fault +=
+      says_no_more ? fmt::format(" failed ({})", name_of(*attempt.fault)) : " failed";
+  if (!attempt.reason.empty()) finding.first_fault += ": " + attempt.reason;
+  finding.reproduce = run_command(table, failure, failure.pair);
+  finding.evidence = explain_command(table, failure);
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,27 @@
+// Phrases that all kinds of finding share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "matrix/outcomes/outcome_matrix.hpp"
+
+namespace pairqual::diagnosis {
+
+std::vector<std::string> device_names(const AttemptTable& table,
+                                      const std::vector<DeviceIndex>& devices);
+// Each once, as first met.
+std::vector<std::string> case_names(const std::vector<const Row*>& rows);
+// "A -> B", or "A <-> B" if it is undirected.
+std::string link_name(const AttemptTable& table, Link link);
+// "0 of 4 attempts passed".
+std::string passed_of(Tally tally);
+
+// The finding that names this device and no other, or null.
+Finding* finding_on(const std::string& device, std::vector<Finding>& findings);
+// Whether it began earlier, as far as is known.
+bool precedes(const Row& left, const Row& right);
+// Sets the first fault and the commands that reproduce and explain it.
+void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& finding);
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,157 @@
+#include "matrix/findings/load_findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "matrix/findings/congestion_text.hpp"
+#include "matrix/findings/finding_text.hpp"
+#include "matrix/speed/load_judgement.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+std::optional<RoundFigures> figures_of(const AttemptTable& table, const Trial& trial) {
+  const Row& first = *trial.rows.front();
+  RoundFigures figures{.run = table.runs()[first.run].record.id,
+                       .case_name = table.cases()[first.workload],
+                       .load_round = trial.number};
+  std::vector<double> each;
+  for (const Row* row : trial.rows) {
+    if (row->attempt->outcome != Outcome::pass || !row->attempt->gbps) continue;
+    each.push_back(*row->attempt->gbps);
+    figures.aggregate_gbps += each.back();
+  }
+  if (each.empty() || first.attempt->purpose != Purpose::planned) return std::nullopt;
+  figures.pairs = each.size();
+  figures.slowest_gbps = std::ranges::min(each);
+  figures.median_gbps = *median_of(std::move(each));
+  return figures;
+}
+
+class Review {
+ public:
+  Review(const AttemptTable& table, DegradedReasons& degraded, Summary& summary)
+      : table_{table}, degraded_{degraded}, summary_{summary} {
+    for (const auto& entry : degraded) degraded_links_.insert(entry.first->link);
+    for (const Finding& finding : summary.findings) {
+      if (finding.severity == Severity::error) continue;
+      auto& named = finding.severity == Severity::fail ? named_failing_ : named_degraded_;
+      named.insert(finding.devices.begin(), finding.devices.end());
+    }
+  }
+
+  // Runs come newest first. One whose cases and targets newer ones have all measured again adds
+  // only its failures.
+  void add_run(std::uint32_t run) {
+    const LoadJudgement judgement = judge_load(table_, run);
+    const std::size_t before = measured_.size();
+    for (const JudgedFlow& judged : judgement.flows) {
+      if (judged.flow.gbps) measured_.emplace(judged.flow.workload, judged.flow.target);
+    }
+    const bool current = measured_.size() > before;
+    for (const Trial& trial : judgement.trials) {
+      auto figures = current ? figures_of(table_, trial) : std::nullopt;
+      if (figures) summary_.load.push_back(std::move(*figures));
+    }
+    std::vector<const Flow*> suffering;
+    std::vector<const Flow*> fine;
+    for (const JudgedFlow& judged : judgement.flows) {
+      any_failed_ = any_failed_ || judged.flow.failed();
+      if (judged.state == FlowState::fine) {
+        fine.push_back(&judged.flow);
+      } else if ((current || judged.flow.failed()) && takes_up(judged)) {
+        suffering.push_back(&judged.flow);
+      }
+    }
+    for (const Bottleneck& bottleneck : find_bottlenecks(table_, suffering, fine)) add(bottleneck);
+  }
+
+  [[nodiscard]] bool any_failed() const { return any_failed_; }
+
+  void add_notes() {
+    if (unconfirmed_ > 0) {
+      summary_.notes.push_back(
+          count_of(unconfirmed_, "result") +
+          " looked slow under load, and no retest has confirmed or cleared that");
+    }
+    if (!slow_alone_.empty()) {
+      summary_.notes.push_back(fmt::format(
+          "slower than like pairs with no load too, which is for --cases bw.put to judge: {}",
+          short_list(slow_alone_)));
+    }
+  }
+
+ private:
+  // Whether the flow suffers, and nothing else explains that. Notes those that stay open.
+  bool takes_up(const JudgedFlow& judged) {
+    const Flow& flow = judged.flow;
+    const Row& witness = *flow.witness;
+    if (flow.unloaded.fails) return false;
+    if (!flow.failed() && degraded_links_.contains(witness.link())) return false;
+    // Without a run alone, a finding on one of its ends is the likelier cause.
+    const auto is_named = [&](End end) {
+      const std::string& device = table_.devices()[witness.pair[end]];
+      return named_failing_.contains(device) ||
+             (!flow.failed() && named_degraded_.contains(device));
+    };
+    if (judged.state != FlowState::congested && std::ranges::any_of(both_ends, is_named))
+      return false;
+    if (judged.state == FlowState::bad_alone)
+      slow_alone_.push_back(link_name(table_, witness.link()));
+    if (judged.state == FlowState::unrepeated) ++unconfirmed_;
+    return judged.state == FlowState::suffers || judged.state == FlowState::congested;
+  }
+
+  void add(const Bottleneck& bottleneck) {
+    Finding finding = finding_of(table_, bottleneck);
+    if (finding.kind == FindingKind::ambiguous && finding.severity != Severity::fail) {
+      unconfirmed_ += bottleneck.flows.size();
+      return;
+    }
+    for (const Flow* flow : bottleneck.flows) {
+      if (!flow->failed()) mark_degraded(*flow);
+    }
+    if (told_.emplace(finding.severity, finding.devices).second)
+      summary_.findings.push_back(std::move(finding));
+  }
+
+  void mark_degraded(const Flow& flow) {
+    const std::string reason =
+        fmt::format("{}: {}{}", table_.cases()[flow.workload],
+                    flow.senders.size() > 1 ? "with the other senders, " : "", flow_figures(flow));
+    for (const Row* row : flow.rows) {
+      if (row->attempt->outcome != Outcome::pass) continue;
+      const std::span<const Cell> cells = table_.cells_of(row->link());
+      std::vector<std::string>& reasons =
+          degraded_[&*std::ranges::find(cells, flow.workload, &Cell::workload)];
+      if (std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
+    }
+  }
+
+  const AttemptTable& table_;
+  DegradedReasons& degraded_;
+  Summary& summary_;
+  std::set<Link> degraded_links_;
+  std::set<std::string> named_failing_;  // the devices of the other findings
+  std::set<std::string> named_degraded_;
+  std::set<std::pair<CaseIndex, DeviceIndex>> measured_;
+  std::set<std::pair<Severity, std::vector<std::string>>> told_;
+  bool any_failed_ = false;
+  std::uint64_t unconfirmed_ = 0;
+  std::vector<std::string> slow_alone_;
+};
+
+}  // namespace
+
+bool review_load(const AttemptTable& table, DegradedReasons& degraded, Summary& summary) {
+  Review review{table, degraded, summary};
+  for (auto run = static_cast<std::uint32_t>(table.runs().size()); run-- > 0;) review.add_run(run);
+  review.add_notes();
+  std::ranges::stable_sort(summary.findings, {}, &Finding::severity);
+  return review.any_failed();
+}
+
+}  // namespace pairqual::diagnosis

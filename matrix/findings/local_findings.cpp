@@ -1,0 +1,233 @@
+#include "matrix/findings/local_findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/sorted.hpp"
+#include "base/text.hpp"
+#include "matrix/causes/switch_scopes.hpp"
+#include "matrix/findings/commands.hpp"
+#include "matrix/findings/finding_text.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+// A case that never passes and fails locally on this many devices is to blame itself.
+constexpr std::size_t devices_that_clear_each_other = 3;
+
+using Rows = std::vector<const Row*>;
+
+bool is_check(const Row* row) {
+  return row->attempt->case_name == device_check_case;
+}
+
+// In the order in which they began.
+Rows rows_with(const AttemptTable& table, Outcome outcome) {
+  Rows rows;
+  const auto take = [&](std::span<const Row> some) {
+    for (const Row& row : some) {
+      if (row.attempt->outcome == outcome) rows.push_back(&row);
+    }
+  };
+  take(table.device_checks());
+  for (const Cell& cell : table.cells()) take(cell.rows);
+  std::ranges::sort(rows,
+                    [](const Row* left, const Row* right) { return precedes(*left, *right); });
+  return rows;
+}
+
+std::vector<DeviceIndex> devices_concerned(const Rows& rows) {
+  std::vector<DeviceIndex> devices;
+  for (const Row* row : rows) {
+    for (const End end : both_ends) {
+      if (row->attempt->failed_end.value_or(end) == end) devices.push_back(row->pair[end]);
+    }
+  }
+  sort_unique(devices);
+  return devices;
+}
+
+// Takes out of `local` the failures of cases that fail in the same way wherever they run.
+Rows take_failing_cases(const AttemptTable& table, Rows& local) {
+  std::map<CaseIndex, Rows> by_case;
+  for (const Row* row : local) {
+    if (!is_check(row)) by_case[row->workload].push_back(row);
+  }
+  std::erase_if(by_case, [](const auto& failing) {
+    return devices_concerned(failing.second).size() < devices_that_clear_each_other;
+  });
+  for (const Cell& cell : table.cells()) {
+    const auto passed = [](const Row& row) { return row.attempt->outcome == Outcome::pass; };
+    if (by_case.contains(cell.workload) && std::ranges::any_of(cell.rows, passed)) {
+      by_case.erase(cell.workload);
+    }
+  }
+  const auto taken = std::stable_partition(local.begin(), local.end(), [&](const Row* row) {
+    return is_check(row) || !by_case.contains(row->workload);
+  });
+  Rows rows{taken, local.end()};
+  local.erase(taken, local.end());
+  return rows;
+}
+
+Finding case_finding(const AttemptTable& table, const Rows& rows) {
+  Finding finding{.kind = FindingKind::workload,
+                  .next_step =
+                      "read the evidence for the call that failed, and compare driver and "
+                      "library versions with a system where it works",
+                  .failed = rows.size(),
+                  .cases = case_names(rows),
+                  .not_ruled_out = {"a driver or setting that all these devices share"}};
+  finding.summary =
+      fmt::format("case {}: {}, failing at one end on each of {}", short_list(finding.cases),
+                  passed_of({0, rows.size()}), count_of(devices_concerned(rows).size(), "device"));
+  cite_first_fault(table, *rows.front(), finding);
+  return finding;
+}
+
+// "3 attempts failed at this end (hang, crash)", or the reason why its check failed.
+std::string what_happened(const Rows& rows) {
+  if (const auto check = std::ranges::find_if(rows, is_check); check != rows.end()) {
+    const std::string& reason = (*check)->attempt->reason;
+    return reason.empty() ? "its check failed" : reason;
+  }
+  std::vector<std::string_view> faults;
+  for (const Row* row : rows) {
+    if (row->attempt->fault) faults.push_back(name_of(*row->attempt->fault));
+  }
+  sort_unique(faults);
+  return fmt::format("{} failed at this end{}", count_of(rows.size(), "attempt"),
+                     faults.empty() ? "" : " (" + join(faults, ", ") + ")");
+}
+
+Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows& rows,
+                       std::uint64_t passed) {
+  const std::string& name = table.devices()[device];
+  const bool only_checks = std::ranges::all_of(rows, is_check);
+  Finding finding{
+      .kind = FindingKind::device,
+      .devices = {name},
+      .summary = fmt::format("device {}: {}", name, what_happened(rows)),
+      .next_step = only_checks ? "run pairqual doctor on its host, and check its cable and switch "
+                                 "port and its driver's log"
+                               : "read the evidence for the call that failed, and its driver's log",
+      .passed = passed,
+      .failed = rows.size(),
+      .cases = case_names(rows),
+      .not_ruled_out = {only_checks ? "the card, its driver, its cable or its switch port"
+                                    : "the card, its driver or library, or its host"}};
+  if (passed > 0) {
+    finding.observations.push_back(
+        {"controls", count_of(passed, "other attempt") + " passed on it"});
+  }
+  cite_first_fault(table, *rows.front(), finding);
+  return finding;
+}
+
+using RowsByDevice = std::map<DeviceIndex, Rows>;
+
+bool is_port_down(const Row* row) {
+  return row->attempt->reason_code == ReasonCode::port_down;
+}
+
+// Takes a switch's devices out of `by_device` if all their ports are down, or if some are and the
+// switch is already named.
+void add_dark_switch(const AttemptTable& table, const Leaf& leaf, RowsByDevice& by_device,
+                     std::vector<Finding>& findings) {
+  std::vector<DeviceIndex> down = leaf.members;
+  std::erase_if(down, [&](DeviceIndex device) {
+    return !by_device.contains(device) || !std::ranges::all_of(by_device[device], is_port_down);
+  });
+  const std::vector<std::string> devices = device_names(table, leaf.members);
+  const auto known = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return finding.kind == FindingKind::leaf_switch && finding.devices == devices;
+  });
+  if (down.empty() || (known == findings.end() && down.size() < devices.size())) return;
+  Rows rows;
+  for (const DeviceIndex device : down)
+    std::ranges::copy(by_device.extract(device).mapped(), std::back_inserter(rows));
+  if (known != findings.end()) {
+    known->observations.push_back({"also", "ports down: " + short_list(device_names(table, down))});
+    return;
+  }
+  Finding finding{
+      .kind = FindingKind::leaf_switch,
+      .devices = devices,
+      .summary = fmt::format("switch {} ({}): every port is down", leaf.name,
+                             count_of(devices.size(), "device")),
+      .next_step = "check its power, its ports' state and its configuration",
+      .failed = rows.size(),
+      .cases = case_names(rows),
+      .observations = {{"devices", short_list(devices)}},
+      .not_ruled_out = {"something else that these devices share, or a wrong topology file"}};
+  cite_first_fault(
+      table,
+      **std::ranges::min_element(
+          rows, [](const Row* left, const Row* right) { return precedes(*left, *right); }),
+      finding);
+  findings.push_back(std::move(finding));
+}
+
+std::vector<std::uint64_t> passes_by_device(const AttemptTable& table) {
+  std::vector<std::uint64_t> passes(table.devices().size());
+  for (const Cell& cell : table.cells()) {
+    const auto passed = std::ranges::count(cell.rows, Outcome::pass,
+                                           [](const Row& row) { return row.attempt->outcome; });
+    passes[cell.link.pair.initiator] += passed;
+    if (!is_loopback(cell.link.pair)) passes[cell.link.pair.target] += passed;
+  }
+  return passes;
+}
+
+}  // namespace
+
+void add_local_failures(const AttemptTable& table, std::vector<Finding>& findings) {
+  Rows local = rows_with(table, Outcome::fail);
+  std::erase_if(local, [](const Row* row) { return !is_check(row) && !row->attempt->failed_end; });
+  if (local.empty()) return;
+  if (const Rows rows = take_failing_cases(table, local); !rows.empty()) {
+    findings.push_back(case_finding(table, rows));
+  }
+  RowsByDevice by_device;
+  for (const Row* row : local) {
+    by_device[row->pair[row->attempt->failed_end.value_or(End::initiator)]].push_back(row);
+  }
+  for (const Scope& scope : switch_scopes(table))
+    add_dark_switch(table, *scope.leaf, by_device, findings);
+  const std::vector<std::uint64_t> passes = passes_by_device(table);
+  for (const auto& [device, rows] : by_device) {
+    if (Finding* known = finding_on(table.devices()[device], findings)) {
+      known->observations.push_back({"also", what_happened(rows)});
+    } else {
+      findings.push_back(device_finding(table, device, rows, passes[device]));
+    }
+  }
+}
+
+void add_environment_errors(const AttemptTable& table, std::vector<Finding>& findings) {
+  std::map<std::string_view, Rows> by_remedy;
+  for (const Row* row : rows_with(table, Outcome::error)) {
+    by_remedy[row->attempt->remedy].push_back(row);
+  }
+  for (const auto& [remedy, rows] : by_remedy) {
+    const Row& first = *rows.front();
+    const std::string& reason = first.attempt->reason;
+    Finding finding{.kind = FindingKind::environment,
+                    .severity = Severity::error,
+                    .devices = device_names(table, devices_concerned(rows)),
+                    .summary = fmt::format("environment: {} ({} could not run)",
+                                           reason.empty() ? "no reason was given" : reason,
+                                           count_of(rows.size(), "attempt")),
+                    .next_step = std::string{remedy.empty() ? "run pairqual doctor" : remedy},
+                    .errors = rows.size(),
+                    .cases = case_names(rows),
+                    .not_ruled_out = {"any fault that these attempts would have shown"},
+                    .reproduce = run_command(table, first, first.pair)};
+    finding.observations.push_back({"devices", short_list(finding.devices)});
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,39 @@
+#include "matrix/findings/lost_hosts.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.hpp"
+#include "matrix/findings/finding_text.hpp"
+#include "matrix/topology/device_name.hpp"
+
+namespace pairqual::diagnosis {
+
+void add_lost_hosts(const StoredRun& run, std::vector<Finding>& findings) {
+  std::map<std::string, std::vector<const LostRank*>> by_host;
+  for (const LostRank& lost : run.record.lost_ranks) by_host[lost.host].push_back(&lost);
+  for (const auto& [host, losses] : by_host) {
+    std::vector<std::string> ranks;
+    for (const LostRank* lost : losses) ranks.push_back(std::to_string(lost->rank));
+    Finding finding{
+        .kind = FindingKind::host,
+        .severity = Severity::error,
+        .summary = fmt::format("host {}: stopped answering in mid-run ({} {})", host,
+                               ranks.size() == 1 ? "rank" : "ranks", short_list(ranks)),
+        .next_step =
+            "see whether the host is up and read its kernel log, then finish the run with "
+            "--resume " +
+            shell_word(run.path),
+        .observations = {{"noticed", format_time(losses.front()->time)}},
+        .not_ruled_out = {"a crash or restart of the host, a killed process, or the network that "
+                          "MPI uses"}};
+    for (const UntestedDevice& untested : run.record.untested_devices) {
+      if (DeviceName::parse(untested.device).host == host)
+        finding.devices.push_back(untested.device);
+    }
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace pairqual::diagnosis

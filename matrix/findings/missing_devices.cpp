@@ -1,0 +1,64 @@
+#include "matrix/findings/missing_devices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "matrix/findings/finding_text.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+bool is_made_good(const MissingDevices& absent, const Inventory& later) {
+  if (absent.host.empty()) return later.hosts.size() >= absent.expected;
+  const auto host = std::ranges::find(later.hosts, absent.host, &HostInventory::name);
+  return host != later.hosts.end() && host->devices.size() >= absent.expected;
+}
+
+// The devices that are there are not named, since nothing is known against them.
+Finding finding_of(const MissingDevices& absent) {
+  Finding finding{.kind = FindingKind::host, .summary = missing_devices_text(absent)};
+  if (absent.host.empty()) {
+    for (const std::string& host : absent.missing) finding.devices.push_back(host + "/*");
+    finding.next_step = "compare the launcher's list of hosts with the hosts of this run";
+    finding.not_ruled_out = {"several ranks on one host, or two hosts with one name"};
+  } else {
+    finding.devices = {absent.host + "/*"};
+    finding.next_step =
+        "look for the card with lspci there, and for its driver's errors with dmesg";
+    finding.not_ruled_out = {"a device that --devices, a queue or a container keeps from the run"};
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::string missing_devices_text(const MissingDevices& absent) {
+  const bool hosts = absent.host.empty();
+  return fmt::format("{}: {} of {}{}", hosts ? "hosts" : "host " + absent.host, absent.found,
+                     count_of(absent.expected, hosts ? "expected host" : "expected device"),
+                     absent.missing.empty() ? "" : "; missing " + short_list(absent.missing));
+}
+
+std::vector<Finding> missing_device_findings(std::span<const StoredRun> runs) {
+  std::map<std::string_view, const MissingDevices*, bool (*)(std::string_view, std::string_view)>
+      standing{natural_less};
+  for (const StoredRun& run : runs) {
+    // A resume keeps its plan, so what has come back by then is still untested.
+    if (run.record.inventories.empty()) continue;
+    const Inventory& first = run.record.inventories.front();
+    std::erase_if(standing, [&](const auto& entry) { return is_made_good(*entry.second, first); });
+    for (const Inventory& inventory : run.record.inventories) {
+      for (const MissingDevices& absent : inventory.missing_devices)
+        standing[absent.host] = &absent;
+    }
+  }
+  std::vector<Finding> findings;
+  findings.reserve(standing.size());
+  for (const auto& entry : standing) findings.push_back(finding_of(*entry.second));
+  return findings;
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,119 @@
+// The attempts of some runs, each once, with names turned into numbers and sorted by pair and case.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "matrix/records/run_record.hpp"
+
+namespace pairqual::diagnosis {
+
+using CaseIndex = std::uint32_t;
+using HostIndex = std::uint32_t;
+
+constexpr Pair reversed(Pair pair) {
+  return {pair.target, pair.initiator};
+}
+// The form in which an undirected pair is kept.
+constexpr Pair unordered(Pair pair) {
+  return pair.initiator <= pair.target ? pair : reversed(pair);
+}
+constexpr bool is_loopback(Pair pair) {
+  return pair.initiator == pair.target;
+}
+constexpr bool touches(Pair pair, DeviceIndex device) {
+  return pair.initiator == device || pair.target == device;
+}
+
+// One direction of a pair, or the pair with no direction.
+struct Link {
+  Pair pair;
+  bool undirected = false;
+
+  auto operator<=>(const Link&) const = default;
+};
+
+struct Row {
+  const Attempt* attempt = nullptr;
+  std::uint32_t run = 0;
+  Pair pair;  // as the attempt gives it, also if it is undirected
+  CaseIndex workload = 0;
+
+  [[nodiscard]] Link link() const {
+    return attempt->directed ? Link{pair} : Link{unordered(pair), true};
+  }
+};
+
+// The attempts of one case on one link, in the order of their runs and journals.
+struct Cell {
+  Link link;
+  CaseIndex workload = 0;
+  std::span<const Row> rows;
+};
+
+// Refers to the runs, which must outlive it.
+class AttemptTable {
+ public:
+  explicit AttemptTable(std::span<const StoredRun> runs);
+  AttemptTable(const AttemptTable&) = delete;
+  AttemptTable& operator=(const AttemptTable&) = delete;
+
+  [[nodiscard]] std::span<const StoredRun> runs() const { return runs_; }
+  // Planned or met, in natural order.
+  [[nodiscard]] const std::vector<std::string>& devices() const { return devices_; }
+  // As planned, which is cheapest first, then as met.
+  [[nodiscard]] const std::vector<std::string>& cases() const { return cases_; }
+  [[nodiscard]] const std::vector<std::string>& hosts() const { return hosts_; }
+  [[nodiscard]] HostIndex host_of(DeviceIndex device) const { return host_of_[device]; }
+  [[nodiscard]] std::optional<DeviceIndex> find_device(std::string_view name) const;
+  [[nodiscard]] std::optional<CaseIndex> find_case(std::string_view name) const;
+  // Whether some run planned it in load rounds.
+  [[nodiscard]] bool is_load_case(CaseIndex workload) const {
+    return load_cases_.contains(workload);
+  }
+
+  // By link, then by case. Device checks are in no cell.
+  [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  [[nodiscard]] std::span<const Cell> cells_of(Link link) const;
+  [[nodiscard]] const std::vector<Row>& device_checks() const { return device_checks_; }
+
+  // What the device was when the attempt ran, or null.
+  [[nodiscard]] const DeviceInventory* inventory(const Row& row, End end) const;
+  // What it was when it was last listed, or null.
+  [[nodiscard]] const DeviceInventory* inventory(DeviceIndex device) const;
+  // What it was when it was last listed with a rail or a switch, or null.
+  [[nodiscard]] const DeviceInventory* placed_inventory(DeviceIndex device) const;
+
+ private:
+  struct Listing {
+    std::uint32_t run = 0;
+    std::uint32_t inventory = 0;
+    const DeviceInventory* facts = nullptr;
+  };
+
+  void read_rows();
+  void sort_devices();
+  void group_cells();
+  void read_inventories();
+
+  std::span<const StoredRun> runs_;
+  std::vector<std::string> devices_;
+  std::vector<std::string> cases_;
+  std::set<CaseIndex> load_cases_;
+  std::vector<std::string> hosts_;
+  std::vector<HostIndex> host_of_;
+  std::unordered_map<std::string_view, DeviceIndex> device_indexes_;
+  std::unordered_map<std::string_view, CaseIndex> case_indexes_;
+  std::vector<Row> rows_;
+  std::vector<Row> device_checks_;
+  std::vector<Cell> cells_;
+  std::vector<std::vector<Listing>> listings_;  // by device
+};
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,216 @@
+#include "matrix/outcomes/health.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/sorted.hpp"
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "matrix/outcomes/plan_audit.hpp"
+#include "matrix/outcomes/prefetch.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+// "3 attempts skipped: REASON", with the commonest reason where there are several.
+std::string skips_sentence(std::uint64_t skips,
+                           const std::unordered_map<Interned, std::uint64_t>& by_reason) {
+  std::string sentence = count_of(skips, "attempt") + " skipped";
+  const auto commonest = std::ranges::max_element(by_reason, {}, [](const auto& reason) {
+    return std::pair{reason.second, reason.first};
+  });
+  if (commonest == by_reason.end() || commonest->first.empty()) return sentence;
+  if (commonest->second < skips)
+    sentence += fmt::format(", {} of them for this reason", commonest->second);
+  return sentence + ": " + commonest->first;
+}
+
+class HealthBuilder {
+ public:
+  HealthBuilder(const AttemptTable& table, const DegradedReasons& degraded)
+      : table_{table},
+        degraded_{degraded},
+        audit_{table},
+        devices_{table.devices().begin(), table.devices().end()},
+        cases_{table.cases().begin(), table.cases().end()} {}
+
+  Health build() {
+    add_pairs();
+    const std::uint64_t devices = table_.devices().size();
+    health_.coverage.possible_pairs = devices * devices - devices;
+    health_.coverage.tested_pairs = tested_pairs();
+    add_incomplete_reasons();
+    return std::move(health_);
+  }
+
+ private:
+  // Where a pair has only undirected attempts, those are what was left unfinished.
+  [[nodiscard]] std::vector<Link> unfinished_links() const {
+    const std::vector<Cell>& cells = table_.cells();
+    const bool any_undirected =
+        std::ranges::any_of(cells, [](const Cell& cell) { return cell.link.undirected; });
+    std::vector<Link> links;
+    links.reserve(audit_.unfinished().size());
+    for (const Pair pair : audit_.unfinished()) {
+      const Link undirected{unordered(pair), true};
+      const bool only_undirected =
+          any_undirected && table_.cells_of({pair}).empty() && !table_.cells_of(undirected).empty();
+      links.push_back(only_undirected ? undirected : Link{pair});
+    }
+    if (any_undirected) sort_unique(links);
+    return links;
+  }
+
+  // Visits in order the links that have attempts, merged with the unfinished ones that have none.
+  void for_each_link(const std::vector<Link>& unfinished, const auto& visit) const {
+    const std::vector<Cell>& cells = table_.cells();
+    auto cell = cells.begin();
+    auto open = unfinished.begin();
+    while (cell != cells.end() || open != unfinished.end()) {
+      const bool is_open = open != unfinished.end() && (cell == cells.end() || *open <= cell->link);
+      const Link link = is_open ? *open++ : cell->link;
+      const auto first = cell;
+      while (cell != cells.end() && cell->link == link) ++cell;
+      visit(link, std::span<const Cell>{first, cell}, is_open);
+    }
+  }
+
+  void add_pairs() {
+    const std::vector<Link> unfinished = unfinished_links();
+    std::size_t links = 0;
+    for_each_link(unfinished, [&](Link, std::span<const Cell>, bool) { ++links; });
+    health_.pairs.reserve(links);
+    for_each_link(unfinished, [&](Link link, std::span<const Cell> cells, bool is_open) {
+      add_pair(link, cells, is_open);
+    });
+  }
+
+  // An undirected result counts for both directions.
+  [[nodiscard]] std::uint64_t tested_pairs() const {
+    std::uint64_t count = tested_.size();
+    for (const Pair pair : tested_undirected_) {
+      for (const Pair way : {pair, reversed(pair)}) {
+        if (!std::ranges::binary_search(tested_, way)) ++count;
+      }
+    }
+    return count;
+  }
+
+  void add_pair(Link link, std::span<const Cell> cells, bool unfinished) {
+    PairHealth pair{.initiator = devices_[link.pair.initiator],
+                    .target = devices_[link.pair.target],
+                    .directed = !link.undirected};
+    if (cells.empty()) ++health_.coverage.untested_pairs;
+    if (unfinished && !cells.empty()) pair.status = Status::incomplete;
+    pair.cases.reserve(cells.size());
+    for (const Cell& cell : cells) {
+      CaseHealth& one = pair.cases.emplace_back(case_health(cell));
+      if (const auto reasons = degraded_.find(&cell); reasons != degraded_.end()) {
+        one.status = std::min(one.status, Status::degraded);
+        for (const std::string& reason : reasons->second) pair.degraded.push_back(reason);
+      }
+      pair.status = std::min(pair.status, one.status);
+      pair.passed += one.passed;
+      pair.failed += one.failed;
+      pair.skipped += one.skipped;
+      pair.errors += one.errors;
+    }
+    if (pair.passed + pair.failed > 0 && !is_loopback(link.pair)) {
+      (link.undirected ? tested_undirected_ : tested_).push_back(link.pair);
+    }
+    ran_ += pair.passed + pair.failed;
+    errors_ += pair.errors;
+    health_.pairs.push_back(std::move(pair));
+  }
+
+  CaseHealth case_health(const Cell& cell) {
+    const std::size_t ahead = &cell - table_.cells().data() + prefetch_distance;
+    if (ahead < table_.cells().size()) prefetch(table_.cells()[ahead].rows.front());
+    CaseHealth health{.case_name = cases_[cell.workload]};
+    std::vector<double> gbps;
+    std::vector<double> latency;
+    std::uint64_t owed = 0;
+    for (const Row& row : cell.rows) {
+      const Attempt& attempt = *row.attempt;
+      switch (attempt.outcome) {
+        case Outcome::pass: ++health.passed; break;
+        case Outcome::fail: ++health.failed; break;
+        case Outcome::skip: ++health.skipped; break;
+        case Outcome::not_applicable: ++health.not_applicable; break;
+        case Outcome::error: ++health.errors; break;
+      }
+      if (attempt.outcome == Outcome::skip && audit_.is_owed(row)) {
+        ++owed;
+        ++skip_reasons_[attempt.reason];
+      }
+      // Retests run alone and are faster for it, so they would make the slow pairs look best.
+      if (attempt.purpose != Purpose::planned) continue;
+      if (attempt.gbps) gbps.push_back(*attempt.gbps);
+      if (attempt.latency) latency.push_back(attempt.latency->p50_us);
+    }
+    health.gbps = median_of(std::move(gbps));
+    health.latency_us = median_of(std::move(latency));
+    owed_skips_ += owed;
+    if (health.failed > 0) {
+      health.status = health.passed > 0 ? Status::flaky : Status::fail;
+    } else if (owed + health.errors > 0) {
+      health.status = Status::incomplete;
+    } else if (health.passed > 0) {
+      health.status = Status::pass;
+    }
+    return health;
+  }
+
+  void add_incomplete_reasons() {
+    std::vector<std::string>& reasons = health_.incomplete_reasons;
+    for (const StoredRun& run : table_.runs()) {
+      const RunRecord& record = run.record;
+      const std::string name = table_.runs().size() == 1 ? "the run" : "run " + record.id;
+      if (record.state != RunState::complete) {
+        reasons.push_back(fmt::format("{} did not finish{}{}", name,
+                                      record.state_reason.empty() ? "" : ": ",
+                                      record.state_reason));
+      }
+      if (run.damaged) reasons.push_back(name + " is damaged, and attempts may be lost");
+      if (!record.untested_devices.empty()) {
+        reasons.push_back(fmt::format("{} left {} untested", name,
+                                      count_of(record.untested_devices.size(), "device")));
+      }
+    }
+    for (const Row& check : table_.device_checks()) {
+      errors_ += check.attempt->outcome == Outcome::error ? 1 : 0;
+      owed_skips_ += check.attempt->outcome == Outcome::skip ? 1 : 0;
+    }
+    // A skip or an error leaves its slot open too, and is told under its own name.
+    if (const std::uint64_t told = owed_skips_ + errors_; audit_.open_slots() > told) {
+      reasons.push_back(count_of(audit_.open_slots() - told, "planned attempt") +
+                        " gave no result");
+    }
+    if (owed_skips_ > 0) reasons.push_back(skips_sentence(owed_skips_, skip_reasons_));
+    if (errors_ > 0) reasons.push_back(count_of(errors_, "attempt") + " met an environment error");
+    if (ran_ == 0) reasons.emplace_back("nothing was tested");
+  }
+
+  const AttemptTable& table_;
+  const DegradedReasons& degraded_;
+  PlanAudit audit_;
+  std::vector<Interned> devices_;
+  std::vector<Interned> cases_;
+  Health health_;
+  std::vector<Pair> tested_;  // ascending
+  std::vector<Pair> tested_undirected_;
+  std::unordered_map<Interned, std::uint64_t> skip_reasons_;
+  std::uint64_t ran_ = 0;
+  std::uint64_t errors_ = 0;
+  std::uint64_t owed_skips_ = 0;
+};
+
+}  // namespace
+
+Health health_of(const AttemptTable& table, const DegradedReasons& degraded) {
+  return HealthBuilder{table, degraded}.build();
+}
+
+}  // namespace pairqual::diagnosis

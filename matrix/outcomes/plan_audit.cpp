@@ -1,0 +1,83 @@
+#include "matrix/outcomes/plan_audit.hpp"
+
+#include <algorithm>
+
+#include "base/sorted.hpp"
+
+namespace pairqual::diagnosis {
+
+PlanAudit::PlanAudit(const AttemptTable& table) : devices_{table.devices()}, cases_{table.cases()} {
+  for (const StoredRun& run : table.runs()) {
+    std::vector<Slot> filled = filled_slots(run);
+    find_gaps(run.record.plan, filled);
+    find_load_gaps(run.record.plan, filled);
+    const bool skipped = std::ranges::count(run.attempts, Outcome::skip, &Attempt::outcome) > 0;
+    filled_.push_back(skipped ? std::move(filled) : std::vector<Slot>{});
+  }
+  sort_unique(unfinished_);
+}
+
+bool PlanAudit::is_owed(const Row& skip) const {
+  return skip.attempt->purpose == Purpose::planned &&
+         !std::ranges::binary_search(filled_[skip.run],
+                                     Slot{skip.pair, skip.workload, skip.attempt->repetition});
+}
+
+std::vector<PlanAudit::Slot> PlanAudit::filled_slots(const StoredRun& run) const {
+  std::vector<Slot> slots;
+  if (!run.record.plan.has_cases()) return slots;
+  const Interned check{device_check_case};
+  slots.reserve(run.attempts.size());
+  for (const Attempt& attempt : run.attempts) {
+    const bool ended = attempt.outcome != Outcome::skip && attempt.outcome != Outcome::error;
+    if (!ended || attempt.purpose != Purpose::planned || attempt.case_name == check) continue;
+    const auto initiator = devices_.find(attempt.initiator);
+    const auto target = devices_.find(attempt.target);
+    const auto workload = cases_.find(attempt.case_name);
+    if (!initiator || !target || !workload) continue;
+    slots.push_back({{*initiator, *target}, *workload, attempt.repetition});
+    // Under load the reverse is in another round, whose data goes the other way.
+    if (!attempt.directed && !attempt.load_round)
+      slots.push_back({{*target, *initiator}, *workload, attempt.repetition});
+  }
+  sort_unique(slots);
+  return slots;
+}
+
+void PlanAudit::find_gaps(const Plan& plan, const std::vector<Slot>& filled) {
+  std::vector<DeviceIndex> devices;
+  for (const std::string& name : plan.devices) devices.push_back(devices_.at(name));
+  std::vector<CaseIndex> cases;
+  for (const std::string& name : plan.cases) cases.push_back(cases_.at(name));
+  for (const Pair planned : plan.pairs.list()) {
+    if (std::max(planned.initiator, planned.target) >= devices.size()) {
+      ++open_slots_;
+      continue;
+    }
+    const Pair pair{devices[planned.initiator], devices[planned.target]};
+    const auto own = with_key(filled, &Slot::pair, pair);
+    for (const CaseIndex workload : cases) note_gaps({pair, workload, plan.repeat}, own);
+  }
+}
+
+void PlanAudit::find_load_gaps(const Plan& plan, const std::vector<Slot>& filled) {
+  for (const LoadRound& round : plan.load) {
+    for (const NamedPair& pair : round.pairs) {
+      note_gaps({{devices_.at(pair.initiator), devices_.at(pair.target)},
+                 cases_.at(round.case_name),
+                 plan.repeat},
+                filled);
+    }
+  }
+}
+
+void PlanAudit::note_gaps(Slot end, std::span<const Slot> filled) {
+  const std::uint64_t open =
+      end.repetition - (std::ranges::lower_bound(filled, end) -
+                        std::ranges::lower_bound(filled, Slot{end.pair, end.workload, 0}));
+  if (open > 0 && (unfinished_.empty() || unfinished_.back() != end.pair))
+    unfinished_.push_back(end.pair);
+  open_slots_ += open;
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,139 @@
+#include "matrix/plan/device_lists.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+using Devices = std::span<const DeviceName>;
+
+[[noreturn]] void refuse(const std::string& problem, Devices available) {
+  std::vector<std::string> valid;
+  for (const DeviceName& device : available) valid.push_back(device.full());
+  throw InputError(fmt::format("{}; valid: {}", problem, short_list(valid, 64)));
+}
+
+bool has_wildcard(std::string_view text) {
+  return text.find_first_of("*?[") != std::string_view::npos;
+}
+
+bool is_on(const DeviceName& device, const std::string& host) {
+  return host.empty() || device.host == host || glob_matches(host, device.host);
+}
+
+void add_number(std::uint64_t number, const DeviceName& term, Devices available,
+                std::vector<DeviceIndex>& into) {
+  std::map<std::string, std::vector<std::string>> by_host;
+  for (DeviceIndex index = 0; index < available.size(); ++index) {
+    const DeviceName& device = available[index];
+    if (!is_on(device, term.host)) continue;
+    std::vector<std::string>& matches = by_host[device.host];
+    if (device.number() != number || device.port != term.port) continue;
+    matches.push_back(device.on_host());
+    into.push_back(index);
+  }
+  for (const auto& [host, matches] : by_host) {
+    if (matches.empty())
+      refuse(fmt::format("no device on {} has the number {}", host, number), available);
+    if (matches.size() > 1) {
+      throw InputError(fmt::format("the number {} fits several devices on {}: {}; name one", number,
+                                   host, join(matches, ", ")));
+    }
+  }
+}
+
+std::vector<DeviceIndex> matches_of(const std::string& text, Devices available) {
+  const DeviceName term = DeviceName::parse(text);
+  std::vector<DeviceIndex> matches;
+  const std::size_t dash = term.device.find('-');
+  const auto first = to_number(term.device.substr(0, dash));
+  const auto last = dash == std::string::npos ? first : to_number(term.device.substr(dash + 1));
+  if (first && last) {
+    // Each number must match, so a huge range is refused within a few steps.
+    for (std::uint64_t number = *first; number <= *last; ++number) {
+      add_number(number, term, available, matches);
+      if (matches.empty()) break;
+    }
+  } else {
+    const bool any_port = has_wildcard(term.device) && text.find(':') == std::string::npos;
+    for (DeviceIndex index = 0; index < available.size(); ++index) {
+      const DeviceName& device = available[index];
+      // A label may itself hold what a pattern treats specially.
+      const bool fits = device.device == term.device || glob_matches(term.device, device.device);
+      if (is_on(device, term.host) && fits && (any_port || device.port == term.port)) {
+        matches.push_back(index);
+      }
+    }
+  }
+  if (matches.empty()) refuse(fmt::format("unknown device '{}'", text), available);
+  return matches;
+}
+
+}  // namespace
+
+std::vector<Selected> select_devices(std::string_view list, Devices available) {
+  list = trim(list);
+  std::vector<bool> chosen(available.size(), list.empty() || list.front() == '^');
+  std::vector<bool> by_name(available.size());
+  bool excluding = false;
+  for (const std::string& part : split(list, ',')) {
+    std::string term{trim(part)};
+    if (term.starts_with('^')) {
+      excluding = true;
+      term.erase(0, 1);
+    }
+    for (const DeviceIndex index : matches_of(term, available)) {
+      chosen[index] = !excluding;
+      by_name[index] = by_name[index] || !has_wildcard(term);
+    }
+  }
+  std::vector<Selected> selected;
+  for (DeviceIndex index = 0; index < available.size(); ++index) {
+    if (chosen[index]) selected.push_back({index, by_name[index]});
+  }
+  return selected;
+}
+
+bool leaves_out_host(std::string_view list, const std::string& host) {
+  list = trim(list);
+  bool wanted = list.empty() || list.front() == '^';
+  bool excluding = false;
+  for (const std::string& part : split(list, ',')) {
+    const std::string_view text = trim(part);
+    excluding = excluding || text.starts_with('^');
+    const DeviceName term = DeviceName::parse(text.substr(text.starts_with('^') ? 1 : 0));
+    if (is_on({.host = host}, term.host) && (!excluding || term.device == "*")) wanted = !excluding;
+  }
+  return !wanted;
+}
+
+DeviceLists::DeviceLists(Devices chosen, Devices all_ports)
+    : chosen_{chosen.size()}, known_{chosen.begin(), chosen.end()} {
+  const std::set<DeviceName> taken{chosen.begin(), chosen.end()};
+  for (const DeviceName& port : all_ports) {
+    if (!taken.contains(port)) known_.push_back(port);
+  }
+}
+
+std::vector<DeviceIndex> DeviceLists::indexes(std::string_view list) const {
+  std::vector<DeviceIndex> found;
+  for (const Selected& selected : select_devices(list, known_)) {
+    if (selected.device < chosen_) found.push_back(selected.device);
+  }
+  return found;
+}
+
+std::vector<bool> DeviceLists::mask(std::string_view list) const {
+  std::vector<bool> listed(chosen_);
+  for (const DeviceIndex index : indexes(list)) listed[index] = true;
+  return listed;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,42 @@
+// Device lists as users type them: mlx5_0,mlx5_1:2  5,6  0,2-4  node1/mlx5_0  mlx5_*  ^mlx5_3
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "matrix/records/pair_set.hpp"
+#include "matrix/topology/device_name.hpp"
+
+namespace pairqual {
+
+struct Selected {
+  DeviceIndex device = 0;  // within `available`
+  bool by_name = false;    // named or numbered, and not only matched by a wildcard
+
+  bool operator==(const Selected&) const = default;
+};
+
+// In the order of `available`. An empty list selects all. A `^` excludes its term and those after
+// it, from what came before or else from all. A bare number is the device whose name ends in it,
+// never a position: positions shift when a card drops off the bus. Throws InputError, listing the
+// valid devices, for a term that matches nothing or a number that matches several on a host.
+std::vector<Selected> select_devices(std::string_view list, std::span<const DeviceName> available);
+
+// Whether the list has no place for a device of that host, whatever devices the host may have.
+bool leaves_out_host(std::string_view list, const std::string& host);
+
+// Reads lists against a run's chosen devices. A list may also name ports that were not chosen, as a
+// host's card groups or a reproducing command do; those are passed over.
+class DeviceLists {
+ public:
+  DeviceLists(std::span<const DeviceName> chosen, std::span<const DeviceName> all_ports);
+
+  [[nodiscard]] std::vector<DeviceIndex> indexes(std::string_view list) const;
+  [[nodiscard]] std::vector<bool> mask(std::string_view list) const;
+
+ private:
+  std::size_t chosen_;
+  std::vector<DeviceName> known_;  // the chosen ones first
+};
+
+}  // namespace pairqual

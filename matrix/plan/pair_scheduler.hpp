@@ -1,0 +1,49 @@
+// Hands out pairs so that no device is in two at once, and none waits for a slow pair of others.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "matrix/records/pair_set.hpp"
+
+namespace pairqual {
+
+class PairScheduler {
+ public:
+  using Admits = std::function<bool(Pair)>;
+
+  // With an `order`, which must outlive this, the first pair in it that is free is taken.
+  explicit PairScheduler(const PairSet& pairs, std::span<const Pair> order = {});
+
+  // They must not be waiting already.
+  void add(std::span<const Pair> pairs);
+  // What is added from now on is taken as it fits best. None may be waiting.
+  void forget_order() { order_ = {}; }
+  // A waiting pair whose devices are both free. They are busy until it is given back. A pair that
+  // `admits` refuses is dropped.
+  std::optional<Pair> take(const Admits& admits = {});
+  void give_back(Pair pair);
+  // Drops the device's waiting pairs.
+  void withdraw(DeviceIndex device);
+
+  [[nodiscard]] std::size_t waiting() const { return waiting_count_; }
+
+ private:
+  std::optional<Pair> first_in_order(const Admits& admits);
+  std::optional<Pair> best_fit(const Admits& admits);
+  bool can_run(Pair pair, const Admits& admits);
+  void remove(Pair pair);
+  void set_free(DeviceIndex device);
+
+  PairSet waiting_;
+  std::size_t waiting_count_ = 0;
+  std::span<const Pair> order_;
+  std::span<const Pair> rest_of_order_;
+  std::vector<bool> busy_;
+  std::vector<std::size_t> left_;   // waiting pairs of each device
+  std::vector<DeviceIndex> idle_;   // free, and with no waiting pair among themselves
+  std::vector<DeviceIndex> fresh_;  // free, and not yet compared with the idle ones
+};
+
+}  // namespace pairqual

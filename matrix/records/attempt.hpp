@@ -1,0 +1,158 @@
+// One case on one pair, once: a line of attempts.jsonl. All health is computed from these.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/boxed.hpp"
+#include "base/end.hpp"
+#include "base/interned.hpp"
+#include "base/units.hpp"
+#include "matrix/records/attempt_id.hpp"
+
+namespace pairqual {
+
+enum class Purpose : std::uint8_t { planned, retest, control };
+constexpr auto names_of(Purpose) {
+  return names("planned", "retest", "control");
+}
+
+// `error` is the environment's fault (limits, addressing) and says nothing about the pair.
+enum class Outcome : std::uint8_t { pass, fail, skip, not_applicable, error };
+constexpr auto names_of(Outcome) {
+  return names("pass", "fail", "skip", "not-applicable", "error");
+}
+
+enum class FaultKind : std::uint8_t {
+  stall,
+  completion_error,
+  data_mismatch,
+  connect,
+  hang,
+  crash,
+  teardown,
+  slow,
+  command,
+  device_error,  // a local call was refused, such as creating a queue or posting to it
+  isolation,     // a key of another domain was accepted
+};
+constexpr auto names_of(FaultKind) {
+  return names("stall", "completion-error", "data-mismatch", "connect", "hang", "crash", "teardown",
+               "slow", "command", "device-error", "isolation");
+}
+
+// The reasons that pairqual acts on. An attempt's `reason` is only for people.
+enum class ReasonCode : std::uint8_t {
+  known_cause,  // the screen skipped it. That says nothing of its pair, which may still be a
+                // control
+  time_limit,   // it was still running when --time-limit came
+  port_down,    // the port at `failed_end` was not active
+};
+constexpr auto names_of(ReasonCode) {
+  return names("known-cause", "time-limit", "port-down");
+}
+
+// The case name of an attempt that concerns one device and no pair: a requested port that is down,
+// or a device that cannot be opened. Its initiator and target are both that device.
+inline constexpr std::string_view device_check_case = "device.check";
+
+struct Latency {
+  double p50_us = 0;
+  double p99_us = 0;
+  double max_us = 0;
+
+  void fields(auto& field) {
+    field("p50_us", p50_us);
+    field("p99_us", p99_us);
+    field("max_us", max_us);
+  }
+};
+
+// What one queue pair of an attempt did.
+struct QueueResult {
+  std::uint32_t qpn = 0;
+  std::uint64_t posted = 0;
+  std::uint64_t completed = 0;     // without error
+  std::optional<Seconds> seconds;  // until its last completion; absent if it did not finish
+
+  void fields(auto& field) {
+    field("qpn", qpn);
+    field("posted", posted);
+    field("completed", completed);
+    field("seconds", seconds);
+  }
+};
+
+// A large run holds a million of these, so they are small, and most own no other memory.
+struct Attempt {
+  AttemptId id;
+  std::optional<Timestamp> time;  // its start; imported results may have none
+  std::uint32_t inventory = 0;    // index into the run's inventories
+  Interned case_name;
+  Interned op;  // put, get, send, atomic or mixed; empty where unknown
+  std::uint64_t bytes = 0;
+  Interned initiator;
+  Interned target;
+  bool directed = true;  // false: both ends send, or the direction is unknown
+  Purpose purpose = Purpose::planned;
+  std::uint32_t repetition = 0;  // which repetition of the plan, from 0
+  Outcome outcome = Outcome::skip;
+  Seconds seconds{};
+  std::uint64_t bytes_verified = 0;
+  bool synthetic = false;
+  bool alone = false;  // nothing else ran at the same time
+  std::optional<FaultKind> fault;
+  std::optional<ReasonCode> reason_code;
+  std::optional<End> failed_end;  // set only if the fault is local to that end, as a crash is
+
+  std::optional<std::uint64_t> request_bytes;  // the largest single request, after ports' limits
+  std::optional<double> gbps;
+  Boxed<Latency> latency;
+  std::optional<std::uint64_t> retransmissions;   // both ports' loss and retry counters, summed
+  UsuallyEmpty<std::vector<End>> link_flaps;      // the ends whose link went down meanwhile
+  UsuallyEmpty<std::vector<QueueResult>> queues;  // only for cases that report per queue pair
+  UsuallyEmpty<std::map<std::string, std::uint64_t>> leaked;  // qp, cq, mr, where they are counted
+  std::optional<std::uint32_t> load_round;  // those with the same number sent all at once
+
+  Interned reason;    // unless it passed
+  Interned remedy;    // for an `error`
+  Interned evidence;  // relative to the run directory
+
+  void fields(auto& field) {
+    field.required("id", id);
+    field("time", time);
+    field("inventory", inventory);
+    field.required("case", case_name);
+    field("op", op);
+    field("bytes", bytes);
+    field.required("initiator", initiator);
+    field.required("target", target);
+    field("directed", directed);
+    field("purpose", purpose);
+    field("round", repetition);
+    field.required("outcome", outcome);
+    field("seconds", seconds);
+    field("bytes_verified", bytes_verified);
+    field("synthetic", synthetic);
+    field("request_bytes", request_bytes);
+    field("gbps", gbps);
+    field("latency", latency);
+    field("retransmissions", retransmissions);
+    field.unless_empty("link_flaps", link_flaps);
+    field.unless_empty("queues", queues);
+    field.unless_empty("leaked", leaked);
+    field("alone", alone);
+    field("load_round", load_round);
+    field.unless_empty("reason", reason);
+    field("reason_code", reason_code);
+    field.unless_empty("remedy", remedy);
+    field("fault", fault);
+    field("failed_end", failed_end);
+    field.unless_empty("evidence", evidence);
+  }
+};
+
+}  // namespace pairqual

@@ -1,0 +1,252 @@
+// faults/*.json: all that both ends knew at an attempt's first fault, and what came after it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "matrix/records/queue_evidence.hpp"
+#include "matrix/records/run_record.hpp"
+
+namespace pairqual {
+
+// What an end was doing.
+enum class Phase : std::uint8_t {
+  open,
+  register_memory,
+  create,
+  connect,
+  post,
+  poll,
+  verify,
+  capture,
+  destroy,
+};
+constexpr auto names_of(Phase) {
+  return names("open", "register", "create", "connect", "post", "poll", "verify", "capture",
+               "destroy");
+}
+
+enum class MismatchKind : std::uint8_t { untouched, stale, misplaced, flipped, overrun, corrupt };
+constexpr auto names_of(MismatchKind) {
+  return names("untouched", "stale", "misplaced", "flipped", "overrun", "corrupt");
+}
+
+struct Mismatch {
+  MismatchKind kind = MismatchKind::corrupt;
+  std::int64_t first_offset_bytes = 0;  // from the destination's start; negative in the front guard
+  std::uint64_t wrong_bytes = 0;
+  std::string expected_hex;  // up to 16 bytes from the first offset
+  std::string actual_hex;
+  std::optional<std::int64_t> belongs_at_offset_bytes;  // for misplaced data
+
+  void fields(auto& field) {
+    field("kind", kind);
+    field("first_offset_bytes", first_offset_bytes);
+    field("wrong_bytes", wrong_bytes);
+    field("expected_hex", expected_hex);
+    field("actual_hex", actual_hex);
+    field("belongs_at_offset_bytes", belongs_at_offset_bytes);
+  }
+};
+
+struct Fault {
+  FaultKind kind = FaultKind::stall;
+  Phase phase = Phase::open;
+  Timestamp time;
+  End end = End::initiator;  // where it was observed, which need not be where its cause lies
+  std::string summary;
+  std::string call;  // the call that failed, hung or crashed
+  std::optional<std::uint32_t> step;
+  std::optional<Seconds> seconds_without_progress;
+  std::optional<CompletionEvidence> completion;
+  std::optional<Mismatch> mismatch;
+
+  void fields(auto& field) {
+    field.required("kind", kind);
+    field("phase", phase);
+    field("time", time);
+    field("end", end);
+    field("summary", summary);
+    field.unless_empty("call", call);
+    field("step", step);
+    field("seconds_without_progress", seconds_without_progress);
+    field("completion", completion);
+    field("mismatch", mismatch);
+  }
+};
+
+enum class CounterClass : std::uint8_t { failure, retry, information, unclassified };
+constexpr auto names_of(CounterClass) {
+  return names("failure", "retry", "information", "unclassified");
+}
+
+struct CounterChange {
+  std::string name;
+  CounterClass meaning = CounterClass::unclassified;
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+
+  void fields(auto& field) {
+    field("name", name);
+    field("class", meaning);
+    field("before", before);
+    field("after", after);
+  }
+};
+
+struct AsyncEvent {
+  Timestamp time;  // when it was read
+  std::string event;
+  std::optional<std::uint32_t> qpn;
+
+  void fields(auto& field) {
+    field("time", time);
+    field("event", event);
+    field("qpn", qpn);
+  }
+};
+
+// What --on-fault's command did at one end.
+struct CollectorEvidence {
+  std::string result;  // "exit 0", "ended at its deadline of 30.0 s"
+  std::string output;
+  std::uint64_t output_omitted_bytes = 0;
+
+  void fields(auto& field) {
+    field("result", result);
+    field("output", output);
+    field("output_omitted_bytes", output_omitted_bytes);
+  }
+};
+
+struct EndEvidence {
+  std::string device;
+  std::optional<Timestamp> time;      // of the capture; absent if this end was never heard from
+  std::vector<QueueEvidence> queues;  // faulty ones first
+  std::uint64_t queues_omitted = 0;
+  std::vector<CounterChange> counters;  // those that changed during the attempt
+  std::vector<AsyncEvent> async_events;
+  std::uint64_t async_events_omitted = 0;
+  std::vector<std::string> kernel_log;
+  std::uint64_t kernel_log_omitted = 0;
+  std::optional<CollectorEvidence> collector;
+  std::map<std::string, std::string> unavailable;  // what could not be captured, and why
+
+  void fields(auto& field) {
+    field("device", device);
+    field("time", time);
+    field("queues", queues);
+    field("queues_omitted", queues_omitted);
+    field("counters", counters);
+    field("async_events", async_events);
+    field("async_events_omitted", async_events_omitted);
+    field("kernel_log", kernel_log);
+    field("kernel_log_omitted", kernel_log_omitted);
+    field("collector", collector);
+    field("unavailable", unavailable);
+  }
+};
+
+// `posted` is a transfer under way; `started` is any other step under way.
+enum class StepState : std::uint8_t { waiting, started, posted, completed, verified, failed };
+constexpr auto names_of(StepState) {
+  return names("waiting", "started", "posted", "completed", "verified", "failed");
+}
+
+struct StepEvidence {
+  std::uint32_t index = 0;
+  std::string action;
+  std::string end;  // initiator, target or both
+  std::uint32_t domain = 0;
+  std::uint64_t bytes = 0;
+  StepState state = StepState::waiting;
+  std::optional<std::uint64_t> landed_bytes;
+
+  void fields(auto& field) {
+    field("index", index);
+    field("action", action);
+    field("end", end);
+    field("domain", domain);
+    field("bytes", bytes);
+    field("state", state);
+    field("landed_bytes", landed_bytes);
+  }
+};
+
+// A resource whose release was not confirmed.
+struct LeftResource {
+  std::string kind;   // qp, cq, mr, pd or memory
+  std::string state;  // retained: its release was not tried or was refused. unknown: no answer came
+  std::uint32_t domain = 0;
+  std::string reason;
+
+  void fields(auto& field) {
+    field("kind", kind);
+    field("state", state);
+    field("domain", domain);
+    field("reason", reason);
+  }
+};
+
+struct Cleanup {
+  bool finished = false;      // false: the end hung, crashed or was interrupted first
+  std::uint64_t flushed = 0;  // requests flushed by the time the queues were destroyed
+  std::map<std::string, std::uint64_t> released;  // by kind
+  std::map<std::string, std::uint64_t> leaked;    // by kind: retained or unknown
+  std::vector<LeftResource> left;                 // the first of those
+
+  void fields(auto& field) {
+    field("finished", finished);
+    field("flushed", flushed);
+    field("released", released);
+    field("leaked", leaked);
+    field("left", left);
+  }
+};
+
+enum class DataLanded : std::uint8_t { none, partial, all, unknown };
+constexpr auto names_of(DataLanded) {
+  return names("none", "partial", "all", "unknown");
+}
+
+struct Evidence {
+  std::uint32_t format = current_format;
+  std::string attempt;
+  std::string case_name;
+  bool synthetic = false;
+  Timestamp started;
+  Fault first_fault;
+  // Of the transfer that the first fault concerns: how much of it is right at its destination.
+  DataLanded data_landed = DataLanded::unknown;
+  std::optional<std::uint64_t> landed_bytes;
+  std::optional<std::uint64_t> expected_bytes;
+  PerEnd<EndEvidence> ends;
+  std::map<std::string, std::string> queue_field_sources;  // field: record, query or ring
+  std::vector<StepEvidence> steps;
+  std::uint64_t steps_omitted = 0;
+  std::vector<Fault> consequences;
+  PerEnd<Cleanup> cleanup;
+
+  void fields(auto& field) {
+    field.required("format", format);
+    field("attempt", attempt);
+    field("case", case_name);
+    field("synthetic", synthetic);
+    field("started", started);
+    field.required("first_fault", first_fault);
+    field("data_landed", data_landed);
+    field("landed_bytes", landed_bytes);
+    field("expected_bytes", expected_bytes);
+    ends.fields(field);
+    field("queue_field_sources", queue_field_sources);
+    field("steps", steps);
+    field("steps_omitted", steps_omitted);
+    field("consequences", consequences);
+    field("cleanup", cleanup);
+  }
+};
+
+}  // namespace pairqual

@@ -1,0 +1,25 @@
+#include "matrix/records/finding.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace pairqual {
+
+std::vector<Observation> Finding::lines() const {
+  std::vector<Observation> all;
+  const auto add = [&all](const char* label, const std::string& text) {
+    if (!text.empty()) all.push_back({label, text});
+  };
+  add("first fault", first_fault);
+  for (const Candidate& candidate : candidates) add("candidate", candidate.summary);
+  all.insert(all.end(), observations.begin(), observations.end());
+  if (p_value) add("p-value", fmt::format("{:.3g} (Fisher's exact test, one-sided)", *p_value));
+  add("not ruled out", join(not_ruled_out, "; "));
+  add("next step", next_step);
+  add("reproduce", reproduce);
+  add("evidence", evidence);
+  return all;
+}
+
+}  // namespace pairqual

@@ -1,0 +1,163 @@
+// What each host and device was when a run started. A fact that could not be read is "unknown".
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.hpp"
+
+namespace pairqual {
+
+inline constexpr const char* unknown_fact = "unknown";
+
+struct RejectedGid {
+  std::uint32_t index = 0;
+  std::string gid;
+  std::string reason;
+
+  void fields(auto& field) {
+    field("index", index);
+    field("gid", gid);
+    field("reason", reason);
+  }
+};
+
+struct PcieLink {
+  double speed_gts = 0;
+  std::uint32_t width = 0;
+  double max_speed_gts = 0;
+  std::uint32_t max_width = 0;
+
+  void fields(auto& field) {
+    field("speed_gts", speed_gts);
+    field("width", width);
+    field("max_speed_gts", max_speed_gts);
+    field("max_width", max_width);
+  }
+};
+
+// What a PCIe link can carry, after its line code.
+double pcie_gbps(double speed_gts, std::uint32_t width);
+
+// One port of one device.
+struct DeviceInventory {
+  std::string name;  // host/device[:port]
+  std::string firmware = unknown_fact;
+  std::string board = unknown_fact;
+  std::string guid = unknown_fact;
+  std::string pci_address = unknown_fact;
+  std::string driver = unknown_fact;
+  std::string driver_version = unknown_fact;
+  std::string provider = unknown_fact;    // the user-space library that serves it
+  std::string link_layer = unknown_fact;  // Ethernet, InfiniBand, iWARP or sim
+  std::string port_state = unknown_fact;  // ACTIVE, DOWN, INIT...
+  std::optional<double> rate_gbps;
+  bool software = false;  // rxe, siw or sim: its nominal rate says nothing about its speed
+  std::optional<PcieLink> pcie;
+  std::optional<std::uint32_t> numa_node;
+  std::optional<std::uint32_t> mtu_bytes;
+  std::string netdev = unknown_fact;
+  std::string gid = unknown_fact;  // its first choice; a pair may agree on another
+  std::optional<std::uint32_t> gid_index;
+  std::string gid_type = unknown_fact;
+  std::string subnet = unknown_fact;  // of that GID: 192.0.2.0/24, or InfiniBand's subnet prefix
+  std::optional<std::uint32_t> lid;
+  std::vector<RejectedGid> rejected_gids;
+  std::string rail;         // from --topology; empty if it gives none
+  std::string leaf_switch;  // likewise
+
+  void fields(auto& field) {
+    field.required("name", name);
+    field("firmware", firmware);
+    field("board", board);
+    field("guid", guid);
+    field("pci_address", pci_address);
+    field("driver", driver);
+    field("driver_version", driver_version);
+    field("provider", provider);
+    field("link_layer", link_layer);
+    field("port_state", port_state);
+    field("rate_gbps", rate_gbps);
+    field("software", software);
+    field("pcie", pcie);
+    field("numa_node", numa_node);
+    field("mtu_bytes", mtu_bytes);
+    field("netdev", netdev);
+    field("gid", gid);
+    field("gid_index", gid_index);
+    field("gid_type", gid_type);
+    field("subnet", subnet);
+    field("lid", lid);
+    field("rejected_gids", rejected_gids);
+    field.unless_empty("rail", rail);
+    field.unless_empty("switch", leaf_switch);
+  }
+};
+
+struct HostInventory {
+  std::string name;
+  std::string kernel = unknown_fact;
+  std::string boot_id = unknown_fact;
+  std::string os = unknown_fact;
+  // By component: pairqual, pairqual_commit, rdma_core, mpi, and whatever else the host has.
+  std::map<std::string, std::string> versions;
+  std::string package_manager = unknown_fact;
+  std::map<std::string, std::string> packages;     // the installed RDMA and MPI ones
+  std::map<std::string, std::string> environment;  // an allow-list of variables
+  std::vector<DeviceInventory> devices;
+
+  void fields(auto& field) {
+    field.required("name", name);
+    field("kernel", kernel);
+    field("boot_id", boot_id);
+    field("os", os);
+    field("versions", versions);
+    field("package_manager", package_manager);
+    field("packages", packages);
+    field("environment", environment);
+    field("devices", devices);
+  }
+};
+
+// Fewer devices on a host than --expect-devices, or fewer hosts than --expect-hosts.
+struct MissingDevices {
+  std::string host;  // empty if it is hosts that are missing
+  std::uint64_t expected = 0;
+  std::uint64_t found = 0;
+  std::vector<std::string> missing;  // where like hosts or the topology show it
+
+  void fields(auto& field) {
+    field.unless_empty("host", host);
+    field("expected", expected);
+    field("found", found);
+    field("missing", missing);
+  }
+};
+
+struct Inventory {
+  std::optional<Timestamp> time;
+  std::vector<HostInventory> hosts;
+  std::vector<MissingDevices> missing_devices;
+
+  void fields(auto& field) {
+    field("time", time);
+    field("hosts", hosts);
+    field.unless_empty("shortfalls", missing_devices);
+  }
+};
+
+// One fact that differs between two inventories.
+struct InventoryChange {
+  std::string subject;  // a host or a device
+  std::string what;     // boot_id, kernel, firmware, rdma_core, package libibverbs1...
+  std::string before;
+  std::string after;
+};
+
+// The boot and version facts that differ, for the hosts and devices that both inventories hold.
+std::vector<InventoryChange> inventory_changes(const Inventory& before, const Inventory& after);
+
+}  // namespace pairqual

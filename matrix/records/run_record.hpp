@@ -1,0 +1,156 @@
+// A run as it is stored: run.json, and the attempts of its journal.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "matrix/records/attempt.hpp"
+#include "matrix/records/inventory.hpp"
+#include "matrix/records/pair_set.hpp"
+
+namespace pairqual {
+
+inline constexpr std::uint32_t current_format = 1;
+
+// A run that was killed stays `running`. Only a `complete` one can pass.
+enum class RunState : std::uint8_t { running, complete, incomplete };
+constexpr auto names_of(RunState) {
+  return names("running", "complete", "incomplete");
+}
+
+// A selected device that takes no part. Its pairs stay in the plan, untested.
+struct UntestedDevice {
+  std::string device;
+  std::string reason;
+
+  void fields(auto& field) {
+    field("device", device);
+    field("reason", reason);
+  }
+};
+
+// A rank that stopped answering in mid-run.
+struct LostRank {
+  std::uint32_t rank = 0;
+  std::string host;
+  Timestamp time;  // when it was noticed
+
+  void fields(auto& field) {
+    field("rank", rank);
+    field("host", host);
+    field("time", time);
+  }
+};
+
+struct NamedPair {
+  std::string initiator;
+  std::string target;
+
+  void fields(auto& field) {
+    field.required("initiator", initiator);
+    field.required("target", target);
+  }
+};
+
+// Pairs that send all at once. A pair is in at most one round of a case.
+struct LoadRound {
+  std::string case_name;
+  std::vector<NamedPair> pairs;
+
+  void fields(auto& field) {
+    field.required("case", case_name);
+    field.required("pairs", pairs);
+  }
+};
+
+// Every case on every pair, and every load round, `repeat` times. An imported run has an empty
+// plan.
+struct Plan {
+  std::vector<std::string> devices;
+  PairSet pairs;
+  std::vector<std::string> cases;  // cheapest first
+  std::uint32_t repeat = 1;
+  std::vector<LoadRound> load;  // their cases are not among `cases`
+
+  [[nodiscard]] bool has_cases() const { return !cases.empty() || !load.empty(); }
+
+  void fields(auto& field) {
+    field("devices", devices);
+    field("pairs", pairs);
+    field("cases", cases);
+    field("repeat", repeat);
+    field.unless_empty("load", load);
+  }
+};
+
+// When a pair that passes counts as degraded.
+struct DegradationLimits {
+  double of_median = 0.7;  // fraction of the median of like pairs
+  double of_link = 0.7;    // fraction of what its ports and PCIe links allow
+
+  void fields(auto& field) {
+    field("of_median", of_median);
+    field("of_link", of_link);
+  }
+};
+
+struct RunRecord {
+  std::uint32_t format = current_format;
+  std::string id;
+  std::vector<std::string> command;  // as typed, from the program's name on
+  RunState state = RunState::running;
+  std::string state_reason;  // why it is incomplete
+  std::optional<Timestamp> started;
+  std::optional<Timestamp> ended;
+  std::string tested;  // "verbs, host memory"
+  bool synthetic = false;
+  bool strict = false;  // a degraded pair fails the run
+  DegradationLimits degradation;
+  std::uint64_t seed = 0;
+  bool reason_codes = false;  // every attempt that needs one was stored with its `reason_code`
+  std::map<std::string, std::string> labels;
+  std::map<std::string, std::string> settings;  // effective flag values, by name without dashes
+  // The flags that a command must repeat to meet the same conditions, as separate words.
+  std::vector<std::string> reproduce_flags;
+  Plan plan;
+  std::vector<UntestedDevice> untested_devices;
+  std::vector<LostRank> lost_ranks;  // since the last start or resume
+  std::vector<std::string> warnings;
+  std::vector<Inventory> inventories;  // one for each start or resume
+
+  void fields(auto& field) {
+    field.required("format", format);
+    field.required("id", id);
+    field("command", command);
+    field.required("state", state);
+    field.unless_empty("state_reason", state_reason);
+    field("started", started);
+    field("ended", ended);
+    field("tested", tested);
+    field("synthetic", synthetic);
+    field("strict", strict);
+    field("degradation", degradation);
+    field("seed", seed);
+    field("reason_codes", reason_codes);
+    field("labels", labels);
+    field("settings", settings);
+    field("reproduce_flags", reproduce_flags);
+    field.required("plan", plan);
+    field("untested_devices", untested_devices);
+    field.unless_empty("lost_ranks", lost_ranks);
+    field("warnings", warnings);
+    field("inventories", inventories);
+  }
+};
+
+struct StoredRun {
+  std::string path;  // of its directory, as the user would type it
+  RunRecord record;
+  std::vector<Attempt> attempts;
+  std::vector<std::string> notes;  // what reading it had to pass over, such as a torn last line
+  bool damaged = false;            // attempts may be lost, so it cannot pass
+};
+
+}  // namespace pairqual

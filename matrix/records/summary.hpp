@@ -1,0 +1,155 @@
+// What the attempts of one run or many mean. Every report format is rendered from this.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "matrix/records/finding.hpp"
+#include "matrix/records/history.hpp"
+#include "matrix/records/placement.hpp"
+#include "matrix/records/run_record.hpp"
+
+namespace pairqual {
+
+enum class Verdict : std::uint8_t { pass, fail, incomplete };
+constexpr auto names_of(Verdict) {
+  return names("pass", "fail", "incomplete");
+}
+
+constexpr ExitCode exit_code_of(Verdict verdict) {
+  if (verdict == Verdict::pass) return ExitCode::pass;
+  return verdict == Verdict::fail ? ExitCode::fail : ExitCode::incomplete;
+}
+
+// Worst first.
+enum class Status : std::uint8_t { fail, flaky, incomplete, degraded, pass, untested };
+constexpr auto names_of(Status) {
+  return names("fail", "flaky", "incomplete", "degraded", "pass", "untested");
+}
+
+struct CaseHealth {
+  Interned case_name;
+  Status status = Status::untested;
+  std::uint32_t passed = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t skipped = 0;
+  std::uint32_t errors = 0;
+  std::uint32_t not_applicable = 0;
+  std::optional<double> gbps;        // median
+  std::optional<double> latency_us;  // median of the attempts' medians
+
+  void fields(auto& field) {
+    field("case", case_name);
+    field("status", status);
+    field("passed", passed);
+    field("failed", failed);
+    field("skipped", skipped);
+    field("errors", errors);
+    field("not_applicable", not_applicable);
+    field("gbps", gbps);
+    field("latency_us", latency_us);
+  }
+};
+
+// Counts hold attempts of every purpose. The devices of an undirected row are in natural order.
+struct PairHealth {
+  Interned initiator;
+  Interned target;
+  bool directed = true;
+  Status status = Status::untested;
+  std::uint32_t passed = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t skipped = 0;
+  std::uint32_t errors = 0;
+  std::vector<CaseHealth> cases;  // those with an attempt, in the order of Summary::cases
+  UsuallyEmpty<std::vector<std::string>> degraded;  // why, with the figures; empty unless it is
+
+  void fields(auto& field) {
+    field("initiator", initiator);
+    field("target", target);
+    field("directed", directed);
+    field("status", status);
+    field("passed", passed);
+    field("failed", failed);
+    field("skipped", skipped);
+    field("errors", errors);
+    field("cases", cases);
+    field.unless_empty("degraded", degraded);
+  }
+};
+
+// How much of the matrix was tried, in directed pairs.
+struct Coverage {
+  std::uint64_t possible_pairs = 0;  // between distinct devices
+  std::uint64_t tested_pairs = 0;    // of those, with a pass or a failure, undirected ones too
+  std::uint64_t untested_pairs = 0;  // planned, and listed in `pairs` as untested
+
+  void fields(auto& field) {
+    field("possible_pairs", possible_pairs);
+    field("tested_pairs", tested_pairs);
+    field("untested_pairs", untested_pairs);
+  }
+};
+
+// What the pairs of one load round moved while all of them were sending.
+struct RoundFigures {
+  std::string run;  // its id
+  std::string case_name;
+  std::uint32_t load_round = 0;
+  std::uint64_t pairs = 0;  // those that passed
+  double aggregate_gbps = 0;
+  double median_gbps = 0;
+  double slowest_gbps = 0;
+
+  void fields(auto& field) {
+    field("run", run);
+    field("case", case_name);
+    field("load_round", load_round);
+    field("pairs", pairs);
+    field("aggregate_gbps", aggregate_gbps);
+    field("median_gbps", median_gbps);
+    field("slowest_gbps", slowest_gbps);
+  }
+};
+
+struct Summary {
+  std::uint32_t format = current_format;
+  Verdict verdict = Verdict::incomplete;
+  std::vector<std::string> incomplete_reasons;  // what did not run, whatever the verdict
+  bool synthetic = false;
+  std::string tested;
+  std::vector<std::string> devices;  // in natural order
+  std::vector<Placement> topology;   // the same devices as they are cabled, if that is known
+  std::vector<std::string> cases;    // as planned, then as first met
+  std::vector<PairHealth> pairs;     // by initiator, then by target; directed before undirected
+  Coverage coverage;
+  std::vector<RoundFigures> load;
+  std::vector<Finding> findings;  // worst first
+  std::vector<UntestedDevice> untested_devices;
+  std::vector<std::string> notes;
+  std::optional<History> history;
+
+  void fields(auto& field) {
+    field("format", format);
+    field("verdict", verdict);
+    field("incomplete_reasons", incomplete_reasons);
+    field("synthetic", synthetic);
+    field("tested", tested);
+    field("devices", devices);
+    field.unless_empty("topology", topology);
+    field("cases", cases);
+    field("pairs", pairs);
+    field("coverage", coverage);
+    field.unless_empty("load", load);
+    field("findings", findings);
+    field("untested_devices", untested_devices);
+    field("notes", notes);
+    field("history", history);
+  }
+};
+
+}  // namespace pairqual

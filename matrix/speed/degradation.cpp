@@ -1,0 +1,250 @@
+#include "matrix/speed/degradation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "matrix/speed/degradation_rules.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+// Retests run one at a time, so a large cluster has only its slowest results confirmed.
+constexpr std::size_t max_retested_in_a_role = 16;
+constexpr std::size_t max_retested = 512;
+// Smaller requests are limited by the message rate, not by the link.
+constexpr std::uint64_t smallest_request_to_fill_a_link = 16_KiB;
+
+// The lower of two limits, where 0 is unknown.
+double tighter(double left, double right) {
+  return left > 0 && right > 0 ? std::min(left, right) : std::max(left, right);
+}
+
+double allowed_gbps(const AttemptTable& table, const Row& row) {
+  const std::uint64_t request = row.attempt->request_bytes.value_or(UINT64_MAX);
+  if (is_loopback(row.pair) || request < smallest_request_to_fill_a_link) return 0;
+  double allowed = 0;
+  for (const End end : both_ends) {
+    const DeviceInventory* facts = table.inventory(row, end);
+    if (facts == nullptr) continue;
+    if (facts->software) return 0;
+    allowed = tighter(allowed, facts->rate_gbps.value_or(0));
+    if (facts->pcie)
+      allowed = tighter(allowed, pcie_gbps(facts->pcie->speed_gts, facts->pcie->width));
+  }
+  return allowed;
+}
+
+// Series are alike if all of this is equal. PCIe counts as built, not as trained, so that a card
+// in too narrow a slot is compared with its sisters.
+struct Likeness {
+  std::uint32_t run = 0;
+  CaseIndex workload = 0;
+  bool loopback = false;
+  bool within_host = false;
+  bool software = false;
+  double rated_gbps = 0;
+
+  auto operator<=>(const Likeness&) const = default;
+};
+
+Likeness likeness_of(const AttemptTable& table, const Row& row) {
+  Likeness likeness{row.run, row.workload, is_loopback(row.pair),
+                    table.host_of(row.pair.initiator) == table.host_of(row.pair.target)};
+  for (const End end : both_ends) {
+    const DeviceInventory* facts = table.inventory(row, end);
+    if (facts == nullptr) continue;
+    likeness.software = likeness.software || facts->software;
+    likeness.rated_gbps = tighter(likeness.rated_gbps, facts->rate_gbps.value_or(0));
+    if (!facts->pcie) continue;
+    likeness.rated_gbps =
+        tighter(likeness.rated_gbps, pcie_gbps(facts->pcie->max_speed_gts, facts->pcie->max_width));
+  }
+  if (likeness.software) likeness.rated_gbps = 0;
+  return likeness;
+}
+
+bool has_figure(const Row& row) {
+  const Attempt& attempt = *row.attempt;
+  return attempt.outcome == Outcome::pass &&
+         (attempt.gbps || attempt.latency || attempt.retransmissions || !attempt.queues.empty());
+}
+
+// Leaves out a case that also failed there in that run: the failure says more.
+std::vector<Series> measured_series(const AttemptTable& table) {
+  const auto failed = [](const Row& row) { return row.attempt->outcome == Outcome::fail; };
+  std::vector<Series> all;
+  all.reserve(table.cells().size());
+  for (const Cell& cell : table.cells()) {
+    if (table.is_load_case(cell.workload)) continue;
+    for (auto first = cell.rows.begin(); first != cell.rows.end();) {
+      const auto end = std::ranges::upper_bound(first, cell.rows.end(), first->run, {}, &Row::run);
+      const std::span<const Row> rows{first, end};
+      if (std::ranges::any_of(rows, has_figure) && std::ranges::none_of(rows, failed)) {
+        all.push_back({&cell, rows});
+      }
+      first = end;
+    }
+  }
+  return all;
+}
+
+void judge(const AttemptTable& table, std::vector<Series>& all) {
+  struct Like {
+    std::vector<Series*> series;
+    std::vector<double> allowed_gbps;
+  };
+  std::map<Likeness, Like> groups;
+  for (Series& series : all) {
+    const Row& row = *std::ranges::find_if(series.rows, has_figure);
+    Like& like = groups[likeness_of(table, row)];
+    like.series.push_back(&series);
+    like.allowed_gbps.push_back(allowed_gbps(table, row));
+  }
+  for (const auto& [likeness, like] : groups) {
+    judge_like_series(like.series, like.allowed_gbps,
+                      table.runs()[likeness.run].record.degradation);
+  }
+}
+
+bool is_timed(const Series& series) {
+  return series.rows.front().attempt->gbps.has_value();
+}
+
+// Loss shows in every heavy case, and one of them for each way of the data is enough to confirm it.
+std::pair<Link, bool> data_path(const Series& series) {
+  return {series.cell->link, series.rows.front().attempt->op == "get"};
+}
+
+// The unconfirmed series that are worth a retest, the worst first.
+std::vector<const Series*> series_to_retest(const std::vector<Series>& all) {
+  // What is under way goes on, and a timed case costs the least.
+  std::vector<std::tuple<bool, bool, double, const Series*>> unconfirmed_series;
+  bool any_only_lossy = false;
+  for (const Series& series : all) {
+    if (series.reading != Reading::unconfirmed) continue;
+    unconfirmed_series.emplace_back(series.follow_ups() == 0, !is_timed(series), series.of_limit,
+                                    &series);
+    any_only_lossy = any_only_lossy || series.only_lossy;
+  }
+  std::ranges::sort(unconfirmed_series);
+  std::set<std::pair<Link, bool>> covered;
+  for (const Series& series : all) {
+    const bool slow = series.reading == Reading::unconfirmed && !series.only_lossy;
+    if (any_only_lossy && (slow || series.reading == Reading::degraded)) {
+      covered.insert(data_path(series));
+    }
+  }
+  std::vector<const Series*> chosen;
+  for (const auto& unconfirmed : unconfirmed_series) {
+    const Series* series = std::get<const Series*>(unconfirmed);
+    if (!series->only_lossy || covered.insert(data_path(*series)).second) chosen.push_back(series);
+  }
+  return chosen;
+}
+
+// Counts the series that have been retested, in all and by device, role and case.
+class RetestBudget {
+ public:
+  explicit RetestBudget(const std::vector<Series>& all) {
+    for (const Series& series : all) {
+      if (series.follow_ups() > 0) spend(series);
+    }
+  }
+
+  bool admit(const Series& series) {
+    if (series.follow_ups() > 0) return true;
+    const auto exhausted = [&](End end) { return in_role(series, end) >= max_retested_in_a_role; };
+    if (total_ >= max_retested || std::ranges::any_of(both_ends, exhausted)) return false;
+    spend(series);
+    return true;
+  }
+
+ private:
+  std::size_t& in_role(const Series& series, End end) {
+    return by_role_[{series.cell->link.pair[end], end, series.cell->workload}];
+  }
+  void spend(const Series& series) {
+    ++total_;
+    for (const End end : both_ends) ++in_role(series, end);
+  }
+
+  std::size_t total_ = 0;
+  std::map<std::tuple<DeviceIndex, End, CaseIndex>, std::size_t> by_role_;
+};
+
+void plan_lone_runs(const std::vector<Series>& all, Degradation& result) {
+  const std::vector<const Series*> unconfirmed_series = series_to_retest(all);
+  result.unconfirmed = unconfirmed_series.size();
+  if (unconfirmed_series.empty()) return;
+  RetestBudget budget{all};
+  std::map<const Series*, std::uint32_t> wanted;
+  for (const Series* series : unconfirmed_series) {
+    if (series->can_retest() && budget.admit(*series)) wanted[series] = series->wanted_alone;
+  }
+  if (wanted.empty()) return;
+  for (const Series& series : all) {
+    if (series.wanted_as_baseline == 0) continue;
+    wanted[&series] = std::max(wanted[&series], series.wanted_as_baseline);
+  }
+  // The tries of a series are spread over the wave, so that one busy moment cannot spoil them all.
+  for (std::uint32_t turn = 1; !wanted.empty(); ++turn) {
+    std::erase_if(wanted,
+                  [&](const auto& want) { return want.first->times_alone() + turn > want.second; });
+    for (const auto& want : wanted) {
+      const Row& row = want.first->rows.front();
+      const bool unconfirmed = want.first->reading == Reading::unconfirmed;
+      result.lone_runs.push_back(
+          {row.pair, row.workload, unconfirmed ? Purpose::retest : Purpose::control});
+    }
+  }
+}
+
+// A cell is degraded if any run found it so, and then its latest such run gives the reasons.
+void collect_entries(const std::vector<Series>& all, Degradation& result) {
+  for (const Series& series : all) {
+    if (series.reading == Reading::degraded) result.reasons[series.cell] = series.reasons.get();
+  }
+  if (result.reasons.empty()) return;
+  result.entries.reserve(all.size());
+  for (const Series& series : all) {
+    if (series.reading != Reading::degraded && series.reading != Reading::fine) continue;
+    if (!result.entries.empty() && result.entries.back().cell == series.cell) continue;
+    const Tally tally = result.reasons.contains(series.cell) ? Tally{0, 1} : Tally{1, 0};
+    result.entries.push_back({.link = series.cell->link,
+                              .workload = series.cell->workload,
+                              .all = tally,
+                              .cell = series.cell});
+  }
+}
+
+void collect_flaps(const AttemptTable& table, Degradation& result) {
+  for (const Cell& cell : table.cells()) {
+    for (const Row& row : cell.rows) {
+      if (!row.attempt->link_flaps.empty()) result.flaps.push_back(&row);
+      for (const End end : row.attempt->link_flaps) {
+        std::vector<std::string>& reasons = result.reasons[&cell];
+        const std::string reason =
+            fmt::format("{}: the link of {} went down meanwhile", row.attempt->case_name,
+                        table.devices()[row.pair[end]]);
+        if (std::ranges::find(reasons, reason) == reasons.end()) reasons.push_back(reason);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Degradation find_degradation(const AttemptTable& table) {
+  std::vector<Series> all = measured_series(table);
+  judge(table, all);
+  Degradation result;
+  plan_lone_runs(all, result);
+  collect_entries(all, result);
+  collect_flaps(table, result);
+  return result;
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,156 @@
+#include "matrix/speed/load_judgement.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+namespace pairqual::diagnosis {
+namespace {
+
+// A flow is slow only if it is in so many trials. Software devices' figures vary far more.
+constexpr std::uint32_t trials_on_hardware = 2;
+constexpr std::uint32_t trials_on_software = 3;
+
+// Flows should be equally fast if all of this is equal.
+struct FlowKind {
+  bool software = false;
+  bool within_host = false;
+  double port_gbps = std::numeric_limits<double>::infinity();
+  double pcie_gts = std::numeric_limits<double>::infinity();  // of all lanes, as built
+
+  auto operator<=>(const FlowKind&) const = default;
+};
+
+FlowKind kind_of(const AttemptTable& table, const Row& row) {
+  FlowKind kind{.within_host = table.host_of(row.pair.initiator) == table.host_of(row.pair.target)};
+  for (const End end : both_ends) {
+    const DeviceInventory* facts = table.inventory(row, end);
+    if (facts == nullptr) continue;
+    if (facts->software) return {.software = true};
+    kind.port_gbps = std::min(kind.port_gbps, facts->rate_gbps.value_or(kind.port_gbps));
+    if (facts->pcie)
+      kind.pcie_gts = std::min(kind.pcie_gts, facts->pcie->max_speed_gts * facts->pcie->max_width);
+  }
+  return kind;
+}
+
+// What the software devices of a round moved together.
+struct RoundTotals {
+  CaseIndex workload = 0;
+  std::uint32_t trials = 0;
+  double best_gbps = 0;
+  double worst_gbps = std::numeric_limits<double>::infinity();
+};
+
+class Judge {
+ public:
+  Judge(const AttemptTable& table, std::uint32_t run)
+      : table_{table}, fraction_{table.runs()[run].record.degradation.of_median} {
+    LoadResults results = read_load_results(table, run);
+    result_.trials = std::move(results.trials);
+    for (Flow& flow : results.flows) result_.flows.push_back({std::move(flow)});
+    for (const Trial& trial : result_.trials) add_to_totals(trial);
+  }
+
+  LoadJudgement judge() {
+    std::map<FlowKind, std::vector<JudgedFlow*>> by_kind;
+    for (JudgedFlow& judged : result_.flows)
+      by_kind[kind_of(table_, *judged.flow.witness)].push_back(&judged);
+    for (const auto& [kind, like] : by_kind) judge_like_flows(like, kind.software);
+    return std::move(result_);
+  }
+
+ private:
+  void add_to_totals(const Trial& trial) {
+    double sum = 0;
+    double passed = 0;
+    for (const Row* row : trial.rows) {
+      if (row->attempt->outcome != Outcome::pass) continue;
+      ++passed;
+      if (kind_of(table_, *row).software) sum += row->attempt->gbps.value_or(0);
+    }
+    // A round does not look held back for having lost some of its pairs.
+    const double if_whole = sum * static_cast<double>(trial.rows.size()) / std::max(passed, 1.0);
+    RoundTotals& totals = totals_[trial.round];
+    totals.workload = trial.rows.front()->workload;
+    ++totals.trials;
+    totals.best_gbps = std::max(totals.best_gbps, if_whole);
+    totals.worst_gbps = std::min(totals.worst_gbps, sum);
+  }
+
+  void judge_like_flows(const std::vector<JudgedFlow*>& like, bool software) {
+    double best_gbps = 0;
+    bool has_baseline = false;
+    const Flow* fastest_untried = nullptr;
+    for (const JudgedFlow* judged : like) {
+      const Flow& flow = judged->flow;
+      best_gbps = std::max({best_gbps, flow.gbps.value_or(0), flow.unloaded.gbps.value_or(0)});
+      if (flow.failed() || flow.unloaded.fails) continue;
+      has_baseline = has_baseline || flow.unloaded.tried_alone;
+      if (fastest_untried == nullptr || flow.gbps > fastest_untried->gbps) fastest_untried = &flow;
+    }
+    // Where every pair is held back alike, only a run alone shows it.
+    if (!has_baseline && fastest_untried != nullptr)
+      result_.baselines.push_back(fastest_untried->witness);
+    for (JudgedFlow* judged : like) {
+      judged->like_gbps = best_gbps;
+      judged->state = state_of(judged->flow, best_gbps, software);
+    }
+  }
+
+  FlowState state_of(const Flow& flow, double like_gbps, bool software) {
+    const std::optional<double> alone = flow.unloaded.gbps;
+    const FlowState suffering = alone ? FlowState::congested : FlowState::suffers;
+    if (flow.unloaded.fails) return FlowState::bad_alone;
+    if (flow.failed()) return suffering;
+    if (*flow.gbps >= fraction_ * alone.value_or(like_gbps)) {
+      // A software device's figure may halve by chance.
+      const double limit = fraction_ * like_gbps / (software ? 4 : 1);
+      const bool always_slow = alone && std::max(*alone, *flow.gbps) < limit;
+      return always_slow ? FlowState::bad_alone : FlowState::fine;
+    }
+    const std::uint32_t needed = software ? trials_on_software : trials_on_hardware;
+    if (!software) {
+      if (flow.tries >= needed) return suffering;
+    } else if (const auto proof = round_that_outdoes(flow.round, 1); !proof) {
+      return FlowState::fine;
+    } else if (flow.tries >= needed && round_that_outdoes(flow.round, needed)) {
+      return suffering;
+    } else {
+      ask_for_trials(*proof, needed);
+    }
+    ask_for_trials(flow.round, needed);
+    return FlowState::unrepeated;
+  }
+
+  // Software devices share their CPUs, so under load they all slow down. The CPUs are not the limit
+  // of a round only if they moved much more in every trial of another.
+  [[nodiscard]] std::optional<RoundIndex> round_that_outdoes(RoundIndex round,
+                                                             std::uint32_t least_trials) const {
+    const RoundTotals& own = totals_.at(round);
+    std::optional<RoundIndex> best;
+    for (const auto& [index, totals] : totals_) {
+      if (totals.workload != own.workload || totals.trials < least_trials) continue;
+      if (own.best_gbps >= fraction_ * totals.worst_gbps) continue;
+      if (!best || totals.worst_gbps > totals_.at(*best).worst_gbps) best = index;
+    }
+    return best;
+  }
+
+  void ask_for_trials(RoundIndex round, std::uint32_t needed) {
+    if (totals_.at(round).trials < needed) result_.to_repeat.insert(round);
+  }
+
+  const AttemptTable& table_;
+  double fraction_;
+  std::map<RoundIndex, RoundTotals> totals_;
+  LoadJudgement result_;
+};
+
+}  // namespace
+
+LoadJudgement judge_load(const AttemptTable& table, std::uint32_t run) {
+  return Judge{table, run}.judge();
+}
+
+}  // namespace pairqual::diagnosis

@@ -1,0 +1,122 @@
+#include "matrix/topology/topology.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace pairqual {
+namespace {
+
+using Rows = std::vector<const TopologyRow*>;
+
+bool is_pattern(std::string_view text) {
+  return text.find_first_of("*?[") != std::string_view::npos;
+}
+
+std::string without_domain(const std::string& host) {
+  const bool is_address = host.find_first_not_of("0123456789.") == std::string::npos;
+  return is_address ? host : host.substr(0, host.find('.'));
+}
+
+int precedence(const TopologyRow& row) {
+  const bool names_device = !is_pattern(row.devices.device);
+  return (row.names_one_host() ? 4 : 0) + (names_device ? 2 : 0) +
+         (row.devices.host.empty() || row.devices.host == "*" ? 0 : 1);
+}
+
+// `rows` cover the device, and are in the order of their precedence.
+std::string value_for(const DeviceName& device, const Rows& rows, std::string TopologyRow::*value,
+                      std::string_view what) {
+  const TopologyRow* first = nullptr;
+  for (const TopologyRow* row : rows) {
+    if ((row->*value).empty()) continue;
+    if (first == nullptr) first = row;
+    if (precedence(*row) < precedence(*first)) break;
+    if (row->*value == first->*value) continue;
+    throw InputError(fmt::format("lines {} and {} give {} the {} '{}' and '{}'", first->line,
+                                 row->line, device.full(), what, first->*value, row->*value));
+  }
+  return first == nullptr ? "" : first->*value;
+}
+
+// What is not known comes last.
+bool label_less(std::string_view left, std::string_view right) {
+  return left.empty() || right.empty() ? !left.empty() : natural_less(left, right);
+}
+
+}  // namespace
+
+bool TopologyRow::is_about(const std::string& host) const {
+  if (devices.host.empty()) return true;
+  const std::string written = lower_case(devices.host);
+  const std::string real = lower_case(host);
+  return glob_matches(written, real) || glob_matches(without_domain(written), real) ||
+         glob_matches(written, without_domain(real));
+}
+
+bool TopologyRow::covers(const DeviceName& device) const {
+  const bool any_port = is_pattern(devices.device) && devices.port == 1;
+  if (!any_port && devices.port != device.port) return false;
+  const auto number = to_number(devices.device);
+  const bool fits = number ? number == device.number()
+                           : glob_matches(lower_case(devices.device), lower_case(device.device));
+  return fits && is_about(device.host);
+}
+
+bool TopologyRow::names_one_host() const {
+  return !devices.host.empty() && !is_pattern(devices.host);
+}
+
+bool TopologyRow::names_one_device() const {
+  return names_one_host() && !is_pattern(devices.device);
+}
+
+std::string host_of(const Placement& placed) {
+  return DeviceName::parse(placed.device).host;
+}
+
+std::string rail_of(const Placement& placed) {
+  return placed.rail.empty() ? DeviceName::parse(placed.device).on_host() : placed.rail;
+}
+
+std::vector<Placement> place_devices(std::span<const TopologyRow> rows,
+                                     std::span<const DeviceName> devices) {
+  std::map<std::string, Rows> by_host;
+  std::vector<Placement> placements;
+  for (const DeviceName& device : devices) {
+    const auto [host, added] = by_host.try_emplace(device.host);
+    for (const TopologyRow& row : added ? rows : rows.first(0)) {
+      if (row.is_about(device.host)) host->second.push_back(&row);
+    }
+    Rows own = host->second;
+    std::erase_if(own, [&](const TopologyRow* row) { return !row->covers(device); });
+    std::ranges::stable_sort(own, std::greater{},
+                             [](const TopologyRow* row) { return precedence(*row); });
+    placements.push_back({device.full(), value_for(device, own, &TopologyRow::rail, "rails"),
+                          value_for(device, own, &TopologyRow::leaf_switch, "switches")});
+  }
+  return placements;
+}
+
+void sort_by_switch(std::vector<Placement>& placements) {
+  std::map<std::string, std::string> first_rail;  // by switch
+  for (const Placement& placed : placements) {
+    std::string& rail = first_rail[placed.leaf_switch];
+    if (label_less(placed.rail, rail)) rail = placed.rail;
+  }
+  const auto key = [&](const Placement& placed) {
+    return std::array<std::string_view, 4>{
+        placed.leaf_switch.empty() ? placed.rail : first_rail.at(placed.leaf_switch),
+        placed.leaf_switch, placed.rail, placed.device};
+  };
+  std::ranges::stable_sort(placements, [&](const Placement& left, const Placement& right) {
+    return std::ranges::lexicographical_compare(key(left), key(right), label_less);
+  });
+}
+
+}  // namespace pairqual

@@ -1,0 +1,39 @@
+// Where devices are cabled: on which rail, and to which leaf switch.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/records/placement.hpp"
+#include "matrix/topology/device_name.hpp"
+
+namespace pairqual {
+
+std::string host_of(const Placement& placed);
+// A device that was given no rail shares one with the devices of the same name on other hosts.
+std::string rail_of(const Placement& placed);
+
+// A row of --topology. Its host and its device may be patterns, and no host means every host.
+struct TopologyRow {
+  std::size_t line = 0;
+  DeviceName devices;
+  std::string rail;
+  std::string leaf_switch;
+
+  // In any letter case, and with or without a domain.
+  [[nodiscard]] bool is_about(const std::string& host) const;
+  [[nodiscard]] bool covers(const DeviceName& device) const;
+  [[nodiscard]] bool names_one_host() const;
+  [[nodiscard]] bool names_one_device() const;
+};
+
+// One for each device. A row that names its host goes before one that does not, and then one that
+// names the device. Throws InputError if rows of the same precedence disagree.
+std::vector<Placement> place_devices(std::span<const TopologyRow> rows,
+                                     std::span<const DeviceName> devices);
+
+// Keeps each switch's devices together, and the switches of a rail.
+void sort_by_switch(std::vector<Placement>& placements);
+
+}  // namespace pairqual

@@ -1,0 +1,195 @@
+// read_junit: the only code that includes pugixml for reading.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <pugixml.hpp>
+
+#include "base/text.hpp"
+#include "reports/input/spellings.hpp"
+#include "reports/input/test_results.hpp"
+#include "reports/input/text_file.hpp"
+
+namespace pairqual {
+namespace {
+
+constexpr int deepest = 64;
+constexpr std::size_t max_properties = 1000;
+
+// Without its namespace prefix.
+std::string tag_of(pugi::xml_node node) {
+  const std::string_view name = node.name();
+  return lower_case(name.substr(name.find(':') + 1));
+}
+
+std::string attribute(pugi::xml_node node, const char* name) {
+  return std::string{trim(node.attribute(name).value())};
+}
+
+std::string text_of(pugi::xml_node node) {
+  std::string text;
+  for (const pugi::xml_node part : node.children()) text += part.value();
+  return std::string{trim(text)};
+}
+
+std::string message_of(pugi::xml_node node) {
+  std::string message = attribute(node, "message");
+  if (message.empty()) message = text_of(node);
+  return message.empty() ? "no message" : message_line(message);
+}
+
+// An <error> is a test that broke off, unless it says that the test never began.
+Outcome outcome_of_error(pugi::xml_node node) {
+  const std::string message = attribute(node, "message");
+  const bool never_began = message.starts_with("failed on setup") ||
+                           message.starts_with("collection failure") ||
+                           attribute(node, "type") == "environment";
+  return never_began ? Outcome::error : Outcome::fail;
+}
+
+// A failure outranks an error, an error a skip, and a skip a pass.
+void worsen(TestResult& test, Outcome outcome, std::string message) {
+  constexpr std::array order{Outcome::fail, Outcome::error, Outcome::skip, Outcome::not_applicable};
+  if (std::ranges::find(order, outcome) >= std::ranges::find(order, test.outcome)) return;
+  test.outcome = outcome;
+  test.message = std::move(message);
+}
+
+void take_status(pugi::xml_node node, TestResult& test) {
+  for (const char* name : {"status", "result"}) {
+    const std::string status = lower_case(attribute(node, name));
+    if (status.empty() || status == "run" || status == "completed") continue;
+    const Outcome outcome = status == "suppressed" ? Outcome::skip : read_outcome(status).outcome;
+    worsen(test, outcome, fmt::format("its {} is '{}'", name, status));
+  }
+}
+
+void take_skip_in_output(pugi::xml_node node, TestResult& test) {
+  const std::string output = text_of(node);
+  for (std::string_view rest = output; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (announces_skip(line)) worsen(test, Outcome::skip, message_line(line));
+  }
+}
+
+// What a suite or a test states for all within it.
+void take_context(pugi::xml_node node, TestResult& context) {
+  for (const pugi::xml_attribute given : node.attributes()) {
+    const std::string name = lower_case(given.name());
+    // A test that never started is stamped with the Unix epoch, in local time.
+    const std::string_view value = trim(given.value());
+    const bool never = value.starts_with("1970-") || value.starts_with("1969-");
+    if (name == "timestamp" && !never) context.time = value;
+    if (name == "hostname") context.host = value;
+    // GoogleTest writes some properties as attributes. `time` is a duration here.
+    if (name != "time") context.properties[name] = value;
+  }
+  for (const pugi::xml_node list : node.children()) {
+    if (tag_of(list) != "properties") continue;
+    for (const pugi::xml_node property : list.children()) {
+      context.properties[lower_case(attribute(property, "name"))] =
+          property.attribute("value").empty() ? text_of(property) : attribute(property, "value");
+    }
+  }
+  if (context.properties.size() > max_properties) {
+    throw InputError(fmt::format("more than {} properties", max_properties));
+  }
+}
+
+class JunitReader {
+ public:
+  explicit JunitReader(std::string_view text) : text_{text} {}
+
+  std::vector<TestResult> read() {
+    pugi::xml_document document;
+    const pugi::xml_parse_result parsed =
+        document.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
+    if (!parsed) {
+      throw LineError(line_at(parsed.offset), fmt::format("bad XML: {}", parsed.description()));
+    }
+    for (const pugi::xml_node root : document.children()) {
+      if (!tag_of(root).starts_with("testsuite")) {
+        throw LineError(
+            line_at(root.offset_debug()),
+            fmt::format("<{}> is not JUnit's <testsuites> or <testsuite>", excerpt(root.name())));
+      }
+      read_suite(root, {.outcome = Outcome::pass}, 1);
+    }
+    return std::move(results_);
+  }
+
+ private:
+  // Offsets are asked for in rising order, so that the text is counted once.
+  std::size_t line_at(std::ptrdiff_t offset) {
+    const std::size_t end = std::clamp<std::size_t>(offset, counted_, text_.size());
+    line_ += std::ranges::count(text_.substr(counted_, end - counted_), '\n');
+    counted_ = end;
+    return line_;
+  }
+
+  void read_suite(pugi::xml_node suite, TestResult context, int depth) {
+    const std::size_t line = line_at(suite.offset_debug());
+    if (depth > deepest) {
+      throw LineError(line, fmt::format("suites are nested more than {} deep", deepest));
+    }
+    take_context(suite, context);
+    budget_.charge(context);
+    for (const pugi::xml_node child : suite.children()) {
+      const std::string tag = tag_of(child);
+      if (tag.starts_with("testsuite")) read_suite(child, context, depth + 1);
+      if (tag != "testcase" && tag != "failure" && tag != "error") continue;
+      context.line = line_at(child.offset_debug());
+      budget_.charge(context);
+      try {
+        tag == "testcase" ? read_case(child, context) : read_suite_fault(child, context);
+      } catch (const InputError& error) {
+        throw LineError(context.line, error.what());
+      }
+    }
+  }
+
+  void read_suite_fault(pugi::xml_node node, TestResult test) {
+    test.name = "outside-any-test";
+    worsen(test, Outcome::fail, message_of(node));
+    results_.push_back(std::move(test));
+  }
+
+  void read_case(pugi::xml_node node, TestResult test) {
+    take_context(node, test);
+    const std::string suite = attribute(node, "classname");
+    test.name = attribute(node, "name");
+    if (test.name.empty()) test.name = "outside-any-test";
+    if (!suite.empty() && suite != test.name) test.name = fmt::format("{}.{}", suite, test.name);
+    if (const std::string time = attribute(node, "time"); !means_nothing(time)) {
+      test.seconds = read_seconds(time);
+    }
+    const TestResult unjudged = test;
+    for (const pugi::xml_node child : node.children()) {
+      const std::string tag = tag_of(child);
+      if (tag == "failure") worsen(test, Outcome::fail, message_of(child));
+      if (tag == "error") worsen(test, outcome_of_error(child), message_of(child));
+      if (tag == "skipped") worsen(test, Outcome::skip, message_of(child));
+      if (tag == "system-out" || tag == "system-err") take_skip_in_output(child, test);
+      if (tag.starts_with("flaky") || tag.starts_with("rerun")) {
+        budget_.charge(unjudged);
+        worsen(results_.emplace_back(unjudged), Outcome::fail, message_of(child));
+      }
+    }
+    take_status(node, test);
+    results_.push_back(std::move(test));
+  }
+
+  std::string_view text_;
+  std::size_t counted_ = 0;
+  std::size_t line_ = 1;
+  std::vector<TestResult> results_;
+  ResultsBudget budget_;
+};
+
+}  // namespace
+
+std::vector<TestResult> read_junit(std::string_view text) {
+  refuse_large_document(text);
+  return JunitReader{text}.read();
+}
+
+}  // namespace pairqual

@@ -1,0 +1,14 @@
+// The table that --topology names. docs/topology.md describes its columns.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "matrix/topology/topology.hpp"
+
+namespace pairqual {
+
+// Throws InputError with the file, the line and the cause.
+std::vector<TopologyRow> read_topology(const std::string& path);
+
+}  // namespace pairqual

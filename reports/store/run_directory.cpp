@@ -1,0 +1,223 @@
+#include "reports/store/run_directory.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <set>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "reports/store/old_runs.hpp"
+
+namespace pairqual {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* record_file = "run.json";
+constexpr const char* journal_file = "attempts.jsonl";
+constexpr const char* evidence_folder = "faults";
+
+void make_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) {
+    throw EnvironmentError(fmt::format("cannot create {}: {}", path.string(), error.message()));
+  }
+}
+
+struct FormatOnly {
+  std::uint32_t format = 0;
+  void fields(auto& field) { field.required("format", format); }
+};
+
+template <class Document>
+Document read_document(const fs::path& path) {
+  const std::string text = read_input_file(path);
+  try {
+    if (const auto format = from_json<FormatOnly>(text).format; format > current_format) {
+      throw InputError(fmt::format("format {} needs a newer pairqual; this one reads up to {}",
+                                   format, current_format));
+    }
+    return from_json<Document>(text);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+// Growing by doubling would need the memory of a large journal's attempts twice over.
+void reserve_by_first_lines(const fs::path& path, std::uint64_t bytes_read,
+                            std::vector<Attempt>& attempts) {
+  constexpr std::uint64_t limit = 1U << 24U;
+  std::error_code error;
+  const std::uint64_t expected = fs::file_size(path, error) / (bytes_read / attempts.size());
+  if (!error) attempts.reserve(std::min(limit, expected + expected / 2));
+}
+
+void read_journal(const fs::path& path, StoredRun& run) {
+  constexpr std::size_t max_notes = 5;
+  constexpr std::size_t sample_lines = 16'384;
+  std::vector<char> buffer(64_KiB);
+  std::ifstream journal;
+  journal.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
+  journal.open(path);
+  std::uint64_t bytes_read = 0;
+  std::size_t unreadable = 0;
+  std::string line;
+  for (std::size_t number = 1; std::getline(journal, line); ++number) {
+    bytes_read += line.size() + 1;
+    if (trim(line).empty()) continue;
+    try {
+      run.attempts.push_back(from_json<Attempt>(line));
+      if (run.attempts.size() == sample_lines)
+        reserve_by_first_lines(path, bytes_read, run.attempts);
+    } catch (const InputError& error) {
+      if (journal.eof()) {
+        run.notes.push_back(fmt::format("{}: dropped its torn last line", path.string()));
+      } else if (++unreadable <= max_notes) {
+        run.notes.push_back(fmt::format("{}:{}: {}", path.string(), number, error.what()));
+      }
+      run.damaged = true;
+    }
+  }
+  if (unreadable > max_notes) {
+    run.notes.push_back(fmt::format("{}: {} unreadable lines in all", path.string(), unreadable));
+  }
+  if (!journal.eof()) {
+    run.notes.push_back(fmt::format("cannot read {}: {}", path.string(), error_text(errno)));
+    run.damaged = true;
+  }
+}
+
+// What follows the last line feed, and where that starts. Reads no more of the file than it must.
+std::pair<std::string, off_t> unended_line(const fs::path& path) {
+  std::ifstream journal{path, std::ios::ate};
+  const off_t size = journal.tellg();
+  for (off_t length = 4096;; length *= 2) {
+    const off_t start = std::max<off_t>(0, size - length);
+    std::string tail(std::max<off_t>(0, size - start), '\0');
+    if (!journal.seekg(start).read(tail.data(), std::ssize(tail))) {
+      const int cause = errno;
+      throw InputError(fmt::format("cannot read {}: {}", path.string(), error_text(cause)));
+    }
+    const std::size_t whole = tail.rfind('\n') + 1;
+    if (whole > 0 || start == 0) return {tail.substr(whole), start + static_cast<off_t>(whole)};
+  }
+}
+
+bool is_whole_attempt(std::string_view line) {
+  try {
+    from_json<Attempt>(line);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void check_load_rounds(const Plan& plan, const fs::path& file) {
+  const std::set<std::string_view> devices{plan.devices.begin(), plan.devices.end()};
+  for (const LoadRound& round : plan.load) {
+    for (const NamedPair& pair : round.pairs) {
+      if (devices.contains(pair.initiator) && devices.contains(pair.target)) continue;
+      throw InputError(fmt::format("{}: plan.load has {} -> {}, which plan.devices lacks",
+                                   file.string(), pair.initiator, pair.target));
+    }
+  }
+}
+
+}  // namespace
+
+RunWriter::RunWriter(fs::path path, int extra_open_flags) : path_{std::move(path)} {
+  const fs::path journal = path_ / journal_file;
+  journal_ = FileDescriptor{
+      open(journal.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | extra_open_flags, 0666)};
+  // A file system with no locks only loses the guard against two writers.
+  const bool taken = journal_
+                         ? flock(journal_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
+                         : errno == EEXIST;
+  if (taken) throw InputError(fmt::format("another run is writing to {}", path_.string()));
+  if (!journal_) {
+    throw EnvironmentError(fmt::format("cannot write {}: {}", journal.string(), error_text(errno)));
+  }
+}
+
+void RunWriter::require_unused(const fs::path& path) {
+  std::error_code error;
+  if (!fs::exists(path, error) || (fs::is_directory(path, error) && fs::is_empty(path, error))) {
+    return;
+  }
+  throw InputError(fmt::format("{} is not an empty directory; name a new one{}", path.string(),
+                               is_run_directory(path) ? ", or finish that run with --resume" : ""));
+}
+
+RunWriter RunWriter::create(const fs::path& path) {
+  require_unused(path);
+  make_folder(path);
+  return RunWriter{path, O_EXCL};
+}
+
+RunWriter RunWriter::reopen(const fs::path& path) {
+  RunWriter writer{path, 0};
+  const fs::path journal = path / journal_file;
+  const auto [line, start] = unended_line(journal);
+  if (line.empty()) return writer;
+  if (is_whole_attempt(line)) {
+    write_all(writer.journal_.get(), "\n", journal);
+  } else if (ftruncate(writer.journal_.get(), start) != 0) {
+    throw EnvironmentError(fmt::format("cannot mend {}: {}", journal.string(), error_text(errno)));
+  }
+  return writer;
+}
+
+void RunWriter::write_record(const RunRecord& record) const {
+  // The journal reaches the disk before a record that may call it complete.
+  if (fdatasync(journal_.get()) != 0 && errno != EINVAL) {
+    throw EnvironmentError(
+        fmt::format("cannot write {}: {}", (path_ / journal_file).string(), error_text(errno)));
+  }
+  write_file_atomically(path_ / record_file, to_json(record, JsonLayout::indented) + "\n");
+}
+
+void RunWriter::append(const Attempt& attempt) const {
+  write_all(journal_.get(), to_json(attempt) + "\n", path_ / journal_file);
+}
+
+std::string RunWriter::write_evidence(const Evidence& evidence) const {
+  make_folder(path_ / evidence_folder);
+  std::string relative = fmt::format("{}/{}.json", evidence_folder, evidence.attempt);
+  write_file_atomically(path_ / relative, to_json(evidence, JsonLayout::indented) + "\n");
+  return relative;
+}
+
+bool is_run_directory(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path / record_file, error);
+}
+
+StoredRun read_run(const fs::path& path) {
+  StoredRun run{.path = path.string(), .record = read_document<RunRecord>(path / record_file)};
+  if (run.record.plan.pairs.device_count() != run.record.plan.devices.size()) {
+    throw InputError(fmt::format("{}: plan.pairs needs one row for each of plan.devices",
+                                 (path / record_file).string()));
+  }
+  check_load_rounds(run.record.plan, path / record_file);
+  read_journal(path / journal_file, run);
+  translate_old_run(run);
+  return run;
+}
+
+Evidence read_evidence(const StoredRun& run, const Attempt& attempt) {
+  const fs::path relative = fs::path{attempt.evidence.str()}.lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+    throw InputError(
+        fmt::format("attempt {} has no evidence inside {}", attempt.id.str(), run.path));
+  }
+  return read_document<Evidence>(run.path / relative);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,252 @@
+#include "reports/text/wording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "base/text.hpp"
+#include "matrix/topology/device_name.hpp"
+#include "reports/text/load_text.hpp"
+
+namespace pairqual {
+namespace {
+
+std::string upper_case(std::string_view text) {
+  std::string upper{text};
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return upper;
+}
+
+// "1,047,552".
+std::string grouped(std::uint64_t number) {
+  if (number < 1000) return std::to_string(number);
+  return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
+}
+
+// A history's counts hold every old failure, so its verdict needs the present beside them.
+std::string present_standings(const Summary& summary) {
+  if (!summary.history) return "";
+  std::map<Standing, std::uint64_t> counts;
+  for (const PairHistory& pair : summary.history->pairs) ++counts[pair.standing];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [standing, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count_of(count, "pair"), name_of(standing)));
+  }
+  return parts.empty() ? "" : "; now " + join(parts, ", ");
+}
+
+}  // namespace
+
+std::size_t concern_rank(Status status) {
+  return std::ranges::find(by_concern, status) - by_concern.begin();
+}
+
+void PairTally::add(const PairHealth& pair) {
+  ++pairs.at(concern_rank(pair.status));
+  passed += pair.passed;
+  failed += pair.failed;
+}
+
+std::uint64_t PairTally::pair_count() const {
+  return std::accumulate(pairs.begin(), pairs.end(), std::uint64_t{0});
+}
+
+Status PairTally::worst() const {
+  for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
+    if (pairs[rank] > 0) return by_concern[rank];
+  }
+  return Status::untested;
+}
+
+std::string PairTally::statuses() const {
+  std::vector<std::string> parts;
+  for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
+    if (pairs[rank] == 0) continue;
+    parts.push_back(fmt::format("{} {}", grouped(pairs[rank]), name_of(by_concern[rank])));
+  }
+  return join(parts, ", ");
+}
+
+PairTally tally_of(const Summary& summary) {
+  PairTally tally;
+  for (const PairHealth& pair : summary.pairs) tally.add(pair);
+  return tally;
+}
+
+std::vector<const PairHealth*> unhealthy_pairs(const Summary& summary) {
+  std::vector<const PairHealth*> unhealthy;
+  for (const Status status : {Status::fail, Status::flaky, Status::incomplete, Status::degraded}) {
+    for (const PairHealth& pair : summary.pairs) {
+      if (pair.status == status) unhealthy.push_back(&pair);
+    }
+  }
+  return unhealthy;
+}
+
+const PairHealth* find_pair(const Summary& summary, Interned initiator, Interned target,
+                            bool directed) {
+  if (!directed && natural_less(target, initiator)) std::swap(initiator, target);
+  const auto found = std::ranges::find_if(summary.pairs, [&](const PairHealth& pair) {
+    return pair.directed == directed && pair.target == target && pair.initiator == initiator;
+  });
+  return found == summary.pairs.end() ? nullptr : &*found;
+}
+
+const CaseHealth* find_case(const PairHealth& pair, Interned case_name) {
+  const auto found = std::ranges::find(pair.cases, case_name, &CaseHealth::case_name);
+  return found == pair.cases.end() ? nullptr : &*found;
+}
+
+Speeds worst_speeds(const PairHealth& pair) {
+  Speeds worst;
+  for (const CaseHealth& health : pair.cases) {
+    if (health.gbps && (!worst.gbps || health.gbps < worst.gbps)) worst.gbps = health.gbps;
+    worst.latency_us = std::max(worst.latency_us, health.latency_us);
+  }
+  return worst;
+}
+
+std::vector<std::string> failed_cases(const PairHealth& pair) {
+  std::vector<std::string> failed;
+  for (const CaseHealth& health : pair.cases) {
+    if (health.failed > 0) failed.push_back(health.case_name);
+  }
+  return failed;
+}
+
+std::string pair_name(std::string_view initiator, std::string_view target, bool directed) {
+  return fmt::format("{} {} {}", initiator, directed ? "->" : "<->", target);
+}
+
+std::string pair_name(const PairHealth& pair) {
+  return pair_name(pair.initiator, pair.target, pair.directed);
+}
+
+ShortNames::ShortNames(const Summary& summary) {
+  std::set<std::string> hosts;
+  for (const std::string& device : summary.devices) hosts.insert(DeviceName::parse(device).host);
+  if (hosts.size() == 1) host_ = *hosts.begin();
+}
+
+std::string ShortNames::device(const std::string& name) const {
+  return !host_.empty() && name.starts_with(host_ + "/") ? name.substr(host_.size() + 1) : name;
+}
+
+std::string ShortNames::pair(const PairHealth& pair) const {
+  return pair_name(device(pair.initiator), device(pair.target), pair.directed);
+}
+
+std::string_view case_result(const CaseHealth& health) {
+  if (health.passed + health.failed > 0) return name_of(health.status);
+  if (health.errors > 0) return "error";
+  if (health.skipped > 0) return "skip";
+  return health.not_applicable > 0 ? "n/a" : name_of(health.status);
+}
+
+std::string heading_of(const Finding& finding) {
+  return upper_case(finding.excuse.empty() ? name_of(finding.severity) : finding.excuse);
+}
+
+Status tone_of(const Finding& finding) {
+  if (!finding.excuse.empty()) return Status::untested;
+  if (finding.severity == Severity::fail) return Status::fail;
+  return finding.severity == Severity::error ? Status::incomplete : Status::degraded;
+}
+
+std::string heading_of(Verdict verdict) {
+  return upper_case(name_of(verdict));
+}
+
+std::string verdict_detail(const Summary& summary) {
+  const std::string tested =
+      fmt::format("{}{}", summary.tested.empty() ? "what was tested is unknown" : summary.tested,
+                  summary.synthetic ? " (SYNTHETIC)" : "");
+  const PairTally tally = tally_of(summary);
+  if (tally.pair_count() == 0) return tested + ": no pair was tested";
+  const auto counted = [](std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+  };
+  return fmt::format("{}: {} ({}); {} passed, {} failed{}", tested,
+                     counted(tally.pair_count(), "pair"), tally.statuses(),
+                     counted(tally.passed, "attempt"), grouped(tally.failed),
+                     present_standings(summary));
+}
+
+std::string describe_runs(std::span<const StoredRun> runs) {
+  std::set<Timestamp> starts;
+  for (const StoredRun& run : runs) {
+    if (run.record.started) starts.insert(*run.record.started);
+  }
+  if (runs.size() == 1) {
+    return fmt::format("run {}{}", runs.front().record.id,
+                       starts.empty() ? "" : ", started " + readable_time(*starts.begin()));
+  }
+  if (starts.empty()) return count_of(runs.size(), "run");
+  return fmt::format("{} runs, from {} to {}", runs.size(), readable_time(*starts.begin()),
+                     readable_time(*starts.rbegin()));
+}
+
+std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs) {
+  constexpr std::size_t max_of_a_kind = 20;
+  std::vector<Observation> remarks;
+  const auto add = [&](const char* label, const std::vector<std::string>& texts) {
+    std::set<std::string_view> seen;
+    for (const std::string& text : texts) {
+      if (seen.insert(text).second && seen.size() <= max_of_a_kind) {
+        remarks.push_back({label, text});
+      }
+    }
+    if (seen.size() > max_of_a_kind) {
+      remarks.push_back({label, fmt::format("and {} more", seen.size() - max_of_a_kind)});
+    }
+  };
+  std::vector<std::string> untested;
+  untested.reserve(summary.untested_devices.size());
+  for (const UntestedDevice& device : summary.untested_devices) {
+    untested.push_back(fmt::format("{}: {}", device.device, device.reason));
+  }
+  add("load", load_sentences(summary));
+  add("untested", untested);
+  add("incomplete", summary.incomplete_reasons);
+  if (const Coverage& pairs = summary.coverage; pairs.tested_pairs < pairs.possible_pairs) {
+    add("coverage", {fmt::format("tested {} of the {} directed pairs of these devices",
+                                 pairs.tested_pairs, pairs.possible_pairs)});
+  }
+  std::vector<std::string> warnings;
+  for (const StoredRun& run : runs) {
+    warnings.insert(warnings.end(), run.record.warnings.begin(), run.record.warnings.end());
+  }
+  // The summary lists those among its notes.
+  const std::set<std::string> warned{warnings.begin(), warnings.end()};
+  std::vector<std::string> notes = summary.notes;
+  std::erase_if(notes, [&](const std::string& note) { return warned.contains(note); });
+  add("note", notes);
+  add("warning", warnings);
+  return remarks;
+}
+
+std::string command_of(const RunRecord& record) {
+  std::vector<std::string> words(record.command.size());
+  std::ranges::transform(record.command, words.begin(), shell_word);
+  return join(words, " ");
+}
+
+bool is_command(const Finding& finding, const Observation& line) {
+  return line.text == finding.reproduce || line.text == finding.evidence;
+}
+
+std::string readable_time(Timestamp time) {
+  const std::string exact = format_time(time);
+  return fmt::format("{} {} UTC", exact.substr(0, 10), exact.substr(11, 8));
+}
+
+std::string readable_figure(double value) {
+  return fmt::format("{:.{}f}", value, value < 1 ? 3 : value < 10 ? 2 : value < 1000 ? 1 : 0);
+}
+
+}  // namespace pairqual

@@ -1,0 +1,92 @@
+// The names, counts and sentences that every format shares.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/records/summary.hpp"
+
+namespace pairqual {
+
+inline constexpr std::string_view synthetic_notice =
+    "SYNTHETIC: simulated devices or planted faults. This says nothing about hardware.";
+
+// The order in which statuses deserve attention. What was not tested never hides behind a pass.
+inline constexpr std::array by_concern{Status::fail,     Status::flaky,    Status::incomplete,
+                                       Status::untested, Status::degraded, Status::pass};
+std::size_t concern_rank(Status status);
+
+// Pairs and attempts, added up.
+struct PairTally {
+  std::array<std::uint64_t, by_concern.size()> pairs{};  // in the order of by_concern
+  std::uint64_t passed = 0;
+  std::uint64_t failed = 0;
+
+  void add(const PairHealth& pair);
+  [[nodiscard]] std::uint64_t pair_count() const;
+  [[nodiscard]] Status worst() const;
+  // "1 fail, 55 pass".
+  [[nodiscard]] std::string statuses() const;
+};
+PairTally tally_of(const Summary& summary);
+
+// The pairs that neither pass nor are untested, worst first.
+std::vector<const PairHealth*> unhealthy_pairs(const Summary& summary);
+
+// The row of that direction, or the undirected row of those devices, if there is one.
+const PairHealth* find_pair(const Summary& summary, Interned initiator, Interned target,
+                            bool directed);
+const CaseHealth* find_case(const PairHealth& pair, Interned case_name);
+
+// The lowest bandwidth and the highest latency among a pair's cases.
+struct Speeds {
+  std::optional<double> gbps;
+  std::optional<double> latency_us;
+};
+Speeds worst_speeds(const PairHealth& pair);
+std::vector<std::string> failed_cases(const PairHealth& pair);
+
+// "A -> B", or "A <-> B" where there is no direction.
+std::string pair_name(std::string_view initiator, std::string_view target, bool directed);
+std::string pair_name(const PairHealth& pair);
+
+// Device names, without their host where all have the same.
+class ShortNames {
+ public:
+  explicit ShortNames(const Summary& summary);
+
+  [[nodiscard]] const std::string& common_host() const { return host_; }
+  [[nodiscard]] std::string device(const std::string& name) const;
+  [[nodiscard]] std::string pair(const PairHealth& pair) const;
+
+ private:
+  std::string host_;
+};
+
+// Its status, but "skip", "error" or "n/a" where that says more.
+std::string_view case_result(const CaseHealth& health);
+
+// "FAIL", "ERROR" or "DEGRADED", or why a history no longer counts it: "PASSING AGAIN".
+std::string heading_of(const Finding& finding);
+// The status whose colour it takes.
+Status tone_of(const Finding& finding);
+std::string heading_of(Verdict verdict);
+// What follows the verdict: what was tested, and the counts of pairs and attempts.
+std::string verdict_detail(const Summary& summary);
+// "run ID, started TIME", or "12 runs, from TIME to TIME".
+std::string describe_runs(std::span<const StoredRun> runs);
+// Untested devices, what did not run, coverage, notes and the runs' warnings, each kind bounded.
+std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs);
+// As it could be typed again.
+std::string command_of(const RunRecord& record);
+// Whether a line of the finding is a command, which is to be shown so that it can be pasted.
+bool is_command(const Finding& finding, const Observation& line);
+
+// "2026-11-09 03:28:07 UTC".
+std::string readable_time(Timestamp time);
+// Three or four significant digits, and never an exponent.
+std::string readable_figure(double value);
+
+}  // namespace pairqual
