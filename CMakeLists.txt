@@ -30,7 +30,6 @@ endif()
 
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(simdjson REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 include(cmake/batches.cmake)

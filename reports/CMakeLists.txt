@@ -1,8 +1,10 @@
 find_package(LibArchive REQUIRED)
 find_package(pugixml REQUIRED)
+pkg_check_modules(UCHARDET REQUIRED IMPORTED_TARGET uchardet)
 
 pairqual_library(reports pairqual_matrix)
-target_link_libraries(pairqual_reports PRIVATE LibArchive::LibArchive pugixml::pugixml)
+target_link_libraries(pairqual_reports PRIVATE LibArchive::LibArchive pugixml::pugixml
+                      PkgConfig::UCHARDET)
 
 # The HTML report's scripts become one, in this order.
 set(page "${CMAKE_CURRENT_SOURCE_DIR}/render/page")
