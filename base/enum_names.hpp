@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace pairqual {
@@ -39,7 +40,11 @@ constexpr std::optional<E> find_enum(std::string_view name) {
   return std::nullopt;
 }
 
-// Throws the InputError "unknown WHAT 'NAME'; valid: A, B".
+// "unknown WHAT 'NAME' (did you mean 'A'?); valid: A, B", with the guess only if one is close.
+std::string unknown_name_text(std::string_view what, std::string_view name,
+                              std::span<const std::string_view> valid);
+
+// Throws that as an InputError.
 [[noreturn]] void throw_unknown(std::string_view what, std::string_view name,
                                 std::span<const std::string_view> valid);
 

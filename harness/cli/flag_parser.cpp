@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/text.hpp"
+#include "base/enum_names.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/config_file.hpp"
 #include "reports/input/text_file.hpp"
@@ -24,12 +24,16 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
   return option;
 }
 
-std::vector<std::string> long_names(const std::vector<CLI::Option*>& options) {
-  std::vector<std::string> names;
+// `dashes` is how a flag starts: "--" on the command line, and "" in a file.
+std::string unknown_flag_text(std::string_view typed, const std::vector<CLI::Option*>& options,
+                              const std::string& dashes) {
+  std::vector<std::string> flags;
   for (const CLI::Option* option : options) {
-    if (option->nonpositional()) names.push_back(option->get_name());
+    if (option->nonpositional()) flags.push_back(dashes + option->get_lnames().at(0));
   }
-  return names;
+  const std::vector<std::string_view> valid{flags.begin(), flags.end()};
+  return unknown_name_text(dashes.empty() || typed.starts_with('-') ? "flag" : "argument",
+                           typed.substr(0, typed.find('=')), valid);
 }
 
 // The values of the flags that only the configuration file gives.
@@ -43,8 +47,7 @@ std::map<const CLI::Option*, std::vector<std::string>> configured(
     const CLI::Option* const option = app.get_option_no_throw("--" + entry.name);
     const std::string place = fmt::format("{}:{}", path, entry.line);
     if (option == config || std::ranges::count(options, option) == 0) {
-      throw InputError(fmt::format("{}: unknown flag '{}'; valid: {}", place, entry.name,
-                                   join(long_names(options), ", ")));
+      throw InputError(fmt::format("{}: {}", place, unknown_flag_text(entry.name, options, "")));
     }
     if (option->count() > 0) continue;
     if (option->get_expected_min() > 0 && !entry.value)
@@ -66,10 +69,11 @@ GivenFlags Flags::parse(Arguments arguments) const {
     app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
   } catch (const CLI::CallForHelp&) {
     throw HelpRequested{app.help()};
-  } catch (const CLI::ExtrasError&) {
-    throw InputError(fmt::format("unknown argument '{}'; valid flags: {}", app.remaining().front(),
-                                 join(long_names(options), ", ")));
   } catch (const CLI::ParseError& error) {
+    // Whatever else is missing may only follow from a mistyped flag.
+    for (const std::string& word : app.remaining()) {
+      if (word != "--") throw InputError(unknown_flag_text(word, options, "--"));
+    }
     throw InputError(fmt::format("{}; see pairqual {} --help", error.what(), command_));
   }
   auto from_file = configured(app, options);
