@@ -98,6 +98,11 @@ std::optional<std::uint32_t> SimQueue::advance(const Request& request) {
   SimQueueEntry far;
   if (!peer_->read(peer_->queue_entry(remote_qpn_), &far, sizeof far) || far.qpn != remote_qpn_ ||
       far.remote_qpn != entry_.qpn) {
+    // A card retries for a while, so the fault that stopped the peer's queue is reported first.
+    constexpr std::chrono::milliseconds retry_time{250};
+    const auto now = std::chrono::steady_clock::now();
+    if (!unanswered_since_) unanswered_since_ = now;
+    if (now - *unanswered_since_ < retry_time) return std::nullopt;
     return status::retry_exceeded;
   }
   if (request.opcode != Opcode::send) {

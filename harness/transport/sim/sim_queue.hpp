@@ -1,6 +1,7 @@
 // A simulated RC queue pair. It carries out its requests in order, a slice at each poll.
 #pragma once
 
+#include <chrono>
 #include <deque>
 
 #include "harness/transport/sim/sim_tables.hpp"
@@ -38,6 +39,7 @@ class SimQueue {
   std::optional<SimPeer> peer_;
   std::uint32_t remote_qpn_ = 0;
   bool failed_ = false;
+  std::optional<std::chrono::steady_clock::time_point> unanswered_since_;
   bool awaiting_receive_ = false;
   std::deque<Request> sends_;
   std::uint64_t copied_ = 0;  // of the first send
