@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
-
 namespace pairqual {
 
 void transfer(JsonCursor& cursor, Seconds& value) {
@@ -32,7 +30,7 @@ void transfer_name(JsonCursor& cursor, std::size_t& index,
   if (!cursor.reading()) return;
   const auto found = std::ranges::find(valid, name);
   if (found == valid.end()) {
-    cursor.reject(fmt::format("unknown value '{}'; valid: {}", name, join(valid, ", ")));
+    cursor.reject(unknown_name_text("value", name, valid));
   }
   index = static_cast<std::size_t>(found - valid.begin());
 }

@@ -154,24 +154,49 @@ void transfer(JsonCursor& cursor, T& value) {
   value.json(cursor);
 }
 
+// Text that is not UTF-8 is written with replacement characters.
 template <class T>
-std::string to_json(const T& value, JsonLayout layout = JsonLayout::one_line) {
+std::string write_json(const T& value, JsonWriter& writer) {
+  JsonCursor root{writer};
   // One fields() serves both directions, so it is not const; writing changes no value.
-  return JsonCursor::write(layout,
-                           [&](JsonCursor& root) { transfer(root, const_cast<T&>(value)); });
+  transfer(root, const_cast<T&>(value));
+  return writer.finish();
 }
 
+// For every small file, and every file that people edit. Reading throws InputError, which names the
+// line or the field at fault.
 template <class T>
-void write_json(const T& value, JsonLayout layout, const TextSink& sink) {
-  JsonCursor::write(
-      layout, [&](JsonCursor& root) { transfer(root, const_cast<T&>(value)); }, sink);
+std::string to_json(const T& value) {
+  return write_json(value, *make_document_writer());
 }
 
-// Throws InputError, naming the field at fault.
 template <class T>
 T from_json(std::string_view text, UnknownFields unknown = UnknownFields::ignore) {
+  JsonReader reader;
+  JsonCursor root{reader, reader.parse_document(text), unknown};
   T value{};
-  JsonCursor::read(text, unknown, [&](JsonCursor& root) { transfer(root, value); });
+  transfer(root, value);
+  return value;
+}
+
+// The fast path, only for what grows with the pairs: the journal's lines, the messages between
+// processes, and reports. A line holds an object or a list.
+template <class T>
+std::string to_json_line(const T& value) {
+  return write_json(value, *make_stream_writer(nullptr));
+}
+
+template <class T>
+void stream_json(const T& value, const TextSink& sink) {
+  sink(write_json(value, *make_stream_writer(&sink)));
+}
+
+template <class T>
+T from_json_line(std::string_view text) {
+  thread_local JsonReader reader;
+  JsonCursor root{reader, reader.parse_line(text), UnknownFields::ignore};
+  T value{};
+  transfer(root, value);
   return value;
 }
 

@@ -3,55 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
+#include <utility>
 
+#include "base/enum_names.hpp"
 #include "base/errors.hpp"
-#include "base/json_reader.hpp"
-#include "base/json_writer.hpp"
-#include "base/text.hpp"
 
 namespace pairqual {
 
-std::string JsonCursor::write(JsonLayout layout, const Visit& visit) {
-  JsonWriter writer{layout, nullptr};
-  JsonCursor root;
-  root.writer_ = &writer;
-  visit(root);
-  return writer.finish();
-}
-
-void JsonCursor::write(JsonLayout layout, const Visit& visit, const TextSink& sink) {
-  JsonWriter writer{layout, &sink};
-  JsonCursor root;
-  root.writer_ = &writer;
-  visit(root);
-  sink(writer.finish());
-}
-
-void JsonCursor::read(std::string_view text, UnknownFields unknown, const Visit& visit) {
-  // Lines and messages come by the million, and reuse one reader. A large document's is let go.
-  constexpr std::size_t largest_kept = std::size_t{1} << 16U;
-  thread_local std::unique_ptr<JsonReader> spare;
-  std::unique_ptr<JsonReader> reader = spare ? std::move(spare) : std::make_unique<JsonReader>();
-  reader->parse(text);
-  JsonCursor root;
-  root.reader_ = reader.get();
-  root.unknown_ = unknown;
-  visit(root);
-  if (text.size() <= largest_kept) spare = std::move(reader);
-}
-
 bool JsonCursor::holds_text() const {
-  return reading() && reader_->nodes()[node_].value.is_string();
+  return held<std::string_view>() != nullptr;
 }
 
 template <class T>
 void JsonCursor::scalar(T& value, std::string_view otherwise) {
-  if (!reading()) {
-    writer_->write(value);
-  } else if (reader_->nodes()[node_].value.get(value) != simdjson::SUCCESS) {
-    reject(otherwise);
-  }
+  if (!reading()) return writer_->write(value);
+  if (held<T>() == nullptr) reject(otherwise);
+  value = *held<T>();
 }
 
 void JsonCursor::value(bool& value) {
@@ -59,8 +26,10 @@ void JsonCursor::value(bool& value) {
 }
 
 void JsonCursor::value(std::int64_t& value) {
-  const bool whole = reading() && reader_->nodes()[node_].value.is_uint64();
-  scalar(value, whole ? "the number is too large" : "expected a whole number");
+  const auto* const whole = held<std::uint64_t>();
+  if (whole == nullptr) return scalar(value, "expected a whole number");
+  if (!std::in_range<std::int64_t>(*whole)) reject("the number is too large");
+  value = static_cast<std::int64_t>(*whole);
 }
 
 void JsonCursor::value(std::uint64_t& value) {
@@ -68,7 +37,13 @@ void JsonCursor::value(std::uint64_t& value) {
 }
 
 void JsonCursor::value(double& value) {
-  scalar(value, "expected a number");
+  if (const auto* const whole = held<std::uint64_t>()) {
+    value = static_cast<double>(*whole);
+  } else if (const auto* const negative = held<std::int64_t>()) {
+    value = static_cast<double>(*negative);
+  } else {
+    scalar(value, "expected a number");
+  }
 }
 
 void JsonCursor::value(std::string_view& value) {
@@ -81,32 +56,26 @@ void JsonCursor::value(std::string& value) {
   if (reading()) value = text;
 }
 
-void JsonCursor::find_entries() {
-  first_entry_ = reader_->nodes().size();
-  reader_->add_entries_of(node_);
-  entries_ = reader_->nodes().size() - first_entry_;
-}
-
 void JsonCursor::object() {
   if (!reading()) return writer_->open_object();
-  if (!reader_->nodes()[node_].value.is_object()) reject("expected an object");
-  find_entries();
+  if (held<Entries>() == nullptr || held<Entries>()->is_list) reject("expected an object");
 }
 
 std::optional<JsonCursor> JsonCursor::member(std::string_view key) {
   if (!reading()) {
     writer_->start_member(depth_, key);
-    return child(0, key, 0);
+    return child(nullptr, key, 0);
   }
-  const auto node = reader_->find(key, first_entry_, entries_);
-  if (!node || reader_->nodes()[*node].value.is_null()) return std::nullopt;
-  return child(*node, key, 0);
+  const JsonReader::Node* const node = reader_->find(key, *held<Entries>());
+  if (node == nullptr || std::holds_alternative<std::nullptr_t>(node->value)) return std::nullopt;
+  return child(node, key, 0);
 }
 
 std::vector<std::string> JsonCursor::keys() const {
   std::vector<std::string> found;
-  for (std::size_t entry = 0; entry < entries_; ++entry) {
-    found.emplace_back(reader_->nodes()[first_entry_ + entry].key);
+  const Entries members = reading() ? *held<Entries>() : Entries{};
+  for (std::size_t entry = 0; entry < members.count; ++entry) {
+    found.emplace_back((*reader_)[members.first + entry].key);
   }
   return found;
 }
@@ -114,25 +83,24 @@ std::vector<std::string> JsonCursor::keys() const {
 void JsonCursor::refuse_keys_other_than(std::span<const std::string_view> known) const {
   for (const std::string& key : keys()) {
     if (std::ranges::find(known, key) == known.end()) {
-      reject(fmt::format("unknown field '{}'; valid: {}", key, join(known, ", ")));
+      reject(unknown_name_text("field", key, known));
     }
   }
 }
 
 std::size_t JsonCursor::array(std::size_t size) {
-  is_list_ = true;
   if (!reading()) {
     writer_->open_list(size);
     return size;
   }
-  if (!reader_->nodes()[node_].value.is_array()) reject("expected a list");
-  find_entries();
-  return entries_;
+  if (held<Entries>() == nullptr || !held<Entries>()->is_list) reject("expected a list");
+  return held<Entries>()->count;
 }
 
 JsonCursor JsonCursor::element(std::size_t index) {
-  if (!reading()) writer_->start_element(depth_);
-  return child(first_entry_ + index, {}, index);
+  if (reading()) return child(&(*reader_)[held<Entries>()->first + index], {}, index);
+  writer_->start_element(depth_);
+  return child(nullptr, {}, index);
 }
 
 void JsonCursor::reject(std::string_view problem) const {
@@ -140,11 +108,9 @@ void JsonCursor::reject(std::string_view problem) const {
   throw InputError(where.empty() ? std::string{problem} : fmt::format("{}: {}", where, problem));
 }
 
-JsonCursor JsonCursor::child(std::size_t node, std::string_view key, std::size_t index) const {
-  JsonCursor cursor;
-  cursor.reader_ = reader_;
-  cursor.writer_ = writer_;
-  cursor.unknown_ = unknown_;
+JsonCursor JsonCursor::child(const JsonReader::Node* node, std::string_view key,
+                             std::size_t index) const {
+  JsonCursor cursor = *this;
   cursor.depth_ = depth_ + 1;
   cursor.node_ = node;
   cursor.parent_ = this;
@@ -156,7 +122,8 @@ JsonCursor JsonCursor::child(std::size_t node, std::string_view key, std::size_t
 std::string JsonCursor::path() const {
   if (parent_ == nullptr) return {};
   const std::string above = parent_->path();
-  if (parent_->is_list_) return fmt::format("{}[{}]", above, index_);
+  if (const auto* const entries = parent_->held<Entries>(); entries != nullptr && entries->is_list)
+    return fmt::format("{}[{}]", above, index_);
   return fmt::format("{}{}{}", above, above.empty() ? "" : ".", key_);
 }
 

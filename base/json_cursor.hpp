@@ -3,21 +3,16 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/text_sink.hpp"
+#include "base/json_reader.hpp"
+#include "base/json_writer.hpp"
 
 namespace pairqual {
-
-class JsonReader;
-class JsonWriter;
-
-enum class JsonLayout { one_line, indented };
 
 // Files that pairqual stored may gain fields. In a user's file an unknown field is a typing
 // mistake.
@@ -26,13 +21,9 @@ enum class UnknownFields { ignore, refuse };
 // Writing goes from left to right: finish with one member or element before asking for the next.
 class JsonCursor {
  public:
-  using Visit = std::function<void(JsonCursor&)>;
-
-  // Text that is not UTF-8 is written with replacement characters.
-  static std::string write(JsonLayout layout, const Visit& visit);
-  static void write(JsonLayout layout, const Visit& visit, const TextSink& sink);
-  // Throws InputError for text that is not JSON, or is nested more than 64 deep.
-  static void read(std::string_view text, UnknownFields unknown, const Visit& visit);
+  explicit JsonCursor(JsonWriter& writer) : writer_{&writer} {}
+  JsonCursor(const JsonReader& reader, const JsonReader::Node& root, UnknownFields unknown)
+      : reader_{&reader}, node_{&root}, unknown_{unknown} {}
 
   [[nodiscard]] bool reading() const { return reader_ != nullptr; }
   [[nodiscard]] bool refuses_unknown_fields() const { return unknown_ == UnknownFields::refuse; }
@@ -44,7 +35,7 @@ class JsonCursor {
   void value(std::uint64_t& value);
   void value(double& value);
   void value(std::string& value);
-  // The view that reading gives lasts until read() returns.
+  // The view that reading gives lasts as long as the root.
   void value(std::string_view& value);
 
   void object();
@@ -61,22 +52,23 @@ class JsonCursor {
   [[noreturn]] void reject(std::string_view problem) const;
 
  private:
-  JsonCursor() = default;
+  using Entries = JsonReader::Entries;
 
   template <class T>
+  [[nodiscard]] const T* held() const {
+    return reading() ? std::get_if<T>(&node_->value) : nullptr;
+  }
+  template <class T>
   void scalar(T& value, std::string_view otherwise);
-  void find_entries();
-  [[nodiscard]] JsonCursor child(std::size_t node, std::string_view key, std::size_t index) const;
+  [[nodiscard]] JsonCursor child(const JsonReader::Node* node, std::string_view key,
+                                 std::size_t index) const;
   [[nodiscard]] std::string path() const;
 
-  JsonReader* reader_ = nullptr;  // one of these two is set
-  JsonWriter* writer_ = nullptr;
+  JsonWriter* writer_ = nullptr;  // this is set, or else the next two are
+  const JsonReader* reader_ = nullptr;
+  const JsonReader::Node* node_ = nullptr;
   UnknownFields unknown_ = UnknownFields::ignore;
-  bool is_list_ = false;
   std::size_t depth_ = 0;
-  std::size_t node_ = 0;  // this and its entries, among the reader's nodes
-  std::size_t first_entry_ = 0;
-  std::size_t entries_ = 0;
   const JsonCursor* parent_ = nullptr;
   std::string_view key_;
   std::size_t index_ = 0;

@@ -41,7 +41,7 @@ ExitCode list_cases(Arguments arguments) {
     table += fmt::format("{:<23} {:<10}{:>10}  {}\n", workload.name, name_of(workload.level),
                          format_size(memory_needed(workload)), workload.purpose);
   }
-  print_result(as_json ? to_json(listings, JsonLayout::indented) + "\n" : printable(table));
+  print_result(as_json ? to_json(listings) + "\n" : printable(table));
   return ExitCode::pass;
 }
 

@@ -9,7 +9,7 @@ namespace {
 ExitCode print_counters(Arguments arguments) {
   bind_life_to_parent();
   if (arguments.size() != 1) throw InputError("counters takes one port's folder");
-  print_result(to_json(CounterFiles{arguments[0]}.read()));
+  print_result(to_json_line(CounterFiles{arguments[0]}.read()));
   return ExitCode::pass;
 }
 

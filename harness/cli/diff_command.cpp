@@ -37,8 +37,8 @@ ExitCode diff(Arguments arguments) {
 
   const StoredRun baseline = read_named_run(before);
   const RunDiff changes = compare_runs(baseline, read_named_run(after), tolerance);
-  print_result(format == DiffFormat::json ? to_json(changes, JsonLayout::indented) + "\n"
-                                          : diff_text(changes));
+  if (format == DiffFormat::json) stream_json(changes, print_result);
+  print_result(format == DiffFormat::json ? "\n" : diff_text(changes));
   return changes.exit_code();
 }
 

@@ -77,7 +77,7 @@ ExitCode examine(Cluster& cluster, const Options& options) {
   }
   examination.findings = merged(found);
   print_result(options.as_json
-                   ? to_json(examination, JsonLayout::indented) + "\n"
+                   ? to_json(examination) + "\n"
                    : examination_text(examination, terminal_options(STDOUT_FILENO).width));
   return exit_code_of(examination, options.strict);
 }

@@ -9,7 +9,7 @@ namespace {
 ExitCode survey(Arguments arguments) {
   bind_life_to_parent();
   if (arguments.size() != 1) throw InputError("survey takes one request");
-  print_result(to_json(survey_host(from_json<SurveyRequest>(arguments[0]))));
+  print_result(to_json_line(survey_host(from_json_line<SurveyRequest>(arguments[0]))));
   return ExitCode::pass;
 }
 

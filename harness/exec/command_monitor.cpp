@@ -100,7 +100,7 @@ class CommandMonitor {
     while (true) {
       read_output();
       if (const auto line = channel_.receive())
-        finish_ = std::get<CommandFinish>(from_json<MonitorOrder>(*line));
+        finish_ = std::get<CommandFinish>(from_json_line<MonitorOrder>(*line));
       if (condition()) return true;
       if (channel_.closed() || waited.elapsed() >= limit) return false;
       std::array<pollfd, 2> events{channel_.wanted_events(), pollfd{output_.get(), POLLIN, 0}};
@@ -161,7 +161,7 @@ class CommandMonitor {
 
   void send(Stage stage) {
     report_.stage = stage;
-    channel_.send_all(to_json(report_));
+    channel_.send_all(to_json_line(report_));
   }
 
   Channel& channel_;
@@ -188,7 +188,8 @@ void serve_as_monitor() {
   Channel channel{FileDescriptor{monitor_socket_descriptor}};
   while (!channel.closed()) {
     if (const auto line = channel.receive())
-      return CommandMonitor{channel, std::get<CommandOrder>(from_json<MonitorOrder>(*line))}.run();
+      return CommandMonitor{channel, std::get<CommandOrder>(from_json_line<MonitorOrder>(*line))}
+          .run();
     pollfd events = channel.wanted_events();
     wait_for_events({&events, 1}, channel.closed() ? 0s : 1s);
   }

@@ -80,7 +80,7 @@ std::map<std::string, PortCounters> read_counters(const fs::path& root,
     const CommandResult result = reader.wait();
     PortCounters& read = counters[port];
     if (result.succeeded()) {
-      read.values = from_json<decltype(read.values)>(result.output);
+      read.values = from_json_line<decltype(read.values)>(result.output);
     } else {
       read.unread = result.ending;
     }

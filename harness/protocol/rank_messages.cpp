@@ -5,11 +5,11 @@
 namespace pairqual {
 
 std::string encode(const RankMessage& message) {
-  return to_json(message);
+  return to_json_line(message);
 }
 
 RankMessage decode_rank_message(std::string_view text) {
-  return from_json<RankMessage>(text);
+  return from_json_line<RankMessage>(text);
 }
 
 }  // namespace pairqual

@@ -30,7 +30,7 @@ void CommandProcess::send(const MonitorOrder& order) {
       (command != nullptr ? command->timeout : std::get<CommandFinish>(order).collector_timeout);
   answer_due_ = allowed;
   since_order_ = {};
-  if (channel_) channel_->send(to_json(order));
+  if (channel_) channel_->send(to_json_line(order));
 }
 
 std::optional<CommandReport> CommandProcess::receive() {
@@ -38,7 +38,7 @@ std::optional<CommandReport> CommandProcess::receive() {
     channel_->flush();
     if (const auto line = channel_->receive()) {
       answer_due_.reset();
-      return from_json<CommandReport>(*line);
+      return from_json_line<CommandReport>(*line);
     }
     if (channel_->closed()) error_ = "the process that watches the command died";
     if (answer_due_ && since_order_.elapsed() > *answer_due_)

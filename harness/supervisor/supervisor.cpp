@@ -213,7 +213,7 @@ void Supervisor::deliver(Delivery delivery) {
     if (commands_.contains(key)) commands_[key]->send(command->order);
   } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
     survey_ = std::make_unique<CapturedCommand>(
-        Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json(*request)}},
+        Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(*request)}},
         CommandLimits{
             .deadline = survey_deadline, .output_bytes = 16_MiB, .with_standard_error = false});
   } else {
@@ -250,7 +250,7 @@ void Supervisor::finish_survey(const CommandResult& result) {
           .why_none = fmt::format(
               "listing its devices did not finish ({}); a driver may be stuck, so look at dmesg",
               result.ending)}};
-  if (result.succeeded()) survey = from_json<HostSurvey>(result.output);
+  if (result.succeeded()) survey = from_json_line<HostSurvey>(result.output);
   send(conductor_rank, std::move(survey));
 }
 

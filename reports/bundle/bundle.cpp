@@ -59,9 +59,9 @@ std::string anonymous_journal(Anonymizer& anonymizer, const std::string& journal
   for (std::string& line : lines) {
     if (trim(line).empty()) continue;
     try {
-      auto attempt = from_json<Attempt>(line);
+      auto attempt = from_json_line<Attempt>(line);
       anonymizer.rewrite(attempt);
-      line = to_json(attempt);
+      line = to_json_line(attempt);
     } catch (const InputError&) {
       line = "an unreadable line was here";
     }
@@ -73,7 +73,7 @@ template <class Document>
 std::string anonymous_document(Anonymizer& anonymizer, const std::string& content) {
   auto document = from_json<Document>(content);
   anonymizer.rewrite(document);
-  return to_json(document, JsonLayout::indented) + "\n";
+  return to_json(document) + "\n";
 }
 
 // Throws InputError for a file that cannot be searched for names.

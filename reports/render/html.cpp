@@ -168,7 +168,7 @@ std::string render_html(const Summary& summary, Runs runs) {
   parts["script"] = page_script;
   // For viewers that run no script, as some CI servers show their artifacts.
   parts["plain"] = html_text(render_table(summary, runs, {.width = 100}));
-  parts["report"] = for_script_element(to_json(page_of(summary, runs)));
+  parts["report"] = for_script_element(to_json_line(page_of(summary, runs)));
   parts["pairs"] = for_script_element(pair_details_json(summary, runs));
   return fill_page(parts);
 }

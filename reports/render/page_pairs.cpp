@@ -102,7 +102,7 @@ std::string pair_details_json(const Summary& summary, std::span<const StoredRun>
     if (fault != nullptr && stories++ < max_page_stories) {
       detail.fault = tell_fault(*fault->run, *fault->attempt);
     }
-    list += (list.empty() ? "" : ",\n") + to_json(detail);
+    list += (list.empty() ? "" : ",\n") + to_json_line(detail);
   }
   return "[" + list + "]";
 }

@@ -16,7 +16,7 @@ void render(Format format, const Summary& summary, std::span<const StoredRun> ru
     case Format::prometheus: return sink(render_prometheus(summary, runs));
     case Format::json: break;
   }
-  write_json(summary, JsonLayout::indented, sink);
+  stream_json(summary, sink);
   sink("\n");
 }
 

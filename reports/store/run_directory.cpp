@@ -31,20 +31,26 @@ void make_folder(const fs::path& path) {
   }
 }
 
-struct FormatOnly {
-  std::uint32_t format = 0;
-  void fields(auto& field) { field.required("format", format); }
+// The format is looked at first, since a newer one may have changed every other field.
+template <class Document>
+struct Versioned {
+  Document document;
+
+  void fields(auto& field) {
+    field.required("format", document.format);
+    if (document.format > current_format) {
+      throw InputError(fmt::format("format {} needs a newer pairqual; this one reads up to {}",
+                                   document.format, current_format));
+    }
+    document.fields(field);
+  }
 };
 
 template <class Document>
 Document read_document(const fs::path& path) {
   const std::string text = read_input_file(path);
   try {
-    if (const auto format = from_json<FormatOnly>(text).format; format > current_format) {
-      throw InputError(fmt::format("format {} needs a newer pairqual; this one reads up to {}",
-                                   format, current_format));
-    }
-    return from_json<Document>(text);
+    return from_json<Versioned<Document>>(text).document;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   }
@@ -73,7 +79,7 @@ void read_journal(const fs::path& path, StoredRun& run) {
     bytes_read += line.size() + 1;
     if (trim(line).empty()) continue;
     try {
-      run.attempts.push_back(from_json<Attempt>(line));
+      run.attempts.push_back(from_json_line<Attempt>(line));
       if (run.attempts.size() == sample_lines)
         reserve_by_first_lines(path, bytes_read, run.attempts);
     } catch (const InputError& error) {
@@ -112,7 +118,7 @@ std::pair<std::string, off_t> unended_line(const fs::path& path) {
 
 bool is_whole_attempt(std::string_view line) {
   try {
-    from_json<Attempt>(line);
+    from_json_line<Attempt>(line);
     return true;
   } catch (const InputError&) {
     return false;
@@ -180,17 +186,17 @@ void RunWriter::write_record(const RunRecord& record) const {
     throw EnvironmentError(
         fmt::format("cannot write {}: {}", (path_ / journal_file).string(), error_text(errno)));
   }
-  write_file_atomically(path_ / record_file, to_json(record, JsonLayout::indented) + "\n");
+  write_file_atomically(path_ / record_file, to_json(record) + "\n");
 }
 
 void RunWriter::append(const Attempt& attempt) const {
-  write_all(journal_.get(), to_json(attempt) + "\n", path_ / journal_file);
+  write_all(journal_.get(), to_json_line(attempt) + "\n", path_ / journal_file);
 }
 
 std::string RunWriter::write_evidence(const Evidence& evidence) const {
   make_folder(path_ / evidence_folder);
   std::string relative = fmt::format("{}/{}.json", evidence_folder, evidence.attempt);
-  write_file_atomically(path_ / relative, to_json(evidence, JsonLayout::indented) + "\n");
+  write_file_atomically(path_ / relative, to_json(evidence) + "\n");
   return relative;
 }
 

@@ -215,8 +215,8 @@ TEST(Catalogue, WildcardsLeaveOutWhatIsOnlyRunByName) {
 }
 
 TEST(Catalogue, ASoakIsReplayedByItsSeed) {
-  EXPECT_EQ(to_json(soak(9)), to_json(soak(9)));
-  EXPECT_NE(to_json(soak(9)), to_json(soak(10)));
+  EXPECT_EQ(to_json_line(soak(9)), to_json_line(soak(9)));
+  EXPECT_NE(to_json_line(soak(9)), to_json_line(soak(10)));
 }
 
 TEST(OneOff, FillsItsQueuesAndIsNamedAfterAllThatItWasGiven) {

@@ -68,9 +68,9 @@ TEST(History, NeitherOrderNorCopiesChangeItAndItChangesNoAttempt) {
     HistorySelection selection = select_history(std::move(jumbled), {});
     Summary summary = review_history(selection, {.now = {}});
     summary.notes.clear();
-    ASSERT_EQ(to_json(summary), to_json(reviewed(runs)));
+    ASSERT_EQ(to_json_line(summary), to_json_line(reviewed(runs)));
     for (std::size_t day = 0; day < runs.size(); ++day) {
-      ASSERT_EQ(to_json(selection.runs[day].attempts), to_json(runs[day].attempts));
+      ASSERT_EQ(to_json_line(selection.runs[day].attempts), to_json_line(runs[day].attempts));
     }
   }
 }
