@@ -139,7 +139,7 @@ StepIndex CaseBuilder::trespass(DomainIndex from, DomainIndex into, std::uint64_
 
 StepIndex CaseBuilder::consume(StepIndex input) {
   const Step made = case_.steps.at(input);
-  require(sends_requests(made), "only what a transfer delivered can be consumed");
+  require(sends_requests(made), "a consume step needs the data of a transfer");
   const Buffer source = case_.buffers[made.to.buffer];
   const StepIndex checked = verify(input);
   return add({.action = Action::consume,
@@ -233,7 +233,7 @@ StepIndex CaseBuilder::add_transfer(Step step) {
   const std::uint64_t available = case_.domains[step.domain].queues;
   require(step.posting.queues >= 1 &&
               std::uint64_t{step.posting.first_queue} + step.posting.queues <= available,
-          fmt::format("first_queue and queues must lie within the domain's {}", available));
+          fmt::format("first_queue and queues must be within the domain's {}", available));
   for (DomainIndex domain = 0; domain < openings_.size(); ++domain) {
     if (!released_[domain]) step.after.push_back(openings_[domain]);
   }

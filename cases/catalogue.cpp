@@ -69,7 +69,7 @@ Case one_off(const OneOff& request) {
   const std::uint64_t spread =
       is_atomic(request.action) ? 8 : (request.bytes + requests - 1) / requests;
   std::string size = lower_case(format_size(request.bytes));
-  // The name is the case's identity in a history, so it must tell any two sizes apart.
+  // The name is the case's identity in a history, so it must differ for any two sizes.
   size = size.find('.') == std::string::npos ? size.erase(size.find(' '), 1)
                                              : fmt::format("{}b", request.bytes);
   CaseBuilder c{

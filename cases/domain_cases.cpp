@@ -24,7 +24,7 @@ Case concurrent_domains() {
 
 Case domain_lifecycle() {
   CaseBuilder c{"domains.lifecycle", Level::standard,
-                "One domain is released and recreated three times while another goes on sending"};
+                "One domain is released and recreated three times while another keeps sending"};
   const DomainIndex steady = c.open();
   DomainIndex passing = c.open();
   for (int cycle = 0; cycle < 3; ++cycle) {
@@ -41,8 +41,9 @@ Case domain_lifecycle() {
 }
 
 Case isolated_domains() {
-  CaseBuilder c{"domains.isolation", Level::full,
-                "One domain's key is refused in another, and that error leaves the first working"};
+  CaseBuilder c{
+      "domains.isolation", Level::full,
+      "One domain's key is refused in another, and the first still works after that error"};
   const DomainIndex owner = c.open();
   const DomainIndex stranger = c.open();
   const StepIndex refused = c.trespass(stranger, owner, 1_KiB);

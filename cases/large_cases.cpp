@@ -30,9 +30,10 @@ Case chunked_chain() {
 }
 
 Case far_offset(std::uint64_t gibibytes) {
-  CaseBuilder c{fmt::format("offset.{}g", gibibytes), Level::by_name,
-                fmt::format("A PUT and a read-back that straddle {} GiB into the target's region",
-                            gibibytes)};
+  CaseBuilder c{
+      fmt::format("offset.{}g", gibibytes), Level::by_name,
+      fmt::format("A PUT and a read-back that cross the {} GiB offset in the target's region",
+                  gibibytes)};
   c.open();
   const StepIndex sent = c.put({.bytes = 1_MiB,
                                 .posting = {.chunk = 192_KiB},
@@ -47,8 +48,8 @@ Case far_offset(std::uint64_t gibibytes) {
 void add_large_cases(std::vector<Case>& all) {
   for (const Action action : put_and_get) {
     all.push_back(single_transfer(action, "chunked", Level::standard,
-                                  "257 MiB as one full chunk of 256 MiB and a tail", {.depth = 64},
-                                  {.bytes = 257_MiB, .posting = {.chunk = chunk}}));
+                                  "257 MiB as one full chunk of 256 MiB and a short last one",
+                                  {.depth = 64}, {.bytes = 257_MiB, .posting = {.chunk = chunk}}));
     for (const std::uint32_t queues : {1, 2}) {
       all.push_back(boundary(action, "under", "256 MiB - 32 KiB", chunk - 32_KiB, queues));
       all.push_back(boundary(action, "exact", "256 MiB", chunk, queues));

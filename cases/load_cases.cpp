@@ -11,7 +11,7 @@ void add_load_cases(std::vector<Case>& all, const BandwidthShape& shape) {
     all.back().load = load;
   };
   add("load.pairs", Load::disjoint_pairs,
-      "Bandwidth of disjoint pairs that all send at once, across hosts and switches");
+      "Bandwidth of pairs that share no device and all send at once, across hosts and switches");
   add("load.incast", Load::many_to_one, "Bandwidth of several devices that send to one at once");
 }
 

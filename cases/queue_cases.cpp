@@ -10,7 +10,7 @@ Case many_queues() {
   constexpr std::uint32_t queues = 32;
   Case workload = single_transfer(
       Action::put, "many-qps", Level::standard,
-      "32 queue pairs at once, reported one by one, so that one bad lane of a bond shows",
+      "32 queue pairs at once, each reported separately, to find one bad lane of a bond",
       {.queues = queues, .depth = 4},
       {.bytes = queues * 64_KiB, .posting = {.chunk = 16_KiB, .queues = queues}});
   workload.reports_queues = true;

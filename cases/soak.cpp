@@ -31,7 +31,7 @@ Transfer any_transfer(Random& random, DomainIndex domain, std::uint32_t queues) 
 Case soak(std::uint64_t seed) {
   Random random{seed};
   CaseBuilder c{std::string{soak_case_name}, Level::by_name,
-                "A new random mix of operations, sizes, offsets and queues in every round"};
+                "A new random mix of operations, sizes, offsets and queues in every repetition"};
   std::vector<std::uint32_t> queues(from_one_to(random, 3));
   for (std::uint32_t& count : queues) {
     count = from_one_to(random, 4);

@@ -26,7 +26,7 @@ void add_speed_cases(std::vector<Case>& all, const BandwidthShape& shape) {
   }
   for (const Action action : put_and_get) {
     CaseBuilder c{fmt::format("lat.{}", name_of(action)), Level::standard,
-                  "Latency, from posting to completion, of 500 requests of 8 bytes in turn"};
+                  "Latency, from posting to completion, of 500 requests of 8 bytes, one at a time"};
     c.open({.depth = 1});
     c.verify(
         c.transfer(action, {.bytes = 4000, .posting = {.chunk = 8, .measure = Measure::latency}}));

@@ -28,7 +28,7 @@ Case concurrent_puts() {
 
 Case edge_sizes(Action action) {
   CaseBuilder c{fmt::format("{}.sizes", name_of(action)), Level::standard,
-                "1 byte, and one byte either side of every MTU"};
+                "1 byte, and one byte below and above every MTU"};
   c.open();
   c.verify(c.transfer(action, {.bytes = 1}));
   for (std::uint64_t mtu = 256; mtu <= 4096; mtu *= 2) {
@@ -51,8 +51,9 @@ Case odd_offsets(Action action) {
 }
 
 Case read_back_chain() {
-  CaseBuilder c{"chain.readback", Level::standard,
-                "Eight PUTs in turn, each with its read-back straight behind it, and a consumer"};
+  CaseBuilder c{
+      "chain.readback", Level::standard,
+      "Eight PUTs one after another, each followed at once by its read-back, and a consumer"};
   c.open();
   std::vector<StepIndex> previous;
   for (int link = 0; link < 8; ++link) {

@@ -12,13 +12,13 @@ jobs:
   pairqual:
     runs-on: [self-hosted, linux]  # add the label of the host to test
     timeout-minutes: 30
-    # Further flags, such as --devices 0-7, come from a variable of the repository.
+    # More flags, such as --devices 0-7, come from a variable of the repository.
     env:
       PAIRQUAL_FLAGS: ${{ vars.PAIRQUAL_FLAGS }}
-    # The runner empties RUNNER_TEMP for each job, so no earlier run can be judged by mistake.
+    # The runner empties RUNNER_TEMP for each job, so no earlier run can be checked by mistake.
     steps:
       - name: Test the pairs
-        continue-on-error: true  # the last step judges
+        continue-on-error: true  # the last step gives the verdict
         timeout-minutes: 27
         shell: bash
         run: |

@@ -5,9 +5,9 @@ pairqual:
     - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"
   timeout: 30m
   variables:
-    PAIRQUAL_FLAGS: ""  # further flags, such as --devices 0-7
+    PAIRQUAL_FLAGS: ""  # more flags, such as --devices 0-7
   script:
-    # A folder for each job, so that no earlier run can be judged by mistake.
+    # A folder for each job, so that no earlier run can be checked by mistake.
     - run=pairqual-runs/$CI_JOB_ID
     # The flags are split into words, and a * among them is left for pairqual.
     - |

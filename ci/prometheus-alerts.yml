@@ -1,5 +1,5 @@
 # Alerts on what `pairqual report --format prometheus` writes. Copy this file, name it under
-# rule_files, and fit the age in PairqualStale to how often your runs start.
+# rule_files, and set the age in PairqualStale to match how often your runs start.
 groups:
   - name: pairqual
     rules:
@@ -10,7 +10,7 @@ groups:
         annotations:
           summary: "RDMA fault ({{ $labels.kind }}): {{ $labels.devices }}"
 
-      # A run that tested too little finds nothing, and must not look healthy for that.
+      # A run that tested too little finds nothing, but must not look healthy.
       - alert: PairqualNotPassing
         expr: pairqual_verdict{verdict!="pass", synthetic="false"} == 1
         labels:

@@ -9,12 +9,12 @@
 #
 #   sbatch [--wait] [--nodes N] slurm-batch.sh [FLAG...]
 #
-# PAIRQUAL_FLAGS  further flags for pairqual run
+# PAIRQUAL_FLAGS  more flags for pairqual run
 # PAIRQUAL_RUNS   the folder that keeps the run directories (pairqual-runs)
 set -euo pipefail
 read -d '' -ra flags <<<"${PAIRQUAL_FLAGS:-}" || true
 
-# A requeued job keeps its id. mkdir refuses a folder that exists, so no earlier run is judged.
+# A requeued job keeps its id. mkdir refuses a folder that exists, so no earlier run is checked.
 run=${PAIRQUAL_RUNS:-pairqual-runs}/$(date -u +%Y%m%d-%H%M%S)-slurm-$SLURM_JOB_ID
 mkdir -p "${run%/*}"
 mkdir "$run"

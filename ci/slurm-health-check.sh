@@ -5,11 +5,11 @@
 #   HealthCheckInterval=3600
 #   HealthCheckNodeState=IDLE
 #
-# slurmd passes on no environment, so set these in /etc/default/pairqual:
+# slurmd does not pass environment variables, so set these in /etc/default/pairqual:
 #
 # PAIRQUAL_FLAGS     flags for pairqual run (--level quick)
 # PAIRQUAL_RUNS      the folder that keeps the run directories (/var/log/pairqual)
-# PAIRQUAL_DRAIN_ON  the exit codes that drain the node ("1"; "1 2 3" is all but a pass)
+# PAIRQUAL_DRAIN_ON  the exit codes that drain the node ("1"; "1 2 3" is all except a pass)
 set -euo pipefail
 export PATH=$PATH:/usr/local/bin:/usr/bin:/bin
 # shellcheck source=/dev/null
@@ -23,7 +23,7 @@ if [[ $(timeout 3 scontrol show node "$node") =~ \ State=[A-Z_+*]*(ALLOCATED|MIX
   exit 3
 fi
 
-# mkdir refuses a folder that exists, so no earlier run is judged.
+# mkdir refuses a folder that exists, so no earlier run is checked by mistake.
 run=${PAIRQUAL_RUNS:-/var/log/pairqual}/$(date -u +%Y%m%d-%H%M%S)-$node-$$
 mkdir -p "${run%/*}"
 mkdir "$run"

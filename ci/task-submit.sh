@@ -4,7 +4,7 @@
 #   task-submit.sh run --device-map suffix [FLAG...]
 #   task-submit.sh exec [FLAG...] -- COMMAND...
 #
-# PAIRQUAL_FLAGS    further flags for that command
+# PAIRQUAL_FLAGS    more flags for that command
 # PAIRQUAL_RUNS     the folder that keeps the run directories (pairqual-runs)
 # PAIRQUAL_CARDS    how many cards to ask for (2)
 # PAIRQUAL_SECONDS  how long to hold them, at least 60 (300)
@@ -16,16 +16,16 @@ if [[ ! ${1:-} =~ ^(run|exec)$ || ! $seconds =~ ^[1-9][0-9]*$ ]] || ((seconds < 
   exit 2
 fi
 
-# mkdir refuses a folder that exists, so no earlier run is judged.
+# mkdir refuses a folder that exists, so no earlier run is checked by mistake.
 run=$(realpath -m "${PAIRQUAL_RUNS:-pairqual-runs}")/$(date -u +%Y%m%d-%H%M%S)-$HOSTNAME-$$
 mkdir -p "${run%/*}"
 mkdir "$run"
 
-# The time limit leaves room to release the cards and write the reports before the queue's deadline.
+# The time limit leaves time to release the cards and write the reports before the queue's deadline.
 words=("$(command -v pairqual || echo pairqual)" "$1" --out "$run" --time-limit "$((seconds - 30))s"
   "${flags[@]}" "${@:2}")
 if [[ -n ${TASKQUEUE_INSIDE:-} ]]; then
-  "${words[@]}" || true # the queue refuses to nest, and this job has its grant already
+  "${words[@]}" || true # a job cannot submit another, and this one has its cards already
 else
   # The queue appends --device LIST, which the outer bash drops. pairqual reads TASK_DEVICE.
   command="cd ${PWD@Q} && exec ${words[*]@Q}"

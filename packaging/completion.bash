@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Bash completion for pairqual. It reads the program's own help, so it lists nothing itself.
 
-# A launcher's variables would have the program wait for other ranks.
+# A launcher's variables would make the program wait for other ranks.
 _pairqual_ask() {
   env -i PATH="$PATH" LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}" "$@" 2>/dev/null </dev/null
 }

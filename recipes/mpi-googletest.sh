@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A two-rank MPI GoogleTest binary as the case; rank 0 initiates. Run on tests/exec_sample.
+# A two-rank MPI GoogleTest binary as the case; rank 0 initiates. Tested with tests/exec_sample.
 #
 #   recipes/mpi-googletest.sh BINARY --devices 0-7 [FLAGS OF pairqual exec]
 #
@@ -7,7 +7,7 @@
 #   GTEST_FILTER    which of its tests to run
 #
 # The binary finds its cards in PAIRQUAL_INITIATOR and PAIRQUAL_TARGET. Its tests are read from its
-# output, since two ranks would write one results file over each other.
+# output, since two ranks would overwrite each other's results file.
 set -euo pipefail
 
 binary=${1:?usage: mpi-googletest.sh BINARY [FLAGS OF pairqual exec]}

@@ -3,7 +3,7 @@
 #
 #   GPU=0 recipes/perftest-gpu.sh --devices mlx5_0 --pairs inter-host [FLAGS OF pairqual exec]
 #
-# Both ends use the same GPU number, so give the devices that are nearest to it, and run once a GPU.
+# Both ends use the same GPU number, so give the devices nearest to it, and run once per GPU.
 set -euo pipefail
 
 gpu=${GPU:?set GPU to the number of the GPU to test}

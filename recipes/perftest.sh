@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# perftest as the case, on each directed pair. Run on Soft-RoCE.
+# perftest as the case, on each pair. Tested on Soft-RoCE.
 #
 #   recipes/perftest.sh --devices mlx5_0,mlx5_1 [FLAGS OF pairqual exec]
 #
@@ -7,7 +7,7 @@
 #   PERFTEST_FLAGS    more flags for both its ends, such as '-x 3 -q 2'
 #   PERFTEST_SERVER   where the client finds the server (the target's host name)
 #
-# perftest moves data without checking it, and takes port 1 unless PERFTEST_FLAGS has -i.
+# perftest moves data without checking it, and uses port 1 unless PERFTEST_FLAGS has -i.
 set -euo pipefail
 
 tool=${PERFTEST:-ib_write_bw}

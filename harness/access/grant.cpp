@@ -67,7 +67,7 @@ std::optional<Grant> read_grant(const Variables& variables) {
         positions ? visible.begin() + numbers[index] : std::ranges::find(visible, numbers[index]);
     if (found == visible.end()) {
       return Grant{.problem = fmt::format("the queue's grant cannot be read: TASK_DEVICE={} does "
-                                          "not fit ASCEND_RT_VISIBLE_DEVICES={}",
+                                          "not match ASCEND_RT_VISIBLE_DEVICES={}",
                                           *given, *visible_text)};
     }
     grant.cards[index] = *found;
@@ -142,8 +142,8 @@ std::vector<std::string> expand_ranges(std::string_view list) {
     if (!last) {
       terms.push_back(term);
     } else if (*last < *first || *last - *first >= longest_range) {
-      throw InputError(
-          fmt::format("'{}' is not a rising range of at most {} numbers", term, longest_range));
+      throw InputError(fmt::format("'{}' is not a low-to-high range of at most {} numbers", term,
+                                   longest_range));
     } else {
       for (std::uint64_t step = 0; step <= *last - *first; ++step)
         terms.push_back(prefix + std::to_string(*first + step));

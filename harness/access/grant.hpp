@@ -48,7 +48,7 @@ class DeviceMap {
   // Throws InputError.
   static DeviceMap parse(std::string_view text);
 
-  // The terms of a device list that stand for the card. Empty if the map lacks it.
+  // The terms of a device list that name the card. Empty if the map lacks it.
   [[nodiscard]] std::vector<std::string> devices_of(Card card) const;
   // The list with its card numbers replaced. A card that the map lacks throws InputError, or is
   // left out if `lenient`.

@@ -18,7 +18,8 @@ ExitCode bundle_run(Arguments arguments) {
   flags.text("-o,--output", "FILE", "The archive, which must be new. Default: pairqual-ID.tar.gz",
              output);
   flags.toggle("--anonymize,--anonymise",
-               "Replace host names and addresses, each by the same stand-in everywhere", anonymize);
+               "Replace host names and addresses, each with the same made-up name everywhere",
+               anonymize);
   flags.parse(arguments);
   if (!is_run_directory(path)) {
     throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
@@ -31,7 +32,7 @@ ExitCode bundle_run(Arguments arguments) {
   write_file_atomically(output, bundle.archive);
   for (const std::string& file : bundle.left_out) print_notice("left out " + file);
   for (const auto& [host, alias] : bundle.hosts) {
-    print_notice(fmt::format("{} stands for {}", alias, host));
+    print_notice(fmt::format("{} replaces {}", alias, host));
   }
   print_result(printable(output) + "\n");
   return ExitCode::pass;

@@ -50,44 +50,46 @@ void CaseFlags::declare(Flags& flags) {
                   throw_unknown("level", text, names("quick", "standard", "full"));
               });
   flags
-      .value("--cases", "GLOB,...", "These cases and no others; see pairqual cases",
+      .value("--cases", "GLOB,...", "Only these cases (the cases command lists them)",
              [this](const std::string& text) {
                for (const std::string& pattern : split(text.empty() ? "," : text, ','))
                  patterns_.emplace_back(trim(pattern));
              })
       .takes = Flag::Takes::many_values;
   flags.list("--case-file", "FILE",
-             "Your own cases, in JSON; all of them run unless --cases chooses", files_);
+             "Your own cases, in JSON; all of them run unless --cases selects some", files_);
   flags.value(
-      "--bw-size", "SIZE", "Each request of bw.* and load.* (64K)",
+      "--bw-size", "SIZE", "Size of each request in bw.* and load.* (64K)",
       [this](const std::string& text) { bandwidth_.request_bytes = size_up_to(text, 1_GiB); });
-  flags.value("--bw-qps", "N", "Their queue pairs (2)", [this](const std::string& text) {
+  flags.value("--bw-qps", "N", "Queue pairs in those cases (2)", [this](const std::string& text) {
     bandwidth_.queues = count_up_to(text, max_queues);
   });
-  flags.value("--bw-depth", "N", "Their requests in flight on each queue pair (128)",
+  flags.value("--bw-depth", "N", "Requests in flight on each of their queue pairs (128)",
               [this](const std::string& text) { bandwidth_.depth = count_up_to(text, 16384); });
-  flags.value("--bw-time", "T", "How long they send (500ms)",
+  flags.value("--bw-time", "T", "How long those cases send (500ms)",
               [this](const std::string& text) { bandwidth_.time = parse_duration(text); });
 }
 
 void CaseFlags::declare_one_off(Flags& flags) {
-  flags.value("--op", "OP",
-              "One transfer by hand: put, get, send, put-immediate, fetch-add or compare-swap",
-              [this](const std::string& text) { one_off().action = parse_operation(text); });
-  flags.value("--size", "SIZE", "Its size in all (64K)",
+  flags.value(
+      "--op", "OP",
+      "Run one transfer of your own: put, get, send, put-immediate, fetch-add or compare-swap",
+      [this](const std::string& text) { one_off().action = parse_operation(text); });
+  flags.value("--size", "SIZE", "Its total size (64K)",
               [this](const std::string& text) { one_off().bytes = size_up_to(text, 1024_GiB); });
   flags.value("--qps", "N", "Its queue pairs (1)", [this](const std::string& text) {
     one_off().queues = count_up_to(text, max_queues);
   });
   flags.value("--depth", "N", "Its requests in flight on each queue pair (1)",
               [this](const std::string& text) { one_off().depth = count_up_to(text, 16384); });
-  flags.value("--chunk", "SIZE", "Each of its requests (the size divided by --qps and --depth)",
+  flags.value("--chunk", "SIZE", "Size of each request (the size divided by --qps and --depth)",
               [this](const std::string& text) { one_off().chunk = size_up_to(text, 1_GiB); });
 }
 
 std::vector<Case> CaseFlags::chosen(Level fallback) const {
   if (level_ && named())
-    throw InputError("--level cannot go with --cases, --case-file or --op: give one or the other");
+    throw InputError(
+        "--level cannot be used with --cases, --case-file or --op: give one or the other");
   std::vector<Case> all = catalogue(bandwidth_);
   std::vector<std::string> users_own;
   for (const std::string& path : files_) add_from_file(path, all, users_own);

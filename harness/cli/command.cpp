@@ -66,7 +66,7 @@ void Flags::drop(std::string_view long_name) {
 }
 
 void Flags::allow_config_file() {
-  value("--config", "FILE", "Lines of NAME = VALUE for any flag; the command line wins",
+  value("--config", "FILE", "Lines of NAME = VALUE for any flag; the command line has priority",
         [](const std::string&) {});
 }
 

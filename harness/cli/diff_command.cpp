@@ -16,7 +16,7 @@ constexpr auto names_of(DiffFormat) {
 
 StoredRun read_named_run(const std::string& path) {
   if (is_run_directory(path)) return read_run(path);
-  throw InputError(fmt::format("{} is not a run directory: it holds no run.json", path));
+  throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
 }
 
 ExitCode diff(Arguments arguments) {
@@ -27,7 +27,7 @@ ExitCode diff(Arguments arguments) {
   Flags flags{"diff",
               "What changed between two runs. Exits 1 on a regression, 3 on lost coverage."};
   flags.text("BEFORE", "", "The run to compare with", before).required = true;
-  flags.text("AFTER", "", "The run to judge", after).required = true;
+  flags.text("AFTER", "", "The run to check", after).required = true;
   flags.value("--tolerance", "PERCENT",
               "How much worse a bandwidth or latency may be (default: 10%)",
               [&](const std::string& text) { tolerance = parse_tolerance(text); });

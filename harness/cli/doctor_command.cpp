@@ -31,7 +31,7 @@ Options parse_flags(Arguments arguments) {
   declare_device_map_flag(flags, options.fleet);
   flags.value("--expect", "FILE", "A table of approved versions: component,version",
               [&](const std::string& text) { options.expect = text; });
-  flags.toggle("--strict", "A warning gives exit 1, as a problem does", options.strict);
+  flags.toggle("--strict", "Exit with 1 on a warning too, not only on a problem", options.strict);
   flags.value("--format", "F", "table (default) or json", [&](const std::string& text) {
     if (text != "table" && text != "json") throw_unknown("format", text, names("table", "json"));
     options.as_json = text == "json";
@@ -90,7 +90,7 @@ ExitCode run_doctor(Arguments arguments) {
 }
 
 const Command doctor_command{"doctor", run_doctor,
-                             "Check devices, GIDs, limits and versions, with remedies"};
+                             "Check devices, GIDs, limits and versions, and say how to fix them"};
 
 }  // namespace
 }  // namespace pairqual::doctor

@@ -12,14 +12,14 @@ ExitCode explain_fault(Arguments arguments) {
   std::string path;
   FaultSelection selection;
   Flags flags{"explain",
-              "Tells a fault's evidence in plain words: the first fault of the run, or of the "
+              "Explains a fault's evidence in plain words: the first fault of the run, or of the "
               "attempts that the flags select."};
   flags.text("RUN", "", "A run directory", path).required = true;
-  flags.text("--from", "A", "The initiator: host/device, device, or its trailing number",
+  flags.text("--from", "A", "The initiator: host/device, device, or the number at its end",
              selection.from);
-  flags.text("--to", "B", "The target, likewise", selection.to);
+  flags.text("--to", "B", "The target, in the same forms", selection.to);
   flags.text("--case", "NAME", "Only this case", selection.case_name);
-  flags.text("--attempt", "ID", "This attempt, as the list of other faults names it",
+  flags.text("--attempt", "ID", "Only this attempt; the list of other faults gives the IDs",
              selection.attempt);
   flags.parse(arguments);
   if (!is_run_directory(path)) {
@@ -29,7 +29,8 @@ ExitCode explain_fault(Arguments arguments) {
   return ExitCode::pass;
 }
 
-const Command explain_command{"explain", explain_fault, "A fault's evidence, for a person"};
+const Command explain_command{"explain", explain_fault,
+                              "Explain a fault's evidence in plain words"};
 
 }  // namespace
 }  // namespace pairqual

@@ -47,22 +47,23 @@ void declare_version_flags(Flags& flags, SurveyRequest& survey) {
 void declare_fleet_flags(Flags& flags, FleetOptions& options) {
   flags
       .value("-d,--devices,--device", "LIST",
-             "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (the queue's "
-             "grant, or else every port; for exec they are labels)",
+             "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (default: "
+             "the queue's grant, or else every port; for exec they are labels)",
              [&](const std::string& text) {
                // An unset shell variable must not widen a run to every device.
                if (trim(text).empty()) throw InputError("the list is empty");
                options.devices += (options.devices.empty() ? "" : ",") + text;
              })
       .takes = Flag::Takes::many_values;
-  flags.value("--host-name", "NAME", "This host's name in the records, where containers change it",
-              [&](const std::string& text) {
-                if (text.empty() || text.find_first_of("/,:;*?[^ ") != std::string::npos) {
-                  throw InputError(
-                      "a host's name cannot be empty, or hold a space or any of / , : ; * ? [ ^");
-                }
-                options.host_name = text;
-              });
+  flags.value(
+      "--host-name", "NAME", "This host's name in the records, where containers change it",
+      [&](const std::string& text) {
+        if (text.empty() || text.find_first_of("/,:;*?[^ ") != std::string::npos) {
+          throw InputError(
+              "a host's name cannot be empty, or contain a space or any of / , : ; * ? [ ^");
+        }
+        options.host_name = text;
+      });
   std::vector<std::string> backends;
   for (const Backend* backend : all_backends())
     backends.push_back(fmt::format("{} ({})", backend->name, backend->help));
@@ -79,7 +80,7 @@ void declare_fleet_flags(Flags& flags, FleetOptions& options) {
 
 void declare_device_map_flag(Flags& flags, FleetOptions& options) {
   flags.value("--device-map", "MAP",
-              "How a queue's card numbers become devices: 5=mlx5_2,6=mlx5_3, or suffix",
+              "Which device each card number of a queue means: 5=mlx5_2,6=mlx5_3, or suffix",
               [&](const std::string& text) { options.device_map = DeviceMap::parse(text); });
 }
 

@@ -25,12 +25,12 @@ void check_combinations(const GivenFlags& given) {
     if (is_among(flag.name, {"--host-name", "--dry-run", "--time-limit", "--lock-timeout"}))
       continue;
     if (has_flag(given, "--resume") && flag.name != "--resume") {
-      throw InputError(
-          fmt::format("{} cannot go with --resume, which keeps the run's own flags", flag.name));
+      throw InputError(fmt::format(
+          "{} cannot be used with --resume, which keeps the run's own flags", flag.name));
     }
     if (has_flag(given, "--baseline") && !is_among(flag.name, {"--baseline", "--out", "--label"})) {
-      throw InputError(
-          fmt::format("{} cannot go with --baseline, which repeats that run's flags", flag.name));
+      throw InputError(fmt::format(
+          "{} cannot be used with --baseline, which repeats that run's flags", flag.name));
     }
   }
 }
@@ -104,29 +104,31 @@ void declare_pair_flags(Flags& flags, RunOptions& options) {
   flags.text("--topology", "FILE",
              "A table of device,rail,switch: for --pairs rail, maps and findings",
              options.fleet.topology);
-  flags.value("--expect-devices", "N", "A host with fewer devices fails the run",
+  flags.value("--expect-devices", "N", "The run fails if a host has fewer devices",
               number_into(options.fleet.expected_devices, 1, 1'000'000));
-  flags.value("--expect-hosts", "N", "Fewer hosts fail the run",
+  flags.value("--expect-hosts", "N", "The run fails if it has fewer hosts",
               number_into(options.fleet.expected_hosts, 1, 1'000'000));
 }
 
 void declare_repetition_flags(Flags& flags, RunOptions& options) {
   flags.group("Repetition and time");
-  flags.value("--repeat", "N", "Rounds of the whole plan (1)",
+  flags.value("--repeat", "N", "Repetitions of the whole plan (1)",
               number_into(options.plan.repeat, 1, 1'000'000));
-  flags.value("--duration", "T", "Go on with further rounds for this long",
+  flags.value("--duration", "T", "Keep repeating the plan for this long",
               duration_into(options.plan.duration));
-  flags.value("--seed", "N", "Replays the data, the samples and the soak of an earlier run",
+  flags.value("--seed", "N", "Use the same data, samples and soak as an earlier run",
               number_into(options.plan.seed, 0, UINT64_MAX));
   flags.value("--retests", "N",
-              "Retests of a pair's cheapest failing case (2); 0 also runs no controls",
+              "Retests of a pair's quickest failing case (2); 0 also turns off controls",
               number_into(options.plan.retests, 0, 1000));
-  flags.toggle("--exhaustive", "Try every pair, even once the cause of its failure is known",
+  flags.toggle("--exhaustive", "Try every pair, even when the cause of its failure is known",
                options.plan.exhaustive);
-  flags.value("--time-limit", "T", "End cleanly by then, with the cheap cases on every pair first",
+  flags.value("--time-limit", "T",
+              "End cleanly within this time; the quick cases run on every pair first",
               duration_into(options.plan.time_limit, Seconds{1}));
   flags.text("--history", "DIR",
-             "Take the pairs that this folder of runs tested longest ago, and add the run to it",
+             "Start with the pairs that the runs in this folder tested longest ago, and add this "
+             "run to it",
              options.record.history);
   flags.value("--lock-timeout", "T", "How long to wait for devices that another run holds (5m)",
               duration_into(options.fleet.lock_timeout));
@@ -135,21 +137,21 @@ void declare_repetition_flags(Flags& flags, RunOptions& options) {
 void declare_collector_flags(Flags& flags, RunOptions& options) {
   flags.group("Faults");
   SupervisionSettings& supervision = options.fleet.supervision;
-  flags.text("--on-fault", "COMMAND", "Runs at each end of a fault, before anything is torn down",
+  flags.text("--on-fault", "COMMAND", "Runs at each end of a fault, before anything is released",
              supervision.collector);
   flags.value("--on-fault-timeout", "T", "Its deadline (30s)",
               duration_into(supervision.collector_timeout, Seconds{0.1}));
   flags.toggle("--stop-on-fault", "End the run at the first fault", options.plan.stop_on_fault);
-  flags.value("--rank-timeout", "T", "A rank that is silent for this long is lost (20s)",
+  flags.value("--rank-timeout", "T", "A rank that sends nothing for this long counts as lost (20s)",
               duration_into(supervision.rank_timeout, Seconds{2}));
 }
 
 void declare_speed_flags(Flags& flags, SpeedLimits& limits, RecordOptions& record) {
   flags.group("Speed");
-  flags.value("--min-gbps", "X", "Fail a bandwidth case under this",
+  flags.value("--min-gbps", "X", "Fail a bandwidth case that is slower than this",
               decimal_into(limits.min_gbps, 1e6));
   flags.value("--degraded-of-median", "F",
-              "Degraded under this fraction of like pairs' median (0.7)",
+              "A pair is degraded below this fraction of the median of similar pairs (0.7)",
               decimal_into(record.degradation.of_median, 1));
   flags.toggle("--strict", "A degraded pair fails the run", record.strict);
 }
@@ -197,7 +199,7 @@ void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptio
 void require_at_least(const std::string& text, Seconds given, Seconds minimum) {
   if (given < minimum)
     throw InputError(
-        fmt::format("'{}' is under the least allowed, {}", text, format_duration(minimum)));
+        fmt::format("'{}' is less than the minimum, {}", text, format_duration(minimum)));
 }
 
 }  // namespace pairqual

@@ -61,7 +61,7 @@ ReportRequest parse_report_request(Arguments arguments) {
   flags.value(
       "--format", "F", join(names_of(Format{}), ", ") + " (default: table)",
       [&](const std::string& name) { request.format = parse_enum<Format>("format", name); });
-  flags.text("-o,--output", "FILE", "Replace this file, in one step", request.output);
+  flags.text("-o,--output", "FILE", "Write to this file, replacing it in one step", request.output);
   flags.toggle("--check", "Exit with the verdict's code: 0 pass, 1 fail, 3 incomplete",
                request.check);
   flags.value("--list", "bad|stale", "Print one pair a line: those to avoid, or to test next",
@@ -69,15 +69,15 @@ ReportRequest parse_report_request(Arguments arguments) {
 
   flags.group("History");
   // Flags are set in this order, and an age counts back from --now.
-  flags.value("--now", "TIME", "The time from which ages and expiry dates are judged",
+  flags.value("--now", "TIME", "Use this as the current time for ages and expiry dates",
               [&](const std::string& text) { history.now = parse_moment(text, history.now); });
   flags.value(
-      "--since", "TIME|AGE", "Only attempts from then on: 2026-11-03, or 30d",
+      "--since", "TIME|AGE", "Only attempts since this time: 2026-11-03, or 30d",
       [&](const std::string& text) { history.filter.since = parse_moment(text, history.now); });
   add_globs(flags, "--host", "Only pairs with an end on these hosts", history.filter.hosts);
   add_globs(flags, "--case,--cases", "Only these cases", history.filter.cases);
   add_named_values(flags, "--label", "Only runs with this label", history.filter.labels);
-  flags.toggle("--synthetic", "Only simulated and injected runs, in place of the real ones",
+  flags.toggle("--synthetic", "Only simulated and injected runs, instead of the real ones",
                history.filter.synthetic);
   flags.value("--clear-after", "N", "Passes in a row that clear a failed case (default: 10)",
               [&](const std::string& text) {
@@ -85,10 +85,11 @@ ReportRequest parse_report_request(Arguments arguments) {
               });
   flags.value("--stale-after", "T", "A pair untested for this long is stale (default: 7d)",
               [&](const std::string& text) { history.stale_after = parse_duration(text); });
-  flags.value("--known-issues", "FILE", "A table of tracked faults, with expiry dates",
+  flags.value("--known-issues", "FILE", "A table of known faults, with expiry dates",
               [&](const std::string& path) { history.known_issues = read_known_issues(path); });
   flags.parse(arguments);
-  if (request.list && request.format) throw InputError("--list has one format; drop --format");
+  if (request.list && request.format)
+    throw InputError("--list has only one format; leave out --format");
   return request;
 }
 

@@ -44,7 +44,7 @@ void declare_fault_flags(Flags& flags, RunOptions& options) {
               duration_into(supervision.hang_timeout, Seconds{0.5}));
   flags
       .value("--inject", "KIND:FROM:TO[:P]",
-             "Plant a fault, such as stall:5:6; the run is marked synthetic",
+             "Inject a fault, such as stall:5:6; the run is marked synthetic",
              [&](const std::string& text) {
                options.native.injections.push_back(InjectionRule::parse(text));
              })
@@ -55,7 +55,7 @@ void check_run_flags(const GivenFlags& given, const RunOptions& options) {
   check_backend_flags(given, backend_named(options.fleet.survey.backend));
   if (options.native.link.rdma_cm && (has_flag(given, "--sl") || has_flag(given, "--pkey-index"))) {
     throw InputError(
-        "--sl and --pkey-index cannot go with --rdma-cm, which takes both from the route");
+        "--sl and --pkey-index cannot be used with --rdma-cm, which takes both from the route");
   }
 }
 
@@ -116,7 +116,7 @@ RunOptions parse_run_flags(Arguments arguments) {
   flags.group("Cases");
   cases.declare(flags);
   cases.declare_one_off(flags);
-  flags.value("--isolate", "pair|case", "Fresh worker processes for each pair or each case",
+  flags.value("--isolate", "pair|case", "New worker processes for each pair or each case",
               [&](const std::string& text) {
                 options.plan.isolation = parse_enum<Isolation>("isolation", text);
               });
@@ -129,7 +129,7 @@ RunOptions parse_run_flags(Arguments arguments) {
   flags.value("--max-latency-us", "X", "Fail a latency case whose median is over this",
               decimal_into(options.native.limits.max_latency_us, 1e9));
   flags.value("--degraded-of-link", "F",
-              "Degraded under this fraction of what ports and PCIe allow (0.7)",
+              "A pair is degraded below this fraction of what ports and PCIe allow (0.7)",
               decimal_into(options.record.degradation.of_link, 1));
   declare_output_flags(flags, options);
   const GivenFlags given = flags.parse(arguments);

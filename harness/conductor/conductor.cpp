@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/next_tests.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual {
 namespace {
@@ -58,8 +59,8 @@ void Conductor::keep_only_finished_pairs() {
   const std::size_t planned = record.plan.pairs.size();
   record.plan.pairs = sweeps_.finished_pairs(record.plan.repeat - 1);
   record.warnings.push_back(fmt::format(
-      "the time limit allowed {} of {}; later jobs with the same --history take the rest",
-      record.plan.pairs.size(), count_of(planned, "directed pair")));
+      "the time limit allowed {} of {}; later jobs with the same --history test the rest",
+      record.plan.pairs.size(), count_pairs(planned, !options_.pairs.undirected)));
 }
 
 void Conductor::run_follow_ups(const PairSet& allowed) {

@@ -12,7 +12,7 @@ std::optional<DeviceProblem> DeviceWatch::observe(const Runner::Ended& ended, En
   if (ended.unkillable[end]) {
     return DeviceProblem{
         Outcome::fail,
-        "retired: a process that used it is stuck in the kernel and cannot be killed", "",
+        "no longer used: a process that used it is stuck in the kernel and cannot be killed", "",
         FaultKind::hang};
   }
   if (attempt.outcome == Outcome::pass) lost_with_.erase(device);
@@ -24,8 +24,9 @@ std::optional<DeviceProblem> DeviceWatch::observe(const Runner::Ended& ended, En
   if (peers.size() < peers_before_retirement) return std::nullopt;
   return DeviceProblem{
       Outcome::fail,
-      fmt::format("retired: its worker hung or crashed with {} peers in a row, last {}",
-                  peers.size(), attempt.reason),
+      fmt::format(
+          "no longer used: its worker hung or crashed with {} peers in a row, most recently {}",
+          peers.size(), attempt.reason),
       "", attempt.fault};
 }
 

@@ -35,7 +35,7 @@ class Dispatcher {
   [[nodiscard]] bool can_run(Pair pair) const {
     return usable_[pair.initiator] && usable_[pair.target];
   }
-  // Without the pairs of devices that take no further part.
+  // Without the pairs of devices that are no longer used.
   [[nodiscard]] PairSet usable_of(PairSet pairs) const;
   [[nodiscard]] bool time_is_limited() const { return budget_.limited(); }
 

@@ -81,10 +81,11 @@ void LoadRounds::leave_out(const Task& task, const LoadRound& round) {
                                       : "needs two pairs with no device in common",
                       .outcome = options_.cases_named ? Outcome::skip : Outcome::not_applicable});
   } else if (!dispatcher_.can_run(task.pair)) {
-    dispatcher_.skip(task, {"one of its devices takes no further part"});
+    dispatcher_.skip(task, {"one of its devices is no longer used in this run"});
   } else {
-    dispatcher_.skip(task, {is_dead(task.pair) ? "nothing passed on this path with no load"
-                                               : "too few pairs of its round work to make a load"});
+    dispatcher_.skip(
+        task, {is_dead(task.pair) ? "nothing passed on this path with no load"
+                                  : "too few pairs of its load round are working to make a load"});
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "reports/text/terminal.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -44,11 +45,12 @@ void Progress::on_attempt(const Attempt& attempt) {
   if (++failed_ <= max_failures_told) {
     const std::string purpose =
         attempt.purpose == Purpose::planned ? "" : fmt::format(" ({})", name_of(attempt.purpose));
-    say(fmt::format("failed: {} -> {} {}{}: {}", attempt.initiator, attempt.target,
+    say(fmt::format("failed: {} {}{}: {}",
+                    pair_name(attempt.initiator, attempt.target, attempt.directed),
                     attempt.case_name, purpose, attempt.reason));
   }
   if (failed_ == max_failures_told)
-    say("further failures are only counted here; the report has them all");
+    say("more failures are only counted here; the report lists all of them");
 }
 
 void Progress::update(Seconds elapsed, const std::function<std::vector<std::string>()>& under_way) {
@@ -57,7 +59,7 @@ void Progress::update(Seconds elapsed, const std::function<std::vector<std::stri
   shown_at_ = elapsed;
   const Seconds taken = elapsed - *began_;
   std::string line =
-      duration_ ? count_of(done_, "attempt") : fmt::format("{}/{} attempts", done_, planned_);
+      duration_ ? count_of(done_, "attempt") : fmt::format("{} of {} attempts", done_, planned_);
   if (follow_ups_ > 0) line += fmt::format(" + {} to confirm", follow_ups_);
   line += fmt::format(", {} failed", failed_);
   Seconds left = duration_.value_or(taken) - taken;

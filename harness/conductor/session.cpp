@@ -19,6 +19,7 @@
 #include "harness/system/launcher.hpp"
 #include "matrix/diff/diff.hpp"
 #include "matrix/findings/summarize.hpp"
+#include "matrix/records/pair_count.hpp"
 #include "reports/render/render.hpp"
 #include "reports/store/run_folder.hpp"
 
@@ -49,8 +50,8 @@ RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOpt
     return std::ranges::count(planned, workload.name) == 0;
   });
   if (options.plan.cases.size() != planned.size()) {
-    throw InputError(fmt::format("{} planned cases that its flags no longer give: {}", stored.path,
-                                 join(planned, ", ")));
+    throw InputError(fmt::format("{} planned cases that its flags no longer select: {}",
+                                 stored.path, join(planned, ", ")));
   }
   options.plan.seed = stored.record.seed;
   options.record.labels = given.record.labels;
@@ -80,7 +81,7 @@ bool is_synthetic(const RunOptions& options) {
 std::string what_is_tested(const RunOptions& options) {
   if (options.plan.command) return "the command " + options.plan.command->words.front();
   const std::string devices{backend_named(options.fleet.survey.backend).tested};
-  return options.native.injections.empty() ? devices : devices + ", planted faults";
+  return options.native.injections.empty() ? devices : devices + ", injected faults";
 }
 
 StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
@@ -149,7 +150,7 @@ std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
                     (plan.pairs.size() * plan.cases.size() + attempts_in(plan.load)) * plan.repeat,
                     options.plan.duration, is_synthetic(options)};
   progress.say(fmt::format("{}, {}, {}; writing to {}", count_of(plan.devices.size(), "device"),
-                           count_of(plan.pairs.size(), "directed pair"),
+                           count_pairs(plan.pairs.size(), !options.plan.pairs.undirected),
                            count_of(options.plan.cases.size(), "case"), journal.run().path));
   if (const auto notice = long_run_notice(prepared, options.plan)) progress.say(*notice);
   for (const std::string& warning : warnings) progress.say("warning: " + warning);
@@ -225,7 +226,7 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
     options = options_of(*earlier, options, parse);
     if (!options.record.resume.empty() && !options.plan.dry_run) {
       writer = RunWriter::reopen(path);
-      earlier = read_run(path);  // now that it is locked, and its torn line is gone
+      earlier = read_run(path);  // now that it is locked, and its unfinished line is gone
     }
   }
   if (!options.record.out.empty()) RunWriter::require_unused(options.record.out);

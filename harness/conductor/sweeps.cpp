@@ -7,6 +7,7 @@
 #include "base/name_positions.hpp"
 #include "base/text.hpp"
 #include "matrix/plan/screen_reasons.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual {
 namespace {
@@ -122,11 +123,13 @@ void Sweeps::skip_ruled_out(PairFeed& feed, std::string_view tested, std::size_t
   constexpr std::size_t max_told = 8;
   if (counts.size() > max_told) {
     progress_.say(fmt::format("skipping {}, for {} known causes",
-                              count_of(pairs.size(), "directed pair"), counts.size()));
+                              count_pairs(pairs.size(), !options_.pairs.undirected),
+                              counts.size()));
     counts.clear();
   }
   for (const auto& [reason, count] : counts)
-    progress_.say(fmt::format("skipping {}, {}", count_of(count, "directed pair"), reason));
+    progress_.say(
+        fmt::format("skipping {}, {}", count_pairs(count, !options_.pairs.undirected), reason));
   for (const Pair pair : pairs) {
     for (std::size_t index = 0; index < cases; ++index) {
       if (results_->done(pair, index)) continue;

@@ -83,7 +83,7 @@ std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Co
       found.push_back({Severity::warning,
                        Check::expect,
                        {device.name},
-                       fmt::format("{} is not checked: no row fits this device (board {})",
+                       fmt::format("{} is not checked: no row matches this device (board {})",
                                    rows.front()->component, device.board),
                        "add a row for it to the list"});
       continue;
@@ -114,7 +114,7 @@ std::vector<Approval> parse_approvals(std::string_view text) {
     if (added.component.empty()) throw InputError("no component");
     if (added.version.empty()) {
       throw InputError(
-          fmt::format("no version for '{}'; * approves any", excerpt(added.component)));
+          fmt::format("no version for '{}'; write * to approve any", excerpt(added.component)));
     }
     if (added.version.find_first_of("<>=") == 0) {
       throw InputError(

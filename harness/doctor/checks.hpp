@@ -18,7 +18,7 @@ struct MemoryNeeds {
 void check_ports(const HostFacts& host, Complaints& found);
 // The host by itself: its limits, ARP settings and version sources.
 void check_host(const HostFacts& host, const MemoryNeeds& needs, Complaints& found);
-// What should be the same on like devices and on all hosts.
+// What should be the same on similar devices and on all hosts.
 void check_likeness(std::span<const HostFacts> hosts, Complaints& found);
 
 // All three.

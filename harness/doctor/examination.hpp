@@ -55,6 +55,7 @@ struct Complaint {
   std::vector<std::string> subjects;  // hosts or devices
   std::string summary;
   std::string remedy;
+  std::string command;  // for the remedy; empty if there is none
 
   void fields(auto& field) {
     field("severity", severity);
@@ -62,6 +63,7 @@ struct Complaint {
     field("subjects", subjects);
     field("summary", summary);
     field("remedy", remedy);
+    field.unless_empty("command", command);
   }
 };
 using Complaints = std::vector<Complaint>;

@@ -37,7 +37,7 @@ std::string gid_text(const DeviceInventory& device, bool named, std::size_t widt
   if (device.gid_index) {
     parts.push_back(fmt::format("GID {}, {}: {}, {}", *device.gid_index, device.gid,
                                 device.gid_type,
-                                named ? "named by --gid-index" : "the best usable kind"));
+                                named ? "named by --gid-index" : "the best kind that can be used"));
   }
   if (device.lid) parts.push_back(fmt::format("LID {}", *device.lid));
   std::map<std::string, std::vector<std::string>> by_reason;
@@ -96,7 +96,7 @@ std::string versions_text(const std::vector<HostFacts>& hosts, std::size_t width
 std::string complaint_text(const Complaint& complaint, std::size_t width) {
   return paragraph(complaint.severity == Severity::problem ? "PROBLEM  " : "warning  ",
                    short_list(complaint.subjects, 7) + ": " + complaint.summary, width) +
-         paragraph("  remedy ", complaint.remedy, width);
+         text_and_command("  remedy ", complaint.remedy, complaint.command, width);
 }
 
 }  // namespace
@@ -122,7 +122,9 @@ std::string examination_text(const Examination& examination, std::size_t width) 
     last += fmt::format("; {} compared with the list",
                         count_of(*examination.versions_checked, "version"));
   }
-  return text + paragraph("", last + ". No traffic was sent: pairqual run tests the pairs.", width);
+  return text + paragraph("",
+                          last + ". No traffic was sent: to test the pairs, use the run command.",
+                          width);
 }
 
 }  // namespace pairqual::doctor

@@ -15,15 +15,14 @@ void check_memlock(const HostFacts& host, const MemoryNeeds& needs, Complaints& 
     return;
   // Queues are pinned too, so a limit that only equals the buffers is too low.
   const bool fits_quick = *limit > needs.quick_bytes;
-  found.push_back(
-      {fits_quick ? Severity::warning : Severity::problem,
-       Check::memlock,
-       {host.inventory.name},
-       fmt::format("the memlock limit is {}, and --level {} needs more than {}",
-                   format_size(*limit), fits_quick ? "standard" : "quick",
-                   format_size(fits_quick ? needs.standard_bytes : needs.quick_bytes)),
-       "ulimit -l unlimited; memlock in /etc/security/limits.conf, LimitMEMLOCK for a service, or "
-       "--ulimit memlock=-1 for a container"});
+  found.push_back({fits_quick ? Severity::warning : Severity::problem,
+                   Check::memlock,
+                   {host.inventory.name},
+                   fmt::format("the memlock limit is {}, and --level {} needs more than {}",
+                               format_size(*limit), fits_quick ? "standard" : "quick",
+                               format_size(fits_quick ? needs.standard_bytes : needs.quick_bytes)),
+                   memlock_remedy,
+                   memlock_command});
 }
 
 using Interfaces = std::vector<const Ipv4Interface*>;
@@ -80,6 +79,7 @@ void check_arp(const HostFacts& host, Complaints& found) {
            fmt::format("{} interfaces are in {}, and {} will answer ARP for the others, so packets "
                        "can arrive at the wrong card",
                        mates.size(), device.subnet, join(answering, ", ")),
+           "set the sysctl arp_ignore to 1 and arp_announce to 2",
            "sysctl -w net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2"});
     }
     if (!dropping.empty()) {
@@ -90,8 +90,9 @@ void check_arp(const HostFacts& host, Complaints& found) {
            fmt::format("{} will drop ARP requests from this host's own addresses, so pairs within "
                        "the host may not connect",
                        join(dropping, ", ")),
-           "sysctl -w net.ipv4.conf.all.accept_local=1, with rp_filter 0 or 2 on those interfaces; "
-           "or test between hosts only, with --pairs inter-host"});
+           "set the sysctl accept_local to 1, and rp_filter to 0 or 2 on those interfaces; or test "
+           "only between hosts with --pairs inter-host",
+           "sysctl -w net.ipv4.conf.all.accept_local=1"});
     }
   }
 }
@@ -106,7 +107,7 @@ void check_host(const HostFacts& host, const MemoryNeeds& needs, Complaints& fou
   }
   for (const std::string& why : host.unread_versions) {
     found.push_back({Severity::warning, Check::versions, subject, why,
-                     "mend that file or command; until then runs record the version as unknown"});
+                     "fix that file or command; until then, runs record the version as unknown"});
   }
   if (host.health) {
     check_memlock(host, needs, found);

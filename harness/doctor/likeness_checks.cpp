@@ -39,7 +39,7 @@ class Census {
       for (std::size_t place = tie ? 0 : 1; place < ranked.size(); ++place) {
         const auto& [other_value, others] = *ranked[place == 0 ? 1 : 0];
         found.push_back({Severity::warning, trait.check, ranked[place]->second,
-                         fmt::format("{} is {}, against {} on {}", trait.what, ranked[place]->first,
+                         fmt::format("{} is {}, but {} on {}", trait.what, ranked[place]->first,
                                      other_value, count_of(others.size(), "other " + trait.group)),
                          trait.remedy});
       }
@@ -54,22 +54,24 @@ class Census {
 
 void add_device(const DeviceInventory& device, Census& census) {
   const std::string model = (device.board == unknown_fact ? device.driver : device.board) + " port";
-  census.add({Check::skew, "firmware", model, "install one firmware version on all like cards"},
+  census.add({Check::skew, "firmware", model,
+              "install the same firmware version on all cards of this model"},
              device.firmware, device.name);
   census.add({Check::skew, "the driver", device.driver + " port",
-              "install one driver version on all hosts, and load it"},
+              "install the same driver version on all hosts, and load it"},
              device.driver_version, device.name);
   if (device.port_state != "ACTIVE") return;
   const std::string fabric = device.link_layer + " port";
   if (device.mtu_bytes) {
-    census.add({Check::mtu, "the MTU", fabric,
-                "a pair uses the smaller one; give every port and switch port one MTU (RoCE needs "
-                "an interface MTU of 4200 for 4096)"},
-               std::to_string(*device.mtu_bytes), device.name);
+    census.add(
+        {Check::mtu, "the MTU", fabric,
+         "a pair uses the smaller one; give every port and switch port the same MTU (RoCE needs "
+         "an interface MTU of 4200 for 4096)"},
+        std::to_string(*device.mtu_bytes), device.name);
   }
   census.add({Check::gid, "the GID", fabric,
-              "a pair needs one kind at both ends, and may fall back to link-local; give every "
-              "interface an address of one family"},
+              "a pair needs the same kind at both ends, or it may use a link-local one; give every "
+              "interface an address of the same family"},
              device.gid_type, device.name);
   // Only the board says that two cards are one model, and so capable of one rate.
   if (device.rate_gbps && device.board != unknown_fact) {
@@ -90,7 +92,7 @@ void check_likeness(std::span<const HostFacts> hosts, Complaints& found) {
     std::map<std::string, std::string> versions = facts.versions;
     versions["kernel"] = facts.kernel;
     for (const auto& [name, version] : versions) {
-      census.add({Check::skew, name, "host", "install one version on all hosts"}, version,
+      census.add({Check::skew, name, "host", "install the same version on all hosts"}, version,
                  facts.name);
     }
   }

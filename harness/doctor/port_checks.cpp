@@ -8,26 +8,36 @@
 namespace pairqual::doctor {
 namespace {
 
-constexpr const char* or_leave_out = "; or leave the port out with --devices ^NAME";
+constexpr const char* or_leave_out = "; or leave the port out with --devices '^NAME'";
 
 Complaint about_error(const DeviceInventory& device, const Error& error) {
   // Only an active port's search for an address fails after the device has described itself.
   const Check check = device.port_state == "ACTIVE" ? Check::gid : Check::port;
-  Complaint complaint{Severity::problem, check, {device.name}, error.message, error.remedy};
+  Complaint complaint{Severity::problem, check,        {device.name},
+                      error.message,     error.remedy, error.command};
   if (error.blame == Error::Blame::unsupported) {
-    complaint.remedy = "leave the port out with --devices ^NAME";
+    complaint.remedy = "leave the port out with --devices '^NAME'";
   } else if (error.remedy.empty()) {
     complaint.remedy = "look in dmesg for its driver's messages" + std::string{or_leave_out};
   }
   return complaint;
 }
 
-std::string how_to_bring_up(const DeviceInventory& device) {
-  if (device.link_layer == "InfiniBand" && device.port_state != "DOWN") {
-    return "no subnet manager has finished setting it up: check that one runs (sminfo)";
+Complaint about_state(const DeviceInventory& device) {
+  Complaint complaint{Severity::problem,
+                      Check::port,
+                      {device.name},
+                      "the port is " + device.port_state,
+                      "check its cable and its switch port"};
+  if (device.link_layer != "InfiniBand") {
+    complaint.remedy += ", and that its interface is up";
+    complaint.command = "ip link";
+  } else if (device.port_state != "DOWN") {
+    complaint.remedy = "no subnet manager has finished setting it up: check that one is running";
+    complaint.command = "sminfo";
   }
-  if (device.link_layer == "InfiniBand") return "check its cable and its switch port";
-  return "check its cable and its switch port, and that its interface is up (ip link)";
+  complaint.remedy += or_leave_out;
+  return complaint;
 }
 
 void check_gid(const DeviceInventory& device, Complaints& found) {
@@ -50,8 +60,9 @@ void check_pcie(const DeviceInventory& device, Complaints& found) {
   if (link.width >= link.max_width && link.speed_gts >= link.max_speed_gts) return;
   const double gbps = pcie_gbps(link.speed_gts, link.width);
   const bool limits_port = device.rate_gbps && gbps < *device.rate_gbps;
-  std::string summary = fmt::format("PCIe runs at x{} and {} GT/s, of the card's x{} and {} GT/s",
-                                    link.width, link.speed_gts, link.max_width, link.max_speed_gts);
+  std::string summary =
+      fmt::format("PCIe runs at x{} and {} GT/s, but the card supports x{} and {} GT/s", link.width,
+                  link.speed_gts, link.max_width, link.max_speed_gts);
   if (device.rate_gbps) {
     summary += fmt::format(": {:.0f} Gb/s for a port of {:g} Gb/s", gbps, *device.rate_gbps);
   }
@@ -59,8 +70,9 @@ void check_pcie(const DeviceInventory& device, Complaints& found) {
                    Check::pcie,
                    {device.name},
                    summary,
-                   "check that the slot has those lanes and that generation (lspci -vv), and its "
-                   "BIOS setting; then reseat the card and its riser"});
+                   "check that the slot supports those lanes and that PCIe generation, and check "
+                   "its BIOS setting; then take out the card and its riser and put them back in",
+                   "lspci -vv"});
 }
 
 void check_counters(const std::string& device, const PortCounters& counters, Complaints& found) {
@@ -79,12 +91,13 @@ void check_counters(const std::string& device, const PortCounters& counters, Com
     raised.push_back(fmt::format("{} {}", change.name, change.after));
   }
   if (raised.empty()) return;
-  found.push_back({Severity::warning,
-                   Check::counters,
-                   {device},
-                   "error counters are not zero: " + join(raised, ", "),
-                   "they may be old, and any job raises them: if they rise between two doctor "
-                   "runs, check the cable, the transceiver and the switch port"});
+  found.push_back(
+      {Severity::warning,
+       Check::counters,
+       {device},
+       "error counters are not zero: " + join(raised, ", "),
+       "the errors may be old, or come from any other job; if the counters rise between two doctor "
+       "runs, check the cable, the transceiver and the switch port"});
 }
 
 }  // namespace
@@ -95,11 +108,7 @@ void check_ports(const HostFacts& host, Complaints& found) {
         error != host.device_errors.end()) {
       found.push_back(about_error(device, error->second));
     } else if (device.port_state != "ACTIVE") {
-      found.push_back({Severity::problem,
-                       Check::port,
-                       {device.name},
-                       "the port is " + device.port_state,
-                       how_to_bring_up(device) + or_leave_out});
+      found.push_back(about_state(device));
     } else {
       check_gid(device, found);
     }

@@ -121,7 +121,7 @@ void add_ascend(Finder& finder, const fs::path& root, const NamedTexts& environm
   const fs::path home = named->second;
   const bool as_given = home.is_relative() || named->second.starts_with((root / "").string());
   if (!add_cann(finder, as_given ? home : root / home.relative_path())) {
-    finder.give_up("cann", "ASCEND_HOME_PATH=" + named->second, "it holds no version file");
+    finder.give_up("cann", "ASCEND_HOME_PATH=" + named->second, "it has no version file");
   }
 }
 

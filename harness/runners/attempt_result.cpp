@@ -45,6 +45,7 @@ void add_measurements(const EndReport& report, Attempt& attempt) {
 void record_environment_error(const Error& error, bool optional_case, Attempt& attempt) {
   attempt.reason = error.message;
   attempt.remedy = error.remedy;
+  attempt.remedy_command = error.command;
   attempt.outcome = Outcome::error;
   if (error.blame != Error::Blame::unsupported) return;
   attempt.outcome = optional_case ? Outcome::not_applicable : Outcome::skip;
@@ -121,7 +122,7 @@ std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& wor
   }
   if (root == nullptr && attempt.load_round && !attempt.gbps) {
     attempt.outcome = Outcome::skip;
-    attempt.reason = "it was not ready in time, and took no figure while the others sent";
+    attempt.reason = "it was not ready in time, and measured nothing while the others sent";
     return std::nullopt;
   }
   const std::optional<Fault> fault = root != nullptr ? root->fault : below_limits(limits, attempt);

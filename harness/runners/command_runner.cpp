@@ -188,8 +188,8 @@ std::string CommandRunner::keep_evidence(const Running& running, const Attempt& 
     const std::optional<CommandReport>& report = running.reports[end];
     EndEvidence& here = evidence.ends[end];
     here.device = end == End::initiator ? attempt.initiator : attempt.target;
-    here.unavailable["queues"] = "they are the program's own";
-    here.unavailable["counters"] = "exec reads none";
+    here.unavailable["queues"] = "they belong to the program";
+    here.unavailable["counters"] = "exec does not read them";
     evidence.cleanup[end].finished =
         !report || (report->stage == CommandStage::finished && report->survivors == 0);
     if (!report) continue;

@@ -98,7 +98,7 @@ void add_end(End end, const std::optional<EndReport>& report, Evidence& evidence
   EndEvidence& here = evidence.ends[end];
   if (!report || !report->halted) {
     here.unavailable["queues"] =
-        report ? "this end had finished and released them" : "this end was not heard from";
+        report ? "this end had finished and released them" : "this end sent no report";
     evidence.cleanup[end].finished = report.has_value();
     return;
   }

@@ -53,7 +53,7 @@ void Journal::save_file(const std::string& relative, std::string_view content) c
 }
 
 void Journal::set_aside(const std::string& device, const DeviceProblem& problem) {
-  run_.record.untested_devices.push_back({device, problem.reason});
+  run_.record.untested_devices.push_back({device, problem.reason, problem.command});
   if (problem.outcome != Outcome::skip) add_device_check(device, problem);
 }
 
@@ -65,6 +65,7 @@ void Journal::add_device_check(const std::string& device, const DeviceProblem& p
   attempt.outcome = problem.outcome;
   attempt.reason = problem.reason;
   attempt.remedy = problem.remedy;
+  attempt.remedy_command = problem.command;
   attempt.fault = problem.fault;
   attempt.reason_code = problem.code;
   attempt.failed_end = End::initiator;

@@ -27,7 +27,7 @@ class Journal {
 
   // Records problem of one device that belongs to no pair.
   void add_device_check(const std::string& device, const DeviceProblem& problem);
-  // Records why a device takes no further part; as an attempt too, unless the outcome is `skip`.
+  // Records why a device is no longer used; as an attempt too, unless the outcome is `skip`.
   void set_aside(const std::string& device, const DeviceProblem& problem);
 
   RunRecord& record() { return run_.record; }

@@ -69,7 +69,7 @@ void MemoryBudget::record_shortage(const Task& task, Attempt& attempt) const {
   const std::size_t host = short_host(task).value();
   const auto needed = needed_by_host(task);
   attempt.outcome = Outcome::error;
-  attempt.reason = fmt::format("too little memory: {} needs {} on {}, which can spare {}",
+  attempt.reason = fmt::format("too little memory: {} needs {} on {}, which has only {} available",
                                attempt.case_name, format_size(needed.at(host)),
                                fleet_.hosts[host].name, format_size(spare(task, host)));
   attempt.remedy = "free some memory, raise the job's memory limit, or choose smaller cases";

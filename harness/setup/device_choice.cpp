@@ -30,8 +30,8 @@ void check_grants(const Fleet& fleet, const FleetOptions& options) {
   }
   if (!options.labels_only() && !options.device_map) {
     throw InputError(fmt::format(
-        "the queue grants cards {}, and a card is not a NIC: say which verbs devices they are with "
-        "--device-map 5=mlx5_2,... or --device-map suffix",
+        "the queue grants cards {}, but card numbers are not NIC names: say which verbs devices "
+        "they are with a list such as --device-map 5=mlx5_2,6=mlx5_3 or with --device-map suffix",
         fleet.hosts.front().grant->as_given));
   }
 }
@@ -123,7 +123,7 @@ void note_selection(Fleet& fleet, const FleetOptions& options, std::span<const D
   }
 }
 
-// The list of an earlier run may name what has gone since, and its plan then stands for it.
+// The list of an earlier run may name what has gone since, and its plan is then used instead.
 std::vector<Selected> still_selected(const FleetOptions& options, std::span<const DeviceName> ports,
                                      std::span<const std::string> earlier) {
   try {

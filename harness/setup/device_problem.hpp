@@ -1,4 +1,4 @@
-// Why a device takes no part in a run, or no further part.
+// Why a run does not use a device, or stops using it.
 #pragma once
 
 #include <optional>
@@ -14,6 +14,7 @@ struct DeviceProblem {
   std::string remedy;
   std::optional<FaultKind> fault;
   std::optional<ReasonCode> code;
+  std::string command;  // or flags to add, which deal with the problem
 };
 
 }  // namespace pairqual

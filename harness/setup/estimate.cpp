@@ -87,7 +87,7 @@ Estimate estimate_run(const Preparation& prepared, const PlanOptions& options) {
   Estimate result{.total = time_of(work, turns, planned.size())};
   const auto offer = [&](std::string_view flags, Seconds time) {
     if (time > Seconds{} && 2 * time <= result.total)
-      result.quicker.push_back(fmt::format("{}: {}", flags, format_duration(time)));
+      result.quicker.push_back(fmt::format("{} with {}", format_duration(time), flags));
   };
   const auto with_targets = [&](std::size_t each) {
     return time_of(work, 2 * each, each * planned.device_count());
@@ -108,8 +108,8 @@ std::optional<std::string> long_run_notice(const Preparation& prepared,
   const Estimate forecast = estimate_run(prepared, options);
   if (forecast.total < long_run) return std::nullopt;
   return fmt::format("estimated time if all pass: {}{}{}", format_duration(forecast.total),
-                     forecast.quicker.empty() ? "" : "; quicker would be ",
-                     join(forecast.quicker, ", "));
+                     forecast.quicker.empty() ? "" : "; it would take ",
+                     join(forecast.quicker, " or "));
 }
 
 }  // namespace pairqual

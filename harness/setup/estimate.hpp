@@ -7,7 +7,7 @@ namespace pairqual {
 
 struct Estimate {
   Seconds total{};
-  // Flags that would at least halve it, each with its time: "--pairs rail: 12s".
+  // Flags that would at least halve it, each with its time: "12s with --pairs rail".
   std::vector<std::string> quicker;
 };
 

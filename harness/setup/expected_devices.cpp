@@ -44,8 +44,8 @@ std::vector<Equipment> equipment_of(const Fleet& fleet) {
   return all;
 }
 
-// The like hosts that have the most usual number of devices among them, from `least` up. In a tie
-// the larger number is the usual one.
+// The similar hosts that have the most usual number of devices among them, from `least` up. In a
+// tie the larger number is the usual one.
 std::vector<const Equipment*> usual_like(const Equipment& own, std::span<const Equipment> all,
                                          std::size_t least) {
   std::map<std::size_t, std::vector<const Equipment*>> by_count;
@@ -114,11 +114,11 @@ std::optional<std::string> warning_about(const Equipment& own, std::span<const E
       own.host->survey.ports.ports.size() >= like.front()->host->survey.ports.ports.size())
     return std::nullopt;
   const Names missing = what_is_missing(own, like, topology);
-  return fmt::format("{} has {}, against {} on {}{}; --expect-devices {} makes that a failure",
-                     own.host->name, count_of(own.devices().size(), "device"),
-                     like.front()->devices().size(), count_of(like.size(), "like host"),
-                     missing.empty() ? "" : "; it lacks " + short_list(missing),
-                     like.front()->devices().size());
+  return fmt::format(
+      "{} has {}, compared with {} on {}{}; --expect-devices {} makes that a failure",
+      own.host->name, count_of(own.devices().size(), "device"), like.front()->devices().size(),
+      count_of(like.size(), "similar host"),
+      missing.empty() ? "" : "; it lacks " + short_list(missing), like.front()->devices().size());
 }
 
 }  // namespace

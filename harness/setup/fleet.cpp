@@ -26,17 +26,17 @@ void check_versions(const std::vector<Hello>& hellos) {
   parts.reserve(hosts_by_version.size());
   for (const auto& [version, hosts] : hosts_by_version)
     parts.push_back(fmt::format("{} on {}", version, short_list(hosts)));
-  throw EnvironmentError(
-      fmt::format("the ranks run different builds of pairqual: {}. Install the same on every host",
-                  join(parts, "; ")));
+  throw EnvironmentError(fmt::format(
+      "the ranks run different builds of pairqual: {}. Install the same build on every host",
+      join(parts, "; ")));
 }
 
 void check_one_machine(const std::vector<Hello>& hellos, Rank rank, Rank first_on_host) {
   const Hello& hello = hellos[rank];
   if (hello.boot_id != hellos[first_on_host].boot_id) {
     throw EnvironmentError(
-        fmt::format("ranks {} and {} are on different machines that are both called {}; tell them "
-                    "apart with --host-name",
+        fmt::format("ranks {} and {} are on different machines that are both called {}; give them "
+                    "different names with --host-name",
                     first_on_host, rank, hello.host));
   }
 }
@@ -52,7 +52,7 @@ void refuse_twins(const Fleet& fleet) {
         first_seen.try_emplace({boot + guid, device.name.on_host()}, device.name.full());
     if (added || boot == unknown_fact || guid == unknown_fact) continue;
     throw InputError(
-        fmt::format("{} and {} are one and the same port; give each host its own with --devices "
+        fmt::format("{} and {} are the same port; give each host its own with --devices "
                     "HOST/DEVICE,...",
                     seen->second, device.name.full()));
   }

@@ -75,8 +75,9 @@ std::vector<std::string> apply_topology(Fleet& fleet, std::span<const TopologyRo
       warnings.push_back(fmt::format("{} {}: {}", path, problem, short_list(devices)));
   };
   warn("lists devices that are not there", listed_and_absent(fleet, rows));
-  warn("gives these no rail, so their names stand for one", lacking(placements, &Placement::rail));
-  warn("gives these no switch", lacking(placements, &Placement::leaf_switch));
+  warn("gives no rail for these devices, so each one's name is used as its rail",
+       lacking(placements, &Placement::rail));
+  warn("gives no switch for these devices", lacking(placements, &Placement::leaf_switch));
   return warnings;
 }
 

@@ -6,16 +6,21 @@
 #include "base/text.hpp"
 #include "harness/setup/estimate.hpp"
 #include "harness/setup/load_plan.hpp"
+#include "matrix/findings/commands.hpp"
+#include "matrix/records/pair_count.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
-std::string pair_lines(const Preparation& prepared, const std::vector<Pair>& pairs) {
+std::string pair_lines(const Preparation& prepared, const std::vector<Pair>& pairs, bool directed) {
   constexpr std::size_t max_listed = 64;
   std::string lines;
   for (const Pair pair : std::span{pairs}.first(std::min(pairs.size(), max_listed))) {
-    lines += fmt::format("  {} -> {}\n", prepared.fleet.devices[pair.initiator].name.full(),
-                         prepared.fleet.devices[pair.target].name.full());
+    lines +=
+        fmt::format("  {}\n", pair_name(prepared.fleet.devices[pair.initiator].name.full(),
+                                        prepared.fleet.devices[pair.target].name.full(), directed));
   }
   if (pairs.size() > max_listed) lines += fmt::format("  and {} more\n", pairs.size() - max_listed);
   return lines;
@@ -42,9 +47,10 @@ std::string load_lines(const Preparation& prepared, const PlanOptions& options) 
       max_pairs = std::max(max_pairs, round.pairs.size());
     }
     lines += max_pairs < 2
-                 ? fmt::format("{} cannot run: these pairs allow no round\n", workload.name)
+                 ? fmt::format("{} cannot run: no load round can be made from these pairs\n",
+                               workload.name)
                  : fmt::format("{} runs in {} of up to {} pairs at once\n", workload.name,
-                               count_of(rounds, "round"), max_pairs);
+                               count_of(rounds, "load round"), max_pairs);
   }
   return lines.empty() ? "" : "\n" + lines;
 }
@@ -57,9 +63,11 @@ std::string describe_plan(const Preparation& prepared, const PlanOptions& option
   std::string text = fmt::format(
       "Dry run{}: nothing is sent.\n\n{} on {}, {}:\n{}\n", synthetic ? " (synthetic)" : "",
       count_of(fleet.devices.size(), "device"), count_of(fleet.hosts.size(), "host"),
-      count_of(pairs.size(), "directed pair"), pair_lines(prepared, pairs));
-  text += options.command ? fmt::format("Command: {}\n", join(options.command->words, " "))
-                          : case_lines(options) + load_lines(prepared, options);
+      count_pairs(pairs.size(), !options.pairs.undirected),
+      pair_lines(prepared, pairs, !options.pairs.undirected));
+  text += options.command
+              ? fmt::format("Command: {}\n", pasteable(command_line(options.command->words)))
+              : case_lines(options) + load_lines(prepared, options);
   const Estimate forecast = estimate_run(prepared, options);
   text += fmt::format(
       "\n{}; estimated time {}: {}\n",
@@ -67,9 +75,11 @@ std::string describe_plan(const Preparation& prepared, const PlanOptions& option
                    options.repeat,
                "attempt"),
       options.command ? "at most" : "if all pass", format_duration(forecast.total));
-  for (const std::string& quicker : forecast.quicker) text += fmt::format("  with {}\n", quicker);
-  for (const auto& [device, problem] : prepared.set_aside)
+  for (const std::string& quicker : forecast.quicker) text += fmt::format("  {}\n", quicker);
+  for (const auto& [device, problem] : prepared.set_aside) {
     text += fmt::format("Untested: {}: {}\n", device, problem.reason);
+    if (!problem.command.empty()) text += fmt::format("  {}\n", pasteable(problem.command));
+  }
   for (const std::string& warning : prepared.warnings)
     text += fmt::format("Warning: {}\n", warning);
   return printable(text);

@@ -11,7 +11,9 @@
 #include "harness/setup/expected_devices.hpp"
 #include "harness/setup/fleet_topology.hpp"
 #include "harness/setup/load_plan.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/missing_devices.hpp"
+#include "matrix/records/pair_count.hpp"
 #include "reports/input/topology_file.hpp"
 
 namespace pairqual {
@@ -25,9 +27,10 @@ std::string fabric_of(const Device& device) {
   return routed ? facts.link_layer : facts.link_layer + " " + facts.subnet;
 }
 
-std::string how_to_exclude(const Device& device, const Fleet& fleet) {
+DeviceProblem to_leave_out(const std::string& reason, const Device& device, const Fleet& fleet) {
   const std::string name = fleet.hosts.size() == 1 ? device.name.on_host() : device.name.full();
-  return "leave it out with --devices " + shell_word("^" + name);
+  return {.reason = reason + "leave it out with --devices",
+          .command = command_line({"--devices", "^" + name})};
 }
 
 DeviceProblem problem_of(const Device& device, const Fleet& fleet) {
@@ -36,13 +39,16 @@ DeviceProblem problem_of(const Device& device, const Fleet& fleet) {
     // One that is cabled to a switch is meant to be up, and a dead switch shows in no other way.
     if (device.by_name || !device.described.inventory.leaf_switch.empty())
       return {Outcome::fail, state, "", FaultKind::connect, ReasonCode::port_down};
-    return {.reason = state + "; " + how_to_exclude(device, fleet)};
+    return to_leave_out(state + "; ", device, fleet);
   }
   const Error& error = *device.described.error;
   if (error.blame == Error::Blame::environment)
-    return {Outcome::error, error.message, error.remedy};
+    return {.outcome = Outcome::error,
+            .reason = error.message,
+            .remedy = error.remedy,
+            .command = error.command};
   if (error.blame == Error::Blame::unsupported)
-    return {.reason = error.message + "; " + how_to_exclude(device, fleet)};
+    return to_leave_out(error.message + "; ", device, fleet);
   return {Outcome::fail, error.message, "",
           device.described.lost.value_or(FaultKind::device_error)};
 }
@@ -69,8 +75,8 @@ void note_problems(Preparation& prepared, const PlanOptions& plan) {
       prepared.set_aside.emplace_back(device.name.full(), problem_of(device, fleet));
     } else if (std::ranges::binary_search(prepared.pairs.without_peer, index)) {
       prepared.set_aside.emplace_back(
-          device.name.full(), DeviceProblem{.reason = "it has no peer in this plan; " + remedy +
-                                                      ", or " + how_to_exclude(device, fleet)});
+          device.name.full(),
+          to_leave_out("it has no peer in this plan; " + remedy + " or ", device, fleet));
     }
   }
   for (const Host& host : fleet.hosts) {
@@ -90,11 +96,10 @@ void note_warnings(Preparation& prepared) {
     }
   }
   if (!shared.empty()) {
-    prepared.warnings.push_back(fmt::format(
-        "MPI's TCP traffic may share {} under test ({}), so a fault there can stop the run; name "
-        "a management "
-        "interface with mpirun --mca btl_tcp_if_include",
-        count_of(shared.size(), "device"), short_list(shared)));
+    prepared.warnings.push_back(
+        fmt::format("MPI's TCP traffic may share {} under test ({}), so a fault there can stop the "
+                    "run; name a management interface in the MCA parameter btl_tcp_if_include",
+                    count_of(shared.size(), "device"), short_list(shared)));
   }
   for (const Host& host : fleet.hosts) {
     for (const std::string& why : host.survey.unread_versions)
@@ -103,7 +108,7 @@ void note_warnings(Preparation& prepared) {
   if (prepared.pairs.not_applicable > 0) {
     prepared.warnings.push_back(
         fmt::format("{} not applicable: their ends are on different link layers or subnets",
-                    count_of(prepared.pairs.not_applicable, "directed pair")));
+                    count_pairs(prepared.pairs.not_applicable, true)));
   }
   const std::vector<Pair> planned = prepared.pairs.planned.list();
   if (!planned.empty() &&

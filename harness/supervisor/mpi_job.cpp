@@ -46,8 +46,8 @@ bool has_ended(MPI_Request& request) {
 void refuse_unconnected_tasks(std::uint64_t tasks) {
   if (under_a_launcher()) return;
   throw EnvironmentError(
-      fmt::format("srun started {} tasks with no way to reach each other. Use srun --mpi=pmix, or "
-                  "mpirun inside the allocation",
+      fmt::format("srun started {} tasks with no way to reach each other. Use mpirun inside the "
+                  "allocation, or srun --mpi=pmix",
                   tasks));
 }
 

@@ -72,7 +72,8 @@ ExitCode Supervisor::serve() {
     stop_workers();
     const auto* const finish = std::get_if<Finish>(&delivery->message);
     if (finish == nullptr)
-      throw EnvironmentError(fmt::format("rank {} no longer hears from rank 0", job_.rank()));
+      throw EnvironmentError(
+          fmt::format("rank {} no longer gets messages from rank 0", job_.rank()));
     if (finish->all_ranks_present) job_.finalize(finish->exit_code);
     return static_cast<ExitCode>(finish->exit_code);
   }

@@ -68,7 +68,7 @@ std::optional<StopCause> WorkerProcess::watch(Seconds hang_timeout) {
   const Seconds starved = process_->time_kept_from_cpu();
   if (!starved_before_) starved_before_ = starved;
   if (silence - (starved - *starved_before_) < allowed) return std::nullopt;
-  return stop_cause(FaultKind::hang, "gave no sign of life for " + format_duration(silence));
+  return stop_cause(FaultKind::hang, "did not respond for " + format_duration(silence));
 }
 
 StopCause WorkerProcess::stop_cause(FaultKind kind, const std::string& what) const {

@@ -55,9 +55,10 @@ Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& set
   const auto addresses = matching_addresses(offers);
   if (!addresses) {
     return environment_error(
-        fmt::format("the ends share no kind of address: the initiator has {}, the target {}",
-                    kinds_of(offers.initiator), kinds_of(offers.target)),
-        "give both ports an address of one family, or choose matching ones with --gid-index");
+        fmt::format(
+            "the two ends have no kind of address in common: the initiator has {}, the target {}",
+            kinds_of(offers.initiator), kinds_of(offers.target)),
+        "give both ports an address of the same family, or choose matching ones with --gid-index");
   }
   Agreement agreed{.limits = lesser(offers.initiator.limits, offers.target.limits),
                    .addresses = *addresses,
@@ -66,7 +67,7 @@ Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& set
   if (settings.mtu_bytes > agreed.limits.mtu_bytes) {
     return environment_error(fmt::format("--mtu {} is more than the ports' active MTU of {}",
                                          *settings.mtu_bytes, agreed.limits.mtu_bytes),
-                             "leave out --mtu, or raise the ports' MTU");
+                             "leave out --mtu or raise the ports' MTU");
   }
   agreed.limits.mtu_bytes = settings.mtu_bytes.value_or(agreed.limits.mtu_bytes);
   return agreed;
@@ -80,8 +81,9 @@ Error no_usable_address(const PortOffer& offer) {
   }
   return environment_error(
       "no usable GID: " + (reasons.empty() ? "the table is empty" : join(reasons, "; ")),
-      "give the port's interface an IP address in this network namespace, or name another "
-      "--gid-index; pairqual doctor lists them");
+      "give the port's interface an IP address in this network namespace, or give --gid-index "
+      "another index from doctor's list",
+      "pairqual doctor");
 }
 
 }  // namespace pairqual

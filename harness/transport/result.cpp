@@ -10,8 +10,8 @@ Error call_failed(std::string_view call, int number) {
   return {.message = fmt::format("{}: {}", call, error_text(number)), .number = number};
 }
 
-Error environment_error(std::string message, std::string remedy) {
-  return {std::move(message), Error::Blame::environment, std::move(remedy)};
+Error environment_error(std::string message, std::string remedy, std::string command) {
+  return {std::move(message), Error::Blame::environment, std::move(remedy), std::move(command)};
 }
 
 Error unsupported(std::string message) {

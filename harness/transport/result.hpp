@@ -20,13 +20,15 @@ struct Error {
 
   std::string message;
   Blame blame = Blame::device;
-  std::string remedy;  // for the environment's errors; the same for all errors of one cause
-  int number = 0;      // errno, where there is one
+  std::string remedy;   // for the environment's errors; the same for all errors of one cause
+  std::string command;  // for the remedy
+  int number = 0;       // errno, where there is one
 
   void fields(auto& field) {
     field("message", message);
     field("blame", blame);
     field("remedy", remedy);
+    field("command", command);
   }
 };
 constexpr auto names_of(Error::Blame) {
@@ -35,8 +37,13 @@ constexpr auto names_of(Error::Blame) {
 
 // "CALL: No such device".
 Error call_failed(std::string_view call, int number);
-Error environment_error(std::string message, std::string remedy);
+Error environment_error(std::string message, std::string remedy, std::string command = "");
 Error unsupported(std::string message);
+
+inline constexpr const char* memlock_remedy =
+    "raise the memlock limit: in this shell, in /etc/security/limits.conf for a login, with "
+    "LimitMEMLOCK for a service, or with --ulimit memlock=-1 for a container";
+inline constexpr const char* memlock_command = "ulimit -l unlimited";
 
 template <class T = std::monostate>
 class [[nodiscard]] Result {

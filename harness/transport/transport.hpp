@@ -84,7 +84,7 @@ struct Request {
   std::uint64_t swap = 0;
 };
 
-// The values of enum ibv_wc_status that the harness itself tells apart.
+// The values of enum ibv_wc_status that the harness itself treats differently.
 namespace completion_status {
 inline constexpr std::uint32_t success = 0;
 inline constexpr std::uint32_t local_length = 1;
@@ -117,7 +117,7 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  // Opens the device on first use. Every call reads the port's state and addresses afresh.
+  // Opens the device on first use. Every call reads the port's state and addresses again.
   virtual Result<PortOffer> open() = 0;
   virtual Result<> close() = 0;
   // The facts about the device itself; those about its port come from open().

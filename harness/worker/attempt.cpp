@@ -207,7 +207,7 @@ std::optional<std::string> unmet_need(const Case& workload, const Limits& limits
     }
     // iWARP, the one transport with no immediates, completes a WRITE as soon as it is sent.
     if (step.posting.must_be_refused && !limits.immediates)
-      return "needs a WRITE's completion to show a refusal, which iWARP's does not";
+      return "needs a WRITE's completion to report a refusal, which iWARP does not do";
     if ((step.action == Action::get || step.flush) && limits.read_depth == 0) {
       return "needs RDMA READ, which a device lacks";
     }

@@ -84,7 +84,7 @@ void Capture::capture() {
   query_queues();
   collect_events();
   report_.evidence.counters = counter_changes(baseline_, context_.transport.read_counters());
-  if (baseline_.empty()) report_.evidence.unavailable["counters"] = "the port shows none";
+  if (baseline_.empty()) report_.evidence.unavailable["counters"] = "the port has no counters";
   report(Stage::capturing);
 
   view_device();

@@ -1,5 +1,5 @@
 // Large memory that a worker keeps, mapped and registered, from one attempt to the next. On a fast
-// card, making it afresh takes many times as long as sending it.
+// card, making it again takes many times as long as sending it.
 //
 // Only an attempt that passed leaves any, once both ends have destroyed their queue pairs, so the
 // key that the last peer knows leads nowhere: a key works only through a connected queue pair of

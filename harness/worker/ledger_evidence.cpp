@@ -102,7 +102,7 @@ std::string reason_left(const LedgerResource& resource, bool finished) {
     return "its release failed: " + error_text(resource.error_number);
   }
   return finished ? "something that may refer to it was not released"
-                  : "the worker did not get as far as releasing it";
+                  : "the worker stopped before it released it";
 }
 
 }  // namespace

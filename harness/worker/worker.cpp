@@ -25,7 +25,7 @@ class SocketLink final : public SupervisorLink {
       line = channel_.receive();
     }
     if (line) return decode_order(*line);
-    if (channel_.closed()) throw EnvironmentError("a worker's supervisor has gone");
+    if (channel_.closed()) throw EnvironmentError("a worker's supervisor has ended");
     return std::nullopt;
   }
 

@@ -20,7 +20,7 @@ class ControlChooser {
 
   ControlChooser(const OutcomeMatrix& matrix, const Diagnosis& diagnosis, Allowed allowed);
 
-  // Those that tell its alternatives apart come first. None has been tried before.
+  // Those that decide between its alternatives come first. None has been tried before.
   [[nodiscard]] std::vector<Control> controls_for(const Cause& cause) const;
 
  private:

@@ -89,7 +89,7 @@ void add_hosts_and_cases(const OutcomeMatrix& matrix, const std::vector<bool>& h
   if (matrix.share_a_device(everywhere.fits)) {
     everywhere = fit_cases(matrix, all, matrix.entries_in(all), Loopback::contradicts);
   }
-  // On a lone host the two cannot be told apart. It is the host if several cases fail and none
+  // On a lone host the two look the same. It is the host if several cases fail and none
   // passes, and otherwise the case.
   const bool lone_host = matrix.table().hosts().size() == 1;
   const bool nothing_works =

@@ -220,7 +220,7 @@ std::vector<Cause> intermittent_cases(Unexplained& rest) {
   }
   Cause cause{.by_rate = true};
   for (EntryList& entries : by_case) {
-    // A link that passes nothing has its own trouble.
+    // A link that passes nothing has a fault of its own.
     std::erase_if(entries, [&](EntryIndex index) {
       return matrix[index].failing() && !passing.contains(matrix[index].link);
     });

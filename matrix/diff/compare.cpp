@@ -35,7 +35,7 @@ struct CellResult {
 
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
-  bool planned = false;  // a control that one run needed is nothing that the other owes
+  bool planned = false;  // a control that one run needed need not be in the other
   std::string fault;
   const Attempt* unrun = nullptr;
 };
@@ -155,10 +155,12 @@ void add_notes(const StoredRun& before, const StoredRun& after, RunDiff& diff) {
       diff.notes.push_back(run->path + " is synthetic, and says nothing about hardware");
     }
   }
-  if (diff.compared == 0) diff.notes.emplace_back("no case has a result on one pair in both runs");
+  if (diff.compared == 0)
+    diff.notes.emplace_back("no case has a result on the same pair in both runs");
   if (before.record.started && after.record.started &&
       after.record.started < before.record.started) {
-    diff.notes.emplace_back("the second run is the older; the first is taken as the baseline");
+    diff.notes.emplace_back(
+        "the second run is older than the first; the first is still used as the baseline");
   }
 }
 

@@ -47,9 +47,9 @@ void SpeedComparison::add(const Cell& before, const Cell& after, const CaseChang
   cases_[one.workload].ratios.push_back(one.is / was);
 }
 
-// Two estimates of the noise, each too high in its own circumstance: how like pairs differed before
-// (if they really differ), and how all pairs moved (if many really moved). Twice the lesser is some
-// 3.6 standard deviations of a difference, which few of even many healthy pairs will reach.
+// Two estimates of the noise, each too high in its own circumstance: how similar pairs differed
+// before (if they really differ), and how all pairs moved (if many really moved). Twice the lesser
+// is some 3.6 standard deviations of a difference, which few of even many healthy pairs will reach.
 std::optional<double> SpeedComparison::noise_across_pairs(const Measured& one) const {
   constexpr double likeness = 1.5;  // another grade of link differs by a factor of two or more
   constexpr std::size_t fewest_pairs = 8;
@@ -76,7 +76,8 @@ void SpeedComparison::report(RunDiff& diff) {
     one.change.before = fmt::format("{:.2f} {}", one.was, unit);
     one.change.after = fmt::format("{:.2f} {}", one.is, unit);
     one.change.detail = fmt::format("{:+.0f}%", 100 * moved);
-    if (spread) one.change.detail += fmt::format("; the runs' own spread is {:.0f}%", 100 * noise);
+    if (spread)
+      one.change.detail += fmt::format("; results within each run vary by {:.0f}%", 100 * noise);
     if (!one.spread) one.change.detail += "; measured once, so confirm it with --repeat";
     ((moved < 0) == bandwidth ? diff.slower : diff.faster).push_back(std::move(one.change));
   }

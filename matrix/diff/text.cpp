@@ -48,10 +48,10 @@ std::string section(std::string_view heading, std::span<const CaseChange> change
 
 // A change that many hosts or devices share takes one line.
 std::string section(std::string_view heading, const std::vector<FactChange>& changes) {
-  if (changes.empty()) return fmt::format("\n{}: none differs\n", heading);
+  if (changes.empty()) return fmt::format("\n{}: no differences\n", heading);
   std::map<std::string, std::vector<std::string>> subjects;
   for (const FactChange& change : changes) {
-    auto& own = subjects[change.what == "boot_id" ? "another boot"
+    auto& own = subjects[change.what == "boot_id" ? "rebooted"
                                                   : fmt::format("{}: was {}, now {}", change.what,
                                                                 change.before, change.after)];
     if (!change.subject.empty()) own.push_back(change.subject);

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <map>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/causes/controls.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/patterns.hpp"
 #include "matrix/findings/supporting_results.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -19,19 +21,20 @@ std::string next_step_for(const Scope& scope) {
   switch (scope.kind) {
     case FindingKind::path:
     case FindingKind::pair:
-      return "look at what only these two share: the route between them, its filters, and each "
-             "card's state for the other. A retest with another partner does not clear them";
+      return "check what only these two devices share: the route between them, its filters, and "
+             "what each card stores about the other. A pass with another peer does not show that "
+             "this path works";
     case FindingKind::initiator:
     case FindingKind::target:
     case FindingKind::device:
       return "check its port, cable and switch port, and its driver's log; swap the cable with a "
              "good device's to see whether the fault moves";
     case FindingKind::host:
-      return "run pairqual doctor there, and check what its devices share: driver, firewall, "
+      return "run doctor on that host, and check what its devices share: driver, firewall, "
              "routing and switch";
     case FindingKind::leaf_switch:
       return scope.uplinks_only ? "check its uplinks, and its routes to the other switches"
-                                : "check its power, its ports' state and its configuration";
+                                : "check its power, the state of its ports and its configuration";
     case FindingKind::partition:
       return "check the links, routes and VLANs or P_Keys between the groups";
     default: return "compare driver, firmware and library versions with a system where it works";
@@ -55,11 +58,11 @@ class Describer {
                     .severity = matrix_.severity(),
                     .devices = device_names(table_, matrix_.devices_of(scope)),
                     .next_step = next_step_for(scope),
+                    .next_command = scope.kind == FindingKind::host ? "pairqual doctor" : "",
                     .p_value = cause.p_value};
     const Tally tally = count(cause, finding);
-    const std::size_t pairs = matrix_.pairs_of(cause.explained).size();
     std::string result = failures() ? passed_of(tally) : "degraded";
-    if (!scope.is_one_pair()) result += ", on " + count_of(pairs, "pair");
+    if (!scope.is_one_pair()) result += ", on " + pairs_in(cause.explained).text();
     finding.summary = fmt::format("{}: {}", name(scope, cause), result);
     if (scope.sides) list_groups(*scope.sides, finding);
     if (scope.leaf) finding.observations.push_back({"devices", short_list(finding.devices)});
@@ -86,20 +89,21 @@ class Describer {
     for (const auto& [link, tally] : worst) {
       const Scope scope{link.undirected ? FindingKind::pair : FindingKind::path, link.pair};
       Candidate& listed = finding.candidates.emplace_back(candidate(scope, {}));
-      listed.summary += ", now and then: " + passed_of(tally);
+      listed.summary += ", sometimes: " + passed_of(tally);
     }
-    finding.candidates.push_back({FindingKind::environment, {}, "failures that follow no pair"});
+    finding.candidates.push_back(
+        {FindingKind::environment, {}, "failures that do not depend on the pair"});
     if (only_finding && matrix_.pairs_of(scattered).size() == 1) {
       finding.devices = finding.candidates.front().devices;
     }
     finding.cases = case_names(scattered);
-    finding.summary = fmt::format("ambiguous: {} on {}, which chance could explain",
-                                  count_of(finding.failed, "failure"),
-                                  links.size() == 1 ? link_name(table_, worst.front().first)
-                                                    : count_of(links.size(), "pair"));
+    finding.summary = fmt::format(
+        "ambiguous: {} on {}, which may be random", count_of(finding.failed, "failure"),
+        links.size() == 1 ? link_name(table_, worst.front().first) : pairs_in(scattered).text());
     const Row& first = first_failure(scattered);
     cite_first_fault(table_, first, finding);
-    finding.next_step = "run again with --repeat 40, to see whether the failures gather on a pair";
+    finding.next_step =
+        "run again with --repeat 40 to see whether one pair has most of the failures";
     return finding;
   }
 
@@ -107,6 +111,15 @@ class Describer {
   [[nodiscard]] bool failures() const { return matrix_.severity() == Severity::fail; }
   [[nodiscard]] const std::string& device(DeviceIndex index) const {
     return table_.devices()[index];
+  }
+
+  [[nodiscard]] PairCount pairs_in(const EntryList& entries) const {
+    std::vector<Link> links;
+    for (const EntryIndex index : entries) links.push_back(matrix_[index].link);
+    sort_unique(links);
+    PairCount count;
+    for (const Link link : links) count.add(!link.undirected);
+    return count;
   }
 
   [[nodiscard]] std::vector<std::string> case_names(const EntryList& entries) const {
@@ -201,7 +214,8 @@ class Describer {
         {FindingKind::environment, {}, "the network, or a setting that all hosts share"}};
     finding.summary = "ambiguous, nothing passes between any two devices: " + result;
     finding.next_step =
-        "run with --pairs loopback: if that passes, look at the network; if not, at the software";
+        "run with --pairs loopback to test each device against itself. If that passes, check the "
+        "network; if not, check the software";
   }
 
   void make_ambiguous(const Cause& cause, const std::string& result, Finding& finding) const {
@@ -215,6 +229,7 @@ class Describer {
     finding.summary = fmt::format("ambiguous, {}: {}", either_of(causes), result);
     finding.not_ruled_out.clear();
     finding.next_step = "run again with one more device, so that each of these has another peer";
+    finding.next_command.clear();
     const std::vector<Control> controls = chooser_.controls_for(cause);
     if (controls.empty()) return;
     const Control& control = controls.front();
@@ -222,10 +237,15 @@ class Describer {
         *std::ranges::find(cause.explained, control.workload,
                            [&](EntryIndex index) { return matrix_[index].workload; });
     const Row& row = matrix_[like].cell->rows.front();
-    finding.next_step =
-        fmt::format("run {}; the same result there points to {}: {}",
-                    link_name(table_, {control.pair, !row.attempt->directed}),
-                    name(control.tests, cause), run_command(table_, row, control.pair));
+    const bool loopback = is_loopback(control.pair);
+    const std::string subject = loopback
+                                    ? device(control.pair.initiator) + " with a third card"
+                                    : link_name(table_, {control.pair, !row.attempt->directed});
+    finding.next_step = fmt::format(
+        "test {}. If that {} too, the {} {}{}", subject, failures() ? "fails" : "is degraded",
+        control.tests.is_one_device() ? "fault is in" : "cause is", name(control.tests, cause),
+        loopback ? ". With no third card, test it against itself" : "");
+    finding.next_command = run_command(table_, row, control.pair);
   }
 
   const OutcomeMatrix& matrix_;
@@ -234,12 +254,12 @@ class Describer {
 };
 
 void describe_as_mid_run_fault(Finding& scattered) {
-  scattered.summary =
-      fmt::format("ambiguous: {} across the fabric, which seems to have split or failed in mid-run",
-                  count_of(scattered.failed, "failure"));
-  scattered.candidates = {{FindingKind::partition, {}, "a split that began in mid-run"},
-                          {FindingKind::environment, {}, "an outage"}};
-  scattered.next_step = "run again: a fault that is there from the start is placed";
+  scattered.summary = fmt::format(
+      "ambiguous: {} across the fabric, which seems to have split or failed during the run",
+      count_of(scattered.failed, "failure"));
+  scattered.candidates = {{FindingKind::partition, {}, "a split that began during the run"},
+                          {FindingKind::environment, {}, "a failure of the whole network"}};
+  scattered.next_step = "run again: a fault that is present from the start can be located";
 }
 
 }  // namespace

@@ -4,33 +4,56 @@
 
 #include "base/text.hpp"
 
+namespace pairqual {
+
+std::string command_line(std::vector<std::string> words) {
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
+}
+
+std::string path_argument(const std::string& path) {
+  return path.starts_with('-') ? "./" + path : path;
+}
+
+}  // namespace pairqual
+
 namespace pairqual::diagnosis {
 namespace {
 
 using Words = std::vector<std::string>;
 
-std::string command_line(Words words) {
-  for (std::string& word : words) word = shell_word(word);
-  return join(words, " ");
+bool is_exec(const RunRecord& record) {
+  return record.command.size() > 1 && record.command[1] == "exec";
+}
+
+// Joined only where the value would otherwise be read as a flag.
+void add_flag(Words& words, const std::string& flag, const std::string& value) {
+  if (value.starts_with('-')) {
+    words.push_back(flag + "=" + value);
+  } else {
+    words.insert(words.end(), {flag, value});
+  }
 }
 
 }  // namespace
 
 std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
   const RunRecord& record = table.runs()[like.run].record;
-  const bool exec = record.command.size() > 1 && record.command[1] == "exec";
+  const bool exec = is_exec(record);
   const std::string& from = table.devices()[pair.initiator];
   const std::string& to = table.devices()[pair.target];
   Words words{"pairqual", exec ? "exec" : "run"};
   if (is_loopback(pair)) {
-    words.insert(words.end(), {"--devices", from, "--pairs", "loopback"});
+    add_flag(words, "--devices", from);
+    add_flag(words, "--pairs", "loopback");
   } else if (like.attempt->directed) {
-    words.insert(words.end(), {"--from", from, "--to", to});
+    add_flag(words, "--from", from);
+    add_flag(words, "--to", to);
   } else {
-    words.insert(words.end(), {"--pair", from + "," + to});
+    add_flag(words, "--pair", from + "," + to);
   }
   if (!exec && like.attempt->case_name != device_check_case) {
-    words.insert(words.end(), {"--cases", like.attempt->case_name});
+    add_flag(words, "--cases", like.attempt->case_name);
   }
   words.insert(words.end(), record.reproduce_flags.begin(), record.reproduce_flags.end());
   if (exec && std::ranges::find(words, "--") == words.end()) {
@@ -39,13 +62,20 @@ std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
   return command_line(std::move(words));
 }
 
+std::string resume_command(const StoredRun& run) {
+  return command_line(
+      {"pairqual", is_exec(run.record) ? "exec" : "run", "--resume", path_argument(run.path)});
+}
+
 std::string explain_command(const AttemptTable& table, const Row& failure) {
   const StoredRun& run = table.runs()[failure.run];
   const Attempt& attempt = *failure.attempt;
   const bool native = run.record.plan.has_cases() && attempt.case_name != device_check_case;
   if (run.path.empty() || (attempt.evidence.empty() && !native)) return "";
-  return command_line(
-      {"pairqual", "explain", run.path, "--from", attempt.initiator, "--to", attempt.target});
+  Words words{"pairqual", "explain", path_argument(run.path)};
+  add_flag(words, "--from", attempt.initiator);
+  add_flag(words, "--to", attempt.target);
+  return command_line(std::move(words));
 }
 
 }  // namespace pairqual::diagnosis

@@ -45,10 +45,11 @@ std::string next_step_at(const AttemptTable& table, const Bottleneck& bottleneck
   if (bottleneck.sites.empty()) {
     const bool unmapped = switch_of(table, bottleneck.devices.front()).empty();
     return "check the links that these pairs share, the routing, and " + flow_control +
-           (unmapped ? "; with --topology the switches are named" : "");
+           (unmapped ? "; add --topology to see the switches' names" : "");
   }
   if (bottleneck.kind == SiteKind::leaf_switch)
-    return "check that every uplink is up and at its rate, then the routing, and " + flow_control;
+    return "check that every uplink is up and at its full rate, then check the routing, and " +
+           flow_control;
   return "check what the cards of the host share (PCIe switches, memory channels), and " +
          flow_control;
 }
@@ -98,7 +99,8 @@ void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, F
   finding.observations.push_back({"worst", flow_name(table, worst) + ": " + flow_figures(worst)});
   std::string controls = fmt::format("{} of these ran alone and did better", checked.size());
   if (bottleneck.fine_there > 0) {
-    controls += fmt::format("; {} more there kept up under load", bottleneck.fine_there);
+    controls +=
+        fmt::format("; {} more in the same place stayed fast under load", bottleneck.fine_there);
   }
   finding.observations.push_back({"controls", controls});
 }
@@ -125,7 +127,7 @@ Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck) {
                                          count_flows(flows), problem),
                   .next_step = next_step_at(table, bottleneck),
                   .not_ruled_out = {failures > 0 ? "a fault that comes and goes"
-                                                 : "oversubscription that is by design",
+                                                 : "oversubscription that is part of the design",
                                     "other traffic on the fabric"}};
   count_attempts(table, bottleneck, finding);
   add_load_figures(table, bottleneck, finding);
@@ -134,9 +136,11 @@ Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck) {
     finding.kind = FindingKind::ambiguous;
     finding.summary = fmt::format("ambiguous: {} {} under load {}, and not run alone",
                                   count_flows(flows), problem, place);
-    finding.next_step = "run them alone: a run does that unless it ends early or has --retests 0";
-    finding.candidates = {{FindingKind::congestion, finding.devices, "congestion " + place},
-                          {FindingKind::path, finding.devices, "paths that fail alone too"}};
+    finding.next_step =
+        "test each one alone. A run does this by itself, unless it ends early or has --retests 0";
+    finding.candidates = {
+        {FindingKind::congestion, finding.devices, "congestion " + place},
+        {FindingKind::path, finding.devices, "paths that also fail with no load"}};
   }
   return finding;
 }

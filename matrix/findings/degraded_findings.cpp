@@ -37,8 +37,9 @@ void note_narrow_pcie(const AttemptTable& table, const Scope& scope, Finding& fi
   const PcieLink& link = *facts->pcie;
   if (link.width >= link.max_width && link.speed_gts >= link.max_speed_gts) return;
   finding.observations.push_back(
-      {"PCIe", fmt::format("its link runs at x{} and {} GT/s, of x{} and {} GT/s", link.width,
-                           link.speed_gts, link.max_width, link.max_speed_gts)});
+      {"PCIe",
+       fmt::format("its link runs at x{} and {} GT/s, but the card supports x{} and {} GT/s",
+                   link.width, link.speed_gts, link.max_width, link.max_speed_gts)});
   finding.next_step = "check its PCIe slot and riser; " + finding.next_step;
 }
 
@@ -62,7 +63,7 @@ void add_flaps(const AttemptTable& table, const std::vector<const Row*>& flaps,
                         .summary = fmt::format("device {}: degraded, {}", name, what),
                         .next_step = "check its cable, transceiver and switch port",
                         .cases = case_names(rows),
-                        .not_ruled_out = {"someone having reset the port or moved the cable"},
+                        .not_ruled_out = {"someone reset the port or moved the cable"},
                         .reproduce = run_command(table, *rows.front(), rows.front()->pair)});
   }
 }

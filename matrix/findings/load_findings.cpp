@@ -75,11 +75,11 @@ class Review {
     if (unconfirmed_ > 0) {
       summary_.notes.push_back(
           count_of(unconfirmed_, "result") +
-          " looked slow under load, and no retest has confirmed or cleared that");
+          " looked slow under load, but no retest has shown whether that is real");
     }
     if (!slow_alone_.empty()) {
       summary_.notes.push_back(fmt::format(
-          "slower than like pairs with no load too, which is for --cases bw.put to judge: {}",
+          "slower than similar pairs even with no load; run with --cases bw.put to check: {}",
           short_list(slow_alone_)));
     }
   }

@@ -110,9 +110,11 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
       .kind = FindingKind::device,
       .devices = {name},
       .summary = fmt::format("device {}: {}", name, what_happened(rows)),
-      .next_step = only_checks ? "run pairqual doctor on its host, and check its cable and switch "
-                                 "port and its driver's log"
-                               : "read the evidence for the call that failed, and its driver's log",
+      .next_step =
+          only_checks
+              ? "run doctor on its host, and check its cable, its switch port and its driver's log"
+              : "read the evidence for the call that failed, and its driver's log",
+      .next_command = only_checks ? "pairqual doctor" : "",
       .passed = passed,
       .failed = rows.size(),
       .cases = case_names(rows),
@@ -157,7 +159,7 @@ void add_dark_switch(const AttemptTable& table, const Leaf& leaf, RowsByDevice& 
       .devices = devices,
       .summary = fmt::format("switch {} ({}): every port is down", leaf.name,
                              count_of(devices.size(), "device")),
-      .next_step = "check its power, its ports' state and its configuration",
+      .next_step = "check its power, the state of its ports and its configuration",
       .failed = rows.size(),
       .cases = case_names(rows),
       .observations = {{"devices", short_list(devices)}},
@@ -214,17 +216,19 @@ void add_environment_errors(const AttemptTable& table, std::vector<Finding>& fin
   for (const auto& [remedy, rows] : by_remedy) {
     const Row& first = *rows.front();
     const std::string& reason = first.attempt->reason;
-    Finding finding{.kind = FindingKind::environment,
-                    .severity = Severity::error,
-                    .devices = device_names(table, devices_concerned(rows)),
-                    .summary = fmt::format("environment: {} ({} could not run)",
-                                           reason.empty() ? "no reason was given" : reason,
-                                           count_of(rows.size(), "attempt")),
-                    .next_step = std::string{remedy.empty() ? "run pairqual doctor" : remedy},
-                    .errors = rows.size(),
-                    .cases = case_names(rows),
-                    .not_ruled_out = {"any fault that these attempts would have shown"},
-                    .reproduce = run_command(table, first, first.pair)};
+    Finding finding{
+        .kind = FindingKind::environment,
+        .severity = Severity::error,
+        .devices = device_names(table, devices_concerned(rows)),
+        .summary = fmt::format("environment: {} ({} could not run)",
+                               reason.empty() ? "no reason was given" : reason,
+                               count_of(rows.size(), "attempt")),
+        .next_step = std::string{remedy.empty() ? "run doctor to check the host" : remedy},
+        .next_command = remedy.empty() ? "pairqual doctor" : first.attempt->remedy_command.str(),
+        .errors = rows.size(),
+        .cases = case_names(rows),
+        .not_ruled_out = {"any fault that these attempts would have shown"},
+        .reproduce = run_command(table, first, first.pair)};
     finding.observations.push_back({"devices", short_list(finding.devices)});
     findings.push_back(std::move(finding));
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/topology/device_name.hpp"
 
@@ -19,12 +20,12 @@ void add_lost_hosts(const StoredRun& run, std::vector<Finding>& findings) {
     Finding finding{
         .kind = FindingKind::host,
         .severity = Severity::error,
-        .summary = fmt::format("host {}: stopped answering in mid-run ({} {})", host,
+        .summary = fmt::format("host {}: stopped answering during the run ({} {})", host,
                                ranks.size() == 1 ? "rank" : "ranks", short_list(ranks)),
         .next_step =
-            "see whether the host is up and read its kernel log, then finish the run with "
-            "--resume " +
-            shell_word(run.path),
+            "check that the host is up and read its kernel log, then finish the run with --resume "
+            "under the same launcher",
+        .next_command = resume_command(run),
         .observations = {{"noticed", format_time(losses.front()->time)}},
         .not_ruled_out = {"a crash or restart of the host, a killed process, or the network that "
                           "MPI uses"}};

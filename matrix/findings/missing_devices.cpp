@@ -11,7 +11,7 @@
 namespace pairqual::diagnosis {
 namespace {
 
-bool is_made_good(const MissingDevices& absent, const Inventory& later) {
+bool is_no_longer_missing(const MissingDevices& absent, const Inventory& later) {
   if (absent.host.empty()) return later.hosts.size() >= absent.expected;
   const auto host = std::ranges::find(later.hosts, absent.host, &HostInventory::name);
   return host != later.hosts.end() && host->devices.size() >= absent.expected;
@@ -27,8 +27,9 @@ Finding finding_of(const MissingDevices& absent) {
   } else {
     finding.devices = {absent.host + "/*"};
     finding.next_step =
-        "look for the card with lspci there, and for its driver's errors with dmesg";
-    finding.not_ruled_out = {"a device that --devices, a queue or a container keeps from the run"};
+        "on that host, use lspci to look for the card and dmesg to look for its driver's errors";
+    finding.not_ruled_out = {
+        "a device that --devices or a queue or a container hides from the run"};
   }
   return finding;
 }
@@ -49,7 +50,8 @@ std::vector<Finding> missing_device_findings(std::span<const StoredRun> runs) {
     // A resume keeps its plan, so what has come back by then is still untested.
     if (run.record.inventories.empty()) continue;
     const Inventory& first = run.record.inventories.front();
-    std::erase_if(standing, [&](const auto& entry) { return is_made_good(*entry.second, first); });
+    std::erase_if(standing,
+                  [&](const auto& entry) { return is_no_longer_missing(*entry.second, first); });
     for (const Inventory& inventory : run.record.inventories) {
       for (const MissingDevices& absent : inventory.missing_devices)
         standing[absent.host] = &absent;

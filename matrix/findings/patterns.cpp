@@ -47,7 +47,7 @@ std::uint64_t note_size(const Samples& failing, const Samples& passing, Finding&
     return fails_from;
   }
   finding.observations.push_back(
-      {"size", fmt::format("follows size: up to {} passes, {} and more fails",
+      {"size", fmt::format("depends on size: up to {} passes, {} and more fails",
                            format_size(passes_to), format_size(fails_from))});
   constexpr std::uint64_t largest_mtu = 4_KiB;
   advise(finding, passes_to <= largest_mtu
@@ -69,7 +69,7 @@ void note_operation(const Samples& failing, const Samples& passing, Finding& fin
   if (others.empty()) return;
   finding.observations.push_back(
       {"operation",
-       fmt::format("follows the operation: {} is affected, not {}", op, join(others, " or "))});
+       fmt::format("depends on the operation: {} is affected, not {}", op, join(others, " or "))});
 }
 
 void note_data_direction(const OutcomeMatrix& matrix, const Scope& scope, Samples failing,
@@ -90,9 +90,10 @@ void note_data_direction(const OutcomeMatrix& matrix, const Scope& scope, Sample
     const bool into = end == End::target;
     finding.observations.push_back(
         {"direction",
-         fmt::format("follows the data, not the request: data {} {} ({})", into ? "into" : "out of",
-                     matrix.table().devices()[scope.device()],
-                     into ? "PUTs to it, GETs by it" : "PUTs by it, GETs from it")});
+         fmt::format(
+             "depends on which way the data moves, not on who posts the request: data {} {} ({})",
+             into ? "into" : "out of", matrix.table().devices()[scope.device()],
+             into ? "PUTs to it, GETs by it" : "PUTs by it, GETs from it")});
   }
 }
 
@@ -122,22 +123,27 @@ void note_lines(const AttemptTable& table, const Sides& sides, Finding& finding)
   const auto switches =
       value_of_each_side(sides, [&](DeviceIndex device) { return switch_of(table, device); });
   if (!switches.empty()) {
-    finding.observations.push_back({"switches", "follows switch lines: " + short_list(switches)});
+    finding.observations.push_back(
+        {"switches", "the groups match the switches: " + short_list(switches)});
   }
   if (!subnets.empty()) {
-    finding.observations.push_back({"subnets", "follows subnet lines: " + short_list(subnets)});
+    finding.observations.push_back(
+        {"subnets", "the groups match the subnets: " + short_list(subnets)});
   }
   if (!hosts.empty()) {
-    finding.observations.push_back({"hosts", "follows host lines: " + short_list(hosts)});
+    finding.observations.push_back({"hosts", "the groups match the hosts: " + short_list(hosts)});
   } else if (!rails.empty()) {
     const bool given = !topology_of(table).empty();
     finding.observations.push_back(
-        {"rails", (given ? "follows rail lines: " : "follows device names: ") + short_list(rails)});
+        {"rails", (given ? "the groups match the rails: " : "the groups match the device names: ") +
+                      short_list(rails)});
   }
   if (!switches.empty() && rails.empty()) {
     advise(finding, "check these switches' uplinks, and the spines");
   } else if (hosts.empty() || !subnets.empty()) {
-    advise(finding, "if these are rails that are isolated by design, use --pairs rail or --groups");
+    advise(finding,
+           "if these are rails that are isolated by design, use --groups or --pairs rail to test "
+           "only inside them");
   }
 }
 

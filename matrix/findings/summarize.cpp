@@ -70,9 +70,9 @@ DiagnosedRuns diagnose_runs(const AttemptTable& table) {
   const auto strict = [](const StoredRun& run) { return run.record.strict; };
   failed = failed || (!degradation.reasons.empty() && std::ranges::any_of(runs, strict));
   if (degradation.unconfirmed > 0) {
-    summary.notes.push_back(
-        count_of(degradation.unconfirmed, "result") +
-        " looked slow or lossy, and no retest alone has confirmed or cleared that");
+    summary.notes.push_back(count_of(degradation.unconfirmed, "result") +
+                            " looked slow or lost packets, but no retest with no other traffic has "
+                            "shown whether that is real");
   }
 
   return {std::move(summary), std::move(degradation.reasons), failed};

@@ -65,7 +65,7 @@ class Support {
       doubts.emplace_back("the host's software or settings, or a switch that its devices share");
     } else if (scope.leaf) {
       doubts.emplace_back(
-          scope.uplinks_only ? "isolation by design, or the far ends of its uplinks"
+          scope.uplinks_only ? "isolation by design, or the other ends of its uplinks"
                              : "something else that these devices share, or a wrong topology file");
     } else if (scope.kind == FindingKind::partition) {
       doubts.emplace_back("isolation by design");
@@ -80,7 +80,8 @@ class Support {
       doubts.emplace_back("one direction only");
       finding.next_step = "run both directions with directed cases, to learn which one fails";
     }
-    if (finding.failed == 1) doubts.emplace_back("a one-off, since it was not repeated");
+    if (finding.failed == 1)
+      doubts.emplace_back("a single random failure, since it did not happen again");
   }
 
  private:

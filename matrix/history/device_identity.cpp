@@ -101,9 +101,10 @@ class CardRegister {
       if (replaced) selection.replaced.insert(now);
       if (!noted_.insert(device.name + "\n" + now).second) return;
       selection.notes.push_back(
-          replaced ? fmt::format("{} is now another card, which starts afresh; the former is {}",
-                                 card.name, now)
-                   : fmt::format("{} was once named {}: they have one GUID", now, device.name));
+          replaced
+              ? fmt::format("{} is now a different card, with a new history; the old card is {}",
+                            card.name, now)
+              : fmt::format("{} was named {} before: both have the same GUID", now, device.name));
     });
     return renames;
   }
@@ -173,7 +174,8 @@ void keep_labels_apart(HistorySelection& selection) {
     if (has_labels(run)) rename_devices(run, renames);
   }
   selection.notes.emplace_back(
-      "NAME@label is a label of exec or import, kept apart from the verbs device NAME");
+      "NAME@label is a label from exec or import, and is counted separately from the verbs device "
+      "NAME");
 }
 
 }  // namespace pairqual

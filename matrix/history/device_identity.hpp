@@ -1,4 +1,4 @@
-// Renames devices so that, across runs, one name stands for one card.
+// Renames devices so that, across runs, one name means one card.
 #pragma once
 
 #include "matrix/history/selection.hpp"

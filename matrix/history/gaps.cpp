@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -15,8 +16,8 @@ constexpr std::size_t max_gap_sentences = 10;
 class GapFinder {
  public:
   GapFinder(const AttemptTable& table, const Standings& standings)
-      : table_{table}, standings_{standings}, owed_(table.runs().size()) {
-    for (const Row* row : standings.owed) owed_[row->run].push_back(row);
+      : table_{table}, standings_{standings}, no_result_(table.runs().size()) {
+    for (const Row* row : standings.no_result) no_result_[row->run].push_back(row);
     for (const Cell& cell : table.cells()) {
       std::uint32_t& runs = settled_runs_.emplace_back();
       for (const Row& row : cell.rows) {
@@ -30,7 +31,8 @@ class GapFinder {
     for (auto run = static_cast<std::uint32_t>(table_.runs().size()); run-- > 0;) add_run(run);
     if (const std::size_t count = gaps_.sentences.size(); count > max_gap_sentences + 1) {
       gaps_.sentences.resize(max_gap_sentences);
-      gaps_.sentences.push_back(fmt::format("So did {} earlier runs.", count - max_gap_sentences));
+      gaps_.sentences.push_back(
+          fmt::format("{} earlier runs also left tests undone.", count - max_gap_sentences));
     }
     return std::move(gaps_);
   }
@@ -64,7 +66,7 @@ class GapFinder {
       if (count++ == 0) example = table_.cases()[*open] + " on " + link_name(table_, link);
     }
     if (count == 0) return {};
-    return fmt::format("left {} unfinished, {} {}", count_of(count, "pair"),
+    return fmt::format("left {} unfinished, {} {}", count_pairs(count, true),
                        count == 1 ? "at" : "such as", example);
   }
 
@@ -82,15 +84,15 @@ class GapFinder {
         ++count;
       }
     }
-    return count == 0 ? "" : fmt::format("left {} untested under load", count_of(count, "pair"));
+    return count == 0 ? "" : fmt::format("left {} untested under load", count_pairs(count, true));
   }
 
   std::string find_in_attempts(std::uint32_t run) {
-    if (owed_[run].empty()) return {};
-    for (const Row* row : owed_[run]) gaps_.links.insert(row->link());
-    const Row& row = *owed_[run].front();
+    if (no_result_[run].empty()) return {};
+    for (const Row* row : no_result_[run]) gaps_.links.insert(row->link());
+    const Row& row = *no_result_[run].front();
     return fmt::format("has {} with no result, such as {} on {} ({}: {})",
-                       count_of(owed_[run].size(), "attempt"), row.attempt->case_name,
+                       count_of(no_result_[run].size(), "attempt"), row.attempt->case_name,
                        link_name(table_, row.link()), name_of(row.attempt->outcome),
                        row.attempt->reason);
   }
@@ -113,14 +115,14 @@ class GapFinder {
     }
     if (problems.empty() && run.attempts.empty()) problems.emplace_back("tested nothing");
     if (problems.empty()) return;
-    gaps_.sentences.push_back(fmt::format("{} {}. No later run has made up for that.", run.path,
-                                          list_in_words(problems, problems.size())));
+    gaps_.sentences.push_back(fmt::format("{} {}. No later run has tested what is missing.",
+                                          run.path, list_in_words(problems, problems.size())));
   }
 
   const AttemptTable& table_;
   const Standings& standings_;
-  std::vector<std::vector<const Row*>> owed_;  // by run
-  std::vector<std::uint32_t> settled_runs_;    // by cell: how many runs its last result answers for
+  std::vector<std::vector<const Row*>> no_result_;  // by run
+  std::vector<std::uint32_t> settled_runs_;  // by cell: how many runs its last result answers for
   HistoryGaps gaps_;
 };
 

@@ -1,4 +1,4 @@
-// What runs left undone, and no later run has made up for.
+// What runs left undone, and no later run has tested.
 #pragma once
 
 #include <initializer_list>

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -13,20 +14,24 @@ std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
                           std::uint64_t passes_to_clear) {
   const PairHistory& pair = link.pair;
   const std::string relapses =
-      pair.relapses == 0 ? "" : ", with " + count_of(pair.relapses, "earlier relapse");
+      pair.relapses == 0 ? ""
+                         : ", and the failure had come back " + count_of(pair.relapses, "time");
   std::string state;
   switch (pair.standing) {
     case Standing::failing:
-      state = pair.regression ? "is failing with the others, in a regression" : "is failing";
-      if (pair.relapses > 0) state += ", after " + count_of(pair.relapses, "relapse");
+      state =
+          pair.regression ? "is failing together with other pairs, in a regression" : "is failing";
+      if (pair.relapses > 0)
+        state += ", and the failure has come back " + count_of(pair.relapses, "time");
       break;
     case Standing::suspect:
-      state = fmt::format("is passing again but still suspect, at {} of {} passes in a row{}",
-                          pair.passes_in_a_row, passes_to_clear, relapses);
+      state = fmt::format(
+          "is passing again but still suspect, with {} of the {} passes in a row that it needs{}",
+          pair.passes_in_a_row, passes_to_clear, relapses);
       break;
     case Standing::known_issue: state = "has a known issue"; break;
     case Standing::cleared:
-      state = fmt::format("is passing again ({} in a row), cause unconfirmed{}",
+      state = fmt::format("is passing again ({} in a row), cause not confirmed{}",
                           pair.passes_in_a_row, relapses);
       break;
     case Standing::replaced: state = "failed on a card that has since been replaced"; break;
@@ -56,10 +61,12 @@ std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkS
       fmt::format("It failed {}{}{}.", list_in_words(cases, 5), failures,
                   pair.last_pass ? "; its last pass was" + time_phrase("on", pair.last_pass) : "")};
   if (untimed && fails_check(pair.standing)) {
-    sentences.emplace_back("Passes with no time may have come first, so they clear nothing.");
+    sentences.emplace_back(
+        "Passes with no recorded time may be older than the failure, so they do not clear it.");
   }
   for (const KnownIssue* issue : issues) {
-    sentences.push_back(fmt::format("It is tracked until {}{}.", to_the_minute(issue->expires),
+    sentences.push_back(fmt::format("It is a known issue until {}{}.",
+                                    to_the_minute(issue->expires),
                                     issue->note.empty() ? "" : ": " + issue->note));
   }
   return sentences;
@@ -73,13 +80,14 @@ std::string history_headline(const History& history) {
                                        {Standing::cleared, "passing again"},
                                        {Standing::replaced, "on replaced cards"},
                                        {Standing::clean, "with no failure"}}) {
-    const std::size_t count =
-        standing == Standing::clean
-            ? history.clean_pairs.size()
-            : std::ranges::count(history.pairs, standing, &PairHistory::standing);
-    if (count == 0) continue;
-    counts.push_back(fmt::format(
-        "{} {}", counts.empty() ? count_of(count, "pair") : std::to_string(count), word));
+    PairCount count;
+    for (const PairHistory& pair : history.pairs) {
+      if (pair.standing == standing) count.add(pair.directed);
+    }
+    if (standing == Standing::clean) {
+      for (const CleanPair& pair : history.clean_pairs) count.add(pair.directed);
+    }
+    if (count.total() > 0) counts.push_back(fmt::format("{} {}", count.text(), word));
   }
   return fmt::format("{} in {}{}{}{}{}.", count_of(history.attempts, "attempt"),
                      count_of(history.runs, "run"), time_phrase("from", history.first),
@@ -93,7 +101,8 @@ std::string known_issue_sentence(const KnownIssue& issue, bool met, Timestamp no
                                   : expired ? "its failures count again"
                                             : "its failures do not fail the check";
   return fmt::format("Known issue {} {} {}; {}.", issue.description(),
-                     expired ? "expired on" : "holds until", to_the_minute(issue.expires), effect);
+                     expired ? "expired on" : "is valid until", to_the_minute(issue.expires),
+                     effect);
 }
 
 }  // namespace pairqual::diagnosis

@@ -109,7 +109,8 @@ class Teller {
     }
     if (const std::size_t count = sentences_.size(); count > max_sentences) {
       sentences_.erase(sentences_.begin() + 2, sentences_.end() - (max_sentences - 2));
-      sentences_[1] = fmt::format("{} later turns are left out here.", count - max_sentences + 1);
+      sentences_[1] = fmt::format("{} later changes between passing and failing are left out here.",
+                                  count - max_sentences + 1);
     }
     pair.story.insert(pair.story.end(), sentences_.begin(), sentences_.end());
   }
@@ -166,7 +167,7 @@ class Teller {
   }
 
   static std::string passes_phrase(std::uint64_t passes) {
-    return fmt::format(", having passed {}", count_of(passes, "time"));
+    return fmt::format(" (it had passed {})", count_of(passes, "time"));
   }
 
   // Goes on with the time of the result at `to`, and what changed since the one at `from`.
@@ -175,7 +176,7 @@ class Teller {
     std::string circumstances = changes.empty()
                                     ? epochs_.sameness(to)
                                     : ", after " + list_in_words(changes, max_changes_named);
-    if (changes.size() > 1) circumstances += ", which came together";
+    if (changes.size() > 1) circumstances += ", which happened together";
     const std::optional<Timestamp> time = results_[to]->attempt->time;
     sentences_.push_back(fmt::format("{} {}{}{}.", opening,
                                      time ? to_the_minute(*time) : "an unknown date", aside,

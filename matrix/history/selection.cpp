@@ -63,7 +63,7 @@ void drop_copies(HistorySelection& selection) {
   }
   if (const std::size_t copies = selection.runs.size() - kept.size(); copies > 0) {
     selection.notes.push_back(
-        fmt::format("passed over {} that another holds too", count_of(copies, "run")));
+        fmt::format("left out {} already found in another directory", count_of(copies, "run")));
   }
   selection.runs = std::move(kept);
 }
@@ -193,7 +193,8 @@ void narrow(HistorySelection& selection, const HistoryFilter& filter) {
   selection.runs = std::move(kept);
   if (narrower.untimed() > 0) {
     selection.notes.push_back(
-        fmt::format("--since left out {} with no time", count_of(narrower.untimed(), "attempt")));
+        fmt::format("left out {} with no recorded time, because --since needs one",
+                    count_of(narrower.untimed(), "attempt")));
   }
 }
 

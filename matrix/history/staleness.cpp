@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -128,17 +129,26 @@ std::vector<Tested> tested_pairs(const AttemptTable& table) {
   return tested;
 }
 
-std::string staleness_summary(const HistoryCoverage& coverage, Seconds stale_after) {
-  if (coverage.pairs == 0) return {};
+struct Freshness {
+  PairCount all;
+  PairCount fresh;
+  PairCount never_tested;
+};
+
+std::string staleness_summary(const Freshness& pairs, Seconds stale_after) {
+  if (pairs.all.total() == 0) return {};
   const std::string span = stale_after >= std::chrono::days{2}
                                ? fmt::format("{:.3g} days", stale_after / std::chrono::days{1})
                                : format_duration(stale_after);
-  std::string summary = fmt::format("Tested in the last {}: {} of {}", span,
-                                    coverage.pairs - coverage.never_tested - coverage.not_lately,
-                                    count_of(coverage.pairs, "pair"));
-  if (coverage.never_tested > 0)
-    summary += fmt::format("; never tested: {}", coverage.never_tested);
-  if (coverage.never_tested + coverage.not_lately > 0) summary += ". --list stale names the rest";
+  std::vector<std::string> parts;
+  if (pairs.all.directed > 0)
+    parts.push_back(grouped(pairs.fresh.directed) + " of " + count_pairs(pairs.all.directed, true));
+  if (pairs.all.undirected > 0)
+    parts.push_back(grouped(pairs.fresh.undirected) + " of " +
+                    count_pairs(pairs.all.undirected, false));
+  std::string summary = fmt::format("Tested in the last {}: {}", span, join(parts, " and "));
+  if (pairs.never_tested.total() > 0) summary += "; never tested: " + pairs.never_tested.text();
+  if (pairs.fresh.total() < pairs.all.total()) summary += ". Add --list stale to see the others";
   return summary + ".";
 }
 
@@ -150,6 +160,7 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
   const std::vector<Tested> tested = tested_pairs(table);
   auto next = tested.begin();
   HistoryCoverage coverage;
+  Freshness pairs;
   std::vector<Tested> stale;
   const std::uint64_t devices = table.devices().size();
   for (std::uint64_t position = 0; position < devices * devices; ++position) {
@@ -165,7 +176,13 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
     if (!candidates.holds(all.pair) || (candidates.is_ruled_out(all.pair) && !all.passed)) continue;
     if (met && !all.applicable) continue;
     ++coverage.pairs;
-    if (all.last && options.now - *all.last <= options.stale_after) continue;
+    const bool directed = candidates.is_directed(all.pair);
+    pairs.all.add(directed);
+    if (all.last && options.now - *all.last <= options.stale_after) {
+      pairs.fresh.add(directed);
+      continue;
+    }
+    if (!all.has_result) pairs.never_tested.add(directed);
     ++(all.has_result ? coverage.not_lately : coverage.never_tested);
     if (all.has_result || coverage.never_tested <= max_listed) stale.push_back(all);
   }
@@ -178,7 +195,7 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
                                 table.devices()[one.pair.target], candidates.is_directed(one.pair),
                                 one.last});
   }
-  coverage.summary = staleness_summary(coverage, options.stale_after);
+  coverage.summary = staleness_summary(pairs, options.stale_after);
   return coverage;
 }
 

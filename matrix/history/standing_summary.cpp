@@ -204,7 +204,7 @@ Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
                                                                     : "nothing has passed");
   }
   if (!gaps.sentences.empty()) {
-    summary.incomplete_reasons.emplace_back("some attempts gave no result, and have not run since");
+    summary.incomplete_reasons.emplace_back("some attempts gave no result, and have not run again");
   }
   summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
   if (fails_now(summary, runs, standings)) summary.verdict = Verdict::fail;

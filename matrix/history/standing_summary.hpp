@@ -6,7 +6,7 @@
 namespace pairqual::diagnosis {
 
 // Its verdict and findings are those of now, and it leaves out the reasons for incompleteness that
-// later runs have made up for. `runs` are the table's; their attempts are changed meanwhile, and
+// later runs have tested since. `runs` are the table's; their attempts are changed meanwhile, and
 // restored.
 Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
                        const Standings& standings, const HistoryGaps& gaps);

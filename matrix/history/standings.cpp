@@ -105,7 +105,7 @@ void Standings::sort_unfinished(const Cell& cell) {
       excused.push_back(row);
     } else {
       meet_issues(cell.link, name);
-      (is_waived(cell.link, name) ? excused : owed).push_back(row);
+      (is_waived(cell.link, name) ? excused : no_result).push_back(row);
     }
   }
 }
@@ -121,7 +121,7 @@ void Standings::judge_device_check(const Row& check) {
   } else if (outcome == Outcome::fail) {
     device_check_fails = true;
   } else {
-    owed.push_back(&check);
+    no_result.push_back(&check);
   }
 }
 

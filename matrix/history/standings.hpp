@@ -36,8 +36,8 @@ class Standings {
   // Errors, skips and failed device checks that are outdated or tracked.
   std::vector<const Row*> excused;
   bool device_check_fails = false;  // one that is neither
-  // Errors, and the skips that no plan accounts for, which nothing has made up for.
-  std::vector<const Row*> owed;
+  // Errors, and the skips that no plan accounts for, which no later attempt has replaced.
+  std::vector<const Row*> no_result;
   // The entries that cover something, expired ones too.
   std::set<const KnownIssue*> issues_met;
 

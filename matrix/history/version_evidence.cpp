@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -22,18 +23,23 @@ struct Gathered {
 std::string summary_of(const Gathered& gathered) {
   const Regression& regression = gathered.regression;
   const std::vector<std::string> changes = change_phrases(regression.changes);
+  PairCount failing;
+  PairCount recovered;
+  for (const Link link : gathered.failing) {
+    failing.add(!link.undirected);
+    if (!gathered.unrecovered.contains(link)) recovered.add(!link.undirected);
+  }
   std::string summary = fmt::format(
-      "{} failed on {}{}{}, after {}. Pairs passed before, and no one device is in all the "
+      "{} failed on {}{}{}, after {}. Pairs passed before, and no single device is in all the "
       "failures: this is a regression, not a bad pair.",
-      list_in_words(regression.cases, max_listed), gathered.some_pass ? "" : "all ",
-      count_of(gathered.failing.size(), "pair"),
+      list_in_words(regression.cases, max_listed), gathered.some_pass ? "" : "all ", failing.text(),
       (gathered.some_pass ? ", nearly all that ran" : " that ran") +
           time_phrase("from", regression.since),
       list_in_words(changes, max_listed));
-  if (changes.size() > 1) summary += " These changes came together, so none is singled out.";
-  if (const std::size_t recovered = gathered.failing.size() - gathered.unrecovered.size()) {
-    summary += fmt::format(" {} of those pairs passed later, on other versions.", recovered);
-  }
+  if (changes.size() > 1)
+    summary += " These changes happened together, so any of them could be the cause.";
+  if (recovered.total() > 0)
+    summary += fmt::format(" Of those, {} passed later, on other versions.", recovered.text());
   return summary;
 }
 
@@ -192,11 +198,13 @@ std::string VersionEvidence::verdict_on(std::span<const Row* const> results) con
     }
   }
   if (!knows_versions) return {};
-  if (!others_passed) return "No other pair has passed what it failed, so no version is ruled out.";
+  if (!others_passed)
+    return "No other pair has passed the cases that it failed, so any version could be the cause.";
   std::erase_if(open, [&](const KnownFact& version) { return cleared.contains(version); });
   if (!open.empty()) {
-    return fmt::format("Not ruled out, since no other pair has passed there: {}.",
-                       versions_phrase(open));
+    return fmt::format(
+        "These versions could be the cause, since no other pair has passed on them: {}.",
+        versions_phrase(open));
   }
   return fmt::format(
       "No version alone explains it: other pairs passed on each version on which it failed{}.",

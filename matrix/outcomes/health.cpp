@@ -131,7 +131,7 @@ class HealthBuilder {
     CaseHealth health{.case_name = cases_[cell.workload]};
     std::vector<double> gbps;
     std::vector<double> latency;
-    std::uint64_t owed = 0;
+    std::uint64_t no_result = 0;
     for (const Row& row : cell.rows) {
       const Attempt& attempt = *row.attempt;
       switch (attempt.outcome) {
@@ -141,8 +141,8 @@ class HealthBuilder {
         case Outcome::not_applicable: ++health.not_applicable; break;
         case Outcome::error: ++health.errors; break;
       }
-      if (attempt.outcome == Outcome::skip && audit_.is_owed(row)) {
-        ++owed;
+      if (attempt.outcome == Outcome::skip && audit_.is_still_needed(row)) {
+        ++no_result;
         ++skip_reasons_[attempt.reason];
       }
       // Retests run alone and are faster for it, so they would make the slow pairs look best.
@@ -152,10 +152,10 @@ class HealthBuilder {
     }
     health.gbps = median_of(std::move(gbps));
     health.latency_us = median_of(std::move(latency));
-    owed_skips_ += owed;
+    open_skips_ += no_result;
     if (health.failed > 0) {
       health.status = health.passed > 0 ? Status::flaky : Status::fail;
-    } else if (owed + health.errors > 0) {
+    } else if (no_result + health.errors > 0) {
       health.status = Status::incomplete;
     } else if (health.passed > 0) {
       health.status = Status::pass;
@@ -181,15 +181,15 @@ class HealthBuilder {
     }
     for (const Row& check : table_.device_checks()) {
       errors_ += check.attempt->outcome == Outcome::error ? 1 : 0;
-      owed_skips_ += check.attempt->outcome == Outcome::skip ? 1 : 0;
+      open_skips_ += check.attempt->outcome == Outcome::skip ? 1 : 0;
     }
     // A skip or an error leaves its slot open too, and is told under its own name.
-    if (const std::uint64_t told = owed_skips_ + errors_; audit_.open_slots() > told) {
+    if (const std::uint64_t told = open_skips_ + errors_; audit_.open_slots() > told) {
       reasons.push_back(count_of(audit_.open_slots() - told, "planned attempt") +
                         " gave no result");
     }
-    if (owed_skips_ > 0) reasons.push_back(skips_sentence(owed_skips_, skip_reasons_));
-    if (errors_ > 0) reasons.push_back(count_of(errors_, "attempt") + " met an environment error");
+    if (open_skips_ > 0) reasons.push_back(skips_sentence(open_skips_, skip_reasons_));
+    if (errors_ > 0) reasons.push_back(count_of(errors_, "attempt") + " had an environment error");
     if (ran_ == 0) reasons.emplace_back("nothing was tested");
   }
 
@@ -204,7 +204,7 @@ class HealthBuilder {
   std::unordered_map<Interned, std::uint64_t> skip_reasons_;
   std::uint64_t ran_ = 0;
   std::uint64_t errors_ = 0;
-  std::uint64_t owed_skips_ = 0;
+  std::uint64_t open_skips_ = 0;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ PlanAudit::PlanAudit(const AttemptTable& table) : devices_{table.devices()}, cas
   sort_unique(unfinished_);
 }
 
-bool PlanAudit::is_owed(const Row& skip) const {
+bool PlanAudit::is_still_needed(const Row& skip) const {
   return skip.attempt->purpose == Purpose::planned &&
          !std::ranges::binary_search(filled_[skip.run],
                                      Slot{skip.pair, skip.workload, skip.attempt->repetition});

@@ -17,8 +17,8 @@ class PlanAudit {
   [[nodiscard]] const std::vector<Pair>& unfinished() const { return unfinished_; }
   [[nodiscard]] std::uint64_t open_slots() const { return open_slots_; }
 
-  // Whether a skipped attempt has left something undone. A resumed run may have made up for it.
-  [[nodiscard]] bool is_owed(const Row& skip) const;
+  // Whether a skipped attempt has left something undone. A resumed run may have run it since.
+  [[nodiscard]] bool is_still_needed(const Row& skip) const;
 
  private:
   // A place in a plan.

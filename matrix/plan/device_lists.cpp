@@ -43,8 +43,8 @@ void add_number(std::uint64_t number, const DeviceName& term, Devices available,
     if (matches.empty())
       refuse(fmt::format("no device on {} has the number {}", host, number), available);
     if (matches.size() > 1) {
-      throw InputError(fmt::format("the number {} fits several devices on {}: {}; name one", number,
-                                   host, join(matches, ", ")));
+      throw InputError(fmt::format("the number {} matches several devices on {}: {}; name one",
+                                   number, host, join(matches, ", ")));
     }
   }
 }

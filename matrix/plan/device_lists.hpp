@@ -26,7 +26,7 @@ std::vector<Selected> select_devices(std::string_view list, std::span<const Devi
 bool leaves_out_host(std::string_view list, const std::string& host);
 
 // Reads lists against a run's chosen devices. A list may also name ports that were not chosen, as a
-// host's card groups or a reproducing command do; those are passed over.
+// host's card groups or a reproducing command do; those are ignored.
 class DeviceLists {
  public:
   DeviceLists(std::span<const DeviceName> chosen, std::span<const DeviceName> all_ports);

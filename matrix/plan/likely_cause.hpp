@@ -1,4 +1,4 @@
-// What a failure would be put down to while the run is still going, before there are findings.
+// The likely cause of a failure while the run is still going, before there are findings.
 #pragma once
 
 #include <compare>

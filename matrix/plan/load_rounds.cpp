@@ -186,7 +186,7 @@ Rounds disjoint_rounds(std::span<const Placement> devices, const PairSet& pairs)
   // Hosts are mostly named in the order of their racks, so this crosses switches that are unknown.
   matcher.add(groups, Span::across_switches, rounds);
   matcher.add(groups, Span::within_switches, rounds);
-  // Other partners tell a switch's own trouble from its first partner's.
+  // Other partners show whether a fault is in a switch or in its first partner.
   Random random{rounds_seed};
   for (int more = 0; more < 2; ++more) {
     shuffle(groups, random);

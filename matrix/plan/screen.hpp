@@ -1,6 +1,6 @@
 // Decides, in the course of one sweep, which pairs are not worth trying because their failure is
 // already accounted for. It blames nothing: findings come from the attempts that did run. Every
-// decision is made afresh when asked, so a later pass overturns it.
+// decision is made again when asked, so a later pass overturns it.
 #pragma once
 
 #include <optional>

@@ -117,8 +117,9 @@ struct Attempt {
   UsuallyEmpty<std::map<std::string, std::uint64_t>> leaked;  // qp, cq, mr, where they are counted
   std::optional<std::uint32_t> load_round;  // those with the same number sent all at once
 
-  Interned reason;    // unless it passed
-  Interned remedy;    // for an `error`
+  Interned reason;  // unless it passed
+  Interned remedy;  // for an `error`
+  Interned remedy_command;
   Interned evidence;  // relative to the run directory
 
   void fields(auto& field) {
@@ -149,6 +150,7 @@ struct Attempt {
     field.unless_empty("reason", reason);
     field("reason_code", reason_code);
     field.unless_empty("remedy", remedy);
+    field.unless_empty("remedy_command", remedy_command);
     field("fault", fault);
     field("failed_end", failed_end);
     field.unless_empty("evidence", evidence);

@@ -40,10 +40,12 @@ constexpr auto names_of(Severity) {
 struct Observation {
   std::string label;
   std::string text;
+  std::string command;  // never part of a sentence, so that every format can keep it fit to paste
 
   void fields(auto& field) {
     field("label", label);
     field("text", text);
+    field.unless_empty("command", command);
   }
 };
 
@@ -67,6 +69,7 @@ struct Finding {
   // A whole headline: "path node1/mlx5_5 -> node1/mlx5_6: 0 of 4 attempts passed".
   std::string summary;
   std::string next_step;
+  std::string next_command;       // for the next step; empty if there is none
   std::optional<double> p_value;  // one-sided Fisher's exact test, uncorrected
 
   // The attempts, of any purpose, that the cause bears on.
@@ -95,6 +98,7 @@ struct Finding {
     field("devices", devices);
     field("summary", summary);
     field("next_step", next_step);
+    field.unless_empty("next_command", next_command);
     field("p_value", p_value);
     field("passed", passed);
     field("failed", failed);

@@ -127,7 +127,7 @@ struct MissingDevices {
   std::string host;  // empty if it is hosts that are missing
   std::uint64_t expected = 0;
   std::uint64_t found = 0;
-  std::vector<std::string> missing;  // where like hosts or the topology show it
+  std::vector<std::string> missing;  // where similar hosts or the topology show it
 
   void fields(auto& field) {
     field.unless_empty("host", host);

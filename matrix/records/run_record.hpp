@@ -24,10 +24,12 @@ constexpr auto names_of(RunState) {
 struct UntestedDevice {
   std::string device;
   std::string reason;
+  std::string command;  // or flags to add, which deal with the reason
 
   void fields(auto& field) {
     field("device", device);
     field("reason", reason);
+    field.unless_empty("command", command);
   }
 };
 
@@ -87,7 +89,7 @@ struct Plan {
 
 // When a pair that passes counts as degraded.
 struct DegradationLimits {
-  double of_median = 0.7;  // fraction of the median of like pairs
+  double of_median = 0.7;  // fraction of the median of similar pairs
   double of_link = 0.7;    // fraction of what its ports and PCIe links allow
 
   void fields(auto& field) {
@@ -149,7 +151,7 @@ struct StoredRun {
   std::string path;  // of its directory, as the user would type it
   RunRecord record;
   std::vector<Attempt> attempts;
-  std::vector<std::string> notes;  // what reading it had to pass over, such as a torn last line
+  std::vector<std::string> notes;  // what reading it had to skip, such as an unfinished last line
   bool damaged = false;            // attempts may be lost, so it cannot pass
 };
 

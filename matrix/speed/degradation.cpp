@@ -227,7 +227,7 @@ void collect_flaps(const AttemptTable& table, Degradation& result) {
       for (const End end : row.attempt->link_flaps) {
         std::vector<std::string>& reasons = result.reasons[&cell];
         const std::string reason =
-            fmt::format("{}: the link of {} went down meanwhile", row.attempt->case_name,
+            fmt::format("{}: the link of {} went down during the attempt", row.attempt->case_name,
                         table.devices()[row.pair[end]]);
         if (std::ranges::find(reasons, reason) == reasons.end()) reasons.push_back(reason);
       }

@@ -7,6 +7,7 @@
 
 #include "base/statistics.hpp"
 #include "matrix/outcomes/prefetch.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -115,7 +116,7 @@ bool stays_under(Series& series, const Figures& figures, double limit) {
 // alone.
 class MedianRule {
  public:
-  using Wording = std::string (*)(double best, double median, std::size_t pairs);
+  using Wording = std::string (*)(double best, double median, const std::string& pairs);
 
   MedianRule(std::span<Series* const> like, Metric metric, double fraction) : fraction_{fraction} {
     std::vector<double> planned;
@@ -149,7 +150,7 @@ class MedianRule {
     std::size_t baseline_pairs = fewest_like_pairs;
     for (const Member& member : members_) {
       if (!judge(member, wording) || !member.series->can_retest()) continue;
-      // Fresh baselines go with each round of retests, in case the whole system's speed drifts.
+      // Fresh baselines go with each set of retests, in case the whole system's speed drifts.
       baseline_tries = std::max(baseline_tries, (member.series->wanted_alone + 1) / 2);
       if (member.baseline) baseline_pairs = fewest_like_pairs + 1;
     }
@@ -188,7 +189,9 @@ class MedianRule {
       return false;
     }
     if (!stays_under(series, figures, limit)) return best < limit;
-    degrade(series, wording(best, median_alone_, others));
+    degrade(series,
+            wording(best, median_alone_,
+                    count_pairs(others, series.rows.front()->attempt->directed, "similar ")));
     return false;
   }
 
@@ -200,13 +203,13 @@ class MedianRule {
   double median_alone_ = 0;
 };
 
-std::string bandwidth_wording(double best, double median, std::size_t pairs) {
-  return fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.3g} Gb/s median of {} like pairs",
-                     best, 100 * best / median, median, pairs);
+std::string bandwidth_wording(double best, double median, const std::string& pairs) {
+  return fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.3g} Gb/s median of {}", best,
+                     100 * best / median, median, pairs);
 }
 
-std::string latency_wording(double best, double median, std::size_t pairs) {
-  return fmt::format("latency {:.1f} us at best, against the {:.1f} us median of {} like pairs",
+std::string latency_wording(double best, double median, const std::string& pairs) {
+  return fmt::format("latency {:.1f} us at best, compared with the {:.1f} us median of {}",
                      1 / best, 1 / median, pairs);
 }
 
@@ -223,9 +226,10 @@ void judge_link_rate(Series& series, double allowed_gbps, double fraction) {
 void judge_lanes(Series& series) {
   const Figures figures = read(series, evenness);
   if (!figures.best || !stays_under(series, figures, 1 / slowest_lane_factor)) return;
-  degrade(series, fmt::format("its slowest queue pair took at least {:.0f} times as long as the "
-                              "median one, as one slow lane of a bond or multipath route would",
-                              1 / std::max(*figures.best, 1e-6)));
+  degrade(series,
+          fmt::format("its slowest queue pair took at least {:.0f} times as long as the "
+                      "median one; one slow lane of a bond or multipath route can cause this",
+                      1 / std::max(*figures.best, 1e-6)));
 }
 
 // A few retries are normal, and a long transfer has room for more of them.
@@ -254,9 +258,10 @@ void judge_retransmissions(std::span<Series* const> like) {
     if (count < limit) {
       note(*series, count < limit / 3 ? Reading::fine : Reading::unclear);
     } else if (figures.tries >= tries_if_far) {
-      degrade(*series,
-              fmt::format("{:.0f} retransmissions an attempt, against {:.0f} on like pairs", count,
-                          usual));
+      degrade(
+          *series,
+          fmt::format("{:.0f} retransmissions per attempt, compared with {:.0f} on similar pairs",
+                      count, usual));
     } else {
       series->only_lossy = series->reading > Reading::unconfirmed;
       unconfirmed(*series, figures, limit / count);

@@ -35,7 +35,7 @@ struct Flow {
   std::uint32_t tries = 0;       // the trials that gave such a sum
   std::vector<const Row*> rows;  // of all trials
   // The first failure that is not known to be one end's own; else the fastest sender's pass. Its
-  // pair stands for the flow when that is run alone.
+  // pair represents the flow when that is run alone.
   const Row* witness = nullptr;
   Unloaded unloaded;  // the witness's pair
 

@@ -18,7 +18,7 @@ enum class FlowState : std::uint8_t {
 struct JudgedFlow {
   Flow flow;
   FlowState state = FlowState::fine;
-  double like_gbps = 0;  // the best figure of flows between like ports, loaded or alone
+  double like_gbps = 0;  // the best figure of flows between similar ports, loaded or alone
 };
 
 struct LoadJudgement {

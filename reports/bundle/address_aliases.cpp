@@ -80,7 +80,7 @@ std::optional<std::string> AddressAliases::ipv4(std::uint32_t address, NewAddres
   if (new_addresses == NewAddresses::keep && !ipv4_networks_.contains(address >> 8U)) {
     return std::nullopt;
   }
-  // 240.0.0.0/4 is reserved, so a stand-in cannot be taken for a real address.
+  // 240.0.0.0/4 is reserved, so an alias cannot be taken for a real address.
   const std::uint64_t network = number_for(ipv4_networks_, address >> 8U);
   return fmt::format("{}.{}.{}.{}", 240 + (network >> 16U), network >> 8U & 0xffU, network & 0xffU,
                      address & 0xffU);

@@ -1,4 +1,4 @@
-// Stand-ins for network addresses. One address always gets the same, however it is spelt, and
+// Aliases for network addresses. One address always gets the same, however it is spelt, and
 // addresses that share an IPv4 /24 or an IPv6 /64 still do.
 #pragma once
 
@@ -10,7 +10,7 @@
 
 namespace pairqual {
 
-// Whether an address that was not met before gets a stand-in. In a version, "5.8.1.0" is none.
+// Whether an address that was not met before gets an alias. In a version, "5.8.1.0" is none.
 enum class NewAddresses : std::uint8_t { replace, keep };
 
 struct Replacement {

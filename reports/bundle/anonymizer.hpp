@@ -1,4 +1,4 @@
-// Replaces a run's host names and addresses, each by the same stand-in wherever it occurs.
+// Replaces a run's host names and addresses, each by the same alias wherever it occurs.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ class Anonymizer {
   // Also drops raw device contexts, which hold addresses in layouts that only their vendor knows.
   void rewrite(Evidence& evidence);
 
-  // Each host's stand-in, by its real name.
+  // Each host's alias, by its real name.
   [[nodiscard]] const std::map<std::string, std::string>& hosts() const { return hosts_; }
 
  private:

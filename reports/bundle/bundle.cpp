@@ -137,7 +137,7 @@ Bundle assemble(const fs::path& run_directory, bool anonymize) {
   }
   if (anonymizer) {
     bundle.hosts = anonymizer->hosts();
-    run.notes.emplace_back("host names and addresses in this bundle are stand-ins");
+    run.notes.emplace_back("host names and addresses in this bundle are not the real ones");
   }
   if (!bundle.left_out.empty()) {
     run.notes.push_back(count_of(bundle.left_out.size(), "file") + " left out of this bundle");

@@ -12,10 +12,10 @@ struct Bundle {
   std::string name;                          // of its top folder: pairqual-ID
   std::string archive;                       // the bytes of a .tar.gz
   std::vector<std::string> left_out;         // each a file's name, and why
-  std::map<std::string, std::string> hosts;  // the stand-ins, which the archive does not explain
+  std::map<std::string, std::string> hosts;  // the aliases, which the archive does not explain
 };
 
-// Holds the run's own files, and reports made afresh. The run directory is only read. Throws
+// Holds the run's own files, and reports made again. The run directory is only read. Throws
 // InputError if it is unreadable, and EnvironmentError if there is no room to work in.
 Bundle make_bundle(const std::filesystem::path& run_directory, bool anonymize);
 

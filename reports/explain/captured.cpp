@@ -92,8 +92,8 @@ Lines counters_of(const Evidence& evidence) {
   const auto unread = [&](End end) { return evidence.ends[end].unavailable.contains("counters"); };
   if (std::ranges::all_of(both_ends, unread)) return lines;
   lines.emplace_back(errors_rose ? "These count the whole port, other jobs' traffic included."
-                                 : "No change in an error or retry counter was seen, which clears "
-                                   "nothing: many faults leave them at zero.");
+                                 : "No error or retry counter changed. This does not show that all "
+                                   "is well: many faults leave them at zero.");
   return lines;
 }
 
@@ -130,12 +130,12 @@ Lines gaps_of(const Evidence& evidence) {
   Lines lines;
   for (const End end : both_ends) {
     const EndEvidence& captured = evidence.ends[end];
-    if (!captured.time) lines.push_back(fmt::format("{}: never heard from", name_of(end)));
+    if (!captured.time) lines.push_back(fmt::format("{}: sent no report", name_of(end)));
     for (const auto& [what, why] : captured.unavailable) {
       lines.push_back(fmt::format("{}, {}: {}", name_of(end), what, why));
     }
     if (captured.async_events_omitted > 0) {
-      lines.push_back(fmt::format("{}: {} beyond those kept", name_of(end),
+      lines.push_back(fmt::format("{}: {} not kept", name_of(end),
                                   count_of(captured.async_events_omitted, "asynchronous event")));
     }
   }

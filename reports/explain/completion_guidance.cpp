@@ -13,17 +13,17 @@ constexpr std::string_view peer_answered =
 constexpr std::string_view feature_not_used =
     "A fault in the feature that the status names: pairqual does not use it.";
 constexpr std::string_view report_misfit =
-    "Send the vendor code and the device's view to the vendor, since this status does not fit a "
-    "reliable connection's plain requests.";
+    "Send the vendor code and the device's view to the vendor, since this status is not expected "
+    "for the ordinary requests of a reliable connection.";
 
 // In the order of enum ibv_wc_status.
 constexpr std::array<Guidance, 24> by_status{{
-    {"The completion reports success, but does not fit the request that was posted.",
+    {"The completion reports success, but does not match the request that was posted.",
      "A device that reported nothing: it wrote a completion.",
      "Compare the completion's id with the outstanding requests, and send both to the vendor."},
     {"A request was longer than the port allows, or a receive was too short for its message.",
-     "Packet loss: lengths were compared, and did not fit.",
-     "Compare the request's length with max_msg_sz in ibv_devinfo -v at both ends."},
+     "Packet loss: the device compared lengths, and they did not match.",
+     "Compare the request's length with max_msg_sz at both ends.", "ibv_devinfo -v"},
     {"The device found the request or its own queue pair inconsistent.", found_locally,
      "Send the vendor code and the failed request to the vendor, and see whether the provider "
      "library matches the kernel driver."},
@@ -34,10 +34,10 @@ constexpr std::array<Guidance, 24> by_status{{
      "Read this host's kernel log for IOMMU or DMA faults, and compare the request's local "
      "address and key with those of requests that passed."},
     {"The request was flushed: its queue pair was already in the error state.",
-     "This request as the cause: the queue pair failed before its turn.",
+     "This request as the cause: the queue pair failed before it reached this request.",
      "Look for an earlier error on that queue, an asynchronous event, or a fault at the peer."},
     {"The device reported a failed memory window binding.", feature_not_used, report_misfit},
-    {"An answer arrived whose opcode does not fit the request.",
+    {"An answer arrived whose opcode does not match the request.",
      "A path that carries nothing: an answer arrived.",
      "Compare both ends' firmware, look for a second port with the peer's address, and capture "
      "the packets."},
@@ -46,18 +46,18 @@ constexpr std::array<Guidance, 24> by_status{{
      "Compare the peer's remote address and key with this end's region, and read this host's "
      "kernel log for IOMMU faults."},
     {"The peer refused the request as invalid: an operation that its queue pair does not allow, "
-     "too many READs at once, or a length that it cannot take.",
+     "too many READs at once, or a length that it cannot accept.",
      peer_answered,
      "Compare the two ends' MTU and READ depth, and read the peer's asynchronous events."},
     {"The peer refused the request's remote key, address range or access right.", peer_answered,
      "Read the peer's asynchronous events and kernel log for IOMMU faults or a reset, and compare "
      "the failed request's remote address and key with those of requests that passed."},
-    {"The peer took the request as valid, but could not carry it out.", peer_answered,
+    {"The peer accepted the request as valid, but could not complete it.", peer_answered,
      "Read the peer's kernel log and its PCIe and IOMMU error counts."},
     {"The device sent the request until its retries ran out, and saw no acknowledgement. Either "
      "the requests or the answers were lost, or the peer's queue pair was not receiving.",
-     "A device that never took the request: it timed it, and gave it up.",
-     "Check the way there and the way back: link state, routes, VLAN, GID choice, MTU and flow "
+     "A device that never accepted the request: it waited for an answer, and timed out.",
+     "Check the path in both directions: link state, routes, VLAN, GID choice, MTU and flow "
      "control. The target's receive counters show whether packets arrived."},
     {"The peer kept answering that it had no receive posted, until the retries ran out.",
      peer_answered,
@@ -72,14 +72,14 @@ constexpr std::array<Guidance, 24> by_status{{
     {"The device reported an end-to-end context, which reliable datagrams use, in a wrong state.",
      feature_not_used, report_misfit},
     {"The device reported a fatal error of its own.", found_locally,
-     "Keep this host's kernel log and the device's health dump (devlink health) before anything "
-     "resets it."},
-    {"The device gave up waiting for an answer.",
-     "A device that never took the request: it timed it, and gave it up.",
-     "Check the way there and the way back, and whether the peer's queue pair was still ready."},
-    {"The device reported an error for which verbs has no closer status.",
+     "Keep this host's kernel log and the device's health dump before anything resets it.",
+     "devlink health"},
+    {"The device stopped waiting for an answer.",
+     "A device that never accepted the request: it waited for an answer, and timed out.",
+     "Check the path in both directions, and whether the peer's queue pair was still ready."},
+    {"The device reported an error for which verbs has no more exact status.",
      "A device that reported nothing: it wrote a completion.",
-     "Only the vendor code says more: look it up with the vendor, and read the kernel log."},
+     "Only the vendor code says more: ask the vendor what it means, and read the kernel log."},
     {"The device reported a tag matching error.", feature_not_used, report_misfit},
     {"The device reported an unfinished tag matching rendezvous.", feature_not_used, report_misfit},
 }};
@@ -90,8 +90,8 @@ Guidance guidance_for_completion(std::uint32_t status) {
   if (status < by_status.size()) return by_status[status];
   return {"The completion has a status that this pairqual does not know.",
           "A device that reported nothing: it wrote a completion.",
-          "Look the number up in the host's infiniband/verbs.h, and the vendor code with the "
-          "vendor."};
+          "Find the number in the host's infiniband/verbs.h, and ask the vendor about the vendor "
+          "code."};
 }
 
 }  // namespace pairqual

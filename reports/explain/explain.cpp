@@ -131,7 +131,7 @@ std::string findings_about(const Summary& summary, const Attempt& attempt,
     finding.first_fault.clear();
     text += finding_text(finding, options);
   }
-  return text.empty() ? "" : "\nWhat the whole run says of these devices\n" + text;
+  return text.empty() ? "" : "\nWhat the whole run shows about these devices\n" + text;
 }
 
 std::string other_faults(const Attempts& others, std::size_t width) {
@@ -158,7 +158,7 @@ std::string other_faults(const Attempts& others, std::size_t width) {
         width);
   }
   if (others.size() > listed.size()) {
-    text += fmt::format("  and {} more; --from, --to and --case narrow the list\n",
+    text += fmt::format("  and {} more; use --from or --to or --case to see fewer\n",
                         others.size() - listed.size());
   }
   return text;

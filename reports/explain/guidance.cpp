@@ -9,25 +9,26 @@ Guidance guidance_for(FaultKind kind) {
           "For the whole stall timeout the transfer made no progress: no completion, and no new "
           "byte at its destination.",
           "A transfer that was only slow: one that keeps delivering bytes is not a stall.",
-          "Look at what lies between the two ports: routes, VLANs, access lists, MTU and flow "
-          "control. If the device reported no error of its own, repeat with a longer "
-          "--error-wait to catch one."};
+          "Check what is between the two ports: routes, VLANs, access lists, MTU and flow "
+          "control. If the device reported no error of its own, repeat with a longer --error-wait "
+          "to give it time to report one."};
     case FaultKind::completion_error:
       return {"The device completed a request with an error status.",
-              "A device that ignored the request: it took it, and reported on it.",
+              "A device that ignored the request: it accepted the request and reported a result.",
               "Give the vendor the status, the vendor code and the failed request."};
     case FaultKind::data_mismatch:
       return {"The transfer was reported as done, but the destination holds wrong bytes.",
               "Ordinary packet loss: a reliable connection resends, or reports an error.",
-              "Keep workloads off this pair, since nothing would tell them of wrong data, and "
-              "repeat with the same --seed to see whether the same bytes go wrong."};
+              "Do not run jobs on this pair: they would get wrong data with no error. Repeat with "
+              "the same --seed to see whether the same bytes go wrong."};
     case FaultKind::connect:
       return {
           "The queue pairs could not be connected. On RoCE this step resolves the peer's route "
           "and MAC address, so it can fail before any RDMA packet is sent.",
-          "A fault in this connection's data transfer: it never got that far.",
-          "Run pairqual doctor on both hosts and compare the GIDs that they chose. On RoCE, "
-          "ping the peer's address from this port's interface and look at ip neigh."};
+          "A fault in this connection's data transfer: no transfer had started.",
+          "Run doctor on both hosts and compare the GIDs that they chose. On RoCE, ping the peer's "
+          "address from this port's interface and look at the neighbour (ARP) table.",
+          "pairqual doctor; ip neigh"};
     case FaultKind::hang:
       return {
           "The worker stopped answering: a call did not return by its deadline, or the process "
@@ -46,29 +47,31 @@ Guidance guidance_for(FaultKind kind) {
           "Releasing a resource failed, or was not confirmed. Memory that the device might "
           "still use was kept, and the worker was not used again.",
           "A failure earlier in the attempt: that would have been the first fault.",
-          "See what rdma resource show still lists for the device, and read the kernel log "
-          "for a reset or a removal."};
+          "See which resources the kernel still lists for the device, and look in the kernel log "
+          "for a reset or a removal.",
+          "rdma resource show"};
     case FaultKind::slow:
-      return {"The work went on, but more slowly than its limit allows.",
+      return {"The transfer continued, but more slowly than its limit allows.",
               "A path that carries nothing: it made progress.",
               "Repeat on this pair alone. If it is still slow, compare port rate, PCIe link, NUMA "
               "node and retry counters with a pair that is not."};
     case FaultKind::command:
       return {"An outside program reported a failure, or ran past its deadline.",
-              "Nothing by itself: pairqual sees the program's result, and not its queues.",
-              "Read the program's output. If the devices are verbs devices, pairqual run on the "
-              "same pair gives the direction and the queue state."};
+              "Nothing: pairqual sees only the program's result, not its queues.",
+              "Read the program's output. If the devices are verbs devices, pairqual's run command "
+              "on the same pair gives the direction and the queue state."};
     case FaultKind::device_error:
       return {"A call to the local device or its driver was refused.",
               "Packet loss as the direct cause: the call is answered on this host.",
-              "Run pairqual doctor on that host, and read its kernel log for a reset or a "
-              "firmware error at that time."};
+              "Run doctor on that host, and look in its kernel log for a reset or a firmware error "
+              "at that time.",
+              "pairqual doctor"};
     case FaultKind::isolation:
       return {
           "A request with the key of another protection domain was accepted. It should have "
           "ended in a remote access error.",
           "A path that carries nothing: the request was answered.",
-          "Do not rely on this target to keep tenants apart, and send the evidence with the "
+          "Do not trust this target to isolate users from each other. Send the evidence with the "
           "firmware and driver versions to the vendor."};
   }
   return {};
@@ -84,25 +87,27 @@ Guidance guidance_for(MismatchKind kind) {
           "Compare the first offset with the MTU, the page size and the request size, and see "
           "whether PCIe relaxed ordering is forced on for the device."};
     case MismatchKind::stale:
-      return {"The wrong bytes are the data of an earlier attempt.",
-              "Random damage: the bytes are a valid pattern, only an old one.",
-              "Repeat with --isolate case. If fresh processes pass, look at address translations "
-              "that outlive their memory region, in the device or the IOMMU."};
+      return {
+          "The wrong bytes are the data of an earlier attempt.",
+          "Random damage: the bytes are a valid pattern, only an old one.",
+          "Repeat with --isolate case to use new processes. If those pass, look for address "
+          "translations that the device or the IOMMU keeps after their memory region is released."};
     case MismatchKind::misplaced:
-      return {"The wrong bytes are this attempt's own data, at another offset than theirs.",
-              "Random damage: the bytes are intact.",
-              "Compare the distance between the two offsets with the page size, the request size "
-              "and powers of two, which point to address arithmetic or translation."};
+      return {
+          "The wrong bytes are this attempt's own data, but at the wrong offset.",
+          "Random damage: the bytes are intact.",
+          "Compare the distance between the two offsets with the page size, the request size "
+          "and powers of two. A match suggests an error in address calculation or translation."};
     case MismatchKind::flipped:
-      return {"The data is in its place, with a few bits changed.",
+      return {"The data is in the right place, with a few bits changed.",
               "Noise on the cable as the likely cause: packets carry a CRC, and one that fails it "
               "is dropped and sent again.",
               "Read both hosts' memory (EDAC) and PCIe (AER) error counts, and see whether the "
               "same bit goes wrong with other peers."};
     case MismatchKind::overrun:
       return {"Guard bytes beside the destination changed, though no request covered them.",
-              "A mere loss of data: something wrote where nothing was asked for.",
-              "Repeat with odd sizes and offsets (--level full) to find which lengths overrun, "
+              "Only a loss of data: something wrote to memory outside the request.",
+              "Repeat with --level full to try odd sizes and offsets. Find which lengths overrun, "
               "and send that to the vendor."};
     case MismatchKind::corrupt:
       return {"The wrong bytes match nothing that pairqual sent or prepared.",

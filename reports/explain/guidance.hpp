@@ -13,6 +13,7 @@ struct Guidance {
   std::string_view meaning;
   std::string_view rules_out;
   std::string_view next_step;
+  std::string_view command;  // for the next step; empty if there is none
 };
 
 Guidance guidance_for(FaultKind kind);

@@ -9,6 +9,7 @@
 #include "reports/explain/captured.hpp"
 #include "reports/explain/guidance.hpp"
 #include "reports/store/run_directory.hpp"
+#include "reports/text/text_layout.hpp"
 
 namespace pairqual {
 namespace {
@@ -21,6 +22,7 @@ void add_guidance(FaultStory& story, const Guidance& guidance) {
   add_once(story.meaning, guidance.meaning);
   add_once(story.ruled_out, guidance.rules_out);
   add_once(story.next_steps, guidance.next_step);
+  add_once(story.commands, guidance.command);
 }
 
 FaultStory from_journal(const Attempt& attempt) {
@@ -35,23 +37,24 @@ FaultStory from_journal(const Attempt& attempt) {
   if (attempt.outcome == Outcome::error) {
     story.kind = "environment";
     story.meaning.emplace_back(
-        "The environment kept the attempt from running, which says nothing about the pair.");
+        "The attempt could not run because of the environment. This says nothing about the pair.");
   } else {
     story.kind = attempt.fault ? name_of(*attempt.fault) : "failure";
   }
   add_once(story.next_steps, attempt.remedy);
+  add_once(story.commands, pasteable(attempt.remedy_command));
   return story;
 }
 
 std::string describe_mismatch(const Mismatch& mismatch) {
-  return fmt::format(
-      "{} ({}), the first at offset {}{}: expected {}, found {}",
-      count_of(mismatch.wrong_bytes, "wrong byte"), name_of(mismatch.kind),
-      mismatch.first_offset_bytes,
-      mismatch.belongs_at_offset_bytes
-          ? fmt::format(", where the data of offset {} lies", *mismatch.belongs_at_offset_bytes)
-          : "",
-      mismatch.expected_hex, mismatch.actual_hex);
+  return fmt::format("{} ({}), the first at offset {}{}: expected {}, found {}",
+                     count_of(mismatch.wrong_bytes, "wrong byte"), name_of(mismatch.kind),
+                     mismatch.first_offset_bytes,
+                     mismatch.belongs_at_offset_bytes
+                         ? fmt::format(", which holds the data meant for offset {}",
+                                       *mismatch.belongs_at_offset_bytes)
+                         : "",
+                     mismatch.expected_hex, mismatch.actual_hex);
 }
 
 // Of a user's program pairqual sees only the result, whatever the kind of its fault.
@@ -141,8 +144,8 @@ void infer_from_landing(FaultStory& story, DataLanded landed, std::string_view o
         "A lost acknowledgement or completion alone: the data would have landed.");
   } else if (landed == DataLanded::none && opcode == "read") {
     story.meaning.emplace_back(
-        "A READ's data travels against its request, so no data fits a lost request as well as a "
-        "lost answer. A PUT on the same path tells them apart.");
+        "A READ's data travels back to the initiator, so the request or the answer may have been "
+        "lost. A PUT on the same path shows which.");
   }
 }
 
@@ -154,7 +157,7 @@ void infer_from_queues(FaultStory& story, const Evidence& evidence) {
   if (request != nullptr && first.kind == FaultKind::stall) {
     story.ruled_out.emplace_back(
         "A request that was never issued: the post call accepted it. That is pairqual's own "
-        "record, and no proof that the device fetched it.");
+        "record, and does not prove that the device fetched it.");
   }
   infer_from_landing(story, evidence.data_landed, request != nullptr ? request->opcode : "");
   const EndEvidence& peer = evidence.ends[other(first.end)];
@@ -186,6 +189,7 @@ void interpret(FaultStory& story, const Evidence& evidence) {
   story.meaning.push_back(fmt::format("The device's own error followed. {}", guidance.meaning));
   add_once(story.ruled_out, guidance.rules_out);
   story.next_steps = {std::string{guidance.next_step}};
+  add_once(story.commands, guidance.command);
 }
 
 }  // namespace
@@ -231,7 +235,8 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
     add_guidance(story, guidance_for(*attempt.fault));
   } else {
     story.next_steps.emplace_back(
-        "Test the pair with pairqual run, which records the direction and both ends' queues.");
+        "Test the pair with pairqual's run command, which records the direction and both ends' "
+        "queues.");
   }
   return story;
 }

@@ -76,6 +76,7 @@ struct FaultStory {
   std::vector<std::string> meaning;
   std::vector<std::string> ruled_out;
   std::vector<std::string> next_steps;
+  std::vector<std::string> commands;  // for those steps, ready to paste
 
   void fields(auto& field) {
     field("attempt", attempt);
@@ -95,6 +96,7 @@ struct FaultStory {
     field("meaning", meaning);
     field("ruled_out", ruled_out);
     field("next_steps", next_steps);
+    field("commands", commands);
   }
 };
 

@@ -81,6 +81,8 @@ std::string story_text(const FaultStory& story, std::size_t width) {
   parts.push_back(passage({"What it means", story.meaning}, width));
   parts.push_back(passage({"What that rules out", story.ruled_out}, width));
   parts.push_back(passage({"What to do next", story.next_steps}, width));
+  for (const std::string& command : story.commands)
+    parts.back() += command_paragraph("      ", command, width);
   std::erase(parts, "");
   return join(parts, "\n");
 }

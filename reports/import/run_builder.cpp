@@ -22,7 +22,7 @@ void check_name(std::string_view what, std::string_view name) {
   }
   // Most often a stray quote, which would swallow the rows up to the next one.
   if (name.find('\n') != std::string_view::npos) {
-    throw InputError(fmt::format("the {} '{}' goes on in the next line", what, excerpt(name)));
+    throw InputError(fmt::format("the {} '{}' continues on the next line", what, excerpt(name)));
   }
 }
 
@@ -41,7 +41,7 @@ void fill_from(const Circumstances& defaults, Circumstances& where) {
 void normalise_devices(Circumstances& where) {
   check_name("host", where.host);
   if (where.host.find('/') != std::string::npos) {
-    throw InputError(fmt::format("the host '{}' holds a slash", excerpt(where.host)));
+    throw InputError(fmt::format("the host '{}' contains a slash", excerpt(where.host)));
   }
   for (std::string& device : where.devices) {
     check_name("device", device);
@@ -192,7 +192,7 @@ Import RunBuilder::finish() {
   record.tested = "imported results";
   record.state = failed_off_pair_ == 0 ? RunState::complete : RunState::incomplete;
   if (failed_off_pair_ > 0) {
-    record.state_reason = fmt::format("{} in the imported files could not be put down to a pair",
+    record.state_reason = fmt::format("{} in the imported files could not be matched to a pair",
                                       count_of(failed_off_pair_, "failure"));
   }
   return std::move(import_);

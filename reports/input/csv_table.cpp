@@ -98,7 +98,8 @@ class RowReader {
     }
     skip_spaces();
     if (!done() && !ends_cell(text_.front())) {
-      throw LineError(line_, "text follows a closing quote; write a quote within quotes twice");
+      throw LineError(line_,
+                      "text follows a closing quote; to put a quote inside quotes, write it twice");
     }
     line_ += std::ranges::count(cell, '\n');
     return cell;
@@ -194,7 +195,7 @@ void CsvTable::for_each_row(const std::function<void(const CsvRow&)>& visit) con
     }
     if (row.cells.size() > header_.cells.size()) {
       throw LineError(row.line, fmt::format("{} cells under {} column names; put quotes around a "
-                                            "cell that holds '{}'",
+                                            "cell that contains '{}'",
                                             row.cells.size(), header_.cells.size(), separator_));
     }
     try {

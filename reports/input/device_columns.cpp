@@ -30,7 +30,8 @@ DeviceColumns::DeviceColumns(const CsvTable& table)
 
 void DeviceColumns::require(const CsvTable& table) const {
   if (devices_ || (initiator_ && target_)) return;
-  throw LineError(table.header().line, "no columns 'initiator' and 'target', nor 'devices'");
+  throw LineError(table.header().line,
+                  "no columns 'initiator' and 'target', and no column 'devices'");
 }
 
 Circumstances DeviceColumns::read(const CsvRow& row) const {

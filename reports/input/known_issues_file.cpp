@@ -18,8 +18,8 @@ Timestamp read_expiry(std::string_view cell) {
     if (written.has_clock) return written.time;
     return written.time + std::chrono::days{1} - std::chrono::microseconds{1};
   } catch (const InputError&) {
-    throw InputError(
-        fmt::format("'{}' is no date, or may be read as two; write YYYY-MM-DD", excerpt(cell)));
+    throw InputError(fmt::format("'{}' is not a date, or could mean two dates; write YYYY-MM-DD",
+                                 excerpt(cell)));
   }
 }
 
@@ -35,7 +35,7 @@ std::vector<KnownIssue> issues_in(std::string_view text) {
   table.for_each_row([&](const CsvRow& row) {
     Circumstances where = devices.read(row);
     if (where.devices.empty() || where.devices.size() > 2) {
-      throw InputError("name one device or two; * stands for any");
+      throw InputError("name one device or two; write * for any device");
     }
     issues.push_back({.devices = std::move(where.devices),
                       .directed = where.directed,

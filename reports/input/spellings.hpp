@@ -24,7 +24,7 @@ std::optional<double> read_decimal(std::string_view text);
 // "8.4", "8,4", "8.4s", "120 ms", "0:03:11". Throws InputError.
 Seconds read_seconds(std::string_view text);
 
-// Whether a cell stands for no value: empty, "-", "n/a", "null"...
+// Whether a cell means no value: empty, "-", "n/a", "null"...
 bool means_nothing(std::string_view text);
 
 // "[5, 6]", "5 6", "5/6", "mlx5_0;mlx5_1". A spreadsheet's "5.0" is 5. Throws InputError.

@@ -19,7 +19,7 @@ class Labels {
   std::string read(std::string_view cell) {
     if (means_nothing(cell)) return {};
     if (cell.find('\n') != std::string_view::npos) {
-      throw InputError(fmt::format("the name '{}' goes on in a second line", excerpt(cell)));
+      throw InputError(fmt::format("the name '{}' continues on a second line", excerpt(cell)));
     }
     const std::optional<double> number = read_decimal(cell);
     const bool spreadsheet_number = cell.find_first_of(".,") != std::string_view::npos;
@@ -48,8 +48,7 @@ void refuse_host_range(const std::string& host) {
   for (const std::string& part : split(host.substr(open + 1, host.find(']') - open - 1), '-')) {
     if (part.size() < 2 || !to_number(part)) continue;
     throw InputError(fmt::format(
-        "in '{}', brackets stand for one character, as in a shell; write a row for each host",
-        host));
+        "in '{}', brackets match one character, as in a shell; write a row for each host", host));
   }
 }
 
@@ -60,7 +59,7 @@ std::vector<TopologyRow> rows_in(std::string_view text) {
   const CsvColumn host = table.column({"host", "hostname", "node"});
   const CsvColumn rail = table.column({"rail", "rail id", "plane"});
   const CsvColumn leaf = table.column({"switch", "leaf", "leaf switch", "switch name", "tor"});
-  if (!rail && !leaf) throw LineError(table.header().line, "no column 'rail', nor 'switch'");
+  if (!rail && !leaf) throw LineError(table.header().line, "no column 'rail' or 'switch'");
   Labels rails;
   Labels switches;
   std::vector<TopologyRow> rows;
@@ -73,7 +72,7 @@ std::vector<TopologyRow> rows_in(std::string_view text) {
       DeviceName devices = DeviceName::parse(name);
       if (host && devices.host.empty()) {
         // Merged cells are saved as empty ones, and must not be taken for every host.
-        if (means_nothing(row[host])) throw InputError("no host; * stands for every host");
+        if (means_nothing(row[host])) throw InputError("no host; write * for every host");
         devices.host = row[host];
       }
       refuse_host_range(devices.host);

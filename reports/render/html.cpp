@@ -6,12 +6,14 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/page_assets.hpp"
 #include "reports/render/page_matrix.hpp"
 #include "reports/render/page_pairs.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/text/escape.hpp"
+#include "reports/text/text_layout.hpp"
 #include "reports/text/versions.hpp"
 #include "reports/text/wording.hpp"
 
@@ -29,7 +31,6 @@ struct PageFinding {
   std::string summary;
   std::vector<std::string> devices;
   std::vector<Observation> lines;
-  std::vector<Observation> commands;
 
   void fields(auto& field) {
     field("heading", heading);
@@ -38,7 +39,6 @@ struct PageFinding {
     field("summary", summary);
     field("devices", devices);
     field("lines", lines);
-    field("commands", commands);
   }
 };
 
@@ -88,16 +88,20 @@ struct Page {
   }
 };
 
+std::vector<Observation> with_pasteable_commands(std::vector<Observation> lines) {
+  for (Observation& line : lines) line.command = pasteable(line.command);
+  return lines;
+}
+
 PageFinding page_finding(const Finding& finding) {
   PageFinding shown{.heading = heading_of(finding),
                     .tone = std::string{name_of(tone_of(finding))},
                     .kind = finding.kind,
-                    .summary = finding.summary};
+                    .summary = finding.summary,
+                    .lines = with_pasteable_commands(finding.lines())};
   // The page links to the pair of a finding that has just one.
   if (finding.devices.size() == 2) shown.devices = finding.devices;
-  for (const Observation& line : finding.lines()) {
-    (is_command(finding, line) ? shown.commands : shown.lines).push_back(line);
-  }
+
   return shown;
 }
 
@@ -112,7 +116,8 @@ std::vector<Observation> about(Runs runs) {
   if (runs.size() != 1) return {};
   const RunRecord& record = runs.front().record;
   std::vector<Observation> facts;
-  if (!record.command.empty()) facts.push_back({"command", command_of(record)});
+  if (!record.command.empty())
+    facts.push_back({"command", "", pasteable(command_line(record.command))});
   if (record.started && record.ended) {
     facts.push_back({"took", format_duration(*record.ended - *record.started)});
   }
@@ -130,7 +135,7 @@ Page page_of(const Summary& summary, Runs runs) {
             .devices = summary.devices,
             .topology = summary.topology,
             .cases = summary.cases,
-            .remarks = remarks_of(summary, runs),
+            .remarks = with_pasteable_commands(remarks_of(summary, runs)),
             .versions = version_rows(runs),
             .matrix = pack_matrix(summary)};
   for (const Finding& finding : summary.findings) {

@@ -12,6 +12,7 @@
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/render/table_parts.hpp"
+#include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -79,6 +80,7 @@ class TestList {
                    findings_text(summary_, {.width = 100});
     for (const Observation& remark : remarks_of(summary_, runs)) {
       test.details += fmt::format("{}: {}\n", remark.label, remark.text);
+      if (!remark.command.empty()) test.details += command_paragraph("  ", remark.command, 100);
     }
     if (summary_.verdict == Verdict::fail) test.result = Result::failure;
     if (summary_.verdict == Verdict::incomplete) test.result = Result::error;
@@ -118,14 +120,14 @@ class TestList {
     }
     if (test.result == Result::pass && tally.passed == 0) test.result = Result::skipped;
     test.type = name_of(tally.worst());
-    test.message = fmt::format("{}: {}", count_of(pairs.size(), "pair"), tally.statuses());
+    test.message = fmt::format("{}: {}", tally.count.text(), tally.statuses());
     tests.push_back(std::move(test));
   }
 
   std::vector<JunitTest> tests;
 
  private:
-  // A history passes only if later runs made up for what earlier ones left undone.
+  // A history passes only if later runs tested what earlier ones left undone.
   [[nodiscard]] Result not_run() const {
     return summary_.history && summary_.verdict == Verdict::pass ? Result::skipped : Result::error;
   }
@@ -137,7 +139,7 @@ class TestList {
       if (!planned.contains(name) || find_case(pair, name) != nullptr) continue;
       if (both_ways != undirected_.end() && find_case(*both_ways->second, name) != nullptr)
         continue;
-      tests.push_back({pair_name(pair), name, not_run(), "untested", "planned, and did not run"});
+      tests.push_back({pair_name(pair), name, not_run(), "untested", "planned, but did not run"});
     }
   }
 

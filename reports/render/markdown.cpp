@@ -4,11 +4,13 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
 #include "reports/explain/explain.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/text/escape.hpp"
+#include "reports/text/text_layout.hpp"
 #include "reports/text/versions.hpp"
 #include "reports/text/wording.hpp"
 
@@ -30,11 +32,26 @@ std::string table_head(const MarkdownRow& cells) {
   return table_row(cells) + table_row(MarkdownRow(cells.size(), "---"));
 }
 
+std::string left_out(std::string_view what, std::string_view format) {
+  return fmt::format("\n{} left out; `--format {}` lists all.\n", what, format);
+}
+
 std::string left_out(std::size_t total, std::size_t shown, std::string_view noun,
                      std::string_view format) {
-  if (total <= shown) return "";
-  return fmt::format("\n{} left out; `--format {}` has all.\n", count_of(total - shown, noun),
-                     format);
+  return total <= shown ? "" : left_out(count_of(total - shown, noun), format);
+}
+
+// The commands follow in one block, where nothing is escaped.
+std::string bullets(const std::vector<Observation>& lines) {
+  std::string text;
+  std::string commands;
+  for (const Observation& line : lines) {
+    if (!line.text.empty())
+      text += fmt::format("- **{}:** {}\n", markdown_text(line.label), markdown_text(line.text));
+    if (!line.command.empty())
+      commands += fmt::format("# {}\n{}\n", line.label, pasteable(line.command));
+  }
+  return commands.empty() ? text : text + "\n" + markdown_block(commands);
 }
 
 std::string markdown_header(const Summary& summary, Runs runs) {
@@ -51,15 +68,7 @@ std::string findings(const Summary& summary) {
     const Finding& finding = summary.findings[index];
     text += fmt::format("\n### {}: {}\n\n", markdown_text(heading_of(finding)),
                         markdown_text(finding.summary));
-    std::string commands;
-    for (const Observation& line : finding.lines()) {
-      if (is_command(finding, line)) {
-        commands += fmt::format("# {}\n{}\n", line.label, line.text);
-      } else {
-        text += fmt::format("- **{}:** {}\n", markdown_text(line.label), markdown_text(line.text));
-      }
-    }
-    if (!commands.empty()) text += "\n" + markdown_block(commands);
+    text += bullets(finding.lines());
   }
   return text + left_out(summary.findings.size(), max_markdown_findings, "finding", "json");
 }
@@ -101,13 +110,15 @@ std::string pair_row(const PairHealth& pair) {
 std::string pairs(const Summary& summary) {
   if (summary.pairs.empty()) return "";
   std::vector<const PairHealth*> shown = all_pairs_worst_first(summary);
+  const PairCount others = count_pairs(std::span{shown}.subspan(std::min(shown.size(), max_rows)));
   shown.resize(std::min(shown.size(), max_rows));
   std::ranges::stable_sort(shown, {}, [](const PairHealth* p) { return concern_rank(p->status); });
   std::string text =
-      "## Pairs\n\nWorst first. In `A -> B`, A posts the request; `A <-> B` has no direction.\n\n" +
+      "## Pairs\n\nWorst first. In `A -> B`, A posts the request; `A <-> B` is an undirected "
+      "pair.\n\n" +
       table_head({"Pair", "Status", "Passed", "Failed", "Skipped", "Errors", "Remarks"});
   for (const PairHealth* pair : shown) text += pair_row(*pair);
-  return text + left_out(summary.pairs.size(), shown.size(), "pair", "csv");
+  return others.total() == 0 ? text : text + left_out(others.text(), "csv");
 }
 
 std::string first_faults(std::vector<const PairHealth*> unhealthy, Runs runs) {
@@ -128,22 +139,19 @@ std::string versions(Runs runs) {
   for (std::size_t index = 0; index < std::min(rows.size(), max_rows); ++index) {
     const VersionRow& row = rows[index];
     text += table_row({markdown_text(row.component), markdown_text(row.value),
-                       markdown_text(row.where), row.odd ? "**odd one out**" : ""});
+                       markdown_text(row.where), row.odd ? "**differs from others**" : ""});
   }
   return text + left_out(rows.size(), max_rows, "row", "html");
 }
 
 std::string notes(const Summary& summary, Runs runs) {
-  std::string text;
-  for (const Observation& remark : remarks_of(summary, runs)) {
-    text += fmt::format("- **{}:** {}\n", remark.label, markdown_text(remark.text));
-  }
+  const std::string text = bullets(remarks_of(summary, runs));
   return text.empty() ? "" : "## Notes\n\n" + text;
 }
 
 std::string command(Runs runs) {
   if (runs.size() != 1 || runs.front().record.command.empty()) return "";
-  return "## Command\n\n" + markdown_block(command_of(runs.front().record));
+  return "## Command\n\n" + markdown_block(pasteable(command_line(runs.front().record.command)));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Text for node_exporter's textfile collector. Every metric is a gauge: each report starts afresh.
+// Text for node_exporter's textfile collector. Every metric is a gauge: each report counts from
+// zero.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +16,7 @@
 namespace pairqual {
 namespace {
 
-// Beyond this many, only pairs with trouble get series of their own.
+// Beyond this many, only pairs with problems get series of their own.
 constexpr std::size_t max_pairs = 4096;
 
 using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
@@ -80,12 +81,12 @@ void add_totals(Exposition& out, const Summary& summary, Runs runs) {
   }
   out.rule("runs", "The runs that this report is made of.");
   out.sample({}, runs.size());
-  out.rule("pairs", "Pairs by status.");
+  out.rule("pairs", "Pairs and undirected pairs, by status.");
   const PairTally tally = tally_of(summary);
   for (const Status status : by_concern) {
     out.sample({{"status", name_of(status)}}, tally.pairs.at(concern_rank(status)));
   }
-  out.rule("untested_devices", "Selected devices that took no part.");
+  out.rule("untested_devices", "Selected devices that were not tested.");
   out.sample({}, summary.untested_devices.size());
 }
 
@@ -113,7 +114,7 @@ void add_findings(Exposition& out, const Summary& summary) {
 
 void add_load(Exposition& out, const Summary& summary) {
   out.rule("load_bandwidth_bytes_per_second",
-           "What all pairs moved together in the slowest load round.");
+           "The total bandwidth of all pairs in the slowest load round.");
   std::map<std::string_view, double> slowest;
   for (const RoundFigures& round : summary.load) {
     double& gbps = slowest.try_emplace(round.case_name, round.aggregate_gbps).first->second;
@@ -153,7 +154,7 @@ void add_pairs(Exposition& out, const Summary& summary) {
   for (const PairHealth* pair : pairs) {
     out.sample(labels_of(*pair, {}), standings.is_failing(*pair) ? 1 : 0);
   }
-  out.rule("pair_standing", "1, with the standing in the history of a pair that has failed.");
+  out.rule("pair_standing", "1, with the current state in the history of a pair that has failed.");
   for (const PairHealth* pair : pairs) {
     if (const PairHistory* history = standings.of(*pair)) {
       out.sample(labels_of(*pair, {{"standing", name_of(history->standing)}}), 1);

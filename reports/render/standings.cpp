@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/records/pair_count.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -48,18 +49,18 @@ HistoryOutline outline_of(const History& history, std::size_t max_pairs) {
   std::vector<std::string> regressions(history.regressions.size());
   std::ranges::transform(history.regressions, regressions.begin(), &Regression::summary);
   add_bounded(outline.opening, regressions, "more regression");
-  std::size_t left_out = 0;
+  PairCount left_out;
   for (const PairHistory& pair : history.pairs) {
     if (pair.headline.empty()) continue;
     if (outline.pairs.size() < max_pairs) {
       outline.pairs.push_back(&pair);
     } else {
-      ++left_out;
+      left_out.add(pair.directed);
     }
   }
-  if (left_out > 0) {
-    outline.closing.push_back(fmt::format("And {} with failures; --format json has all.",
-                                          count_of(left_out, "more pair")));
+  if (left_out.total() > 0) {
+    outline.closing.push_back(
+        fmt::format("And {} with failures; --format json lists all.", left_out.text("more ")));
   }
   add_bounded(outline.closing, history.known_issues, "more known issue");
   add_bounded(outline.closing, history.gaps, "more gap");

@@ -26,7 +26,8 @@ std::string header(const Summary& summary, Runs runs, const RenderOptions& optio
 std::string remarks(const Summary& summary, Runs runs, const RenderOptions& options) {
   std::string text;
   for (const Observation& remark : remarks_of(summary, runs)) {
-    text += paragraph(pad_right(remark.label, 12), remark.text, options.width);
+    text +=
+        text_and_command(pad_right(remark.label, 12), remark.text, remark.command, options.width);
   }
   return text;
 }

@@ -93,8 +93,9 @@ std::string cases_text(const Summary& summary, const RenderOptions& options) {
     }
   }
   if (unhealthy.size() > max_unhealthy_pairs) {
-    text += fmt::format("  and {} with trouble; --format csv lists all\n",
-                        count_of(unhealthy.size() - max_unhealthy_pairs, "more pair"));
+    text +=
+        fmt::format("  and {} with problems; --format csv lists all\n",
+                    count_pairs(std::span{unhealthy}.subspan(max_unhealthy_pairs)).text("more "));
   }
   return (unhealthy.empty() ? "By case.\n" : "By case, worst pairs first.\n") + text;
 }
@@ -106,7 +107,7 @@ std::string speed_text(const Summary& summary, const RenderOptions& options) {
     add_range(grid, summary, name, &CaseHealth::latency_us);
   }
   if (grid.rows.size() == 1) return "";
-  return "Speed, over the pairs.\n" + grid.text(options.width, options.colour);
+  return "Speed, across all pairs.\n" + grid.text(options.width, options.colour);
 }
 
 }  // namespace pairqual

@@ -69,19 +69,29 @@ std::string letters(std::size_t index) {
   return key;
 }
 
+// Which cells give their attempts as "48 of 100". The others have only a mark.
+enum class ShownCounts : std::uint8_t { all, with_failures, none };
+
 struct Detail {
-  bool counts;
+  ShownCounts counts;
   bool named_columns;
+  std::size_t tables = 1;  // that its columns may be spread over
 };
+
+bool shows_counts(const PairTally& tally, Detail detail) {
+  if (detail.counts == ShownCounts::none) return false;
+  return tally.failed > 0 || (detail.counts == ShownCounts::all && tally.passed > 0);
+}
 
 GridCell cell_of(const PairTally& tally, Detail detail) {
   if (tally.pair_count() == 0) return {"."};
   const Status status = tally.worst();
-  if (!detail.counts || tally.passed + tally.failed == 0) {
-    return {std::string{mark_of(status)}, status};
-  }
-  const std::string counts = fmt::format("{}/{}", tally.passed, tally.failed);
+  if (!shows_counts(tally, detail)) return {std::string{mark_of(status)}, status};
+  const std::string counts = fmt::format("{} of {}", tally.passed, tally.passed + tally.failed);
   return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
+}
+const std::string counts = fmt::format("{}/{}", tally.passed, tally.failed);
+return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
 }
 
 Grid grid_of(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail) {
@@ -105,15 +115,15 @@ std::string legend(const Axis& axis, const std::vector<PairTally>& tallies, Deta
     if (tally.pair_count() > 0) shown.insert(tally.worst());
   }
   std::vector<std::string> keys;
-  if (detail.counts) {
-    keys.emplace_back("attempts passed/failed");
-    shown.erase(Status::pass);
-  }
+  if (std::ranges::any_of(tallies,
+                          [&](const PairTally& tally) { return shows_counts(tally, detail); }))
+    keys.emplace_back("counts are attempts that passed");
+  if (detail.counts == ShownCounts::all) shown.erase(Status::pass);
   for (const Status status : shown) {
     keys.push_back(fmt::format("{} {}", mark_of(status), name_of(status)));
   }
   keys.emplace_back(". not planned");
-  return join(keys, "; ") + (axis.by_host ? "; a mark is that of the worst pair" : "");
+  return join(keys, "; ") + (axis.by_host ? "; a mark shows the worst pair" : "");
 }
 
 std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis& axis,
@@ -132,10 +142,16 @@ std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis&
       : host.empty() ? ""
                      : fmt::format("Host {}. ", one_line(host)),
       directed ? "Row -> column: the initiator (row) posts to the target (column)."
-               : "Pairs without a direction, each shown once: both ends send, or it is unknown.");
-  for (const Detail detail : {Detail{true, true}, Detail{true, false}, Detail{false, false}}) {
+               : "Undirected pairs, each shown once: both ends send, or the direction is unknown.");
+  // The devices of one host keep the counts of their failures, even if that takes two tables.
+  constexpr std::size_t one_host = 8;
+  using enum ShownCounts;
+  for (const Detail detail :
+       {Detail{all, true}, Detail{with_failures, true}, Detail{all, false},
+        Detail{with_failures, false}, Detail{with_failures, true, size <= one_host ? 2U : 1U},
+        Detail{none, true}, Detail{none, false}}) {
     const Grid grid = grid_of(axis, tallies, detail);
-    if (grid.width() > options.width) continue;
+    if (grid.width() > detail.tables * options.width) continue;
     return paragraph("", heading, options.width) + grid.text(options.width, options.colour) +
            paragraph("  ", legend(axis, tallies, detail), options.width);
   }
@@ -170,7 +186,7 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
   Grid grid;
   grid.rows.push_back(directed
                           ? std::vector<GridCell>{{""}, {"pairs as initiator"}, {"pairs as target"}}
-                          : std::vector<GridCell>{{""}, {"pairs without a direction"}});
+                          : std::vector<GridCell>{{""}, {"undirected pairs"}});
   std::map<Status, std::uint64_t> others;
   for (const Host& host : list) {
     if (grid.rows.size() > max_hosts) {

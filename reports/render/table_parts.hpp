@@ -8,7 +8,7 @@ namespace pairqual {
 // Initiators as rows, in as much detail as fits: by device, by host, or as a list of hosts.
 std::string matrix_text(const Summary& summary, const RenderOptions& options);
 
-// Pair by case, for the pairs with trouble and their reverses, or for all of a small run.
+// Pair by case, for the pairs with problems and their reverses, or for all of a small run.
 std::string cases_text(const Summary& summary, const RenderOptions& options);
 
 // The range of each measured case.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/records/pair_count.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -27,9 +28,9 @@ std::vector<std::string> load_sentences(const Summary& summary) {
     std::erase_if(rounds, [&](const RoundFigures& round) { return round.case_name != name; });
     if (rounds.empty()) continue;
     sentences.push_back(fmt::format(
-        "{}: {} Gb/s in aggregate, in {} of up to {} at once; the median pair {}, the slowest {}",
-        name, range_of(rounds, &RoundFigures::aggregate_gbps), count_of(rounds.size(), "round"),
-        count_of(std::ranges::max(rounds, {}, &RoundFigures::pairs).pairs, "pair"),
+        "{}: {} Gb/s in total, in {} of up to {} at once; the median pair {}, the slowest {}", name,
+        range_of(rounds, &RoundFigures::aggregate_gbps), count_of(rounds.size(), "load round"),
+        count_pairs(std::ranges::max(rounds, {}, &RoundFigures::pairs).pairs, true),
         range_of(rounds, &RoundFigures::median_gbps),
         readable_figure(std::ranges::min(rounds, {}, &RoundFigures::slowest_gbps).slowest_gbps)));
   }

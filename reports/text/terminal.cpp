@@ -52,8 +52,7 @@ std::string finding_text(const Finding& finding, const RenderOptions& options) {
   }
   for (const Observation& line : lines) {
     const std::string lead = "      " + pad_right(one_line(line.label), label_columns + 2);
-    text +=
-        (is_command(finding, line) ? command_paragraph : paragraph)(lead, line.text, options.width);
+    text += text_and_command(lead, line.text, line.command, options.width);
   }
   return text;
 }

@@ -1,8 +1,11 @@
 #include "reports/text/text_layout.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "reports/text/escape.hpp"
 
 namespace pairqual {
 namespace {
@@ -65,11 +68,40 @@ std::string pad_right(std::string_view text, std::size_t columns) {
 std::string paragraph(std::string_view lead, std::string_view text, std::size_t width) {
   std::string flowing = printable(text);
   std::ranges::replace(flowing, '\n', ' ');
-  return fill_lines(lead, split(flowing, ' '), width, "");
+  std::vector<std::string> words;
+  bool after_flag = false;
+  for (const std::string& word : split(flowing, ' ')) {
+    const bool flag = word.starts_with("--");
+    (after_flag && !flag ? words.back() += ' ' : words.emplace_back()) += word;
+    after_flag = flag;
+  }
+  return fill_lines(lead, words, width, "");
+}
+
+std::string pasteable(std::string_view command) {
+  if (one_line(clean_text(command)) == command) return std::string{command};
+  // Such bytes stand only inside single quotes, which are closed around them.
+  std::string spelt;
+  bool open = false;
+  for (const char c : command) {
+    const bool plain = c >= ' ' && c <= '~';
+    if (plain == open) spelt += open ? "''" : "'$'";
+    open = !plain;
+    spelt += plain ? std::string{c} : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  }
+  return spelt;
 }
 
 std::string command_paragraph(std::string_view lead, std::string_view command, std::size_t width) {
-  return fill_lines(lead, command_parts(one_line(command)), width, " \\");
+  return fill_lines(lead, command_parts(pasteable(command)), width, " \\");
+}
+
+std::string text_and_command(std::string_view lead, std::string_view text, std::string_view command,
+                             std::size_t width) {
+  if (command.empty()) return paragraph(lead, text, width);
+  if (text.empty()) return command_paragraph(lead, command, width);
+  return paragraph(lead, text, width) +
+         command_paragraph(std::string(columns_of(lead) + 2, ' '), command, width);
 }
 
 std::string aligned_rows(std::string_view lead, const std::vector<std::vector<std::string>>& rows) {

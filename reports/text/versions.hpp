@@ -1,4 +1,4 @@
-// The table of versions, with the odd ones out marked.
+// The table of versions, with those that differ marked.
 #pragma once
 
 #include <span>
@@ -11,7 +11,8 @@ namespace pairqual {
 
 // The hosts or devices that have one value of one component.
 struct VersionRow {
-  std::string component;  // "kernel", or "firmware (MT_0000000223)": like is compared with like
+  std::string
+      component;  // "kernel", or "firmware (MT_0000000223)": only the same model is compared
   std::string value;
   std::string where;  // "all 8 devices", or their names
   // Others have another value, and this is not the commonest. An unknown value is never odd.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <numeric>
+
 #include <set>
 
 #include "base/text.hpp"
@@ -21,21 +21,41 @@ std::string upper_case(std::string_view text) {
   return upper;
 }
 
-// "1,047,552".
-std::string grouped(std::uint64_t number) {
-  if (number < 1000) return std::to_string(number);
-  return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
+// "56 pairs (1 fail, 55 pass) and 28 undirected pairs (28 pass)".
+std::string pairs_by_status(const Summary& summary) {
+  std::array<PairTally, 2> kinds;
+  for (const PairHealth& pair : summary.pairs) kinds.at(pair.directed ? 0 : 1).add(pair);
+  std::vector<std::string> parts;
+  for (const PairTally& kind : kinds) {
+    if (kind.pair_count() > 0) parts.push_back(kind.count.text() + " (" + kind.statuses() + ")");
+  }
+  return join(parts, " and ");
+}
+
+// Coverage::tested_pairs counts an undirected pair twice, which no other line of a report does.
+std::string coverage_sentence(const Summary& summary) {
+  PairCount tested;
+  for (const PairHealth& pair : summary.pairs) {
+    if (pair.passed + pair.failed > 0 && pair.initiator != pair.target) tested.add(pair.directed);
+  }
+  const std::uint64_t possible = summary.coverage.possible_pairs;
+  std::vector<std::string> parts;
+  if (tested.directed > 0 || tested.undirected == 0)
+    parts.push_back(grouped(tested.directed) + " of the " + count_pairs(possible, true));
+  if (tested.undirected > 0)
+    parts.push_back(grouped(tested.undirected) + " of the " + count_pairs(possible / 2, false));
+  return fmt::format("tested {} between these devices", join(parts, " and "));
 }
 
 // A history's counts hold every old failure, so its verdict needs the present beside them.
 std::string present_standings(const Summary& summary) {
   if (!summary.history) return "";
-  std::map<Standing, std::uint64_t> counts;
-  for (const PairHistory& pair : summary.history->pairs) ++counts[pair.standing];
+  std::map<Standing, PairCount> counts;
+  for (const PairHistory& pair : summary.history->pairs) counts[pair.standing].add(pair.directed);
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [standing, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count_of(count, "pair"), name_of(standing)));
+    parts.push_back(fmt::format("{} {}", count.text(), name_of(standing)));
   }
   return parts.empty() ? "" : "; now " + join(parts, ", ");
 }
@@ -48,12 +68,9 @@ std::size_t concern_rank(Status status) {
 
 void PairTally::add(const PairHealth& pair) {
   ++pairs.at(concern_rank(pair.status));
+  count.add(pair.directed);
   passed += pair.passed;
   failed += pair.failed;
-}
-
-std::uint64_t PairTally::pair_count() const {
-  return std::accumulate(pairs.begin(), pairs.end(), std::uint64_t{0});
 }
 
 Status PairTally::worst() const {
@@ -76,6 +93,12 @@ PairTally tally_of(const Summary& summary) {
   PairTally tally;
   for (const PairHealth& pair : summary.pairs) tally.add(pair);
   return tally;
+}
+
+PairCount count_pairs(std::span<const PairHealth* const> pairs) {
+  PairCount count;
+  for (const PairHealth* pair : pairs) count.add(pair->directed);
+  return count;
 }
 
 std::vector<const PairHealth*> unhealthy_pairs(const Summary& summary) {
@@ -168,12 +191,8 @@ std::string verdict_detail(const Summary& summary) {
                   summary.synthetic ? " (SYNTHETIC)" : "");
   const PairTally tally = tally_of(summary);
   if (tally.pair_count() == 0) return tested + ": no pair was tested";
-  const auto counted = [](std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
-  };
-  return fmt::format("{}: {} ({}); {} passed, {} failed{}", tested,
-                     counted(tally.pair_count(), "pair"), tally.statuses(),
-                     counted(tally.passed, "attempt"), grouped(tally.failed),
+  return fmt::format("{}: {}; {} attempt{} passed, {} failed{}", tested, pairs_by_status(summary),
+                     grouped(tally.passed), tally.passed == 1 ? "" : "s", grouped(tally.failed),
                      present_standings(summary));
 }
 
@@ -194,29 +213,33 @@ std::string describe_runs(std::span<const StoredRun> runs) {
 std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs) {
   constexpr std::size_t max_of_a_kind = 20;
   std::vector<Observation> remarks;
-  const auto add = [&](const char* label, const std::vector<std::string>& texts) {
+  const auto add = [&](const char* label, const std::vector<Observation>& lines) {
     std::set<std::string_view> seen;
-    for (const std::string& text : texts) {
-      if (seen.insert(text).second && seen.size() <= max_of_a_kind) {
-        remarks.push_back({label, text});
+    for (const Observation& line : lines) {
+      if (seen.insert(line.text).second && seen.size() <= max_of_a_kind) {
+        remarks.push_back({label, line.text, line.command});
       }
     }
     if (seen.size() > max_of_a_kind) {
       remarks.push_back({label, fmt::format("and {} more", seen.size() - max_of_a_kind)});
     }
   };
-  std::vector<std::string> untested;
+  const auto plain = [](const std::vector<std::string>& texts) {
+    std::vector<Observation> lines(texts.size());
+    std::ranges::transform(texts, lines.begin(),
+                           [](const std::string& text) { return Observation{.text = text}; });
+    return lines;
+  };
+  std::vector<Observation> untested;
   untested.reserve(summary.untested_devices.size());
   for (const UntestedDevice& device : summary.untested_devices) {
-    untested.push_back(fmt::format("{}: {}", device.device, device.reason));
+    untested.push_back({.text = device.device + ": " + device.reason, .command = device.command});
   }
-  add("load", load_sentences(summary));
+  add("load", plain(load_sentences(summary)));
   add("untested", untested);
-  add("incomplete", summary.incomplete_reasons);
-  if (const Coverage& pairs = summary.coverage; pairs.tested_pairs < pairs.possible_pairs) {
-    add("coverage", {fmt::format("tested {} of the {} directed pairs of these devices",
-                                 pairs.tested_pairs, pairs.possible_pairs)});
-  }
+  add("incomplete", plain(summary.incomplete_reasons));
+  if (summary.coverage.tested_pairs < summary.coverage.possible_pairs)
+    add("coverage", {{.text = coverage_sentence(summary)}});
   std::vector<std::string> warnings;
   for (const StoredRun& run : runs) {
     warnings.insert(warnings.end(), run.record.warnings.begin(), run.record.warnings.end());
@@ -225,19 +248,9 @@ std::vector<Observation> remarks_of(const Summary& summary, std::span<const Stor
   const std::set<std::string> warned{warnings.begin(), warnings.end()};
   std::vector<std::string> notes = summary.notes;
   std::erase_if(notes, [&](const std::string& note) { return warned.contains(note); });
-  add("note", notes);
-  add("warning", warnings);
+  add("note", plain(notes));
+  add("warning", plain(warnings));
   return remarks;
-}
-
-std::string command_of(const RunRecord& record) {
-  std::vector<std::string> words(record.command.size());
-  std::ranges::transform(record.command, words.begin(), shell_word);
-  return join(words, " ");
-}
-
-bool is_command(const Finding& finding, const Observation& line) {
-  return line.text == finding.reproduce || line.text == finding.evidence;
 }
 
 std::string readable_time(Timestamp time) {

@@ -6,12 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "matrix/records/pair_count.hpp"
 #include "matrix/records/summary.hpp"
 
 namespace pairqual {
 
 inline constexpr std::string_view synthetic_notice =
-    "SYNTHETIC: simulated devices or planted faults. This says nothing about hardware.";
+    "SYNTHETIC: simulated devices or injected faults. This says nothing about hardware.";
 
 // The order in which statuses deserve attention. What was not tested never hides behind a pass.
 inline constexpr std::array by_concern{Status::fail,     Status::flaky,    Status::incomplete,
@@ -21,16 +22,18 @@ std::size_t concern_rank(Status status);
 // Pairs and attempts, added up.
 struct PairTally {
   std::array<std::uint64_t, by_concern.size()> pairs{};  // in the order of by_concern
+  PairCount count;
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
 
   void add(const PairHealth& pair);
-  [[nodiscard]] std::uint64_t pair_count() const;
+  [[nodiscard]] std::uint64_t pair_count() const { return count.total(); }
   [[nodiscard]] Status worst() const;
   // "1 fail, 55 pass".
   [[nodiscard]] std::string statuses() const;
 };
 PairTally tally_of(const Summary& summary);
+PairCount count_pairs(std::span<const PairHealth* const> pairs);
 
 // The pairs that neither pass nor are untested, worst first.
 std::vector<const PairHealth*> unhealthy_pairs(const Summary& summary);
@@ -79,10 +82,6 @@ std::string verdict_detail(const Summary& summary);
 std::string describe_runs(std::span<const StoredRun> runs);
 // Untested devices, what did not run, coverage, notes and the runs' warnings, each kind bounded.
 std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs);
-// As it could be typed again.
-std::string command_of(const RunRecord& record);
-// Whether a line of the finding is a command, which is to be shown so that it can be pasted.
-bool is_command(const Finding& finding, const Observation& line);
 
 // "2026-11-09 03:28:07 UTC".
 std::string readable_time(Timestamp time);

@@ -45,7 +45,7 @@ def test_an_anonymized_bundle_tells_the_same_story_with_no_name_left(pairqual, t
     for secret in (b"node1", b"node2", b"corp.example", b"192.168.", b"c0a8:", b"0c42:", b"0c:42:",
                    str(tmp_path).lower().encode(), b"pairqual-bundle-"):
         assert secret not in everything
-    assert "host2 stands for node2" in done.stderr and "left out output/core" in done.stderr
+    assert "host2 replaces node2" in done.stderr and "left out output/core" in done.stderr
     assert files["output/host1.log"] == b"connected to host2 at 240.0.1.9\n"
     [finding] = json.loads(files["summary.json"])["findings"]
     assert (finding["kind"], finding["devices"]) == ("path", ["host1/mlx5_5", "host1/mlx5_6"])

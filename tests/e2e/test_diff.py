@@ -36,8 +36,8 @@ def gbps(*values):
 def test_like_runs_say_that_nothing_differs(runs, pairqual):
     process = pairqual("diff", runs.add(), runs.add())
     assert process.returncode == 0
-    assert "Versions: none differs" in process.stdout
-    assert "Settings: none differs" in process.stdout
+    assert "Versions: no differences" in process.stdout
+    assert "Settings: no differences" in process.stdout
 
 
 def test_outcomes_versions_and_settings(runs, diff, pairqual):

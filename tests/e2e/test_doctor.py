@@ -109,7 +109,7 @@ def test_skew_across_hosts_is_reported_once_under_mpirun(doctor):
                     env=AS_ROOT, code=1)
     assert [len(host["devices"]) for host in report["hosts"]] == [2, 2, 2]
     assert outline(report) == [("warning", "skew", "b")]
-    assert report["findings"][0]["summary"] == "site is 2, against 1 on 2 other hosts"
+    assert report["findings"][0]["summary"] == "site is 2, but 1 on 2 other hosts"
 
 
 @pytest.mark.parametrize("arguments, cause", [

@@ -48,7 +48,7 @@ def test_a_pair_is_suspect_until_that_case_has_passed_ten_times(runs, report, pa
     summary = report()
     assert (summary["verdict"], worst(summary)["standing"]) == ("pass", "cleared")
     assert sum(pair["failed"] for pair in summary["pairs"]) == 1
-    assert "cause unconfirmed" in worst(summary)["headline"]
+    assert "cause not confirmed" in worst(summary)["headline"]
     assert pairqual("report", "runs", "--list", "bad").stdout == ""
     runs.add(on_path(1, 2), boot="boot2")
     summary = report()
@@ -84,7 +84,7 @@ def test_a_regression_is_told_from_a_bad_pair(runs, report, pairqual):
     assert regression["cases"] == ["get.1k"]
     assert [(c["what"], c["after"]) for c in regression["changes"]] == [
         ("boot_id", "boot2"), ("ofed", "2")]
-    assert "came together" in regression["summary"]
+    assert "happened together" in regression["summary"]
     assert pairqual("report", "runs", "--list", "bad").stdout == "h/mlx5_0 -> h/mlx5_1\n"
 
 
@@ -100,7 +100,7 @@ def test_a_device_that_died_with_an_upgrade_is_no_regression(runs, report):
 def test_a_version_that_no_other_pair_ran_is_not_ruled_out(runs, report):
     runs.add()
     runs.add(on_path(1, 2), only=on_path(1, 2), versions={"ofed": "2"})
-    assert worst(report())["story"][-1].endswith("no other pair has passed there: ofed 2.")
+    assert worst(report())["story"][-1].endswith("no other pair has passed on them: ofed 2.")
 
 
 def test_a_card_is_followed_by_its_guid(runs, report, pairqual):

@@ -65,16 +65,16 @@ def test_epochs_show_a_relapse_and_blame_no_version(imported, pairqual):
     history = report(pairqual, run.path)["history"]
     pair = history["pairs"][0]
     assert pair["headline"] == (
-        "host1/5 <-> host1/6 is passing again (12 in a row), cause unconfirmed, with 1 earlier "
-        "relapse: 24 of 45 attempts failed.")
+        "host1/5 <-> host1/6 is passing again (12 in a row), cause not confirmed, and the failure "
+        "had come back 1 time: 24 of 45 attempts failed.")
     assert [(e["passed"], e["failed"], e["rebooted"]) for e in pair["epochs"]] == [
         (0, 16, False), (9, 6, True), (0, 2, False), (12, 0, True)]
     old, rebuilt, new = ("9.2.0/20261015_201912253", "9.2.0/20261009_000323778",
                          "9.3.0/20261104_000324968")
     assert pair["story"][2:] == [
         "It passed again from 2026-11-05 03:55 UTC, after a reboot of host1 and a change of hcomm "
-        f"from {old} to {rebuilt} on host1, which came together.",
-        "It failed again on 2026-11-09 06:01 UTC, having passed 9 times, in the same boot and on "
+        f"from {old} to {rebuilt} on host1, which happened together.",
+        "It failed again on 2026-11-09 06:01 UTC (it had passed 9 times), in the same boot and on "
         "the same versions.",
         f"It still failed on 2026-11-10 07:46 UTC, after a change of hcomm from {rebuilt} to {new} "
         "on host1.",

@@ -116,7 +116,7 @@ def test_where_the_file_and_the_hosts_differ(job, tmp_path):
 @pytest.mark.parametrize("text, complaint", [
     ("device,rail\nfar/sim0,1\n", "gives no device of this run a rail or a switch"),
     ("device,rail\nsim0,1\nsim0,2\n", "lines 2 and 3 give"),
-    ("device,rack\nsim0,1\n", "bad.csv:1: no column 'rail', nor 'switch'"),
+    ("device,rack\nsim0,1\n", "bad.csv:1: no column 'rail' or 'switch'"),
 ])
 def test_a_bad_topology_is_refused(sim, tmp_path, text, complaint):
     (tmp_path / "bad.csv").write_text(text)

@@ -34,7 +34,7 @@ def test_healthy_rounds_are_verified_summed_and_reported(sim, pairqual):
     senders = Counter(a["target"] for a in run.attempts(case="load.incast", purpose="planned"))
     assert list(senders.values()) == [4] * 5
     for name in ("table", "markdown", "html", "junit"):
-        assert "Gb/s in aggregate" in pairqual("report", run.path, "--format", name).stdout, name
+        assert "Gb/s in total" in pairqual("report", run.path, "--format", name).stdout, name
     metrics = pairqual("report", run.path, "--format", "prometheus").stdout
     assert 'pairqual_load_bandwidth_bytes_per_second{case="load.incast"' in metrics
 
@@ -42,7 +42,7 @@ def test_healthy_rounds_are_verified_summed_and_reported(sim, pairqual):
 def test_only_full_or_a_name_brings_them_in(sim):
     assert "load." not in sim("--dry-run").exited(0).process.stdout
     plan = sim("--level full --dry-run").exited(0).process.stdout
-    assert "load.incast runs in 4 rounds of up to 3 pairs at once" in plan
+    assert "load.incast runs in 4 load rounds of up to 3 pairs at once" in plan
     planned = len(sim(f"--cases put.1k,load.* {SHORT} --retests 0").attempts())
     assert f"{planned} attempts" in sim("--cases put.1k,load.* --dry-run").process.stdout
 

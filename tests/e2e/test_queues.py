@@ -59,7 +59,7 @@ def test_the_other_dialect_is_recorded_by_physical_card(execute):
         (
             "--device-map suffix",
             {"TASK_DEVICE": "0,3", "ASCEND_RT_VISIBLE_DEVICES": "5,6"},
-            "does not fit",
+            "does not match",
         ),
     ],
 )

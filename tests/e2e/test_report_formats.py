@@ -76,7 +76,7 @@ def test_markdown_is_a_whole_bug_report(report, incident):
     pairs, versions = ([["".join(cell.itertext()) for cell in row] for row in table.find("tbody")]
                        for table in tree.iter("table"))
     assert len(pairs) == 56 and pairs[0][:4] == ["node1/mlx5_5 -> node1/mlx5_6", "fail", "0", "2"]
-    assert versions[0][1:] == ["28.36.1010", "node1/mlx5_6", "odd one out"]
+    assert versions[0][1:] == ["28.36.1010", "node1/mlx5_6", "differs from others"]
 
 
 def test_csv_has_a_row_for_each_pair_and_no_zero_for_unmeasured(report, incident):

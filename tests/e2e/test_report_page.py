@@ -8,6 +8,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from browser import requested_addresses, start_browser
 from runs import DATA
 from made_up_runs import STALL, cluster, five_to_six, write_awkward_run, write_run
+from test_pasting import words_of
 
 pytestmark = pytest.mark.unsanitized
 
@@ -91,7 +92,21 @@ def test_the_first_screen_has_the_verdict_the_finding_and_the_map(show, incident
     assert page.on_first_screen(".finding") and page.on_first_screen("#heat")
     assert page.cell("node1/mlx5_5", "node1/mlx5_6").text == "✕\n0 of 2"
     assert page.cell("node1/mlx5_6", "node1/mlx5_5").text == "✓\n2 of 2"
-    assert "odd one out 28.36.1010 node1/mlx5_6" in page.text("#versions")
+    assert "differs from others 28.36.1010 node1/mlx5_6" in page.text("#versions")
+
+
+def test_a_command_is_copied_as_bash_must_read_it(show, tmp_path):
+    flags = ["--label", "a=two  spaces -> 'q'\n*"]
+    page = show(write_run(tmp_path / "run", cluster(1, 8), five_to_six, reproduce_flags=flags))
+    page.find(".finding .command").click()
+    assert words_of(page.browser.execute_script("return getSelection().toString()"))[-2:] == flags
+
+
+def test_a_cell_of_hosts_says_that_it_counts_undirected_pairs(show, tmp_path):
+    page = show(write_run(tmp_path / "run", cluster(9, 8), lambda *_: {"directed": False}))
+    assert "2,556 undirected pairs (2,556 pass)" in page.text("#verdict")
+    label = page.cell("node1", "node2", "↔").get_attribute("aria-label")
+    assert "64 of 64 undirected pairs pass" in label
 
 
 def test_a_cell_opens_both_ends_queues_under_a_link_of_its_own(show, incident, browser):
@@ -105,7 +120,7 @@ def test_a_cell_opens_both_ends_queues_under_a_link_of_its_own(show, incident, b
     assert "node1/mlx5_5 → node1/mlx5_6" in page.text("#pair-title")
     browser.get(link.replace("mlx5_6", "gone"))
     page.settle()
-    assert "holds nothing about that pair" in page.text("#pair")
+    assert "has nothing about that pair" in page.text("#pair")
 
 
 def test_the_page_that_a_run_leaves_has_its_queue_state(show, pairqual, tmp_path):
@@ -199,7 +214,7 @@ def test_a_topology_orders_the_map(show, sim, tmp_path):
 def test_a_history_shows_boots_and_versions_and_invents_no_direction(show, pairqual, tmp_path):
     assert pairqual("import", EPOCHS, "--out", "runs/epochs").returncode == 0
     page = show(tmp_path / "runs")
-    assert "No direction" in page.text("#map-direction")
+    assert "Undirected pairs" in page.text("#map-direction")
     assert page.on_first_screen("#history .periods")
     page.cell("host1/5", "host1/6", "↔").click()
     periods = [" ".join(period.text.split())

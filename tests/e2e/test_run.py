@@ -148,7 +148,7 @@ def test_a_used_directory_is_refused(sim, pairqual):
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(sim):
     run = sim("--dry-run").exited(0)
-    for part in ("12 directed pairs", "put.chunked", "257 MiB", "estimated time"):
+    for part in (", 12 pairs:", "put.chunked", "257 MiB", "estimated time"):
         assert part in run.process.stdout
     assert not run.path.exists()
 
@@ -238,6 +238,7 @@ def test_progress_is_redrawn_only_on_a_terminal(sim, tmp_path):
         timeout=120,
         check=True,
     )
-    assert b"\r\x1b[K[synthetic] 0/2 attempts, 0 failed; now sim0 -> sim1" in os.read(ours, 65536)
+    shown = os.read(ours, 65536)
+    assert b"\r\x1b[K[synthetic] 0 of 2 attempts, 0 failed; now sim0 -> sim1" in shown
     os.close(ours)
     os.close(theirs)

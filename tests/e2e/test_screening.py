@@ -105,7 +105,7 @@ def test_late_partial_and_combined_faults(stubs, faults, expected):
 def test_a_fabric_that_splits_in_mid_sweep_blames_no_device(stubs, fault):
     (finding,) = stubs(16, fault).exited(1).json("summary.json")["findings"]
     assert (finding["kind"], finding["devices"]) == ("ambiguous", [])
-    assert "in mid-run" in finding["summary"]
+    assert "failed during the run" in finding["summary"]
 
 
 @pytest.mark.unsanitized

@@ -166,7 +166,7 @@ def test_a_killed_rank_leaves_a_run_that_blames_no_device(start, pairqual, tmp_p
     code, summary = report_of(pairqual)
     told = [(f["severity"], f["summary"].split(": ")[1]) for f in summary["findings"]]
     assert code == 3
-    assert told == ([("error", "stopped answering in mid-run (rank 1)")] if lost else [])
+    assert told == ([("error", "stopped answering during the run (rank 1)")] if lost else [])
     wait_until(lambda: not processes_of(tmp_path))
 
 

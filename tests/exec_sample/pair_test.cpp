@@ -1,4 +1,4 @@
-// Stands for a vendor's two-rank test program, to try `pairqual exec` and its recipe on. The pair
+// Imitates a vendor's two-rank test program, to try `pairqual exec` and its recipe on. The pair
 // named in SAMPLE_BROKEN_PAIR ("5,6") spoils what it sends.
 #include <gtest/gtest.h>
 #include <mpi.h>

@@ -62,9 +62,9 @@ TEST(GidChoice, PrefersOurRoutableV2AddressAndSaysWhyNotTheOthers) {
   EXPECT_EQ(choice.usable[0].kind, AddressKind::roce_v2_ipv4);
   EXPECT_EQ(choice.usable[0].subnet, "192.0.2.0/24");
   EXPECT_EQ(choice.usable[0].netdev, "eth0");
-  EXPECT_THAT(choice.rejected,
-              ElementsAre(rejected(7, "another network namespace"),
-                          rejected(9, "not one of this network namespace"), rejected(11, "zeros")));
+  EXPECT_THAT(choice.rejected, ElementsAre(rejected(7, "another network namespace"),
+                                           rejected(9, "not belong to this network namespace"),
+                                           rejected(11, "zeros")));
 }
 
 TEST(GidChoice, OnAnIpv6FabricPrefersTheGlobalAddress) {

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-// Two like cards in one subnet, set up as they should be.
+// Two similar cards in one subnet, set up as they should be.
 HostFacts healthy_host(const std::string& name) {
   HostFacts host{.inventory = {.name = name,
                                .kernel = "6.1.0-18",
@@ -164,7 +164,7 @@ TEST_F(Doctor, TheOddOneOutIsNamed) {
               ElementsAre("warning gid a/mlx5_0", "warning gid a/mlx5_0", "warning mtu a/mlx5_1",
                           "warning rate b/mlx5_0", "warning skew c", "warning skew b/mlx5_1",
                           "warning skew c/mlx5_0,c/mlx5_1"));
-  EXPECT_EQ(found[5].summary, "firmware is 28.36.1010, against 28.39.1002 on 5 other MT_838 ports");
+  EXPECT_EQ(found[5].summary, "firmware is 28.36.1010, but 28.39.1002 on 5 other MT_838 ports");
 }
 
 TEST_F(Doctor, OnlyLikeIsComparedWithLikeAndATieNamesBoth) {
@@ -214,12 +214,13 @@ TEST(Approvals, ABadListIsRefusedWithItsLine) {
 
 TEST_F(Doctor, TheTextSaysWhyAGidWasChosenAndCannotDriveATerminal) {
   device(0, 0).rejected_gids = {{4, "::1", "it is foreign"}, {5, "::2", "it is foreign"}};
-  device(0, 1).rejected_gids = {{0, "::1", "--gid-index names another"}};
+  device(0, 1).rejected_gids = {{0, "::1", "--gid-index selects another entry"}};
   hosts[0].gid_named = {device(0, 1).name};
   hosts[0].inventory.versions["cann_hcomm"] = "\33[2J";
   examine();
   const std::string text = examination_text({.findings = found, .hosts = hosts}, 200);
-  EXPECT_THAT(text, HasSubstr("RoCE v2 IPv4, the best usable kind; not 4, 5: it is foreign\n"));
+  EXPECT_THAT(text,
+              HasSubstr("RoCE v2 IPv4, the best kind that can be used; not 4, 5: it is foreign\n"));
   EXPECT_THAT(text, HasSubstr("RoCE v2 IPv4, named by --gid-index\n"));
   EXPECT_THAT(text, HasSubstr("0 problems and 1 warning on 6 ports of 3 hosts"));
   EXPECT_EQ(text.find('\33'), std::string::npos);

@@ -92,7 +92,7 @@ TEST_F(EngineTest, NoSmallCasePassesIfAnyOneTransferMovesAByteTooFew) {
     const auto transfers = std::ranges::count_if(workload.steps, [](const Step& step) {
       return sends_requests(step) && step.end == End::initiator && !step.posting.must_be_refused;
     });
-    // The first and the last of a long case stand for the rest.
+    // The first and the last of a long case represent the rest.
     for (const std::ptrdiff_t victim : std::set<std::ptrdiff_t>{0, transfers - 1}) {
       std::ptrdiff_t number = workload.name == "domains.isolation" ? -1 : 0;
       near.on_post = [&](Handle, Request& request) {

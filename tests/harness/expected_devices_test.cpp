@@ -38,9 +38,10 @@ class Ping : public testing::Test {
 TEST_F(Ping, TheSlotIsNamedSinceNamesShift) {
   add_host("n1", {"1a", "3c", "5e"});
   add_host("n2", {"1a", "5e"});
-  EXPECT_THAT(warnings(),
-              ElementsAre(StartsWith(
-                  "n2 has 2 devices, against 3 on 1 like host; it lacks PCI 3c (mlx5_1 on n1);")));
+  EXPECT_THAT(
+      warnings(),
+      ElementsAre(StartsWith(
+          "n2 has 2 devices, compared with 3 on 1 similar host; it lacks PCI 3c (mlx5_1 on n1);")));
   EXPECT_THAT(fleet.missing_devices, IsEmpty());
   EXPECT_THAT(warnings(3), IsEmpty());
   ASSERT_EQ(fleet.missing_devices.size(), 1);

@@ -60,7 +60,8 @@ def test_a_missing_device(lab):
     lab.shell("fabric 3")
     launcher = hosts(lab, alpha="rxe0 rxe1", beta="rxe2")
     warned = lab.run(RUN, launcher).exited(0)
-    assert re.search("warning: beta has 1 device, against 2 on 1 like host", warned.process.stderr)
+    assert re.search("warning: beta has 1 device, compared with 2 on 1 similar host",
+                     warned.process.stderr)
     launcher = hosts(lab, alpha="rxe0 rxe1", beta="rxe2", gamma="")
     run = lab.run(f"{RUN} --expect-devices 2", launcher).exited(1)
     assert findings(run) == ["host beta: 1 of 2 expected devices",

@@ -31,10 +31,10 @@ def test_doctor_names_each_fault_and_its_remedies_mend_them(lab):
 
     for finding in report["findings"]:
         if finding["check"] == "arp":
-            lab.shell(finding["remedy"].split(",")[0])
+            lab.shell(finding["command"])
     lab.shell("ip link set e1 mtu 4200; heal")
-    mended = examine(lab, 0, "prlimit --memlock=65536")  # the limit does not bind root
-    assert [f["check"] for f in mended["findings"]] == ["counters"]
-    assert "link_downed" in mended["findings"][0]["summary"]
-    counters = mended["hosts"][0]["counters"]
+    fixed = examine(lab, 0, "prlimit --memlock=65536")  # the limit does not bind root
+    assert [f["check"] for f in fixed["findings"]] == ["counters"]
+    assert "link_downed" in fixed["findings"][0]["summary"]
+    counters = fixed["hosts"][0]["counters"]
     assert [port["values"]["sent_pkts"] for port in counters.values()] == [0, 0, 0]

@@ -51,8 +51,8 @@ def test_stock_arp_settings_are_the_environments_fault(lab):
     lab.shell("stock_fabric 3")
     run = lab.run(SMALL).exited(3)
     assert run.findings() == [("environment", "rxe0", "rxe1", "rxe2")]
-    remedy = run.json("summary.json")["findings"][0]["next_step"]
-    lab.shell(remedy.split(",")[0] + "; ip neighbour flush all")
+    command = run.json("summary.json")["findings"][0]["next_command"]
+    lab.shell(command + "; ip neighbour flush all")
     lab.run(SMALL).exited(0)
 
 

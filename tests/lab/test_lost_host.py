@@ -21,7 +21,7 @@ def run_and_signal_beta(lab, signal, flags):
 
 def test_a_killed_host_is_named_and_no_device_is_blamed(lab):
     run = run_and_signal_beta(lab, "KILL", "--repeat 100000")
-    assert "host beta: stopped answering in mid-run (rank 1)" in run.process.stdout
+    assert "host beta: stopped answering during the run (rank 1)" in run.process.stdout
     assert [lost["host"] for lost in run.json("run.json")["lost_ranks"]] == ["beta"]
     assert run.attempts(outcome="fail") == []
 

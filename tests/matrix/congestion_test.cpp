@@ -296,9 +296,9 @@ TEST(Congestion, OfSeveralRunsTheNewestSpeaks) {
   before.summary();
   LoadModel after{4};
   const std::size_t rounds = after.summary().load.size();
-  const Summary mended = summarize(std::vector{before.run, after.run});
-  EXPECT_THAT(mended.findings, IsEmpty());
-  EXPECT_EQ(mended.load.size(), rounds);
+  const Summary fixed = summarize(std::vector{before.run, after.run});
+  EXPECT_THAT(fixed.findings, IsEmpty());
+  EXPECT_EQ(fixed.load.size(), rounds);
   EXPECT_EQ(summarize(std::vector{after.run, before.run, before.run}).findings.size(), 1);
 }
 

@@ -119,7 +119,7 @@ TEST(Degradation, WarnsAndFailsOnlyAStrictRun) {
   EXPECT_EQ(summary.verdict, Verdict::pass);
   EXPECT_EQ(summary.pairs[0].status, Status::degraded);
   EXPECT_EQ(summary.pairs[0].degraded.get().at(0),
-            "bw.put: 250 Gb/s at best, 66% of the 380 Gb/s median of 3 like pairs");
+            "bw.put: 250 Gb/s at best, 66% of the 380 Gb/s median of 3 similar pairs");
   EXPECT_EQ(summary.pairs[1].status, Status::pass);
   fabric.run.record.strict = true;
   EXPECT_EQ(fabric.summary().verdict, Verdict::fail);

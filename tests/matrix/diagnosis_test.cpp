@@ -103,7 +103,7 @@ TEST(Diagnosis, SeesIsolatedRailsAlongSubnetLines) {
     ASSERT_THAT(briefs(summary.findings), ElementsAre("partition 0 1 2 3"));
     EXPECT_EQ(summary.findings[0].groups.size(), rails);
     EXPECT_THAT(text_of(summary.findings[0]),
-                AllOf(HasSubstr("follows subnet lines"), HasSubstr("--pairs rail")));
+                AllOf(HasSubstr("the groups match the subnets"), HasSubstr("--pairs rail")));
   }
 }
 
@@ -133,7 +133,7 @@ TEST(Diagnosis, SaysWhenAFailureFollowsSize) {
   ASSERT_THAT(briefs(summary.findings), ElementsAre("device 6"));
   EXPECT_THAT(text_of(summary.findings[0]),
               AllOf(HasSubstr("up to 1 KiB passes, 64 KiB and more fails"), HasSubstr("path MTU"),
-                    Not(HasSubstr("follows the"))));
+                    Not(HasSubstr("depends on the")), Not(HasSubstr("depends on which"))));
 }
 
 TEST(Diagnosis, SaysWhenAFailureFollowsTheOperation) {
@@ -143,7 +143,7 @@ TEST(Diagnosis, SaysWhenAFailureFollowsTheOperation) {
   const Summary summary = fabric.run_all();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("target 2"));
   EXPECT_THAT(text_of(summary.findings[0]),
-              AllOf(HasSubstr("get is affected, not put"), Not(HasSubstr("follows size"))));
+              AllOf(HasSubstr("get is affected, not put"), Not(HasSubstr("depends on size"))));
 }
 
 TEST(Diagnosis, SaysWhenAFailureFollowsTheData) {
@@ -336,7 +336,7 @@ TEST(FollowUps, FindIsolatedRailsThatASparsePlanNeverRanAlong) {
   ASSERT_EQ(summary.findings.size(), 1);
   EXPECT_EQ(summary.findings[0].groups.size(), 8);
   EXPECT_THAT(text_of(summary.findings[0]),
-              AllOf(HasSubstr("follows device names"), HasSubstr("--pairs rail")));
+              AllOf(HasSubstr("the groups match the device names"), HasSubstr("--pairs rail")));
 }
 
 TEST(FollowUps, StayOnThePairsThatAreAllowed) {

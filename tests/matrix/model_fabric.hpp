@@ -155,7 +155,8 @@ std::vector<std::string> briefs(const std::vector<FindingOrCandidate>& findings)
 // All that a report would print of it.
 inline std::string text_of(const Finding& finding) {
   std::string text = finding.summary + "\n";
-  for (const Observation& line : finding.lines()) text += line.label + ": " + line.text + "\n";
+  for (const Observation& line : finding.lines())
+    text += line.label + ": " + line.text + line.command + "\n";
   return text;
 }
 

@@ -212,8 +212,9 @@ TEST(Readings, NativeControlsLeaveThePathAndTheTarget) {
   const Summary summary = fabric.summary();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("ambiguous 5 6"));
   EXPECT_THAT(briefs(summary.findings[0].candidates), UnorderedElementsAre("path 5 6", "target 6"));
-  EXPECT_THAT(summary.findings[0].next_step,
-              AllOf(HasSubstr("h0/d7 -> h0/d6"), HasSubstr("--from h0/d7 --to h0/d6")));
+  EXPECT_EQ(summary.findings[0].next_step,
+            "test h0/d7 -> h0/d6. If that fails too, the fault is in target h0/d6");
+  EXPECT_THAT(summary.findings[0].next_command, HasSubstr("--from h0/d7 --to h0/d6"));
 }
 
 // Its CI window: 5/6 passed 0 of 12 times, the other pairs 322 of 322, and no row has a direction.

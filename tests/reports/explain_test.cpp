@@ -92,7 +92,7 @@ TEST(Story, TellsAStallInOrderWithBothEnds) {
                               "0x2a of 1 KiB +2.100 s FIRST FAULT: stall at the initiator"),
                     HasSubstr("state RTS RTR query posted 1 0 record completed 0 0 record"),
                     HasSubstr("none of the 1 KiB reached"), HasSubstr("never issued"),
-                    HasSubstr("clears nothing")));
+                    HasSubstr("does not show that all is well")));
 }
 
 TEST(Story, FitsEightyColumnsWithAnyGid) {
@@ -113,7 +113,7 @@ TEST(Story, RulesOutOnlyWhatTheLandedDataShows) {
   EXPECT_THAT(told(stall("write", DataLanded::all)), AllOf(lost_data, Not(lost_ack)));
   EXPECT_THAT(told(stall("write", DataLanded::unknown)), AllOf(Not(lost_data), Not(lost_ack)));
   EXPECT_THAT(told(stall("read", DataLanded::none)),
-              AllOf(Not(lost_ack), HasSubstr("a lost request as well as a lost answer")));
+              AllOf(Not(lost_ack), HasSubstr("the request or the answer may have been lost")));
 }
 
 TEST(Story, DoesNotVouchForAPeerThatWasNotHeardFrom) {
@@ -122,7 +122,7 @@ TEST(Story, DoesNotVouchForAPeerThatWasNotHeardFrom) {
   evidence.ends.target = {};
   EXPECT_THAT(told(evidence),
               AllOf(Not(HasSubstr("A peer that had gone away")),
-                    HasSubstr("target: never heard from"), HasSubstr("state RTS not captured")));
+                    HasSubstr("target: sent no report"), HasSubstr("state RTS not captured")));
 }
 
 TEST(Story, KeepsTheDevicesLaterErrorApartFromTheStall) {
@@ -152,7 +152,7 @@ TEST(Story, ShowsWrongDataLogsAndCleanupAsText) {
   target.collector = {"exit 0", "dump\n", 2048};
   evidence.cleanup.target = {.leaked = {{"mr", 1}}, .left = {{"mr", "retained", 0, "busy"}}};
   EXPECT_THAT(told(evidence),
-              AllOf(HasSubstr("first at offset 4096, where the data of offset 8192 lies"),
+              AllOf(HasSubstr("first at offset 4096, which holds the data meant for offset 8192"),
                     HasSubstr("| mlx5_core: \\x1b[2Jhealth"), HasSubstr("out_of_sequence +7"),
                     HasSubstr("+1.000 s the target read the device event \"port error\""),
                     HasSubstr("exit 0 | dump | 2 KiB more not kept"),

@@ -40,7 +40,7 @@ TEST(Table, GivesTheTableOfOneBadDirection) {
       rendered(Format::table, incident({"node1/mlx5_5", "node1/mlx5_6", "node1/mlx5_7"}));
   EXPECT_THAT(flowing(text),
               AllOf(HasSubstr("the initiator (row) posts to the target (column)"),
-                    HasSubstr("mlx5_5 . X 0/3 3/0 mlx5_6 3/0 . 3/0"),
+                    HasSubstr("mlx5_5 . X 0 of 3 3 of 3 mlx5_6 3 of 3 . 3 of 3"),
                     HasSubstr("put.1k get.1k put.chunked mlx5_5 -> mlx5_6 fail fail fail "
                               "mlx5_6 -> mlx5_5 pass pass pass mlx5_5 -> mlx5_7 pass pass pass"),
                     HasSubstr("FAIL path node1/mlx5_5 -> node1/mlx5_6"),
@@ -54,9 +54,79 @@ TEST(Table, FitsEightyColumnsAtEverySize) {
     expect_fits(text);
     return flowing(text);
   };
-  EXPECT_THAT(table(1, 8), HasSubstr("mlx5_5 3/0 3/0 3/0 3/0 3/0 . X 0/3 3/0"));
+  EXPECT_THAT(table(1, 8),
+              HasSubstr("mlx5_5 3 of 3 3 of 3 3 of 3 3 of 3 3 of 3 . X 0 of 3 3 of 3"));
   EXPECT_THAT(table(2, 8), HasSubstr("F node1/mlx5_5 + + + + + . X + + +"));
-  EXPECT_THAT(table(4, 8), AllOf(HasSubstr("By host."), HasSubstr("node1 X 165/3 192/0")));
+  EXPECT_THAT(table(4, 8),
+              AllOf(HasSubstr("By host."), HasSubstr("node1 X 165 of 168 192 of 192")));
+}
+
+TEST(Table, EightDevicesKeepTheirNamesAndTheCountsOfFailures) {
+  StoredRun run = healthy_run(cluster(1, 8), std::vector<std::string>(100, "put.1k"));
+  run.record.plan.cases.resize(1);
+  const auto fail_most = [&run](const std::string& target) {
+    for (std::size_t index = 0; index < run.attempts.size(); ++index) {
+      Attempt& attempt = run.attempts[index];
+      if (attempt.initiator == "node1/mlx5_5" && glob_matches(target, attempt.target) &&
+          index % 100 >= 48)
+        attempt.outcome = Outcome::fail;
+    }
+    const std::string text = rendered(Format::table, run);
+    expect_fits(text);
+    return flowing(text);
+  };
+  EXPECT_THAT(fail_most("*_6"),
+              AllOf(HasSubstr("mlx5_6 mlx5_7 mlx5_0 . + + + + + + + mlx5_1"),
+                    HasSubstr("mlx5_5 + + + + + . ~ 48 of 100 + mlx5_6"),
+                    HasSubstr("counts are attempts that passed; ~ flaky; + pass")));
+  EXPECT_THAT(fail_most("*"), AllOf(HasSubstr("mlx5_5 ~ 48 of 100 ~ 48 of 100 ~ 48 of 100"),
+                                    HasSubstr("mlx5_5 . ~ 48 of 100 ~ 48 of 100 mlx5_6")));
+}
+
+// Device 0 fails with every peer, in each case.
+StoredRun dead_device(const std::vector<std::string>& cases, int devices) {
+  StoredRun run = healthy_run(cluster(1, devices), cases);
+  for (const std::string& peer : run.record.plan.devices) {
+    break_path(run, "node1/mlx5_0", peer);
+    break_path(run, peer, "node1/mlx5_0");
+  }
+  for (Attempt& attempt : run.attempts) attempt.directed = attempt.case_name != "both";
+  return run;
+}
+
+TEST(PairCounts, AFindingCountsAsTheVerdictDoes) {
+  const StoredRun run = dead_device({"put"}, 8);
+  for (const Format format : {Format::table, Format::markdown, Format::junit, Format::html}) {
+    EXPECT_THAT(flowing(rendered(format, run)),
+                AllOf(HasSubstr("0 of 14 attempts passed, on 14 pairs"),
+                      HasSubstr(": 56 pairs (14 fail, 42 pass);")));
+  }
+}
+
+TEST(PairCounts, UndirectedPairsAreNamedAndCountedOnce) {
+  StoredRun run = dead_device({"both"}, 8);
+  std::erase_if(run.attempts, [](const Attempt& attempt) {
+    return attempt.initiator == "node1/mlx5_7"
+               ? attempt.target == "node1/mlx5_6"
+               : attempt.initiator == "node1/mlx5_6" && attempt.target == "node1/mlx5_7";
+  });
+  run.record.plan.pairs = PairSet{8};
+  for (const Format format : {Format::table, Format::markdown, Format::junit, Format::html}) {
+    EXPECT_THAT(flowing(rendered(format, run)),
+                AllOf(HasSubstr(", on 7 undirected pairs"),
+                      HasSubstr(": 27 undirected pairs (7 fail, 20 pass);"),
+                      HasSubstr("tested 27 of the 28 undirected pairs between these devices")));
+  }
+  const Coverage coverage = summarize({&run, 1}).coverage;
+  EXPECT_EQ(coverage.tested_pairs, 54);
+  EXPECT_EQ(coverage.possible_pairs, 56);
+}
+
+TEST(PairCounts, TheTwoKindsAreNeverAddedUp) {
+  EXPECT_THAT(
+      flowing(rendered(Format::table, dead_device({"put", "both"}, 8))),
+      AllOf(HasSubstr(", on 14 pairs and 7 undirected pairs"),
+            HasSubstr(": 56 pairs (14 fail, 42 pass) and 28 undirected pairs (7 fail, 21 pass);")));
 }
 
 TEST(Table, ListsTheWorstHostsOfALargeCluster) {
@@ -83,7 +153,7 @@ TEST(Table, NeverShowsUntestedAsPassedOrInventsADirection) {
 TEST(Table, ColourAddsNothingButColour) {
   const StoredRun run = incident(cluster(1, 8));
   std::string text = rendered(Format::table, run, {.colour = true});
-  EXPECT_THAT(text, HasSubstr("\x1b[1;31mX 0/3\x1b[0m"));
+  EXPECT_THAT(text, HasSubstr("\x1b[1;31mX 0 of 3\x1b[0m"));
   for (std::size_t at = text.find('\x1b'); at != std::string::npos; at = text.find('\x1b')) {
     text.erase(at, text.find('m', at) + 1 - at);
   }

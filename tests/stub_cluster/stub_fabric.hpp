@@ -19,7 +19,7 @@ class StubFabric {
   //   host        no device of node9 reaches anything
   //   leaf        nor does any of node12 to node15
   //   uplinks     node12 to node15 reach only each other
-  //   rails       only like-named devices reach each other
+  //   rails       only devices with the same name reach each other
   //   halves      only hosts that are both odd or both even do
   //   path        node2/mlx5_5 does not reach node11/mlx5_6
   //   noise       one attempt in a thousand fails, anywhere

@@ -57,8 +57,8 @@ class FailingCall final : public ForwardingTransport {
   }
 
   [[nodiscard]] Error error() const {
-    if (injection_.kind != InjectionKind::connect) return call_failed("planted fault", EIO);
-    Error unreachable = call_failed("planted fault", ETIMEDOUT);
+    if (injection_.kind != InjectionKind::connect) return call_failed("injected fault", EIO);
+    Error unreachable = call_failed("injected fault", ETIMEDOUT);
     unreachable.blame = Error::Blame::path;
     return unreachable;
   }

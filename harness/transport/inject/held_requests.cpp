@@ -1,4 +1,4 @@
-// Requests are kept from the device: for good (stall), until they fail (completion-error), or to be
+// Requests are kept from the device: forever (stall), until they fail (completion-error), or to be
 // let through piece by piece (slow).
 #include <algorithm>
 #include <chrono>

@@ -30,7 +30,7 @@ Result<SimPeer> SimPeer::reach(const std::string& address) {
         "allow process_vm_readv: kernel.yama.ptrace_scope of 0 or 1, and no seccomp rule against "
         "it");
   }
-  return Error{.message = "the peer's process has gone", .blame = Error::Blame::path};
+  return Error{.message = "the peer's process has ended", .blame = Error::Blame::path};
 }
 
 bool SimPeer::read(std::uint64_t address, void* into, std::uint64_t bytes) const {

@@ -39,9 +39,10 @@ std::optional<Error> own_settings_in_the_way(const Address& near, const Address&
       fmt::format("this host's own settings keep {} from reaching {}: it drops packets, ARP "
                   "included, that come from its own addresses",
                   near.netdev, *holder),
+      "set the sysctls accept_local and arp_ignore to 1, arp_announce to 2, and rp_filter to 0 or "
+      "2 on the RDMA interfaces; or test only between hosts with --pairs inter-host",
       "sysctl -w net.ipv4.conf.all.accept_local=1 net.ipv4.conf.all.arp_ignore=1 "
-      "net.ipv4.conf.all.arp_announce=2, with rp_filter 0 or 2 on the RDMA interfaces; or test "
-      "between hosts only, with --pairs inter-host");
+      "net.ipv4.conf.all.arp_announce=2");
 }
 
 // A software device's packets go through the IP stack, which drops them for the same reason even
@@ -80,7 +81,7 @@ Result<> check_partition_key(ibv_context* context, std::uint8_t port, std::uint1
   __be16 key = 0;
   if (ibv_query_pkey(context, port, index, &key) == 0 && (be16toh(key) & 0x7fffU) != 0) return {};
   return environment_error(fmt::format("the port has no P_Key at index {}", index),
-                           "name a --pkey-index that the subnet manager has filled");
+                           "give --pkey-index an index where the subnet manager has set a key");
 }
 
 }  // namespace
@@ -93,9 +94,10 @@ unsigned remote_access(const Limits& limits) {
 Error unreachable(std::string_view call, int error_number, const Connection& connection) {
   Error error = call_failed(call, error_number);
   if (error_number == ENODEV || error_number == ENODATA || error_number == EADDRNOTAVAIL) {
-    return environment_error(error.message,
-                             "the GID changed or is not usable here: check the port's addresses "
-                             "with pairqual doctor, and run again");
+    return environment_error(
+        error.message,
+        "the GID changed or is not usable here: check the port's addresses, and run again",
+        "pairqual doctor");
   }
   if (error_number == ETIMEDOUT || error_number == EHOSTUNREACH || error_number == ENETUNREACH) {
     const auto& addresses = connection.agreed.addresses;
@@ -154,7 +156,7 @@ Result<> connect_directly(ibv_qp* qp, std::uint8_t port, const Connection& conne
   const Error refused = call_failed("ibv_modify_qp to RTS", error);
   if (error != EINVAL || settings.qp_timeout == LinkSettings{}.qp_timeout) return refused;
   return environment_error(refused.message,
-                           "the device refuses this --qp-timeout; try a lower one");
+                           "the device refuses this --qp-timeout value; try a lower one");
 }
 
 }  // namespace pairqual

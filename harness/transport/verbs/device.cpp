@@ -39,18 +39,18 @@ class DeviceList {
 
 std::string why_no_devices(int error) {
   constexpr std::string_view without_hardware =
-      "To try pairqual with no RDMA hardware, add --backend sim.";
+      "To try pairqual with no RDMA hardware, add --backend sim to the command.";
   if (error == ENOSYS) {
     return fmt::format(
-        "the kernel has no RDMA support loaded. Load the card's driver and ib_uverbs (modprobe "
-        "mlx5_ib ib_uverbs, for example); in a container, pass /dev/infiniband in. {}",
+        "the kernel has no RDMA support loaded. Use modprobe to load the card's driver (such as "
+        "mlx5_ib) and ib_uverbs; a container also needs /dev/infiniband from its host. {}",
         without_hardware);
   }
   if (error != 0)
     return fmt::format("ibv_get_device_list: {}. {}", error_text(error), without_hardware);
   return fmt::format(
-      "no driver has registered a device. Check that lspci shows the card and that its driver is "
-      "loaded (rdma link, dmesg). {}",
+      "no driver has registered a device. Check that lspci shows the card, and that dmesg and the "
+      "rdma tool show its driver. {}",
       without_hardware);
 }
 
@@ -158,7 +158,7 @@ Result<ibv_context*> open_verbs_device(const std::string& name) {
       return Error{.message = "the device has disappeared"};
     }
     return environment_error(
-        "sysfs shows the device and verbs does not",
+        "sysfs shows the device, but verbs does not",
         "install its verbs provider (ibverbs-providers), load ib_uverbs, and make its "
         "/dev/infiniband/uverbs* node available");
   }
@@ -234,8 +234,7 @@ Error pinning_error(std::string_view call, std::uint64_t wanted_bytes) {
       fmt::format("{}: cannot pin memory: {}the memlock limit allows {}", call,
                   wanted_bytes == 0 ? "" : format_size(wanted_bytes) + " is needed and ",
                   format_size(limit.rlim_cur)),
-      "raise the memlock limit: ulimit -l unlimited, memlock in /etc/security/limits.conf, "
-      "LimitMEMLOCK for a service, or --ulimit memlock=-1 for a container");
+      memlock_remedy, memlock_command);
 }
 
 }  // namespace pairqual

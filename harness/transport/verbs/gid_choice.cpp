@@ -58,7 +58,7 @@ std::optional<std::string> admit(const GidEntry& entry, std::span<const Interfac
   if (entry.gid == default_gid(*interface)) {
     return add(roce_kind(entry), {entry.gid, 64}, interface->name);
   }
-  return "its address is not one of this network namespace";
+  return "its address does not belong to this network namespace";
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ GidChoice choose_gids(std::span<const GidEntry> table, std::span<const Interface
   for (const GidEntry& entry : table) {
     if (is_unused(entry)) continue;
     const auto reason = wanted && entry.index != *wanted
-                            ? std::optional<std::string>{"--gid-index names another"}
+                            ? std::optional<std::string>{"--gid-index selects another entry"}
                             : admit(entry, interfaces, choice.usable);
     if (!reason) continue;
     const auto place = entry.index == wanted ? choice.rejected.begin() : choice.rejected.end();

@@ -18,7 +18,7 @@ struct ResourceReplies {
   std::vector<std::byte> raw;
 };
 
-// Adds one netlink message's content. Attributes that are cut short are passed over.
+// Adds one netlink message's content. Attributes that are cut short are ignored.
 void parse_resource_reply(std::span<const std::byte> message, ResourceReplies& into);
 
 // The number of QPs, CQs and MRs that this process holds on the device.

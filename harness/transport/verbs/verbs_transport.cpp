@@ -91,7 +91,8 @@ class VerbsTransport final : public Transport {
     if (errno == EOPNOTSUPP) return unsupported("unsupported: the device has no RC queue pairs");
     // Verbs has no query for this limit.
     if (errno == EINVAL && shape.inline_bytes > 0) {
-      return unsupported("the device takes no inline data of " + format_size(shape.inline_bytes));
+      return unsupported("the device does not accept inline data of " +
+                         format_size(shape.inline_bytes));
     }
     return creation_failed("ibv_create_qp");
   }

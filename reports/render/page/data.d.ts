@@ -6,6 +6,7 @@ type Metric = "status" | "failures" | "bandwidth" | "latency";
 interface Observation {
   label: string;
   text: string;
+  command?: string;
 }
 
 interface PairName {
@@ -21,7 +22,6 @@ interface Finding {
   summary: string;
   devices: string[];
   lines: Observation[];
-  commands: Observation[];
 }
 
 interface PairHistory extends PairName {
@@ -79,6 +79,7 @@ interface FaultStory extends PairName {
   meaning: string[];
   ruled_out: string[];
   next_steps: string[];
+  commands: string[];
 }
 
 interface Period {

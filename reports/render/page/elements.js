@@ -53,15 +53,16 @@ function bulletsOf(lines) {
   return lines.length > 0 && make("ul", {}, ...lines.map((line) => make("li", {}, line)));
 }
 
-/**
- * @param {Observation[]} lines
- * @param {Observation[]} commands
- */
-function factsOf(lines, commands = []) {
+/** @param {string} command */
+function commandOf(command) {
+  return make("code", { class: "command" }, command);
+}
+
+/** @param {Observation[]} lines */
+function factsOf(lines) {
   const list = make("dl");
-  for (const { label, text } of lines) list.append(make("dt", {}, label), make("dd", {}, text));
-  for (const { label, text } of commands) {
-    list.append(make("dt", {}, label), make("dd", {}, make("code", {}, text)));
+  for (const { label, text, command } of lines) {
+    list.append(make("dt", {}, label), make("dd", {}, text, command && commandOf(command)));
   }
   return list;
 }
@@ -79,6 +80,11 @@ const MARKS = { fail: "✕", flaky: "◐", incomplete: "!", degraded: "▼", pas
 function badge(status, text = status) {
   const mark = make("span", { "aria-hidden": "true" }, MARKS[status], " ");
   return make("span", { class: `badge ${status}` }, mark, text);
+}
+
+/** @param {boolean} directed */
+function pairNoun(directed) {
+  return directed ? "pair" : "undirected pair";
 }
 
 /** @param {string} text */

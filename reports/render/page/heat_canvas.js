@@ -47,30 +47,30 @@ function cellPixels(cells) {
 }
 
 /**
- * The cells with trouble, worst first.
+ * The cells with problems, worst first.
  * @param {HeatCells} cells
  */
-function troubledCells(cells) {
-  const troubled = [];
+function problemCells(cells) {
+  const unhealthy = [];
   for (let cell = 0; cell < cells.pairs.length; cell++) {
     const status = cells.status(cell);
-    if (status && status !== "pass" && status !== "untested") troubled.push(cell);
+    if (status && status !== "pass" && status !== "untested") unhealthy.push(cell);
   }
-  return troubled.sort((left, right) => cells.ranks[left] - cells.ranks[right]);
+  return unhealthy.sort((left, right) => cells.ranks[left] - cells.ranks[right]);
 }
 
 /**
- * Trouble would be a speck, so a cell that stands alone gets a mark of a size that can be seen, and
+ * A problem would be a tiny dot, so a cell that stands alone gets a mark big enough to see, and
  * a row or column that is full of it gets its name.
  * @param {HeatCells} cells
  */
 function troubleMarks(cells) {
   const MOST_MARKS = 24;
   const MOST_NAMES = 4;
-  const troubled = troubledCells(cells);
+  const unhealthy = problemCells(cells);
   const inRow = new Uint32Array(cells.height);
   const inColumn = new Uint32Array(cells.width);
-  for (const cell of troubled) {
+  for (const cell of unhealthy) {
     inRow[Math.floor(cell / cells.width)]++;
     inColumn[cell % cells.width]++;
   }
@@ -90,7 +90,7 @@ function troubleMarks(cells) {
       nameAt(`column ${cells.columns.labels[column]}`,
         cells.height * (0.94 - nth * 0.06) - 0.5, column)),
   ];
-  const alone = troubled.filter((cell) =>
+  const alone = unhealthy.filter((cell) =>
     !isFull(inRow[Math.floor(cell / cells.width)], cells.width) &&
     !isFull(inColumn[cell % cells.width], cells.height));
   return names.concat(alone.slice(0, MOST_MARKS).reverse().map((cell) => {

@@ -136,8 +136,9 @@ class HeatCells {
     const title = pairTitle(this.ends(cell));
     const status = this.status(cell);
     if (!status) return `${title}: not planned`;
+    const pairs = countOf(this.pairs[cell], pairNoun(this.view.directed));
     const parts = [this.ofPairs ? status :
-      `${this.passingPairs[cell]} of ${countOf(this.pairs[cell], "pair")} pass, worst: ${status}`,
+      `${this.passingPairs[cell]} of ${pairs} pass, worst: ${status}`,
     `${countOf(this.passed[cell], "attempt")} passed, ${this.failed[cell]} failed`];
     if (this.view.metric !== "status") {
       parts.push(Number.isNaN(this.figures[cell]) ? "not measured" :

@@ -14,7 +14,8 @@ function heatLegend(cells, dense) {
       make("span", {}, make("i", { class: `swatch dense-${status}` }), status) : badge(status));
   if (metric === "status") {
     keys.push(!dense && cells.width <= 12 && make("span", {},
-      cells.ofPairs ? "counts are attempts that passed" : "counts are pairs that pass"));
+      cells.ofPairs ? "counts are attempts that passed" :
+        `counts are ${pairNoun(cells.view.directed)}s that pass`));
   } else if (cells.lowest > cells.highest) {
     keys.push(make("strong", {}, "Not measured in this selection."));
   } else {
@@ -35,17 +36,17 @@ function heatLegend(cells, dense) {
 /** @param {View} view */
 function showHeatMap(view) {
   const cells = new HeatCells(view);
-  const noun = cells.ofPairs ? "pair" : "host";
+  const noun = cells.ofPairs ? pairNoun(view.directed) : "host";
   const oneHost = hosts.length === 1 && hosts[0];
   fill(byId("map-title"), `${METRICS[view.metric]} by ${noun}`, oneHost && ` on ${oneHost}`,
     (view.from || view.to) && `: ${view.from || "all hosts"} ${view.directed ? "→" : "↔"} ` +
       (view.to || "all hosts"));
   fill(byId("map-direction"),
     view.directed ? "Row → column: the initiator (row) posts to the target (column). " :
-      "No direction: both ends send, or the source does not say. Each pair is shown once. ",
+      "Undirected pairs, each shown once: both ends send, or the direction is unknown. ",
     report.topology.length > 0 && "In the order of rails and switches. ",
-    cells.ofPairs ? "A cell opens its pair. " :
-      "A cell shows its worst pair, and opens into devices. ",
+    cells.ofPairs ? "Click a cell to open its pair. " :
+      "A cell shows its worst pair; click it to see the devices. ",
     (view.from || view.to) &&
       make("a", { href: linkTo({ ...view, from: "", to: "", pair: undefined }) }, "All hosts"));
   if (!cells.pairs.some(Boolean)) {

@@ -29,7 +29,7 @@ function faultOf(story) {
       story.consequences.length > 0 && momentsOf(story.consequences)),
     titled("What it means", bulletsOf(story.meaning)),
     titled("What that rules out", bulletsOf(story.ruled_out)),
-    titled("What to do next", bulletsOf(story.next_steps)));
+    titled("What to do next", bulletsOf(story.next_steps)), ...story.commands.map(commandOf));
   const queues = make("div", { class: "queues" }, ...story.queues.map(({ title, rows }) =>
     titled(title, tableOf(headings,
       rows.map((row) => [row.what, row.initiator, row.target, row.source])))));
@@ -61,7 +61,7 @@ function timelineOf({ periods, periods_left_out: leftOut }) {
       make("b", {}, `${withArrows(period.began_with.join("; "))} `);
     list.append(make("li", {},
       make("p", {}, changes, make("small", { class: "quiet" }, period.span,
-        period.merged && "; the first two counts sum up its earlier attempts")),
+        period.merged && "; the first two counts are totals of its earlier attempts")),
       bar));
   });
   return list;
@@ -84,7 +84,7 @@ function casesOf(position) {
       ...[one.passed, one.failed, one.skipped, one.errors].map(String),
       figure("bandwidth"), figure("latency")];
   });
-  return rows.length === 0 ? make("p", {}, "It was planned, and nothing ran.") :
+  return rows.length === 0 ? make("p", {}, "It was planned, but nothing ran.") :
     tableOf(["Case", "Status", "Passed", "Failed", "Skipped", "Errors", "Gb/s", "µs"], rows);
 }
 
@@ -124,11 +124,11 @@ function showPair(view) {
       reverseAt >= 0 &&
         pairLink(reverse, `Reverse: ${profiles[profileNumberAt(reverseAt)].status}`),
       make("a", { href: linkTo({ ...view, pair: undefined }), class: "close" }, "Close (Esc)")),
-    !profile && make("p", {}, "This report holds nothing about that pair."),
+    !profile && make("p", {}, "This report has nothing about that pair."),
     detail && bulletsOf(detail.remarks.map(withArrows)),
     detail?.fault && faultOf(detail.fault),
     lacksFault && make("p", {}, "This page has no room for every pair's evidence. ",
-      make("code", {}, "pairqual explain"), " with --from and --to shows this one's."),
+      "The explain command shows it: name this pair with --from and --to there."),
     timeline && make("div", {}, make("h3", {}, "Timeline"), timeline),
     profile && make("div", {}, make("h3", {}, "Cases"), casesOf(position)),
     detail ? attemptsOf(detail) : Boolean(profile?.cases.length) && make("p", { class: "quiet" },

@@ -11,7 +11,7 @@ function showVerdict() {
 }
 
 /**
- * Links to the pairs with trouble between a finding's two devices.
+ * Links to the pairs with problems between a finding's two devices.
  * @param {Finding} finding
  */
 function findingLinks({ devices }) {
@@ -27,11 +27,11 @@ function findingLinks({ devices }) {
  * @param {boolean} open
  */
 function findingCard(finding, open) {
-  const lines = finding.lines.map(({ label, text }) => ({ label, text: withArrows(text) }));
+  const lines = finding.lines.map((line) => ({ ...line, text: withArrows(line.text) }));
   const card = make("details", { class: `card finding edge-${finding.tone}` },
     make("summary", {}, make("span", { class: `badge ${finding.tone}` }, finding.heading), " ",
       withArrows(finding.summary)),
-    factsOf(lines, finding.commands), findingLinks(finding));
+    factsOf(lines), findingLinks(finding));
   card.open = open;
   return card;
 }
@@ -96,8 +96,8 @@ function showFindings() {
   // Where there are many, all their headlines matter more than the first one's details.
   const opened = history?.pairs.length || findings.length > 4 ? 0 : findings.length > 2 ? 1 : 2;
   const nothingFound = report.verdict === "pass" ? "No findings." :
-    report.verdict === "incomplete" ? "Nothing failed, but this is no pass: not everything ran." :
-      "No one cause stands out; see the pairs with trouble.";
+    report.verdict === "incomplete" ? "Nothing failed, but this is not a pass: not all tests ran." :
+      "No single cause was found; see the pairs with problems.";
   fill(byId("findings"),
     make("section", {}, make("h2", {}, "Findings"),
       findings.length === 0 && make("p", { class: `card edge-${report.verdict}` }, nothingFound),
@@ -114,25 +114,26 @@ function showFindings() {
 
 function showAttention() {
   const MOST_ROWS = 50;
-  const troubled = pairDetails.slice(0, MOST_ROWS + 1)
+  const unhealthy = pairDetails.slice(0, MOST_ROWS + 1)
     .map((detail) => ({ detail, profile: profiles[profileNumberAt(positionOf(detail))] }))
     .filter(({ profile }) => profile.status !== "pass" && profile.status !== "untested");
-  const rows = troubled.slice(0, MOST_ROWS).map(({ detail, profile }) => [
+  const rows = unhealthy.slice(0, MOST_ROWS).map(({ detail, profile }) => [
     pairLink(detail, pairTitle(detail)), badge(profile.status),
     String(profile.cases.reduce((sum, one) => sum + one.passed, 0)),
     String(profile.cases.reduce((sum, one) => sum + one.failed, 0)),
     detail.fault ? `${detail.fault.case}: ${detail.fault.observed}` : detail.remarks[0],
   ]);
   byId("attention").hidden = rows.length === 0;
-  fill(byId("attention"), make("h2", {}, "Pairs with trouble"),
+  fill(byId("attention"), make("h2", {}, "Pairs with problems"),
     tableOf(["Pair", "Status", "Passed", "Failed", "First fault"], rows),
-    troubled.length > MOST_ROWS &&
-      make("p", { class: "quiet" }, "There are more: the heat map and the CSV report have all."));
+    unhealthy.length > MOST_ROWS &&
+      make("p", { class: "quiet" }, "There are more: the heat map and the CSV report show all."));
 }
 
 function showVersions() {
   const rows = report.versions.map(({ component, value, where, odd }) =>
-    [component, odd ? make("span", {}, make("mark", {}, "≠ odd one out"), " ", value) : value,
+    [component,
+      odd ? make("span", {}, make("mark", {}, "≠ differs from others"), " ", value) : value,
       where]);
   byId("versions").hidden = rows.length === 0;
   fill(byId("versions"), make("h2", {}, "Versions"),

@@ -103,7 +103,7 @@ function buildControls() {
     hosts.length > 1 && choice("Column host", "to", allOr(hosts), (to) => ({ to })),
     bothSorts && choice("Pairs", "pairs", [
       ["directed", `directed (worst: ${BY_CONCERN[sorts.directed.worst]})`],
-      ["undirected", `no direction (worst: ${BY_CONCERN[sorts.undirected.worst]})`],
+      ["undirected", `undirected (worst: ${BY_CONCERN[sorts.undirected.worst]})`],
     ], (value) => ({ directed: value === "directed" })));
 }
 
