@@ -3,20 +3,23 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/regex.hpp"
 #include "base/text.hpp"
 #include "harness/cli/job.hpp"
 #include "harness/cli/plan_flags.hpp"
 #include "harness/exec/command_words.hpp"
-#include "harness/exec/line_pattern.hpp"
 
 namespace pairqual {
 namespace {
 
-Flags::Setter pattern_into(std::string& into) {
-  return [&into](const std::string& text) {
-    if (text.empty()) throw InputError("the pattern is empty");
-    const LinePattern checked{into = text};
-  };
+void check_output_pattern(const std::string& text, RunOptions& options) {
+  if (text.empty()) throw InputError("the pattern is empty");
+  const Regex regex{text, Regex::Reading::posix};
+  if (regex.escape_unknown_to_grep().empty()) return;
+  options.record.notices.push_back(
+      fmt::format("in the pattern '{}', {} is an escape, as in Perl; grep -E and earlier releases "
+                  "of pairqual read it as plain text",
+                  text, regex.escape_unknown_to_grep()));
 }
 
 double gbps_per(const std::string& unit) {
@@ -30,8 +33,9 @@ double gbps_per(const std::string& unit) {
 void declare_command_flags(Flags& flags, RunOptions& options, std::string& name) {
   ExecOptions& exec = options.exec;
   flags.group("The command");
-  flags.text("--name", "NAME", "Its case name in the records (the program's)", name);
-  flags.value("--timeout", "T", "Its deadline, at which all its processes are ended (5m)",
+  flags.text("--name", "NAME", "The case's name in the results (default: the program's name)",
+             name);
+  flags.value("--timeout", "T", "After this time, all its processes are ended (5m)",
               duration_into(options.plan.command->timeout, Seconds{0.1}));
   flags.toggle("--undirected", "Both ends send, so each pair runs once",
                options.plan.pairs.undirected);
@@ -40,19 +44,27 @@ void declare_command_flags(Flags& flags, RunOptions& options, std::string& name)
               [&](const std::string& text) { exec.server = split_words(text); });
   flags.value("--server-ready", "SIGN",
               "port (default: it listens on {port}), port:N, output:PATTERN or delay:T",
-              [&](const std::string& text) { exec.readiness = Readiness::parse(text); });
+              [&](const std::string& text) {
+                exec.readiness = Readiness::parse(text);
+                if (!exec.readiness.pattern.empty())
+                  check_output_pattern(exec.readiness.pattern, options);
+              });
   flags.value("--server-timeout", "T", "How long it may take to get ready (30s)",
               duration_into(exec.server_timeout, Seconds{0.1}));
 }
 
-void declare_pattern_flags(Flags& flags, ExecOptions& exec) {
+void declare_pattern_flags(Flags& flags, RunOptions& options) {
+  ExecOptions& exec = options.exec;
   OutputPatterns& patterns = exec.patterns;
-  flags.group("Its output (extended regular expressions, for one line)");
-  flags.value("--skip-pattern", "RE", "A line that says that something did not run",
+  const auto pattern_into = [&options](std::string& into) {
+    return [&](const std::string& text) { check_output_pattern(into = text, options); };
+  };
+  flags.group("Its output (regular expressions, matched against each line)");
+  flags.value("--skip-pattern", "RE", "A matching line means that a test was skipped",
               pattern_into(patterns.skip));
-  flags.value("--pass-pattern", "RE", "A line without which it is no pass",
+  flags.value("--pass-pattern", "RE", "To pass, the program must print a matching line",
               pattern_into(patterns.pass));
-  flags.value("--fault-pattern", "RE", "A fault; the first such line becomes the reason",
+  flags.value("--fault-pattern", "RE", "A matching line is a failure; the first one is the reason",
               pattern_into(patterns.fault));
   flags.value("--bandwidth-pattern", "RE", "Its first group is the bandwidth",
               pattern_into(patterns.bandwidth));
@@ -64,7 +76,8 @@ void declare_pattern_flags(Flags& flags, ExecOptions& exec) {
                const std::size_t equals = text.find('=');
                if (equals == 0 || equals == std::string::npos)
                  throw InputError(fmt::format("'{}' is not NAME=PATTERN", text));
-               pattern_into(patterns.versions[text.substr(0, equals)])(text.substr(equals + 1));
+               check_output_pattern(
+                   patterns.versions[text.substr(0, equals)] = text.substr(equals + 1), options);
              })
       .takes = Flag::Takes::many_values;
 }
@@ -72,8 +85,9 @@ void declare_pattern_flags(Flags& flags, ExecOptions& exec) {
 // With --device auto, a queue appends its grant to the job's command line, and so to the user's.
 void drop_appended_grant(std::vector<std::string>& words, std::vector<std::string>& notices) {
   if (words.size() < 3 || !ends_with_the_grant(words)) return;
-  notices.push_back(fmt::format(
-      "'--device {}' was taken to be the queue's, and is not passed to the command", words.back()));
+  notices.push_back(
+      fmt::format("'--device {}' seems to come from the queue, so it is not passed to the command",
+                  words.back()));
   words.resize(words.size() - 2);
 }
 
@@ -84,7 +98,7 @@ void check_command(const GivenFlags& given, const RunOptions& options) {
     throw InputError("no command given: pairqual exec [FLAGS] -- COMMAND...");
   }
   if (!words.empty() && !(options.record.resume + options.record.baseline).empty()) {
-    throw InputError("--resume and --baseline take the stored run's command, and no other");
+    throw InputError("--resume and --baseline use the stored run's command; do not give another");
   }
   if (exec.server.empty() && (has_flag(given, "--server-ready") || uses_port(words))) {
     throw InputError("--server-ready and {port} need --server");
@@ -110,7 +124,7 @@ RunOptions parse_exec_flags(Arguments arguments) {
   declare_pair_flags(flags, options);
   for (const char* native : {"--backend", "--sim-devices", "--gid-index"}) flags.drop(native);
   declare_command_flags(flags, options, name);
-  declare_pattern_flags(flags, exec);
+  declare_pattern_flags(flags, options);
   declare_repetition_flags(flags, options);
   declare_collector_flags(flags, options);
   declare_speed_flags(flags, exec.limits, options.record);
@@ -130,7 +144,8 @@ RunOptions parse_exec_flags(Arguments arguments) {
   options.record.command.insert(options.record.command.end(), words.begin(), words.end());
   options.record.settings["command"] = join(words, " ");
   if (name.empty() && !words.empty()) name = std::filesystem::path{words.front()}.filename();
-  if (name == device_check_case) throw InputError("--name: device.check is pairqual's own");
+  if (name == device_check_case)
+    throw InputError("--name: device.check is reserved for pairqual's own check");
   options.plan.cases = {{.name = name}};
   return options;
 }

@@ -76,8 +76,8 @@ class CommandMonitor {
     if (order_.server) order_.values["port"] = std::to_string(report_.port = free_tcp_port());
     const std::uint16_t fixed_port = order_.server ? order_.server->port : 0;
     if (fixed_port != 0 && is_listening(fixed_port)) {
-      throw EnvironmentError("another process listens on port " + std::to_string(fixed_port) +
-                             " already");
+      throw EnvironmentError("another process already listens on port " +
+                             std::to_string(fixed_port));
     }
     std::error_code error;
     std::filesystem::create_directories(order_.values.at("out"), error);
@@ -96,13 +96,18 @@ class CommandMonitor {
   // Gives whether the condition came true in time. The command's output is read meanwhile.
   template <class Condition>
   bool wait_for(Condition condition, Seconds limit) {
+    // Time spent on patterns is not the command's. The supervisor allows for this much of it.
+    constexpr Seconds max_extension{30};
+    const Seconds pattern_time_before = reader_.pattern_time();
     AwakeTimer waited;
     while (true) {
       read_output();
       if (const auto line = channel_.receive())
         finish_ = std::get<CommandFinish>(from_json_line<MonitorOrder>(*line));
       if (condition()) return true;
-      if (channel_.closed() || waited.elapsed() >= limit) return false;
+      const Seconds extension =
+          std::min(reader_.pattern_time() - pattern_time_before, max_extension);
+      if (channel_.closed() || waited.elapsed() >= limit + extension) return false;
       std::array<pollfd, 2> events{channel_.wanted_events(), pollfd{output_.get(), POLLIN, 0}};
       wait_for_events(events, output_ ? 20ms : 5ms);
     }

@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t kept_at_each_end = 64_KiB;
 constexpr std::size_t longest_line = 16_KiB;
 constexpr std::size_t max_sub_cases = 10000;
+// "2 passed, 1 skipped in 0.41s", with or without its row of = signs.
+constexpr const char* pytest_totals = "^=* ?(([0-9]+ [a-z]+(, )?)+|no tests ran) in [0-9.]+ ?s";
 
 bool holds(std::string_view line, std::string_view part) {
   return line.find(part) != std::string_view::npos;
@@ -26,7 +28,7 @@ void keep_first(std::string& kept, std::string_view line) {
   if (kept.empty()) kept = trim(line).substr(0, 300);
 }
 
-// Drops colour codes, and what would end the line early for a regular expression.
+// Drops colour codes, NUL bytes and carriage returns.
 std::string plain(std::string_view line) {
   std::string text;
   for (std::size_t at = 0; at < line.size(); ++at) {
@@ -62,14 +64,42 @@ int badness(Outcome outcome) {
 
 }  // namespace
 
+OutputReader::Pattern::Pattern(std::string_view flag, const std::string& text, Use purpose)
+    : name{fmt::format("{} '{}'", flag, text)}, use{purpose} {
+  if (!text.empty()) regex.emplace(text, Regex::Reading::posix);
+}
+
 OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& ready_pattern)
-    : skip_{patterns.skip},
-      pass_{patterns.pass},
-      fault_{patterns.fault},
-      bandwidth_{patterns.bandwidth},
-      ready_{ready_pattern} {
+    : pytest_totals_{"the built-in pattern", pytest_totals, Pattern::Use::capture},
+      skip_{"--skip-pattern", patterns.skip},
+      pass_{"--pass-pattern", patterns.pass},
+      fault_{"--fault-pattern", patterns.fault},
+      bandwidth_{"--bandwidth-pattern", patterns.bandwidth, Pattern::Use::capture},
+      ready_{"--server-ready", ready_pattern} {
   for (const auto& [name, pattern] : patterns.versions)
-    versions_.emplace_back(name, LinePattern{pattern});
+    versions_.emplace_back(name, Pattern{"--version-pattern", pattern, Pattern::Use::capture});
+}
+
+std::optional<std::string> OutputReader::find(Pattern& pattern, std::string_view line) {
+  if (!pattern.regex) return std::nullopt;
+  Regex& regex = *pattern.regex;
+  const Seconds spent_before = regex.time_spent();
+  SlowestPattern& slowest = found_.slowest_pattern;
+  std::optional<std::string> found;
+  try {
+    if (pattern.use == Pattern::Use::detect) {
+      if (regex.matches(line)) found = "";
+    } else if (const auto groups = regex.find(line)) {
+      found = groups->at(groups->size() > 1 && groups->at(1).data() != nullptr ? 1 : 0);
+    }
+  } catch (const SlowPatternError&) {
+    slowest = {pattern.name, regex.lag(), true};
+    pattern.regex.reset();
+    return std::nullopt;
+  }
+  pattern_time_ += regex.time_spent() - spent_before;
+  if (!slowest.given_up && regex.lag() > slowest.lag) slowest = {pattern.name, regex.lag()};
+  return found;
 }
 
 void OutputReader::add(std::string_view bytes) {
@@ -82,15 +112,13 @@ void OutputReader::add(std::string_view bytes) {
     if (c != '\n') line_ += c;
     if (c == '\n' || line_.size() == longest_line) read_line(plain(std::exchange(line_, {})));
   }
-  ready_seen_ = ready_seen_ || ready_.find_in(plain(line_));  // a prompt may have no line end
+  ready_seen_ = ready_seen_ || find(ready_, plain(line_));  // a prompt may have no line end
 }
 
 void OutputReader::read_line(const std::string& line) {
-  // "2 passed, 1 skipped in 0.41s", with or without its row of = signs.
-  static const LinePattern pytest_totals{"^=* ?(([0-9]+ [a-z]+(, )?)+|no tests ran) in [0-9.]+ ?s"};
-  const std::string totals = holds(line, " in ") ? pytest_totals.find_in(line).value_or("") : "";
+  const std::string totals = holds(line, " in ") ? find(pytest_totals_, line).value_or("") : "";
   if (holds(totals, " failed") || holds(totals, " error")) keep_first(found_.failed, totals);
-  const bool skips = announces_skip(line) || skip_.find_in(line) || says_nothing_ran(line) ||
+  const bool skips = announces_skip(line) || find(skip_, line) || says_nothing_ran(line) ||
                      (!totals.empty() && (holds(totals, " skipped") || !holds(totals, " passed")));
   if (skips) {
     keep_first(found_.skipped, line);
@@ -99,16 +127,16 @@ void OutputReader::read_line(const std::string& line) {
     }
   }
   if (holds(line, " ] ")) read_test_marks(line);
-  if (fault_.find_in(line)) keep_first(found_.first_fault, line);
-  found_.pass_seen = found_.pass_seen || pass_.find_in(line);
-  ready_seen_ = ready_seen_ || ready_.find_in(line);
-  if (const auto text = bandwidth_.find_in(line)) {
+  if (find(fault_, line)) keep_first(found_.first_fault, line);
+  found_.pass_seen = found_.pass_seen || find(pass_, line);
+  ready_seen_ = ready_seen_ || find(ready_, line);
+  if (const auto text = find(bandwidth_, line)) {
     char* end = nullptr;
     const double number = std::strtod(text->c_str(), &end);
     if (!text->empty() && *end == '\0' && std::isfinite(number)) found_.bandwidth = number;
   }
   for (const auto& [name, pattern] : versions_) {
-    if (const auto version = pattern.find_in(line)) keep_first(found_.versions[name], *version);
+    if (const auto version = find(pattern, line)) keep_first(found_.versions[name], *version);
   }
 }
 
@@ -149,7 +177,7 @@ void OutputReader::add_results_in(const std::filesystem::path& folder) {
     if (!(xml || name.ends_with(".json")) || !is_regular_file(folder / name, error)) continue;
     try {
       if (file_size(folder / name, error) > largest_results_document_bytes)
-        throw InputError("it is over 64 MiB");
+        throw InputError("it is larger than 64 MiB");
       const std::string text = read_input_file(folder / name);
       if (!trim(text).empty() && !holds(text, xml ? "<testsuite" : "\"testsuites\""))
         continue;  // other data

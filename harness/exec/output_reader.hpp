@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "harness/exec/line_pattern.hpp"
+#include "base/regex.hpp"
 #include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {
@@ -18,26 +18,42 @@ class OutputReader {
   void add_results_in(const std::filesystem::path& folder);
 
   [[nodiscard]] bool ready_seen() const { return ready_seen_; }
+  // The time spent on patterns. The program may have had to wait that long to print.
+  [[nodiscard]] Seconds pattern_time() const { return pattern_time_; }
   // Where several ranks or files speak of one test, the worst that they say counts.
   [[nodiscard]] ProgramFindings findings();
   [[nodiscard]] std::string kept_output() const;
 
  private:
+  struct Pattern {
+    enum class Use : std::uint8_t { detect, capture };
+
+    Pattern(std::string_view flag, const std::string& text, Use purpose = Use::detect);
+
+    std::string name;            // for messages
+    std::optional<Regex> regex;  // absent if none was given, or once it has proved too slow
+    Use use;
+  };
+
+  // For a pattern that captures: the first group or, if that took no part, the whole match.
+  std::optional<std::string> find(Pattern& pattern, std::string_view line);
   void read_line(const std::string& line);
   void read_test_marks(const std::string& line);
   void note(SubCase result);
 
-  LinePattern skip_;
-  LinePattern pass_;
-  LinePattern fault_;
-  LinePattern bandwidth_;
-  LinePattern ready_;
-  std::vector<std::pair<std::string, LinePattern>> versions_;
+  Pattern pytest_totals_;
+  Pattern skip_;
+  Pattern pass_;
+  Pattern fault_;
+  Pattern bandwidth_;
+  Pattern ready_;
+  std::vector<std::pair<std::string, Pattern>> versions_;
 
   ProgramFindings found_;
   std::map<std::string, std::size_t> position_;  // of each sub-case
   std::map<std::string, int> unfinished_;        // how many ranks are inside each test
   bool ready_seen_ = false;
+  Seconds pattern_time_{};
   std::string line_;
   std::string head_;
   std::string tail_;

@@ -9,7 +9,6 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "harness/exec/line_pattern.hpp"
 #include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {
@@ -22,7 +21,7 @@ Readiness Readiness::parse(std::string_view text) {
     readiness.delay = parse_duration(value);
   } else if (readiness.sign == Sign::output) {
     if (value.empty()) throw InputError("output needs a pattern, as in output:listening");
-    const LinePattern checked{readiness.pattern = value};
+    readiness.pattern = value;
   } else if (colon != std::string_view::npos) {
     const std::uint64_t port = to_number(value).value_or(0);
     if (port == 0 || port > UINT16_MAX)

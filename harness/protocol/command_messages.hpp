@@ -12,7 +12,7 @@
 
 namespace pairqual {
 
-// POSIX extended regular expressions, each matched against one line of output. Empty: not used.
+// Regular expressions, each matched against one line of output. Empty: not used.
 struct OutputPatterns {
   std::string skip;
   std::string pass;  // must appear
@@ -38,7 +38,8 @@ struct Readiness {
   std::string pattern;
   Seconds delay{};
 
-  // "port", "port:18515", "output:PATTERN" or "delay:2s". Throws InputError.
+  // "port", "port:18515", "output:PATTERN" or "delay:2s". Throws InputError, but does not check
+  // the pattern.
   static Readiness parse(std::string_view text);
 
   void fields(auto& field) {
@@ -97,6 +98,19 @@ struct SubCase {
   }
 };
 
+// The pattern that fell furthest behind the program's output.
+struct SlowestPattern {
+  std::string name;  // its flag and its text
+  Seconds lag{};
+  bool given_up = false;  // so some lines were not searched
+
+  void fields(auto& field) {
+    field("name", name);
+    field("lag", lag);
+    field("given_up", given_up);
+  }
+};
+
 // What a program's output and results files say.
 struct ProgramFindings {
   std::vector<SubCase> sub_cases;
@@ -107,6 +121,7 @@ struct ProgramFindings {
   bool pass_seen = false;
   std::optional<double> bandwidth;
   std::map<std::string, std::string> versions;
+  SlowestPattern slowest_pattern;
 
   void fields(auto& field) {
     field("sub_cases", sub_cases);
@@ -117,6 +132,7 @@ struct ProgramFindings {
     field("pass_seen", pass_seen);
     field("bandwidth", bandwidth);
     field("versions", versions);
+    field("slowest_pattern", slowest_pattern);
   }
 };
 
@@ -157,7 +173,7 @@ constexpr auto names_of(CommandReport::Stage) {
   return names("ready", "ended", "finished");
 }
 
-// How long a server gets to end by itself, and then each process to heed SIGTERM and SIGKILL.
+// How long a server gets to end by itself, and then each process to obey SIGTERM and SIGKILL.
 inline constexpr Seconds exit_grace{2};
 
 }  // namespace pairqual

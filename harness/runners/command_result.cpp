@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/regex.hpp"
 #include "harness/runners/runner.hpp"
 
 namespace pairqual {
@@ -43,12 +44,11 @@ void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds 
         findings.skipped.empty() ? report.ending + ", which means skipped" : findings.skipped);
   } else if (!findings.unreadable.empty()) {
     leave_undecided(attempt, Outcome::error, findings.unreadable,
-                    "have each process write a results file of its own, whole");
+                    "make each process write its own, complete results file");
   } else if (!exec.patterns.pass.empty() && !findings.pass_seen) {
     leave_undecided(attempt, Outcome::skip, "no line of its output matches --pass-pattern");
   } else if (!exec.patterns.bandwidth.empty() && !findings.bandwidth) {
-    leave_undecided(attempt, Outcome::skip,
-                    "no line of its output gives --bandwidth-pattern a number");
+    leave_undecided(attempt, Outcome::skip, "--bandwidth-pattern found no number in its output");
   } else if (findings.bandwidth) {
     attempt.gbps = *findings.bandwidth * exec.gbps_per_unit;
     if (const auto slow = below_limits(exec.limits, attempt))
@@ -104,11 +104,31 @@ void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeo
   }
 }
 
+// A pattern that was given up may have missed any line. And the client's deadline does not stop
+// while the server waits for a slow pattern.
+void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Attempt& attempt) {
+  if (reports.initiator && attempt.fault == FaultKind::command) return;  // the program said so
+  for (const End end : both_ends) {
+    if (!reports[end]) continue;
+    const SlowestPattern& slowest = reports[end]->findings.slowest_pattern;
+    const bool delayed_client =
+        end == End::target && attempt.fault == FaultKind::hang && slowest.lag > timeout / 10;
+    if (!slowest.given_up && !delayed_client) continue;
+    attempt.fault.reset();
+    attempt.failed_end.reset();
+    attempt.gbps.reset();
+    return leave_undecided(attempt, Outcome::error,
+                           slowest.name + " is too slow for the program's output",
+                           SlowPatternError::remedy);
+  }
+}
+
 }  // namespace
 
 std::vector<SubCase> judge_command(const CommandReports& reports, const ExecOptions& exec,
                                    Seconds timeout, Attempt& attempt) {
   judge(reports, exec, timeout, attempt);
+  allow_for_slow_patterns(reports, timeout, attempt);
   if (!reports.initiator) return {};
   std::vector<SubCase> sub_cases = reports.initiator->findings.sub_cases;
   for (SubCase& sub_case : sub_cases) {

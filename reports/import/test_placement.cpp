@@ -1,39 +1,31 @@
 // place_tests: which devices a test ran on.
 #include <fmt/core.h>
 
-#include <regex>
-
+#include "base/regex.hpp"
 #include "reports/import/sources.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
 
-// The library matches by recursion, so what it is given must be short.
-constexpr std::size_t longest_matched_bytes = 1024;
-
-std::regex compile(const std::string& pattern) {
-  try {
-    std::regex compiled{pattern};
-    if (compiled.mark_count() == 2) return compiled;
-  } catch (const std::regex_error& error) {
-    throw InputError(fmt::format("'{}' is no regular expression: {}", pattern, error.what()));
-  }
+Regex compile_device_pattern(const std::string& pattern) {
+  Regex regex{pattern, Regex::Reading::ecmascript};
+  if (regex.group_count() == 2) return regex;
   throw InputError("it needs two groups, one for each device, as in '(\\d+)_to_(\\d+)'");
 }
 
-// On a match, the devices in `name` give way to A and B, so that all pairs share one case name.
-bool take_devices(const std::regex& pattern, std::string& name, Circumstances& where) {
-  std::smatch match;
-  if (name.size() > longest_matched_bytes || !std::regex_search(name, match, pattern) ||
-      match.length(1) == 0 || match.length(2) == 0 || match[1].second > match[2].first) {
-    return false;
-  }
-  where.devices = {match.str(1), match.str(2)};
+// On a match, A and B replace the devices in `name`, so that all pairs share one case name.
+bool take_devices(Regex& pattern, std::string& name, Circumstances& where) {
+  const auto groups = pattern.find(name);
+  if (!groups) return false;
+  const std::string_view first = groups->at(1);
+  const std::string_view second = groups->at(2);
+  if (first.empty() || second.empty() || first.data() + first.size() > second.data()) return false;
+  where.devices = {std::string{first}, std::string{second}};
   where.directed = true;
-  name = std::string{name.cbegin(), match[1].first} + "A" +
-         std::string{match[1].second, match[2].first} + "B" +
-         std::string{match[2].second, name.cend()};
+  const std::size_t first_at = first.data() - name.data();
+  name.replace(second.data() - name.data(), second.size(), "B")
+      .replace(first_at, first.size(), "A");
   return true;
 }
 
@@ -60,13 +52,13 @@ Circumstances from_properties(const TestResult& test) {
 }  // namespace
 
 void check_device_pattern(const std::string& pattern) {
-  compile(pattern);
+  compile_device_pattern(pattern);
 }
 
 void place_tests(std::span<const TestResult> tests, const std::string& path,
                  const ImportOptions& options, const ResultSink& sink) {
-  std::optional<std::regex> pattern;
-  if (!options.pattern.empty()) pattern = compile(options.pattern);
+  std::optional<Regex> pattern;
+  if (!options.pattern.empty()) pattern = compile_device_pattern(options.pattern);
   for (const TestResult& test : tests) {
     try {
       SourceResult result{.case_name = test.name,
