@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cctype>
@@ -101,6 +102,16 @@ std::string shell_word(std::string_view text) {
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
   return quoted + "'";
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  for (std::size_t bad = 0; (bad = utf8::find_invalid(text)) != std::string_view::npos;) {
+    valid.append(text.substr(0, bad)).append(replacement_character);
+    text.remove_prefix(bad + 1);
+  }
+  valid += text;
+  return valid;
 }
 
 std::string printable(std::string_view text) {

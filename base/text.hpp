@@ -10,6 +10,8 @@
 
 namespace pairqual {
 
+inline constexpr std::string_view replacement_character = "\uFFFD";
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
@@ -48,6 +50,9 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 
 // One word of a POSIX shell command, quoted only when it has to be.
 std::string shell_word(std::string_view text);
+
+// With the replacement character for each byte that is not part of a UTF-8 character.
+std::string valid_utf8(std::string_view text);
 
 // Spells out control characters, so that users' text cannot drive a terminal. Keeps line feeds.
 std::string printable(std::string_view text);

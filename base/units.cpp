@@ -1,9 +1,12 @@
 #include "base/units.hpp"
 
+#include <date/date.h>
 #include <fmt/compile.h>
+#include <re2/re2.h>
 
 #include <charconv>
 #include <cmath>
+#include <sstream>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -49,19 +52,18 @@ std::optional<double> seconds_per(std::string_view unit) {
   return std::nullopt;
 }
 
-// The number in `width` digits at `offset`, or -1.
-int digits_at(std::string_view text, std::size_t offset, std::size_t width) {
-  const auto number = to_number(text.substr(offset, width));
-  return number ? static_cast<int>(*number) : -1;
-}
-
-std::optional<std::chrono::minutes> parse_utc_offset(std::string_view text) {
-  if (text == "Z" || text == "z") return std::chrono::minutes{0};
-  if (text.size() != 6 || (text[0] != '+' && text[0] != '-') || text[3] != ':') return {};
-  const int hours = digits_at(text, 1, 2);
-  const int minutes = digits_at(text, 4, 2);
-  if (hours < 0 || hours > 23 || minutes < 0 || minutes > 59) return {};
-  return std::chrono::minutes{(text[0] == '-' ? -1 : 1) * (hours * 60 + minutes)};
+// A journal holds a million times as format_time writes them. Through a stream, they would make
+// `report` a fifth slower.
+std::optional<Timestamp> parse_own_time(std::string_view text) {
+  namespace chrono = std::chrono;
+  if (text.size() != 27) return std::nullopt;
+  const auto at = [&](std::size_t offset, std::size_t width = 2) {
+    return static_cast<int>(to_number(text.substr(offset, width)).value_or(0));
+  };
+  const Timestamp time = chrono::sys_days{chrono::year{at(0, 4)} / at(5) / at(8)} +
+                         chrono::hours{at(11)} + chrono::minutes{at(14)} + chrono::seconds{at(17)} +
+                         chrono::microseconds{at(20, 6)};
+  return format_time(time) == text ? std::optional{time} : std::nullopt;
 }
 
 }  // namespace
@@ -120,33 +122,31 @@ std::string format_time(Timestamp time) {
 }
 
 std::optional<Timestamp> parse_time(std::string_view text) {
-  namespace chrono = std::chrono;
-  if (text.size() < 20 || text[4] != '-' || text[7] != '-' || text[13] != ':' || text[16] != ':' ||
-      std::string_view{"Tt "}.find(text[10]) == std::string_view::npos) {
+  if (const auto time = parse_own_time(text)) return time;
+  static const RE2 rfc_3339{R"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?)"
+                            R"(([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d))"};
+  if (!RE2::FullMatch({text.data(), text.size()}, rfc_3339)) return std::nullopt;
+  const std::size_t zone = text.find_last_of("Zz+-");
+  const std::string_view clock = text.substr(11, std::min<std::size_t>(zone - 11, 15));
+  const std::string_view offset = zone + 1 == text.size() ? "+0" : text.substr(zone);
+  return parse_time(fmt::format("{} {}{}", text.substr(0, 10), clock, offset), "%F %T%Ez");
+}
+
+std::optional<Timestamp> parse_time(const std::string& text, const std::string& format) {
+  using namespace std::chrono_literals;
+  thread_local std::istringstream stream;  // costly to make
+  stream.clear();
+  stream.str(text);
+  // Read as fields, since a time point would refuse a leap second.
+  date::fields<std::chrono::microseconds> read;
+  std::string zone_name;
+  std::chrono::minutes offset{};
+  if (!date::from_stream(stream, format.c_str(), read, &zone_name, &offset) ||
+      stream.peek() != EOF || !read.ymd.ok() || read.tod.hours() > 23h ||
+      read.tod.minutes() > 59min || read.tod.seconds() > 60s) {
     return std::nullopt;
   }
-  const int year = digits_at(text, 0, 4);
-  const chrono::year_month_day date =
-      chrono::year{year} / digits_at(text, 5, 2) / digits_at(text, 8, 2);
-  const int hour = digits_at(text, 11, 2);
-  const int minute = digits_at(text, 14, 2);
-  const int second = digits_at(text, 17, 2);
-  if (year < 0 || !date.ok() || hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 ||
-      second > 60) {
-    return std::nullopt;
-  }
-  text.remove_prefix(19);
-  std::string decimals;
-  if (text.front() == '.') {
-    decimals = text.substr(1, text.find_first_not_of("0123456789", 1) - 1);
-    if (decimals.empty()) return std::nullopt;
-    text.remove_prefix(1 + decimals.size());
-  }
-  decimals.resize(6, '0');
-  const auto offset = parse_utc_offset(text);
-  if (!offset) return std::nullopt;
-  return chrono::sys_days{date} + chrono::hours{hour} + chrono::minutes{minute} - *offset +
-         chrono::seconds{second} + chrono::microseconds{digits_at(decimals, 0, 6)};
+  return date::sys_days{read.ymd} + read.tod.to_duration() - offset;
 }
 
 }  // namespace pairqual

@@ -37,5 +37,7 @@ Timestamp now_utc();
 std::string format_time(Timestamp time);
 // RFC 3339, with any offset and any number of decimals.
 std::optional<Timestamp> parse_time(std::string_view text);
+// The whole text in a format of date::parse, such as "%d.%m.%Y %H:%M". With no zone, it is UTC.
+std::optional<Timestamp> parse_time(const std::string& text, const std::string& format);
 
 }  // namespace pairqual

@@ -24,58 +24,61 @@ struct ImportRequest {
 void add_reading_flags(Flags& flags, ImportOptions& options) {
   flags.group("Reading");
   flags.value(
-      "--format", "F", join(names_of(ImportFormat{}), ", ") + " (default: by content)",
+      "--format", "F", join(names_of(ImportFormat{}), ", ") + " (default: found from the content)",
       [&](const std::string& name) { options.format = parse_enum<ImportFormat>("format", name); });
-  flags.text("--encoding", "NAME", "Of files that are not Unicode, such as GB18030",
+  flags.text("--encoding", "NAME", "The files' encoding, such as GB18030 (default: detected)",
              options.encoding);
   flags.value(
-      "--date-order", "dmy|mdy", "How to read a date such as 03/11/2026",
+      "--date-order", "dmy|mdy", "Whether the day or the month is first in 03/11/2026",
       [&](const std::string& name) { options.dates.order = parse_enum<DateOrder>("order", name); });
-  flags.value("--utc-offset", "+HH:MM", "Of times that state no zone (default: +00:00)",
-              [&](const std::string& text) {
-                options.dates.utc_offset = read_utc_offset(text);
-                if (!options.dates.utc_offset) {
-                  throw InputError(fmt::format("'{}' is not an offset, such as +08:00", text));
-                }
-              });
+  flags.value(
+      "--utc-offset", "+HH:MM", "The zone of times that have none (default: +00:00)",
+      [&](const std::string& text) {
+        options.dates.utc_offset = read_utc_offset(text);
+        if (!options.dates.utc_offset) {
+          throw InputError(fmt::format("'{}' is not an offset from UTC, such as +08:00", text));
+        }
+      });
   flags.value("--pattern", "REGEX",
-              "Its two groups find the initiator and the target in a test's name or its file's",
+              "Find the devices in a test's name or file path: group 1 is the initiator, group 2 "
+              "the target",
               [&](const std::string& pattern) {
                 check_device_pattern(pattern);
                 options.pattern = pattern;
               });
-  flags.toggle("--undirected", "Both ends sent, so no result has a direction", options.undirected);
+  flags.toggle("--undirected", "Both devices sent data, so ignore every direction",
+               options.undirected);
 }
 
 ImportRequest parse_import_request(Arguments arguments) {
   ImportRequest request;
   Circumstances& defaults = request.options.defaults;
-  Flags flags{"import", "Other tools' results, as a run directory."};
+  Flags flags{"import", "Turn other tools' results into a run directory."};
   flags.list("FILE", "", "A table, JUnit XML, GoogleTest JSON or a CI log", request.files)
       .required = true;
   flags.text("--out", "DIR", "The run directory to make", request.out).required = true;
   add_named_values(flags, "--label", "A label for the run", request.labels);
   add_reading_flags(flags, request.options);
 
-  flags.group("For results that do not say");
+  flags.group("Values for results that do not have their own");
   PerEnd<std::string> ends;
   std::map<std::string, std::string> versions;
   flags.value("--from", "A", "The initiator",
               [&](const std::string& text) { ends.initiator = read_device("initiator", text); });
   flags.value("--to", "B", "The target",
               [&](const std::string& text) { ends.target = read_device("target", text); });
-  flags.value("-d,--devices,--pair", "A,B", "The pair, direction unknown",
+  flags.value("-d,--devices,--pair", "A,B", "The two devices, if the direction is not known",
               [&](const std::string& text) {
                 defaults.devices = read_device_list(text);
                 if (defaults.devices.size() != 2)
                   throw InputError(fmt::format("'{}' is not two devices", text));
               });
   flags.text("--host", "NAME", "The host", defaults.host);
-  flags.text("--run", "ID", "The job", defaults.run);
-  flags.value("--time", "TIME", "When they ran", [&](const std::string& text) {
+  flags.text("--run", "ID", "The ID of the job", defaults.run);
+  flags.value("--time", "TIME", "When the tests ran", [&](const std::string& text) {
     defaults.time = read_time(text, request.options.dates).time;
   });
-  flags.text("--boot", "ID", "The host's boot", defaults.boot);
+  flags.text("--boot", "ID", "The boot ID of the host", defaults.boot);
   add_named_values(flags, "--version", "A component's version", versions);
   flags.parse(arguments);
 
@@ -112,7 +115,7 @@ std::string account_of(const Import& import) {
   return fmt::format(
       "Imported {} ({}){}.\nNext: pairqual report {}\n",
       count_of(import.run.attempts.size(), "attempt"), join(counts, ", "),
-      import.repeated == 0 ? "" : ", and passed over " + count_of(import.repeated, "repeat"),
+      import.repeated == 0 ? "" : ", and left out " + count_of(import.repeated, "duplicate"),
       printable(shell_word(import.run.path)));
 }
 
@@ -137,7 +140,8 @@ ExitCode import_results(Arguments arguments) {
   return ExitCode::pass;
 }
 
-const Command import_command{"import", import_results, "Other tools' results, as a run directory"};
+const Command import_command{"import", import_results,
+                             "Turn other tools' results into a run directory"};
 
 }  // namespace
 }  // namespace pairqual

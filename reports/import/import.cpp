@@ -9,6 +9,10 @@
 namespace pairqual {
 namespace {
 
+constexpr std::string_view encoding_advice =
+    "Name it with --encoding, such as --encoding GB18030 for Chinese (GBK). Others are BIG5, CP932 "
+    "(Japanese), CP949 (Korean), CP1251 (Cyrillic), CP1252 (Western) and UTF-8";
+
 ImportFormat format_of(std::string_view text) {
   text = trim(text);
   if (text.starts_with('<')) return ImportFormat::junit;
@@ -19,6 +23,11 @@ ImportFormat format_of(std::string_view text) {
 void import_text(const std::string& path, const TextFile& file, const ImportOptions& options,
                  RunBuilder& builder) {
   const ImportFormat format = options.format ? *options.format : format_of(file.text);
+  // The other formats hold programs' output, which may be any bytes, and their results are ASCII.
+  if (file.doubtful_line > 0 && format == ImportFormat::csv) {
+    throw LineError(file.doubtful_line,
+                    fmt::format("cannot tell the encoding of this text. {}", encoding_advice));
+  }
   bool zone_assumed = false;
   const ResultSink sink{.add = [&](SourceResult result) { builder.add(std::move(result)); },
                         .warn = [&](std::string_view problem) { builder.warn(problem); },
@@ -36,9 +45,16 @@ void import_text(const std::string& path, const TextFile& file, const ImportOpti
     case ImportFormat::gtest: place_tests(read_googletest(file.text), path, options, sink); break;
     case ImportFormat::ci_log: read_ci_log(file.text, sink); break;
   }
-  if (zone_assumed) builder.warn("times with no zone were read as UTC; --utc-offset names another");
-  if (file.encoding_guessed && format != ImportFormat::ci_log) {
-    builder.warn("it is not UTF-8 and was read as Windows-1252; --encoding names another");
+  if (zone_assumed) {
+    builder.warn("times with no zone were read as UTC. For another zone, give --utc-offset");
+  }
+  if (file.doubtful_line > 0) {
+    builder.warn(fmt::format("line {} may be garbled, because its encoding is not known. {}",
+                             file.doubtful_line, encoding_advice));
+  } else if (!file.guessed_encoding.empty() && format != ImportFormat::ci_log) {
+    builder.warn(
+        fmt::format("it is not valid UTF-8 and was read as {}. If that is wrong, give --encoding",
+                    file.guessed_encoding));
   }
   if (builder.end_file() > 0) return;
   // Among a workflow's logs, those of its build jobs hold no test.
@@ -51,7 +67,7 @@ void import_text(const std::string& path, const TextFile& file, const ImportOpti
 Import import_files(std::span<const std::string> paths, const ImportOptions& options) {
   RunBuilder builder{options};
   for (const std::string& path : paths) {
-    const TextFile file = read_text_file(path, options.encoding);
+    const TextFile file = read_doubtful_text_file(path, options.encoding);
     try {
       import_text(path, file, options, builder);
     } catch (const InputError& error) {
@@ -61,8 +77,8 @@ Import import_files(std::span<const std::string> paths, const ImportOptions& opt
   Import import = builder.finish();
   if (import.run.attempts.empty()) {
     throw InputError(fmt::format(
-        "{}\nno result names a pair. Tests name theirs in the properties 'initiator' and 'target', "
-        "or 'devices'; or give --pattern, --from and --to, or --devices",
+        "{}\nno result says which two devices were tested. Give --from and --to, --devices or "
+        "--pattern. Or add the properties 'initiator' and 'target', or 'devices', to the tests",
         join(import.run.record.warnings, "\n")));
   }
   return import;

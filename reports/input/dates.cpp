@@ -1,6 +1,7 @@
 #include "reports/input/dates.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -16,102 +17,49 @@ namespace {
 
 namespace chrono = std::chrono;
 
-constexpr std::string_view digits = "0123456789";
-
-std::string_view take_while(std::string_view& text, std::string_view allowed) {
-  const std::string_view taken = text.substr(0, text.find_first_not_of(allowed));
-  text.remove_prefix(taken.size());
-  return taken;
+// A pattern for each of the names, whole or cut to three letters or more.
+std::string whole_or_cut(std::string_view names) {
+  std::vector<std::string> spellings;
+  for (std::string name : split(names, ' ')) {
+    for (; name.size() >= 3; name.pop_back()) spellings.push_back(name);
+  }
+  return join(spellings, "|");
 }
 
-// The position in `all` of the name that `word` spells or shortens.
-std::optional<std::size_t> find_name(std::string_view word, std::span<const std::string_view> all) {
-  const auto found = std::ranges::find_if(
-      all, [&](std::string_view name) { return word.size() >= 3 && name.starts_with(word); });
-  return found == all.end() ? std::nullopt : std::optional<std::size_t>{found - all.begin()};
-}
-
-struct DateParts {
-  std::vector<std::string_view> numbers;
-  std::optional<std::size_t> named_month;  // from 0
+// A date with its parts between slashes, and its format if the day or the month comes first.
+struct PlainDate {
+  std::string text;
+  const char* day_first;
+  const char* month_first = day_first;
 };
 
-std::optional<DateParts> split_date(std::string_view text) {
-  constexpr auto months = names("january", "february", "march", "april", "may", "june", "july",
-                                "august", "september", "october", "november", "december");
-  constexpr auto fillers = names("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
-                                 "sunday", "t", "at", "of", "st", "nd", "rd", "th");
-  DateParts parts;
-  while (!text.empty()) {
-    if (const auto number = take_while(text, digits); !number.empty()) {
-      parts.numbers.push_back(number);
-    } else if (const auto word = take_while(text, "abcdefghijklmnopqrstuvwxyz"); !word.empty()) {
-      if (const auto month = find_name(word, months); month && !parts.named_month) {
-        parts.named_month = month;
-      } else if (!find_name(word, fillers) && std::ranges::count(fillers, word) == 0) {
-        return std::nullopt;
-      }
-    } else if (take_while(text, " ,./-_年月日").empty()) {
-      return std::nullopt;
-    }
+std::optional<PlainDate> plain_date(std::string text) {
+  static const RE2 month_name{fmt::format(
+      "({})", whole_or_cut("january february march april may june july august september october "
+                           "november december"))};
+  static const RE2 filler{whole_or_cut("monday tuesday wednesday thursday friday saturday sunday") +
+                          "|at|of|st|nd|rd|th|t|年|月|日"};
+  static const RE2 numbers{R"([ ,./_-]*(\d+)[ ,./_-]+(\d+)(?:[ ,./_-]+(\d+))?[ ,./_-]*)"};
+  std::string month;
+  if (RE2::PartialMatch(text, month_name, &month)) RE2::Replace(&text, month_name, " ");
+  RE2::GlobalReplace(&text, filler, " ");
+  std::array<std::string, 3> n;
+  if (!RE2::FullMatch(text, numbers, &n[0], &n[1], &n[2]) || n[2].empty() == month.empty()) {
+    return std::nullopt;
   }
-  return parts;
-}
-
-std::optional<chrono::sys_days> make_date(std::string_view year, std::string_view month,
-                                          std::string_view day) {
-  if ((year.size() != 2 && year.size() != 4) || month.size() > 2 || day.size() > 2) return {};
-  const auto number = [](std::string_view text) { return static_cast<int>(*to_number(text)); };
-  const auto date =
-      chrono::year{number(year) + (year.size() == 2 ? 2000 : 0)} / number(month) / number(day);
-  return date.ok() ? std::optional{chrono::sys_days{date}} : std::nullopt;
-}
-
-std::optional<chrono::sys_days> read_date(std::string_view text, DateOrder order) {
-  const auto parts = split_date(text);
-  if (!parts || parts->numbers.size() != (parts->named_month ? 2 : 3)) return std::nullopt;
-  const std::vector<std::string_view>& n = parts->numbers;
   const bool year_first = n[0].size() == 4;
-  if (parts->named_month) {
-    const std::string month = std::to_string(*parts->named_month + 1);
-    return year_first ? make_date(n[0], month, n[1]) : make_date(n[1], month, n[0]);
-  }
-  if (year_first) return make_date(n[0], n[1], n[2]);
-  const bool dotted = std::ranges::count(text, '.') >= 2;
+  if (!month.empty()) n = {month.substr(0, 3), n[0], n[1]};
+  const bool short_year = !year_first && n[2].size() == 2;
+  if (short_year) n[2].insert(0, "20");
+  if (!year_first && n[2].size() != 4) return std::nullopt;
+
+  const std::string plain = join(n, "/");
+  if (!month.empty()) return PlainDate{plain, year_first ? "%b/%Y/%d" : "%b/%d/%Y"};
+  if (year_first) return PlainDate{plain, "%Y/%m/%d"};
+  if (std::ranges::count(text, '.') >= 2) return PlainDate{plain, "%d/%m/%Y"};
   // 26-11-03 may start with its year; 11/3/26 and 03.11.26 do not.
-  if (n[2].size() == 2 && !dotted && text.find('/') == std::string_view::npos) return std::nullopt;
-  return dotted || order == DateOrder::day_first ? make_date(n[2], n[1], n[0])
-                                                 : make_date(n[2], n[0], n[1]);
-}
-
-// Takes "8:30", "08:30:00.25" or "8:30:00 pm" off the front.
-std::optional<chrono::microseconds> take_clock(std::string_view& text) {
-  const std::vector<std::string> parts = split(take_while(text, "0123456789:"), ':');
-  if (parts.size() < 2 || parts.size() > 3) return std::nullopt;
-  auto hour = to_number(parts[0]);
-  const auto minute = to_number(parts[1]);
-  const auto second = to_number(parts.size() == 3 ? parts[2] : "0");
-  if (!hour || *hour > 23 || !minute || *minute > 59 || !second || *second > 60) return {};
-  std::string decimals;
-  if (parts.size() == 3 && !take_while(text, ".,").empty()) decimals = take_while(text, digits);
-  decimals.resize(6, '0');
-  take_while(text, " \u00A0\u202F");
-  if (text.starts_with("am") || text.starts_with("pm")) {
-    if (*hour < 1 || *hour > 12) return std::nullopt;
-    hour = *hour % 12 + (text.front() == 'p' ? 12 : 0);
-    text.remove_prefix(2);
-  }
-  return chrono::seconds{(*hour * 60 + *minute) * 60 + *second} +
-         chrono::microseconds{*to_number(decimals)};
-}
-
-// 20261103 and 20261103T083000Z, with their separators put back.
-std::string expanded(std::string text) {
-  const std::size_t leading = std::min(text.find_first_not_of(digits), text.size());
-  if (leading == 14) text.insert(8, "t");
-  if (leading != 8 && leading != 14) return text;
-  if (text.size() >= 15 && to_number(text.substr(9, 6))) text.insert(13, ":").insert(11, ":");
-  return text.insert(6, "-").insert(4, "-");
+  if (short_year && text.find('/') == std::string::npos) return std::nullopt;
+  return PlainDate{plain, "%d/%m/%Y", "%m/%d/%Y"};
 }
 
 // Unix seconds or milliseconds, or a spreadsheet's count of days. Their ranges lie far apart.
@@ -128,45 +76,64 @@ std::optional<WrittenTime> read_count(std::string_view text) {
                      count != std::floor(count), false};
 }
 
-// A time that states no zone comes back as if it were in UTC.
-std::optional<WrittenTime> read_in_order(std::string_view written, DateOrder order) {
-  if (const auto time = parse_time(written)) return WrittenTime{*time};
-  if (const auto time = read_count(written)) return time;
-  const std::string text = expanded(lower_case(trim(written)));
-  const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos) {
-    const auto date = read_date(text, order);
-    return date ? std::optional{WrittenTime{*date, false, false}} : std::nullopt;
-  }
-  if (colon == 0) return std::nullopt;
-  std::string date_text = text.substr(0, text.find_last_not_of(digits, colon - 1) + 1);
-  std::string_view rest = std::string_view{text}.substr(date_text.size());
-  const auto clock = take_clock(rest);
-  rest = trim(rest);
+// A time that states no zone is read as if it were in UTC.
+struct Readings {
+  std::optional<WrittenTime> day_first;
+  std::optional<WrittenTime> month_first = day_first;
+};
+
+Readings readings_of(std::string_view written) {
+  if (const auto time = parse_time(written)) return {WrittenTime{*time}};
+  if (const auto time = read_count(written)) return {time};
+  static const RE2 packed_clock{R"(^(\d{8})(\D?)(\d\d)(\d\d)(\d\d)(\D|$))"};
+  static const RE2 packed_date{R"(^(\d{4})(\d\d)(\d\d)(\D|$))"};
   // date(1) puts the year last.
-  if (const std::string_view last = rest.substr(rest.rfind(' ') + 1);
-      last.size() == 4 && to_number(last)) {
-    date_text += last;
-    rest = trim(rest.substr(0, rest.size() - last.size()));
+  static const RE2 from_clock{R"((\d+:\d+)(?::(\d+)(?:[.,]+(\d*))?)?[ \xa0\x{202f}]*([ap]m)?)"
+                              R"(\s*(z|utc|gmt|(?:utc|gmt)?[+-][\d:]+)?\s*(\d{4})?)"};
+  std::string text = lower_case(trim(written));
+  RE2::Replace(&text, packed_clock, R"(\1\2 \3:\4:\5\6)");
+  RE2::Replace(&text, packed_date, R"(\1-\2-\3\4)");
+
+  std::string clock;
+  std::string zone;
+  const char* clock_format = "";
+  if (const std::size_t colon = text.find(':'); colon != std::string::npos) {
+    const std::size_t start = text.find_last_not_of("0123456789:", colon) + 1;
+    std::string seconds;
+    std::string decimals;
+    std::string half_day;
+    std::string year;
+    if (!RE2::FullMatch(text.substr(start), from_clock, &clock, &seconds, &decimals, &half_day,
+                        &zone, &year)) {
+      return {};
+    }
+    clock = fmt::format(" {}:{:0>2}.{:0<6.6}{}", clock, seconds, decimals, half_day);
+    clock_format = half_day.empty() ? " %H:%M:%S" : " %I:%M:%S%p";
+    text = fmt::format("{} {}", text.substr(0, start), year);
   }
-  const auto offset = rest.empty() ? chrono::minutes{0} : read_utc_offset(rest);
-  const auto date = read_date(date_text, order);
-  if (!date || !clock || !offset) return std::nullopt;
-  return WrittenTime{*date + *clock - *offset, true, !rest.empty()};
+  const auto date = plain_date(text);
+  const auto offset = zone.empty() ? chrono::minutes{0} : read_utc_offset(zone);
+  if (!date || !offset) return {};
+  const auto read = [&](const std::string& format) -> std::optional<WrittenTime> {
+    const auto time = parse_time(date->text + clock, format + clock_format);
+    if (!time) return std::nullopt;
+    return WrittenTime{*time - *offset, !clock.empty(), !zone.empty()};
+  };
+  return {read(date->day_first), read(date->month_first)};
 }
 
 }  // namespace
 
 WrittenTime read_time(std::string_view text, const DateStyle& style) {
-  auto read = read_in_order(text, style.order.value_or(DateOrder::day_first));
-  if (const auto other = style.order ? std::nullopt : read_in_order(text, DateOrder::month_first)) {
-    if (read && read->time != other->time) {
-      throw InputError(fmt::format(
-          "'{}' may start with the day or the month; write YYYY-MM-DD, or give --date-order",
-          excerpt(text)));
-    }
-    read = other;
+  const auto [day_first, month_first] = readings_of(text);
+  if (!style.order && day_first && month_first && day_first->time != month_first->time) {
+    throw InputError(fmt::format(
+        "'{}' may start with the day or the month; write YYYY-MM-DD, or give --date-order",
+        excerpt(text)));
   }
+  const DateOrder order =
+      style.order.value_or(day_first ? DateOrder::day_first : DateOrder::month_first);
+  auto read = order == DateOrder::day_first ? day_first : month_first;
   if (!read) {
     throw InputError(fmt::format("'{}' is not a time{}, such as 2026-11-03 08:30:00 +08:00",
                                  excerpt(text),
@@ -177,22 +144,20 @@ WrittenTime read_time(std::string_view text, const DateStyle& style) {
 }
 
 std::optional<DateOrder> date_order_shown_by(std::string_view text) {
-  const bool day_first = read_in_order(text, DateOrder::day_first).has_value();
-  if (day_first == read_in_order(text, DateOrder::month_first).has_value()) return std::nullopt;
+  const auto [day_first, month_first] = readings_of(text);
+  if (day_first.has_value() == month_first.has_value()) return std::nullopt;
   return day_first ? DateOrder::day_first : DateOrder::month_first;
 }
 
 std::optional<chrono::minutes> read_utc_offset(std::string_view text) {
-  std::string offset = lower_case(trim(text));
-  if (offset == "z" || offset == "utc" || offset == "gmt") return chrono::minutes{0};
-  if (offset.starts_with("utc") || offset.starts_with("gmt")) offset.erase(0, 3);
-  if (!offset.starts_with('+') && !offset.starts_with('-')) return std::nullopt;
-  std::erase(offset, ':');
-  const auto number = to_number(std::string_view{offset}.substr(1));
-  if (!number || offset.size() > 5) return std::nullopt;
-  const auto hhmm = static_cast<int>(offset.size() <= 3 ? *number * 100 : *number);
-  if (hhmm > 1400 || hhmm % 100 > 59) return std::nullopt;
-  return chrono::minutes{(offset.front() == '-' ? -1 : 1) * (hhmm / 100 * 60 + hhmm % 100)};
+  static const RE2 spelling{R"(z|utc|gmt|(?:utc|gmt)?([+-])(\d\d?):?([0-5]\d)?)"};
+  std::string sign;
+  std::string hours;
+  std::string minutes;
+  if (!RE2::FullMatch(lower_case(trim(text)), spelling, &sign, &hours, &minutes)) return {};
+  const chrono::minutes offset{to_number(hours).value_or(0) * 60 + to_number(minutes).value_or(0)};
+  if (offset > chrono::hours{14}) return std::nullopt;
+  return sign == "-" ? -offset : offset;
 }
 
 }  // namespace pairqual

@@ -91,7 +91,7 @@ void take_context(pugi::xml_node node, TestResult& context) {
     }
   }
   if (context.properties.size() > max_properties) {
-    throw InputError(fmt::format("more than {} properties", max_properties));
+    throw InputError(fmt::format("a test or suite has more than {} properties", max_properties));
   }
 }
 

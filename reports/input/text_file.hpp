@@ -8,19 +8,19 @@
 
 #include "base/errors.hpp"
 #include "base/units.hpp"
+#include "reports/input/encodings.hpp"
 
 namespace pairqual {
 
 inline constexpr std::uint64_t largest_text_file_bytes = 256_MiB;
 
-struct TextFile {
-  std::string text;               // UTF-8 with line feeds; no byte-order mark, NUL or colour code
-  bool encoding_guessed = false;  // it was not Unicode and named no encoding: read as Windows-1252
-};
+// Its lines end in line feeds, and it holds no byte-order mark, NUL or colour code.
+using TextFile = DecodedText;
 
-// `encoding` is a name that iconv knows, or empty to detect it. Throws InputError, which names the
-// file.
-TextFile read_text_file(const std::filesystem::path& path, const std::string& encoding = {});
+// Throws InputError, which names the file. Text that is probably garbled is such an error.
+TextFile read_text_file(const std::filesystem::path& path);
+// The same in a given `encoding`, if that is not empty. The caller judges the doubtful line.
+TextFile read_doubtful_text_file(const std::filesystem::path& path, const std::string& encoding);
 
 // A fault at a line of a text whose file the thrower does not know.
 class LineError : public InputError {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "base/text.hpp"
@@ -11,23 +10,6 @@
 
 namespace pairqual {
 namespace {
-
-// The length of the character that the text starts with, or 0 if that is not well formed.
-std::size_t character_length(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text.front());
-  if (first < 0x80) return 1;
-  const std::size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-  if (first < 0xc0 || first > 0xf4 || text.size() < length) return 0;
-  std::uint32_t code = first & (0x7fU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    code = code << 6U | (byte & 0x3fU);
-  }
-  constexpr std::array<std::uint32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  const bool allowed = (code < 0xd800 || code > 0xdfff) && code != 0xfffe && code != 0xffff;
-  return allowed && code >= least.at(length) && code <= 0x10ffff ? length : 0;
-}
 
 bool is_one_of(char c, std::string_view set) {
   return set.find(c) != std::string_view::npos;
@@ -63,11 +45,11 @@ std::string markdown_word(const std::string& word) {
 }  // namespace
 
 std::string clean_text(std::string_view text) {
-  std::string valid;
-  while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    valid += length == 0 ? "\xef\xbf\xbd" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  std::string valid = valid_utf8(text);
+  for (const std::string_view not_xml : {"\uFFFE", "\uFFFF"}) {
+    for (std::size_t at = 0; (at = valid.find(not_xml, at)) != std::string::npos;) {
+      valid.replace(at, not_xml.size(), replacement_character);
+    }
   }
   return printable(valid);
 }

@@ -7,7 +7,7 @@
 
 namespace pairqual {
 
-// As printable(), and with each byte that is no part of a character that XML allows replaced.
+// As valid_utf8() and printable(), and without the two characters that XML forbids.
 std::string clean_text(std::string_view text);
 
 // For an element's content or a quoted attribute.

@@ -45,14 +45,19 @@ TEST(Times, SurviveARoundTrip) {
   for (int trial = 0; trial < 1000; ++trial) {
     const Timestamp time{std::chrono::microseconds{random.below(4'000'000'000'000'000)}};
     EXPECT_EQ(parse_time(format_time(time)), time);
+    // A seventh decimal is dropped, and takes the text through the general parser.
+    EXPECT_EQ(parse_time(format_time(time).insert(26, "9")), time);
   }
 }
 
 TEST(Times, HonourOffsetsAndRefuseImpossibleDates) {
   EXPECT_EQ(format_time(parse_time("2026-11-09T08:28:00.5+05:00").value()),
             "2026-11-09T03:28:00.500000Z");
+  EXPECT_EQ(parse_time("2016-12-31t23:59:60z").value(), parse_time("2016-12-31 23:30:00-00:30"));
   for (const char* text : {"2026-02-30T00:00:00Z", "2026-11-09T24:00:00Z", "2026-11-09T03:28:00",
-                           "2026-11-09T03:28:00.Z", "2026-11-09T03:28:00.12", "yesterday"}) {
+                           "2026-11-09T03:28:00.Z", "2026-11-09T03:28:00.12", "yesterday",
+                           "2026-02-30T00:00:00.000000Z", "2026-11-09T03:28:0x.000000Z",
+                           "2026-11-09T03:28:00+24:00"}) {
     EXPECT_FALSE(parse_time(text)) << text;
   }
 }
@@ -62,6 +67,11 @@ TEST(Text, OrdersNumbersByValue) {
   EXPECT_FALSE(natural_less("mlx5_10", "mlx5_2"));
   EXPECT_TRUE(natural_less("mlx5", "mlx5_0"));
   EXPECT_NE(natural_less("a01", "a1"), natural_less("a1", "a01"));
+}
+
+TEST(Text, EachByteThatIsNotUtf8IsReplaced) {
+  EXPECT_EQ(valid_utf8("µs 𝄞"), "µs 𝄞");
+  EXPECT_EQ(valid_utf8("\xffµ\xc0\xbc-\xe2\x82"), "\uFFFDµ\uFFFD\uFFFD-\uFFFD\uFFFD");
 }
 
 TEST(Text, StaysTextInShellsAndTerminals) {

@@ -32,6 +32,13 @@ TEST(Dates, UsualSpellingsGiveOneInstant) {
                            "Wed Nov 25 20:30:00 UTC 2026",
                            "Wed, 25 Nov 2026 21:30:00 +0100",
                            "Wed Nov 25 20:30:00 2026",
+                           "Wedn. 25nov26 20:30",
+                           "2026-Novem-25_20:30z",
+                           "25th of November 2026, 8:30:00\u202FPM",
+                           "2026-11-26 02:00 +530",
+                           "2026-11-25 20:29:60",
+                           "2026-11-25 20:30:00.0000009",
+                           "20261125_203000",
                            "20261125T203000Z",
                            "20261125203000",
                            "2026年11月25日 20:30",
@@ -43,10 +50,15 @@ TEST(Dates, UsualSpellingsGiveOneInstant) {
   EXPECT_EQ(read_time("11/25/2026 12:05 AM").time, read_time("2026-11-25 00:05").time);
 }
 
+TEST(Dates, AYearOfTwoDigitsIsInThisCentury) {
+  EXPECT_EQ(read_time("31.12.99").time, read_time("2099-12-31").time);
+}
+
 TEST(Dates, WhatIsAmbiguousOrImpossibleIsRefused) {
-  for (const char* text :
-       {"03/11/2026", "26-11-03", "2026-13-01", "2026-11-03 25:00", "08:30", "8.4",
-        "2026-11-03 08:30 CST", "2026-11-03 13:00 PM", "yesterday", ":", ""}) {
+  for (const char* text : {"03/11/2026", "26-11-03", "2026-13-01", "2026-11-03 25:00", "08:30",
+                           "8.4", "2026-11-03 08:30 CST", "2026-11-03 13:00 PM", "yesterday", ":",
+                           "", "1.2.3", "112 2026", "3 Nov 202", "3 Nov Dec 2026",
+                           "3 marraskuu 2026", "2026-11-03 08:60", "2026-11-03 08:30 +15"}) {
     EXPECT_THROW(read_time(text), InputError) << text;
   }
   EXPECT_EQ(read_time("03/11/2026", {DateOrder::month_first}).time, read_time("2026-03-11").time);

@@ -1,0 +1,117 @@
+"""Files that are not UTF-8 are read rightly, or refused with a remedy that works."""
+
+import itertools
+import random
+
+import pytest
+from runs import DATA, Run
+
+WESTERN = ["é", "à", "5 €", "“late”", "it’s", "Größe", "GRÖßE", "ação", "CONFIGURAÇÃO", "créée",
+           "«\u00a0échec\u00a0»", "»Übertragung«", "¿Él?", "¡¡Ojo!!", "Ääni", "jäätyä", "þýðing",
+           "ÄÖÜäöüß", "±5 µs", "25 °C", "m³·s", "Nestlé®", "a — b…", "§§ 3", "cœur", "på"]
+OTHERS = {
+    "gb18030": ["超时", "通过", "机房", "节点", "交换机", "网卡故障", "重试", "未知", "系统", "模式",
+                "状态", "卡", "是", "無法連線", "传输失败，请检查网卡"],
+    "big5": ["失敗", "網路", "連線逾時", "交換器", "請檢查網路卡"],
+    "cp932": ["失敗", "接続", "タイムアウト", "再試行", "応答がありません"],
+    "cp949": ["실패", "연결", "시간 초과", "장치", "응답이 없습니다"],
+    "cp1251": ["ошибка", "Сбой", "нет ответа", "Превышено время", "коммутатор"]}
+
+
+def table(notes):
+    return "devices,case,outcome,reason\n" + "".join(f"5 6,put,fail,{note}\n" for note in notes)
+
+
+@pytest.fixture
+def imported(pairqual, tmp_path):
+    numbers = itertools.count()
+
+    def run(content, *flags):
+        (tmp_path / "input").write_bytes(content)
+        out = tmp_path / f"run{next(numbers)}"
+        return Run(out, pairqual("import", "input", *flags, "--out", out))
+
+    return run
+
+
+def reasons(run):
+    return [attempt["reason"] for attempt in run.exited(0).attempts()]
+
+
+def samples(words):
+    """Each word alone, and then seeded tables in which words repeat."""
+    chooser = random.Random(1)
+    return [[word] for word in words] + [
+        chooser.choices(chooser.sample(words, chooser.randint(1, 5)), k=20) for _ in range(8)]
+
+
+def test_windows_1252_is_read_however_short(imported):
+    for notes in samples(WESTERN):
+        run = imported(table(notes).encode("cp1252"))
+        assert reasons(run) == [note.replace("\u00a0", " ") for note in notes]
+        assert "read as Windows-1252" in run.process.stderr
+
+
+@pytest.mark.parametrize("encoding", OTHERS)
+def test_other_scripts_are_read_rightly_or_refused_with_the_flag(imported, encoding):
+    for notes in samples(OTHERS[encoding]):
+        content = table(notes).encode(encoding)
+        run = imported(content)
+        if run.process.returncode == 2:
+            assert "--encoding" in run.process.stderr and encoding.upper() in run.process.stderr
+            run = imported(content, "--encoding", encoding.upper())
+        assert reasons(run) == notes
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "big5", "cp932", "cp949"])
+def test_a_few_east_asian_words_need_no_flag(imported, encoding):
+    notes = OTHERS[encoding] + ["C:\\logs~1"]
+    assert reasons(imported(table(notes).encode(encoding))) == notes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"], ids=["bare", "marked"])
+def test_unicode_is_read_without_a_warning(imported, encoding, mark):
+    for note in "Größe 超时 𝄞", "да µΩ °С phương":
+        run = imported((mark + table([note])).encode(encoding))
+        assert (reasons(run), run.process.stderr) == ([note], "")
+
+
+def test_a_bad_byte_costs_one_character(imported):
+    run = imported(table(["传输失败 ?", "超"]).encode().replace(b"?", b"\xff")[:-3])
+    assert reasons(run) == ["传输失败 \ufffd", "\ufffd"]
+    assert "some bad bytes" in run.process.stderr
+    assert reasons(imported(table(["a?"]).encode("utf-8-sig").replace(b"?", b"\x81"))) == ["a\ufffd"]
+
+
+@pytest.mark.parametrize("output", [b"\xff", b"\xe2\x82", b"\0\0", b"\xfe\xed\x81\xc0\x90\xb7"])
+def test_a_log_is_read_whatever_its_tests_print(imported, output):
+    log = (DATA / "import" / "ci.log").read_bytes()
+    assert reasons(imported(log + output)) == reasons(imported(log))
+
+
+def test_xml_names_its_own_encoding(imported):
+    run = imported("<?xml version='1.0' encoding='KOI8-R'?><testsuite><testcase name='тест'/>"
+                   "</testsuite>".encode("koi8-r"), "--devices", "5,6")
+    assert run.exited(0).attempts()[0]["case"] == "тест"
+
+
+def test_a_wrong_encoding_flag_is_refused(imported):
+    content = table(["é"]).encode("cp1252")
+    for name, message in ("UTF-8", "input:2: the text is not valid"), ("x", "unknown encoding"):
+        assert message in imported(content, "--encoding", name).exited(2).process.stderr
+
+
+def test_a_command_without_the_flag_asks_for_utf_8(imported, pairqual, tmp_path):
+    run = imported(table(["lost"]).encode()).exited(0)
+
+    def report(rows, encoding):
+        (tmp_path / "known.csv").write_bytes(f"devices,expires,note\n{rows}\n".encode(encoding))
+        return pairqual("report", run.path, "--known-issues", "known.csv")
+
+    refused = report("5 6,2099-01-01,超时", "gb18030")
+    assert refused.returncode == 2
+    assert "known.csv:2: " in refused.stderr and "Save the file as UTF-8" in refused.stderr
+    assert "--encoding" not in refused.stderr
+    assert report("5 6,2099-01-01,超时", "utf-8").returncode == 0
+    assert report("# 超时\n5 6,2099-01-01,cable", "gb18030").returncode == 0
