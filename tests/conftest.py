@@ -7,6 +7,8 @@ import pytest
 
 from runs import PROGRAM
 
+pytest_plugins = ["side_by_side"]
+
 
 @pytest.fixture
 def pairqual(tmp_path):

@@ -3,17 +3,26 @@
 import os
 import subprocess
 import time
+import warnings
 
 from runs import PROGRAM, ROOT, Run
 
+# Starting a program is slow under emulation, so this loop starts only one for each job. `read` is
+# its way to sleep.
 SERVE = """
+exec {never}<> <(:)
 for ((n = 1; ; n++)); do
-  until [[ -e $n.sh ]]; do sleep 0.1; done
-  (. ./$n.sh) >/tmp/stdout 2>/tmp/stderr </dev/null
-  echo $? >$n.tmp
-  cp /tmp/stdout $n.stdout; cp /tmp/stderr $n.stderr; mv $n.tmp $n.code
+  until [[ -e $n.sh ]]; do read -rt 0.03 -u $never; done
+  (. ./$n.sh) >/tmp/$n.stdout 2>/tmp/$n.stderr </dev/null {never}<&-
+  code=$?
+  cp /tmp/$n.std{out,err} .
+  echo $code >$n.code
 done
 """
+
+
+class GuestLost(Exception):
+    """The guest stopped, or was stopped because a command took too long."""
 
 
 class Guest:
@@ -29,6 +38,8 @@ class Guest:
                  "--memory", memory, SERVE],
                 cwd=folder, stdout=log, stderr=log, env={**os.environ, "PAIRQUAL": str(PROGRAM)})
         self.shell("true", timeout=900)  # the first boot downloads a kernel
+        if "booting again" in self.log.read_text(errors="replace"):
+            warnings.warn(self.log.read_text(errors="replace"))
 
     def stop(self):
         self.process.terminate()
@@ -41,12 +52,14 @@ class Guest:
         job.with_suffix(".new").write_text(("set -e\n" if check else "") + commands)
         job.with_suffix(".new").rename(job.with_suffix(".sh"))
         deadline = time.monotonic() + timeout
-        while not job.with_suffix(".code").exists():
-            if time.monotonic() > deadline:
+        done = job.with_suffix(".code")
+        while not (done.exists() and done.read_text().endswith("\n")):
+            late = time.monotonic() > deadline
+            if late or self.process.poll() is not None:
                 self.stop()
-            assert self.process.poll() is None, (
-                f"the lab guest is gone, or was too slow for: {commands}\n{self.log.read_text()}")
-            time.sleep(0.05)
+                raise GuestLost(f"the guest {f'took over {timeout} s' if late else 'stopped'} in: "
+                                f"{commands}\n{self.log.read_text(errors='replace')}")
+            time.sleep(0.02)
         code, stdout, stderr = (job.with_suffix(suffix).read_text(errors="replace")
                                 for suffix in (".code", ".stdout", ".stderr"))
         assert not check or int(code) == 0, f"{commands}\n{stdout}{stderr}"
