@@ -37,6 +37,10 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+bool is_alphanumeric(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
   if (text.empty()) return parts;
@@ -46,6 +50,10 @@ std::vector<std::string> split(std::string_view text, char separator) {
     if (end == std::string_view::npos) return parts;
     text.remove_prefix(end + 1);
   }
+}
+
+void add_once(std::vector<std::string>& texts, std::string_view text) {
+  if (std::ranges::find(texts, text) == texts.end()) texts.emplace_back(text);
 }
 
 std::string short_list(std::span<const std::string> items, std::size_t limit,
@@ -69,6 +77,10 @@ std::optional<std::uint64_t> to_number(std::string_view text, int base) {
 
 bool glob_matches(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+bool has_wildcard(std::string_view text) {
+  return text.find_first_of("*?[") != std::string_view::npos;
 }
 
 bool natural_less(std::string_view left, std::string_view right) {
@@ -95,8 +107,7 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
 
 std::string shell_word(std::string_view text) {
   const auto plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-           std::string_view{"_-./:,=@+%"}.find(c) != std::string_view::npos;
+    return is_alphanumeric(c) || std::string_view{"_-./:,=@+%"}.find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string{text};
   std::string quoted = "'";

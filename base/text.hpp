@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@ inline constexpr std::string_view replacement_character = "\uFFFD";
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+bool is_alphanumeric(char c);
 
 // Keeps empty parts. An empty text has no parts.
 std::vector<std::string> split(std::string_view text, char separator);
@@ -30,6 +32,17 @@ std::string join(const Strings& parts, std::string_view separator) {
   return joined;
 }
 
+// One text for each item.
+std::vector<std::string> texts_of(const auto& items, const auto& text_of) {
+  std::vector<std::string> texts;
+  texts.reserve(items.size());
+  for (const auto& item : items) texts.emplace_back(std::invoke(text_of, item));
+  return texts;
+}
+
+// Unless it is there already.
+void add_once(std::vector<std::string>& texts, std::string_view text);
+
 // "a, b, c, d and 12 more". One item past `limit` is named, since that is as short as counting it.
 std::string short_list(std::span<const std::string> items, std::size_t limit = 4,
                        std::string_view separator = ", ");
@@ -41,6 +54,7 @@ std::optional<std::uint64_t> to_number(std::string_view text, int base = 10);
 
 // Shell-style matching with *, ? and [...].
 bool glob_matches(const std::string& pattern, const std::string& text);
+bool has_wildcard(std::string_view text);
 
 // Orders digit runs by value, so that mlx5_2 comes before mlx5_10.
 bool natural_less(std::string_view left, std::string_view right);

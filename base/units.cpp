@@ -121,6 +121,11 @@ std::string format_time(Timestamp time) {
                      clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
 }
 
+std::string readable_time(Timestamp time) {
+  const std::string exact = format_time(time);
+  return fmt::format("{} {} UTC", exact.substr(0, 10), exact.substr(11, 8));
+}
+
 std::optional<Timestamp> parse_time(std::string_view text) {
   if (const auto time = parse_own_time(text)) return time;
   static const RE2 rfc_3339{R"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?)"

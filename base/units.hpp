@@ -35,6 +35,8 @@ std::string format_duration(Seconds duration);
 Timestamp now_utc();
 // RFC 3339, in UTC, with microseconds.
 std::string format_time(Timestamp time);
+// "2026-11-09 03:28:07 UTC".
+std::string readable_time(Timestamp time);
 // RFC 3339, with any offset and any number of decimals.
 std::optional<Timestamp> parse_time(std::string_view text);
 // The whole text in a format of date::parse, such as "%d.%m.%Y %H:%M". With no zone, it is UTC.

@@ -1,6 +1,7 @@
-#include "matrix/causes/background_rate.hpp"
-
+// What a hypothesis's failure rate is measured against.
 #include <algorithm>
+
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 

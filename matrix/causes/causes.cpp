@@ -6,9 +6,7 @@
 #include <utility>
 
 #include "base/sorted.hpp"
-#include "matrix/causes/hypotheses.hpp"
-#include "matrix/causes/mid_run_fault.hpp"
-#include "matrix/causes/rates.hpp"
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -25,7 +23,7 @@ class CauseSearch {
   Diagnosis run() {
     choose_hypotheses();
     for (Cause& cause : causes_) absorb_stragglers(cause);
-    const bool failures = matrix_.severity() == Severity::fail;
+    const bool failures = matrix_.of_failures();
     if (failures) {
       add(intermittent_devices(rest_));
       add(intermittent_cases(rest_));

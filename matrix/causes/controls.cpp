@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "matrix/causes/hypotheses.hpp"
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -66,7 +66,7 @@ std::vector<Control> ControlChooser::controls_for(const Cause& cause) const {
           {{device, device}, workload, Scope::of_device(FindingKind::device, device)});
     }
   }
-  if (matrix_.severity() == Severity::fail) probe_rail(cause, workload, controls);
+  if (matrix_.of_failures()) probe_rail(cause, workload, controls);
   // Whether it also fails the other way round.
   if (cause.scope.kind == FindingKind::path) {
     const Pair reverse = reversed(cause.scope.pair);
@@ -74,10 +74,8 @@ std::vector<Control> ControlChooser::controls_for(const Cause& cause) const {
       controls.push_back({reverse, workload, {FindingKind::pair, unordered(reverse)}});
     }
   } else if (cause.scope.is_one_role()) {
-    const bool initiates = cause.scope.kind == FindingKind::initiator;
-    probe(Scope::of_device(initiates ? FindingKind::target : FindingKind::initiator,
-                           cause.scope.device()),
-          workload, 1, false, controls);
+    probe(Scope::of_role(other(cause.scope.role()), cause.scope.device()), workload, 1, false,
+          controls);
   }
   return controls;
 }
@@ -91,8 +89,8 @@ void ControlChooser::probe_cause(const Scope& scope, const Cause& cause,
   }
   std::vector<Scope> parts{scope};
   if (scope.kind == FindingKind::device) {
-    parts = {Scope::of_device(FindingKind::initiator, scope.device()),
-             Scope::of_device(FindingKind::target, scope.device())};
+    parts = {Scope::of_role(End::initiator, scope.device()),
+             Scope::of_role(End::target, scope.device())};
   }
   const bool undecided = !cause.alternatives.empty();
   const std::size_t to_confirm =
@@ -152,10 +150,7 @@ void ControlChooser::probe(const Scope& scope, CaseIndex workload, std::size_t w
 }
 
 std::vector<Pair> ControlChooser::pairs_to_try(const Scope& scope) const {
-  if (scope.is_one_role()) {
-    const End role = scope.kind == FindingKind::initiator ? End::initiator : End::target;
-    return with_peers(scope.device(), role, scope, max_probes);
-  }
+  if (scope.is_one_role()) return with_peers(scope.device(), scope.role(), scope, max_probes);
   std::vector<Pair> pairs;
   for (DeviceIndex device = 0; device < unfit_.size() && pairs.size() < 2 * max_probes; ++device) {
     const bool outside =
@@ -188,16 +183,15 @@ bool ControlChooser::tried(Pair pair, CaseIndex workload) const {
   const auto counts = [&](const Row& row) {
     const Attempt& attempt = *row.attempt;
     if (attempt.reason_code == ReasonCode::known_cause) return false;
-    return matrix_.severity() == Severity::fail || attempt.alone ||
-           attempt.purpose != Purpose::planned || attempt.outcome != Outcome::pass;
+    return matrix_.of_failures() || attempt.alone || attempt.purpose != Purpose::planned ||
+           attempt.outcome != Outcome::pass;
   };
   for (const Link link : {Link{pair}, Link{unordered(pair), true}}) {
     for (const EntryIndex index : matrix_.entries_of(link)) {
       if (matrix_[index].workload == workload) return true;
     }
-    for (const Cell& cell : matrix_.table().cells_of(link)) {
-      if (cell.workload == workload && std::ranges::any_of(cell.rows, counts)) return true;
-    }
+    const Cell* cell = matrix_.table().find_cell(link, workload);
+    if (cell != nullptr && std::ranges::any_of(cell->rows, counts)) return true;
   }
   return false;
 }

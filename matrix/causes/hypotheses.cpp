@@ -1,9 +1,8 @@
-#include "matrix/causes/hypotheses.hpp"
-
+// The causes wider than one pair that no pass contradicts.
 #include <algorithm>
 
 #include "base/sorted.hpp"
-#include "matrix/causes/partitions.hpp"
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -17,8 +16,7 @@ void merge(Hypothesis& into, const Hypothesis& part) {
 }
 
 // An undirected attempt neither contradicts a role nor establishes it, but is explained by it.
-Hypothesis fit_role(const OutcomeMatrix& matrix, FindingKind role, DeviceIndex device) {
-  const Scope scope = Scope::of_device(role, device);
+Hypothesis fit_role(const OutcomeMatrix& matrix, const Scope& scope) {
   EntryList directed;
   EntryList undirected;
   for (const EntryIndex index : matrix.entries_in(scope)) {
@@ -78,7 +76,7 @@ void add_switches_and_partitions(const OutcomeMatrix& matrix, const std::vector<
   const std::vector<Hypothesis> cut_off = cut_off_switches(matrix, switches);
   append(hypotheses, cut_off);
   // Only a few pairs are ever measured alone, too few to draw groups from.
-  if (matrix.severity() == Severity::fail) append(hypotheses, find_partitions(matrix, cut_off));
+  if (matrix.of_failures()) append(hypotheses, find_partitions(matrix, cut_off));
 }
 
 void add_hosts_and_cases(const OutcomeMatrix& matrix, const std::vector<bool>& has_failure,
@@ -149,8 +147,8 @@ std::vector<Hypothesis> find_hypotheses(const OutcomeMatrix& matrix) {
   std::vector<Hypothesis> devices;
   for (DeviceIndex device = 0; device < has_failure.size(); ++device) {
     if (!has_failure[device]) continue;
-    Hypothesis initiator = fit_role(matrix, FindingKind::initiator, device);
-    Hypothesis target = fit_role(matrix, FindingKind::target, device);
+    Hypothesis initiator = fit_role(matrix, Scope::of_role(End::initiator, device));
+    Hypothesis target = fit_role(matrix, Scope::of_role(End::target, device));
     devices.push_back(fit_device(matrix, initiator, target));
     hypotheses.push_back(std::move(initiator));
     hypotheses.push_back(std::move(target));

@@ -1,8 +1,9 @@
-#include "matrix/causes/mid_run_fault.hpp"
-
+// A fabric that splits or fails in mid-sweep. Earlier passes then contradict the true cause, and a
+// screen tries some healthy devices far more often than others, so their rates mean nothing.
 #include <algorithm>
 
 #include "base/sorted.hpp"
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -32,7 +33,7 @@ std::vector<Link> screened_out(const OutcomeMatrix& matrix, const EntryList& sca
 }  // namespace
 
 void allow_for_mid_run_fault(const OutcomeMatrix& matrix, Diagnosis& diagnosis) {
-  if (matrix.severity() != Severity::fail || diagnosis.scattered.empty()) return;
+  if (!matrix.of_failures() || diagnosis.scattered.empty()) return;
   const std::vector<Link> links = screened_out(matrix, diagnosis.scattered);
   std::size_t sampled = 0;
   std::size_t accounted_for = 0;

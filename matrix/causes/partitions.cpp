@@ -1,19 +1,15 @@
-#include "matrix/causes/partitions.hpp"
-
+// The hypotheses that leave devices working and keep groups of them apart.
 #include <algorithm>
-#include <map>
-#include <numeric>
 #include <set>
 
 #include "base/sorted.hpp"
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 // Fewer pairs than this are as simply explained one by one.
 constexpr std::size_t fewest_pairs_across_a_partition = 3;
-
-using Label = std::string (*)(const AttemptTable&, DeviceIndex);
 
 // Devices with the same label are on one side, and one that has none is on no side.
 Sides sides_by(Label label_of, const AttemptTable& table) {
@@ -24,12 +20,6 @@ Sides sides_by(Label label_of, const AttemptTable& table) {
     sides.push_back(label.empty() ? no_side : numbers.try_emplace(label, device).first->second);
   }
   return sides;
-}
-
-bool crosses(const Sides& sides, Pair pair) {
-  const std::uint32_t from = sides[pair.initiator];
-  const std::uint32_t to = sides[pair.target];
-  return from != to && from != no_side && to != no_side;
 }
 
 bool anything_passes_across(const OutcomeMatrix& matrix, const Sides& sides) {
@@ -57,22 +47,10 @@ Hypothesis fit_partition(const OutcomeMatrix& matrix, Sides sides) {
 
 // The groups that passes of one case hold together. A device on its own is in none.
 Sides connected_by(const OutcomeMatrix& matrix, const std::vector<Pair>& passes) {
-  Sides leader(matrix.table().devices().size());
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto find = [&leader](DeviceIndex device) {
-    while (leader[device] != device) device = leader[device] = leader[leader[device]];
-    return device;
-  };
-  std::vector<bool> joined(leader.size());
-  for (const Pair pair : passes) {
-    const Pair leaders = unordered({find(pair.initiator), find(pair.target)});
-    leader[leaders.target] = leaders.initiator;
-    joined[pair.initiator] = joined[pair.target] = true;
-  }
-  Sides sides(leader.size(), no_side);
-  for (DeviceIndex device = 0; device < sides.size(); ++device) {
-    if (joined[device]) sides[device] = find(device);
-  }
+  const std::vector<DeviceIndex> groups = connected_groups(matrix.table().devices().size(), passes);
+  Sides sides(groups.size(), no_side);
+  for (const Pair pair : passes)
+    sides[pair.initiator] = sides[pair.target] = groups[pair.initiator];
   return sides;
 }
 
@@ -125,9 +103,7 @@ bool works_inside(const OutcomeMatrix& matrix, const Hypothesis& uplinks) {
   return std::ranges::all_of(uplinks.fits, [&](EntryIndex index) {
     const Entry& failure = matrix[index];
     const End inner = leaf.holds[failure.link.pair.initiator] ? End::initiator : End::target;
-    const Scope role =
-        Scope::of_device(inner == End::initiator ? FindingKind::initiator : FindingKind::target,
-                         failure.link.pair[inner]);
+    const Scope role = Scope::of_role(inner, failure.link.pair[inner]);
     return std::ranges::any_of(matrix.entries_in(role), [&](EntryIndex other_index) {
       const Entry& entry = matrix[other_index];
       return entry.workload == failure.workload && !entry.failing() &&
@@ -141,19 +117,19 @@ bool works_inside(const OutcomeMatrix& matrix, const Hypothesis& uplinks) {
 std::vector<Hypothesis> cut_off_switches(const OutcomeMatrix& matrix,
                                          std::span<const Scope> switches) {
   if (switches.empty()) return {};
-  const Sides leaves = sides_by(switch_of, matrix.table());
+  const Sides switch_sides = sides_by(switch_of, matrix.table());
   const Sides rails = sides_by(rail_of, matrix.table());
   const bool routed = anything_passes_across(matrix, rails);
-  std::vector<bool> uplinks_work(leaves.size());  // by side
+  std::vector<bool> uplinks_work(switch_sides.size());  // by side
   for (const Entry& entry : matrix.entries()) {
-    if (entry.failing() || !crosses(leaves, entry.link.pair)) continue;
-    for (const End end : both_ends) uplinks_work[leaves[entry.link.pair[end]]] = true;
+    if (entry.failing() || !crosses(switch_sides, entry.link.pair)) continue;
+    for (const End end : both_ends) uplinks_work[switch_sides[entry.link.pair[end]]] = true;
   }
   // A failure between rails that never meet says nothing about an uplink.
   const auto tells = [&](EntryIndex index) {
     const Pair pair = matrix[index].link.pair;
-    return crosses(leaves, pair) && (routed || !crosses(rails, pair)) &&
-           (uplinks_work[leaves[pair.initiator]] || uplinks_work[leaves[pair.target]]);
+    return crosses(switch_sides, pair) && (routed || !crosses(rails, pair)) &&
+           (uplinks_work[switch_sides[pair.initiator]] || uplinks_work[switch_sides[pair.target]]);
   };
   std::vector<Hypothesis> hypotheses;
   for (Scope scope : switches) {

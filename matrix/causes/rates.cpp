@@ -1,11 +1,10 @@
-#include "matrix/causes/rates.hpp"
-
+// Tells causes that fail now and then from the noise around them.
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "base/sorted.hpp"
-#include "matrix/causes/switch_scopes.hpp"
+#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -83,15 +82,14 @@ bool fills(const OutcomeMatrix& matrix, const Scope& scope, const EntryList& fai
   const auto fails_in = [&](const Scope& part) {
     return std::ranges::any_of(failing, [&](EntryIndex index) {
       const Link link = matrix[index].link;
-      const bool within_host =
-          matrix.table().host_of(link.pair.initiator) == matrix.table().host_of(link.pair.target);
-      return matrix.contains(part, link) && (scope.is_one_device() || !within_host);
+      return matrix.contains(part, link) &&
+             (scope.is_one_device() || !matrix.table().within_host(link.pair));
     });
   };
   if (scope.is_one_role()) return true;
   if (scope.is_one_device()) {
-    return fails_in(Scope::of_device(FindingKind::initiator, scope.device())) &&
-           fails_in(Scope::of_device(FindingKind::target, scope.device()));
+    return fails_in(Scope::of_role(End::initiator, scope.device())) &&
+           fails_in(Scope::of_role(End::target, scope.device()));
   }
   return std::ranges::all_of(matrix.devices_of(scope), [&](DeviceIndex device) {
     return fails_in(Scope::of_device(FindingKind::device, device));

@@ -11,13 +11,11 @@ std::string subnet_of(const AttemptTable& table, DeviceIndex device) {
 }
 
 std::string switch_of(const AttemptTable& table, DeviceIndex device) {
-  const DeviceInventory* facts = table.placed_inventory(device);
-  return facts == nullptr ? "" : facts->leaf_switch;
+  return table.placements()[device].leaf_switch;
 }
 
 std::string rail_of(const AttemptTable& table, DeviceIndex device) {
-  const DeviceInventory* facts = table.placed_inventory(device);
-  return pairqual::rail_of({table.devices()[device], facts != nullptr ? facts->rail : ""});
+  return pairqual::rail_of(table.placements()[device]);
 }
 
 std::vector<Scope> switch_scopes(const AttemptTable& table) {
@@ -37,15 +35,11 @@ std::vector<Scope> switch_scopes(const AttemptTable& table) {
 }
 
 std::vector<Placement> topology_of(const AttemptTable& table) {
-  std::vector<Placement> placements;
-  bool any = false;
-  for (DeviceIndex device = 0; device < table.devices().size(); ++device) {
-    const DeviceInventory* facts = table.placed_inventory(device);
-    placements.push_back(
-        {table.devices()[device], facts == nullptr ? "" : facts->rail, switch_of(table, device)});
-    any = any || facts != nullptr;
-  }
-  if (!any) return {};
+  const auto unknown = [](const Placement& one) {
+    return one.rail.empty() && one.leaf_switch.empty();
+  };
+  std::vector<Placement> placements = table.placements();
+  if (std::ranges::all_of(placements, unknown)) return {};
   sort_by_switch(placements);
   return placements;
 }

@@ -1,7 +1,6 @@
 // The leaf switches and rails that --topology gave the devices of a table.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "matrix/outcomes/outcome_matrix.hpp"
@@ -14,6 +13,8 @@ std::string subnet_of(const AttemptTable& table, DeviceIndex device);
 std::string switch_of(const AttemptTable& table, DeviceIndex device);
 // Never empty.
 std::string rail_of(const AttemptTable& table, DeviceIndex device);
+// One of those.
+using Label = std::string (*)(const AttemptTable&, DeviceIndex);
 
 // One for each switch that has several devices, over all the links that touch them.
 std::vector<Scope> switch_scopes(const AttemptTable& table);

@@ -6,8 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/diff/setup.hpp"
-#include "matrix/diff/speed.hpp"
+#include "matrix/diff/steps.hpp"
 
 namespace pairqual {
 namespace {
@@ -16,14 +15,14 @@ using namespace diagnosis;
 
 // What one run says of one case on one pair.
 struct CellResult {
-  explicit CellResult(std::span<const Row> rows) {
-    for (const Row& row : rows) {
+  explicit CellResult(const Cell* cell) {
+    if (cell == nullptr) return;
+    for (const Row& row : cell->rows) {
       const Attempt& attempt = *row.attempt;
-      const bool ran = attempt.outcome == Outcome::pass || attempt.outcome == Outcome::fail;
       if (attempt.outcome == Outcome::pass) ++passed;
       if (attempt.outcome == Outcome::fail && failed++ == 0) fault = attempt.reason;
-      if (!ran) unrun = &attempt;
-      planned |= ran && attempt.purpose == Purpose::planned;
+      if (!attempt.has_result()) unrun = &attempt;
+      planned |= attempt.has_result() && attempt.purpose == Purpose::planned;
     }
   }
 
@@ -39,10 +38,6 @@ struct CellResult {
   std::string fault;
   const Attempt* unrun = nullptr;
 };
-
-CellResult result_of(const Cell* cell) {
-  return CellResult{cell != nullptr ? cell->rows : std::span<const Row>{}};
-}
 
 class Comparison {
  public:
@@ -97,19 +92,17 @@ class Comparison {
     const auto workload = after_.find_case(before_.cases()[cell.workload]);
     if (!initiator || !target || !workload) return nullptr;
     const Pair pair{*initiator, *target};
-    const std::span<const Cell> cells =
-        after_.cells_of(cell.link.undirected ? Link{unordered(pair), true} : Link{pair});
-    const auto found = std::ranges::lower_bound(cells, *workload, {}, &Cell::workload);
-    return found != cells.end() && found->workload == *workload ? &*found : nullptr;
+    const bool undirected = cell.link.undirected;
+    return after_.find_cell({undirected ? unordered(pair) : pair, undirected}, *workload);
   }
 
   void compare(const Cell* earlier, const Cell* later) {
-    const CellResult was = result_of(earlier);
-    const CellResult is = result_of(later);
+    const CellResult was{earlier};
+    const CellResult is{later};
     const AttemptTable& table = later != nullptr ? after_ : before_;
     const Cell& cell = later != nullptr ? *later : *earlier;
-    CaseChange change{table.devices()[cell.link.pair.initiator],
-                      table.devices()[cell.link.pair.target],
+    CaseChange change{table.device(cell.link.pair.initiator),
+                      table.device(cell.link.pair.target),
                       !cell.link.undirected,
                       table.cases()[cell.workload],
                       was.words(),

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/errors.hpp"
-#include "matrix/records/history.hpp"
 #include "matrix/records/run_record.hpp"
 
 namespace pairqual {

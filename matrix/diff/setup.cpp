@@ -1,13 +1,12 @@
-#include "matrix/diff/setup.hpp"
-
+// How the versions and the settings of two runs differ.
 #include <fmt/core.h>
 
 #include <algorithm>
 
-namespace pairqual {
-namespace {
+#include "matrix/diff/steps.hpp"
 
-using Values = std::map<std::string, std::string>;
+namespace pairqual::diagnosis {
+namespace {
 
 // Each host as it was last listed: a resumed or imported run has several inventories.
 Inventory last_state(const RunRecord& record, const HostAlias& alias) {
@@ -27,31 +26,23 @@ Inventory last_state(const RunRecord& record, const HostAlias& alias) {
   return state;
 }
 
-void compare_values(const std::string& subject, Values before, Values after, RunDiff& diff) {
-  for (const auto& value : before) after.try_emplace(value.first, "unset");
-  for (const auto& [what, value] : after) {
-    const std::string& old_value = before.try_emplace(what, "unset").first->second;
-    if (old_value != value) diff.settings.push_back({subject, what, old_value, value});
-  }
-}
-
 // Where a run is written, and what it is compared with, changes nothing that it measures.
-Values flags_of(const RunRecord& record) {
-  Values flags;
+Facts flags_of(const RunRecord& record) {
+  Facts flags;
   for (const auto& [name, value] : record.settings) {
     if (name != "out" && name != "baseline" && name != "tolerance") flags["--" + name] = value;
   }
   return flags;
 }
 
-Values configuration_of(const DeviceInventory& device) {
-  Values values{{"link_layer", device.link_layer},
-                {"port_state", device.port_state},
-                {"pci_address", device.pci_address},
-                {"netdev", device.netdev},
-                {"gid", device.gid},
-                {"gid_type", device.gid_type},
-                {"subnet", device.subnet}};
+Facts configuration_of(const DeviceInventory& device) {
+  Facts values{{"link_layer", device.link_layer},
+               {"port_state", device.port_state},
+               {"pci_address", device.pci_address},
+               {"netdev", device.netdev},
+               {"gid", device.gid},
+               {"gid_type", device.gid_type},
+               {"subnet", device.subnet}};
   if (device.rate_gbps) values["rate_gbps"] = fmt::format("{}", *device.rate_gbps);
   if (device.mtu_bytes) values["mtu_bytes"] = std::to_string(*device.mtu_bytes);
   if (device.gid_index) values["gid_index"] = std::to_string(*device.gid_index);
@@ -85,19 +76,17 @@ void compare_setups(const RunRecord& before, const RunRecord& after, const HostA
                     RunDiff& diff) {
   const Inventory old_state = last_state(before, alias);
   const Inventory new_state = last_state(after, {});
-  for (const InventoryChange& change : inventory_changes(old_state, new_state)) {
-    diff.versions.push_back({change.subject, change.what, change.before, change.after});
-  }
+  diff.versions = inventory_changes(old_state, new_state);
   if (alias.before != alias.after) diff.settings.push_back({"", "host", alias.before, alias.after});
-  compare_values("", flags_of(before), flags_of(after), diff);
-  match(old_state.hosts, new_state.hosts, diff,
-        [&](const HostInventory& was, const HostInventory& is) {
-          compare_values(is.name, was.environment, is.environment, diff);
-          match(was.devices, is.devices, diff,
-                [&](const DeviceInventory& old, const DeviceInventory& now) {
-                  compare_values(now.name, configuration_of(old), configuration_of(now), diff);
-                });
-        });
+  compare_facts("", flags_of(before), flags_of(after), "unset", diff.settings);
+  const auto compare_devices = [&](const DeviceInventory& was, const DeviceInventory& is) {
+    compare_facts(is.name, configuration_of(was), configuration_of(is), "unset", diff.settings);
+  };
+  const auto compare_hosts = [&](const HostInventory& was, const HostInventory& is) {
+    compare_facts(is.name, was.environment, is.environment, "unset", diff.settings);
+    match(was.devices, is.devices, diff, compare_devices);
+  };
+  match(old_state.hosts, new_state.hosts, diff, compare_hosts);
 }
 
-}  // namespace pairqual
+}  // namespace pairqual::diagnosis

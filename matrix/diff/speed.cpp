@@ -1,11 +1,11 @@
-#include "matrix/diff/speed.hpp"
-
+// Whether a bandwidth or a latency has moved by more than chance would move it.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/statistics.hpp"
+#include "matrix/diff/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

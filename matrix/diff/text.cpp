@@ -1,22 +1,17 @@
 // diff_text.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "matrix/diff/diff.hpp"
-#include "matrix/history/chronology.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual {
 namespace {
 
-using namespace diagnosis;
-
 constexpr std::size_t max_pairs = 20;
 
 std::string pair_of(const CaseChange& change) {
-  if (change.case_name == device_check_case) return change.initiator;
-  return fmt::format("{} {} {}", change.initiator, change.directed ? "->" : "<->", change.target);
+  return change.case_name == device_check_case ? change.initiator : pair_name(change);
 }
 
 // A pair's cases that changed alike share a line, which gives the detail of the first.

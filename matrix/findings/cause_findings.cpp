@@ -1,5 +1,4 @@
-#include "matrix/findings/cause_findings.hpp"
-
+// Puts a diagnosis into words: counts, controls, what is not ruled out, and what to do next.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,8 +9,7 @@
 #include "matrix/causes/controls.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
-#include "matrix/findings/patterns.hpp"
-#include "matrix/findings/supporting_results.hpp"
+#include "matrix/findings/steps.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
@@ -41,10 +39,6 @@ std::string next_step_for(const Scope& scope) {
   }
 }
 
-std::string either_of(std::span<const std::string> causes) {
-  return short_list(causes, 6, " or ");
-}
-
 class Describer {
  public:
   Describer(const OutcomeMatrix& matrix, const Diagnosis& diagnosis)
@@ -61,16 +55,16 @@ class Describer {
                     .next_command = scope.kind == FindingKind::host ? "pairqual doctor" : "",
                     .p_value = cause.p_value};
     const Tally tally = count(cause, finding);
-    std::string result = failures() ? passed_of(tally) : "degraded";
+    std::string result = matrix_.of_failures() ? passed_of(tally) : "degraded";
     if (!scope.is_one_pair()) result += ", on " + pairs_in(cause.explained).text();
     finding.summary = fmt::format("{}: {}", name(scope, cause), result);
     if (scope.sides) list_groups(*scope.sides, finding);
-    if (scope.leaf) finding.observations.push_back({"devices", short_list(finding.devices)});
-    add_support(matrix_, cause, finding);
+    if (scope.leaf) finding.observe("devices", short_list(finding.devices));
+    add_controls_and_doubts(matrix_, cause, finding);
     if (!cause.alternatives.empty()) make_ambiguous(cause, result, finding);
     if (nothing_passes(cause)) widen_to_the_network(result, finding);
     add_patterns(matrix_, cause, finding);
-    if (failures()) cite_first_fault(table_, first_failure(cause.explained), finding);
+    if (matrix_.of_failures()) cite_first_fault(table_, first_failure(cause.explained), finding);
     return finding;
   }
 
@@ -100,19 +94,13 @@ class Describer {
     finding.summary = fmt::format(
         "ambiguous: {} on {}, which may be random", count_of(finding.failed, "failure"),
         links.size() == 1 ? link_name(table_, worst.front().first) : pairs_in(scattered).text());
-    const Row& first = first_failure(scattered);
-    cite_first_fault(table_, first, finding);
+    cite_first_fault(table_, first_failure(scattered), finding);
     finding.next_step =
         "run again with --repeat 40 to see whether one pair has most of the failures";
     return finding;
   }
 
  private:
-  [[nodiscard]] bool failures() const { return matrix_.severity() == Severity::fail; }
-  [[nodiscard]] const std::string& device(DeviceIndex index) const {
-    return table_.devices()[index];
-  }
-
   [[nodiscard]] PairCount pairs_in(const EntryList& entries) const {
     std::vector<Link> links;
     for (const EntryIndex index : entries) links.push_back(matrix_[index].link);
@@ -123,9 +111,7 @@ class Describer {
   }
 
   [[nodiscard]] std::vector<std::string> case_names(const EntryList& entries) const {
-    std::vector<std::string> list;
-    for (const CaseIndex index : matrix_.cases_of(entries)) list.push_back(table_.cases()[index]);
-    return list;
+    return texts_of(matrix_.cases_of(entries), [&](CaseIndex one) { return table_.cases()[one]; });
   }
 
   [[nodiscard]] std::vector<std::vector<std::string>> groups(const Sides& sides) const {
@@ -133,7 +119,7 @@ class Describer {
     for (DeviceIndex index = 0; index < sides.size(); ++index) {
       if (sides[index] == no_side) continue;
       all.resize(std::max<std::size_t>(all.size(), sides[index] + 1));
-      all[sides[index]].push_back(device(index));
+      all[sides[index]].push_back(table_.device(index));
     }
     return all;
   }
@@ -143,7 +129,7 @@ class Describer {
     if (scope.is_one_pair()) {
       subject = link_name(table_, {scope.pair, scope.kind == FindingKind::pair});
     } else if (scope.is_one_device()) {
-      subject = device(scope.device());
+      subject = table_.device(scope.device());
     } else if (scope.kind == FindingKind::host) {
       subject = table_.hosts()[scope.host];
     } else if (scope.leaf) {
@@ -174,7 +160,7 @@ class Describer {
       if (std::ranges::binary_search(cases, entry.workload)) tally += entry.all;
     }
     finding.cases = case_names(cause.explained);
-    if (failures()) {
+    if (matrix_.of_failures()) {
       finding.passed = tally.passed;
       finding.failed = tally.failed;
     }
@@ -185,7 +171,7 @@ class Describer {
     const Row* first = nullptr;
     for (const EntryIndex index : entries) {
       for (const Row& row : matrix_[index].cell->rows) {
-        if (is_pair_failure(*row.attempt) && (first == nullptr || precedes(row, *first))) {
+        if (is_pair_failure(*row.attempt) && (first == nullptr || precedes(&row, first))) {
           first = &row;
         }
       }
@@ -197,14 +183,15 @@ class Describer {
     constexpr std::size_t max_lines = 8;
     finding.groups = groups(sides);
     for (std::size_t side = 0; side < std::min(finding.groups.size(), max_lines); ++side) {
-      finding.observations.push_back({"group", short_list(finding.groups[side])});
+      finding.observe("group", short_list(finding.groups[side]));
     }
   }
 
   // Several cases fail on every pair, and there is no other to show that the network works.
   [[nodiscard]] bool nothing_passes(const Cause& cause) const {
-    return cause.scope.kind == FindingKind::workload && cause.alternatives.empty() && failures() &&
-           matrix_.cases_of(cause.explained).size() > 1 && !matrix_.anything_passes();
+    return cause.scope.kind == FindingKind::workload && cause.alternatives.empty() &&
+           matrix_.of_failures() && matrix_.cases_of(cause.explained).size() > 1 &&
+           !matrix_.anything_passes();
   }
 
   static void widen_to_the_network(const std::string& result, Finding& finding) {
@@ -224,9 +211,9 @@ class Describer {
     for (const Scope& scope : cause.alternatives) {
       finding.candidates.push_back(candidate(scope, cause));
     }
-    std::vector<std::string> causes;
-    for (const Candidate& listed : finding.candidates) causes.push_back(listed.summary);
-    finding.summary = fmt::format("ambiguous, {}: {}", either_of(causes), result);
+    const std::string causes =
+        short_list(texts_of(finding.candidates, &Candidate::summary), 6, " or ");
+    finding.summary = fmt::format("ambiguous, {}: {}", causes, result);
     finding.not_ruled_out.clear();
     finding.next_step = "run again with one more device, so that each of these has another peer";
     finding.next_command.clear();
@@ -239,12 +226,13 @@ class Describer {
     const Row& row = matrix_[like].cell->rows.front();
     const bool loopback = is_loopback(control.pair);
     const std::string subject = loopback
-                                    ? device(control.pair.initiator) + " with a third card"
+                                    ? table_.device(control.pair.initiator) + " with a third card"
                                     : link_name(table_, {control.pair, !row.attempt->directed});
-    finding.next_step = fmt::format(
-        "test {}. If that {} too, the {} {}{}", subject, failures() ? "fails" : "is degraded",
-        control.tests.is_one_device() ? "fault is in" : "cause is", name(control.tests, cause),
-        loopback ? ". With no third card, test it against itself" : "");
+    finding.next_step = fmt::format("test {}. If that {} too, the {} {}{}", subject,
+                                    matrix_.of_failures() ? "fails" : "is degraded",
+                                    control.tests.is_one_device() ? "fault is in" : "cause is",
+                                    name(control.tests, cause),
+                                    loopback ? ". With no third card, test it against itself" : "");
     finding.next_command = run_command(table_, row, control.pair);
   }
 

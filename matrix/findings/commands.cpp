@@ -22,10 +22,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-bool is_exec(const RunRecord& record) {
-  return record.command.size() > 1 && record.command[1] == "exec";
-}
-
 // Joined only where the value would otherwise be read as a flag.
 void add_flag(Words& words, const std::string& flag, const std::string& value) {
   if (value.starts_with('-')) {
@@ -39,9 +35,9 @@ void add_flag(Words& words, const std::string& flag, const std::string& value) {
 
 std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
   const RunRecord& record = table.runs()[like.run].record;
-  const bool exec = is_exec(record);
-  const std::string& from = table.devices()[pair.initiator];
-  const std::string& to = table.devices()[pair.target];
+  const bool exec = record.made_by("exec");
+  const std::string& from = table.device(pair.initiator);
+  const std::string& to = table.device(pair.target);
   Words words{"pairqual", exec ? "exec" : "run"};
   if (is_loopback(pair)) {
     add_flag(words, "--devices", from);
@@ -63,8 +59,8 @@ std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
 }
 
 std::string resume_command(const StoredRun& run) {
-  return command_line(
-      {"pairqual", is_exec(run.record) ? "exec" : "run", "--resume", path_argument(run.path)});
+  return command_line({"pairqual", run.record.made_by("exec") ? "exec" : "run", "--resume",
+                       path_argument(run.path)});
 }
 
 std::string explain_command(const AttemptTable& table, const Row& failure) {

@@ -1,5 +1,4 @@
-#include "matrix/findings/congestion_text.hpp"
-
+// Puts a bottleneck into words.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include "base/text.hpp"
 #include "matrix/causes/switch_scopes.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -23,7 +23,7 @@ std::string place_of(const AttemptTable& table, const Bottleneck& bottleneck) {
 
 std::string flow_name(const AttemptTable& table, const Flow& flow) {
   if (flow.senders.size() == 1) return link_name(table, {{flow.senders.front(), flow.target}});
-  return fmt::format("{} senders -> {}", flow.senders.size(), table.devices()[flow.target]);
+  return fmt::format("{} senders -> {}", flow.senders.size(), table.device(flow.target));
 }
 
 // "3 pairs and 1 many-to-one group".
@@ -77,15 +77,14 @@ void count_attempts(const AttemptTable& table, const Bottleneck& bottleneck, Fin
   std::vector<const Row*> rows;
   for (const Flow* flow : bottleneck.flows)
     rows.insert(rows.end(), flow->rows.begin(), flow->rows.end());
-  const Row* first_failure = nullptr;
+  std::vector<const Row*> failures;
   for (const Row* row : rows) {
-    finding.passed += row->attempt->outcome == Outcome::pass ? 1 : 0;
-    if (row->attempt->outcome != Outcome::fail) continue;
-    ++finding.failed;
-    if (first_failure == nullptr || precedes(*row, *first_failure)) first_failure = row;
+    if (row->attempt->outcome == Outcome::pass) ++finding.passed;
+    if (row->attempt->outcome == Outcome::fail) failures.push_back(row);
   }
+  finding.failed = failures.size();
   finding.cases = case_names(rows);
-  if (first_failure != nullptr) cite_first_fault(table, *first_failure, finding);
+  if (!failures.empty()) cite_first_fault(table, *std::ranges::min(failures, precedes), finding);
   finding.reproduce = rerun_command(table.runs()[rows.front()->run].record, finding.cases);
 }
 
@@ -96,13 +95,13 @@ void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, F
   const Flow& worst = *std::ranges::min(checked, {}, [](const Flow* flow) {
     return flow->failed() ? 0 : *flow->gbps / *flow->unloaded.gbps;
   });
-  finding.observations.push_back({"worst", flow_name(table, worst) + ": " + flow_figures(worst)});
+  finding.observe("worst", flow_name(table, worst) + ": " + flow_figures(worst));
   std::string controls = fmt::format("{} of these ran alone and did better", checked.size());
   if (bottleneck.fine_there > 0) {
     controls +=
         fmt::format("; {} more in the same place stayed fast under load", bottleneck.fine_there);
   }
-  finding.observations.push_back({"controls", controls});
+  finding.observe("controls", controls);
 }
 
 }  // namespace

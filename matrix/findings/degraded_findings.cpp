@@ -1,13 +1,12 @@
-#include "matrix/findings/degraded_findings.hpp"
-
+// Names the causes of degradation, with the figures.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/findings/cause_findings.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -36,10 +35,9 @@ void note_narrow_pcie(const AttemptTable& table, const Scope& scope, Finding& fi
   if (facts == nullptr || !facts->pcie) return;
   const PcieLink& link = *facts->pcie;
   if (link.width >= link.max_width && link.speed_gts >= link.max_speed_gts) return;
-  finding.observations.push_back(
-      {"PCIe",
-       fmt::format("its link runs at x{} and {} GT/s, but the card supports x{} and {} GT/s",
-                   link.width, link.speed_gts, link.max_width, link.max_speed_gts)});
+  finding.observe(
+      "PCIe", fmt::format("its link runs at x{} and {} GT/s, but the card supports x{} and {} GT/s",
+                          link.width, link.speed_gts, link.max_width, link.max_speed_gts));
   finding.next_step = "check its PCIe slot and riser; " + finding.next_step;
 }
 
@@ -51,10 +49,10 @@ void add_flaps(const AttemptTable& table, const std::vector<const Row*>& flaps,
     for (const End end : row->attempt->link_flaps) by_device[row->pair[end]].push_back(row);
   }
   for (const auto& [device, rows] : by_device) {
-    const std::string& name = table.devices()[device];
+    const std::string& name = table.device(device);
     const std::string what = "its link went down during " + count_of(rows.size(), "attempt");
     if (Finding* known = finding_on(name, findings)) {
-      known->observations.push_back({"also", what});
+      known->observe("also", what);
       continue;
     }
     findings.push_back({.kind = FindingKind::device,

@@ -7,29 +7,24 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
+#include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
 
 std::vector<std::string> device_names(const AttemptTable& table,
                                       const std::vector<DeviceIndex>& devices) {
-  std::vector<std::string> list;
-  list.reserve(devices.size());
-  for (const DeviceIndex device : devices) list.push_back(table.devices()[device]);
-  return list;
+  return texts_of(devices, [&](DeviceIndex device) { return table.device(device); });
 }
 
 std::vector<std::string> case_names(const std::vector<const Row*>& rows) {
   std::vector<std::string> cases;
-  for (const Row* row : rows) {
-    const std::string& name = row->attempt->case_name;
-    if (std::ranges::find(cases, name) == cases.end()) cases.push_back(name);
-  }
+  for (const Row* row : rows) add_once(cases, row->attempt->case_name);
   return cases;
 }
 
 std::string link_name(const AttemptTable& table, Link link) {
-  return fmt::format("{} {} {}", table.devices()[link.pair.initiator],
-                     link.undirected ? "<->" : "->", table.devices()[link.pair.target]);
+  return pair_name(table.device(link.pair.initiator), table.device(link.pair.target),
+                   !link.undirected);
 }
 
 std::string passed_of(Tally tally) {
@@ -45,12 +40,12 @@ Finding* finding_on(const std::string& device, std::vector<Finding>& findings) {
   return found == findings.end() ? nullptr : &*found;
 }
 
-bool precedes(const Row& left, const Row& right) {
+bool precedes(const Row* left, const Row* right) {
   const auto order = [](const Row& row) {
     // Within a run, the addresses of attempts are in the order of its journal.
     return std::tuple{row.attempt->time.value_or(Timestamp::max()), row.run, row.attempt};
   };
-  return order(left) < order(right);
+  return order(*left) < order(*right);
 }
 
 void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& finding) {

@@ -20,7 +20,7 @@ std::string passed_of(Tally tally);
 // The finding that names this device and no other, or null.
 Finding* finding_on(const std::string& device, std::vector<Finding>& findings);
 // Whether it began earlier, as far as is known.
-bool precedes(const Row& left, const Row& right);
+bool precedes(const Row* left, const Row* right);
 // Sets the first fault and the commands that reproduce and explain it.
 void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& finding);
 

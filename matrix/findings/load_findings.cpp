@@ -1,14 +1,13 @@
-#include "matrix/findings/load_findings.hpp"
-
+// What the load rounds add to a summary.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "matrix/findings/congestion_text.hpp"
 #include "matrix/findings/finding_text.hpp"
-#include "matrix/speed/load_judgement.hpp"
+#include "matrix/findings/steps.hpp"
+#include "matrix/speed/load.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -46,24 +45,24 @@ class Review {
   // Runs come newest first. One whose cases and targets newer ones have all measured again adds
   // only its failures.
   void add_run(std::uint32_t run) {
-    const LoadJudgement judgement = judge_load(table_, run);
+    const LoadResults results = judge_load(table_, run);
     const std::size_t before = measured_.size();
-    for (const JudgedFlow& judged : judgement.flows) {
-      if (judged.flow.gbps) measured_.emplace(judged.flow.workload, judged.flow.target);
+    for (const Flow& flow : results.flows) {
+      if (flow.gbps) measured_.emplace(flow.workload, flow.target);
     }
     const bool current = measured_.size() > before;
-    for (const Trial& trial : judgement.trials) {
+    for (const Trial& trial : results.trials) {
       auto figures = current ? figures_of(table_, trial) : std::nullopt;
       if (figures) summary_.load.push_back(std::move(*figures));
     }
     std::vector<const Flow*> suffering;
     std::vector<const Flow*> fine;
-    for (const JudgedFlow& judged : judgement.flows) {
-      any_failed_ = any_failed_ || judged.flow.failed();
-      if (judged.state == FlowState::fine) {
-        fine.push_back(&judged.flow);
-      } else if ((current || judged.flow.failed()) && takes_up(judged)) {
-        suffering.push_back(&judged.flow);
+    for (const Flow& flow : results.flows) {
+      any_failed_ = any_failed_ || flow.failed();
+      if (flow.state == FlowState::fine) {
+        fine.push_back(&flow);
+      } else if ((current || flow.failed()) && takes_up(flow)) {
+        suffering.push_back(&flow);
       }
     }
     for (const Bottleneck& bottleneck : find_bottlenecks(table_, suffering, fine)) add(bottleneck);
@@ -86,23 +85,22 @@ class Review {
 
  private:
   // Whether the flow suffers, and nothing else explains that. Notes those that stay open.
-  bool takes_up(const JudgedFlow& judged) {
-    const Flow& flow = judged.flow;
+  bool takes_up(const Flow& flow) {
     const Row& witness = *flow.witness;
     if (flow.unloaded.fails) return false;
     if (!flow.failed() && degraded_links_.contains(witness.link())) return false;
     // Without a run alone, a finding on one of its ends is the likelier cause.
     const auto is_named = [&](End end) {
-      const std::string& device = table_.devices()[witness.pair[end]];
+      const std::string& device = table_.device(witness.pair[end]);
       return named_failing_.contains(device) ||
              (!flow.failed() && named_degraded_.contains(device));
     };
-    if (judged.state != FlowState::congested && std::ranges::any_of(both_ends, is_named))
+    if (flow.state != FlowState::congested && std::ranges::any_of(both_ends, is_named))
       return false;
-    if (judged.state == FlowState::bad_alone)
+    if (flow.state == FlowState::bad_alone)
       slow_alone_.push_back(link_name(table_, witness.link()));
-    if (judged.state == FlowState::unrepeated) ++unconfirmed_;
-    return judged.state == FlowState::suffers || judged.state == FlowState::congested;
+    if (flow.state == FlowState::unrepeated) ++unconfirmed_;
+    return flow.state == FlowState::suffers || flow.state == FlowState::congested;
   }
 
   void add(const Bottleneck& bottleneck) {
@@ -124,10 +122,7 @@ class Review {
                     flow.senders.size() > 1 ? "with the other senders, " : "", flow_figures(flow));
     for (const Row* row : flow.rows) {
       if (row->attempt->outcome != Outcome::pass) continue;
-      const std::span<const Cell> cells = table_.cells_of(row->link());
-      std::vector<std::string>& reasons =
-          degraded_[&*std::ranges::find(cells, flow.workload, &Cell::workload)];
-      if (std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
+      add_once(degraded_[table_.find_cell(row->link(), flow.workload)], reason);
     }
   }
 

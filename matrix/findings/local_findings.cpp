@@ -1,5 +1,4 @@
-#include "matrix/findings/local_findings.hpp"
-
+// Findings that need no inference, because the attempt itself says where the problem was.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "matrix/causes/switch_scopes.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -26,15 +26,12 @@ bool is_check(const Row* row) {
 // In the order in which they began.
 Rows rows_with(const AttemptTable& table, Outcome outcome) {
   Rows rows;
-  const auto take = [&](std::span<const Row> some) {
-    for (const Row& row : some) {
+  for (const std::vector<Row>* some : {&table.device_checks(), &table.rows()}) {
+    for (const Row& row : *some) {
       if (row.attempt->outcome == outcome) rows.push_back(&row);
     }
-  };
-  take(table.device_checks());
-  for (const Cell& cell : table.cells()) take(cell.rows);
-  std::ranges::sort(rows,
-                    [](const Row* left, const Row* right) { return precedes(*left, *right); });
+  }
+  std::ranges::sort(rows, precedes);
   return rows;
 }
 
@@ -58,11 +55,9 @@ Rows take_failing_cases(const AttemptTable& table, Rows& local) {
   std::erase_if(by_case, [](const auto& failing) {
     return devices_concerned(failing.second).size() < devices_that_clear_each_other;
   });
-  for (const Cell& cell : table.cells()) {
-    const auto passed = [](const Row& row) { return row.attempt->outcome == Outcome::pass; };
-    if (by_case.contains(cell.workload) && std::ranges::any_of(cell.rows, passed)) {
-      by_case.erase(cell.workload);
-    }
+  for (const Row& row : table.rows()) {
+    if (by_case.contains(row.workload) && row.attempt->outcome == Outcome::pass)
+      by_case.erase(row.workload);
   }
   const auto taken = std::stable_partition(local.begin(), local.end(), [&](const Row* row) {
     return is_check(row) || !by_case.contains(row->workload);
@@ -104,7 +99,7 @@ std::string what_happened(const Rows& rows) {
 
 Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows& rows,
                        std::uint64_t passed) {
-  const std::string& name = table.devices()[device];
+  const std::string& name = table.device(device);
   const bool only_checks = std::ranges::all_of(rows, is_check);
   Finding finding{
       .kind = FindingKind::device,
@@ -121,8 +116,7 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
       .not_ruled_out = {only_checks ? "the card, its driver, its cable or its switch port"
                                     : "the card, its driver or library, or its host"}};
   if (passed > 0) {
-    finding.observations.push_back(
-        {"controls", count_of(passed, "other attempt") + " passed on it"});
+    finding.observe("controls", count_of(passed, "other attempt") + " passed on it");
   }
   cite_first_fault(table, *rows.front(), finding);
   return finding;
@@ -151,7 +145,7 @@ void add_dark_switch(const AttemptTable& table, const Leaf& leaf, RowsByDevice& 
   for (const DeviceIndex device : down)
     std::ranges::copy(by_device.extract(device).mapped(), std::back_inserter(rows));
   if (known != findings.end()) {
-    known->observations.push_back({"also", "ports down: " + short_list(device_names(table, down))});
+    known->observe("also", "ports down: " + short_list(device_names(table, down)));
     return;
   }
   Finding finding{
@@ -164,21 +158,16 @@ void add_dark_switch(const AttemptTable& table, const Leaf& leaf, RowsByDevice& 
       .cases = case_names(rows),
       .observations = {{"devices", short_list(devices)}},
       .not_ruled_out = {"something else that these devices share, or a wrong topology file"}};
-  cite_first_fault(
-      table,
-      **std::ranges::min_element(
-          rows, [](const Row* left, const Row* right) { return precedes(*left, *right); }),
-      finding);
+  cite_first_fault(table, *std::ranges::min(rows, precedes), finding);
   findings.push_back(std::move(finding));
 }
 
 std::vector<std::uint64_t> passes_by_device(const AttemptTable& table) {
   std::vector<std::uint64_t> passes(table.devices().size());
-  for (const Cell& cell : table.cells()) {
-    const auto passed = std::ranges::count(cell.rows, Outcome::pass,
-                                           [](const Row& row) { return row.attempt->outcome; });
-    passes[cell.link.pair.initiator] += passed;
-    if (!is_loopback(cell.link.pair)) passes[cell.link.pair.target] += passed;
+  for (const Row& row : table.rows()) {
+    if (row.attempt->outcome != Outcome::pass) continue;
+    ++passes[row.pair.initiator];
+    if (!is_loopback(row.pair)) ++passes[row.pair.target];
   }
   return passes;
 }
@@ -200,8 +189,8 @@ void add_local_failures(const AttemptTable& table, std::vector<Finding>& finding
     add_dark_switch(table, *scope.leaf, by_device, findings);
   const std::vector<std::uint64_t> passes = passes_by_device(table);
   for (const auto& [device, rows] : by_device) {
-    if (Finding* known = finding_on(table.devices()[device], findings)) {
-      known->observations.push_back({"also", what_happened(rows)});
+    if (Finding* known = finding_on(table.device(device), findings)) {
+      known->observe("also", what_happened(rows));
     } else {
       findings.push_back(device_finding(table, device, rows, passes[device]));
     }
@@ -229,7 +218,7 @@ void add_environment_errors(const AttemptTable& table, std::vector<Finding>& fin
         .cases = case_names(rows),
         .not_ruled_out = {"any fault that these attempts would have shown"},
         .reproduce = run_command(table, first, first.pair)};
-    finding.observations.push_back({"devices", short_list(finding.devices)});
+    finding.observe("devices", short_list(finding.devices));
     findings.push_back(std::move(finding));
   }
 }

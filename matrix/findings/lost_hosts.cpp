@@ -1,12 +1,11 @@
-#include "matrix/findings/lost_hosts.hpp"
-
+// Hosts whose ranks stopped answering in mid-run.
 #include <fmt/core.h>
 
 #include <map>
 
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
-#include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/steps.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual::diagnosis {
@@ -15,8 +14,8 @@ void add_lost_hosts(const StoredRun& run, std::vector<Finding>& findings) {
   std::map<std::string, std::vector<const LostRank*>> by_host;
   for (const LostRank& lost : run.record.lost_ranks) by_host[lost.host].push_back(&lost);
   for (const auto& [host, losses] : by_host) {
-    std::vector<std::string> ranks;
-    for (const LostRank* lost : losses) ranks.push_back(std::to_string(lost->rank));
+    const auto ranks =
+        texts_of(losses, [](const auto* lost) { return std::to_string(lost->rank); });
     Finding finding{
         .kind = FindingKind::host,
         .severity = Severity::error,

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "matrix/findings/finding_text.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

@@ -15,9 +15,8 @@ class Requests {
  public:
   Requests(const AttemptTable& table, const Plan& plan, const PairSet& allowed)
       : table_{table}, allowed_{allowed}, in_plan_(table.devices().size(), UINT32_MAX) {
-    for (DeviceIndex index = 0; index < plan.devices.size(); ++index) {
-      in_plan_[*table.find_device(plan.devices[index])] = index;
-    }
+    DeviceIndex index = 0;
+    for (const DeviceIndex device : table.devices_of(plan)) in_plan_[device] = index++;
   }
 
   [[nodiscard]] bool allows(Pair pair) const {

@@ -1,5 +1,4 @@
-#include "matrix/findings/patterns.hpp"
-
+// What the failures of one cause have in common: size, operation, the data's direction, subnets.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "matrix/causes/switch_scopes.hpp"
-#include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -27,9 +26,8 @@ using Samples = std::vector<Sample>;
 
 Sample sample_of(const Entry& entry) {
   // A skipped attempt may say less about its case.
-  const auto ran = std::ranges::find_if(entry.cell->rows, [](const Row& row) {
-    return row.attempt->outcome == Outcome::pass || row.attempt->outcome == Outcome::fail;
-  });
+  const auto ran = std::ranges::find_if(entry.cell->rows,
+                                        [](const Row& row) { return row.attempt->has_result(); });
   const Attempt& attempt = *ran->attempt;
   return {entry.link, attempt.op, attempt.request_bytes.value_or(attempt.bytes)};
 }
@@ -46,9 +44,8 @@ std::uint64_t note_size(const Samples& failing, const Samples& passing, Finding&
   if (passes_to == 0 || passes_to >= fails_from || finding.severity != Severity::fail) {
     return fails_from;
   }
-  finding.observations.push_back(
-      {"size", fmt::format("depends on size: up to {} passes, {} and more fails",
-                           format_size(passes_to), format_size(fails_from))});
+  finding.observe("size", fmt::format("depends on size: up to {} passes, {} and more fails",
+                                      format_size(passes_to), format_size(fails_from)));
   constexpr std::uint64_t largest_mtu = 4_KiB;
   advise(finding, passes_to <= largest_mtu
                       ? "check the path MTU on both ports and every switch between them"
@@ -67,9 +64,8 @@ void note_operation(const Samples& failing, const Samples& passing, Finding& fin
     if (!sample.op.empty() && sample.op != "mixed") others.insert(sample.op);
   }
   if (others.empty()) return;
-  finding.observations.push_back(
-      {"operation",
-       fmt::format("depends on the operation: {} is affected, not {}", op, join(others, " or "))});
+  finding.observe("operation", fmt::format("depends on the operation: {} is affected, not {}", op,
+                                           join(others, " or ")));
 }
 
 void note_data_direction(const OutcomeMatrix& matrix, const Scope& scope, Samples failing,
@@ -88,55 +84,51 @@ void note_data_direction(const OutcomeMatrix& matrix, const Scope& scope, Sample
     if (!both_operations || !std::ranges::all_of(failing, goes_that_way)) continue;
     if (std::ranges::all_of(passing, goes_that_way)) continue;
     const bool into = end == End::target;
-    finding.observations.push_back(
-        {"direction",
-         fmt::format(
-             "depends on which way the data moves, not on who posts the request: data {} {} ({})",
-             into ? "into" : "out of", matrix.table().devices()[scope.device()],
-             into ? "PUTs to it, GETs by it" : "PUTs by it, GETs from it")});
+    finding.observe(
+        "direction",
+        fmt::format(
+            "depends on which way the data moves, not on who posts the request: data {} {} ({})",
+            into ? "into" : "out of", matrix.table().device(scope.device()),
+            into ? "PUTs to it, GETs by it" : "PUTs by it, GETs from it"));
   }
 }
 
 // Whether each side has one value of its own for a property of devices.
-template <class Property>
-std::vector<std::string> value_of_each_side(const Sides& sides, Property property) {
+std::vector<std::string> value_of_each_side(const AttemptTable& table, const Sides& sides,
+                                            Label property) {
   std::map<std::uint32_t, std::string> values;
   for (DeviceIndex device = 0; device < sides.size(); ++device) {
     if (sides[device] == no_side) continue;
-    const std::string value = property(device);
+    const std::string value = property(table, device);
     if (value.empty() || values.try_emplace(sides[device], value).first->second != value) return {};
   }
-  std::vector<std::string> list;
-  list.reserve(values.size());
-  for (const auto& side : values) list.push_back(side.second);
+  const auto list = texts_of(values, [](const auto& side) { return side.second; });
   return std::set(list.begin(), list.end()).size() == list.size() ? list
                                                                   : std::vector<std::string>{};
 }
 
+std::string host_name_of(const AttemptTable& table, DeviceIndex device) {
+  return table.hosts()[table.host_of(device)];
+}
+
 void note_lines(const AttemptTable& table, const Sides& sides, Finding& finding) {
-  const auto subnets =
-      value_of_each_side(sides, [&](DeviceIndex device) { return subnet_of(table, device); });
-  const auto rails =
-      value_of_each_side(sides, [&](DeviceIndex device) { return rail_of(table, device); });
-  const auto hosts = value_of_each_side(
-      sides, [&](DeviceIndex device) { return table.hosts()[table.host_of(device)]; });
-  const auto switches =
-      value_of_each_side(sides, [&](DeviceIndex device) { return switch_of(table, device); });
+  const auto subnets = value_of_each_side(table, sides, subnet_of);
+  const auto rails = value_of_each_side(table, sides, rail_of);
+  const auto hosts = value_of_each_side(table, sides, host_name_of);
+  const auto switches = value_of_each_side(table, sides, switch_of);
   if (!switches.empty()) {
-    finding.observations.push_back(
-        {"switches", "the groups match the switches: " + short_list(switches)});
+    finding.observe("switches", "the groups match the switches: " + short_list(switches));
   }
   if (!subnets.empty()) {
-    finding.observations.push_back(
-        {"subnets", "the groups match the subnets: " + short_list(subnets)});
+    finding.observe("subnets", "the groups match the subnets: " + short_list(subnets));
   }
   if (!hosts.empty()) {
-    finding.observations.push_back({"hosts", "the groups match the hosts: " + short_list(hosts)});
+    finding.observe("hosts", "the groups match the hosts: " + short_list(hosts));
   } else if (!rails.empty()) {
     const bool given = !topology_of(table).empty();
-    finding.observations.push_back(
-        {"rails", (given ? "the groups match the rails: " : "the groups match the device names: ") +
-                      short_list(rails)});
+    finding.observe(
+        "rails", (given ? "the groups match the rails: " : "the groups match the device names: ") +
+                     short_list(rails));
   }
   if (!switches.empty() && rails.empty()) {
     advise(finding, "check these switches' uplinks, and the spines");
@@ -154,9 +146,9 @@ void note_lanes(const OutcomeMatrix& matrix, const Cause& cause, Finding& findin
       const auto stuck = std::ranges::count_if(
           queues, [](const QueueResult& queue) { return queue.completed < queue.posted; });
       if (!is_pair_failure(*row.attempt) || stuck == 0 || 2 * stuck > std::ssize(queues)) continue;
-      finding.observations.push_back(
-          {"lanes", fmt::format("{} of {} queue pairs of {} did not finish, and the others did",
-                                stuck, queues.size(), row.attempt->case_name)});
+      finding.observe("lanes",
+                      fmt::format("{} of {} queue pairs of {} did not finish, and the others did",
+                                  stuck, queues.size(), row.attempt->case_name));
       advise(finding, "check each lane of a bond or a multipath route");
       return;
     }

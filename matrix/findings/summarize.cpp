@@ -5,13 +5,8 @@
 
 #include "base/text.hpp"
 #include "matrix/causes/switch_scopes.hpp"
-#include "matrix/findings/cause_findings.hpp"
-#include "matrix/findings/degraded_findings.hpp"
-#include "matrix/findings/load_findings.hpp"
-#include "matrix/findings/local_findings.hpp"
-#include "matrix/findings/lost_hosts.hpp"
 #include "matrix/findings/missing_devices.hpp"
-#include "matrix/outcomes/health.hpp"
+#include "matrix/findings/steps.hpp"
 
 namespace pairqual {
 namespace {
@@ -80,10 +75,7 @@ DiagnosedRuns diagnose_runs(const AttemptTable& table) {
 
 Summary add_health(DiagnosedRuns diagnosed, const AttemptTable& table) {
   Summary summary = std::move(diagnosed.summary);
-  Health health = health_of(table, diagnosed.degraded);
-  summary.pairs = std::move(health.pairs);
-  summary.coverage = health.coverage;
-  summary.incomplete_reasons = std::move(health.incomplete_reasons);
+  count_health(table, diagnosed.degraded, summary);
   summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
   if (diagnosed.failed) summary.verdict = Verdict::fail;
   return summary;

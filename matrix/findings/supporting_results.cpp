@@ -1,5 +1,4 @@
-#include "matrix/findings/supporting_results.hpp"
-
+// What the other results say for a cause, and what they leave open.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,70 +7,67 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
-class Support {
+const char* doubt_about(const Scope& scope) {
+  if (scope.is_one_pair()) return "either card, or the network between them";
+  if (scope.is_one_device())
+    return "the card, its driver, its settings, its cable or its switch port";
+  if (scope.kind == FindingKind::partition) return "isolation by design";
+  if (scope.kind == FindingKind::host)
+    return "the host's software or settings, or a switch that its devices share";
+  if (!scope.leaf) return "a setting, host or switch that all these pairs share";
+  return scope.uplinks_only ? "isolation by design, or the other ends of its uplinks"
+                            : "something else that these devices share, or a wrong topology file";
+}
+
+class OtherResults {
  public:
-  Support(const OutcomeMatrix& matrix, const Cause& cause)
+  OtherResults(const OutcomeMatrix& matrix, const Cause& cause)
       : matrix_{matrix},
         table_{matrix.table()},
         cause_{cause},
         cases_{matrix.cases_of(cause.explained)} {}
 
   void add_controls(Finding& finding) const {
-    const auto observe = [&finding](const char* label, std::string text) {
-      finding.observations.push_back({label, std::move(text)});
-    };
     const Scope& scope = cause_.scope;
     const Pair pair = scope.pair;
     if (scope.kind == FindingKind::path) {
-      observe("reverse", fmt::format("{} {}", link_name(table_, {reversed(pair)}),
-                                     result_on({FindingKind::path, reversed(pair)})));
-      observe("controls", reach(FindingKind::initiator, pair.initiator, unordered(pair)) + "; " +
-                              reach(FindingKind::target, pair.target, unordered(pair)));
+      finding.observe("reverse", fmt::format("{} {}", link_name(table_, {reversed(pair)}),
+                                             result_on({FindingKind::path, reversed(pair)})));
+      finding.observe("controls", reach(FindingKind::initiator, pair.initiator, unordered(pair)) +
+                                      "; " +
+                                      reach(FindingKind::target, pair.target, unordered(pair)));
     } else if (scope.kind == FindingKind::pair) {
-      observe("direction", only_undirected() ? "direction unknown: these attempts have none"
-                                             : "both directions");
-      observe("controls", reach(FindingKind::device, pair.initiator, pair) + "; " +
-                              reach(FindingKind::device, pair.target, pair));
+      finding.observe("direction", only_undirected() ? "direction unknown: these attempts have none"
+                                                     : "both directions");
+      finding.observe("controls", reach(FindingKind::device, pair.initiator, pair) + "; " +
+                                      reach(FindingKind::device, pair.target, pair));
     } else {
       if (scope.is_one_role()) {
         const bool initiates = scope.kind == FindingKind::initiator;
-        observe("reverse",
-                reach(initiates ? FindingKind::target : FindingKind::initiator, scope.device()));
+        finding.observe("reverse", reach(initiates ? FindingKind::target : FindingKind::initiator,
+                                         scope.device()));
       }
-      if (scope.uplinks_only) observe("inside", within_the_switch());
-      observe("controls", elsewhere());
+      if (scope.uplinks_only) finding.observe("inside", within_the_switch());
+      finding.observe("controls", elsewhere());
     }
     if (!scope.is_one_pair() && !scope.is_one_device()) return;
     for (const DeviceIndex end : matrix_.devices_of(scope)) {
       const Scope loop{FindingKind::pair, {end, end}};
       if (pairs_in(loop).total() == 0) continue;
-      observe("loopback", fmt::format("{} {} against itself (cable and switch untested)",
-                                      device(end), result_on(loop)));
+      finding.observe("loopback", fmt::format("{} {} against itself (cable and switch untested)",
+                                              table_.device(end), result_on(loop)));
     }
   }
 
   void add_doubts(Finding& finding) const {
     std::vector<std::string>& doubts = finding.not_ruled_out;
     const Scope& scope = cause_.scope;
-    if (scope.is_one_pair()) {
-      doubts.emplace_back("either card, or the network between them");
-    } else if (scope.is_one_device()) {
-      doubts.emplace_back("the card, its driver, its settings, its cable or its switch port");
-    } else if (scope.kind == FindingKind::host) {
-      doubts.emplace_back("the host's software or settings, or a switch that its devices share");
-    } else if (scope.leaf) {
-      doubts.emplace_back(
-          scope.uplinks_only ? "isolation by design, or the other ends of its uplinks"
-                             : "something else that these devices share, or a wrong topology file");
-    } else if (scope.kind == FindingKind::partition) {
-      doubts.emplace_back("isolation by design");
-    } else {
-      doubts.emplace_back("a setting, host or switch that all these pairs share");
-    }
+    doubts.emplace_back(doubt_about(scope));
     if (scope.kind == FindingKind::path &&
         pairs_in({FindingKind::path, reversed(scope.pair)}).total() == 0) {
       doubts.emplace_back("the reverse direction");
@@ -85,11 +81,6 @@ class Support {
   }
 
  private:
-  [[nodiscard]] bool failures() const { return matrix_.severity() == Severity::fail; }
-  [[nodiscard]] const std::string& device(DeviceIndex index) const {
-    return table_.devices()[index];
-  }
-
   // Counts the pairs of a scope, other than `apart`, by how the cause's cases fare on them.
   [[nodiscard]] Tally pairs_in(const Scope& scope, std::optional<Pair> apart = {}) const {
     std::map<Pair, bool> fails;
@@ -112,14 +103,14 @@ class Support {
     const char* noun = apart ? "other peer" : "peer";
     const bool both = role == FindingKind::device;
     if (peers.total() == 0) {
-      return fmt::format("{} is untested{} with any {}", device(subject),
+      return fmt::format("{} is untested{} with any {}", table_.device(subject),
                          both ? "" : fmt::format(" as {}", name_of(role)), noun);
     }
     std::string verb = role == FindingKind::initiator ? "reaches" : "is reached by";
     if (both) verb = "passes with";
-    if (!failures())
+    if (!matrix_.of_failures())
       verb = both ? "is fine with" : fmt::format("is fine as {} with", name_of(role));
-    return fmt::format("{} {} {}its {}", device(subject), verb,
+    return fmt::format("{} {} {}its {}", table_.device(subject), verb,
                        peers.failed == 0 ? "" : fmt::format("{} of ", peers.passed),
                        count_of(peers.total(), noun));
   }
@@ -127,7 +118,7 @@ class Support {
   [[nodiscard]] std::string result_on(const Scope& one_pair) const {
     const Tally tally = pairs_in(one_pair);
     if (tally.total() == 0) return "is untested";
-    if (!failures()) return tally.failed > 0 ? "is degraded" : "is fine";
+    if (!matrix_.of_failures()) return tally.failed > 0 ? "is degraded" : "is fine";
     return tally.failed > 0 ? "fails" : "passes";
   }
 
@@ -149,7 +140,7 @@ class Support {
   }
 
   [[nodiscard]] std::string result_of(Tally tally) const {
-    if (failures()) return passed_of(tally);
+    if (matrix_.of_failures()) return passed_of(tally);
     return fmt::format("{} of {} fine", tally.passed, count_of(tally.total(), "result"));
   }
 
@@ -176,10 +167,10 @@ class Support {
 
 }  // namespace
 
-void add_support(const OutcomeMatrix& matrix, const Cause& cause, Finding& finding) {
-  const Support support{matrix, cause};
-  support.add_controls(finding);
-  support.add_doubts(finding);
+void add_controls_and_doubts(const OutcomeMatrix& matrix, const Cause& cause, Finding& finding) {
+  const OtherResults others{matrix, cause};
+  others.add_controls(finding);
+  others.add_doubts(finding);
 }
 
 }  // namespace pairqual::diagnosis

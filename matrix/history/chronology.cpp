@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "matrix/history/selection.hpp"
-
 namespace pairqual::diagnosis {
 
 Chronology::Chronology(const AttemptTable& table) : table_{table} {
-  for (const StoredRun& run : table.runs()) imported_.push_back(is_imported(run.record));
+  for (const StoredRun& run : table.runs()) imported_.push_back(run.record.is_imported());
 }
 
 Timestamp Chronology::when(const Row& row) const {
@@ -35,9 +32,7 @@ std::vector<const Row*> Chronology::results_of(std::span<const Cell> cells) cons
   std::vector<std::pair<Timestamp, const Row*>> timed;
   for (const Cell& cell : cells) {
     for (const Row& row : cell.rows) {
-      if (row.attempt->outcome == Outcome::pass || row_failed(&row)) {
-        timed.emplace_back(when(row), &row);
-      }
+      if (row.attempt->has_result()) timed.emplace_back(when(row), &row);
     }
   }
   std::ranges::sort(timed, {}, [](const auto& entry) {
@@ -50,8 +45,7 @@ std::vector<const Row*> Chronology::results_of(std::span<const Cell> cells) cons
 }
 
 std::string to_the_minute(Timestamp time) {
-  const std::string full = format_time(time);
-  return fmt::format("{} {} UTC", full.substr(0, 10), full.substr(11, 5));
+  return readable_time(time).substr(0, 16) + " UTC";
 }
 
 std::string time_phrase(std::string_view word, std::optional<Timestamp> time) {

@@ -6,33 +6,15 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "matrix/history/chronology.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 constexpr std::string_view boot_fact = "boot_id";
 
-// What an inventory knows is how it differs from one that knows only the names.
-std::vector<InventoryChange> known_facts(const Inventory& inventory) {
-  Inventory blank;
-  for (const HostInventory& host : inventory.hosts) {
-    HostInventory& named = blank.hosts.emplace_back(HostInventory{.name = host.name});
-    for (const DeviceInventory& device : host.devices) named.devices.push_back({device.name});
-  }
-  std::vector<InventoryChange> facts = inventory_changes(blank, inventory);
-  std::erase_if(facts, [](const InventoryChange& fact) {
-    return fact.after == unknown_fact || fact.after.empty() || fact.what == "guid";
-  });
-  return facts;
-}
-
 }  // namespace
 
 AttemptConditions::AttemptConditions(const AttemptTable& table) : table_{table} {
-  for (const std::string& host : table.hosts()) {
-    host_subjects_.emplace(host, table.devices().size() + host_subjects_.size());
-  }
   intern({});
   for (const StoredRun& run : table.runs()) {
     auto& own = listings_.emplace_back();
@@ -41,22 +23,28 @@ AttemptConditions::AttemptConditions(const AttemptTable& table) : table_{table} 
 }
 
 std::vector<AttemptConditions::Listing> AttemptConditions::list(const Inventory& inventory) {
-  struct Facts {
+  struct Known {
     std::vector<FactIndex> versions;
     std::vector<FactIndex> boot;
   };
-  std::map<std::uint32_t, Facts> by_subject;
-  for (InventoryChange& known : known_facts(inventory)) {
-    std::optional<std::uint32_t> subject = table_.find_device(known.subject);
-    if (const auto host = host_subjects_.find(known.subject); host != host_subjects_.end()) {
-      subject = host->second;
+  std::map<std::uint32_t, Known> by_subject;
+  const auto add = [&](std::uint32_t subject, const Facts& facts) {
+    for (const auto& [what, value] : facts) {
+      if (value == unknown_fact || value == "absent" || value.empty() || what == "guid") continue;
+      const auto [entry, is_new] =
+          fact_indexes_.try_emplace({what, value}, static_cast<FactIndex>(facts_.size()));
+      if (is_new) facts_.push_back(&entry->first);
+      Known& own = by_subject[subject];
+      (what == boot_fact ? own.boot : own.versions).push_back(entry->second);
     }
-    if (!subject) continue;
-    const auto [entry, is_new] = fact_indexes_.try_emplace(
-        {std::move(known.what), std::move(known.after)}, static_cast<FactIndex>(facts_.size()));
-    if (is_new) facts_.push_back(&entry->first);
-    Facts& own = by_subject[*subject];
-    (entry->first.what == boot_fact ? own.boot : own.versions).push_back(entry->second);
+  };
+  for (const HostInventory& host : inventory.hosts) {
+    if (const auto index = table_.find_host(host.name))
+      add(host_subject(*index), pairqual::facts_of(host));
+    for (const DeviceInventory& device : host.devices) {
+      if (const auto index = table_.find_device(device.name))
+        add(*index, pairqual::facts_of(device));
+    }
   }
   std::vector<Listing> listings;
   listings.reserve(by_subject.size());
@@ -73,8 +61,8 @@ std::uint32_t AttemptConditions::intern(std::vector<FactIndex> set) {
   return entry->second;
 }
 
-AttemptConditions::Listing AttemptConditions::list_in_words(const Row& row,
-                                                            std::size_t subject) const {
+AttemptConditions::Listing AttemptConditions::listing_of(const Row& row,
+                                                         std::size_t subject) const {
   if (row.attempt->inventory >= listings_[row.run].size()) return {};
   const std::vector<Listing>& listings = listings_[row.run][row.attempt->inventory];
   const auto found = std::ranges::lower_bound(listings, subject, {}, &Listing::subject);
@@ -86,10 +74,10 @@ AttemptConditions::Stamp AttemptConditions::stamp_of(const Row& row) const {
   Stamp stamp;
   for (const End end : both_ends) {
     const auto side = static_cast<std::size_t>(end);
-    const Listing host = list_in_words(row, table_.devices().size() + table_.host_of(pair[end]));
+    const Listing host = listing_of(row, host_subject(table_.host_of(pair[end])));
     stamp.boots[side] = host.boot;
     stamp.versions[2 * side] = host.versions;
-    stamp.versions[2 * side + 1] = list_in_words(row, pair[end]).versions;
+    stamp.versions[2 * side + 1] = listing_of(row, pair[end]).versions;
   }
   return stamp;
 }
@@ -103,8 +91,8 @@ FactsBySubject AttemptConditions::facts_of(const Row& row) const {
   };
   for (const End end : both_ends) {
     const HostIndex host = table_.host_of(row.pair[end]);
-    add(table_.hosts()[host], list_in_words(row, table_.devices().size() + host));
-    add(table_.devices()[row.pair[end]], list_in_words(row, row.pair[end]));
+    add(table_.hosts()[host], listing_of(row, host_subject(host)));
+    add(table_.device(row.pair[end]), listing_of(row, row.pair[end]));
   }
   return facts;
 }

@@ -6,9 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
 #include "matrix/outcomes/attempt_table.hpp"
-#include "matrix/records/history.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -52,10 +50,12 @@ class AttemptConditions {
 
   std::vector<Listing> list(const Inventory& inventory);
   std::uint32_t intern(std::vector<FactIndex> set);
-  [[nodiscard]] Listing list_in_words(const Row& row, std::size_t subject) const;
+  [[nodiscard]] Listing listing_of(const Row& row, std::size_t subject) const;
+  [[nodiscard]] std::uint32_t host_subject(HostIndex host) const {
+    return table_.devices().size() + host;
+  }
 
   const AttemptTable& table_;
-  std::unordered_map<std::string_view, std::uint32_t> host_subjects_;
   std::map<KnownFact, FactIndex> fact_indexes_;
   std::vector<const KnownFact*> facts_;
   std::map<std::vector<FactIndex>, std::uint32_t> set_indexes_;

@@ -1,11 +1,11 @@
-#include "matrix/history/device_identity.hpp"
-
+// Renames devices so that, across runs, one name means one card.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "matrix/history/selection.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
@@ -117,7 +117,7 @@ class CardRegister {
 
   static void for_each_inventory(const std::vector<StoredRun>& runs, const auto& visit) {
     for (const StoredRun& run : runs) {
-      if (!names_labels(run.record)) std::ranges::for_each(run.record.inventories, visit);
+      if (!run.record.names_labels()) std::ranges::for_each(run.record.inventories, visit);
     }
   }
 
@@ -147,7 +147,7 @@ void follow_guids(HistorySelection& selection) {
   if (selection.runs.size() < 2) return;
   CardRegister cards{selection.runs};
   for (StoredRun& run : selection.runs) {
-    if (names_labels(run.record)) continue;
+    if (run.record.names_labels()) continue;
     std::vector<Renames> renames;
     for (const Inventory& inventory : run.record.inventories) {
       renames.push_back(cards.renames_for(inventory, selection));
@@ -157,7 +157,7 @@ void follow_guids(HistorySelection& selection) {
 }
 
 void keep_labels_apart(HistorySelection& selection) {
-  const auto has_labels = [](const StoredRun& run) { return names_labels(run.record); };
+  const auto has_labels = [](const StoredRun& run) { return run.record.names_labels(); };
   const std::size_t count = std::ranges::count_if(selection.runs, has_labels);
   if (count == 0 || count == selection.runs.size()) return;
   std::unordered_set<std::string> labels;

@@ -1,11 +1,11 @@
-#include "matrix/history/gaps.hpp"
-
+// What runs left undone, and no later run has tested.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
@@ -17,6 +17,7 @@ class GapFinder {
  public:
   GapFinder(const AttemptTable& table, const Standings& standings)
       : table_{table}, standings_{standings}, no_result_(table.runs().size()) {
+    gaps_.links.fill(PairSet{table.devices().size()});
     for (const Row* row : standings.no_result) no_result_[row->run].push_back(row);
     for (const Cell& cell : table.cells()) {
       std::uint32_t& runs = settled_runs_.emplace_back();
@@ -38,32 +39,37 @@ class GapFinder {
   }
 
  private:
+  void note(Link link) { gaps_.links[link.undirected ? 1 : 0].insert(link.pair); }
+
   [[nodiscard]] bool is_settled(Link link, CaseIndex workload, std::uint32_t run) const {
-    const std::span<const Cell> cells = table_.cells_of(link);
-    const auto cell = std::ranges::lower_bound(cells, workload, {}, &Cell::workload);
-    return cell != cells.end() && cell->workload == workload &&
-           settled_runs_[&*cell - table_.cells().data()] > run;
+    const Cell* cell = table_.find_cell(link, workload);
+    return cell != nullptr && settled_runs_[cell - table_.cells().data()] > run;
+  }
+
+  // Returns whether the run's planned case has yet to run on that pair, and if so notes the gap.
+  bool note_if_open(Pair pair, CaseIndex workload, std::uint32_t run) {
+    const Link both_ways{unordered(pair), true};
+    if (is_settled({pair}, workload, run) || is_settled(both_ways, workload, run)) return false;
+    if (standings_.is_waived({pair}, table_.cases()[workload])) return false;
+    note({pair});
+    note(both_ways);
+    return true;
   }
 
   // Returns an example, or nothing if the plan's every case has a result on every pair.
   std::string find_in_plan(std::uint32_t run) {
     const Plan& plan = table_.runs()[run].record.plan;
-    std::vector<DeviceIndex> devices;
-    for (const std::string& name : plan.devices) devices.push_back(*table_.find_device(name));
+    const std::vector<DeviceIndex> devices = table_.devices_of(plan);
     std::vector<CaseIndex> cases;
     for (const std::string& name : plan.cases) cases.push_back(*table_.find_case(name));
     std::string example;
     std::uint64_t count = 0;
     for (const Pair planned : plan.pairs.list()) {
-      const Link link{{devices[planned.initiator], devices[planned.target]}};
-      const Link both_ways{unordered(link.pair), true};
-      const auto open = std::ranges::find_if(cases, [&](CaseIndex workload) {
-        return !is_settled(link, workload, run) && !is_settled(both_ways, workload, run) &&
-               !standings_.is_waived(link, table_.cases()[workload]);
-      });
+      const Pair pair{devices[planned.initiator], devices[planned.target]};
+      const auto open = std::ranges::find_if(
+          cases, [&](CaseIndex workload) { return note_if_open(pair, workload, run); });
       if (open == cases.end()) continue;
-      gaps_.links.insert({link, both_ways});
-      if (count++ == 0) example = table_.cases()[*open] + " on " + link_name(table_, link);
+      if (count++ == 0) example = table_.cases()[*open] + " on " + link_name(table_, {pair});
     }
     if (count == 0) return {};
     return fmt::format("left {} unfinished, {} {}", count_pairs(count, true),
@@ -75,13 +81,8 @@ class GapFinder {
     for (const LoadRound& round : table_.runs()[run].record.plan.load) {
       const CaseIndex workload = *table_.find_case(round.case_name);
       for (const NamedPair& pair : round.pairs) {
-        const Link link{{*table_.find_device(pair.initiator), *table_.find_device(pair.target)}};
-        const Link both_ways{unordered(link.pair), true};
-        if (is_settled(link, workload, run) || is_settled(both_ways, workload, run) ||
-            standings_.is_waived(link, round.case_name))
-          continue;
-        gaps_.links.insert({link, both_ways});
-        ++count;
+        const Pair indexes = table_.find_pair(pair.initiator, pair.target).value();
+        if (note_if_open(indexes, workload, run)) ++count;
       }
     }
     return count == 0 ? "" : fmt::format("left {} untested under load", count_pairs(count, true));
@@ -89,7 +90,7 @@ class GapFinder {
 
   std::string find_in_attempts(std::uint32_t run) {
     if (no_result_[run].empty()) return {};
-    for (const Row* row : no_result_[run]) gaps_.links.insert(row->link());
+    for (const Row* row : no_result_[run]) note(row->link());
     const Row& row = *no_result_[run].front();
     return fmt::format("has {} with no result, such as {} on {} ({}: {})",
                        count_of(no_result_[run].size(), "attempt"), row.attempt->case_name,

@@ -1,11 +1,11 @@
-#include "matrix/history/headlines.hpp"
-
+// The sentences that open a history and each pair's part of it.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {

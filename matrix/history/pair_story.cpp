@@ -1,11 +1,10 @@
-#include "matrix/history/pair_story.hpp"
-
+// One pair's history, split into epochs and told in sentences.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.hpp"
+#include "matrix/history/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

@@ -2,13 +2,7 @@
 
 #include <algorithm>
 
-#include "matrix/findings/summarize.hpp"
-#include "matrix/history/gaps.hpp"
-#include "matrix/history/headlines.hpp"
-#include "matrix/history/pair_story.hpp"
-#include "matrix/history/staleness.hpp"
-#include "matrix/history/standing_summary.hpp"
-#include "matrix/history/version_evidence.hpp"
+#include "matrix/history/steps.hpp"
 
 namespace pairqual {
 namespace {
@@ -56,7 +50,7 @@ void count_attempts(const AttemptTable& table, History& history) {
     if (time && (!history.first || time < history.first)) history.first = time;
     history.last = std::max(history.last, time);
   };
-  for (const Cell& cell : table.cells()) std::ranges::for_each(cell.rows, count);
+  std::ranges::for_each(table.rows(), count);
   std::ranges::for_each(table.device_checks(), count);
 }
 
@@ -89,7 +83,7 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
 
 Summary review_history(HistorySelection& selection, const HistoryOptions& options) {
   const AttemptTable table{selection.runs};
-  const bool lone_run = selection.runs.size() == 1 && !is_imported(selection.runs[0].record);
+  const bool lone_run = selection.runs.size() == 1 && !selection.runs[0].record.is_imported();
   const bool has_history =
       !lone_run || !options.known_issues.empty() || !selection.replaced.empty();
   Summary summary =

@@ -6,14 +6,9 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "matrix/history/device_identity.hpp"
 
 namespace pairqual {
 namespace {
-
-bool made_by(const RunRecord& record, std::string_view command) {
-  return record.command.size() > 1 && record.command[1] == command;
-}
 
 bool has_labels(const RunRecord& record, const HistoryFilter& filter) {
   return std::ranges::includes(record.labels, filter.labels);
@@ -104,7 +99,7 @@ class Narrower {
     RunRecord& record = run.record;
     const bool held_nothing = run.attempts.empty() && !record.plan.has_cases();
     const bool began_before =
-        filter_.since && (is_imported(record) || record.started < filter_.since);
+        filter_.since && (record.is_imported() || record.started < filter_.since);
     std::erase_if(run.attempts, [&](const Attempt& attempt) { return !keeps(attempt, record); });
     std::erase_if(record.untested_devices,
                   [&](const UntestedDevice& untested) { return !on_host(untested.device); });
@@ -137,7 +132,7 @@ class Narrower {
     if (attempt.case_name != device_check_case && !cases_.match(attempt.case_name)) return false;
     if (!on_host(attempt.initiator) && !on_host(attempt.target)) return false;
     if (!filter_.since) return true;
-    const auto time = attempt.time || is_imported(record) ? attempt.time : record.started;
+    const auto time = attempt.time || record.is_imported() ? attempt.time : record.started;
     if (!time) ++untimed_;
     return time >= filter_.since;
   }
@@ -199,14 +194,6 @@ void narrow(HistorySelection& selection, const HistoryFilter& filter) {
 }
 
 }  // namespace
-
-bool is_imported(const RunRecord& record) {
-  return made_by(record, "import");
-}
-
-bool names_labels(const RunRecord& record) {
-  return is_imported(record) || made_by(record, "exec");
-}
 
 HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter) {
   HistorySelection selection{std::move(runs)};

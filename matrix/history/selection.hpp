@@ -27,8 +27,11 @@ struct HistorySelection {
 
 HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter);
 
-bool is_imported(const RunRecord& record);
-// Whether its devices are plain labels, as those of `exec` and `import` are.
-bool names_labels(const RunRecord& record);
+// A card gets the name that it had last. If another card has since taken that name, it becomes
+// NAME@GUID and is listed as replaced. The runs must be oldest first.
+void follow_guids(HistorySelection& selection);
+
+// A label of `exec` or `import` that is spelt like a verbs device becomes NAME@label.
+void keep_labels_apart(HistorySelection& selection);
 
 }  // namespace pairqual

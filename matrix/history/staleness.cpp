@@ -1,10 +1,10 @@
-#include "matrix/history/staleness.hpp"
-
+// The pairs that were never tested, or not lately.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
@@ -28,11 +28,11 @@ class Candidates {
         ruled_out_{table.devices().size()} {
     for (const StoredRun& run : table.runs()) add_plan(run.record);
     for (const Cell& cell : table.cells()) {
-      add_pair(cell.link.pair, names_labels(table.runs()[cell.rows[0].run].record));
+      add_pair(cell.link.pair, table.runs()[cell.rows[0].run].record.names_labels());
       kinds_[labels_[cell.link.pair.initiator] ? 1 : 0].directed |= !cell.link.undirected;
     }
     for (DeviceIndex device = 0; device < table.devices().size(); ++device) {
-      if (replaced.contains(table.devices()[device])) possible_[device] = false;
+      if (replaced.contains(table.device(device))) possible_[device] = false;
       const std::string& host = table.hosts()[table.host_of(device)];
       wanted_[device] = hosts.empty() || std::ranges::any_of(hosts, [&](const std::string& glob) {
                           return glob_matches(glob, host);
@@ -46,7 +46,7 @@ class Candidates {
     const auto [from, to] = pair;
     return from != to && possible_[from] && possible_[to] && labels_[from] == labels_[to] &&
            (wanted_[from] || wanted_[to]) && (is_directed(pair) || from < to) &&
-           (kind_of(pair).crosses_hosts || table_.host_of(from) == table_.host_of(to));
+           (kind_of(pair).crosses_hosts || table_.within_host(pair));
   }
 
   [[nodiscard]] bool is_ruled_out(Pair pair) const { return ruled_out_.contains(pair); }
@@ -61,32 +61,23 @@ class Candidates {
       labels_[pair[end]] = labels;
       possible_[pair[end]] = true;
     }
-    kinds_[labels ? 1 : 0].crosses_hosts |=
-        table_.host_of(pair.initiator) != table_.host_of(pair.target);
+    kinds_[labels ? 1 : 0].crosses_hosts |= !table_.within_host(pair);
   }
 
   // Traffic across --groups can leave a card in need of a reset, so such pairs are never proposed.
   void add_plan(const RunRecord& record) {
     const Plan& plan = record.plan;
-    std::vector<DeviceIndex> devices;
-    for (const std::string& name : plan.devices) devices.push_back(*table_.find_device(name));
-    std::vector<DeviceIndex> group(devices.size());
-    for (DeviceIndex index = 0; index < group.size(); ++index) group[index] = index;
-    const auto root_of = [&](DeviceIndex index) {
-      while (group[index] != index) index = group[index] = group[group[index]];
-      return index;
-    };
-    for (const Pair pair : plan.pairs.list()) {
-      add_pair({devices[pair.initiator], devices[pair.target]}, names_labels(record));
-      const DeviceIndex root = root_of(pair.target);
-      group[root_of(pair.initiator)] = root;
-    }
+    const std::vector<DeviceIndex> devices = table_.devices_of(plan);
+    const std::vector<Pair> pairs = plan.pairs.list();
+    for (const Pair pair : pairs)
+      add_pair({devices[pair.initiator], devices[pair.target]}, record.names_labels());
     kinds_[0].directed = true;
     const auto groups = record.settings.find("groups");
     if (groups == record.settings.end() || groups->second.empty()) return;
+    const std::vector<DeviceIndex> group = connected_groups(devices.size(), pairs);
     for (DeviceIndex from = 0; from < devices.size(); ++from) {
       for (DeviceIndex to = 0; to < devices.size(); ++to) {
-        if (root_of(from) != root_of(to)) ruled_out_.insert({devices[from], devices[to]});
+        if (group[from] != group[to]) ruled_out_.insert({devices[from], devices[to]});
       }
     }
   }
@@ -116,7 +107,7 @@ std::vector<Tested> tested_pairs(const AttemptTable& table) {
     for (const Row& row : cell.rows) {
       const Outcome outcome = row.attempt->outcome;
       own.applicable |= outcome != Outcome::not_applicable;
-      if (outcome != Outcome::pass && outcome != Outcome::fail) continue;
+      if (!row.attempt->has_result()) continue;
       own.has_result = true;
       own.passed |= outcome == Outcome::pass;
       own.last = std::max(own.last, row.attempt->time);
@@ -191,9 +182,8 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
   });
   stale.resize(std::min(stale.size(), max_listed));
   for (const Tested& one : stale) {
-    coverage.stalest.push_back({table.devices()[one.pair.initiator],
-                                table.devices()[one.pair.target], candidates.is_directed(one.pair),
-                                one.last});
+    coverage.stalest.push_back({table.device(one.pair.initiator), table.device(one.pair.target),
+                                candidates.is_directed(one.pair), one.last});
   }
   coverage.summary = staleness_summary(pairs, options.stale_after);
   return coverage;

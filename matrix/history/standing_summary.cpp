@@ -1,10 +1,10 @@
-#include "matrix/history/standing_summary.hpp"
-
+// Turns the summary of everything that ever happened into that of now.
 #include <algorithm>
 #include <utility>
 
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/findings/summarize.hpp"
+#include "matrix/history/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -158,12 +158,12 @@ void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Stand
                         const HistoryGaps& gaps) {
   for (PairHealth& pair : summary.pairs) {
     if (pair.status != Status::incomplete || pair.passed == 0) continue;
-    const Link link{{*table.find_device(pair.initiator), *table.find_device(pair.target)},
-                    !pair.directed};
+    const bool has_gap =
+        gaps.links[pair.directed ? 0 : 1].contains(*table.find_pair(pair.initiator, pair.target));
     const auto unmet = [](const CaseHealth& one) {
       return one.status == Status::incomplete && one.passed == 0;
     };
-    if (gaps.links.contains(link) || std::ranges::any_of(pair.cases, unmet)) continue;
+    if (has_gap || std::ranges::any_of(pair.cases, unmet)) continue;
     pair.status = pair.degraded.empty() ? Status::pass : Status::degraded;
     for (CaseHealth& one : pair.cases) {
       if (one.status == Status::incomplete) one.status = Status::pass;
@@ -186,7 +186,7 @@ void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Stand
 
 Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
                        const Standings& standings, const HistoryGaps& gaps) {
-  if (runs.size() == 1 && !is_imported(runs[0].record) && standings.excused.empty() &&
+  if (runs.size() == 1 && !runs[0].record.is_imported() && standings.excused.empty() &&
       standings.issues_met.empty()) {
     return summarize(table);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "matrix/outcomes/prefetch.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -32,8 +32,8 @@ void Standings::add_link(std::span<const Cell> cells) {
   const Link link = cells.front().link;
   LinkStanding standing{.link = link, .cells = cells};
   PairHistory& pair = standing.pair;
-  pair.initiator = table_.devices()[link.pair.initiator];
-  pair.target = table_.devices()[link.pair.target];
+  pair.initiator = table_.device(link.pair.initiator);
+  pair.target = table_.device(link.pair.target);
   pair.directed = !link.undirected;
   for (const Cell& cell : cells) {
     const Row* last_failure = nullptr;
@@ -126,9 +126,8 @@ void Standings::judge_device_check(const Row& check) {
 }
 
 bool Standings::covers(const KnownIssue& issue, Link link, const std::string& name) const {
-  return issue.covers_case(name) &&
-         issue.covers(table_.devices()[link.pair.initiator], table_.devices()[link.pair.target],
-                      !link.undirected);
+  return issue.covers_case(name) && issue.covers(table_.device(link.pair.initiator),
+                                                 table_.device(link.pair.target), !link.undirected);
 }
 
 // Returns an entry that covers it and has not expired.

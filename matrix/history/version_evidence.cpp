@@ -1,10 +1,9 @@
-#include "matrix/history/version_evidence.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
@@ -80,15 +79,13 @@ VersionEvidence::VersionEvidence(const AttemptTable& table, const Chronology& or
 
 void VersionEvidence::find_varying_versions(const std::set<CaseIndex>& failed_cases) {
   std::map<FactIndex, std::size_t> combinations;
-  for (const Cell& cell : table_.cells()) {
-    if (!failed_cases.contains(cell.workload)) continue;
-    for (const Row& row : cell.rows) {
-      const AttemptConditions::Stamp stamp = conditions_.stamp_of(row);
-      const auto [entry, is_new] = varying_.try_emplace(stamp.versions);
-      if (!is_new) continue;
-      entry->second = conditions_.versions_of(stamp);
-      for (const FactIndex version : entry->second) ++combinations[version];
-    }
+  for (const Row& row : table_.rows()) {
+    if (!failed_cases.contains(row.workload)) continue;
+    const AttemptConditions::Stamp stamp = conditions_.stamp_of(row);
+    const auto [entry, is_new] = varying_.try_emplace(stamp.versions);
+    if (!is_new) continue;
+    entry->second = conditions_.versions_of(stamp);
+    for (const FactIndex version : entry->second) ++combinations[version];
   }
   for (auto& entry : varying_) {
     std::erase_if(entry.second,
@@ -163,8 +160,7 @@ void VersionEvidence::find_regressions() {
     Gathered& gathered =
         by_change.try_emplace(versions, Gathered{{.changes = changes}}).first->second;
     Regression& regression = gathered.regression;
-    const std::string& name = table_.cases()[key.first];
-    if (std::ranges::count(regression.cases, name) == 0) regression.cases.push_back(name);
+    add_once(regression.cases, table_.cases()[key.first]);
     gathered.some_pass |= record.passes.links > 0;
     for (const Casualty& one : casualties) {
       gathered.failing.insert(one.cell->link);

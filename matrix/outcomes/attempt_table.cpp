@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/name_positions.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/outcomes/seen_attempts.hpp"
@@ -12,20 +11,13 @@
 namespace pairqual::diagnosis {
 namespace {
 
-// The index keeps a view of `name`.
-std::uint32_t intern(std::string_view name, std::vector<std::string>& all,
-                     std::unordered_map<std::string_view, std::uint32_t>& indexes) {
-  const auto [place, added] = indexes.try_emplace(name, static_cast<std::uint32_t>(all.size()));
-  if (added) all.emplace_back(name);
-  return place->second;
-}
-
-// The same, with no hashing of a name that it has met before.
-std::uint32_t intern(Interned name, std::vector<std::string>& all,
-                     std::unordered_map<std::string_view, std::uint32_t>& indexes,
-                     NamePositions& met) {
-  if (!met.find(name)) met.set(name, intern(name, all, indexes));
-  return met.at(name);
+// Adds a name that is new to the list.
+std::uint32_t intern(Interned name, std::vector<std::string>& all, NamePositions& indexes) {
+  if (!indexes.find(name)) {
+    indexes.set(name, static_cast<std::uint32_t>(all.size()));
+    all.push_back(name);
+  }
+  return indexes.at(name);
 }
 
 // Sorting keys that lie side by side is much faster than following each row to its attempt.
@@ -86,21 +78,19 @@ void AttemptTable::read_rows() {
   for (const StoredRun& run : runs_) total += run.attempts.size();
   rows_.reserve(total);
   SeenAttempts seen{total};
-  NamePositions devices;
-  NamePositions cases;
   const Interned check{device_check_case};
   for (std::uint32_t run = 0; run < runs_.size(); ++run) {
     for (const Attempt& attempt : runs_[run].attempts) {
       if (!seen.is_new(attempt.id)) continue;
       Row row{&attempt,
               run,
-              {intern(attempt.initiator, devices_, device_indexes_, devices),
-               intern(attempt.target, devices_, device_indexes_, devices)}};
+              {intern(attempt.initiator, devices_, device_indexes_),
+               intern(attempt.target, devices_, device_indexes_)}};
       if (attempt.case_name == check) {
         device_checks_.push_back(row);
         continue;
       }
-      row.workload = intern(attempt.case_name, cases_, case_indexes_, cases);
+      row.workload = intern(attempt.case_name, cases_, case_indexes_);
       rows_.push_back(row);
     }
   }
@@ -109,16 +99,12 @@ void AttemptTable::read_rows() {
 void AttemptTable::sort_devices() {
   std::ranges::stable_sort(devices_, natural_less);
   std::vector<DeviceIndex> moved_to(devices_.size());
-  std::unordered_map<std::string, HostIndex> host_indexes;
   for (DeviceIndex device = 0; device < devices_.size(); ++device) {
-    DeviceIndex& index = device_indexes_.at(devices_[device]);
-    moved_to[index] = device;
-    index = device;
-    const auto [host, added] = host_indexes.try_emplace(DeviceName::parse(devices_[device]).host,
-                                                        static_cast<HostIndex>(hosts_.size()));
-    if (added) hosts_.push_back(host->first);
-    host_of_.push_back(host->second);
+    moved_to[device_indexes_.at(devices_[device])] = device;
+    host_of_.push_back(intern(DeviceName::parse(devices_[device]).host, hosts_, host_indexes_));
+    placements_.push_back({devices_[device]});
   }
+  device_indexes_ = NamePositions{devices_};
   for (std::vector<Row>* rows : {&rows_, &device_checks_}) {
     for (Row& row : *rows) row.pair = {moved_to[row.pair.initiator], moved_to[row.pair.target]};
   }
@@ -150,49 +136,48 @@ void AttemptTable::read_inventories() {
     for (std::uint32_t index = 0; index < inventories.size(); ++index) {
       for (const HostInventory& host : inventories[index].hosts) {
         for (const DeviceInventory& facts : host.devices) {
-          const auto device = device_indexes_.find(facts.name);
-          if (device == device_indexes_.end()) continue;
-          listings_[device->second].push_back({run, index, &facts});
+          const auto device = find_device(facts.name);
+          if (!device) continue;
+          listings_[*device].push_back({{run, index}, &facts});
+          if (facts.rail.empty() && facts.leaf_switch.empty()) continue;
+          placements_[*device] = {facts.name, facts.rail, facts.leaf_switch};
         }
       }
     }
   }
 }
 
-std::optional<DeviceIndex> AttemptTable::find_device(std::string_view name) const {
-  const auto found = device_indexes_.find(name);
-  return found == device_indexes_.end() ? std::nullopt : std::optional{found->second};
+std::optional<Pair> AttemptTable::find_pair(Interned initiator, Interned target) const {
+  const auto from = find_device(initiator);
+  const auto to = find_device(target);
+  return from && to ? std::optional{Pair{*from, *to}} : std::nullopt;
 }
 
-std::optional<CaseIndex> AttemptTable::find_case(std::string_view name) const {
-  const auto found = case_indexes_.find(name);
-  return found == case_indexes_.end() ? std::nullopt : std::optional{found->second};
+std::vector<DeviceIndex> AttemptTable::devices_of(const Plan& plan) const {
+  std::vector<DeviceIndex> devices;
+  for (const std::string& name : plan.devices) devices.push_back(device_indexes_.at(name));
+  return devices;
 }
 
 std::span<const Cell> AttemptTable::cells_of(Link link) const {
   return with_key(cells_, &Cell::link, link);
 }
 
+const Cell* AttemptTable::find_cell(Link link, CaseIndex workload) const {
+  const std::span<const Cell> cells = cells_of(link);
+  const auto found = std::ranges::lower_bound(cells, workload, {}, &Cell::workload);
+  return found != cells.end() && found->workload == workload ? &*found : nullptr;
+}
+
 const DeviceInventory* AttemptTable::inventory(const Row& row, End end) const {
-  const auto key_of = [](const Listing& listing) {
-    return std::pair{listing.run, listing.inventory};
-  };
   const std::pair wanted{row.run, row.attempt->inventory};
   const std::vector<Listing>& listings = listings_[row.pair[end]];
-  const auto found = std::ranges::lower_bound(listings, wanted, {}, key_of);
-  return found != listings.end() && key_of(*found) == wanted ? found->facts : nullptr;
+  const auto found = std::ranges::lower_bound(listings, wanted, {}, &Listing::run_and_inventory);
+  return found != listings.end() && found->run_and_inventory == wanted ? found->facts : nullptr;
 }
 
 const DeviceInventory* AttemptTable::inventory(DeviceIndex device) const {
   return listings_[device].empty() ? nullptr : listings_[device].back().facts;
-}
-
-const DeviceInventory* AttemptTable::placed_inventory(DeviceIndex device) const {
-  const std::vector<Listing>& listings = listings_[device];
-  const auto last = std::find_if(listings.rbegin(), listings.rend(), [](const Listing& listing) {
-    return !listing.facts->rail.empty() || !listing.facts->leaf_switch.empty();
-  });
-  return last == listings.rend() ? nullptr : last->facts;
 }
 
 }  // namespace pairqual::diagnosis

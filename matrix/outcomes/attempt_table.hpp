@@ -1,15 +1,15 @@
 // The attempts of some runs, each once, with names turned into numbers and sorted by pair and case.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/name_positions.hpp"
 #include "matrix/records/run_record.hpp"
 
 namespace pairqual::diagnosis {
@@ -67,12 +67,26 @@ class AttemptTable {
   [[nodiscard]] std::span<const StoredRun> runs() const { return runs_; }
   // Planned or met, in natural order.
   [[nodiscard]] const std::vector<std::string>& devices() const { return devices_; }
+  [[nodiscard]] const std::string& device(DeviceIndex index) const { return devices_[index]; }
   // As planned, which is cheapest first, then as met.
   [[nodiscard]] const std::vector<std::string>& cases() const { return cases_; }
   [[nodiscard]] const std::vector<std::string>& hosts() const { return hosts_; }
   [[nodiscard]] HostIndex host_of(DeviceIndex device) const { return host_of_[device]; }
-  [[nodiscard]] std::optional<DeviceIndex> find_device(std::string_view name) const;
-  [[nodiscard]] std::optional<CaseIndex> find_case(std::string_view name) const;
+  [[nodiscard]] bool within_host(Pair pair) const {
+    return host_of(pair.initiator) == host_of(pair.target);
+  }
+  [[nodiscard]] std::optional<DeviceIndex> find_device(Interned name) const {
+    return device_indexes_.find(name);
+  }
+  [[nodiscard]] std::optional<HostIndex> find_host(Interned name) const {
+    return host_indexes_.find(name);
+  }
+  [[nodiscard]] std::optional<CaseIndex> find_case(Interned name) const {
+    return case_indexes_.find(name);
+  }
+  [[nodiscard]] std::optional<Pair> find_pair(Interned initiator, Interned target) const;
+  // The indexes of what the plan of one of the runs names, in the plan's order.
+  [[nodiscard]] std::vector<DeviceIndex> devices_of(const Plan& plan) const;
   // Whether some run planned it in load rounds.
   [[nodiscard]] bool is_load_case(CaseIndex workload) const {
     return load_cases_.contains(workload);
@@ -81,19 +95,21 @@ class AttemptTable {
   // By link, then by case. Device checks are in no cell.
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
   [[nodiscard]] std::span<const Cell> cells_of(Link link) const;
+  [[nodiscard]] const Cell* find_cell(Link link, CaseIndex workload) const;
+  // Those of all cells, in their order.
+  [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] const std::vector<Row>& device_checks() const { return device_checks_; }
 
   // What the device was when the attempt ran, or null.
   [[nodiscard]] const DeviceInventory* inventory(const Row& row, End end) const;
   // What it was when it was last listed, or null.
   [[nodiscard]] const DeviceInventory* inventory(DeviceIndex device) const;
-  // What it was when it was last listed with a rail or a switch, or null.
-  [[nodiscard]] const DeviceInventory* placed_inventory(DeviceIndex device) const;
+  // By device: its rail and switch, from when it was last listed with either.
+  [[nodiscard]] const std::vector<Placement>& placements() const { return placements_; }
 
  private:
   struct Listing {
-    std::uint32_t run = 0;
-    std::uint32_t inventory = 0;
+    std::pair<std::uint32_t, std::uint32_t> run_and_inventory;
     const DeviceInventory* facts = nullptr;
   };
 
@@ -108,12 +124,26 @@ class AttemptTable {
   std::set<CaseIndex> load_cases_;
   std::vector<std::string> hosts_;
   std::vector<HostIndex> host_of_;
-  std::unordered_map<std::string_view, DeviceIndex> device_indexes_;
-  std::unordered_map<std::string_view, CaseIndex> case_indexes_;
+  NamePositions device_indexes_;
+  NamePositions host_indexes_;
+  NamePositions case_indexes_;
+  std::vector<Placement> placements_;
   std::vector<Row> rows_;
   std::vector<Row> device_checks_;
   std::vector<Cell> cells_;
   std::vector<std::vector<Listing>> listings_;  // by device
 };
+
+// A journal is in the order of time, so a walk by pair meets its attempts all over memory.
+
+// How many steps ahead a loop should ask for an attempt.
+inline constexpr std::size_t prefetch_distance = 12;
+
+// Starts to bring the row's attempt into the cache.
+inline void prefetch(const Row& row) {
+  __builtin_prefetch(&row.attempt->outcome);
+  __builtin_prefetch(&row.attempt->gbps);
+  __builtin_prefetch(&row.attempt->queues);
+}
 
 }  // namespace pairqual::diagnosis

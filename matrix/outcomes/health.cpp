@@ -8,8 +8,6 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "matrix/outcomes/plan_audit.hpp"
-#include "matrix/outcomes/prefetch.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -29,20 +27,20 @@ std::string skips_sentence(std::uint64_t skips,
 
 class HealthBuilder {
  public:
-  HealthBuilder(const AttemptTable& table, const DegradedReasons& degraded)
+  HealthBuilder(const AttemptTable& table, const DegradedReasons& degraded, Summary& summary)
       : table_{table},
         degraded_{degraded},
+        summary_{summary},
         audit_{table},
         devices_{table.devices().begin(), table.devices().end()},
         cases_{table.cases().begin(), table.cases().end()} {}
 
-  Health build() {
+  void build() {
     add_pairs();
     const std::uint64_t devices = table_.devices().size();
-    health_.coverage.possible_pairs = devices * devices - devices;
-    health_.coverage.tested_pairs = tested_pairs();
+    summary_.coverage.possible_pairs = devices * devices - devices;
+    summary_.coverage.tested_pairs = tested_pairs();
     add_incomplete_reasons();
-    return std::move(health_);
   }
 
  private:
@@ -81,7 +79,7 @@ class HealthBuilder {
     const std::vector<Link> unfinished = unfinished_links();
     std::size_t links = 0;
     for_each_link(unfinished, [&](Link, std::span<const Cell>, bool) { ++links; });
-    health_.pairs.reserve(links);
+    summary_.pairs.reserve(links);
     for_each_link(unfinished, [&](Link link, std::span<const Cell> cells, bool is_open) {
       add_pair(link, cells, is_open);
     });
@@ -102,7 +100,7 @@ class HealthBuilder {
     PairHealth pair{.initiator = devices_[link.pair.initiator],
                     .target = devices_[link.pair.target],
                     .directed = !link.undirected};
-    if (cells.empty()) ++health_.coverage.untested_pairs;
+    if (cells.empty()) ++summary_.coverage.untested_pairs;
     if (unfinished && !cells.empty()) pair.status = Status::incomplete;
     pair.cases.reserve(cells.size());
     for (const Cell& cell : cells) {
@@ -122,7 +120,7 @@ class HealthBuilder {
     }
     ran_ += pair.passed + pair.failed;
     errors_ += pair.errors;
-    health_.pairs.push_back(std::move(pair));
+    summary_.pairs.push_back(std::move(pair));
   }
 
   CaseHealth case_health(const Cell& cell) {
@@ -164,7 +162,7 @@ class HealthBuilder {
   }
 
   void add_incomplete_reasons() {
-    std::vector<std::string>& reasons = health_.incomplete_reasons;
+    std::vector<std::string>& reasons = summary_.incomplete_reasons;
     for (const StoredRun& run : table_.runs()) {
       const RunRecord& record = run.record;
       const std::string name = table_.runs().size() == 1 ? "the run" : "run " + record.id;
@@ -195,10 +193,10 @@ class HealthBuilder {
 
   const AttemptTable& table_;
   const DegradedReasons& degraded_;
+  Summary& summary_;
   PlanAudit audit_;
   std::vector<Interned> devices_;
   std::vector<Interned> cases_;
-  Health health_;
   std::vector<Pair> tested_;  // ascending
   std::vector<Pair> tested_undirected_;
   std::unordered_map<Interned, std::uint64_t> skip_reasons_;
@@ -209,8 +207,8 @@ class HealthBuilder {
 
 }  // namespace
 
-Health health_of(const AttemptTable& table, const DegradedReasons& degraded) {
-  return HealthBuilder{table, degraded}.build();
+void count_health(const AttemptTable& table, const DegradedReasons& degraded, Summary& summary) {
+  HealthBuilder{table, degraded, summary}.build();
 }
 
 }  // namespace pairqual::diagnosis

@@ -30,9 +30,8 @@ bool OutcomeMatrix::contains(const Scope& scope, Link link) const {
     case FindingKind::path: return pair == (link.undirected ? unordered(scope.pair) : scope.pair);
     case FindingKind::pair: return unordered(pair) == unordered(scope.pair);
     case FindingKind::initiator:
-      return link.undirected ? touches(pair, scope.device()) : pair.initiator == scope.device();
     case FindingKind::target:
-      return link.undirected ? touches(pair, scope.device()) : pair.target == scope.device();
+      return link.undirected ? touches(pair, scope.device()) : pair[scope.role()] == scope.device();
     case FindingKind::device: return touches(pair, scope.device());
     case FindingKind::host:
       return table_.host_of(pair.initiator) == scope.host ||
@@ -42,11 +41,7 @@ bool OutcomeMatrix::contains(const Scope& scope, Link link) const {
       const bool to = scope.leaf->holds[pair.target];
       return scope.uplinks_only ? from != to : from || to;
     }
-    case FindingKind::partition: {
-      const std::uint32_t from = (*scope.sides)[pair.initiator];
-      const std::uint32_t to = (*scope.sides)[pair.target];
-      return from != to && from != no_side && to != no_side;
-    }
+    case FindingKind::partition: return crosses(*scope.sides, pair);
     default: return true;
   }
 }
@@ -96,7 +91,7 @@ std::vector<Scope> OutcomeMatrix::host_scopes() const {
   std::vector<Scope> scopes;
   for (HostIndex host = 0; host < members_.size(); ++host) {
     if (members_[host].size() > 1 && !table_.hosts()[host].empty()) {
-      scopes.push_back(Scope::of_host(host));
+      scopes.push_back({.kind = FindingKind::host, .host = host});
     }
   }
   return scopes;

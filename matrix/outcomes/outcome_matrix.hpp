@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "base/statistics.hpp"
@@ -33,6 +32,12 @@ using EntryList = std::vector<EntryIndex>;  // ascending
 using Sides = std::vector<std::uint32_t>;
 inline constexpr std::uint32_t no_side = UINT32_MAX;
 
+inline bool crosses(const Sides& sides, Pair pair) {
+  const std::uint32_t from = sides[pair.initiator];
+  const std::uint32_t to = sides[pair.target];
+  return from != to && from != no_side && to != no_side;
+}
+
 struct Leaf {
   std::string name;
   std::vector<DeviceIndex> members;
@@ -49,7 +54,9 @@ struct Scope {
   bool uplinks_only = false;         // the switch's devices still reach each other
 
   static Scope of_device(FindingKind kind, DeviceIndex device) { return {kind, {device, device}}; }
-  static Scope of_host(HostIndex host) { return {.kind = FindingKind::host, .host = host}; }
+  static Scope of_role(End role, DeviceIndex device) {
+    return of_device(role == End::initiator ? FindingKind::initiator : FindingKind::target, device);
+  }
 
   [[nodiscard]] bool is_one_pair() const {
     return kind == FindingKind::path || kind == FindingKind::pair;
@@ -60,6 +67,9 @@ struct Scope {
   [[nodiscard]] bool is_one_device() const { return is_one_role() || kind == FindingKind::device; }
   [[nodiscard]] bool is_directed() const { return is_one_role() || kind == FindingKind::path; }
   [[nodiscard]] DeviceIndex device() const { return pair.initiator; }
+  [[nodiscard]] End role() const {
+    return kind == FindingKind::initiator ? End::initiator : End::target;
+  }
 };
 
 class OutcomeMatrix {
@@ -69,6 +79,7 @@ class OutcomeMatrix {
 
   [[nodiscard]] const AttemptTable& table() const { return table_; }
   [[nodiscard]] Severity severity() const { return severity_; }
+  [[nodiscard]] bool of_failures() const { return severity_ == Severity::fail; }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   const Entry& operator[](EntryIndex index) const { return entries_[index]; }
 

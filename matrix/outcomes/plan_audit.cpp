@@ -1,12 +1,11 @@
-#include "matrix/outcomes/plan_audit.hpp"
-
 #include <algorithm>
 
 #include "base/sorted.hpp"
+#include "matrix/outcomes/health.hpp"
 
 namespace pairqual::diagnosis {
 
-PlanAudit::PlanAudit(const AttemptTable& table) : devices_{table.devices()}, cases_{table.cases()} {
+PlanAudit::PlanAudit(const AttemptTable& table) : table_{table} {
   for (const StoredRun& run : table.runs()) {
     std::vector<Slot> filled = filled_slots(run);
     find_gaps(run.record.plan, filled);
@@ -31,24 +30,22 @@ std::vector<PlanAudit::Slot> PlanAudit::filled_slots(const StoredRun& run) const
   for (const Attempt& attempt : run.attempts) {
     const bool ended = attempt.outcome != Outcome::skip && attempt.outcome != Outcome::error;
     if (!ended || attempt.purpose != Purpose::planned || attempt.case_name == check) continue;
-    const auto initiator = devices_.find(attempt.initiator);
-    const auto target = devices_.find(attempt.target);
-    const auto workload = cases_.find(attempt.case_name);
-    if (!initiator || !target || !workload) continue;
-    slots.push_back({{*initiator, *target}, *workload, attempt.repetition});
+    const auto pair = table_.find_pair(attempt.initiator, attempt.target);
+    const auto workload = table_.find_case(attempt.case_name);
+    if (!pair || !workload) continue;
+    slots.push_back({*pair, *workload, attempt.repetition});
     // Under load the reverse is in another round, whose data goes the other way.
     if (!attempt.directed && !attempt.load_round)
-      slots.push_back({{*target, *initiator}, *workload, attempt.repetition});
+      slots.push_back({reversed(*pair), *workload, attempt.repetition});
   }
   sort_unique(slots);
   return slots;
 }
 
 void PlanAudit::find_gaps(const Plan& plan, const std::vector<Slot>& filled) {
-  std::vector<DeviceIndex> devices;
-  for (const std::string& name : plan.devices) devices.push_back(devices_.at(name));
+  const std::vector<DeviceIndex> devices = table_.devices_of(plan);
   std::vector<CaseIndex> cases;
-  for (const std::string& name : plan.cases) cases.push_back(cases_.at(name));
+  for (const std::string& name : plan.cases) cases.push_back(*table_.find_case(name));
   for (const Pair planned : plan.pairs.list()) {
     if (std::max(planned.initiator, planned.target) >= devices.size()) {
       ++open_slots_;
@@ -62,11 +59,9 @@ void PlanAudit::find_gaps(const Plan& plan, const std::vector<Slot>& filled) {
 
 void PlanAudit::find_load_gaps(const Plan& plan, const std::vector<Slot>& filled) {
   for (const LoadRound& round : plan.load) {
-    for (const NamedPair& pair : round.pairs) {
-      note_gaps({{devices_.at(pair.initiator), devices_.at(pair.target)},
-                 cases_.at(round.case_name),
-                 plan.repeat},
-                filled);
+    for (const NamedPair& named : round.pairs) {
+      const Pair pair = table_.find_pair(named.initiator, named.target).value();
+      note_gaps({pair, *table_.find_case(round.case_name), plan.repeat}, filled);
     }
   }
 }

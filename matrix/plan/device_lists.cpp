@@ -15,13 +15,8 @@ namespace {
 using Devices = std::span<const DeviceName>;
 
 [[noreturn]] void refuse(const std::string& problem, Devices available) {
-  std::vector<std::string> valid;
-  for (const DeviceName& device : available) valid.push_back(device.full());
+  const std::vector<std::string> valid = texts_of(available, &DeviceName::full);
   throw InputError(fmt::format("{}; valid: {}", problem, short_list(valid, 64)));
-}
-
-bool has_wildcard(std::string_view text) {
-  return text.find_first_of("*?[") != std::string_view::npos;
 }
 
 bool is_on(const DeviceName& device, const std::string& host) {

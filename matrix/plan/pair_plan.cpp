@@ -95,7 +95,7 @@ PairSet sample_of(const PairSet& candidates, std::uint32_t peers, std::uint64_t 
     std::swap(order[left - 1], order[random.below(left)]);
   PairSet sample{count};
   std::vector<std::uint32_t> targeted(count);
-  for (std::size_t round = 0; round < std::min<std::size_t>(peers, count); ++round) {
+  for (std::size_t peer = 0; peer < std::min<std::size_t>(peers, count); ++peer) {
     for (std::size_t position = 0; position < count; ++position) {
       std::optional<Pair> best;
       for (std::size_t step = 1; step < count; ++step) {

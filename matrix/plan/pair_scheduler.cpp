@@ -18,7 +18,6 @@ void PairScheduler::add(std::span<const Pair> pairs) {
     ++left_[pair.initiator];
     ++left_[pair.target];
   }
-  waiting_count_ += pairs.size();
   rest_of_order_ = order_;
   idle_.clear();
   fresh_.clear();
@@ -94,7 +93,6 @@ void PairScheduler::withdraw(DeviceIndex device) {
 
 void PairScheduler::remove(Pair pair) {
   waiting_.erase(pair);
-  --waiting_count_;
   --left_[pair.initiator];
   --left_[pair.target];
 }

@@ -27,7 +27,7 @@ class PairScheduler {
   // Drops the device's waiting pairs.
   void withdraw(DeviceIndex device);
 
-  [[nodiscard]] std::size_t waiting() const { return waiting_count_; }
+  [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
 
  private:
   std::optional<Pair> first_in_order(const Admits& admits);
@@ -37,7 +37,6 @@ class PairScheduler {
   void set_free(DeviceIndex device);
 
   PairSet waiting_;
-  std::size_t waiting_count_ = 0;
   std::span<const Pair> order_;
   std::span<const Pair> rest_of_order_;
   std::vector<bool> busy_;

@@ -122,6 +122,10 @@ struct Attempt {
   Interned remedy_command;
   Interned evidence;  // relative to the run directory
 
+  [[nodiscard]] bool has_result() const {
+    return outcome == Outcome::pass || outcome == Outcome::fail;
+  }
+
   void fields(auto& field) {
     field.required("id", id);
     field("time", time);

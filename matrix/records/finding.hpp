@@ -91,6 +91,9 @@ struct Finding {
 
   // Everything below the headline, in the order in which a report shows it.
   [[nodiscard]] std::vector<Observation> lines() const;
+  void observe(const char* label, const std::string& text) {
+    observations.push_back({label, text});
+  }
 
   void fields(auto& field) {
     field("kind", kind);

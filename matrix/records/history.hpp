@@ -10,6 +10,7 @@
 #include "base/enum_names.hpp"
 #include "base/interned.hpp"
 #include "base/units.hpp"
+#include "matrix/records/inventory.hpp"
 
 namespace pairqual {
 
@@ -29,22 +30,6 @@ constexpr auto names_of(Standing) {
 constexpr bool fails_check(Standing standing) {
   return standing <= Standing::suspect;
 }
-
-// A boot or version fact that took another value.
-struct FactChange {
-  std::string subject;  // a host or a device; empty for imported results that name no host
-  std::string what;     // boot_id, kernel, firmware, hcomm...
-  std::string before;
-  std::string after;
-
-  void fields(auto& field) {
-    field("subject", subject);
-    field("what", what);
-    field("before", before);
-    field("after", after);
-  }
-  bool operator==(const FactChange&) const = default;
-};
 
 // A stretch of one pair's history in which neither end rebooted or changed a version.
 struct Epoch {

@@ -149,15 +149,45 @@ struct Inventory {
   }
 };
 
-// One fact that differs between two inventories.
-struct InventoryChange {
-  std::string subject;  // a host or a device
-  std::string what;     // boot_id, kernel, firmware, rdma_core, package libibverbs1...
+// A boot or version fact that took another value.
+struct FactChange {
+  std::string subject;  // a host or a device; empty for imported results that name no host
+  std::string what;     // boot_id, kernel, firmware, hcomm...
   std::string before;
   std::string after;
+
+  void fields(auto& field) {
+    field("subject", subject);
+    field("what", what);
+    field("before", before);
+    field("after", after);
+  }
+  bool operator==(const FactChange&) const = default;
 };
+using InventoryChange = FactChange;
+
+using Facts = std::map<std::string, std::string>;
+// The boot and the versions.
+Facts facts_of(const HostInventory& host);
+Facts facts_of(const DeviceInventory& device);
+// A fact that one side lacks has the value `missing` there.
+void compare_facts(const std::string& subject, Facts before, Facts after, const char* missing,
+                   std::vector<FactChange>& changes);
 
 // The boot and version facts that differ, for the hosts and devices that both inventories hold.
-std::vector<InventoryChange> inventory_changes(const Inventory& before, const Inventory& after);
+std::vector<FactChange> inventory_changes(const Inventory& before, const Inventory& after);
+
+// Where a device is cabled.
+struct Placement {
+  std::string device;
+  std::string rail;         // empty if it is not known
+  std::string leaf_switch;  // likewise
+
+  void fields(auto& field) {
+    field("device", device);
+    field.unless_empty("rail", rail);
+    field.unless_empty("switch", leaf_switch);
+  }
+};
 
 }  // namespace pairqual

@@ -20,4 +20,8 @@ std::string grouped(std::uint64_t number) {
   return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
 }
 
+std::string pair_name(std::string_view initiator, std::string_view target, bool directed) {
+  return fmt::format("{} {} {}", initiator, directed ? "->" : "<->", target);
+}
+
 }  // namespace pairqual

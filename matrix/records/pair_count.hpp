@@ -24,4 +24,10 @@ std::string count_pairs(std::uint64_t count, bool directed, std::string_view adj
 // "1,047,552".
 std::string grouped(std::uint64_t number);
 
+// "A -> B", or "A <-> B" where there is no direction.
+std::string pair_name(std::string_view initiator, std::string_view target, bool directed);
+std::string pair_name(const auto& record) {
+  return pair_name(record.initiator, record.target, record.directed);
+}
+
 }  // namespace pairqual

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -67,6 +69,21 @@ void PairSet::json(JsonCursor& cursor) {
       }
     }
   }
+}
+
+std::vector<DeviceIndex> connected_groups(std::size_t devices, std::span<const Pair> pairs) {
+  std::vector<DeviceIndex> leader(devices);
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&leader](DeviceIndex device) {
+    while (leader[device] != device) device = leader[device] = leader[leader[device]];
+    return device;
+  };
+  for (const Pair pair : pairs) {
+    const auto [low, high] = std::minmax({find(pair.initiator), find(pair.target)});
+    leader[high] = low;
+  }
+  for (DeviceIndex& each : leader) each = find(each);
+  return leader;
 }
 
 }  // namespace pairqual

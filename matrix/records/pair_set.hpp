@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/end.hpp"
@@ -71,5 +72,8 @@ class PairSet {
   std::size_t size_ = 0;
   std::vector<std::uint64_t> words_;
 };
+
+// For each device, the lowest device that some chain of these pairs joins it to.
+std::vector<DeviceIndex> connected_groups(std::size_t devices, std::span<const Pair> pairs);
 
 }  // namespace pairqual

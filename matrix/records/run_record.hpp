@@ -122,6 +122,13 @@ struct RunRecord {
   std::vector<std::string> warnings;
   std::vector<Inventory> inventories;  // one for each start or resume
 
+  [[nodiscard]] bool made_by(std::string_view name) const {
+    return command.size() > 1 && command[1] == name;
+  }
+  [[nodiscard]] bool is_imported() const { return made_by("import"); }
+  // Whether its devices are plain labels, as those of `exec` and `import` are.
+  [[nodiscard]] bool names_labels() const { return is_imported() || made_by("exec"); }
+
   void fields(auto& field) {
     field.required("format", format);
     field.required("id", id);

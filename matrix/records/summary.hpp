@@ -3,14 +3,13 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/errors.hpp"
 #include "matrix/records/finding.hpp"
 #include "matrix/records/history.hpp"
-#include "matrix/records/placement.hpp"
+#include "matrix/records/inventory.hpp"
 #include "matrix/records/run_record.hpp"
 
 namespace pairqual {

@@ -1,12 +1,11 @@
-#include "matrix/speed/bottlenecks.hpp"
-
+// Gathers the flows that suffer under load by what they have in common.
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/causes/switch_scopes.hpp"
+#include "matrix/speed/load.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -31,8 +30,6 @@ class Finder {
   Finder(const AttemptTable& table, std::span<const Flow* const> suffering,
          std::span<const Flow* const> fine)
       : table_{table}, suffering_{suffering}, open_{suffering.begin(), suffering.end()} {
-    for (DeviceIndex device = 0; device < table.devices().size(); ++device)
-      switches_.push_back(switch_of(table, device));
     for (const Flow* flow : suffering) {
       for (const Site& site : sites_of(*flow)) at_[site].suffering.push_back(flow);
     }
@@ -54,7 +51,7 @@ class Finder {
       found.clear();
       open_ = {suffering_.begin(), suffering_.end()};
     }
-    if (!open_.empty()) found.push_back(take_the_rest());
+    if (!open_.empty()) take_open(suffering_, found.emplace_back());
     return found;
   }
 
@@ -65,9 +62,9 @@ class Finder {
   };
 
   [[nodiscard]] Site site_of(SiteKind kind, DeviceIndex device) const {
-    if (kind == SiteKind::device) return {kind, table_.devices()[device]};
+    if (kind == SiteKind::device) return {kind, table_.device(device)};
     if (kind == SiteKind::host) return {kind, table_.hosts()[table_.host_of(device)]};
-    return {kind, switches_[device]};
+    return {kind, table_.placements()[device].leaf_switch};
   }
 
   [[nodiscard]] std::set<Site> sites_of(const Flow& flow) const {
@@ -82,8 +79,8 @@ class Finder {
 
   // Flows of another case, or that stay within a switch, use other parts of a site.
   [[nodiscard]] Sorts::value_type sort_of(const Flow& flow) const {
-    return {flow.workload,
-            flow.senders.size() == 1 && switches_[flow.senders.front()] != switches_[flow.target]};
+    const auto leaf = [&](DeviceIndex device) { return site_of(SiteKind::leaf_switch, device); };
+    return {flow.workload, flow.senders.size() == 1 && leaf(flow.senders[0]) != leaf(flow.target)};
   }
 
   [[nodiscard]] Sorts sorts_suffering_at(const Site& site) const {
@@ -158,37 +155,26 @@ class Finder {
     for (const Site& site : sites) {
       bottleneck.sites.emplace_back(site.second);
       fine.insert(at_.at(site).fine.begin(), at_.at(site).fine.end());
-      for (const Flow* flow : at_.at(site).suffering) {
-        if (open_.erase(flow) > 0) bottleneck.flows.push_back(flow);
-      }
+      take_open(at_.at(site).suffering, bottleneck);
     }
     std::ranges::sort(bottleneck.sites, natural_less);
     bottleneck.fine_there = fine.size();
-    list_devices(bottleneck);
     std::erase_if(bottleneck.devices, [&](DeviceIndex device) {
       return !sites.contains(site_of(bottleneck.kind, device));
     });
     return bottleneck;
   }
 
-  Bottleneck take_the_rest() {
-    Bottleneck rest;
-    for (const Flow* flow : suffering_) {
-      if (open_.erase(flow) > 0) rest.flows.push_back(flow);
-    }
-    list_devices(rest);
-    return rest;
-  }
-
-  static void list_devices(Bottleneck& bottleneck) {
-    for (const Flow* flow : bottleneck.flows) {
+  void take_open(std::span<const Flow* const> flows, Bottleneck& bottleneck) {
+    for (const Flow* flow : flows) {
+      if (open_.erase(flow) == 0) continue;
+      bottleneck.flows.push_back(flow);
       for (const DeviceIndex device : ends_of(*flow)) bottleneck.devices.push_back(device);
     }
     sort_unique(bottleneck.devices);
   }
 
   const AttemptTable& table_;
-  std::vector<std::string> switches_;  // by device
   std::span<const Flow* const> suffering_;
   std::set<const Flow*> open_;  // not yet in a bottleneck
   std::map<Site, Touching> at_;

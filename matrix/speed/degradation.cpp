@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "matrix/speed/degradation_rules.hpp"
+#include "base/text.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -22,21 +22,6 @@ double tighter(double left, double right) {
   return left > 0 && right > 0 ? std::min(left, right) : std::max(left, right);
 }
 
-double allowed_gbps(const AttemptTable& table, const Row& row) {
-  const std::uint64_t request = row.attempt->request_bytes.value_or(UINT64_MAX);
-  if (is_loopback(row.pair) || request < smallest_request_to_fill_a_link) return 0;
-  double allowed = 0;
-  for (const End end : both_ends) {
-    const DeviceInventory* facts = table.inventory(row, end);
-    if (facts == nullptr) continue;
-    if (facts->software) return 0;
-    allowed = tighter(allowed, facts->rate_gbps.value_or(0));
-    if (facts->pcie)
-      allowed = tighter(allowed, pcie_gbps(facts->pcie->speed_gts, facts->pcie->width));
-  }
-  return allowed;
-}
-
 // Series are alike if all of this is equal. PCIe counts as built, not as trained, so that a card
 // in too narrow a slot is compared with its sisters.
 struct Likeness {
@@ -50,20 +35,24 @@ struct Likeness {
   auto operator<=>(const Likeness&) const = default;
 };
 
-Likeness likeness_of(const AttemptTable& table, const Row& row) {
-  Likeness likeness{row.run, row.workload, is_loopback(row.pair),
-                    table.host_of(row.pair.initiator) == table.host_of(row.pair.target)};
+// Also gives what its links allow as they are trained, or 0 if that is unknown or no limit to it.
+std::pair<Likeness, double> likeness_of(const AttemptTable& table, const Row& row) {
+  Likeness likeness{row.run, row.workload, is_loopback(row.pair), table.within_host(row.pair)};
+  double built = 0;
+  double trained = 0;
   for (const End end : both_ends) {
     const DeviceInventory* facts = table.inventory(row, end);
     if (facts == nullptr) continue;
     likeness.software = likeness.software || facts->software;
-    likeness.rated_gbps = tighter(likeness.rated_gbps, facts->rate_gbps.value_or(0));
-    if (!facts->pcie) continue;
-    likeness.rated_gbps =
-        tighter(likeness.rated_gbps, pcie_gbps(facts->pcie->max_speed_gts, facts->pcie->max_width));
+    const double port = facts->rate_gbps.value_or(0);
+    const PcieLink pcie = facts->pcie.value_or(PcieLink{});
+    built = tighter(tighter(built, port), pcie_gbps(pcie.max_speed_gts, pcie.max_width));
+    trained = tighter(tighter(trained, port), pcie_gbps(pcie.speed_gts, pcie.width));
   }
-  if (likeness.software) likeness.rated_gbps = 0;
-  return likeness;
+  if (likeness.software) return {likeness, 0};
+  likeness.rated_gbps = built;
+  const std::uint64_t request = row.attempt->request_bytes.value_or(UINT64_MAX);
+  return {likeness, likeness.loopback || request < smallest_request_to_fill_a_link ? 0 : trained};
 }
 
 bool has_figure(const Row& row) {
@@ -99,9 +88,10 @@ void judge(const AttemptTable& table, std::vector<Series>& all) {
   std::map<Likeness, Like> groups;
   for (Series& series : all) {
     const Row& row = *std::ranges::find_if(series.rows, has_figure);
-    Like& like = groups[likeness_of(table, row)];
+    const auto [likeness, allowed_gbps] = likeness_of(table, row);
+    Like& like = groups[likeness];
     like.series.push_back(&series);
-    like.allowed_gbps.push_back(allowed_gbps(table, row));
+    like.allowed_gbps.push_back(allowed_gbps);
   }
   for (const auto& [likeness, like] : groups) {
     judge_like_series(like.series, like.allowed_gbps,
@@ -225,11 +215,9 @@ void collect_flaps(const AttemptTable& table, Degradation& result) {
     for (const Row& row : cell.rows) {
       if (!row.attempt->link_flaps.empty()) result.flaps.push_back(&row);
       for (const End end : row.attempt->link_flaps) {
-        std::vector<std::string>& reasons = result.reasons[&cell];
-        const std::string reason =
-            fmt::format("{}: the link of {} went down during the attempt", row.attempt->case_name,
-                        table.devices()[row.pair[end]]);
-        if (std::ranges::find(reasons, reason) == reasons.end()) reasons.push_back(reason);
+        add_once(result.reasons[&cell],
+                 fmt::format("{}: the link of {} went down during the attempt",
+                             row.attempt->case_name, table.device(row.pair[end])));
       }
     }
   }

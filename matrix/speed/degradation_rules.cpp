@@ -1,13 +1,13 @@
-#include "matrix/speed/degradation_rules.hpp"
-
+// The rules by which a passing case is too slow or too lossy on a link.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <optional>
 
 #include "base/statistics.hpp"
-#include "matrix/outcomes/prefetch.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "matrix/speed/degradation.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

@@ -1,15 +1,14 @@
-#include "matrix/speed/load_flows.hpp"
-
+// What one run measured under load, gathered by round and by target.
 #include <algorithm>
 #include <map>
-#include <set>
+
+#include "matrix/speed/load.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 // With --rdma-cm a pair's attempts are undirected, and lie among those of its reverse.
-template <class Visit>
-void for_rows_of(const AttemptTable& table, std::uint32_t run, Pair pair, Visit visit) {
+void for_rows_of(const AttemptTable& table, std::uint32_t run, Pair pair, const auto& visit) {
   for (const Link link : {Link{pair}, Link{unordered(pair), true}}) {
     for (const Cell& cell : table.cells_of(link)) {
       for (const Row& row : cell.rows) {
@@ -49,12 +48,12 @@ class Reader {
     if (!workload) return;
     std::map<DeviceIndex, Flow> flows;
     for (const NamedPair& named : round.pairs) {
-      const auto sender = table_.find_device(named.initiator);
-      const auto target = table_.find_device(named.target);
-      if (!sender || !target) continue;
-      Flow& flow = flows.try_emplace(*target, Flow{index, *workload, *target}).first->second;
-      flow.senders.push_back(*sender);
-      for_rows_of(table_, run_, {*sender, *target}, [&](const Row& row) {
+      const auto pair = table_.find_pair(named.initiator, named.target);
+      if (!pair) continue;
+      Flow& flow =
+          flows.try_emplace(pair->target, Flow{index, *workload, pair->target}).first->second;
+      flow.senders.push_back(pair->initiator);
+      for_rows_of(table_, run_, *pair, [&](const Row& row) {
         if (row.workload != *workload || !row.attempt->load_round) return;
         const std::uint32_t number = *row.attempt->load_round;
         trials_.try_emplace(number, Trial{number, index}).first->second.rows.push_back(&row);
@@ -69,10 +68,9 @@ class Reader {
     for (const Attempt& attempt : table_.runs()[run_].attempts) {
       if (attempt.outcome != Outcome::fail || !attempt.load_round || planned_.contains(&attempt))
         continue;
-      const auto sender = table_.find_device(attempt.initiator);
-      const auto target = table_.find_device(attempt.target);
-      if (!sender || !target) continue;
-      for_rows_of(table_, run_, {*sender, *target}, [&](const Row& row) {
+      const auto pair = table_.find_pair(attempt.initiator, attempt.target);
+      if (!pair) continue;
+      for_rows_of(table_, run_, *pair, [&](const Row& row) {
         if (row.attempt != &attempt) return;
         add({.round = unplanned_round,
              .workload = row.workload,

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "matrix/causes/switch_scopes.hpp"
-#include "matrix/speed/load_judgement.hpp"
+#include "matrix/speed/load.hpp"
 
 namespace pairqual {
 namespace {
@@ -42,15 +42,14 @@ class Spreader {
 
 // Of the flows that failed, or of those that did not.
 std::vector<const Row*> sufferers_to_run_alone(const AttemptTable& table,
-                                               const LoadJudgement& judgement, bool failed) {
+                                               const LoadResults& results, bool failed) {
   Spreader spreader{table};
   std::vector<const Flow*> open;
-  for (const JudgedFlow& judged : judgement.flows) {
-    const Flow& flow = judged.flow;
+  for (const Flow& flow : results.flows) {
     if (flow.failed() != failed) continue;
     if (flow.unloaded.tried_alone) {
       spreader.count(flow);
-    } else if (judged.state == FlowState::suffers) {
+    } else if (flow.state == FlowState::suffers) {
       open.push_back(&flow);
     }
   }
@@ -71,13 +70,13 @@ std::vector<const Row*> sufferers_to_run_alone(const AttemptTable& table,
 LoadFollowUps load_follow_ups(const StoredRun& run) {
   if (run.record.plan.load.empty()) return {};
   const AttemptTable table{{&run, 1}};
-  const LoadJudgement judgement = judge_load(table, 0);
-  std::vector<const Row*> alone = sufferers_to_run_alone(table, judgement, true);
-  alone.insert(alone.end(), judgement.baselines.begin(), judgement.baselines.end());
+  const LoadResults results = judge_load(table, 0);
+  std::vector<const Row*> alone = sufferers_to_run_alone(table, results, true);
+  alone.insert(alone.end(), results.baselines.begin(), results.baselines.end());
   // One more trial of a round clears all the flows in it that were slow by chance.
-  if (alone.empty() && !judgement.to_repeat.empty())
-    return {.rounds = {judgement.to_repeat.begin(), judgement.to_repeat.end()}};
-  if (alone.empty()) alone = sufferers_to_run_alone(table, judgement, false);
+  if (alone.empty() && !results.to_repeat.empty())
+    return {.rounds = {results.to_repeat.begin(), results.to_repeat.end()}};
+  if (alone.empty()) alone = sufferers_to_run_alone(table, results, false);
   LoadFollowUps wanted;
   for (const Row* row : alone) {
     const Attempt& attempt = *row->attempt;

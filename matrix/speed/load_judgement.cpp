@@ -1,8 +1,9 @@
-#include "matrix/speed/load_judgement.hpp"
-
+// Which flows suffer from the load, and which runs would settle the doubtful ones.
 #include <algorithm>
 #include <limits>
 #include <map>
+
+#include "matrix/speed/load.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -22,7 +23,7 @@ struct FlowKind {
 };
 
 FlowKind kind_of(const AttemptTable& table, const Row& row) {
-  FlowKind kind{.within_host = table.host_of(row.pair.initiator) == table.host_of(row.pair.target)};
+  FlowKind kind{.within_host = table.within_host(row.pair)};
   for (const End end : both_ends) {
     const DeviceInventory* facts = table.inventory(row, end);
     if (facts == nullptr) continue;
@@ -45,17 +46,15 @@ struct RoundTotals {
 class Judge {
  public:
   Judge(const AttemptTable& table, std::uint32_t run)
-      : table_{table}, fraction_{table.runs()[run].record.degradation.of_median} {
-    LoadResults results = read_load_results(table, run);
-    result_.trials = std::move(results.trials);
-    for (Flow& flow : results.flows) result_.flows.push_back({std::move(flow)});
+      : table_{table},
+        fraction_{table.runs()[run].record.degradation.of_median},
+        result_{read_load_results(table, run)} {
     for (const Trial& trial : result_.trials) add_to_totals(trial);
   }
 
-  LoadJudgement judge() {
-    std::map<FlowKind, std::vector<JudgedFlow*>> by_kind;
-    for (JudgedFlow& judged : result_.flows)
-      by_kind[kind_of(table_, *judged.flow.witness)].push_back(&judged);
+  LoadResults judge() {
+    std::map<FlowKind, std::vector<Flow*>> by_kind;
+    for (Flow& flow : result_.flows) by_kind[kind_of(table_, *flow.witness)].push_back(&flow);
     for (const auto& [kind, like] : by_kind) judge_like_flows(like, kind.software);
     return std::move(result_);
   }
@@ -78,24 +77,20 @@ class Judge {
     totals.worst_gbps = std::min(totals.worst_gbps, sum);
   }
 
-  void judge_like_flows(const std::vector<JudgedFlow*>& like, bool software) {
+  void judge_like_flows(const std::vector<Flow*>& like, bool software) {
     double best_gbps = 0;
     bool has_baseline = false;
     const Flow* fastest_untried = nullptr;
-    for (const JudgedFlow* judged : like) {
-      const Flow& flow = judged->flow;
-      best_gbps = std::max({best_gbps, flow.gbps.value_or(0), flow.unloaded.gbps.value_or(0)});
-      if (flow.failed() || flow.unloaded.fails) continue;
-      has_baseline = has_baseline || flow.unloaded.tried_alone;
-      if (fastest_untried == nullptr || flow.gbps > fastest_untried->gbps) fastest_untried = &flow;
+    for (const Flow* flow : like) {
+      best_gbps = std::max({best_gbps, flow->gbps.value_or(0), flow->unloaded.gbps.value_or(0)});
+      if (flow->failed() || flow->unloaded.fails) continue;
+      has_baseline = has_baseline || flow->unloaded.tried_alone;
+      if (fastest_untried == nullptr || flow->gbps > fastest_untried->gbps) fastest_untried = flow;
     }
     // Where every pair is held back alike, only a run alone shows it.
     if (!has_baseline && fastest_untried != nullptr)
       result_.baselines.push_back(fastest_untried->witness);
-    for (JudgedFlow* judged : like) {
-      judged->like_gbps = best_gbps;
-      judged->state = state_of(judged->flow, best_gbps, software);
-    }
+    for (Flow* flow : like) flow->state = state_of(*flow, best_gbps, software);
   }
 
   FlowState state_of(const Flow& flow, double like_gbps, bool software) {
@@ -144,12 +139,12 @@ class Judge {
   const AttemptTable& table_;
   double fraction_;
   std::map<RoundIndex, RoundTotals> totals_;
-  LoadJudgement result_;
+  LoadResults result_;
 };
 
 }  // namespace
 
-LoadJudgement judge_load(const AttemptTable& table, std::uint32_t run) {
+LoadResults judge_load(const AttemptTable& table, std::uint32_t run) {
   return Judge{table, run}.judge();
 }
 

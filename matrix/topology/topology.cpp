@@ -14,17 +14,13 @@ namespace {
 
 using Rows = std::vector<const TopologyRow*>;
 
-bool is_pattern(std::string_view text) {
-  return text.find_first_of("*?[") != std::string_view::npos;
-}
-
 std::string without_domain(const std::string& host) {
   const bool is_address = host.find_first_not_of("0123456789.") == std::string::npos;
   return is_address ? host : host.substr(0, host.find('.'));
 }
 
 int precedence(const TopologyRow& row) {
-  const bool names_device = !is_pattern(row.devices.device);
+  const bool names_device = !has_wildcard(row.devices.device);
   return (row.names_one_host() ? 4 : 0) + (names_device ? 2 : 0) +
          (row.devices.host.empty() || row.devices.host == "*" ? 0 : 1);
 }
@@ -60,7 +56,7 @@ bool TopologyRow::is_about(const std::string& host) const {
 }
 
 bool TopologyRow::covers(const DeviceName& device) const {
-  const bool any_port = is_pattern(devices.device) && devices.port == 1;
+  const bool any_port = has_wildcard(devices.device) && devices.port == 1;
   if (!any_port && devices.port != device.port) return false;
   const auto number = to_number(devices.device);
   const bool fits = number ? number == device.number()
@@ -69,11 +65,11 @@ bool TopologyRow::covers(const DeviceName& device) const {
 }
 
 bool TopologyRow::names_one_host() const {
-  return !devices.host.empty() && !is_pattern(devices.host);
+  return !devices.host.empty() && !has_wildcard(devices.host);
 }
 
 bool TopologyRow::names_one_device() const {
-  return names_one_host() && !is_pattern(devices.device);
+  return names_one_host() && !has_wildcard(devices.device);
 }
 
 std::string host_of(const Placement& placed) {

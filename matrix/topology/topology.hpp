@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/records/placement.hpp"
+#include "matrix/records/inventory.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {

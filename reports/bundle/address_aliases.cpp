@@ -1,14 +1,12 @@
-#include "reports/bundle/address_aliases.hpp"
-
 #include <arpa/inet.h>
 #include <endian.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/text.hpp"
+#include "reports/bundle/anonymizer.hpp"
 
 namespace pairqual {
 namespace {
@@ -39,9 +37,7 @@ std::optional<Replacement> AddressAliases::at_start_of(std::string_view text,
   const std::size_t longest =
       std::min(start.find_first_not_of("0123456789abcdefABCDEFx:."), start.size());
   for (std::size_t length = longest; length >= shortest; --length) {
-    if (length < text.size() && std::isalnum(static_cast<unsigned char>(text[length])) != 0) {
-      continue;
-    }
+    if (length < text.size() && is_alphanumeric(text[length])) continue;
     if (auto alias = alias_of(std::string{text.substr(0, length)}, new_addresses)) {
       return Replacement{length, std::move(*alias)};
     }

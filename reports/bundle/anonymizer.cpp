@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "base/json.hpp"
@@ -13,13 +12,9 @@
 namespace pairqual {
 namespace {
 
-bool in_word(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0;
-}
-
 // In a program's output a word may also follow a colour code, or a line feed that is spelt \n.
 bool may_start_word(std::string_view text, std::size_t index) {
-  if (index == 0 || !in_word(text[index - 1])) return true;
+  if (index == 0 || !is_alphanumeric(text[index - 1])) return true;
   if (index < 2) return false;
   if (text[index - 2] == '\\') return true;
   if (text[index - 1] != 'm') return false;
@@ -33,21 +28,14 @@ class TextWalker {
   TextWalker(Anonymizer& anonymizer, NewAddresses new_addresses)
       : anonymizer_{anonymizer}, new_addresses_{new_addresses} {}
 
-  template <class T>
-  void operator()(std::string_view key, T& value) {
+  void operator()(std::string_view key, auto& value) {
     constexpr auto versions =
         names("versions", "packages", "firmware", "driver_version", "provider", "kernel", "os");
     const bool is_version = std::ranges::find(versions, key) != versions.end();
     TextWalker{anonymizer_, is_version ? NewAddresses::keep : new_addresses_}.walk(value);
   }
-  template <class T>
-  void required(std::string_view key, T& value) {
-    (*this)(key, value);
-  }
-  template <class T>
-  void unless_empty(std::string_view key, T& value) {
-    (*this)(key, value);
-  }
+  void required(std::string_view key, auto& value) { (*this)(key, value); }
+  void unless_empty(std::string_view key, auto& value) { (*this)(key, value); }
 
  private:
   void walk(std::string& text) { text = anonymizer_.text(text, new_addresses_); }
@@ -136,9 +124,10 @@ std::set<std::string> switch_names(const RunRecord& record) {
 std::size_t domain_length(std::string_view text) {
   std::size_t length = 0;
   int labels = 0;
-  for (; length + 1 < text.size() && text[length] == '.' && in_word(text[length + 1]); ++labels) {
+  for (; length + 1 < text.size() && text[length] == '.' && is_alphanumeric(text[length + 1]);
+       ++labels) {
     ++length;
-    while (length < text.size() && (in_word(text[length]) || text[length] == '-')) ++length;
+    while (length < text.size() && (is_alphanumeric(text[length]) || text[length] == '-')) ++length;
   }
   return labels >= 2 ? length : 0;
 }
@@ -169,7 +158,7 @@ Anonymizer::Anonymizer(const StoredRun& run) {
 
 std::optional<Replacement> Anonymizer::host_at_start_of(std::string_view text) const {
   for (std::size_t length = std::min(longest_spelling_, text.size()); length > 0; --length) {
-    if (length < text.size() && in_word(text[length])) continue;
+    if (length < text.size() && is_alphanumeric(text[length])) continue;
     const std::string word{text.substr(0, length)};
     const auto spelling = spellings_.find(lower_case(word));
     if (spelling == spellings_.end()) continue;

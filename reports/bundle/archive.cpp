@@ -1,5 +1,4 @@
-#include "reports/bundle/archive.hpp"
-
+// A .tar.gz of a folder.
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/core.h>
@@ -10,6 +9,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "reports/bundle/bundle.hpp"
 
 namespace pairqual {
 namespace {

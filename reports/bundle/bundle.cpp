@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <set>
@@ -12,7 +11,6 @@
 #include "base/text.hpp"
 #include "matrix/findings/summarize.hpp"
 #include "reports/bundle/anonymizer.hpp"
-#include "reports/bundle/archive.hpp"
 #include "reports/render/render.hpp"
 #include "reports/store/run_directory.hpp"
 
@@ -116,8 +114,7 @@ void stage_files(const fs::path& from, const StagingFolder& staging, Anonymizer*
 }
 
 std::string folder_name(std::string id) {
-  const auto unsafe = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; };
-  std::ranges::replace_if(id, unsafe, '-');
+  std::ranges::replace_if(id, std::not_fn(is_alphanumeric), '-');
   return "pairqual-" + id.substr(0, 100);
 }
 

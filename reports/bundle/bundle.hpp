@@ -19,4 +19,8 @@ struct Bundle {
 // InputError if it is unreadable, and EnvironmentError if there is no room to work in.
 Bundle make_bundle(const std::filesystem::path& run_directory, bool anonymize);
 
+// The folder's regular files, below a top folder called `name`. It names no owner. Throws
+// EnvironmentError.
+std::string archive_of(const std::filesystem::path& folder, const std::string& name);
+
 }  // namespace pairqual

@@ -1,10 +1,10 @@
-#include "reports/explain/captured.hpp"
-
+// What both ends captured at a fault, as tables and lists.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "reports/explain/story.hpp"
 
 namespace pairqual {
 namespace {
@@ -160,12 +160,10 @@ Lines cleanup_of(const Evidence& evidence) {
         cleanup.flushed > 0 ? fmt::format("flushed {}; ", count_of(cleanup.flushed, "request"))
                             : "",
         counts_by_kind(cleanup.released), counts_by_kind(cleanup.leaked)));
-    Lines left;
-    left.reserve(cleanup.left.size());
-    for (const LeftResource& resource : cleanup.left) {
-      left.push_back(fmt::format("{}: {} of domain {} {}: {}", name_of(end), resource.kind,
-                                 resource.domain, resource.state, resource.reason));
-    }
+    Lines left = texts_of(cleanup.left, [&](const LeftResource& resource) {
+      return fmt::format("{}: {} of domain {} {}: {}", name_of(end), resource.kind, resource.domain,
+                         resource.state, resource.reason);
+    });
     for (std::string& line : at_most(5, std::move(left))) lines.push_back(std::move(line));
   }
   return lines;

@@ -1,7 +1,7 @@
 // One text for each completion status.
 #include <array>
 
-#include "reports/explain/guidance.hpp"
+#include "reports/explain/story.hpp"
 
 namespace pairqual {
 namespace {

@@ -152,8 +152,7 @@ std::string other_faults(const Attempts& others, std::size_t width) {
   for (const Attempt* attempt : listed) {
     text += paragraph(
         fmt::format("  {}  ", one_line(attempt->id.str())),
-        fmt::format("{} {}: {}", attempt->case_name,
-                    pair_name(attempt->initiator, attempt->target, attempt->directed),
+        fmt::format("{} {}: {}", attempt->case_name, pair_name(*attempt),
                     attempt->fault ? name_of(*attempt->fault) : name_of(attempt->outcome)),
         width);
   }

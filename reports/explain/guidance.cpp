@@ -1,4 +1,4 @@
-#include "reports/explain/guidance.hpp"
+#include "reports/explain/story.hpp"
 
 namespace pairqual {
 

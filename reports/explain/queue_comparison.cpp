@@ -5,7 +5,7 @@
 #include <array>
 #include <functional>
 
-#include "reports/explain/captured.hpp"
+#include "reports/explain/story.hpp"
 
 namespace pairqual {
 namespace {

@@ -6,23 +6,21 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "reports/explain/captured.hpp"
-#include "reports/explain/guidance.hpp"
 #include "reports/store/run_directory.hpp"
 #include "reports/text/text_layout.hpp"
 
 namespace pairqual {
 namespace {
 
-void add_once(std::vector<std::string>& texts, std::string_view text) {
-  if (!text.empty() && std::ranges::find(texts, text) == texts.end()) texts.emplace_back(text);
+void add_if_any(std::vector<std::string>& texts, std::string_view text) {
+  if (!text.empty()) add_once(texts, text);
 }
 
 void add_guidance(FaultStory& story, const Guidance& guidance) {
-  add_once(story.meaning, guidance.meaning);
-  add_once(story.ruled_out, guidance.rules_out);
-  add_once(story.next_steps, guidance.next_step);
-  add_once(story.commands, guidance.command);
+  add_if_any(story.meaning, guidance.meaning);
+  add_if_any(story.ruled_out, guidance.rules_out);
+  add_if_any(story.next_steps, guidance.next_step);
+  add_if_any(story.commands, guidance.command);
 }
 
 FaultStory from_journal(const Attempt& attempt) {
@@ -41,8 +39,8 @@ FaultStory from_journal(const Attempt& attempt) {
   } else {
     story.kind = attempt.fault ? name_of(*attempt.fault) : "failure";
   }
-  add_once(story.next_steps, attempt.remedy);
-  add_once(story.commands, pasteable(attempt.remedy_command));
+  add_if_any(story.next_steps, attempt.remedy);
+  add_if_any(story.commands, pasteable(attempt.remedy_command));
   return story;
 }
 
@@ -187,9 +185,9 @@ void interpret(FaultStory& story, const Evidence& evidence) {
   if (own_error == evidence.consequences.end()) return;
   const Guidance guidance = guidance_for_completion(own_error->completion->status);
   story.meaning.push_back(fmt::format("The device's own error followed. {}", guidance.meaning));
-  add_once(story.ruled_out, guidance.rules_out);
+  add_if_any(story.ruled_out, guidance.rules_out);
   story.next_steps = {std::string{guidance.next_step}};
-  add_once(story.commands, guidance.command);
+  add_if_any(story.commands, guidance.command);
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 // this one story.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "matrix/records/evidence.hpp"
@@ -108,5 +110,28 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt);
 
 // "status 12 (transport retry counter exceeded), vendor code 0x81".
 std::string describe_status(const CompletionEvidence& completion);
+
+// The first few connections, which are the faulty ones.
+std::vector<QueueComparison> compare_queues(const Evidence& evidence);
+
+// Requests, steps, counters, the device's view, logs, collector output and cleanup.
+std::vector<Passage> captured_details(const Evidence& evidence);
+
+// What each kind of fault means, in plain words. These texts say what was observed and where to
+// look next. None of them declares a cause.
+struct Guidance {
+  std::string_view meaning;
+  std::string_view rules_out;
+  std::string_view next_step;
+  std::string_view command;  // for the next step; empty if there is none
+};
+
+Guidance guidance_for(FaultKind kind);
+Guidance guidance_for(MismatchKind kind);
+// `status` is an enum ibv_wc_status. One that is not known gets a general text.
+Guidance guidance_for_completion(std::uint32_t status);
+
+// "waiting for completions".
+std::string_view activity_of(Phase phase);
 
 }  // namespace pairqual

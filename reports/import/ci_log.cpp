@@ -129,7 +129,7 @@ struct Group {
 
 class LogReader {
  public:
-  explicit LogReader(const ResultSink& sink) : sink_{sink} {}
+  explicit LogReader(RunBuilder& builder) : builder_{builder} {}
 
   void take(const LogLine& line) {
     if (line.text.starts_with(start_mark)) {
@@ -157,8 +157,8 @@ class LogReader {
           0);
     }
     if (unconfirmed_ > 0) {
-      sink_.warn(fmt::format("{} marked PASS had no pytest summary to show that a test ran",
-                             count_of(unconfirmed_, "group")));
+      builder_.warn(fmt::format("{} marked PASS had no pytest summary to show that a test ran",
+                                count_of(unconfirmed_, "group")));
     }
   }
 
@@ -221,13 +221,13 @@ class LogReader {
                       result.where.time ? format_time(*result.where.time) : "", output_hash);
     }
     try {
-      sink_.add(std::move(result));
+      builder_.add(std::move(result));
     } catch (const InputError& error) {
       throw LineError(test.line.number, error.what());
     }
   }
 
-  const ResultSink& sink_;
+  RunBuilder& builder_;
   std::map<std::string, std::vector<Mention>> started_;  // those with no header yet
   std::optional<Group> group_;
   std::uint64_t unconfirmed_ = 0;
@@ -243,8 +243,8 @@ bool is_ci_log(std::string_view text) {
   return false;
 }
 
-void read_ci_log(std::string_view text, const ResultSink& sink) {
-  LogReader reader{sink};
+void read_ci_log(std::string_view text, RunBuilder& builder) {
+  LogReader reader{builder};
   for (std::size_t number = 1; !text.empty(); ++number) {
     reader.take(without_stamp(take_line(text), number));
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "reports/import/run_builder.hpp"
+#include "reports/import/sources.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -28,24 +28,16 @@ void import_text(const std::string& path, const TextFile& file, const ImportOpti
     throw LineError(file.doubtful_line,
                     fmt::format("cannot tell the encoding of this text. {}", encoding_advice));
   }
-  bool zone_assumed = false;
-  const ResultSink sink{.add = [&](SourceResult result) { builder.add(std::move(result)); },
-                        .warn = [&](std::string_view problem) { builder.warn(problem); },
-                        .read_time =
-                            [&](std::string_view text, const DateStyle& style) {
-                              const WrittenTime written = read_time(text, style);
-                              if (written.has_clock && !written.has_zone && !style.utc_offset)
-                                zone_assumed = true;
-                              return written.time;
-                            }};
   builder.begin_file(path, format);
   switch (format) {
-    case ImportFormat::csv: read_result_table(file.text, options, sink); break;
-    case ImportFormat::junit: place_tests(read_junit(file.text), path, options, sink); break;
-    case ImportFormat::gtest: place_tests(read_googletest(file.text), path, options, sink); break;
-    case ImportFormat::ci_log: read_ci_log(file.text, sink); break;
+    case ImportFormat::csv: read_result_table(file.text, options, builder); break;
+    case ImportFormat::junit: place_tests(read_junit(file.text), path, options, builder); break;
+    case ImportFormat::gtest:
+      place_tests(read_googletest(file.text), path, options, builder);
+      break;
+    case ImportFormat::ci_log: read_ci_log(file.text, builder); break;
   }
-  if (zone_assumed) {
+  if (builder.assumed_zone()) {
     builder.warn("times with no zone were read as UTC. For another zone, give --utc-offset");
   }
   if (file.doubtful_line > 0) {

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "matrix/records/run_record.hpp"
 #include "reports/input/circumstances.hpp"

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "reports/import/sources.hpp"
-#include "reports/input/device_columns.hpp"
+#include "reports/input/circumstances.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -94,8 +94,7 @@ SourceResult result_of(const CsvRow& row, const ResultColumns& columns) {
 
 }  // namespace
 
-void read_result_table(std::string_view text, const ImportOptions& options,
-                       const ResultSink& sink) {
+void read_result_table(std::string_view text, const ImportOptions& options, RunBuilder& builder) {
   const CsvTable table{text, {case_names, outcome_names}};
   const ResultColumns columns{table};
   if (options.defaults.devices.empty()) columns.devices.require(table);
@@ -110,9 +109,9 @@ void read_result_table(std::string_view text, const ImportOptions& options,
           fmt::format("'{}' is not two devices, such as \"5,6\"", excerpt(join(devices, ","))));
     }
     if (const std::string time = columns.time_of(row); !time.empty()) {
-      result.where.time = sink.read_time(time, dates);
+      result.where.time = builder.time_in(time, dates);
     }
-    sink.add(std::move(result));
+    builder.add(std::move(result));
   });
 }
 

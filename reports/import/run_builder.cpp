@@ -134,6 +134,12 @@ void RunBuilder::warn(std::string_view problem) {
   import_.run.record.warnings.push_back(fmt::format("{}: {}", file_.path, problem));
 }
 
+Timestamp RunBuilder::time_in(std::string_view text, const DateStyle& style) {
+  const WrittenTime written = read_time(text, style);
+  if (written.has_clock && !written.has_zone && !style.utc_offset) file_.assumed_zone = true;
+  return written.time;
+}
+
 std::uint64_t RunBuilder::end_file() {
   constexpr std::size_t max_named = 5;
   std::vector<std::string>& failed = file_.failed_off_pair;

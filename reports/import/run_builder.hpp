@@ -1,14 +1,33 @@
 // Gathers the results of several files into one run: identities, jobs and inventories.
 #pragma once
 
-#include <map>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "reports/import/sources.hpp"
+#include "reports/import/import.hpp"
+#include "reports/input/spellings.hpp"
 
 namespace pairqual {
+
+struct SourceResult {
+  std::string case_name;
+  SpeltOutcome verdict;
+  std::string reason;
+  Seconds seconds{};
+  std::optional<double> gbps;
+  Circumstances where;
+  // Text that tells this execution from any other, where the source has such. Two results with the
+  // same are one, even in one file.
+  std::string fingerprint;
+};
+
+// FNV-1a: the same on every machine and in every release, as identities have to be.
+constexpr std::uint64_t stable_hash(std::string_view text,
+                                    std::uint64_t hash = 0xcbf29ce484222325) {
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
 
 class RunBuilder {
  public:
@@ -19,6 +38,9 @@ class RunBuilder {
   // Throws InputError for a name that cannot be one, and past the limit on attempts.
   void add(SourceResult result);
   void warn(std::string_view problem);
+  // As read_time(), and notes whether a zone had to be assumed.
+  Timestamp time_in(std::string_view text, const DateStyle& style);
+  [[nodiscard]] bool assumed_zone() const { return file_.assumed_zone; }
   // Returns how many of the file's results there were, on a pair or not.
   std::uint64_t end_file();
 
@@ -32,6 +54,7 @@ class RunBuilder {
     std::string path;
     ImportFormat format = ImportFormat::csv;
     std::uint64_t results = 0;
+    bool assumed_zone = false;
     std::uint64_t off_pair = 0;  // on no device, one, or more than two
     std::vector<std::string> failed_off_pair;
     std::unordered_map<std::uint64_t, std::uint32_t> identical;  // results so far, by their hash

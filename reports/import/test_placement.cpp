@@ -56,7 +56,7 @@ void check_device_pattern(const std::string& pattern) {
 }
 
 void place_tests(std::span<const TestResult> tests, const std::string& path,
-                 const ImportOptions& options, const ResultSink& sink) {
+                 const ImportOptions& options, RunBuilder& builder) {
   std::optional<Regex> pattern;
   if (!options.pattern.empty()) pattern = compile_device_pattern(options.pattern);
   for (const TestResult& test : tests) {
@@ -73,8 +73,8 @@ void place_tests(std::span<const TestResult> tests, const std::string& path,
       }
       // A framework's own host name may be a container's, so --host outranks it.
       if (where.host.empty() && options.defaults.host.empty()) where.host = test.host;
-      if (!test.time.empty()) where.time = sink.read_time(test.time, options.dates);
-      sink.add(std::move(result));
+      if (!test.time.empty()) where.time = builder.time_in(test.time, options.dates);
+      builder.add(std::move(result));
     } catch (const InputError& error) {
       const std::string problem = fmt::format("{}: {}", excerpt(test.name), error.what());
       if (test.line > 0) throw LineError(test.line, problem);

@@ -6,7 +6,6 @@
 #include <cctype>
 
 #include "base/text.hpp"
-#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -116,10 +115,15 @@ std::string column_key(std::string_view name) {
   return key;
 }
 
-bool has_column(const CsvRow& header, const ColumnNames& names) {
-  return std::ranges::any_of(header.cells, [&](const std::string& cell) {
-    return std::ranges::find(names, column_key(cell), column_key) != names.end();
-  });
+// The proper names of the columns that a header lacks.
+std::vector<std::string_view> missing_from(const CsvRow& header,
+                                           const std::vector<ColumnNames>& required) {
+  std::vector<std::string_view> missing;
+  for (const ColumnNames& names : required) {
+    const auto found = std::ranges::find_first_of(header.cells, names, {}, column_key, column_key);
+    if (found == header.cells.end()) missing.push_back(names.front());
+  }
+  return missing;
 }
 
 CsvRow as_header(std::string_view line, char separator, std::size_t number) {
@@ -141,19 +145,14 @@ bool is_decoration(const CsvRow& row) {
 
 CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& required) {
   constexpr std::size_t max_lines_above = 100;
-  std::vector<std::string_view> fewest_missing;
-  fewest_missing.reserve(required.size());
-  for (const ColumnNames& names : required) fewest_missing.push_back(names.front());
+  std::vector<std::string_view> fewest_missing = missing_from({}, required);
   std::size_t nearest_line = 0;
   if (trim(text).empty()) throw InputError("the file is empty");
   for (std::size_t number = 1; number <= max_lines_above && !text.empty(); ++number) {
     const std::string_view line = take_line(text);
     for (const char separator : {',', ';', '\t', '|'}) {
       CsvRow row = as_header(line, separator, number);
-      std::vector<std::string_view> missing;
-      for (const ColumnNames& names : required) {
-        if (!has_column(row, names)) missing.push_back(names.front());
-      }
+      const std::vector<std::string_view> missing = missing_from(row, required);
       if (missing.empty()) {
         header_ = std::move(row);
         separator_ = separator;

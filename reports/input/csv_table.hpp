@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "reports/input/text_file.hpp"
+
 namespace pairqual {
 
 inline constexpr std::size_t max_table_rows = 2'000'000;
@@ -47,5 +49,15 @@ class CsvTable {
   char separator_ = ',';
   std::string_view body_;
 };
+
+// Gives what `parse` makes of a file's text. An InputError then names the file.
+auto parse_table_file(const std::string& path, const auto& parse) {
+  const TextFile file = read_text_file(path);
+  try {
+    return parse(file.text);
+  } catch (const InputError& error) {
+    throw in_file(path, error);
+  }
+}
 
 }  // namespace pairqual

@@ -1,8 +1,7 @@
-#include "reports/input/device_columns.hpp"
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "reports/input/circumstances.hpp"
 #include "reports/input/spellings.hpp"
 #include "reports/input/text_file.hpp"
 

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "reports/input/device_columns.hpp"
+#include "reports/input/circumstances.hpp"
 #include "reports/input/test_results.hpp"
-#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -24,6 +23,8 @@ Timestamp read_expiry(std::string_view cell) {
 }
 
 std::vector<KnownIssue> issues_in(std::string_view text) {
+  if (trim(text).empty()) return {};
+
   const ColumnNames expiry_names{"expires", "expiry", "until"};
   const CsvTable table{text, {expiry_names}};
   const DeviceColumns devices{table};
@@ -50,12 +51,7 @@ std::vector<KnownIssue> issues_in(std::string_view text) {
 }  // namespace
 
 std::vector<KnownIssue> read_known_issues(const std::string& path) {
-  const TextFile file = read_text_file(path);
-  try {
-    return trim(file.text).empty() ? std::vector<KnownIssue>{} : issues_in(file.text);
-  } catch (const InputError& error) {
-    throw in_file(path, error);
-  }
+  return parse_table_file(path, issues_in);
 }
 
 }  // namespace pairqual

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "reports/input/csv_table.hpp"
 #include "reports/input/spellings.hpp"
-#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -87,12 +86,7 @@ std::vector<TopologyRow> rows_in(std::string_view text) {
 }  // namespace
 
 std::vector<TopologyRow> read_topology(const std::string& path) {
-  const TextFile file = read_text_file(path);
-  try {
-    return rows_in(file.text);
-  } catch (const InputError& error) {
-    throw in_file(path, error);
-  }
+  return parse_table_file(path, rows_in);
 }
 
 }  // namespace pairqual

@@ -1,6 +1,11 @@
 // The renderers behind render(), one file each.
 #pragma once
 
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/records/summary.hpp"
 #include "reports/render/render.hpp"
 
 namespace pairqual {
@@ -13,5 +18,21 @@ std::string render_junit(const Summary& summary, Runs runs);
 std::string render_markdown(const Summary& summary, Runs runs);
 void render_csv(const Summary& summary, Runs runs, const TextSink& sink);
 std::string render_prometheus(const Summary& summary, Runs runs);
+
+struct JunitTest {
+  // CI servers count `skipped` as green, so what was planned and did not run is an `error`.
+  enum class Result : std::uint8_t { pass, failure, error, skipped };
+
+  std::string subject;  // a pair or a device
+  std::string name;
+  Result result = Result::pass;
+  std::string type;
+  std::string message;
+  std::string details;
+  Seconds seconds{};
+};
+
+// The verdict comes first, so that the list is red whenever the verdict is not a pass.
+std::vector<JunitTest> junit_tests(const Summary& summary, std::span<const StoredRun> runs);
 
 }  // namespace pairqual

@@ -1,10 +1,9 @@
-#include "reports/render/grid.hpp"
-
-#include <fmt/core.h>
+// A table for a terminal, whose cells may have the colour of a status.
 
 #include <algorithm>
 #include <numeric>
 
+#include "reports/render/table_parts.hpp"
 #include "reports/text/terminal.hpp"
 #include "reports/text/text_layout.hpp"
 

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "reports/render/formats.hpp"
-#include "reports/render/junit_tests.hpp"
 #include "reports/text/escape.hpp"
 #include "reports/text/wording.hpp"
 

@@ -1,5 +1,4 @@
-#include "reports/render/junit_tests.hpp"
-
+// A summary as a list of tests, one for each pair and case.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "reports/explain/explain.hpp"
+#include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/render/table_parts.hpp"
@@ -19,7 +19,6 @@ namespace pairqual {
 namespace {
 
 using Result = JunitTest::Result;
-using Runs = std::span<const StoredRun>;
 using Attempts = std::vector<RunAttempt>;
 
 // CI servers refuse larger files. Past this, the pairs that are left become one test a device.

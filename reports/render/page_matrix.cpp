@@ -1,10 +1,11 @@
-#include "reports/render/page_matrix.hpp"
-
+// Every pair's result, packed so that a million of them fit a page, which reads them in place.
+// page/matrix.js is the other half of this encoding.
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "base/name_positions.hpp"
+#include "reports/render/page_parts.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {

@@ -1,14 +1,11 @@
-#include "reports/render/page_pairs.hpp"
-
-#include <fmt/core.h>
+// What the page shows when a pair is opened.
 
 #include <algorithm>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "reports/explain/story.hpp"
-#include "reports/render/pair_attempts.hpp"
-#include "reports/render/pair_timeline.hpp"
+#include "reports/render/page_parts.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/text/wording.hpp"
 

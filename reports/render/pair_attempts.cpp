@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/text.hpp"
 #include "matrix/outcomes/seen_attempts.hpp"
 #include "reports/explain/explain.hpp"
-#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -46,6 +44,15 @@ class PairFinder {
   Interned check_{device_check_case};
   std::vector<Known> known_;
 };
+
+void add_pairs_with(std::initializer_list<Status> statuses, const Summary& summary,
+                    std::vector<const PairHealth*>& pairs) {
+  for (const Status status : statuses) {
+    for (const PairHealth& pair : summary.pairs) {
+      if (pair.status == status) pairs.push_back(&pair);
+    }
+  }
+}
 
 }  // namespace
 
@@ -106,7 +113,10 @@ std::vector<const PairHealth*> telling_pairs(const Summary& summary) {
   std::unordered_map<Interned, int> taken;
   std::vector<const PairHealth*> ahead;
   std::vector<const PairHealth*> rest;
-  for (const PairHealth* pair : unhealthy_pairs(summary)) {
+  std::vector<const PairHealth*> unhealthy;
+  add_pairs_with({Status::fail, Status::flaky, Status::incomplete, Status::degraded}, summary,
+                 unhealthy);
+  for (const PairHealth* pair : unhealthy) {
     int& initiator = taken[pair->initiator];
     int& target = taken[pair->target];
     if (std::max(initiator, target) >= ahead_per_device) {
@@ -123,11 +133,7 @@ std::vector<const PairHealth*> telling_pairs(const Summary& summary) {
 
 std::vector<const PairHealth*> all_pairs_worst_first(const Summary& summary) {
   std::vector<const PairHealth*> pairs = telling_pairs(summary);
-  for (const Status status : {Status::untested, Status::pass}) {
-    for (const PairHealth& pair : summary.pairs) {
-      if (pair.status == status) pairs.push_back(&pair);
-    }
-  }
+  add_pairs_with({Status::untested, Status::pass}, summary, pairs);
   return pairs;
 }
 

@@ -1,10 +1,9 @@
-#include "reports/render/pair_timeline.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "matrix/topology/device_name.hpp"
+#include "reports/render/page_parts.hpp"
 #include "reports/render/standings.hpp"
 
 namespace pairqual {
@@ -35,7 +34,7 @@ Inventory at_its_ends(const Inventory& whole, const Attempt& attempt) {
 
 std::vector<std::string> changes_between(const Inventory& before, const Inventory& after) {
   std::vector<std::string> texts;
-  for (const InventoryChange& change : inventory_changes(before, after)) {
+  for (const FactChange& change : inventory_changes(before, after)) {
     // A fact that went unread has not changed.
     if (change.before == unknown_fact || change.after == unknown_fact) continue;
     const std::string where = change.subject.empty() ? "" : " on " + change.subject;
@@ -71,10 +70,9 @@ PairTimeline timeline_of(const std::vector<RunAttempt>& attempts) {
   std::vector<Period> periods;
   const Inventory* last_whole = nullptr;
   Inventory last_part;
-  std::vector<std::pair<std::optional<Timestamp>, std::optional<Timestamp>>> spans;
   for (const RunAttempt& one : attempts) {
     const Attempt& attempt = *one.attempt;
-    if (attempt.outcome != Outcome::pass && attempt.outcome != Outcome::fail) continue;
+    if (!attempt.has_result()) continue;
     std::vector<std::string> changes;
     if (const Inventory* whole = inventory_of(one); whole != nullptr && whole != last_whole) {
       Inventory part = at_its_ends(*whole, attempt);
@@ -82,24 +80,18 @@ PairTimeline timeline_of(const std::vector<RunAttempt>& attempts) {
       last_part = std::move(part);
       last_whole = whole;
     }
-    if (periods.empty() || !changes.empty()) {
-      periods.push_back({.began_with = std::move(changes)});
-      spans.emplace_back();
-    }
+    if (periods.empty() || !changes.empty()) periods.push_back({.began_with = std::move(changes)});
     Period& period = periods.back();
-    auto& [since, until] = spans.back();
-    if (!since) since = attempt.time;
-    until = attempt.time;
+    if (!period.since) period.since = attempt.time;
+    period.until = attempt.time;
     if (period.stretches.empty() || period.stretches.back().outcome != attempt.outcome) {
       period.stretches.push_back({attempt.outcome});
     }
     ++period.stretches.back().count;
   }
-  for (std::size_t index = 0; index < periods.size(); ++index) {
-    periods[index].span = describe_span(spans[index].first, spans[index].second);
-  }
   const std::size_t left_out = periods.size() - std::min(periods.size(), max_periods);
   periods.erase(periods.begin(), periods.begin() + static_cast<std::ptrdiff_t>(left_out));
+  for (Period& period : periods) period.span = describe_span(period.since, period.until);
   std::ranges::for_each(periods, merge_earliest);
   return {std::move(periods), left_out};
 }

@@ -30,8 +30,7 @@ class Exposition {
     heading_ = fmt::format("# HELP {0} {1}\n# TYPE {0} gauge\n", name_, help);
   }
 
-  template <class Number>
-  void sample(Labels labels, Number value) {
+  void sample(Labels labels, const auto& value) {
     labels.emplace_back("synthetic", synthetic_ ? "true" : "false");
     std::vector<std::string> parts;
     for (const auto& [label, content] : labels) {
@@ -41,6 +40,13 @@ class Exposition {
     text += fmt::format("{}{{{}}} {}\n", name_, join(parts, ","), value);
   }
 
+  void sample(const PairHealth& pair, Labels labels, const auto& value) {
+    labels.insert(labels.begin(), {{"initiator", pair.initiator},
+                                   {"target", pair.target},
+                                   {"directed", pair.directed ? "true" : "false"}});
+    sample(std::move(labels), value);
+  }
+
   std::string text;
 
  private:
@@ -48,14 +54,6 @@ class Exposition {
   std::string name_;
   std::string heading_;  // written with the first sample
 };
-
-Labels labels_of(const PairHealth& pair, const Labels& more) {
-  Labels labels{{"initiator", pair.initiator},
-                {"target", pair.target},
-                {"directed", pair.directed ? "true" : "false"}};
-  labels.insert(labels.end(), more.begin(), more.end());
-  return labels;
-}
 
 // Importing old results is not testing, so the attempts' own times count where there are any.
 std::optional<Timestamp> last_activity(Runs runs) {
@@ -129,7 +127,7 @@ void add_speeds(Exposition& out, const std::vector<const PairHealth*>& pairs,
   for (const PairHealth* pair : pairs) {
     for (const CaseHealth& health : pair->cases) {
       if (!(health.*measure)) continue;
-      out.sample(labels_of(*pair, {{"case", health.case_name}}),
+      out.sample(*pair, {{"case", health.case_name}},
                  fmt::format("{:.6g}", *(health.*measure) * to_base_unit));
     }
   }
@@ -147,25 +145,25 @@ void add_pairs(Exposition& out, const Summary& summary) {
   out.sample({}, summary.pairs.size() - pairs.size());
   out.rule("pair_status", "1, with the pair's status as a label.");
   for (const PairHealth* pair : pairs) {
-    out.sample(labels_of(*pair, {{"status", name_of(pair->status)}}), 1);
+    out.sample(*pair, {{"status", name_of(pair->status)}}, 1);
   }
   const PairStandings standings{summary};
   out.rule("pair_failing", "1 if the pair has failures that still count against the verdict.");
   for (const PairHealth* pair : pairs) {
-    out.sample(labels_of(*pair, {}), standings.is_failing(*pair) ? 1 : 0);
+    out.sample(*pair, {}, standings.is_failing(*pair) ? 1 : 0);
   }
   out.rule("pair_standing", "1, with the current state in the history of a pair that has failed.");
   for (const PairHealth* pair : pairs) {
     if (const PairHistory* history = standings.of(*pair)) {
-      out.sample(labels_of(*pair, {{"standing", name_of(history->standing)}}), 1);
+      out.sample(*pair, {{"standing", name_of(history->standing)}}, 1);
     }
   }
   out.rule("pair_attempts", "The pair's attempts by outcome.");
   for (const PairHealth* pair : pairs) {
-    out.sample(labels_of(*pair, {{"outcome", "pass"}}), pair->passed);
-    out.sample(labels_of(*pair, {{"outcome", "fail"}}), pair->failed);
-    out.sample(labels_of(*pair, {{"outcome", "skip"}}), pair->skipped);
-    out.sample(labels_of(*pair, {{"outcome", "error"}}), pair->errors);
+    out.sample(*pair, {{"outcome", "pass"}}, pair->passed);
+    out.sample(*pair, {{"outcome", "fail"}}, pair->failed);
+    out.sample(*pair, {{"outcome", "skip"}}, pair->skipped);
+    out.sample(*pair, {{"outcome", "error"}}, pair->errors);
   }
   out.rule("pair_bandwidth_bytes_per_second", "Median bandwidth, where it was measured.");
   add_speeds(out, pairs, &CaseHealth::gbps, 1e9 / 8);

@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "matrix/records/pair_count.hpp"
-#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
@@ -14,9 +13,7 @@ namespace {
 void add_bounded(std::vector<std::string>& into, const std::vector<std::string>& sentences,
                  std::string_view noun) {
   constexpr std::size_t limit = 20;
-  for (std::size_t index = 0; index < std::min(limit, sentences.size()); ++index) {
-    into.push_back(sentences[index]);
-  }
+  std::copy_n(sentences.begin(), std::min(limit, sentences.size()), std::back_inserter(into));
   if (sentences.size() > limit) {
     into.push_back(fmt::format("And {}.", count_of(sentences.size() - limit, noun)));
   }
@@ -46,9 +43,8 @@ bool PairStandings::is_failing(const PairHealth& pair) const {
 
 HistoryOutline outline_of(const History& history, std::size_t max_pairs) {
   HistoryOutline outline{.opening = {history.summary}};
-  std::vector<std::string> regressions(history.regressions.size());
-  std::ranges::transform(history.regressions, regressions.begin(), &Regression::summary);
-  add_bounded(outline.opening, regressions, "more regression");
+  add_bounded(outline.opening, texts_of(history.regressions, &Regression::summary),
+              "more regression");
   PairCount left_out;
   for (const PairHistory& pair : history.pairs) {
     if (pair.headline.empty()) continue;

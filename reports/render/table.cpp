@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "reports/render/formats.hpp"
-#include "reports/render/grid.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/render/table_parts.hpp"
 #include "reports/text/text_layout.hpp"

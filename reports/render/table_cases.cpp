@@ -3,11 +3,8 @@
 #include <algorithm>
 
 #include "base/statistics.hpp"
-#include "base/text.hpp"
-#include "reports/render/grid.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/table_parts.hpp"
-#include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -25,11 +22,15 @@ Pairs pairs_to_show(const Summary& summary, Pairs shown) {
     return std::pair{pair->status, pair};
   });
   const auto add = [&](const PairHealth* pair) {
-    if (pair == nullptr || pair->cases.empty() || shown.size() >= max_unhealthy_pairs) return;
+    if (pair->cases.empty() || shown.size() >= max_unhealthy_pairs) return;
     if (std::ranges::find(shown, pair) == shown.end()) shown.push_back(pair);
   };
   for (const PairHealth* pair : Pairs{shown}) {
-    if (pair->directed) add(find_pair(summary, pair->target, pair->initiator, true));
+    if (!pair->directed) continue;
+    const auto reverse = std::ranges::find_if(summary.pairs, [&](const PairHealth& one) {
+      return one.directed && one.initiator == pair->target && one.target == pair->initiator;
+    });
+    if (reverse != summary.pairs.end()) add(&*reverse);
   }
   if (summary.pairs.size() <= small_run_pairs) {
     for (const PairHealth& pair : summary.pairs) add(&pair);

@@ -8,7 +8,6 @@
 #include "base/name_positions.hpp"
 #include "base/text.hpp"
 #include "matrix/topology/device_name.hpp"
-#include "reports/render/grid.hpp"
 #include "reports/render/table_parts.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
@@ -23,32 +22,16 @@ struct Axis {
   bool by_host = false;
 };
 
-std::vector<std::reference_wrapper<const std::string>> in_map_order(const Summary& summary) {
-  if (summary.topology.empty()) return {summary.devices.begin(), summary.devices.end()};
-  std::vector<std::reference_wrapper<const std::string>> devices;
-  devices.reserve(summary.topology.size());
-  for (const Placement& placed : summary.topology) devices.emplace_back(placed.device);
-  return devices;
-}
-
-Axis device_axis(const Summary& summary) {
+Axis axis_of(const Summary& summary, bool by_host) {
   const ShortNames names{summary};
-  Axis axis;
-  for (const std::string& device : in_map_order(summary)) {
-    axis.position.set(device, static_cast<std::uint32_t>(axis.labels.size()));
-    axis.labels.push_back(names.device(device));
-  }
-  return axis;
-}
-
-Axis host_axis(const Summary& summary) {
-  Axis axis{.by_host = true};
-  std::map<std::string, std::size_t> known;
-  for (const std::string& device : in_map_order(summary)) {
-    const std::string host = DeviceName::parse(device).host;
-    const auto [entry, added] = known.try_emplace(host, axis.labels.size());
-    if (added) axis.labels.push_back(host.empty() ? "(no host)" : host);
-    axis.position.set(device, static_cast<std::uint32_t>(entry->second));
+  Axis axis{.by_host = by_host};
+  std::map<std::string, std::uint32_t> known;
+  const std::vector<std::string> placed = texts_of(summary.topology, &Placement::device);
+  for (const std::string& device : placed.empty() ? summary.devices : placed) {
+    const std::string label = by_host ? DeviceName::parse(device).host : names.device(device);
+    const auto [entry, added] = known.try_emplace(label, axis.labels.size());
+    if (added) axis.labels.push_back(by_host && label.empty() ? "(no host)" : label);
+    axis.position.set(device, entry->second);
   }
   return axis;
 }
@@ -208,8 +191,8 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
 }  // namespace
 
 std::string matrix_text(const Summary& summary, const RenderOptions& options) {
-  const Axis devices = device_axis(summary);
-  const Axis hosts = host_axis(summary);
+  const Axis devices = axis_of(summary, /*by_host=*/false);
+  const Axis hosts = axis_of(summary, /*by_host=*/true);
   std::vector<std::string> matrices;
   for (const bool directed : {true, false}) {
     if (std::ranges::find(summary.pairs, directed, &PairHealth::directed) == summary.pairs.end()) {

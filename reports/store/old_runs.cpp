@@ -1,4 +1,4 @@
-#include "reports/store/old_runs.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 

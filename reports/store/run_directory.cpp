@@ -12,7 +12,6 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "reports/store/old_runs.hpp"
 
 namespace pairqual {
 namespace {

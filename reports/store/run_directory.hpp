@@ -42,4 +42,8 @@ StoredRun read_run(const std::filesystem::path& path);
 // Throws InputError if the attempt's evidence is unreadable or lies outside the run.
 Evidence read_evidence(const StoredRun& run, const Attempt& attempt);
 
+// Brings what earlier releases stored up to date, so that no other code knows their ways.
+// Only in memory: the files stay as they are.
+void translate_old_run(StoredRun& run);
+
 }  // namespace pairqual

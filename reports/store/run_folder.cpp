@@ -20,8 +20,6 @@ namespace fs = std::filesystem;
 
 class RunFinder {
  public:
-  explicit RunFinder(std::vector<std::string>& passed_over) : passed_over_{passed_over} {}
-
   void search(const fs::path& folder) {
     // Links may lead to one folder twice, or in a circle.
     struct stat status {};
@@ -34,7 +32,7 @@ class RunFinder {
       return;
     }
     if (fs::directory_iterator{folder, error}; error) {
-      passed_over_.push_back(fmt::format("passed over {}: {}", folder.string(), error.message()));
+      passed_over.push_back(fmt::format("passed over {}: {}", folder.string(), error.message()));
     }
     for (const std::string& name : list_folder(folder)) {
       if (!name.starts_with('.')) search(folder / name);
@@ -42,9 +40,9 @@ class RunFinder {
   }
 
   std::vector<fs::path> found;
+  std::vector<std::string> passed_over;
 
  private:
-  std::vector<std::string>& passed_over_;
   std::set<std::pair<dev_t, ino_t>> visited_;
 };
 
@@ -95,12 +93,12 @@ void require_folder(const std::string& path) {
 }  // namespace
 
 FoundRuns read_runs(std::span<const std::string> paths) {
-  FoundRuns found;
-  RunFinder finder{found.passed_over};
+  RunFinder finder;
   for (const std::string& path : paths) {
     require_folder(path);
     finder.search(path);
   }
+  FoundRuns found{.passed_over = std::move(finder.passed_over)};
   std::vector<Reading> readings = read_in_parallel(finder.found);
   for (std::size_t index = 0; index < readings.size(); ++index) {
     Reading& reading = readings[index];

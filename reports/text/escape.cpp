@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.hpp"
 #include "reports/text/text_layout.hpp"
@@ -13,10 +12,6 @@ namespace {
 
 bool is_one_of(char c, std::string_view set) {
   return set.find(c) != std::string_view::npos;
-}
-
-bool is_alphanumeric(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0;
 }
 
 // Hosting sites turn these into links, mentions and references even when they are escaped.

@@ -1,11 +1,9 @@
-#include "reports/text/load_text.hpp"
-
+// The figures of the load rounds, for a person.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/records/pair_count.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {

@@ -19,7 +19,7 @@ struct Component {
 using Components = std::map<std::string, Component>;
 
 // When each inventory last applied. An imported one has no time but that of its attempts.
-std::vector<const Inventory*> inventories_oldest_first(std::span<const StoredRun> runs) {
+auto inventories_oldest_first(std::span<const StoredRun> runs) {
   std::vector<std::pair<std::optional<Timestamp>, const Inventory*>> dated;
   for (const StoredRun& run : runs) {
     const std::size_t first = dated.size();
@@ -33,10 +33,7 @@ std::vector<const Inventory*> inventories_oldest_first(std::span<const StoredRun
     }
   }
   std::ranges::stable_sort(dated, {}, [](const auto& entry) { return entry.first; });
-  std::vector<const Inventory*> inventories;
-  inventories.reserve(dated.size());
-  for (const auto& entry : dated) inventories.push_back(entry.second);
-  return inventories;
+  return dated;
 }
 
 void add(Components& components, const std::string& name, std::string_view noun,
@@ -103,7 +100,7 @@ std::vector<VersionRow> rows_of(const std::string& name, const Component& compon
 std::vector<VersionRow> version_rows(std::span<const StoredRun> runs) {
   std::map<std::string, const HostInventory*> hosts;
   std::map<std::string, const DeviceInventory*> devices;
-  for (const Inventory* inventory : inventories_oldest_first(runs)) {
+  for (const auto& [time, inventory] : inventories_oldest_first(runs)) {
     for (const HostInventory& host : inventory->hosts) {
       hosts[host.name] = &host;
       for (const DeviceInventory& device : host.devices) devices[device.name] = &device;

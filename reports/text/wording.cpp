@@ -10,7 +10,6 @@
 
 #include "base/text.hpp"
 #include "matrix/topology/device_name.hpp"
-#include "reports/text/load_text.hpp"
 
 namespace pairqual {
 namespace {
@@ -101,25 +100,6 @@ PairCount count_pairs(std::span<const PairHealth* const> pairs) {
   return count;
 }
 
-std::vector<const PairHealth*> unhealthy_pairs(const Summary& summary) {
-  std::vector<const PairHealth*> unhealthy;
-  for (const Status status : {Status::fail, Status::flaky, Status::incomplete, Status::degraded}) {
-    for (const PairHealth& pair : summary.pairs) {
-      if (pair.status == status) unhealthy.push_back(&pair);
-    }
-  }
-  return unhealthy;
-}
-
-const PairHealth* find_pair(const Summary& summary, Interned initiator, Interned target,
-                            bool directed) {
-  if (!directed && natural_less(target, initiator)) std::swap(initiator, target);
-  const auto found = std::ranges::find_if(summary.pairs, [&](const PairHealth& pair) {
-    return pair.directed == directed && pair.target == target && pair.initiator == initiator;
-  });
-  return found == summary.pairs.end() ? nullptr : &*found;
-}
-
 const CaseHealth* find_case(const PairHealth& pair, Interned case_name) {
   const auto found = std::ranges::find(pair.cases, case_name, &CaseHealth::case_name);
   return found == pair.cases.end() ? nullptr : &*found;
@@ -140,14 +120,6 @@ std::vector<std::string> failed_cases(const PairHealth& pair) {
     if (health.failed > 0) failed.push_back(health.case_name);
   }
   return failed;
-}
-
-std::string pair_name(std::string_view initiator, std::string_view target, bool directed) {
-  return fmt::format("{} {} {}", initiator, directed ? "->" : "<->", target);
-}
-
-std::string pair_name(const PairHealth& pair) {
-  return pair_name(pair.initiator, pair.target, pair.directed);
 }
 
 ShortNames::ShortNames(const Summary& summary) {
@@ -213,33 +185,26 @@ std::string describe_runs(std::span<const StoredRun> runs) {
 std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs) {
   constexpr std::size_t max_of_a_kind = 20;
   std::vector<Observation> remarks;
-  const auto add = [&](const char* label, const std::vector<Observation>& lines) {
+  const auto add = [&](const char* label, const std::vector<std::string>& texts,
+                       const std::vector<std::string>& commands = {}) {
     std::set<std::string_view> seen;
-    for (const Observation& line : lines) {
-      if (seen.insert(line.text).second && seen.size() <= max_of_a_kind) {
-        remarks.push_back({label, line.text, line.command});
-      }
+    for (std::size_t index = 0; index < texts.size(); ++index) {
+      if (!seen.insert(texts[index]).second || seen.size() > max_of_a_kind) continue;
+      remarks.push_back({label, texts[index], commands.empty() ? "" : commands[index]});
     }
     if (seen.size() > max_of_a_kind) {
       remarks.push_back({label, fmt::format("and {} more", seen.size() - max_of_a_kind)});
     }
   };
-  const auto plain = [](const std::vector<std::string>& texts) {
-    std::vector<Observation> lines(texts.size());
-    std::ranges::transform(texts, lines.begin(),
-                           [](const std::string& text) { return Observation{.text = text}; });
-    return lines;
+  const auto name_and_reason = [](const UntestedDevice& one) {
+    return one.device + ": " + one.reason;
   };
-  std::vector<Observation> untested;
-  untested.reserve(summary.untested_devices.size());
-  for (const UntestedDevice& device : summary.untested_devices) {
-    untested.push_back({.text = device.device + ": " + device.reason, .command = device.command});
-  }
-  add("load", plain(load_sentences(summary)));
-  add("untested", untested);
-  add("incomplete", plain(summary.incomplete_reasons));
+  add("load", load_sentences(summary));
+  add("untested", texts_of(summary.untested_devices, name_and_reason),
+      texts_of(summary.untested_devices, &UntestedDevice::command));
+  add("incomplete", summary.incomplete_reasons);
   if (summary.coverage.tested_pairs < summary.coverage.possible_pairs)
-    add("coverage", {{.text = coverage_sentence(summary)}});
+    add("coverage", {coverage_sentence(summary)});
   std::vector<std::string> warnings;
   for (const StoredRun& run : runs) {
     warnings.insert(warnings.end(), run.record.warnings.begin(), run.record.warnings.end());
@@ -248,14 +213,9 @@ std::vector<Observation> remarks_of(const Summary& summary, std::span<const Stor
   const std::set<std::string> warned{warnings.begin(), warnings.end()};
   std::vector<std::string> notes = summary.notes;
   std::erase_if(notes, [&](const std::string& note) { return warned.contains(note); });
-  add("note", plain(notes));
-  add("warning", plain(warnings));
+  add("note", notes);
+  add("warning", warnings);
   return remarks;
-}
-
-std::string readable_time(Timestamp time) {
-  const std::string exact = format_time(time);
-  return fmt::format("{} {} UTC", exact.substr(0, 10), exact.substr(11, 8));
 }
 
 std::string readable_figure(double value) {

@@ -35,12 +35,6 @@ struct PairTally {
 PairTally tally_of(const Summary& summary);
 PairCount count_pairs(std::span<const PairHealth* const> pairs);
 
-// The pairs that neither pass nor are untested, worst first.
-std::vector<const PairHealth*> unhealthy_pairs(const Summary& summary);
-
-// The row of that direction, or the undirected row of those devices, if there is one.
-const PairHealth* find_pair(const Summary& summary, Interned initiator, Interned target,
-                            bool directed);
 const CaseHealth* find_case(const PairHealth& pair, Interned case_name);
 
 // The lowest bandwidth and the highest latency among a pair's cases.
@@ -50,10 +44,6 @@ struct Speeds {
 };
 Speeds worst_speeds(const PairHealth& pair);
 std::vector<std::string> failed_cases(const PairHealth& pair);
-
-// "A -> B", or "A <-> B" where there is no direction.
-std::string pair_name(std::string_view initiator, std::string_view target, bool directed);
-std::string pair_name(const PairHealth& pair);
 
 // Device names, without their host where all have the same.
 class ShortNames {
@@ -83,9 +73,10 @@ std::string describe_runs(std::span<const StoredRun> runs);
 // Untested devices, what did not run, coverage, notes and the runs' warnings, each kind bounded.
 std::vector<Observation> remarks_of(const Summary& summary, std::span<const StoredRun> runs);
 
-// "2026-11-09 03:28:07 UTC".
-std::string readable_time(Timestamp time);
 // Three or four significant digits, and never an exponent.
 std::string readable_figure(double value);
+
+// One sentence for each load case: its aggregate bandwidth, and that of a pair.
+std::vector<std::string> load_sentences(const Summary& summary);
 
 }  // namespace pairqual

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "reports/explain/guidance.hpp"
+#include "reports/explain/story.hpp"
 #include "reports/store/run_directory.hpp"
 #include "tests/reports/sample_runs.hpp"
 #include "tests/reports/temporary_folder.hpp"

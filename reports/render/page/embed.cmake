@@ -8,7 +8,7 @@ foreach(name IN LISTS SCRIPTS)
   string(APPEND script "${part}")
 endforeach()
 
-set(source "#include \"reports/render/page_assets.hpp\"\n")
+set(source "#include \"reports/render/page_parts.hpp\"\n")
 foreach(asset html css script)
   string(APPEND source
          "const std::string_view pairqual::page_${asset} = R\"asset(${${asset}})asset\";\n")

@@ -64,9 +64,9 @@ function problemCells(cells) {
  * a row or column that is full of it gets its name.
  * @param {HeatCells} cells
  */
-function troubleMarks(cells) {
-  const MOST_MARKS = 24;
-  const MOST_NAMES = 4;
+function problemMarks(cells) {
+  const MAX_MARKS = 24;
+  const MAX_NAMES = 4;
   const unhealthy = problemCells(cells);
   const inRow = new Uint32Array(cells.height);
   const inColumn = new Uint32Array(cells.width);
@@ -79,7 +79,7 @@ function troubleMarks(cells) {
   /** @type {(counts: Uint32Array, length: number) => number[]} */
   const fullest = (counts, length) => [...counts.keys()]
     .filter((place) => isFull(counts[place], length))
-    .sort((left, right) => counts[right] - counts[left]).slice(0, MOST_NAMES);
+    .sort((left, right) => counts[right] - counts[left]).slice(0, MAX_NAMES);
   /** @type {(text: string, row: number, column: number) => HTMLElement} */
   const nameAt = (text, row, column) =>
     placed(make("span", { class: "name" }, text), cells, row, column);
@@ -93,7 +93,7 @@ function troubleMarks(cells) {
   const alone = unhealthy.filter((cell) =>
     !isFull(inRow[Math.floor(cell / cells.width)], cells.width) &&
     !isFull(inColumn[cell % cells.width], cells.height));
-  return names.concat(alone.slice(0, MOST_MARKS).reverse().map((cell) => {
+  return names.concat(alone.slice(0, MAX_MARKS).reverse().map((cell) => {
     const status = cells.status(cell) ?? "fail";
     const description = cells.description(cell);
     const mark = make("a", {
@@ -181,6 +181,6 @@ function heatCanvas(cells) {
   return make("div", {},
     make("div", { class: "dense" }, make("span"), axisTicks(cells.columns, "left"),
       axisTicks(cells.rows, "top"),
-      make("div", { class: "plot" }, canvas, cursor, ...troubleMarks(cells))),
+      make("div", { class: "plot" }, canvas, cursor, ...problemMarks(cells))),
     readout);
 }

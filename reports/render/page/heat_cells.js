@@ -1,7 +1,7 @@
 // The heat map's cells for one view: which pairs each holds, and what they add up to.
 
 /** More rows or columns than this are shown by host, or else drawn without text. */
-const MOST_LABELLED = 24;
+const MAX_LABELLED = 24;
 
 /**
  * @typedef {object} Axis
@@ -17,7 +17,7 @@ const MOST_LABELLED = 24;
  */
 function axisFor(host) {
   const count = report.devices.length;
-  const byHost = !host && count > MOST_LABELLED && hosts.length > 1;
+  const byHost = !host && count > MAX_LABELLED && hosts.length > 1;
   const names = byHost ? hosts : mapOrder.filter((name) => !host || hostOf(name) === host);
   const placeOf = new Map(names.map((name, place) => [name, place]));
   return {

@@ -54,7 +54,7 @@ function showHeatMap(view) {
     fill(byId("legend"));
     return;
   }
-  const dense = Math.max(cells.width, cells.height) > MOST_LABELLED;
+  const dense = Math.max(cells.width, cells.height) > MAX_LABELLED;
   fill(byId("heat"), dense ? heatCanvas(cells) : heatTable(cells));
   fill(byId("legend"), ...heatLegend(cells, dense));
 }

@@ -1,4 +1,4 @@
-// The report's data, and the pairs within its packed matrix (see page_matrix.hpp).
+// The report's data, and the pairs within its packed matrix (see page_parts.hpp).
 
 /** @type {PageReport} */
 const report = JSON.parse(byId("report-data").textContent ?? "");

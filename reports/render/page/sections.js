@@ -113,11 +113,11 @@ function showFindings() {
 }
 
 function showAttention() {
-  const MOST_ROWS = 50;
-  const unhealthy = pairDetails.slice(0, MOST_ROWS + 1)
+  const MAX_ROWS = 50;
+  const unhealthy = pairDetails.slice(0, MAX_ROWS + 1)
     .map((detail) => ({ detail, profile: profiles[profileNumberAt(positionOf(detail))] }))
     .filter(({ profile }) => profile.status !== "pass" && profile.status !== "untested");
-  const rows = unhealthy.slice(0, MOST_ROWS).map(({ detail, profile }) => [
+  const rows = unhealthy.slice(0, MAX_ROWS).map(({ detail, profile }) => [
     pairLink(detail, pairTitle(detail)), badge(profile.status),
     String(profile.cases.reduce((sum, one) => sum + one.passed, 0)),
     String(profile.cases.reduce((sum, one) => sum + one.failed, 0)),
@@ -126,7 +126,7 @@ function showAttention() {
   byId("attention").hidden = rows.length === 0;
   fill(byId("attention"), make("h2", {}, "Pairs with problems"),
     tableOf(["Pair", "Status", "Passed", "Failed", "First fault"], rows),
-    unhealthy.length > MOST_ROWS &&
+    unhealthy.length > MAX_ROWS &&
       make("p", { class: "quiet" }, "There are more: the heat map and the CSV report show all."));
 }
 

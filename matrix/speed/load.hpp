@@ -1,7 +1,9 @@
-// What one run measured under load, gathered by round and by target.
+// The steps of judging load rounds: read the flows, judge them, and find where they suffer.
 #pragma once
 
 #include <optional>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "matrix/outcomes/attempt_table.hpp"
@@ -25,6 +27,14 @@ struct Unloaded {
   bool fails = false;          // in any case
 };
 
+enum class FlowState : std::uint8_t {
+  fine,
+  unrepeated,  // it was slow, in too few trials to be sure
+  suffers,     // it failed, or was slow in every trial; what it does alone is not known
+  congested,   // the same, and it does better alone
+  bad_alone,   // it fails, or is as slow, with no load
+};
+
 // What one target receives in one planned round: from one sender, or from many.
 struct Flow {
   RoundIndex round = 0;
@@ -38,6 +48,7 @@ struct Flow {
   // pair represents the flow when that is run alone.
   const Row* witness = nullptr;
   Unloaded unloaded;  // the witness's pair
+  FlowState state = FlowState::fine;
 
   [[nodiscard]] bool failed() const { return witness->attempt->outcome == Outcome::fail; }
 };
@@ -45,9 +56,30 @@ struct Flow {
 struct LoadResults {
   std::vector<Trial> trials;  // by number
   std::vector<Flow> flows;    // those with a witness
+  std::set<RoundIndex> to_repeat;
+  std::vector<const Row*>
+      baselines;  // to run alone: one for each kind of flow that has no such run
 };
 
 // A failure under load that no planned round accounts for is a flow of its own.
 LoadResults read_load_results(const AttemptTable& table, std::uint32_t run);
+
+// The same, with the flows' states, `to_repeat` and `baselines`.
+LoadResults judge_load(const AttemptTable& table, std::uint32_t run);
+
+enum class SiteKind : std::uint8_t { device, host, leaf_switch };
+
+struct Bottleneck {
+  SiteKind kind = SiteKind::device;
+  std::vector<std::string> sites;    // empty if the flows have no site in common
+  std::vector<DeviceIndex> devices;  // the flows' ends at those sites, or all their ends
+  std::vector<const Flow*> flows;
+  std::size_t fine_there = 0;  // flows that touch those sites and do not suffer
+};
+
+// Each suffering flow is in exactly one of them.
+std::vector<Bottleneck> find_bottlenecks(const AttemptTable& table,
+                                         std::span<const Flow* const> suffering,
+                                         std::span<const Flow* const> fine);
 
 }  // namespace pairqual::diagnosis

@@ -1,4 +1,4 @@
-// Whether a bandwidth or a latency has moved by more than chance would move it.
+// The steps of compare_runs() that go beyond outcomes.
 #pragma once
 
 #include <map>
@@ -41,5 +41,21 @@ class SpeedComparison {
   std::vector<Measured> measured_;
   std::map<CaseIndex, AcrossPairs> cases_;
 };
+
+// Two runs on one host each, under different names: a container's, or another node's.
+struct HostAlias {
+  std::string before;
+  std::string after;
+
+  // A device of the earlier run, as the later one would name it.
+  [[nodiscard]] std::string translate(const std::string& device) const {
+    return before != after && device.starts_with(before + "/")
+               ? after + device.substr(before.size())
+               : device;
+  }
+};
+
+void compare_setups(const RunRecord& before, const RunRecord& after, const HostAlias& alias,
+                    RunDiff& diff);
 
 }  // namespace pairqual::diagnosis

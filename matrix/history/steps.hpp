@@ -1,6 +1,7 @@
-// What all pairs together say of each version: that it is clear, or that it broke a case.
+// The steps of review_history() that follow the standings, in the order in which it takes them.
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -8,9 +9,20 @@
 
 #include "matrix/history/chronology.hpp"
 #include "matrix/history/conditions.hpp"
+#include "matrix/history/review.hpp"
+#include "matrix/history/standings.hpp"
+#include "matrix/outcomes/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
 
+struct HistoryGaps {
+  std::vector<std::string> sentences;  // newest first; empty only if nothing is missing
+  std::array<PairSet, 2> links;        // those concerned: directed, then undirected
+};
+
+HistoryGaps find_history_gaps(const AttemptTable& table, const Standings& standings);
+
+// What all pairs together say of each version: that it is clear, or that it broke a case.
 class VersionEvidence {
  public:
   // Only `failed_cases` are looked at.
@@ -61,5 +73,30 @@ class VersionEvidence {
   std::vector<Regression> regressions_;
   std::set<const Cell*> regressed_;
 };
+
+// Sets the epochs and the relapses, and adds to the story what changed when the pair began or
+// stopped failing. `results` are the link's, oldest first.
+void tell_turning_points(PairHistory& pair, std::span<const Row* const> results,
+                         const Chronology& order, const AttemptConditions& conditions,
+                         std::uint64_t passes_to_clear);
+
+// For a link that has failed: where it stands, with its counts.
+std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
+                          std::uint64_t passes_to_clear);
+// What failed and when, and the entry that tracks it.
+std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkStanding& link);
+
+std::string history_headline(const History& history);
+std::string known_issue_sentence(const KnownIssue& issue, bool met, Timestamp now);
+
+// `stalest` holds at most `max_listed` pairs.
+HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::string>& replaced,
+                                 const HistoryOptions& options, std::size_t max_listed);
+
+// Its verdict and findings are those of now, and it leaves out the reasons for incompleteness that
+// later runs have tested since. `runs` are the table's; their attempts are changed meanwhile, and
+// restored.
+Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
+                       const Standings& standings, const HistoryGaps& gaps);
 
 }  // namespace pairqual::diagnosis
