@@ -58,6 +58,14 @@ std::optional<std::string> read_first_line(const std::filesystem::path& path) {
   return line.empty() ? std::nullopt : std::optional{std::string{line}};
 }
 
+std::optional<std::uint64_t> read_number(const std::filesystem::path& path) {
+  return to_number(read_first_line(path).value_or(""));
+}
+
+std::vector<std::string> read_lines(const std::filesystem::path& path) {
+  return split(try_read_file(path).value_or(""), '\n');
+}
+
 std::vector<std::string> list_folder(const std::filesystem::path& path) {
   std::vector<std::string> entries;
   std::error_code error;

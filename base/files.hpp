@@ -2,6 +2,7 @@
 // cause.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -40,6 +41,10 @@ std::optional<std::string> try_read_file(const std::filesystem::path& path);
 std::string read_input_file(const std::filesystem::path& path);
 // The trimmed first line, as sysfs holds values. Nothing if it is unreadable or empty.
 std::optional<std::string> read_first_line(const std::filesystem::path& path);
+// The same as a whole number.
+std::optional<std::uint64_t> read_number(const std::filesystem::path& path);
+// Empty if it cannot be read.
+std::vector<std::string> read_lines(const std::filesystem::path& path);
 // The names in a folder, in natural order. Empty if it cannot be read.
 std::vector<std::string> list_folder(const std::filesystem::path& path);
 

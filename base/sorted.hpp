@@ -1,11 +1,26 @@
-// Sorted vectors used as sets.
+// Small helpers for lists, and for sorted vectors that are used as sets.
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
 namespace pairqual {
+
+template <class Range, class Value, class Projection = std::identity>
+bool contains(const Range& range, const Value& value, Projection projection = {}) {
+  return std::ranges::find(range, value, projection) != std::ranges::end(range);
+}
+
+// What `function` gives for each element, in order. It may be a pointer to a member.
+template <class Range, class Function>
+auto transformed(Range&& range, Function function) {
+  std::vector<std::decay_t<decltype(std::invoke(function, *std::ranges::begin(range)))>> results;
+  results.reserve(std::ranges::size(range));
+  for (auto&& element : range) results.push_back(std::invoke(function, element));
+  return results;
+}
 
 template <class T>
 void sort_unique(std::vector<T>& values) {

@@ -17,26 +17,22 @@
 namespace pairqual {
 namespace {
 
-class LockName {
- public:
+struct LockName {
   // Runs of different releases must agree on this spelling.
   explicit LockName(const std::string& device) {
     const std::string name =
         "pairqual/lock/" +
         (device.size() <= 80 ? device : fmt::format("{:x}", derive_seed(0, device)));
-    address_.sun_family = AF_UNIX;
-    length_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
-                                     name.copy(&address_.sun_path[1], name.size()));
+    storage.sun_family = AF_UNIX;
+    length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
+                                    name.copy(&storage.sun_path[1], name.size()));
   }
 
   [[nodiscard]] const sockaddr* address() const {
-    return reinterpret_cast<const sockaddr*>(&address_);
+    return reinterpret_cast<const sockaddr*>(&storage);
   }
-  [[nodiscard]] socklen_t length() const { return length_; }
-
- private:
-  sockaddr_un address_{};
-  socklen_t length_ = 0;
+  sockaddr_un storage{};
+  socklen_t length = 0;
 };
 
 FileDescriptor new_socket() {
@@ -58,7 +54,7 @@ std::string holder_of(const LockName& name) {
   const FileDescriptor asking = new_socket();
   ucred holder{};
   socklen_t size = sizeof holder;
-  if (connect(asking.get(), name.address(), name.length()) != 0 ||
+  if (connect(asking.get(), name.address(), name.length) != 0 ||
       getsockopt(asking.get(), SOL_SOCKET, SO_PEERCRED, &holder, &size) != 0) {
     return "another run";
   }
@@ -75,7 +71,7 @@ std::optional<std::string> DeviceLocks::try_lock(std::span<const std::string> de
   for (const std::string& device : devices) {
     const LockName name{device};
     const FileDescriptor& lock = taken.emplace_back(new_socket());
-    if (bind(lock.get(), name.address(), name.length()) == 0 && listen(lock.get(), SOMAXCONN) == 0)
+    if (bind(lock.get(), name.address(), name.length) == 0 && listen(lock.get(), SOMAXCONN) == 0)
       continue;
     if (errno != EADDRINUSE)
       throw EnvironmentError(fmt::format("cannot lock {}: {}", device, error_text(errno)));

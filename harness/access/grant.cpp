@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -25,7 +26,7 @@ std::vector<Card> cards_in(const std::string& list) {
   std::vector<Card> cards;
   for (const std::string& part : split(list, ',')) {
     const auto card = to_card(part);
-    if (!card || std::ranges::count(cards, *card) > 0) return {};
+    if (!card || contains(cards, *card)) return {};
     cards.push_back(*card);
   }
   return cards;
@@ -51,13 +52,13 @@ std::optional<std::string> process_variable(const char* name) {
   return value == nullptr ? std::nullopt : std::optional<std::string>{value};
 }
 
-std::optional<Grant> read_grant(const Variables& variables) {
-  const auto given = variables("TASK_DEVICE");
-  if (!given && variables("TASKQUEUE_INSIDE") != "1") return std::nullopt;
+std::optional<Grant> read_grant() {
+  const auto given = process_variable("TASK_DEVICE");
+  if (!given && process_variable("TASKQUEUE_INSIDE") != "1") return std::nullopt;
   const std::vector<Card> numbers = cards_in(given.value_or(""));
   if (numbers.empty()) return unreadable("TASK_DEVICE", given.value_or(""));
   Grant grant{.cards = numbers, .logical = numbers, .as_given = *given};
-  const auto visible_text = variables("ASCEND_RT_VISIBLE_DEVICES");
+  const auto visible_text = process_variable("ASCEND_RT_VISIBLE_DEVICES");
   if (!visible_text) return grant;
   const std::vector<Card> visible = cards_in(*visible_text);
   if (visible.empty()) return unreadable("ASCEND_RT_VISIBLE_DEVICES", *visible_text);
@@ -82,7 +83,7 @@ bool ends_with_the_grant(std::span<const std::string> words) {
          (words.back() == grant || words.back() == process_variable("ASCEND_RT_VISIBLE_DEVICES"));
 }
 
-std::map<std::string, std::string> job_labels(const Variables& variables) {
+std::map<std::string, std::string> job_labels() {
   std::map<std::string, std::string> labels;
   for (const auto& [label, variable] : {std::pair{"job.task-submit", "TASKQUEUE_TASK_ID"},
                                         {"job.slurm", "SLURM_JOB_ID"},
@@ -90,7 +91,7 @@ std::map<std::string, std::string> job_labels(const Variables& variables) {
                                         {"job.gitlab", "CI_JOB_ID"},
                                         {"grant.task-device", "TASK_DEVICE"},
                                         {"grant.visible-devices", "ASCEND_RT_VISIBLE_DEVICES"}}) {
-    if (const auto value = variables(variable)) labels[label] = *value;
+    if (const auto value = process_variable(variable)) labels[label] = *value;
   }
   return labels;
 }
@@ -110,23 +111,19 @@ DeviceMap DeviceMap::parse(std::string_view text) {
   return map;
 }
 
-std::vector<std::string> DeviceMap::devices_of(Card card) const {
-  if (devices_.empty()) return {std::to_string(card)};
-  std::vector<std::string> devices;
-  const auto [first, last] = devices_.equal_range(card);
-  for (auto entry = first; entry != last; ++entry) devices.push_back(entry->second);
-  return devices;
-}
-
 std::string DeviceMap::translate(std::string_view list, bool lenient) const {
   std::vector<std::string> terms;
   for (const std::string& term : expand_ranges(list)) {
     const auto [prefix, device] = prefix_and_device(term);
     const auto card = to_card(device);
-    const std::vector<std::string> devices = card ? devices_of(*card) : std::vector{device};
-    if (devices.empty() && !lenient)
+    if (!card || devices_.empty()) {
+      terms.push_back(prefix + (card ? std::to_string(*card) : device));
+      continue;
+    }
+    const auto [first, last] = devices_.equal_range(*card);
+    if (first == last && !lenient)
       throw InputError(fmt::format("--device-map has no card {}", device));
-    for (const std::string& each : devices) terms.push_back(prefix + each);
+    for (auto entry = first; entry != last; ++entry) terms.push_back(prefix + entry->second);
   }
   return join(terms, ",");
 }

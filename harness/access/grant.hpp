@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -13,8 +12,6 @@ namespace pairqual {
 
 using Card = std::uint32_t;
 // Gives an environment variable's value, if it is set.
-using Variables = std::function<std::optional<std::string>(const char*)>;
-
 std::optional<std::string> process_variable(const char* name);
 
 struct Grant {
@@ -33,13 +30,13 @@ struct Grant {
 
 // Nothing outside a queue. TASK_DEVICE holds physical numbers or, where ASCEND_RT_VISIBLE_DEVICES
 // holds those, positions in that list.
-std::optional<Grant> read_grant(const Variables& variables);
+std::optional<Grant> read_grant();
 
 // Whether the last two words are --device and this job's grant, as a queue appends them.
 bool ends_with_the_grant(std::span<const std::string> words);
 
 // The ids of the job in each queue or CI system that it runs under, as labels for the run.
-std::map<std::string, std::string> job_labels(const Variables& variables);
+std::map<std::string, std::string> job_labels();
 
 // --device-map: how card numbers become verbs devices. A card is not a NIC, so nothing is assumed.
 class DeviceMap {
@@ -48,8 +45,6 @@ class DeviceMap {
   // Throws InputError.
   static DeviceMap parse(std::string_view text);
 
-  // The terms of a device list that name the card. Empty if the map lacks it.
-  [[nodiscard]] std::vector<std::string> devices_of(Card card) const;
   // The list with its card numbers replaced. A card that the map lacks throws InputError, or is
   // left out if `lenient`.
   [[nodiscard]] std::string translate(std::string_view list, bool lenient = false) const;

@@ -2,8 +2,9 @@
 
 #include <array>
 
-#include "harness/transport/sim/sim_backend.hpp"
-#include "harness/transport/verbs/verbs_backend.hpp"
+#include "base/sorted.hpp"
+#include "harness/transport/sim/sim_transport.hpp"
+#include "harness/transport/verbs/verbs_transport.hpp"
 
 namespace pairqual {
 
@@ -13,12 +14,10 @@ std::span<const Backend* const> all_backends() {
 }
 
 const Backend& backend_named(std::string_view name) {
-  std::vector<std::string_view> valid;
   for (const Backend* backend : all_backends()) {
     if (backend->name == name) return *backend;
-    valid.push_back(backend->name);
   }
-  throw_unknown("backend", name, valid);
+  throw_unknown("backend", name, transformed(all_backends(), &Backend::name));
 }
 
 std::unique_ptr<Transport> make_transport(const PortSpec& spec) {

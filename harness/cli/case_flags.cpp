@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "cases/case_file.hpp"
 #include "matrix/records/attempt.hpp"
@@ -28,8 +29,7 @@ void add_from_file(const std::string& path, std::vector<Case>& all,
   const std::string text = read_text_file(path).text;
   try {
     for (Case& workload : parse_case_file(text)) {
-      if (workload.name == device_check_case ||
-          std::ranges::find(all, workload.name, &Case::name) != all.end()) {
+      if (workload.name == device_check_case || contains(all, workload.name, &Case::name)) {
         throw InputError(fmt::format("name: there is a case called '{}' already", workload.name));
       }
       names_added.push_back(workload.name);

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <cstdio>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -60,9 +60,8 @@ Flag& Flags::toggle(std::string names, std::string help, bool& into) {
 }
 
 void Flags::drop(std::string_view long_name) {
-  std::erase_if(flags_, [&](const Flag& flag) {
-    return std::ranges::count(split(flag.names, ','), long_name) > 0;
-  });
+  std::erase_if(flags_,
+                [&](const Flag& flag) { return contains(split(flag.names, ','), long_name); });
 }
 
 void Flags::allow_config_file() {
@@ -71,7 +70,7 @@ void Flags::allow_config_file() {
 }
 
 bool has_flag(const GivenFlags& given, std::string_view name) {
-  return std::ranges::find(given, name, &GivenFlag::name) != given.end();
+  return contains(given, name, &GivenFlag::name);
 }
 
 std::uint64_t parse_number(const std::string& text, std::uint64_t minimum, std::uint64_t maximum) {

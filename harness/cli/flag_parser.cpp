@@ -1,9 +1,9 @@
 // Flags::parse: the only code that includes CLI11.
 #include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
 
 #include "base/enum_names.hpp"
+#include "base/sorted.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/config_file.hpp"
 #include "reports/input/text_file.hpp"
@@ -46,7 +46,7 @@ std::map<const CLI::Option*, std::vector<std::string>> configured(
   for (const ConfigEntry& entry : parse_config(read_text_file(path).text, path)) {
     const CLI::Option* const option = app.get_option_no_throw("--" + entry.name);
     const std::string place = fmt::format("{}:{}", path, entry.line);
-    if (option == config || std::ranges::count(options, option) == 0) {
+    if (option == config || !contains(options, option)) {
       throw InputError(fmt::format("{}: {}", place, unknown_flag_text(entry.name, options, "")));
     }
     if (option->count() > 0) continue;
@@ -62,9 +62,7 @@ std::map<const CLI::Option*, std::vector<std::string>> configured(
 
 GivenFlags Flags::parse(Arguments arguments) const {
   CLI::App app{description_, "pairqual " + command_};
-  std::vector<CLI::Option*> options;
-  options.reserve(flags_.size());
-  for (const Flag& flag : flags_) options.push_back(declare(app, flag));
+  const auto options = transformed(flags_, [&](const Flag& flag) { return declare(app, flag); });
   try {
     app.parse(std::vector<std::string>{arguments.rbegin(), arguments.rend()});
   } catch (const CLI::CallForHelp&) {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 
@@ -99,7 +99,7 @@ void apply_queue(FleetOptions& options, PairRequest& pairs) {
 void check_backend_flags(const GivenFlags& given, const Backend& chosen) {
   for (const Backend* other : all_backends()) {
     for (const std::string_view flag : other->own_flags) {
-      if (has_flag(given, flag) && std::ranges::count(chosen.own_flags, flag) == 0)
+      if (has_flag(given, flag) && !contains(chosen.own_flags, flag))
         throw InputError(fmt::format("{} needs --backend {}", flag, other->name));
     }
   }

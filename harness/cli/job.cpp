@@ -1,8 +1,8 @@
 #include "harness/cli/job.hpp"
 
-#include <algorithm>
 #include <exception>
 
+#include "base/sorted.hpp"
 #include "harness/supervisor/supervisor.hpp"
 
 namespace pairqual {
@@ -42,7 +42,7 @@ ExitCode run_in_job(Arguments arguments, const std::function<std::string()>& par
 ExitCode run_session(Arguments arguments, ParseOptions parse) {
   // With --device auto, a queue appends its grant. That adds nothing to the grant itself, and must
   // neither widen the user's own --devices nor clash with --resume.
-  if (ends_with_the_grant(arguments) && std::ranges::count(arguments, "--") == 0)
+  if (ends_with_the_grant(arguments) && !contains(arguments, "--"))
     arguments = arguments.first(arguments.size() - 2);
   RunOptions options;
   return run_in_job(

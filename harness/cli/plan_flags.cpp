@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/random.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/cli/fleet_flags.hpp"
 #include "reports/input/text_file.hpp"
@@ -12,23 +11,20 @@
 namespace pairqual {
 namespace {
 
-bool is_among(std::string_view name, std::initializer_list<std::string_view> list) {
-  return std::ranges::find(list, name) != list.end();
-}
-
 void check_combinations(const GivenFlags& given) {
   if (has_flag(given, "--pair") && (has_flag(given, "--from") || has_flag(given, "--to"))) {
     throw InputError("give either --pair or --from and --to");
   }
   for (const GivenFlag& flag : given) {
     // A second start is another job, with time limits of its own.
-    if (is_among(flag.name, {"--host-name", "--dry-run", "--time-limit", "--lock-timeout"}))
+    if (contains(names("--host-name", "--dry-run", "--time-limit", "--lock-timeout"), flag.name))
       continue;
     if (has_flag(given, "--resume") && flag.name != "--resume") {
       throw InputError(fmt::format(
           "{} cannot be used with --resume, which keeps the run's own flags", flag.name));
     }
-    if (has_flag(given, "--baseline") && !is_among(flag.name, {"--baseline", "--out", "--label"})) {
+    if (has_flag(given, "--baseline") &&
+        !contains(names("--baseline", "--out", "--label"), flag.name)) {
       throw InputError(fmt::format(
           "{} cannot be used with --baseline, which repeats that run's flags", flag.name));
     }
@@ -44,36 +40,18 @@ void record_flag(const GivenFlag& flag, RunOptions& options) {
   };
   if (flag.name == "--config") return;  // the file may change; what it gave is recorded instead
   add_to(options.record.command);
-  if (is_among(flag.name, {"--out", "--label", "--dry-run", "--seed"})) return;
+  if (contains(names("--out", "--label", "--dry-run", "--seed"), flag.name)) return;
   if (flag.name == "--host-name") return add_to(options.record.reproduce_flags);
   std::string& value = options.record.settings[flag.name.substr(2)];
   value += (value.empty() ? "" : " ") + flag.value.value_or("yes");
-  if (!is_among(flag.name, {"--devices",
-                            "--pair",
-                            "--from",
-                            "--to",
-                            "--pairs",
-                            "--groups",
-                            "--topology",
-                            "--expect-devices",
-                            "--expect-hosts",
-                            "--level",
-                            "--cases",
-                            "--repeat",
-                            "--duration",
-                            "--retests",
-                            "--on-fault",
-                            "--on-fault-timeout",
-                            "--exhaustive",
-                            "--stop-on-fault",
-                            "--time-limit",
-                            "--history",
-                            "--lock-timeout",
-                            "--version-file",
-                            "--version-command",
-                            "--root"})) {
-    add_to(options.record.reproduce_flags);
-  }
+  // These choose what runs or what is recorded, and leave the conditions of an attempt alone.
+  constexpr auto of_the_plan =
+      names("--devices", "--pair", "--from", "--to", "--pairs", "--groups", "--topology",
+            "--expect-devices", "--expect-hosts", "--level", "--cases", "--repeat", "--duration",
+            "--retests", "--on-fault", "--on-fault-timeout", "--exhaustive", "--stop-on-fault",
+            "--time-limit", "--history", "--lock-timeout", "--version-file", "--version-command",
+            "--root");
+  if (!contains(of_the_plan, flag.name)) add_to(options.record.reproduce_flags);
 }
 
 }  // namespace
@@ -189,7 +167,7 @@ void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptio
   options.record.command = {"pairqual", std::string{command}};
   for (const GivenFlag& flag : given) record_flag(flag, options);
   apply_queue(options.fleet, options.plan.pairs);
-  options.record.labels.merge(job_labels(process_variable));
+  options.record.labels.merge(job_labels());
   options.record.settings.insert({"pairs", "all"});
   options.record.settings["retests"] = std::to_string(options.plan.retests);
   if (!options.plan.pairs.groups.empty())

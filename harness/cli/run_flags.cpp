@@ -1,10 +1,9 @@
 #include "harness/cli/run_flags.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 
+#include "base/sorted.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/cli/case_flags.hpp"
 #include "harness/cli/fleet_flags.hpp"
@@ -77,8 +76,7 @@ void check_limits_are_measured(const RunOptions& options) {
 void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
   const LinkSettings& link = options.native.link;
   std::map<std::string, std::string>& settings = options.record.settings;
-  if (std::ranges::find(options.plan.cases, soak_case_name, &Case::name) !=
-      options.plan.cases.end()) {
+  if (contains(options.plan.cases, soak_case_name, &Case::name)) {
     options.record.reproduce_flags.insert(options.record.reproduce_flags.end(),
                                           {"--seed", std::to_string(options.plan.seed)});
   }

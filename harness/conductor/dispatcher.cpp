@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -22,9 +23,8 @@ Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const PlanOptions& 
       journal_{journal},
       progress_{progress},
       budget_{options},
-      task_sources_(fleet.devices.size()) {
-  for (const Device& device : fleet.devices) usable_.push_back(device.usable());
-}
+      usable_{transformed(fleet.devices, &Device::usable)},
+      task_sources_(fleet.devices.size()) {}
 
 void Dispatcher::run(PairFeed& feed, const std::function<TaskSource(Pair)>& tasks_of) {
   feed_ = &feed;
@@ -110,11 +110,9 @@ void Dispatcher::take_message(Seconds timeout) {
   notice_signal();
   if (signalled_ || budget_.spent(cluster_.elapsed())) return runner_.abandon(std::nullopt);
   progress_.update(cluster_.elapsed(), [&] {
-    std::vector<std::string> pairs;
-    for (const Pair pair : runner_.pairs_under_way()) {
-      pairs.push_back(fleet_.short_name(pair.initiator) + " -> " + fleet_.short_name(pair.target));
-    }
-    return pairs;
+    return transformed(runner_.pairs_under_way(), [&](Pair pair) {
+      return fleet_.short_name(pair.initiator) + " -> " + fleet_.short_name(pair.target);
+    });
   });
   std::optional<Delivery> delivery = cluster_.receive(timeout);
   if (!delivery) return;
@@ -151,7 +149,7 @@ void Dispatcher::on_ended(const Runner::Ended& ended) {
 
 void Dispatcher::on_rank_lost(Rank rank) {
   const auto host = std::ranges::find_if(
-      fleet_.hosts, [&](const Host& each) { return std::ranges::count(each.ranks, rank) > 0; });
+      fleet_.hosts, [&](const Host& each) { return contains(each.ranks, rank); });
   const std::string what = fmt::format("rank {} on {} stopped answering", rank, host->name);
   stop_reasons_.push_back(what);
   journal_.record().lost_ranks.push_back({rank, host->name, now_utc()});

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/name_positions.hpp"
+
 namespace pairqual {
 
 std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const StoredRun> history) {
   const Plan& plan = run.plan;
-  std::map<std::string_view, DeviceIndex> index_of;
-  for (DeviceIndex index = 0; index < plan.devices.size(); ++index)
-    index_of[plan.devices[index]] = index;
+  const NamePositions index_of{plan.devices};
   std::map<Pair, Timestamp> tested;
   for (const StoredRun& earlier : history) {
     if (earlier.record.synthetic != run.synthetic) continue;
@@ -21,8 +21,8 @@ std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const St
       if (!unhealthy && !(answered && attempt.case_name == plan.cases.back())) continue;
       const auto initiator = index_of.find(attempt.initiator);
       const auto target = index_of.find(attempt.target);
-      if (!attempt.time || initiator == index_of.end() || target == index_of.end()) continue;
-      Timestamp& last = tested[{initiator->second, target->second}];
+      if (!attempt.time || !initiator || !target) continue;
+      Timestamp& last = tested[{*initiator, *target}];
       last = std::max(last, *attempt.time);
     }
   }

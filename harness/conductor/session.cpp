@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/random.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/conductor/conductor.hpp"
@@ -26,13 +25,6 @@
 namespace pairqual {
 namespace {
 
-std::vector<std::string> case_names(const RunOptions& options) {
-  std::vector<std::string> listed;
-  listed.reserve(options.plan.cases.size());
-  for (const Case& workload : options.plan.pair_cases()) listed.push_back(workload.name);
-  return listed;
-}
-
 // The options of a stored run, for --resume and --baseline.
 RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOptions parse) {
   const std::vector<std::string>& typed = stored.record.command;
@@ -44,11 +36,10 @@ RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOpt
   // A level may have gained cases since. The stored plan is what counts.
   std::vector<std::string> planned = stored.record.plan.cases;
   for (const LoadRound& round : stored.record.plan.load) {
-    if (std::ranges::count(planned, round.case_name) == 0) planned.push_back(round.case_name);
+    if (!contains(planned, round.case_name)) planned.push_back(round.case_name);
   }
-  std::erase_if(options.plan.cases, [&](const Case& workload) {
-    return std::ranges::count(planned, workload.name) == 0;
-  });
+  std::erase_if(options.plan.cases,
+                [&](const Case& workload) { return !contains(planned, workload.name); });
   if (options.plan.cases.size() != planned.size()) {
     throw InputError(fmt::format("{} planned cases that its flags no longer select: {}",
                                  stored.path, join(planned, ", ")));
@@ -99,12 +90,11 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
                    .settings = options.record.settings,
                    .reproduce_flags = options.record.reproduce_flags,
                    .plan = {.pairs = prepared.pairs.planned,
-                            .cases = case_names(options),
+                            .cases = transformed(options.plan.pair_cases(), &Case::name),
                             .repeat = options.plan.repeat,
                             .load = prepared.load}};
 
-  for (const Device& device : prepared.fleet.devices)
-    record.plan.devices.push_back(device.name.full());
+  record.plan.devices = transformed(prepared.fleet.chosen_names(), &DeviceName::full);
   const std::filesystem::path folder =
       options.record.history.empty() ? "pairqual-runs" : options.record.history;
   return {.path = options.record.out.empty() ? (folder / record.id).string() : options.record.out,
@@ -122,7 +112,7 @@ std::vector<std::string> open_record(RunRecord& record, const Preparation& prepa
     }
   }
   for (const std::string& warning : warnings) {
-    if (std::ranges::count(record.warnings, warning) == 0) record.warnings.push_back(warning);
+    if (!contains(record.warnings, warning)) record.warnings.push_back(warning);
   }
   record.inventories.push_back(inventory);
   record.state = RunState::running;
@@ -204,7 +194,6 @@ ExitCode conclude(Cluster& cluster, Journal& journal,
     summary = summarize(runs);
   }
   // mpirun gives every rank a pseudo-terminal, also when its own output goes to a log.
-
   print_result(render(Format::table, summary, runs,
                       under_a_launcher() ? RenderOptions{} : terminal_options(STDOUT_FILENO)));
   return exit_code_of(summary.verdict);

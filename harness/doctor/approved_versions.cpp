@@ -63,13 +63,12 @@ void compare(const std::string& subject, const NamedTexts& versions,
     approved.push_back(row->version);
   }
   const std::string is = had == versions.end() ? "not found" : had->second;
-  found.push_back({Severity::problem,
-                   Check::expect,
-                   {subject},
-                   fmt::format("{} is {}; approved: {}", component, is, join(approved, ", ")),
-                   known ? "install an approved version, or add this one to the list"
-                         : "check its name against the versions that doctor lists; install it, or "
-                           "name its source with --version-file or --version-command"});
+  found.push_back(
+      about(subject, Severity::problem, Check::expect,
+            fmt::format("{} is {}; approved: {}", component, is, join(approved, ", ")),
+            known ? "install an approved version, or add this one to the list"
+                  : "check its name against the versions that doctor lists; install it, or "
+                    "name its source with --version-file or --version-command"));
 }
 
 using Approvals = std::vector<const Approval*>;
@@ -80,12 +79,10 @@ std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Co
     Approvals fitting = rows;
     std::erase_if(fitting, [&](const Approval* row) { return !fits(*row, device); });
     if (fitting.empty()) {
-      found.push_back({Severity::warning,
-                       Check::expect,
-                       {device.name},
-                       fmt::format("{} is not checked: no row matches this device (board {})",
-                                   rows.front()->component, device.board),
-                       "add a row for it to the list"});
+      found.push_back(about(device.name, Severity::warning, Check::expect,
+                            fmt::format("{} is not checked: no row matches this device (board {})",
+                                        rows.front()->component, device.board),
+                            "add a row for it to the list"));
       continue;
     }
     compare(device.name, versions_of(device), fitting, found);

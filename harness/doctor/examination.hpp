@@ -68,6 +68,13 @@ struct Complaint {
 };
 using Complaints = std::vector<Complaint>;
 
+// A complaint about one host or device.
+inline Complaint about(const std::string& subject, Severity severity, Check check,
+                       const std::string& summary, const std::string& remedy,
+                       const std::string& command = "") {
+  return {severity, check, {subject}, summary, remedy, command};
+}
+
 struct Examination {
   std::uint32_t format = 1;
   bool synthetic = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 
@@ -15,14 +16,12 @@ void check_memlock(const HostFacts& host, const MemoryNeeds& needs, Complaints& 
     return;
   // Queues are pinned too, so a limit that only equals the buffers is too low.
   const bool fits_quick = *limit > needs.quick_bytes;
-  found.push_back({fits_quick ? Severity::warning : Severity::problem,
-                   Check::memlock,
-                   {host.inventory.name},
-                   fmt::format("the memlock limit is {}, and --level {} needs more than {}",
-                               format_size(*limit), fits_quick ? "standard" : "quick",
-                               format_size(fits_quick ? needs.standard_bytes : needs.quick_bytes)),
-                   memlock_remedy,
-                   memlock_command});
+  found.push_back(
+      about(host.inventory.name, fits_quick ? Severity::warning : Severity::problem, Check::memlock,
+            fmt::format("the memlock limit is {}, and --level {} needs more than {}",
+                        format_size(*limit), fits_quick ? "standard" : "quick",
+                        format_size(fits_quick ? needs.standard_bytes : needs.quick_bytes)),
+            memlock_remedy, memlock_command));
 }
 
 using Interfaces = std::vector<const Ipv4Interface*>;
@@ -33,7 +32,7 @@ Interfaces subnet_mates(const DeviceInventory& device, std::span<const Ipv4Inter
   const auto own = std::ranges::find(all, device.netdev, &Ipv4Interface::name);
   if (own == all.end()) return mates;
   for (const Ipv4Interface& other : all) {
-    if (other.vrf == own->vrf && std::ranges::count(other.subnets, device.subnet) > 0) {
+    if (other.vrf == own->vrf && contains(other.subnets, device.subnet)) {
       mates.push_back(&other);
     }
   }
@@ -72,27 +71,23 @@ void check_arp(const HostFacts& host, Complaints& found) {
         dropping.push_back(mate->name);
     }
     if (!answering.empty()) {
-      found.push_back(
-          {Severity::problem,
-           Check::arp,
-           {host.inventory.name},
-           fmt::format("{} interfaces are in {}, and {} will answer ARP for the others, so packets "
-                       "can arrive at the wrong card",
-                       mates.size(), device.subnet, join(answering, ", ")),
-           "set the sysctl arp_ignore to 1 and arp_announce to 2",
-           "sysctl -w net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2"});
+      found.push_back(about(
+          host.inventory.name, Severity::problem, Check::arp,
+          fmt::format("{} interfaces are in {}, and {} will answer ARP for the others, so packets "
+                      "can arrive at the wrong card",
+                      mates.size(), device.subnet, join(answering, ", ")),
+          "set the sysctl arp_ignore to 1 and arp_announce to 2",
+          "sysctl -w net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2"));
     }
     if (!dropping.empty()) {
-      found.push_back(
-          {Severity::warning,
-           Check::arp,
-           {host.inventory.name},
-           fmt::format("{} will drop ARP requests from this host's own addresses, so pairs within "
-                       "the host may not connect",
-                       join(dropping, ", ")),
-           "set the sysctl accept_local to 1, and rp_filter to 0 or 2 on those interfaces; or test "
-           "only between hosts with --pairs inter-host",
-           "sysctl -w net.ipv4.conf.all.accept_local=1"});
+      found.push_back(about(
+          host.inventory.name, Severity::warning, Check::arp,
+          fmt::format("{} will drop ARP requests from this host's own addresses, so pairs within "
+                      "the host may not connect",
+                      join(dropping, ", ")),
+          "set the sysctl accept_local to 1, and rp_filter to 0 or 2 on those interfaces; or test "
+          "only between hosts with --pairs inter-host",
+          "sysctl -w net.ipv4.conf.all.accept_local=1"));
     }
   }
 }
@@ -100,22 +95,23 @@ void check_arp(const HostFacts& host, Complaints& found) {
 }  // namespace
 
 void check_host(const HostFacts& host, const MemoryNeeds& needs, Complaints& found) {
-  const std::vector<std::string> subject{host.inventory.name};
+  const std::string& subject = host.inventory.name;
   if (!host.why_no_device.empty()) {
     found.push_back(
-        {Severity::problem, Check::port, subject, "no RDMA device", host.why_no_device});
+        about(subject, Severity::problem, Check::port, "no RDMA device", host.why_no_device));
   }
   for (const std::string& why : host.unread_versions) {
-    found.push_back({Severity::warning, Check::versions, subject, why,
-                     "fix that file or command; until then, runs record the version as unknown"});
+    found.push_back(
+        about(subject, Severity::warning, Check::versions, why,
+              "fix that file or command; until then, runs record the version as unknown"));
   }
   if (host.health) {
     check_memlock(host, needs, found);
     check_arp(host, found);
   } else {
-    found.push_back({Severity::problem, Check::counters, subject,
-                     "its limits, ARP settings and counters could not be read",
-                     "a driver may be stuck: look at dmesg"});
+    found.push_back(about(subject, Severity::problem, Check::counters,
+                          "its limits, ARP settings and counters could not be read",
+                          "a driver may be stuck: look at dmesg"));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 
@@ -30,8 +31,7 @@ class Census {
   void name_odd_ones(Complaints& found) const {
     for (const auto& [trait, holders] : traits_) {
       if (holders.size() < 2) continue;
-      std::vector<const Holders::value_type*> ranked;
-      for (const auto& entry : holders) ranked.push_back(&entry);
+      auto ranked = transformed(holders, [](const auto& entry) { return &entry; });
       std::ranges::stable_sort(ranked, std::greater{},
                                [](const auto* entry) { return entry->second.size(); });
       // Where two values tie, neither is the usual one.

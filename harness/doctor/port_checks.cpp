@@ -13,8 +13,8 @@ constexpr const char* or_leave_out = "; or leave the port out with --devices '^N
 Complaint about_error(const DeviceInventory& device, const Error& error) {
   // Only an active port's search for an address fails after the device has described itself.
   const Check check = device.port_state == "ACTIVE" ? Check::gid : Check::port;
-  Complaint complaint{Severity::problem, check,        {device.name},
-                      error.message,     error.remedy, error.command};
+  Complaint complaint =
+      about(device.name, Severity::problem, check, error.message, error.remedy, error.command);
   if (error.blame == Error::Blame::unsupported) {
     complaint.remedy = "leave the port out with --devices '^NAME'";
   } else if (error.remedy.empty()) {
@@ -24,11 +24,9 @@ Complaint about_error(const DeviceInventory& device, const Error& error) {
 }
 
 Complaint about_state(const DeviceInventory& device) {
-  Complaint complaint{Severity::problem,
-                      Check::port,
-                      {device.name},
-                      "the port is " + device.port_state,
-                      "check its cable and its switch port"};
+  Complaint complaint =
+      about(device.name, Severity::problem, Check::port, "the port is " + device.port_state,
+            "check its cable and its switch port");
   if (device.link_layer != "InfiniBand") {
     complaint.remedy += ", and that its interface is up";
     complaint.command = "ip link";
@@ -42,7 +40,7 @@ Complaint about_state(const DeviceInventory& device) {
 
 void check_gid(const DeviceInventory& device, Complaints& found) {
   const auto warn = [&](const char* summary, const char* remedy) {
-    found.push_back({Severity::warning, Check::gid, {device.name}, summary, remedy});
+    found.push_back(about(device.name, Severity::warning, Check::gid, summary, remedy));
   };
   if (device.gid_type == name_of(AddressKind::roce_v2_ipv4_link_local) ||
       device.gid_type == name_of(AddressKind::roce_v2_ipv6_link_local)) {
@@ -66,22 +64,18 @@ void check_pcie(const DeviceInventory& device, Complaints& found) {
   if (device.rate_gbps) {
     summary += fmt::format(": {:.0f} Gb/s for a port of {:g} Gb/s", gbps, *device.rate_gbps);
   }
-  found.push_back({limits_port ? Severity::problem : Severity::warning,
-                   Check::pcie,
-                   {device.name},
-                   summary,
-                   "check that the slot supports those lanes and that PCIe generation, and check "
-                   "its BIOS setting; then take out the card and its riser and put them back in",
-                   "lspci -vv"});
+  found.push_back(
+      about(device.name, limits_port ? Severity::problem : Severity::warning, Check::pcie, summary,
+            "check that the slot supports those lanes and that PCIe generation, and check "
+            "its BIOS setting; then take out the card and its riser and put them back in",
+            "lspci -vv"));
 }
 
 void check_counters(const std::string& device, const PortCounters& counters, Complaints& found) {
   if (!counters.unread.empty()) {
-    found.push_back({Severity::problem,
-                     Check::counters,
-                     {device},
-                     "reading its counters failed: " + counters.unread,
-                     "its driver or firmware may be stuck: look at dmesg"});
+    found.push_back(about(device, Severity::problem, Check::counters,
+                          "reading its counters failed: " + counters.unread,
+                          "its driver or firmware may be stuck: look at dmesg"));
   }
   Counts zeros = counters.values;
   for (auto& counter : zeros) counter.second = 0;
@@ -91,13 +85,11 @@ void check_counters(const std::string& device, const PortCounters& counters, Com
     raised.push_back(fmt::format("{} {}", change.name, change.after));
   }
   if (raised.empty()) return;
-  found.push_back(
-      {Severity::warning,
-       Check::counters,
-       {device},
-       "error counters are not zero: " + join(raised, ", "),
-       "the errors may be old, or come from any other job; if the counters rise between two doctor "
-       "runs, check the cable, the transceiver and the switch port"});
+  found.push_back(about(
+      device, Severity::warning, Check::counters,
+      "error counters are not zero: " + join(raised, ", "),
+      "the errors may be old, or come from any other job; if the counters rise between two doctor "
+      "runs, check the cable, the transceiver and the switch port"));
 }
 
 }  // namespace

@@ -114,14 +114,7 @@ class CommandMonitor {
   }
 
   void read_output() {
-    std::array<char, 65536> block;
-    // Bounded, so that a command that never stops printing still meets its deadline.
-    for (int blocks = 0; output_ && blocks < 20; ++blocks) {
-      const ssize_t count = read(output_.get(), block.data(), block.size());
-      if (count == 0) output_ = {};
-      if (count <= 0) return;
-      reader_.add({block.data(), static_cast<std::size_t>(count)});
-    }
+    read_pipe(output_, [this](std::string_view bytes) { reader_.add(bytes); });
   }
 
   bool has_ended() {

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/enum_names.hpp"
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -38,8 +37,7 @@ std::vector<std::string> unknown_placeholders(const std::vector<std::string>& wo
     const std::size_t close = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-", open + 1);
     const std::string word = text.substr(open, close - open + 1);
     const bool shell_variable = text[open - 1] == '$';
-    if (word.size() > 2 && word.back() == '}' && !shell_variable &&
-        std::ranges::count(known, word) == 0)
+    if (word.size() > 2 && word.back() == '}' && !shell_variable && !contains(known, word))
       found.push_back(word);
   }
   return found;

@@ -48,7 +48,7 @@ bool is_listening(std::uint16_t port) {
   constexpr std::string_view listening = "0A";
   const std::string ending = fmt::format(":{:04X}", port);
   for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    for (const std::string& line : split(try_read_file(table).value_or(""), '\n')) {
+    for (const std::string& line : read_lines(table)) {
       const std::vector<std::string> columns = split(trim(line), ' ');
       if (columns.size() > 3 && columns[1].ends_with(ending) && columns[3] == listening)
         return true;

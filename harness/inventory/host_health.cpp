@@ -5,11 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/json.hpp"
-#include "base/text.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/system/interfaces.hpp"
 #include "matrix/topology/device_name.hpp"
@@ -45,16 +43,10 @@ std::vector<Ipv4Interface> ipv4_interfaces(const fs::path& root) {
       if (is_ipv4(held.address)) facts.subnets.push_back(held.subnet());
     }
     if (facts.subnets.empty()) continue;
-    // For each of these the kernel takes the larger of the interface's value and that of "all".
-    for (const std::string& scope : {std::string{"all"}, interface.name}) {
-      for (const auto& [name, value] : {std::pair{"arp_ignore", &facts.arp_ignore},
-                                        {"arp_filter", &facts.arp_filter},
-                                        {"accept_local", &facts.accept_local},
-                                        {"rp_filter", &facts.rp_filter}}) {
-        const auto text = read_first_line(root / "proc/sys/net/ipv4/conf" / scope / name);
-        *value = std::max(*value, to_number(text.value_or("")).value_or(0));
-      }
-    }
+    facts.arp_ignore = ipv4_setting(interface.name, "arp_ignore", root);
+    facts.arp_filter = ipv4_setting(interface.name, "arp_filter", root);
+    facts.accept_local = ipv4_setting(interface.name, "accept_local", root);
+    facts.rp_filter = ipv4_setting(interface.name, "rp_filter", root);
     std::error_code no_master;
     facts.vrf =
         fs::read_symlink(root / "sys/class/net" / interface.name / "master", no_master).filename();

@@ -27,8 +27,8 @@ struct GroupFiles {
 };
 
 std::optional<std::uint64_t> left_in(const fs::path& group, const GroupFiles& files) {
-  const auto limit = to_number(read_first_line(group / files.limit).value_or(""));
-  const auto usage = to_number(read_first_line(group / files.usage).value_or(""));
+  const auto limit = read_number(group / files.limit);
+  const auto usage = read_number(group / files.usage);
   if (!limit || !usage) return std::nullopt;
   const std::uint64_t cache = number_after(group / "memory.stat", files.cache).value_or(0);
   return *limit - std::min(*limit, *usage - std::min(*usage, cache));
@@ -42,8 +42,7 @@ std::optional<std::uint64_t> available_memory(const fs::path& root) {
                                  "memory.usage_in_bytes", "total_cache"};
   std::optional<std::uint64_t> least = number_after(root / "proc/meminfo", "MemAvailable:");
   if (least) *least *= 1024;
-  for (const std::string& line :
-       split(try_read_file(root / "proc/self/cgroup").value_or(""), '\n')) {
+  for (const std::string& line : read_lines(root / "proc/self/cgroup")) {
     const std::vector<std::string> parts = split(line, ':');
     if (parts.size() < 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
     const GroupFiles& files = parts[1].empty() ? version_2 : version_1;

@@ -13,7 +13,7 @@ namespace {
 
 std::string operating_system() {
   constexpr std::string_view key = "PRETTY_NAME=";
-  for (std::string line : split(try_read_file("/etc/os-release").value_or(""), '\n')) {
+  for (std::string line : read_lines("/etc/os-release")) {
     if (!line.starts_with(key)) continue;
     std::erase(line, '"');
     return line.substr(key.size());

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <list>
@@ -10,6 +9,7 @@
 
 #include "base/enum_names.hpp"
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/inventory/libraries.hpp"
 #include "harness/system/captured_command.hpp"
@@ -188,7 +188,7 @@ void check_version_name(const std::string& name) {
   constexpr auto taken =
       names("pairqual", "pairqual_commit", "rdma_core", "libibverbs", "librdmacm", "mpi", "kernel",
             "os", "boot_id", "firmware", "driver", "provider");
-  if (std::ranges::find(taken, lower_case(name)) != taken.end()) {
+  if (contains(taken, lower_case(name))) {
     throw InputError(fmt::format("pairqual records '{}' itself; choose another name", name));
   }
   constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789_.+-";
@@ -198,31 +198,16 @@ void check_version_name(const std::string& name) {
 }
 
 NamedTexts recorded_environment() {
+  constexpr auto allowed =
+      names("ASCEND_HOME_PATH", "ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
+            "DEVICE_GROUPS", "TASK_DEVICE", "TASKQUEUE_TASK_ID", "TASKQUEUE_INSIDE", "SLURM_JOB_ID",
+            "PBS_JOBID", "LSB_JOBID", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_SHA",
+            "CI_JOB_ID", "RDMAV_DRIVERS", "RDMAV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE",
+            "RDMAV_ALLOW_DISASSOC_DESTROY", "MLX5_CQE_SIZE", "MLX5_SCATTER_TO_CQE",
+            "MLX5_SHUT_UP_BF", "MLX5_SINGLE_THREADED", "MLX5_FREEZE_ON_ERROR_CQE");
   NamedTexts recorded;
-  for (const char* name : {"ASCEND_HOME_PATH",
-                           "ASCEND_RT_VISIBLE_DEVICES",
-                           "CUDA_VISIBLE_DEVICES",
-                           "DEVICE_GROUPS",
-                           "TASK_DEVICE",
-                           "TASKQUEUE_TASK_ID",
-                           "TASKQUEUE_INSIDE",
-                           "SLURM_JOB_ID",
-                           "PBS_JOBID",
-                           "LSB_JOBID",
-                           "GITHUB_RUN_ID",
-                           "GITHUB_RUN_ATTEMPT",
-                           "GITHUB_SHA",
-                           "CI_JOB_ID",
-                           "RDMAV_DRIVERS",
-                           "RDMAV_FORK_SAFE",
-                           "RDMAV_HUGEPAGES_SAFE",
-                           "RDMAV_ALLOW_DISASSOC_DESTROY",
-                           "MLX5_CQE_SIZE",
-                           "MLX5_SCATTER_TO_CQE",
-                           "MLX5_SHUT_UP_BF",
-                           "MLX5_SINGLE_THREADED",
-                           "MLX5_FREEZE_ON_ERROR_CQE"}) {
-    if (const char* const value = std::getenv(name)) recorded[name] = value;
+  for (const std::string_view name : allowed) {
+    if (const char* const value = std::getenv(name.data())) recorded.emplace(name, value);
   }
   return recorded;
 }

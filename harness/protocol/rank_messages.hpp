@@ -147,6 +147,7 @@ class Cluster {
 
   [[nodiscard]] virtual Rank size() const = 0;
   virtual void send(Rank to, RankMessage message) = 0;
+  void order(Route to, Order order) { send(to.rank, ToWorker{to.worker, std::move(order)}); }
   // Sleeps for at most `timeout`. Every rank answers or is reported lost.
   virtual std::optional<Delivery> receive(Seconds timeout) = 0;
   // Since the job began.

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/random.hpp"
+#include "base/sorted.hpp"
 #include "matrix/plan/load_rounds.hpp"
 
 namespace pairqual {
@@ -50,13 +49,9 @@ void CaseRunner::start(Task task) {
 
 void CaseRunner::start_queued() {
   for (auto task = queued_.begin(); task != queued_.end();) {
-    if (!memory_.take(*task)) {
-      ++task;
-      continue;
-    }
-
-    assign(*task);
-    task = queued_.erase(task);
+    const bool fits = memory_.take(*task);
+    if (fits) assign(*task);
+    task = fits ? queued_.erase(task) : std::next(task);
   }
 }
 
@@ -67,7 +62,7 @@ void CaseRunner::provide_target_worker(const Task& task) {
   const Device& device = fleet_.devices[task.pair.target];
   PortSpec port = device.port;
   port.numa_node = device.described.inventory.numa_node;
-  cluster_.send(route.rank, ToWorker{route.worker, std::move(port)});
+  cluster_.order(route, std::move(port));
 }
 
 void CaseRunner::assign(const Task& task) {
@@ -94,22 +89,19 @@ void CaseRunner::assign(const Task& task) {
                      (plan_.isolation == Isolation::pair && task.first_of_pair);
   PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
   for (const End end : both_ends) {
-    const Route route = route_of(task, end);
-    cluster_.send(
-        route.rank,
-        ToWorker{route.worker,
-                 Assignment{.serial = serial,
-                            .end = end,
-                            .peer = route_of(task, other(end)),
-                            .seed = seed,
-                            .workload = workload_of(running),
-                            .link = options_.link,
-                            .stall_timeout = options_.stall_timeout,
-                            .error_wait = waits_for_error ? options_.error_wait : Seconds{},
-                            .injections = std::move(injections[end]),
-                            .fresh_worker = fresh,
-                            .may_keep_memory = memory_.keeps_memory(task, end),
-                            .follows_load_phases = task.load_round && end == End::initiator}});
+    cluster_.order(route_of(task, end),
+                   Assignment{.serial = serial,
+                              .end = end,
+                              .peer = route_of(task, other(end)),
+                              .seed = seed,
+                              .workload = workload_of(running),
+                              .link = options_.link,
+                              .stall_timeout = options_.stall_timeout,
+                              .error_wait = waits_for_error ? options_.error_wait : Seconds{},
+                              .injections = std::move(injections[end]),
+                              .fresh_worker = fresh,
+                              .may_keep_memory = memory_.keeps_memory(task, end),
+                              .follows_load_phases = task.load_round && end == End::initiator});
   }
 }
 
@@ -133,18 +125,14 @@ void CaseRunner::on_message(RankMessage message) {
 }
 
 void CaseRunner::close_devices(const std::vector<bool>& usable) {
-  for (const auto& [worker, rank] : further_workers_) {
-    if (!usable[Fleet::device_of(worker)]) continue;
-    cluster_.send(rank, ToWorker{worker, DeviceOrder::close});
-    closing_.insert(worker);
-  }
+  const auto close = [&](Route route) {
+    if (!usable[Fleet::device_of(route.worker)]) return;
+    cluster_.order(route, DeviceOrder::close);
+    closing_.insert(route.worker);
+  };
+  for (const auto& [worker, rank] : further_workers_) close({rank, worker});
   for (DeviceIndex device = 0; device < usable.size(); ++device) {
-    if (!usable[device]) continue;
-    for (const End end : both_ends) {
-      const Route route = fleet_.route({device, device}, end);
-      cluster_.send(route.rank, ToWorker{route.worker, DeviceOrder::close});
-      closing_.insert(route.worker);
-    }
+    for (const End end : both_ends) close(fleet_.route({device, device}, end));
   }
 }
 
@@ -185,8 +173,7 @@ void CaseRunner::signal(RunningAttempt entry, Signal signal) {
       running.attempt.fault = running.reports.root_cause()->fault->kind;
       message.variables = collector_variables(running.attempt, end);
     }
-    const Route route = route_of(running.task, end);
-    cluster_.send(route.rank, ToWorker{route.worker, std::move(message)});
+    cluster_.order(route_of(running.task, end), std::move(message));
   }
 }
 
@@ -252,10 +239,7 @@ void CaseRunner::abandon(std::optional<Rank> rank) {
 }
 
 std::vector<Pair> CaseRunner::pairs_under_way() const {
-  std::vector<Pair> pairs;
-  pairs.reserve(running_.size());
-  for (const auto& entry : running_) pairs.push_back(entry.second.task.pair);
-  return pairs;
+  return transformed(running_, [](const auto& entry) { return entry.second.task.pair; });
 }
 
 }  // namespace pairqual

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
 #include "harness/exec/command_words.hpp"
 #include "harness/runners/command_result.hpp"
 
@@ -217,10 +218,7 @@ void CommandRunner::abandon(std::optional<Rank> rank) {
 }
 
 std::vector<Pair> CommandRunner::pairs_under_way() const {
-  std::vector<Pair> pairs;
-  pairs.reserve(running_.size());
-  for (const auto& entry : running_) pairs.push_back(entry.second.task.pair);
-  return pairs;
+  return transformed(running_, [](const auto& entry) { return entry.second.task.pair; });
 }
 
 }  // namespace pairqual

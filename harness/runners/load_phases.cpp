@@ -49,7 +49,7 @@ void LoadPhases::call(LoadPhase phase) {
   called_at_ = cluster_.elapsed();
   for (const auto& [serial, route] : senders_) {
     if (left_behind_.contains(serial)) continue;
-    cluster_.send(route.rank, ToWorker{route.worker, PhaseMessage{serial, phase}});
+    cluster_.order(route, PhaseMessage{serial, phase});
     awaited_.insert(serial);
   }
 }

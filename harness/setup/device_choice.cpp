@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/setup/rank_replies.hpp"
 #include "matrix/plan/device_lists.hpp"
@@ -37,12 +38,10 @@ void check_grants(const Fleet& fleet, const FleetOptions& options) {
 }
 
 std::vector<std::string> granted_terms(const Host& host, const FleetOptions& options) {
-  std::vector<std::string> terms;
-  for (const Card card : host.grant->cards) {
-    terms.push_back(
-        options.device_map.value_or(DeviceMap{}).translate(fmt::format("{}/{}", host.name, card)));
-  }
-  return terms;
+  return transformed(host.grant->cards, [&](Card card) {
+    return options.device_map.value_or(DeviceMap{})
+        .translate(fmt::format("{}/{}", host.name, card));
+  });
 }
 
 // `exec` asks no device anything, so a host has whatever labels are named for it.
@@ -92,11 +91,8 @@ Permitted permitted_devices(Fleet& fleet, const FleetOptions& options,
 
 [[noreturn]] void refuse_outside_grant(const DeviceName& device,
                                        const std::set<DeviceName>& permitted) {
-  std::vector<std::string> valid;
-  valid.reserve(permitted.size());
-  for (const DeviceName& each : permitted) valid.push_back(each.full());
   throw InputError(fmt::format("{} is outside the queue's grant; granted: {}", device.full(),
-                               join(valid, ", ")));
+                               join(transformed(permitted, &DeviceName::full), ", ")));
 }
 
 std::vector<Selected> select_within(const Permitted& permitted, const std::string& list,
@@ -131,7 +127,7 @@ std::vector<Selected> still_selected(const FleetOptions& options, std::span<cons
   } catch (const InputError&) {
     std::vector<Selected> planned;
     for (DeviceIndex index = 0; index < ports.size(); ++index) {
-      if (std::ranges::count(earlier, ports[index].full()) > 0) planned.push_back({index});
+      if (contains(earlier, ports[index].full())) planned.push_back({index});
     }
     return planned;
   }
@@ -158,7 +154,7 @@ void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest
       in_pair[selected.device] |= selected.by_name;
   }
   for (const auto& [index, by_name] : in_pair) {
-    if (!by_name || std::ranges::find(chosen, index, &Selected::device) != chosen.end()) continue;
+    if (!by_name || contains(chosen, index, &Selected::device)) continue;
     throw InputError(
         fmt::format("{} is named for a pair, but --devices leaves it out", ports[index].full()));
   }

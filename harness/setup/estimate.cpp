@@ -27,7 +27,6 @@ double slowest_gbps(const Fleet& fleet) {
   double slowest = 400;
   for (const Device& device : fleet.devices) {
     const DeviceInventory& facts = device.described.inventory;
-
     slowest = std::min(slowest, facts.software ? backend_named(device.port.backend).software_gbps
                                                : facts.rate_gbps.value_or(10));
   }

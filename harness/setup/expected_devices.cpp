@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/setup/fleet_topology.hpp"
 
@@ -29,9 +30,7 @@ struct Equipment {
 };
 
 std::vector<Equipment> equipment_of(const Fleet& fleet) {
-  std::vector<Equipment> all;
-  all.reserve(fleet.hosts.size());
-  for (const Host& host : fleet.hosts) all.push_back({&host});
+  auto all = transformed(fleet.hosts, [](const Host& host) { return Equipment{&host}; });
   for (const Device& device : fleet.devices) {
     if (device.host >= all.size() || device.described.error) continue;
     const DeviceInventory& facts = device.described.inventory;
@@ -76,9 +75,8 @@ Names missing_slots(const Equipment& own, const Equipment& model) {
 
 Names missing_names(const Equipment& own, const Equipment& model) {
   Names missing = model.devices();
-  const std::size_t shared = std::erase_if(missing, [&](const std::string& name) {
-    return std::ranges::count(own.devices(), name) > 0;
-  });
+  const std::size_t shared = std::erase_if(
+      missing, [&](const std::string& name) { return contains(own.devices(), name); });
   return shared == own.devices().size() ? missing : Names{};
 }
 

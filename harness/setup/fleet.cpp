@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/setup/rank_replies.hpp"
 #include "matrix/plan/device_lists.hpp"
@@ -19,13 +20,12 @@ void check_versions(const std::vector<Hello>& hellos) {
                                       [&](const auto& one) { return one.first == hello.version; });
     if (entry == hosts_by_version.end())
       entry = hosts_by_version.insert(entry, {hello.version, {}});
-    if (std::ranges::count(entry->second, hello.host) == 0) entry->second.push_back(hello.host);
+    if (!contains(entry->second, hello.host)) entry->second.push_back(hello.host);
   }
   if (hosts_by_version.size() == 1) return;
-  std::vector<std::string> parts;
-  parts.reserve(hosts_by_version.size());
-  for (const auto& [version, hosts] : hosts_by_version)
-    parts.push_back(fmt::format("{} on {}", version, short_list(hosts)));
+  const auto parts = transformed(hosts_by_version, [](const auto& entry) {
+    return fmt::format("{} on {}", entry.first, short_list(entry.second));
+  });
   throw EnvironmentError(fmt::format(
       "the ranks run different builds of pairqual: {}. Install the same build on every host",
       join(parts, "; ")));
@@ -70,19 +70,14 @@ std::vector<DeviceName> Fleet::all_ports() const {
 }
 
 std::vector<DeviceName> Fleet::chosen_names() const {
-  std::vector<DeviceName> chosen;
-  chosen.reserve(devices.size());
-  for (const Device& device : devices) chosen.push_back(device.name);
-  return chosen;
+  return transformed(devices, &Device::name);
 }
 
 std::vector<Placement> Fleet::places() const {
-  std::vector<Placement> all;
-  for (const Device& device : devices) {
+  return transformed(devices, [](const Device& device) {
     const DeviceInventory& facts = device.described.inventory;
-    all.push_back({device.name.full(), facts.rail, facts.leaf_switch});
-  }
-  return all;
+    return Placement{device.name.full(), facts.rail, facts.leaf_switch};
+  });
 }
 
 std::string Fleet::short_name(DeviceIndex device) const {
@@ -153,8 +148,7 @@ void deal_devices(Fleet& fleet) {
     const auto host = std::ranges::find(fleet.hosts, device.name.host, &Host::name);
     device.host = static_cast<std::size_t>(host - fleet.hosts.begin());
     device.described.inventory.name = device.name.full();
-    if (host == fleet.hosts.end() ||
-        std::ranges::count(host->survey.ports.ports, device.name.on_host()) == 0) {
+    if (host == fleet.hosts.end() || !contains(host->survey.ports.ports, device.name.on_host())) {
       device.described.error =
           environment_error("the device is not there", "start the job on the hosts that have it");
     } else {
@@ -178,10 +172,8 @@ void describe_devices(Cluster& cluster, Fleet& fleet, const std::string& backend
     Device& device = fleet.devices[index];
     if (device.described.error) continue;
     device.port = {backend, device.name.device, device.name.port, gid_of[device.name]};
-    for (const End end : both_ends)
-      cluster.send(device.rank, ToWorker{fleet.route({index, index}, end).worker, device.port});
-    cluster.send(device.rank, ToWorker{fleet.route({index, index}, End::initiator).worker,
-                                       DeviceOrder::describe});
+    for (const End end : both_ends) cluster.order(fleet.route({index, index}, end), device.port);
+    cluster.order(fleet.route({index, index}, End::initiator), DeviceOrder::describe);
     ++asked;
   }
   await<FromWorker>(cluster, asked, [&](Rank /*from*/, FromWorker message) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/setup/device_choice.hpp"
@@ -55,13 +56,12 @@ DeviceProblem problem_of(const Device& device, const Fleet& fleet) {
 
 PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   if (fleet.devices.empty()) return {};
-  std::vector<std::string> fabrics;
-  for (const Device& device : fleet.devices) fabrics.push_back(fabric_of(device));
   PairRequest request = options.pairs;
   request.seed = options.seed;
   for (const Device& device : fleet.devices)
     request.rails.push_back(device.described.inventory.rail);
-  return plan_pairs(request, fleet.chosen_names(), fabrics, fleet.all_ports());
+  return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_of),
+                    fleet.all_ports());
 }
 
 void note_problems(Preparation& prepared, const PlanOptions& plan) {
@@ -90,8 +90,8 @@ void note_warnings(Preparation& prepared) {
   const Fleet& fleet = prepared.fleet;
   std::vector<std::string> shared;
   for (const Device& device : fleet.devices) {
-    if (device.usable() && std::ranges::count(fleet.hosts[device.host].devices_shared_with_mpi,
-                                              device.name.device) > 0) {
+    if (device.usable() &&
+        contains(fleet.hosts[device.host].devices_shared_with_mpi, device.name.device)) {
       shared.push_back(device.name.full());
     }
   }

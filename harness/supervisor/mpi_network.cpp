@@ -24,7 +24,7 @@ std::optional<std::string> given(const std::string& parameter) {
   const char* const home = std::getenv("HOME");
   for (const fs::path& file : {fs::path{home == nullptr ? "" : home} / ".openmpi/mca-params.conf",
                                fs::path{"/etc/openmpi/openmpi-mca-params.conf"}}) {
-    for (const std::string& line : split(try_read_file(file).value_or(""), '\n')) {
+    for (const std::string& line : read_lines(file)) {
       const std::vector<std::string> sides = split(line, '=');
       if (sides.size() == 2 && trim(sides[0]) == parameter) return std::string{trim(sides[1])};
     }
@@ -51,7 +51,7 @@ std::multimap<std::string, std::string> rdma_devices_by_interface() {
 }
 
 std::optional<std::string> default_route_interface() {
-  for (const std::string& line : split(try_read_file("/proc/net/route").value_or(""), '\n')) {
+  for (const std::string& line : read_lines("/proc/net/route")) {
     const std::vector<std::string> columns = split(line, '\t');
     if (columns.size() > 1 && columns[1] == "00000000") return columns[0];
   }

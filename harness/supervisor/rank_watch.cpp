@@ -1,5 +1,7 @@
 #include "harness/supervisor/rank_watch.hpp"
 
+#include "base/sorted.hpp"
+
 namespace pairqual {
 namespace {
 
@@ -15,10 +17,7 @@ RankWatch::RankWatch(Rank own, Rank size) {
 }
 
 std::vector<Rank> RankWatch::watched() const {
-  std::vector<Rank> ranks;
-  ranks.reserve(silence_.size());
-  for (const auto& entry : silence_) ranks.push_back(entry.first);
-  return ranks;
+  return transformed(silence_, [](const auto& entry) { return entry.first; });
 }
 
 void RankWatch::lose(Rank rank) {

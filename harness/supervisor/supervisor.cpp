@@ -46,7 +46,7 @@ Supervisor::Supervisor(const std::string& host_name) {
              .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
              .mpi_library = MpiJob::library_version(),
              .shared_devices = job_.shared_devices(),
-             .grant = read_grant(process_variable)});
+             .grant = read_grant()});
 }
 
 ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {
@@ -225,16 +225,8 @@ void Supervisor::deliver(Delivery delivery) {
 void Supervisor::on_worker_order(ToWorker message) {
   const std::uint32_t worker = message.worker;
   if (auto* const spec = std::get_if<PortSpec>(&message.order)) {
-    WorkerSlot::Outlets outlets{.to_conductor =
-                                    [this, worker](Reply reply) {
-                                      send(conductor_rank, FromWorker{worker, std::move(reply)});
-                                    },
-                                .to_peer =
-                                    [this](Route peer, PeerMail mail) {
-                                      send(peer.rank, ToWorker{peer.worker, std::move(mail)});
-                                    }};
     WorkerSlot& added =
-        slots_.try_emplace(worker, std::move(*spec), settings_, std::move(outlets)).first->second;
+        slots_.try_emplace(worker, *this, worker, std::move(*spec), settings_).first->second;
     for (Order& early : early_orders_[worker]) added.order(std::move(early));
     early_orders_.erase(worker);
   } else if (const auto slot = slots_.find(worker); slot != slots_.end()) {

@@ -18,10 +18,12 @@ std::optional<std::uint64_t> serial_of(const Order& order) {
 
 }  // namespace
 
-WorkerSlot::WorkerSlot(PortSpec spec, SupervisionSettings settings, Outlets outlets)
-    : spec_{std::move(spec)},
+WorkerSlot::WorkerSlot(Cluster& cluster, std::uint32_t number, PortSpec spec,
+                       SupervisionSettings settings)
+    : cluster_{cluster},
+      number_{number},
+      spec_{std::move(spec)},
       settings_{std::move(settings)},
-      outlets_{std::move(outlets)},
       log_subjects_{spec_.device} {}
 
 void WorkerSlot::order(Order order) {
@@ -67,7 +69,7 @@ void WorkerSlot::start_waiting_order() {
   const Order order = *std::exchange(waiting_, std::nullopt);
   const auto* const device_order = std::get_if<DeviceOrder>(&order);
   if (!worker_ && device_order != nullptr && *device_order == DeviceOrder::close) {
-    return outlets_.to_conductor(DeviceReply{});
+    return to_conductor(DeviceReply{});
   }
   if (stuck) {
     const Fault fault{.kind = FaultKind::hang,
@@ -101,14 +103,14 @@ void WorkerSlot::give_up(const Order& order, StopCause stop_cause, bool unkillab
   if (const auto* const assignment = std::get_if<Assignment>(&order)) {
     last_serial_ = assignment->serial;
     if (stop_cause.fault) stop_cause.fault->end = assignment->end;
-    return outlets_.to_conductor(EndReport{.serial = assignment->serial,
-                                           .end = assignment->end,
-                                           .stop_cause = std::move(stop_cause),
-                                           .halted = true,
-                                           .unkillable = unkillable});
+    return to_conductor(EndReport{.serial = assignment->serial,
+                                  .end = assignment->end,
+                                  .stop_cause = std::move(stop_cause),
+                                  .halted = true,
+                                  .unkillable = unkillable});
   }
-  if (stop_cause.error) return outlets_.to_conductor(DeviceReply{.error = stop_cause.error});
-  outlets_.to_conductor(
+  if (stop_cause.error) return to_conductor(DeviceReply{.error = stop_cause.error});
+  to_conductor(
       DeviceReply{.error = Error{stop_cause.fault->summary}, .lost = stop_cause.fault->kind});
 }
 
@@ -144,12 +146,12 @@ void WorkerSlot::on_reply(Reply reply) {
     for (const std::string& subject : {facts.driver, facts.pci_address}) {
       if (subject != unknown_fact) log_subjects_.push_back(subject);
     }
-    return outlets_.to_conductor(std::move(reply));
+    return to_conductor(std::move(reply));
   }
   if (!attempt_ || attempt_->lost) return;
   if (auto* const mail = std::get_if<PeerMail>(&reply))
-    return outlets_.to_peer(attempt_->peer, std::move(*mail));
-  if (std::holds_alternative<PhaseMessage>(reply)) return outlets_.to_conductor(std::move(reply));
+    return cluster_.order(attempt_->peer, std::move(*mail));
+  if (std::holds_alternative<PhaseMessage>(reply)) return to_conductor(std::move(reply));
   attempt_->report = std::get<EndReport>(std::move(reply));
   const Stage stage = attempt_->report.stage;
   attempt_->ending = stage == Stage::finished && attempt_->report.halted;
@@ -207,7 +209,7 @@ void WorkerSlot::report(Stage stage) {
     sent.evidence.collector = added.collector;
     sent.evidence.unavailable.insert(added.unavailable.begin(), added.unavailable.end());
   }
-  outlets_.to_conductor(std::move(sent));
+  to_conductor(std::move(sent));
 }
 
 void WorkerSlot::prepare_wait(std::vector<pollfd>& descriptors, Seconds& timeout) const {

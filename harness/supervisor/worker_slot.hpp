@@ -2,8 +2,6 @@
 // and replaces it after any fault or error.
 #pragma once
 
-#include <functional>
-
 #include "harness/protocol/rank_messages.hpp"
 #include "harness/supervisor/kernel_log.hpp"
 #include "harness/supervisor/worker_process.hpp"
@@ -13,12 +11,8 @@ namespace pairqual {
 
 class WorkerSlot {
  public:
-  struct Outlets {
-    std::function<void(Reply)> to_conductor;
-    std::function<void(Route, PeerMail)> to_peer;
-  };
-
-  WorkerSlot(PortSpec spec, SupervisionSettings settings, Outlets outlets);
+  // It speaks through `cluster`, as this rank's worker of that `number`.
+  WorkerSlot(Cluster& cluster, std::uint32_t number, PortSpec spec, SupervisionSettings settings);
 
   // Every assignment ends in a `finished` report, and every device order in a reply.
   void order(Order order);
@@ -48,10 +42,14 @@ class WorkerSlot {
   void on_loss(StopCause stop_cause);
   void end_attempt_once_worker_is_gone();
   void report(Stage stage);
+  void to_conductor(Reply reply) {
+    cluster_.send(conductor_rank, FromWorker{number_, std::move(reply)});
+  }
 
+  Cluster& cluster_;
+  std::uint32_t number_;
   PortSpec spec_;
   SupervisionSettings settings_;
-  Outlets outlets_;
   std::vector<std::string> log_subjects_;
   KernelLog kernel_log_;
   std::unique_ptr<WorkerProcess> worker_;

@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
-#include <cerrno>
-
 #include "base/errors.hpp"
 #include "harness/system/channel.hpp"
 
@@ -25,7 +22,11 @@ CapturedCommand::CapturedCommand(Launch launch, CommandLimits limits) : limits_{
 std::optional<CommandResult> CapturedCommand::poll() {
   if (!process_) return result_;
   result_.status = process_->exit_status();
-  read_output();
+  read_pipe(pipe_, [this](std::string_view bytes) {
+    const std::string_view kept = bytes.substr(0, limits_.output_bytes - result_.output.size());
+    result_.output += kept;
+    result_.omitted_bytes += bytes.size() - kept.size();
+  });
   if (result_.status) {
     result_.ending = result_.status->text();
   } else if (std::chrono::steady_clock::now() - started_ > limits_.deadline) {
@@ -42,19 +43,6 @@ CommandResult CapturedCommand::wait() {
     if (auto result = poll()) return *result;
     pollfd events = wanted_events();
     wait_for_events({&events, 1}, timeout());
-  }
-}
-
-void CapturedCommand::read_output() {
-  std::array<char, 65536> block;
-  // Bounded, so that a command that never stops printing still meets its deadline.
-  for (int blocks = 0; pipe_ && blocks < 32; ++blocks) {
-    const ssize_t count = read(pipe_.get(), block.data(), block.size());
-    if (count == 0) pipe_ = {};
-    if (count <= 0) return;
-    const auto kept = std::min<std::uint64_t>(count, limits_.output_bytes - result_.output.size());
-    result_.output.append(block.data(), kept);
-    result_.omitted_bytes += static_cast<std::uint64_t>(count) - kept;
   }
 }
 

@@ -38,8 +38,6 @@ class CapturedCommand {
   [[nodiscard]] Seconds timeout() const { return Seconds{pipe_ ? 0.05 : 0.002}; }
 
  private:
-  void read_output();
-
   CommandLimits limits_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   FileDescriptor pipe_;

@@ -73,6 +73,16 @@ std::pair<FileDescriptor, FileDescriptor> output_pipe() {
   return owned;
 }
 
+void read_pipe(FileDescriptor& pipe, const TextSink& sink) {
+  std::array<char, 65536> block;
+  for (int blocks = 0; pipe && blocks < 20; ++blocks) {
+    const ssize_t count = read(pipe.get(), block.data(), block.size());
+    if (count == 0) pipe = {};
+    if (count <= 0) return;
+    sink({block.data(), static_cast<std::size_t>(count)});
+  }
+}
+
 void wait_for_events(std::span<pollfd> descriptors, Seconds timeout) {
   const auto nanoseconds =
       std::chrono::nanoseconds{std::chrono::ceil<std::chrono::nanoseconds>(timeout)}.count();

@@ -42,6 +42,11 @@ std::pair<FileDescriptor, FileDescriptor> socket_pair();
 // EnvironmentError.
 std::pair<FileDescriptor, FileDescriptor> output_pipe();
 
+// Hands over what our end of such a pipe holds, and closes it once the child's end is closed. One
+// call takes a bounded amount, so that a command that never stops printing still meets its
+// deadline.
+void read_pipe(FileDescriptor& pipe, const TextSink& sink);
+
 // Sleeps until one of them is ready, a signal comes, or the time is up.
 void wait_for_events(std::span<pollfd> descriptors, Seconds timeout);
 

@@ -13,6 +13,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -21,9 +22,7 @@ namespace {
 constexpr const char* parent_variable = "PAIRQUAL_PARENT";
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
+  std::vector<char*> pointers = transformed(strings, [](std::string& text) { return text.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }

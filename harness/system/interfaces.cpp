@@ -13,6 +13,7 @@
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/sorted.hpp"
 
 namespace pairqual {
 namespace {
@@ -104,11 +105,16 @@ std::vector<Interface> local_interfaces() {
 
 std::optional<std::string> interface_holding(const IpAddress& address) {
   for (const Interface& interface : local_interfaces()) {
-    for (const InterfaceAddress& held : interface.addresses) {
-      if (held.address == address) return interface.name;
-    }
+    if (contains(interface.addresses, address, &InterfaceAddress::address)) return interface.name;
   }
   return std::nullopt;
+}
+
+std::uint64_t ipv4_setting(const std::string& interface, const char* name,
+                           const std::string& root) {
+  const auto folder = std::filesystem::path{root} / "proc/sys/net/ipv4/conf";
+  return std::max(read_number(folder / "all" / name).value_or(0),
+                  read_number(folder / interface / name).value_or(0));
 }
 
 }  // namespace pairqual

@@ -37,4 +37,9 @@ std::vector<Interface> local_interfaces();
 // The name of the interface that holds the address, if one here does.
 std::optional<std::string> interface_holding(const IpAddress& address);
 
+// An IPv4 sysctl for which the kernel takes the larger of the interface's value and that of "all".
+// `root` holds proc/.
+std::uint64_t ipv4_setting(const std::string& interface, const char* name,
+                           const std::string& root = "/");
+
 }  // namespace pairqual

@@ -7,7 +7,7 @@ namespace pairqual {
 
 std::vector<Mapping> mapped_libraries() {
   std::vector<Mapping> mappings;
-  for (const std::string& line : split(try_read_file("/proc/self/maps").value_or(""), '\n')) {
+  for (const std::string& line : read_lines("/proc/self/maps")) {
     const std::size_t path = line.find('/');
     const std::vector<std::string> range = split(line.substr(0, line.find(' ')), '-');
     if (line.find(".so", path) == std::string::npos || range.size() != 2) continue;

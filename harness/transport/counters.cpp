@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
+
 namespace pairqual {
 namespace {
 
@@ -36,15 +38,11 @@ constexpr auto information_counters =
           "tx_bytes", "cnpSent", "cnpHandled", "RxECNMrkd", "iwInRdmaWrites", "iwOutRdmaReads",
           "sent_pkts", "rcvd_pkts", "ack_deferred", "rdma_sends", "rdma_recvs");
 
-bool listed(std::span<const std::string_view> list, std::string_view name) {
-  return std::ranges::find(list, name) != list.end();
-}
-
 CounterClass class_of(std::string_view name) {
-  if (listed(failure_counters, name)) return CounterClass::failure;
-  if (listed(retry_counters, name)) return CounterClass::retry;
-  return listed(information_counters, name) ? CounterClass::information
-                                            : CounterClass::unclassified;
+  if (contains(failure_counters, name)) return CounterClass::failure;
+  if (contains(retry_counters, name)) return CounterClass::retry;
+  return contains(information_counters, name) ? CounterClass::information
+                                              : CounterClass::unclassified;
 }
 
 // 0 for a counter that is missing or was reset meanwhile.
@@ -80,7 +78,7 @@ std::optional<std::uint64_t> retransmissions_between(const Counts& before, const
 bool link_went_down(const Counts& before, const Counts& after, std::span<const AsyncEvent> events) {
   constexpr std::string_view port_down_event = "port error";  // verbs' name for IBV_EVENT_PORT_ERR
   return rise_of("link_downed", before, after) > 0 ||
-         std::ranges::find(events, port_down_event, &AsyncEvent::event) != events.end();
+         contains(events, port_down_event, &AsyncEvent::event);
 }
 
 }  // namespace pairqual

@@ -28,11 +28,8 @@ class AttemptAtOneEnd {
                   SupervisorLink& link, KeptMemory& kept)
       : context_{assignment, transport, ledger, link, kept},
         engine_{context_},
-        capture_{context_, engine_, report_},
-        timeout_{peer_timeout(assignment)} {
-    report_.serial = assignment.serial;
-    report_.end = assignment.end;
-  }
+        capture_{context_, engine_},
+        timeout_{peer_timeout(assignment)} {}
 
   bool run() {
     if (agree_with_peer()) run_steps();
@@ -165,7 +162,6 @@ class AttemptAtOneEnd {
 
   AttemptContext context_;
   Engine engine_;
-  EndReport report_;
   Capture capture_;
   Seconds timeout_;
   Clock::time_point last_event_ = Clock::now();

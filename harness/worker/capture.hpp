@@ -7,8 +7,7 @@ namespace pairqual {
 
 class Capture {
  public:
-  Capture(AttemptContext& context, Engine& engine, EndReport& report)
-      : context_{context}, engine_{engine}, report_{report} {}
+  Capture(AttemptContext& context, Engine& engine) : context_{context}, engine_{engine} {}
 
   // Reads the counters that later changes are taken against, and drops earlier events.
   void take_baseline();
@@ -30,7 +29,7 @@ class Capture {
 
   AttemptContext& context_;
   Engine& engine_;
-  EndReport& report_;
+  EndReport report_{.serial = context_.assignment.serial, .end = context_.end()};
   Counts baseline_;
   Clock::time_point events_collected_ = Clock::now();
 };

@@ -159,10 +159,6 @@ bool Domains::in_handshake() const {
   return std::ranges::any_of(domains_, &State::connecting);
 }
 
-bool Domains::release(StepIndex releasing) {
-  return release(context_.workload().steps[releasing].domain, releasing);
-}
-
 void Domains::release_all() {
   for (DomainIndex domain = 0; domain < domains_.size(); ++domain) {
     domains_[domain].to_be_kept = false;
@@ -179,7 +175,7 @@ void Domains::hand_on_kept_memory() {
 bool Domains::release(DomainIndex domain, std::optional<StepIndex> step) {
   State& state = domains_[domain];
   const Result<> released =
-      state.to_be_kept ? resources_.release_queues(domain) : resources_.release(domain);
+      resources_.release(domain, state.to_be_kept ? ResourceKind::cq : ResourceKind::memory);
   // Whatever is left of it must not be touched again.
   state.usable = false;
   if (!std::exchange(state.release_tried, true)) {

@@ -26,7 +26,7 @@ class Domains {
   // Whether connect() is waiting for rdma_cm, which sends no message to wake the caller.
   [[nodiscard]] bool in_handshake() const;
   // A release step. It spares memory that is to be kept.
-  bool release(StepIndex releasing);
+  bool release(DomainIndex domain, std::optional<StepIndex> step);
   // After a fault: all that is left of every domain.
   void release_all();
   // After a pass: leaves what was spared to the worker's next attempt.
@@ -59,7 +59,6 @@ class Domains {
   bool prepare_memory(StepIndex opening);
   bool give_up_kept_memory(StepIndex opening);
   void fill_buffers(DomainIndex domain);
-  bool release(DomainIndex domain, std::optional<StepIndex> step);
   bool confirm(const Result<>& released, std::optional<StepIndex> step);
   [[nodiscard]] QueueShape shape_of(DomainIndex domain, Handle pd) const;
 

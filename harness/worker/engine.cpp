@@ -135,7 +135,7 @@ bool Engine::work_on(StepIndex index) {
     case Action::open: return (!first_time || domains_.create(index)) && domains_.connect(index);
     case Action::release:
       pump_.sweep(step.domain);
-      return !context_.halted() && domains_.release(index);
+      return !context_.halted() && domains_.release(step.domain, index);
     case Action::verify: return verify(index);
     default: consume(step); return true;
   }
@@ -237,13 +237,8 @@ void Engine::judge_stall(std::uint64_t peers_samples) {
   }
   const auto silence = watch_.on_answer(peers_samples + changed_samples(), timeout, Clock::now());
   if (!silence || awaited == nullptr || context_.halted()) return;
-  std::uint64_t posted = 0;
-  std::uint64_t completed = 0;
-  for (const LedgerQueue& queue :
-       std::span{context_.ledger.queues}.first(context_.ledger.queue_count)) {
-    posted += queue.posted;
-    completed += queue.completed;
-  }
+  const std::uint64_t posted = context_.ledger.total(&LedgerQueue::posted);
+  const std::uint64_t completed = context_.ledger.total(&LedgerQueue::completed);
   context_.raise(
       {.kind = FaultKind::stall,
        .summary = fmt::format("stalled: {} posted, {} completed, no progress for {}",

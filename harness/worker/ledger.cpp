@@ -52,6 +52,13 @@ void Ledger::begin(std::uint64_t attempt_serial, const Case& workload, End end) 
   serial = attempt_serial;
 }
 
+std::uint64_t Ledger::total(std::uint64_t LedgerQueue::*count) const {
+  std::uint64_t sum = 0;
+  for (std::uint32_t index = 0; index < std::min(queue_count, max_queues); ++index)
+    sum += queues[index].*count;
+  return sum;
+}
+
 void Ledger::record_link(const Agreement& agreed, const LinkSettings& settings, End end) {
   const Address& near = agreed.addresses[end];
   const Address& far = agreed.addresses[other(end)];

@@ -172,6 +172,9 @@ struct Ledger {
     return started_utc + std::chrono::duration_cast<std::chrono::microseconds>(time - started);
   }
 
+  // Of one count, over all queues.
+  [[nodiscard]] std::uint64_t total(std::uint64_t LedgerQueue::*count) const;
+
   // Forgets the last attempt, and lays out the queues and their rings for this one.
   void begin(std::uint64_t attempt_serial, const Case& workload, End end);
   void record_link(const Agreement& agreed, const LinkSettings& settings, End end);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/files.hpp"
+#include "base/sorted.hpp"
 
 namespace pairqual {
 namespace {
@@ -136,11 +137,8 @@ void read_queues(const Ledger& ledger, EndEvidence& into) {
 }
 
 std::vector<StepState> read_steps(const Ledger& ledger) {
-  std::vector<StepState> steps;
-  for (const StepState state : first_of(ledger.steps, ledger.step_count)) {
-    steps.push_back(std::min(state, StepState::failed));
-  }
-  return steps;
+  return transformed(first_of(ledger.steps, ledger.step_count),
+                     [](StepState state) { return std::min(state, StepState::failed); });
 }
 
 std::vector<QueueResult> read_queue_results(const Ledger& ledger) {
@@ -156,9 +154,7 @@ std::vector<QueueResult> read_queue_results(const Ledger& ledger) {
 
 Cleanup read_cleanup(const Ledger& ledger, bool finished) {
   Cleanup cleanup{.finished = finished};
-  for (const LedgerQueue& queue : first_of(ledger.queues, ledger.queue_count)) {
-    cleanup.flushed += queue.flushed;
-  }
+  cleanup.flushed = ledger.total(&LedgerQueue::flushed);
   for (const LedgerResource& resource : first_of(ledger.resources, ledger.resource_count)) {
     const std::string kind{name_of(resource.kind)};
     const bool released = resource.state == ResourceState::released;

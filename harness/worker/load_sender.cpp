@@ -23,7 +23,7 @@ void LoadSender::update(bool ready_to_post) {
   if (Clock::now() - called_at_ > conductor_timeout + 2 * window) called_ = LoadPhase::stop;
   if (answered_ == called_ || called_ == LoadPhase::stop || !ready_to_post) return;
   if (called_ != LoadPhase::measure) return answer(called_);
-  const Count now = count();
+  const Count now{Clock::now(), ledger_.total(&LedgerQueue::completed)};
   if (!opening_) opening_ = now;
   const Seconds taken = now.time - opening_->time;
   if (taken <= window) return;
@@ -37,13 +37,6 @@ void LoadSender::correct(Measurements& measured) const {
   measured.gbps.reset();
   if (!completions_per_second_ || !measured.request_bytes) return;
   measured.gbps = *completions_per_second_ * static_cast<double>(*measured.request_bytes) * 8e-9;
-}
-
-LoadSender::Count LoadSender::count() const {
-  Count now{Clock::now()};
-  for (const LedgerQueue& queue : std::span{ledger_.queues}.first(ledger_.queue_count))
-    now.completions += queue.completed;
-  return now;
 }
 
 void LoadSender::answer(LoadPhase phase) {

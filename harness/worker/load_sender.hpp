@@ -30,7 +30,6 @@ class LoadSender {
     std::uint64_t completions = 0;
   };
 
-  [[nodiscard]] Count count() const;
   void answer(LoadPhase phase);
 
   const Assignment& assignment_;

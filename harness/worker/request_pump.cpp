@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <new>
 
+#include "base/sorted.hpp"
 #include "harness/worker/ledger_evidence.hpp"
 
 namespace pairqual {
@@ -167,7 +168,7 @@ void RequestPump::collect(StepNews& news, Measurements& measured) {
   for (ActiveTransfer& transfer : active_) {
     // A sender need not wait for more receives than fit the queue: the device retries the rest.
     const bool posted = transfer.all_posted() || transfer.step().action == Action::receive;
-    if (posted && std::ranges::find(announced_, transfer.index()) == announced_.end()) {
+    if (posted && !contains(announced_, transfer.index())) {
       announced_.push_back(transfer.index());
       news.posted.push_back(transfer.index());
       measured.request_bytes =

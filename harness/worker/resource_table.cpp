@@ -82,18 +82,11 @@ Result<ResourceTable::QueuePair> ResourceTable::create_queue(DomainIndex domain,
   return QueuePair{*queue, *completions};
 }
 
-Result<> ResourceTable::release(DomainIndex domain) {
+Result<> ResourceTable::release(DomainIndex domain, ResourceKind last) {
   using enum ResourceKind;
-  return release(domain, {qp, cq, mr, pd, memory});
-}
-
-Result<> ResourceTable::release_queues(DomainIndex domain) {
-  return release(domain, {ResourceKind::qp, ResourceKind::cq});
-}
-
-Result<> ResourceTable::release(DomainIndex domain, std::initializer_list<ResourceKind> kinds) {
   Result<> first_error;
-  for (const ResourceKind kind : kinds) {
+  for (const ResourceKind kind : {qp, cq, mr, pd, memory}) {
+    if (kind > last) break;
     for (std::size_t index = 0; index < entries_.size(); ++index) {
       const LedgerResource& resource = ledger_.resources[index];
       if (resource.domain != domain || resource.kind != kind ||

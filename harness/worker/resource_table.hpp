@@ -30,10 +30,8 @@ class ResourceTable {
   Result<QueuePair> create_queue(DomainIndex domain, QueueShape shape);
 
   // Releases all that it safely can of a domain, however little of it exists. Gives the first
-  // error.
-  Result<> release(DomainIndex domain);
-  // The same, but leaves its protection domain and its registered memory.
-  Result<> release_queues(DomainIndex domain);
+  // error. It stops after the kind `last`, and leaves the kinds that come later.
+  Result<> release(DomainIndex domain, ResourceKind last = ResourceKind::memory);
 
  private:
   struct Entry {
@@ -42,7 +40,6 @@ class ResourceTable {
   };
 
   void record(DomainIndex domain, Handle handle, std::uint64_t bytes = 0);
-  Result<> release(DomainIndex domain, std::initializer_list<ResourceKind> kinds);
   [[nodiscard]] bool still_referred_to(std::size_t index) const;
   Result<> release_entry(std::size_t index);
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -34,7 +34,7 @@ Injection parse_kind(std::string_view text) {
     const auto phase = find_enum<Phase>(word);
     if (const auto end = find_enum<End>(word)) {
       what.end = *end;
-    } else if (phase && std::ranges::find(phases, *phase) != phases.end()) {
+    } else if (phase && contains(phases, *phase)) {
       what.phase = *phase;
     } else {
       std::vector<std::string_view> valid{"initiator", "target"};

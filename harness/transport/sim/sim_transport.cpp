@@ -19,6 +19,15 @@ std::string machine_identity() {
   return boot_id().value_or(unknown_fact) + "/" + std::to_string(space.st_ino);
 }
 
+constexpr auto sim_flags = names("--sim-devices");
+
+PortList list_sim_ports(std::uint32_t count) {
+  PortList list;
+  for (std::uint32_t number = 0; number < count; ++number)
+    list.ports.push_back("sim" + std::to_string(number));
+  return list;
+}
+
 SimQueue& queue_of(Handle handle) {
   return *static_cast<SimQueue*>(handle.object);
 }
@@ -150,5 +159,20 @@ Result<Counts> SimTransport::count_resources() {
   for (const Parent& domain : domains_) regions += domain.regions;
   return Counts{{"qp", queues_.size()}, {"cq", completion_queues_.size()}, {"mr", regions}};
 }
+
+constexpr Backend sim_backend{
+    .name = "sim",
+    .help = "simulated devices",
+    .tested = "simulated devices",
+    .own_flags = sim_flags,
+    .synthetic = true,
+    .needs_locks = false,
+    .pins_memory = false,
+    .software_gbps = 40,
+    .list_ports = list_sim_ports,
+    .driver_addresses = [] { return std::vector<std::uint64_t>{}; },
+    .make_transport = [](const PortSpec& /*spec*/) -> std::unique_ptr<Transport> {
+      return std::make_unique<SimTransport>();
+    }};
 
 }  // namespace pairqual

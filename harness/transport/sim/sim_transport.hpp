@@ -5,9 +5,12 @@
 #include <list>
 #include <memory>
 
+#include "harness/transport/backend.hpp"
 #include "harness/transport/sim/sim_queue.hpp"
 
 namespace pairqual {
+
+extern const Backend sim_backend;
 
 class SimTransport final : public Transport {
  public:

@@ -2,26 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstring>
 
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "harness/system/interfaces.hpp"
 
 namespace pairqual {
 namespace {
-
-// For these two settings the kernel takes the larger of the interface's value and that of "all".
-std::uint64_t ipv4_setting(const std::string& interface, const char* name) {
-  const auto of = [&](const std::string& scope) {
-    const auto text = read_first_line(fmt::format("/proc/sys/net/ipv4/conf/{}/{}", scope, name));
-    return to_number(text.value_or("")).value_or(0);
-  };
-  return std::max(of("all"), of(interface));
-}
 
 // Linux drops an ARP request that comes from one of its own addresses unless it is told otherwise,
 // so two healthy ports of one host cannot find each other.

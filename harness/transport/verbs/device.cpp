@@ -10,9 +10,9 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
-#include "harness/transport/verbs/verbs.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
@@ -141,6 +141,18 @@ PortList list_verbs_ports() {
   std::ranges::sort(found.ports, natural_less);
   if (found.ports.empty()) found.why_none = why_no_devices(list.error());
   return found;
+}
+
+// libibverbs loads every installed provider, and no public call says which one took a device short
+// of opening it. In rdma-core an ibv_device is followed by a pointer to its provider's table of
+// operations. That layout is private, so the word is only ever compared with the memory map.
+std::vector<std::uint64_t> provider_addresses() {
+  const DeviceList list;
+  return transformed(list.devices(), [](const ibv_device* device) {
+    std::uintptr_t operations = 0;
+    std::memcpy(&operations, device + 1, sizeof operations);
+    return std::uint64_t{operations};
+  });
 }
 
 Result<ibv_context*> open_verbs_device(const std::string& name) {

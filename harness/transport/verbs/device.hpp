@@ -9,6 +9,10 @@
 
 namespace pairqual {
 
+// As in Backend.
+PortList list_verbs_ports();
+std::vector<std::uint64_t> provider_addresses();
+
 // The context's events can be read without waiting.
 Result<ibv_context*> open_verbs_device(const std::string& name);
 

@@ -64,7 +64,7 @@ void add_bus(DeviceInventory& facts, const fs::path& pci) {
   if (link_target(pci / "subsystem") != "pci") return;
   facts.pci_address = link_target(pci).value_or(unknown_fact);
   facts.pcie = pcie_link(pci);
-  if (const auto node = to_number(read_first_line(pci / "numa_node").value_or(""))) {
+  if (const auto node = read_number(pci / "numa_node")) {
     facts.numa_node = static_cast<std::uint32_t>(*node);
   }
 }

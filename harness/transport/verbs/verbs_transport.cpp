@@ -1,3 +1,5 @@
+#include "harness/transport/verbs/verbs_transport.hpp"
+
 #include <cerrno>
 
 #include "harness/transport/verbs/connect.hpp"
@@ -7,10 +9,11 @@
 #include "harness/transport/verbs/mlx5_rings.hpp"
 #include "harness/transport/verbs/netlink.hpp"
 #include "harness/transport/verbs/requests.hpp"
-#include "harness/transport/verbs/verbs.hpp"
 
 namespace pairqual {
 namespace {
+
+constexpr auto verbs_flags = names("--rdma-cm");
 
 template <class Object>
 Object* as(Handle handle) {
@@ -161,9 +164,8 @@ class VerbsTransport final : public Transport {
   std::vector<DeviceRecord> device_view(Handle queue) override {
     std::vector<DeviceRecord> records = read_mlx5_rings(as<ibv_qp>(queue));
     if (const int index = ibv_get_device_index(context_->device); index >= 0) {
-      for (DeviceRecord& record : read_raw_contexts(index, spec_.port, as<ibv_qp>(queue)->qp_num)) {
-        records.push_back(std::move(record));
-      }
+      std::ranges::move(read_raw_contexts(index, spec_.port, as<ibv_qp>(queue)->qp_num),
+                        std::back_inserter(records));
     }
     return records;
   }
@@ -192,8 +194,15 @@ class VerbsTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_verbs_transport(const PortSpec& spec) {
-  return std::make_unique<VerbsTransport>(spec);
-}
+constexpr Backend verbs_backend{
+    .name = "verbs",
+    .help = "RDMA devices; the default",
+    .tested = "verbs, host memory",
+    .own_flags = verbs_flags,
+    .list_ports = [](std::uint32_t /*sim_devices*/) { return list_verbs_ports(); },
+    .driver_addresses = provider_addresses,
+    .make_transport = [](const PortSpec& spec) -> std::unique_ptr<Transport> {
+      return std::make_unique<VerbsTransport>(spec);
+    }};
 
 }  // namespace pairqual

@@ -5,7 +5,6 @@
 
 namespace pairqual {
 
-std::unique_ptr<Transport> make_verbs_transport(const PortSpec& spec);
-PortList list_verbs_ports();
+extern const Backend verbs_backend;
 
 }  // namespace pairqual
