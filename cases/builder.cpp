@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/errors.hpp"
 
 namespace pairqual {
@@ -57,7 +55,7 @@ StepIndex CaseBuilder::release(DomainIndex domain, std::vector<StepIndex> during
   for (StepIndex index = 0; index < case_.steps.size(); ++index) {
     const Step& earlier = case_.steps[index];
     const bool lands_here =
-        posts_requests(earlier.action) && case_.buffers[earlier.to.buffer].domain == domain;
+        posts_requests(earlier.action) && case_.buffers[earlier.to].domain == domain;
     if (earlier.domain == domain || lands_here) step.after.push_back(index);
   }
   return add(std::move(step));
@@ -132,7 +130,7 @@ StepIndex CaseBuilder::trespass(DomainIndex from, DomainIndex into, std::uint64_
   const StepIndex refused =
       put({.bytes = bytes, .posting = {.must_be_refused = true}, .domain = from});
   Step& step = case_.steps[refused];
-  case_.buffers[step.to.buffer].domain = into;
+  case_.buffers[step.to].domain = into;
   step.mask = poison_mask;
   return verify(refused);
 }
@@ -140,7 +138,7 @@ StepIndex CaseBuilder::trespass(DomainIndex from, DomainIndex into, std::uint64_
 StepIndex CaseBuilder::consume(StepIndex input) {
   const Step made = case_.steps.at(input);
   require(sends_requests(made), "a consume step needs the data of a transfer");
-  const Buffer source = case_.buffers[made.to.buffer];
+  const Buffer source = case_.buffers[made.to];
   const StepIndex checked = verify(input);
   return add({.action = Action::consume,
               .end = source.end,
@@ -162,7 +160,7 @@ StepIndex CaseBuilder::verify(StepIndex delivered) {
   if (made.action == Action::put && !made.posting.must_be_refused) {
     case_.steps[delivered].flush = true;
   }
-  const Buffer& destination = case_.buffers[made.to.buffer];
+  const Buffer& destination = case_.buffers[made.to];
   Step check{.action = Action::verify,
              .end = destination.end,
              .domain = destination.domain,
@@ -216,9 +214,9 @@ StepIndex CaseBuilder::add(Step step) {
   return static_cast<StepIndex>(case_.steps.size() - 1);
 }
 
-Place CaseBuilder::add_buffer(Buffer buffer) {
+BufferIndex CaseBuilder::add_buffer(Buffer buffer) {
   case_.buffers.push_back(buffer);
-  return {.buffer = static_cast<BufferIndex>(case_.buffers.size() - 1)};
+  return static_cast<BufferIndex>(case_.buffers.size() - 1);
 }
 
 std::uint64_t CaseBuilder::reserve_pattern(std::uint64_t bytes) {

@@ -51,7 +51,7 @@ class CaseBuilder {
 
  private:
   StepIndex add(Step step);
-  Place add_buffer(Buffer buffer);
+  BufferIndex add_buffer(Buffer buffer);
   std::uint64_t reserve_pattern(std::uint64_t bytes);
   StepIndex add_transfer(Step step);
   Step fetch_of(StepIndex sent);

@@ -33,7 +33,7 @@ bool sends_requests(const Step& step) {
 }
 
 End destination_end(const Case& workload, const Step& step) {
-  return workload.buffers[step.to.buffer].end;
+  return workload.buffers[step.to].end;
 }
 
 std::uint64_t memory_needed(const Case& workload, End end) {
@@ -72,9 +72,7 @@ Seconds timed_duration(const Case& workload) {
 std::string operation_of(const Case& workload) {
   std::set<std::string_view> operations;
   for (const Step& step : workload.steps) {
-    if (!sends_requests(step)) continue;
-    const Action action = step.action == Action::put_immediate ? Action::put : step.action;
-    operations.insert(is_atomic(action) ? "atomic" : name_of(action));
+    if (sends_requests(step)) operations.insert(operation_of(step.action));
   }
   if (operations.size() == 1) return std::string{*operations.begin()};
   return operations.empty() ? "none" : "mixed";
@@ -89,6 +87,11 @@ bool is_directed(const Case& workload) {
 bool is_measured(const Case& workload) {
   return std::ranges::any_of(
       workload.steps, [](const Step& step) { return step.posting.measure != Measure::nothing; });
+}
+
+std::string_view operation_of(Action action) {
+  if (is_atomic(action)) return "atomic";
+  return name_of(action == Action::put_immediate ? Action::put : action);
 }
 
 }  // namespace pairqual

@@ -98,17 +98,6 @@ constexpr auto names_of(Measure) {
   return names("nothing", "bandwidth", "latency");
 }
 
-// A position within a buffer.
-struct Place {
-  BufferIndex buffer = 0;
-  std::uint64_t offset = 0;
-
-  void fields(auto& field) {
-    field("buffer", buffer);
-    field("offset", offset);
-  }
-};
-
 // How a transfer is cut into requests and posted.
 struct Posting {
   std::uint64_t chunk = 0;  // bytes in each request; 0: as many as the ports allow
@@ -145,8 +134,8 @@ struct Step {
   DomainIndex domain = 0;
   std::vector<StepIndex> after;   // must have finished; all are earlier steps
   std::vector<StepIndex> during;  // must have posted, and need not have finished
-  Place from;
-  Place to;  // a verify step checks this place
+  BufferIndex from = 0;
+  BufferIndex to = 0;  // a verify step checks this buffer
   std::uint64_t bytes = 0;
   // What `to` holds once the step is done: the pattern from this offset on, XOR the mask.
   std::uint64_t pattern_offset = 0;
@@ -227,7 +216,9 @@ std::uint64_t memory_needed(const Case& workload);
 std::uint64_t payload_bytes(const Case& workload);
 // The time that its repeated transfers take, whatever the device's speed.
 Seconds timed_duration(const Case& workload);
-// put, get, send or atomic if that is all that it does; otherwise mixed, or none.
+// put, get, send or atomic.
+std::string_view operation_of(Action action);
+// The same if that is all that the case does; otherwise mixed, or none.
 std::string operation_of(const Case& workload);
 // Whether only the initiator sends requests.
 bool is_directed(const Case& workload);

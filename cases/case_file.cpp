@@ -1,8 +1,5 @@
-#include "cases/case_file.hpp"
-
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "base/json.hpp"

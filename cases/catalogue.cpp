@@ -34,15 +34,12 @@ std::vector<Case> catalogue(const BandwidthShape& bandwidth) {
   return all;
 }
 
-std::vector<Case> cases_of_level(std::span<const Case> all, Level level) {
-  std::vector<Case> chosen;
-  for (const Case& workload : all) {
-    if (workload.level <= level) chosen.push_back(workload);
-  }
-  return chosen;
+std::vector<Case> cases_of_level(std::vector<Case> all, Level level) {
+  std::erase_if(all, [&](const Case& workload) { return workload.level > level; });
+  return all;
 }
 
-std::vector<Case> cases_named(std::span<const Case> all, std::span<const std::string> patterns) {
+std::vector<Case> cases_named(std::vector<Case> all, std::span<const std::string> patterns) {
   std::vector<std::string_view> valid;
   for (const Case& workload : all) valid.push_back(workload.name);
   // A case that is in no level needs gigabytes or is random, so a wildcard does not bring it in.
@@ -55,13 +52,11 @@ std::vector<Case> cases_named(std::span<const Case> all, std::span<const std::st
       throw_unknown("case", pattern, valid);
     }
   }
-  std::vector<Case> chosen;
-  for (const Case& workload : all) {
-    if (std::ranges::any_of(patterns, [&](const auto& each) { return matches(each, workload); })) {
-      chosen.push_back(workload);
-    }
-  }
-  return chosen;
+  std::erase_if(all, [&](const Case& workload) {
+    return std::ranges::none_of(patterns,
+                                [&](const auto& each) { return matches(each, workload); });
+  });
+  return all;
 }
 
 Case one_off(const OneOff& request) {

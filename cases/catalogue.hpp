@@ -1,7 +1,8 @@
-// The built-in cases.
+// Where cases come from: the built-in ones, the command line, and users' files.
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "cases/case.hpp"
@@ -21,9 +22,9 @@ struct BandwidthShape {
 std::vector<Case> catalogue(const BandwidthShape& bandwidth = {});
 
 // The cases of a level.
-std::vector<Case> cases_of_level(std::span<const Case> all, Level level);
+std::vector<Case> cases_of_level(std::vector<Case> all, Level level);
 // The cases that any of the patterns match. Throws InputError for one that matches none.
-std::vector<Case> cases_named(std::span<const Case> all, std::span<const std::string> patterns);
+std::vector<Case> cases_named(std::vector<Case> all, std::span<const std::string> patterns);
 
 // One verified transfer, as typed on the command line.
 struct OneOff {
@@ -41,5 +42,9 @@ Action parse_operation(std::string_view name);
 // A random mix of operations, sizes, offsets and queues. The same seed gives the same case.
 inline constexpr std::string_view soak_case_name = "soak";
 Case soak(std::uint64_t seed);
+
+// Users' own cases, from JSON. docs/cases.md describes the format.
+// Throws InputError, naming the field at fault. Every transfer in them is verified.
+std::vector<Case> parse_case_file(std::string_view text);
 
 }  // namespace pairqual

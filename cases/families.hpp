@@ -1,4 +1,4 @@
-// The families that make up the catalogue, one file each.
+// The families that make up the catalogue.
 #pragma once
 
 #include <vector>
@@ -19,9 +19,6 @@ void add_large_cases(std::vector<Case>& all);
 // One domain and one verified transfer. The name is the operation's, a dot and `suffix`.
 Case single_transfer(Action action, std::string_view suffix, Level level, std::string purpose,
                      Domain domain, Transfer what);
-
-// One domain, and one verified transfer that is sent over and over.
-void add_timed_transfer(CaseBuilder& builder, Action action, const BandwidthShape& shape);
 
 inline constexpr std::array<Action, 2> put_and_get{Action::put, Action::get};
 

@@ -14,11 +14,6 @@ Case fenced() {
   return c.build();
 }
 
-Case named(std::string name, Case workload) {
-  workload.name = std::move(name);
-  return workload;
-}
-
 }  // namespace
 
 void add_operation_cases(std::vector<Case>& all) {
@@ -35,18 +30,15 @@ void add_operation_cases(std::vector<Case>& all) {
   all.push_back(single_transfer(Action::send, "recv", Level::standard,
                                 "16 SENDs into posted receives, whose lengths are checked", {},
                                 messages));
-  all.push_back(named(
-      "put.immediate",
-      single_transfer(Action::put_immediate, "", Level::full,
-                      "16 PUTs with immediate values, which the target checks", {}, messages)));
-  all.push_back(named("atomic.fetch-add",
-                      single_transfer(Action::fetch_add, "", Level::standard,
-                                      "64 additions; every old value and the sum are checked", {},
-                                      {.bytes = 512})));
-  all.push_back(named(
-      "atomic.compare-swap",
-      single_transfer(Action::compare_swap, "", Level::full,
-                      "64 swaps, each of which needs the one before it", {}, {.bytes = 512})));
+  all.push_back(single_transfer(Action::put_immediate, "immediate", Level::full,
+                                "16 PUTs with immediate values, which the target checks", {},
+                                messages));
+  all.push_back(single_transfer(Action::fetch_add, "fetch-add", Level::standard,
+                                "64 additions; every old value and the sum are checked", {},
+                                {.bytes = 512}));
+  all.push_back(single_transfer(Action::compare_swap, "compare-swap", Level::full,
+                                "64 swaps, each of which needs the one before it", {},
+                                {.bytes = 512}));
 }
 
 }  // namespace pairqual

@@ -4,7 +4,9 @@
 #include "cases/families.hpp"
 
 namespace pairqual {
+namespace {
 
+// One domain, and one verified transfer that is sent over and over.
 void add_timed_transfer(CaseBuilder& builder, Action action, const BandwidthShape& shape) {
   builder.open({.queues = shape.queues, .depth = shape.depth});
   builder.verify(
@@ -14,6 +16,8 @@ void add_timed_transfer(CaseBuilder& builder, Action action, const BandwidthShap
                                             .measure = Measure::bandwidth,
                                             .repeat_for = shape.time}}));
 }
+
+}  // namespace
 
 void add_speed_cases(std::vector<Case>& all, const BandwidthShape& shape) {
   for (const Action action : put_and_get) {
@@ -32,6 +36,20 @@ void add_speed_cases(std::vector<Case>& all, const BandwidthShape& shape) {
         c.transfer(action, {.bytes = 4000, .posting = {.chunk = 8, .measure = Measure::latency}}));
     all.push_back(c.build());
   }
+}
+
+// Each is one pair's part in a load round. The conductor chooses the pairs, and starts them
+// together.
+void add_load_cases(std::vector<Case>& all, const BandwidthShape& shape) {
+  const auto add = [&](std::string name, Load load, std::string purpose) {
+    CaseBuilder c{std::move(name), Level::full, std::move(purpose)};
+    add_timed_transfer(c, Action::put, shape);
+    all.push_back(c.build());
+    all.back().load = load;
+  };
+  add("load.pairs", Load::disjoint_pairs,
+      "Bandwidth of pairs that share no device and all send at once, across hosts and switches");
+  add("load.incast", Load::many_to_one, "Bandwidth of several devices that send to one at once");
 }
 
 }  // namespace pairqual

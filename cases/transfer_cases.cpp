@@ -77,7 +77,7 @@ Case both_ways(Action action) {
 
 Case single_transfer(Action action, std::string_view suffix, Level level, std::string purpose,
                      Domain domain, Transfer what) {
-  CaseBuilder c{fmt::format("{}.{}", name_of(action), suffix), level, std::move(purpose)};
+  CaseBuilder c{fmt::format("{}.{}", operation_of(action), suffix), level, std::move(purpose)};
   c.open(domain);
   c.verify(c.transfer(action, std::move(what)));
   return c.build();

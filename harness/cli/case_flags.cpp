@@ -6,7 +6,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "cases/case_file.hpp"
+#include "cases/catalogue.hpp"
 #include "matrix/records/attempt.hpp"
 #include "reports/input/text_file.hpp"
 

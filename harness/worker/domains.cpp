@@ -194,10 +194,10 @@ bool Domains::confirm(const Result<>& released, std::optional<StepIndex> step) {
   return false;
 }
 
-Location Domains::locate(Place place) const {
-  const Buffer& declared = context_.workload().buffers[place.buffer];
+Location Domains::locate(BufferIndex index) const {
+  const Buffer& declared = context_.workload().buffers[index];
   const State& state = domains_[declared.domain];
-  const std::uint64_t offset = offsets_[place.buffer] + place.offset;
+  const std::uint64_t offset = offsets_[index];
   if (declared.end != context_.end())
     return {state.peers->address + offset, state.peers->remote_key};
   return {scratch(declared.domain).address + offset, state.registered.region.local_key};

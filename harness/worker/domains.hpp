@@ -40,7 +40,7 @@ class Domains {
   [[nodiscard]] const ResourceTable::QueuePair& queue(std::uint32_t index) const {
     return queues_[index];
   }
-  [[nodiscard]] Location locate(Place place) const;
+  [[nodiscard]] Location locate(BufferIndex index) const;
   [[nodiscard]] Location scratch(DomainIndex domain) const;
   // Only for this end's buffers, while their domain exists.
   [[nodiscard]] GuardedBuffer buffer(BufferIndex index) const;

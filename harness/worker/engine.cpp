@@ -145,7 +145,7 @@ bool Engine::verify(StepIndex index) {
   const Step& step = context_.workload().steps[index];
   context_.ledger.enter(Call::verify);
   const auto mismatch =
-      domains_.buffer(step.to.buffer).check(context_.expected(step), context_.heartbeat());
+      domains_.buffer(step.to).check(context_.expected(step), context_.heartbeat());
   measured_.bytes_verified += step.bytes;
   if (!mismatch) return true;
   context_.raise({.kind = FaultKind::data_mismatch,
@@ -157,8 +157,8 @@ bool Engine::verify(StepIndex index) {
 
 void Engine::consume(const Step& step) {
   context_.ledger.enter(Call::verify);
-  const std::byte* const input = domains_.buffer(step.from.buffer).data.data();
-  std::byte* const output = domains_.buffer(step.to.buffer).data.data();
+  const std::byte* const input = domains_.buffer(step.from).data.data();
+  std::byte* const output = domains_.buffer(step.to).data.data();
   in_slices(step.bytes, context_.heartbeat(), [&](std::uint64_t at, std::uint64_t size) {
     std::transform(input + at, input + at + size, output + at,
                    [](std::byte byte) { return byte ^ std::byte{consumer_mask}; });
@@ -180,7 +180,7 @@ bool Engine::may_be_landing_here(StepIndex index) const {
   const Case& workload = context_.workload();
   const Step& step = workload.steps[index];
   return sends_requests(step) && destination_end(workload, step) == context_.end() &&
-         domains_.exists(workload.buffers[step.to.buffer].domain) &&
+         domains_.exists(workload.buffers[step.to].domain) &&
          std::ranges::all_of(step.after, [&](StepIndex other) {
            // The peer may have finished its part and posted before this end has heard of it.
            return progress_[other].finished[context_.end()];
@@ -192,8 +192,7 @@ std::vector<Landing> Engine::landings() const {
   std::vector<bool> verified(progress_.size());
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     const Step& step = workload.steps[index];
-    if (step.action == Action::verify &&
-        step.to.buffer == workload.steps[*step.subject].to.buffer) {
+    if (step.action == Action::verify && step.to == workload.steps[*step.subject].to) {
       verified[*step.subject] = is_finished(index);
     }
   }
@@ -203,7 +202,7 @@ std::vector<Landing> Engine::landings() const {
     const Step& step = workload.steps[index];
     const Pattern sent = context_.expected(step).masked(0);
     found.push_back(
-        {index, domains_.buffer(step.to.buffer).count_right_bytes(sent, context_.heartbeat())});
+        {index, domains_.buffer(step.to).count_right_bytes(sent, context_.heartbeat())});
   }
   return found;
 }
@@ -221,7 +220,7 @@ std::uint64_t Engine::changed_samples() const {
   std::uint64_t changed = 0;
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     if (is_finished(index) || !may_be_landing_here(index)) continue;
-    changed += domains_.buffer(context_.workload().steps[index].to.buffer).count_changed_samples();
+    changed += domains_.buffer(context_.workload().steps[index].to).count_changed_samples();
   }
   return changed;
 }

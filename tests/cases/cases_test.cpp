@@ -5,7 +5,6 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
-#include "cases/case_file.hpp"
 #include "cases/catalogue.hpp"
 
 namespace pairqual {
@@ -81,17 +80,16 @@ TEST(EveryCase, HasEachTransferVerifiedInFullByTheCpuWhereItLands) {
       const Step& step = workload.steps[index];
       if (!sends_requests(step) && step.action != Action::consume) continue;
       const StepIndex checking = only_step(workload, [&](const Step& each) {
-        return each.action == Action::verify && each.subject == index &&
-               each.to.buffer == step.to.buffer;
+        return each.action == Action::verify && each.subject == index && each.to == step.to;
       });
       const Step& check = workload.steps.at(checking);
       EXPECT_TRUE(before[checking].contains(index));
       EXPECT_EQ(check.end, destination_end(workload, step));
       EXPECT_EQ(check.bytes, step.bytes);
-      EXPECT_EQ(workload.buffers[step.to.buffer].bytes, step.bytes);
+      EXPECT_EQ(workload.buffers[step.to].bytes, step.bytes);
       EXPECT_TRUE(step.action != Action::put || step.flush || step.posting.must_be_refused);
       // Unless it is to be refused, the destination must not start out holding the right bytes.
-      const Buffer& to = workload.buffers[step.to.buffer];
+      const Buffer& to = workload.buffers[step.to];
       EXPECT_EQ(
           to.pattern_offset == check.pattern_offset && (to.source ? 0 : poison_mask) == check.mask,
           step.posting.must_be_refused);
@@ -114,7 +112,7 @@ TEST(EveryCase, UsesADomainOnlyBetweenItsOneOpeningAndItsOneRelease) {
       for (StepIndex index = 0; index < workload.steps.size(); ++index) {
         const Step& step = workload.steps[index];
         if (runs_at_both_ends(step.action)) continue;
-        if (step.domain != domain && workload.buffers.at(step.to.buffer).domain != domain) continue;
+        if (step.domain != domain && workload.buffers.at(step.to).domain != domain) continue;
         EXPECT_TRUE(before[index].contains(opening) && before[release].contains(index)) << index;
         EXPECT_LE(step.posting.first_queue + step.posting.queues,
                   workload.domains[step.domain].queues);
@@ -198,7 +196,7 @@ TEST(Catalogue, FarOffsetsStraddleTheirBoundary) {
   for (const std::uint64_t gibibytes : {2, 4}) {
     const Case workload = named({"offset." + std::to_string(gibibytes) + "g"}).at(0);
     const Step put = steps_that(Action::put, workload).at(0);
-    const std::uint64_t start = region_layout(workload, 0, End::target).offsets[put.to.buffer];
+    const std::uint64_t start = region_layout(workload, 0, End::target).offsets[put.to];
     EXPECT_LT(start, gibibytes * 1_GiB);
     EXPECT_GT(start + put.bytes, gibibytes * 1_GiB);
   }
@@ -236,7 +234,7 @@ TEST(CaseFile, GivesEachFieldItsMeaning) {
   EXPECT_FALSE(is_directed(workload));
   EXPECT_EQ(steps_that(Action::put, workload).at(0).posting.chunk, 64_KiB);
   const Step send = steps_that(Action::send, workload).at(0);
-  EXPECT_THAT(workload.buffers[send.to.buffer],
+  EXPECT_THAT(workload.buffers[send.to],
               testing::FieldsAre(End::initiator, 1, 100, testing::_, false, 3));
   EXPECT_EQ(workload.steps[send.after.at(0)].action, Action::put);
 }
