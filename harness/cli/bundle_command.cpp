@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "reports/bundle/bundle.hpp"
-#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {
@@ -21,9 +20,7 @@ ExitCode bundle_run(Arguments arguments) {
                "Replace host names and addresses, each with the same made-up name everywhere",
                anonymize);
   flags.parse(arguments);
-  if (!is_run_directory(path)) {
-    throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
-  }
+  require_run_directory(path);
   const Bundle bundle = make_bundle(path, anonymize);
   if (output.empty()) output = bundle.name + (anonymize ? "-anonymized.tar.gz" : ".tar.gz");
   if (std::error_code ignored; std::filesystem::exists(output, ignored)) {

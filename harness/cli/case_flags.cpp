@@ -49,25 +49,22 @@ void CaseFlags::declare(Flags& flags) {
                 if (!level_ || level_ == Level::by_name)
                   throw_unknown("level", text, names("quick", "standard", "full"));
               });
-  flags
-      .value("--cases", "GLOB,...", "Only these cases (the cases command lists them)",
-             [this](const std::string& text) {
-               for (const std::string& pattern : split(text.empty() ? "," : text, ','))
-                 patterns_.emplace_back(trim(pattern));
-             })
-      .takes = Flag::Takes::many_values;
+  flags.values("--cases", "GLOB,...", "Only these cases (the cases command lists them)",
+               [this](const std::string& text) {
+                 for (const std::string& pattern : split(text.empty() ? "," : text, ','))
+                   patterns_.emplace_back(trim(pattern));
+               });
   flags.list("--case-file", "FILE",
              "Your own cases, in JSON; all of them run unless --cases selects some", files_);
   flags.value(
       "--bw-size", "SIZE", "Size of each request in bw.* and load.* (64K)",
       [this](const std::string& text) { bandwidth_.request_bytes = size_up_to(text, 1_GiB); });
-  flags.value("--bw-qps", "N", "Queue pairs in those cases (2)", [this](const std::string& text) {
-    bandwidth_.queues = count_up_to(text, max_queues);
-  });
+  flags.value("--bw-qps", "N", "Queue pairs in those cases (2)",
+              number_into(bandwidth_.queues, 1, max_queues));
   flags.value("--bw-depth", "N", "Requests in flight on each of their queue pairs (128)",
-              [this](const std::string& text) { bandwidth_.depth = count_up_to(text, 16384); });
+              number_into(bandwidth_.depth, 1, 16384));
   flags.value("--bw-time", "T", "How long those cases send (500ms)",
-              [this](const std::string& text) { bandwidth_.time = parse_duration(text); });
+              duration_into(bandwidth_.time));
 }
 
 void CaseFlags::declare_one_off(Flags& flags) {

@@ -28,10 +28,7 @@ ExitCode list_cases(Arguments arguments) {
   CaseFlags choice;
   bool as_json = false;
   choice.declare(flags);
-  flags.value("--format", "F", "table (default) or json", [&](const std::string& text) {
-    if (text != "table" && text != "json") throw_unknown("format", text, names("table", "json"));
-    as_json = text == "json";
-  });
+  flags.table_or_json(as_json);
   flags.parse(arguments);
 
   std::vector<Listing> listings;

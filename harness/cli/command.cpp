@@ -7,25 +7,19 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
-namespace {
-
-std::vector<Command>& registered_commands() {
-  static std::vector<Command> commands;
-  return commands;
-}
-
-}  // namespace
 
 Command::Command(std::string_view command_name, ExitCode (*body)(Arguments),
                  std::string_view help_line)
     : name{command_name}, run{body}, job{help_line} {
-  registered_commands().push_back(*this);
+  all().push_back(*this);
 }
 
-const std::vector<Command>& Command::all() {
-  return registered_commands();
+std::vector<Command>& Command::all() {
+  static std::vector<Command> commands;
+  return commands;
 }
 
 Flag& Flags::value(std::string names, std::string value_name, std::string help, Setter set) {
@@ -44,12 +38,25 @@ Flag& Flags::text(std::string names, std::string value_name, std::string help, s
                });
 }
 
-Flag& Flags::list(std::string names, std::string value_name, std::string help,
-                  std::vector<std::string>& into) {
-  Flag& flag = value(std::move(names), std::move(value_name), std::move(help),
-                     [&into](const std::string& given) { into.push_back(given); });
+Flag& Flags::values(std::string names, std::string value_name, std::string help, Setter set) {
+  Flag& flag = value(std::move(names), std::move(value_name), std::move(help), std::move(set));
   flag.takes = Flag::Takes::many_values;
   return flag;
+}
+
+void Flags::named_values(std::string names, std::string help,
+                         std::map<std::string, std::string>& into) {
+  values(std::move(names), "NAME=VALUE", std::move(help), [&into](const std::string& given) {
+    const auto [name, text] = split_at_equals(given, "of the form NAME=VALUE");
+    if (!into.emplace(name, text).second)
+      throw InputError(fmt::format("'{}' is given more than once", name));
+  });
+}
+
+Flag& Flags::list(std::string names, std::string value_name, std::string help,
+                  std::vector<std::string>& into) {
+  return values(std::move(names), std::move(value_name), std::move(help),
+                [&into](const std::string& given) { into.push_back(given); });
 }
 
 Flag& Flags::toggle(std::string names, std::string help, bool& into) {
@@ -59,14 +66,16 @@ Flag& Flags::toggle(std::string names, std::string help, bool& into) {
   return flag;
 }
 
+void Flags::table_or_json(bool& as_json) {
+  value("--format", "F", "table (default) or json", [&as_json](const std::string& text) {
+    if (text != "table" && text != "json") throw_unknown("format", text, names("table", "json"));
+    as_json = text == "json";
+  });
+}
+
 void Flags::drop(std::string_view long_name) {
   std::erase_if(flags_,
                 [&](const Flag& flag) { return contains(split(flag.names, ','), long_name); });
-}
-
-void Flags::allow_config_file() {
-  value("--config", "FILE", "Lines of NAME = VALUE for any flag; the command line has priority",
-        [](const std::string&) {});
 }
 
 bool has_flag(const GivenFlags& given, std::string_view name) {
@@ -90,6 +99,26 @@ double parse_decimal(const std::string& text, double minimum, double maximum) {
     throw InputError(fmt::format("'{}' is not a number from {} to {}", text, minimum, maximum));
   }
   return number;
+}
+
+const std::string& require_run_directory(const std::string& path) {
+  if (is_run_directory(path)) return path;
+  throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
+}
+
+Seconds parse_duration_from(const std::string& text, Seconds minimum) {
+  const Seconds given = parse_duration(text);
+  if (given < minimum)
+    throw InputError(
+        fmt::format("'{}' is less than the minimum, {}", text, format_duration(minimum)));
+  return given;
+}
+
+std::pair<std::string, std::string> split_at_equals(const std::string& text, const char* expected) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos)
+    throw InputError(fmt::format("'{}' is not {}", text, expected));
+  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 ExitCode with_errors_reported(const std::function<ExitCode()>& body) {

@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/enum_names.hpp"
 #include "base/errors.hpp"
+#include "base/units.hpp"
 #include "harness/system/console.hpp"
 
 namespace pairqual {
@@ -21,7 +24,7 @@ struct Command {
   // and is empty for the commands that only pairqual itself starts.
   Command(std::string_view command_name, ExitCode (*body)(Arguments), std::string_view help_line);
 
-  static const std::vector<Command>& all();
+  static std::vector<Command>& all();
 
   std::string_view name;
   ExitCode (*run)(Arguments);
@@ -61,17 +64,21 @@ class Flags {
 
   Flag& value(std::string names, std::string value_name, std::string help, Setter set);
   Flag& text(std::string names, std::string value_name, std::string help, std::string& into);
-  // May be given more than once.
+  // These may be given more than once.
+  Flag& values(std::string names, std::string value_name, std::string help, Setter set);
+  void named_values(std::string names, std::string help, std::map<std::string, std::string>& into);
   Flag& list(std::string names, std::string value_name, std::string help,
              std::vector<std::string>& into);
+
   Flag& toggle(std::string names, std::string help, bool& into);
+  // --format, for a command that prints a table or JSON.
+  void table_or_json(bool& as_json);
 
   // Takes back a flag that a shared declaration added and this command has no use for.
   void drop(std::string_view long_name);
-  // Adds --config FILE, whose lines give the flags that the command line does not.
-  void allow_config_file();
 
-  // Throws InputError for a bad flag, and HelpRequested for --help.
+  // Throws InputError for a bad flag, and HelpRequested for --help. If the command has --config,
+  // the lines of that file give the flags that the command line does not.
   GivenFlags parse(Arguments arguments) const;
 
  private:
@@ -89,6 +96,35 @@ struct HelpRequested {
 std::uint64_t parse_number(const std::string& text, std::uint64_t minimum, std::uint64_t maximum);
 // A decimal number within bounds. Throws InputError.
 double parse_decimal(const std::string& text, double minimum, double maximum);
+
+// Gives its argument. Throws InputError.
+const std::string& require_run_directory(const std::string& path);
+// A duration that is no shorter than `minimum`. Throws InputError.
+Seconds parse_duration_from(const std::string& text, Seconds minimum);
+// NAME=VALUE, with a name. Throws InputError, which says that the text is not what is `expected`.
+std::pair<std::string, std::string> split_at_equals(const std::string& text, const char* expected);
+
+template <class Number>
+Flags::Setter number_into(Number& into, std::uint64_t minimum, std::uint64_t maximum) {
+  return [&into, minimum, maximum](const std::string& text) {
+    into = static_cast<Number>(parse_number(text, minimum, maximum));
+  };
+}
+
+template <class Decimal>
+Flags::Setter decimal_into(Decimal& into, double maximum) {
+  return [&into, maximum](const std::string& text) { into = parse_decimal(text, 0, maximum); };
+}
+
+template <class Duration>
+Flags::Setter duration_into(Duration& into, Seconds minimum = {}) {
+  return [&into, minimum](const std::string& text) { into = parse_duration_from(text, minimum); };
+}
+
+template <NamedEnum E, class Into>
+Flags::Setter enum_into(Into& into, const char* what) {
+  return [&into, what](const std::string& text) { into = parse_enum<E>(what, text); };
+}
 
 // Runs a command's body, and turns what it throws into a message and an exit code.
 ExitCode with_errors_reported(const std::function<ExitCode()>& body);

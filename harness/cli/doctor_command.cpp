@@ -32,10 +32,7 @@ Options parse_flags(Arguments arguments) {
   flags.value("--expect", "FILE", "A table of approved versions: component,version",
               [&](const std::string& text) { options.expect = text; });
   flags.toggle("--strict", "Exit with 1 on a warning too, not only on a problem", options.strict);
-  flags.value("--format", "F", "table (default) or json", [&](const std::string& text) {
-    if (text != "table" && text != "json") throw_unknown("format", text, names("table", "json"));
-    options.as_json = text == "json";
-  });
+  flags.table_or_json(options.as_json);
   const GivenFlags given = flags.parse(arguments);
   check_backend_flags(given, backend_named(options.fleet.survey.backend));
   PairRequest no_pairs;

@@ -70,16 +70,11 @@ void declare_pattern_flags(Flags& flags, RunOptions& options) {
               pattern_into(patterns.bandwidth));
   flags.value("--bandwidth-unit", "UNIT", "Gb/s (default), Mb/s, GB/s, MB/s or MiB/s",
               [&](const std::string& text) { exec.gbps_per_unit = gbps_per(text); });
-  flags
-      .value("--version-pattern", "NAME=RE", "Its first group is that component's version",
-             [&](const std::string& text) {
-               const std::size_t equals = text.find('=');
-               if (equals == 0 || equals == std::string::npos)
-                 throw InputError(fmt::format("'{}' is not NAME=PATTERN", text));
-               check_output_pattern(
-                   patterns.versions[text.substr(0, equals)] = text.substr(equals + 1), options);
-             })
-      .takes = Flag::Takes::many_values;
+  flags.values("--version-pattern", "NAME=RE", "Its first group is that component's version",
+               [&](const std::string& text) {
+                 const auto [name, pattern] = split_at_equals(text, "NAME=PATTERN");
+                 check_output_pattern(patterns.versions[name] = pattern, options);
+               });
 }
 
 // With --device auto, a queue appends its grant to the job's command line, and so to the user's.
@@ -150,11 +145,9 @@ RunOptions parse_exec_flags(Arguments arguments) {
   return options;
 }
 
-ExitCode run_commands(Arguments arguments) {
-  return run_session(arguments, parse_exec_flags);
-}
-
-const Command exec_command{"exec", run_commands, "Test a matrix of pairs with your own program"};
+const Command exec_command{
+    "exec", [](Arguments arguments) { return run_session(arguments, parse_exec_flags); },
+    "Test a matrix of pairs with your own program"};
 
 }  // namespace
 }  // namespace pairqual

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "harness/cli/command.hpp"
@@ -22,9 +21,7 @@ ExitCode explain_fault(Arguments arguments) {
   flags.text("--attempt", "ID", "Only this attempt; the list of other faults gives the IDs",
              selection.attempt);
   flags.parse(arguments);
-  if (!is_run_directory(path)) {
-    throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
-  }
+  require_run_directory(path);
   print_result(explain(read_run(path), selection, terminal_options(STDOUT_FILENO)));
   return ExitCode::pass;
 }

@@ -26,7 +26,7 @@ void declare_version_flags(Flags& flags, SurveyRequest& survey) {
       }
       into[name] = text.substr(equals + 1);
     };
-    flags.value(flag, form, help, add).takes = Flag::Takes::many_values;
+    flags.values(flag, form, help, add);
   };
   declare("--version-file", "NAME=PATH", "Record a version from this file on each host",
           sources.files);
@@ -45,16 +45,14 @@ void declare_version_flags(Flags& flags, SurveyRequest& survey) {
 }  // namespace
 
 void declare_fleet_flags(Flags& flags, FleetOptions& options) {
-  flags
-      .value("-d,--devices,--device", "LIST",
-             "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (default: "
-             "the queue's grant, or else every port; for exec they are labels)",
-             [&](const std::string& text) {
-               // An unset shell variable must not widen a run to every device.
-               if (trim(text).empty()) throw InputError("the list is empty");
-               options.devices += (options.devices.empty() ? "" : ",") + text;
-             })
-      .takes = Flag::Takes::many_values;
+  flags.values("-d,--devices,--device", "LIST",
+               "mlx5_0,mlx5_1:2 or 5,6 or 0,2-4 or node1/mlx5_0 or 'mlx5_*'; ^ excludes (default: "
+               "the queue's grant, or else every port; for exec they are labels)",
+               [&](const std::string& text) {
+                 // An unset shell variable must not widen a run to every device.
+                 if (trim(text).empty()) throw InputError("the list is empty");
+                 options.devices += (options.devices.empty() ? "" : ",") + text;
+               });
   flags.value(
       "--host-name", "NAME", "This host's name in the records, where containers change it",
       [&](const std::string& text) {
@@ -70,9 +68,7 @@ void declare_fleet_flags(Flags& flags, FleetOptions& options) {
   flags.value("--backend", "NAME", join(backends, " or "),
               [&](const std::string& text) { options.survey.backend = backend_named(text).name; });
   flags.value("--sim-devices", "N", "How many simulated devices each host has (4)",
-              [&](const std::string& text) {
-                options.survey.sim_devices = static_cast<std::uint32_t>(parse_number(text, 1, 256));
-              });
+              number_into(options.survey.sim_devices, 1, 256));
   flags.value("-x,--gid-index", "N", "One index, or mlx5_0=3,mlx5_1=5 (chosen for each pair)",
               [&](const std::string& text) { options.gids = GidChoices::parse(text); });
   declare_version_flags(flags, options.survey);

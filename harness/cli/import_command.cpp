@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/cli/named_values.hpp"
 #include "matrix/history/review.hpp"
 #include "reports/import/sources.hpp"
 #include "reports/render/render.hpp"
@@ -23,14 +22,13 @@ struct ImportRequest {
 
 void add_reading_flags(Flags& flags, ImportOptions& options) {
   flags.group("Reading");
-  flags.value(
-      "--format", "F", join(names_of(ImportFormat{}), ", ") + " (default: found from the content)",
-      [&](const std::string& name) { options.format = parse_enum<ImportFormat>("format", name); });
+  flags.value("--format", "F",
+              join(names_of(ImportFormat{}), ", ") + " (default: found from the content)",
+              enum_into<ImportFormat>(options.format, "format"));
   flags.text("--encoding", "NAME", "The files' encoding, such as GB18030 (default: detected)",
              options.encoding);
-  flags.value(
-      "--date-order", "dmy|mdy", "Whether the day or the month is first in 03/11/2026",
-      [&](const std::string& name) { options.dates.order = parse_enum<DateOrder>("order", name); });
+  flags.value("--date-order", "dmy|mdy", "Whether the day or the month is first in 03/11/2026",
+              enum_into<DateOrder>(options.dates.order, "order"));
   flags.value(
       "--utc-offset", "+HH:MM", "The zone of times that have none (default: +00:00)",
       [&](const std::string& text) {
@@ -57,7 +55,7 @@ ImportRequest parse_import_request(Arguments arguments) {
   flags.list("FILE", "", "A table, JUnit XML, GoogleTest JSON or a CI log", request.files)
       .required = true;
   flags.text("--out", "DIR", "The run directory to make", request.out).required = true;
-  add_named_values(flags, "--label", "A label for the run", request.labels);
+  flags.named_values("--label", "A label for the run", request.labels);
   add_reading_flags(flags, request.options);
 
   flags.group("Values for results that do not have their own");
@@ -79,7 +77,7 @@ ImportRequest parse_import_request(Arguments arguments) {
     defaults.time = read_time(text, request.options.dates).time;
   });
   flags.text("--boot", "ID", "The boot ID of the host", defaults.boot);
-  add_named_values(flags, "--version", "A component's version", versions);
+  flags.named_values("--version", "A component's version", versions);
   flags.parse(arguments);
 
   for (const auto& [name, version] : versions) defaults.versions[lower_case(name)] = version;

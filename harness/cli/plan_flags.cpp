@@ -145,16 +145,14 @@ void declare_output_flags(Flags& flags, RunOptions& options) {
              options.record.baseline);
   flags.toggle("--dry-run", "Print the plan, its memory and its estimated time",
                options.plan.dry_run);
-  flags
-      .value("--label", "KEY=VALUE", "Kept with the run, for filtering a history",
-             [&](const std::string& text) {
-               const std::size_t equals = text.find('=');
-               if (equals == 0 || equals == std::string::npos)
-                 throw InputError(fmt::format("'{}' is not KEY=VALUE", text));
-               options.record.labels[text.substr(0, equals)] = text.substr(equals + 1);
-             })
-      .takes = Flag::Takes::many_values;
-  flags.allow_config_file();
+  flags.values("--label", "KEY=VALUE", "Kept with the run, for filtering a history",
+               [&](const std::string& text) {
+                 const auto [key, value] = split_at_equals(text, "KEY=VALUE");
+                 options.record.labels[key] = value;
+               });
+  flags.value("--config", "FILE",
+              "Lines of NAME = VALUE for any flag; the command line has priority",
+              [](const std::string&) {});
 }
 
 void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options) {
@@ -172,12 +170,6 @@ void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptio
   options.record.settings["retests"] = std::to_string(options.plan.retests);
   if (!options.plan.pairs.groups.empty())
     options.record.settings["groups"] = options.plan.pairs.groups;
-}
-
-void require_at_least(const std::string& text, Seconds given, Seconds minimum) {
-  if (given < minimum)
-    throw InputError(
-        fmt::format("'{}' is less than the minimum, {}", text, format_duration(minimum)));
 }
 
 }  // namespace pairqual

@@ -6,7 +6,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/cli/named_values.hpp"
 #include "matrix/history/review.hpp"
 #include "reports/input/dates.hpp"
 #include "reports/input/known_issues_file.hpp"
@@ -50,7 +49,7 @@ void add_globs(Flags& flags, std::string names, std::string help, std::vector<st
     if (trim(given).empty()) throw InputError("the value is empty");
     for (const std::string& glob : split(given, ',')) into.emplace_back(trim(glob));
   };
-  flags.value(std::move(names), "GLOB,...", std::move(help), set).takes = Flag::Takes::many_values;
+  flags.values(std::move(names), "GLOB,...", std::move(help), set);
 }
 
 ReportRequest parse_report_request(Arguments arguments) {
@@ -58,14 +57,13 @@ ReportRequest parse_report_request(Arguments arguments) {
   HistoryOptions& history = request.history;
   Flags flags{"report", "The health of one run, or of a history of them."};
   flags.list("PATH", "", "A run directory, or a folder of them", request.paths).required = true;
-  flags.value(
-      "--format", "F", join(names_of(Format{}), ", ") + " (default: table)",
-      [&](const std::string& name) { request.format = parse_enum<Format>("format", name); });
+  flags.value("--format", "F", join(names_of(Format{}), ", ") + " (default: table)",
+              enum_into<Format>(request.format, "format"));
   flags.text("-o,--output", "FILE", "Write to this file, replacing it in one step", request.output);
   flags.toggle("--check", "Exit with the verdict's code: 0 pass, 1 fail, 3 incomplete",
                request.check);
   flags.value("--list", "bad|stale", "Print one pair a line: those to avoid, or to test next",
-              [&](const std::string& name) { request.list = parse_enum<PairList>("list", name); });
+              enum_into<PairList>(request.list, "list"));
 
   flags.group("History");
   // Flags are set in this order, and an age counts back from --now.
@@ -76,15 +74,13 @@ ReportRequest parse_report_request(Arguments arguments) {
       [&](const std::string& text) { history.filter.since = parse_moment(text, history.now); });
   add_globs(flags, "--host", "Only pairs with an end on these hosts", history.filter.hosts);
   add_globs(flags, "--case,--cases", "Only these cases", history.filter.cases);
-  add_named_values(flags, "--label", "Only runs with this label", history.filter.labels);
+  flags.named_values("--label", "Only runs with this label", history.filter.labels);
   flags.toggle("--synthetic", "Only simulated and injected runs, instead of the real ones",
                history.filter.synthetic);
   flags.value("--clear-after", "N", "Passes in a row that clear a failed case (default: 10)",
-              [&](const std::string& text) {
-                history.passes_to_clear = parse_number(text, 1, UINT32_MAX);
-              });
+              number_into(history.passes_to_clear, 1, UINT32_MAX));
   flags.value("--stale-after", "T", "A pair untested for this long is stale (default: 7d)",
-              [&](const std::string& text) { history.stale_after = parse_duration(text); });
+              duration_into(history.stale_after));
   flags.value("--known-issues", "FILE", "A table of known faults, with expiry dates",
               [&](const std::string& path) { history.known_issues = read_known_issues(path); });
   flags.parse(arguments);

@@ -4,11 +4,9 @@
 namespace pairqual {
 namespace {
 
-ExitCode run(Arguments arguments) {
-  return run_session(arguments, parse_run_flags);
-}
-
-const Command run_command{"run", run, "Test a matrix of device pairs, alone or under mpirun"};
+const Command run_command{
+    "run", [](Arguments arguments) { return run_session(arguments, parse_run_flags); },
+    "Test a matrix of device pairs, alone or under mpirun"};
 
 }  // namespace
 }  // namespace pairqual

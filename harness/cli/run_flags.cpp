@@ -41,13 +41,11 @@ void declare_fault_flags(Flags& flags, RunOptions& options) {
   flags.value("--hang-timeout", "T",
               "A call that takes this long is a hang (5s, and more for large memory)",
               duration_into(supervision.hang_timeout, Seconds{0.5}));
-  flags
-      .value("--inject", "KIND:FROM:TO[:P]",
-             "Inject a fault, such as stall:5:6; the run is marked synthetic",
-             [&](const std::string& text) {
-               options.native.injections.push_back(InjectionRule::parse(text));
-             })
-      .takes = Flag::Takes::many_values;
+  flags.values("--inject", "KIND:FROM:TO[:P]",
+               "Inject a fault, such as stall:5:6; the run is marked synthetic",
+               [&](const std::string& text) {
+                 options.native.injections.push_back(InjectionRule::parse(text));
+               });
 }
 
 void check_run_flags(const GivenFlags& given, const RunOptions& options) {
@@ -115,9 +113,7 @@ RunOptions parse_run_flags(Arguments arguments) {
   cases.declare(flags);
   cases.declare_one_off(flags);
   flags.value("--isolate", "pair|case", "New worker processes for each pair or each case",
-              [&](const std::string& text) {
-                options.plan.isolation = parse_enum<Isolation>("isolation", text);
-              });
+              enum_into<Isolation>(options.plan.isolation, "isolation"));
   declare_repetition_flags(flags, options);
   flags.group("Connections");
   declare_link_flags(flags, options.native.link);
