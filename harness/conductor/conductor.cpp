@@ -13,14 +13,14 @@ constexpr int max_follow_up_waves = 16;
 
 }  // namespace
 
-Conductor::Conductor(Cluster& cluster, const Fleet& fleet, const PlanOptions& options,
-                     Runner& runner, Journal& journal, Progress& progress, std::vector<Pair> order)
-    : cluster_{cluster},
-      options_{options},
-      journal_{journal},
-      dispatcher_{cluster, fleet, options, runner, journal, progress},
-      sweeps_{fleet, options, dispatcher_, journal, progress, std::move(order)},
-      load_{options, dispatcher_, journal} {}
+Conductor::Conductor(const RunnerContext& context, Runner& runner, Progress& progress,
+                     std::vector<Pair> order)
+    : cluster_{context.cluster},
+      options_{context.plan},
+      journal_{context.journal},
+      dispatcher_{context, runner, progress},
+      sweeps_{context.fleet, options_, dispatcher_, journal_, progress, std::move(order)},
+      load_{options_, dispatcher_, journal_} {}
 
 std::optional<std::string> Conductor::run(const PairSet& allowed) {
   const Seconds began = cluster_.elapsed();

@@ -1,16 +1,19 @@
 // Runs a plan to its end: its repetitions, and then the controls that decide between causes.
 #pragma once
 
+#include <span>
+
 #include "harness/conductor/load_rounds.hpp"
 #include "harness/conductor/sweeps.hpp"
+#include "matrix/records/run_record.hpp"
 
 namespace pairqual {
 
 class Conductor {
  public:
   // `order` is that of --history; if it is empty, pairs are taken as they fit best.
-  Conductor(Cluster& cluster, const Fleet& fleet, const PlanOptions& options, Runner& runner,
-            Journal& journal, Progress& progress, std::vector<Pair> order);
+  Conductor(const RunnerContext& context, Runner& runner, Progress& progress,
+            std::vector<Pair> order);
 
   // Gives why the run is incomplete, or nothing if it ran its course. Controls stay within
   // `allowed`.
@@ -30,5 +33,10 @@ class Conductor {
   Sweeps sweeps_;
   LoadRounds load_;
 };
+
+// --history: a short job takes the pairs that were tested longest ago.
+// The planned pairs, those never tested first. A pair counts as tested when the plan's last case
+// passed or any case failed on it, in a run that is synthetic if and only if this one is.
+std::vector<Pair> least_recently_tested(const RunRecord& run, std::span<const StoredRun> history);
 
 }  // namespace pairqual

@@ -1,6 +1,8 @@
 // Decides when a device has hung or crashed often enough to be retired.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "harness/runners/runner.hpp"
@@ -10,7 +12,31 @@ namespace pairqual {
 class DeviceWatch {
  public:
   // Gives why the device at that end is to be retired, if it is. The attempt must have a result.
-  std::optional<DeviceProblem> observe(const Runner::Ended& ended, End end);
+  std::optional<DeviceProblem> observe(const Runner::Ended& ended, End end) {
+    // With fewer peers than this, the problem may be those pairs' and not the device's.
+    constexpr std::size_t peers_before_retirement = 3;
+    const Attempt& attempt = *ended.attempt;
+    const DeviceIndex device = ended.task.pair[end];
+    if (ended.unkillable[end]) {
+      return DeviceProblem{
+          Outcome::fail,
+          "no longer used: a process that used it is stuck in the kernel and cannot be killed", "",
+          FaultKind::hang};
+    }
+    if (attempt.outcome == Outcome::pass) lost_with_.erase(device);
+    if (attempt.failed_end != end ||
+        (attempt.fault != FaultKind::hang && attempt.fault != FaultKind::crash))
+      return std::nullopt;
+    std::set<DeviceIndex>& peers = lost_with_[device];
+    peers.insert(ended.task.pair[other(end)]);
+    if (peers.size() < peers_before_retirement) return std::nullopt;
+    return DeviceProblem{
+        Outcome::fail,
+        fmt::format(
+            "no longer used: its worker hung or crashed with {} peers in a row, most recently {}",
+            peers.size(), attempt.reason),
+        "", attempt.fault};
+  }
 
  private:
   std::map<DeviceIndex, std::set<DeviceIndex>> lost_with_;  // its peers, since its last pass

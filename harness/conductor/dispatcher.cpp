@@ -14,17 +14,16 @@ constexpr Seconds message_timeout{0.1};
 
 }  // namespace
 
-Dispatcher::Dispatcher(Cluster& cluster, const Fleet& fleet, const PlanOptions& options,
-                       Runner& runner, Journal& journal, Progress& progress)
-    : cluster_{cluster},
-      fleet_{fleet},
-      options_{options},
+Dispatcher::Dispatcher(const RunnerContext& context, Runner& runner, Progress& progress)
+    : cluster_{context.cluster},
+      fleet_{context.fleet},
+      options_{context.plan},
       runner_{runner},
-      journal_{journal},
+      journal_{context.journal},
       progress_{progress},
-      budget_{options},
-      usable_{transformed(fleet.devices, &Device::usable)},
-      task_sources_(fleet.devices.size()) {}
+      budget_{options_},
+      usable_{transformed(fleet_.devices, &Device::usable)},
+      task_sources_(fleet_.devices.size()) {}
 
 void Dispatcher::run(PairFeed& feed, const std::function<TaskSource(Pair)>& tasks_of) {
   feed_ = &feed;

@@ -16,8 +16,7 @@ class Dispatcher {
   // abandoned).
   using TaskSource = std::function<std::optional<Task>(const Attempt*)>;
 
-  Dispatcher(Cluster& cluster, const Fleet& fleet, const PlanOptions& options, Runner& runner,
-             Journal& journal, Progress& progress);
+  Dispatcher(const RunnerContext& context, Runner& runner, Progress& progress);
 
   // Runs each pair's tasks until the feed is dry or the run is to end.
   void run(PairFeed& feed, const std::function<TaskSource(Pair)>& tasks_of);

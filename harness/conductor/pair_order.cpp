@@ -1,8 +1,7 @@
-#include "harness/conductor/pair_order.hpp"
-
 #include <algorithm>
 
 #include "base/name_positions.hpp"
+#include "harness/conductor/conductor.hpp"
 
 namespace pairqual {
 

@@ -1,6 +1,9 @@
 // What one pair is to run next, given how it has done so far.
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
 #include "harness/runners/task.hpp"
 #include "harness/setup/plan_options.hpp"
 
@@ -17,15 +20,43 @@ class PairTasks {
   };
 
   // `retests` is how many the pair may still have.
-  PairTasks(const PlanOptions& options, Pair pair, std::uint32_t repetition, std::uint32_t retests);
+  PairTasks(const PlanOptions& options, Pair pair, std::uint32_t repetition, std::uint32_t retests)
+      : options_{&options},
+        pair_{pair},
+        repetition_{repetition},
+        retests_{retests},
+        outcomes_(options.pair_cases().size()) {}
 
-  std::optional<Task> next(Reach reach);
+  std::optional<Task> next(Reach reach) {
+    Task task{
+        .pair = pair_, .repetition = repetition_, .first_of_pair = !std::exchange(begun_, true)};
+    auto chosen = std::ranges::find_if(outcomes_, [](const auto& outcome) { return !outcome; });
+    if (chosen != outcomes_.end() && std::cmp_less(chosen - outcomes_.begin(), reach.cases)) {
+      task.skip_reason = why_heavier_cases_are_left_out();
+    } else {
+      chosen = std::ranges::find(outcomes_, std::optional{Outcome::fail});
+      if (chosen == outcomes_.end() || retests_ == 0 || !reach.retests) return std::nullopt;
+      task.purpose = Purpose::retest;
+    }
+    task.case_index = static_cast<std::size_t>(chosen - outcomes_.begin());
+    return task;
+  }
+
   std::optional<Task> next() { return next(Reach{}); }
+
   // Also for the attempts of a resumed run, before the first call to next().
-  void record(std::size_t case_index, Purpose purpose, Outcome outcome);
+  void record(std::size_t case_index, Purpose purpose, Outcome outcome) {
+    if (purpose == Purpose::planned) outcomes_.at(case_index) = outcome;
+    if (purpose == Purpose::retest && retests_ > 0) --retests_;
+  }
 
  private:
-  [[nodiscard]] std::string why_heavier_cases_are_left_out() const;
+  [[nodiscard]] std::string why_heavier_cases_are_left_out() const {
+    // Every level begins with put.1k and get.1k.
+    if (options_->cases_named || outcomes_[0] != outcomes_[1]) return {};
+    if (outcomes_[0] == Outcome::fail) return "both 1 KiB cases failed on this path";
+    return outcomes_[0] == Outcome::error ? "neither 1 KiB case could run on this path" : "";
+  }
 
   const PlanOptions* options_;
   Pair pair_;

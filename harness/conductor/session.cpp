@@ -8,9 +8,6 @@
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/conductor/conductor.hpp"
-#include "harness/conductor/pair_order.hpp"
-#include "harness/runners/case_runner.hpp"
-#include "harness/runners/command_runner.hpp"
 #include "harness/setup/estimate.hpp"
 #include "harness/setup/load_plan.hpp"
 #include "harness/setup/preparation.hpp"
@@ -148,23 +145,13 @@ std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
   if (!prepared.set_aside.empty()) journal.save_record();
   if (plan.pairs.size() == 0)
     return "the plan is empty: the devices and flags given leave no pair to test";
-  std::unique_ptr<Runner> runner;
-  if (options.plan.command) {
-    runner = std::make_unique<CommandRunner>(cluster, prepared.fleet, options.plan,
-                                             options.fleet.supervision, journal, options.exec);
-  } else {
-    runner = std::make_unique<CaseRunner>(cluster, prepared.fleet, options.plan,
-                                          options.fleet.supervision, journal, options.native,
-                                          std::move(injections));
-  }
-  return Conductor{cluster,
-                   prepared.fleet,
-                   options.plan,
-                   *runner,
-                   journal,
-                   progress,
-                   order_by_history(options, journal.record())}
-      .run(prepared.pairs.allowed);
+  const RunnerContext context{cluster, prepared.fleet, options.plan, options.fleet.supervision,
+                              journal};
+  const auto runner = options.plan.command
+                          ? make_command_runner(context, options.exec)
+                          : make_case_runner(context, options.native, std::move(injections));
+  Conductor conductor{context, *runner, progress, order_by_history(options, journal.record())};
+  return conductor.run(prepared.pairs.allowed);
 }
 
 // The results are printed even if the disk has filled up, since they may be all that is left.

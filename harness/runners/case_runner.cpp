@@ -1,245 +1,301 @@
-#include "harness/runners/case_runner.hpp"
-
+// Takes attempts from their assignment to their line in the journal. At a fault it halts the other
+// end, and lets neither tear down until the evidence is on disk.
 #include <fmt/core.h>
+
+#include <set>
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"
+#include "harness/runners/attempt_result.hpp"
+#include "harness/runners/load_phases.hpp"
+#include "harness/runners/memory_budget.hpp"
+#include "harness/runners/runner.hpp"
 #include "matrix/plan/load_rounds.hpp"
 
 namespace pairqual {
+namespace {
 
-CaseRunner::CaseRunner(Cluster& cluster, const Fleet& fleet, const PlanOptions& plan,
-                       const SupervisionSettings& supervision, Journal& journal,
-                       const CaseOptions& options, InjectionPlan injections)
-    : Runner{cluster, fleet, plan, supervision, journal},
-      options_{options},
-      injections_{std::move(injections)},
-      memory_{fleet, plan},
-      stalled_before_{fleet.devices.size()} {}
+class CaseRunner final : public Runner {
+ public:
+  CaseRunner(const RunnerContext& context, const CaseOptions& options, InjectionPlan injections)
+      : Runner{context},
+        options_{options},
+        injections_{std::move(injections)},
+        memory_{fleet_, plan_},
+        stalled_before_{fleet_.devices.size()} {}
 
-const Case& CaseRunner::workload_of(const Running& running) const {
-  return running.generated ? *running.generated : plan_.cases[running.task.case_index];
-}
-
-bool CaseRunner::has_direction(Pair pair, const Case& workload) const {
-  // With rdma_cm both ends send during the handshake.
-  return is_directed(workload) && !options_.link.rdma_cm &&
-         fleet_.devices[pair.initiator].described.inventory.link_layer != "iWARP";
-}
-
-Attempt CaseRunner::begin_case(const Task& task, const Case& workload) {
-  Attempt attempt = begin_attempt(task);
-  attempt.op = operation_of(workload);
-  attempt.bytes = payload_bytes(workload);
-  attempt.directed = has_direction(task.pair, workload);
-  return attempt;
-}
-
-void CaseRunner::start(Task task) {
-  if (task.skip_reason.empty() && !memory_.never_fits(task)) {
-    queued_.push_back(std::move(task));
-    return start_queued();
-  }
-  Attempt attempt = begin_case(task, plan_.cases[task.case_index]);
-  attempt.reason = task.skip_reason;
-  if (task.skip_reason.empty()) memory_.record_shortage(task, attempt);
-  journal_.add(attempt);
-  ended_.push_back({std::move(task), std::move(attempt)});
-}
-
-void CaseRunner::start_queued() {
-  for (auto task = queued_.begin(); task != queued_.end();) {
-    const bool fits = memory_.take(*task);
-    if (fits) assign(*task);
-    task = fits ? queued_.erase(task) : std::next(task);
-  }
-}
-
-void CaseRunner::provide_target_worker(const Task& task) {
-  static_assert(max_senders_to_one <= Fleet::workers_per_device);
-  const Route route = route_of(task, End::target);
-  if (task.target_worker < 2 || !further_workers_.emplace(route.worker, route.rank).second) return;
-  const Device& device = fleet_.devices[task.pair.target];
-  PortSpec port = device.port;
-  port.numa_node = device.described.inventory.numa_node;
-  cluster_.order(route, std::move(port));
-}
-
-void CaseRunner::assign(const Task& task) {
-  const std::uint64_t serial = ++last_serial_;
-  Running& running = running_[serial] = {.task = task, .started = cluster_.elapsed()};
-  // Seeds depend on what is run and not on when, so the same --seed replays any one pair by itself.
-  const std::uint64_t case_seed =
-      derive_seed(plan_.seed, fmt::format("{} {} {} {}", device_names_[task.pair.initiator],
-                                          device_names_[task.pair.target],
-                                          workload_of(running).name, task.repetition));
-  const std::uint64_t seed = task.purpose == Purpose::planned
-                                 ? case_seed
-                                 : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
-  if (workload_of(running).name == soak_case_name) running.generated = soak(case_seed);
-  running.attempt = begin_case(task, workload_of(running));
-
-  provide_target_worker(task);
-  if (task.load_round)
-    phases_.join(serial, route_of(task, End::initiator), timed_duration(workload_of(running)));
-  // The next load round waits for every pair of this one.
-  const bool waits_for_error = !task.load_round && !stalled_before_.contains(task.pair);
-  const bool fresh = (task.purpose == Purpose::retest && !task.load_round) ||
-                     plan_.isolation == Isolation::each_case ||
-                     (plan_.isolation == Isolation::pair && task.first_of_pair);
-  PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
-  for (const End end : both_ends) {
-    cluster_.order(route_of(task, end),
-                   Assignment{.serial = serial,
-                              .end = end,
-                              .peer = route_of(task, other(end)),
-                              .seed = seed,
-                              .workload = workload_of(running),
-                              .link = options_.link,
-                              .stall_timeout = options_.stall_timeout,
-                              .error_wait = waits_for_error ? options_.error_wait : Seconds{},
-                              .injections = std::move(injections[end]),
-                              .fresh_worker = fresh,
-                              .may_keep_memory = memory_.keeps_memory(task, end),
-                              .follows_load_phases = task.load_round && end == End::initiator});
-  }
-}
-
-void CaseRunner::on_message(RankMessage message) {
-  auto* const from_worker = std::get_if<FromWorker>(&message);
-  if (from_worker == nullptr) return;
-  if (const auto* const answer = std::get_if<PhaseMessage>(&from_worker->reply))
-    return phases_.on_answer(*answer);
-  if (auto* const report = std::get_if<EndReport>(&from_worker->reply)) {
-    const auto entry = running_.find(report->serial);
-    if (entry == running_.end()) return;  // it was abandoned
-    entry->second.reports.add(std::move(*report));
-    return advance(entry);
-  }
-  const DeviceReply& closed = std::get<DeviceReply>(from_worker->reply);
-  if (closing_.erase(from_worker->worker) == 0 || !closed.error) return;
-  journal_.add_device_check(fleet_.devices[Fleet::device_of(from_worker->worker)].name.full(),
-                            {.outcome = Outcome::fail,
-                             .reason = "closing the device: " + closed.error->message,
-                             .fault = closed.lost.value_or(FaultKind::teardown)});
-}
-
-void CaseRunner::close_devices(const std::vector<bool>& usable) {
-  const auto close = [&](Route route) {
-    if (!usable[Fleet::device_of(route.worker)]) return;
-    cluster_.order(route, DeviceOrder::close);
-    closing_.insert(route.worker);
-  };
-  for (const auto& [worker, rank] : further_workers_) close({rank, worker});
-  for (DeviceIndex device = 0; device < usable.size(); ++device) {
-    for (const End end : both_ends) close(fleet_.route({device, device}, end));
-  }
-}
-
-void CaseRunner::advance(RunningAttempt entry) {
-  Running& running = entry->second;
-  const EndReports& reports = running.reports;
-  if (running.counts_as_orphan) return release_survivor(entry);
-  if (reports.reached(Stage::finished)) return finish(entry, true);
-  if (!reports.first_stopped || running.last_signal == Signal::tear_down) return;
-  if (!std::exchange(running.halted, true)) {
-    signal(entry, Signal::halt);
-    judge_and_save(running);  // a kill during the waits that follow leaves at least this much
-  }
-  if (!reports.reached(running.last_signal == Signal::collect ? Stage::collected : Stage::holding))
-    return;
-  judge_and_save(running);
-  const bool collects = running.last_signal == Signal::halt &&
-                        running.keeps_evidence.value_or(false) && !supervision_.collector.empty();
-  signal(entry, collects ? Signal::collect : Signal::tear_down);
-}
-
-// Its device is not free for another pair until its worker has let go of this one.
-void CaseRunner::release_survivor(RunningAttempt entry) {
-  Running& running = entry->second;
-  if (running.reports.reached(Stage::finished)) return finish(entry, *running.counts_as_orphan);
-  if (!std::exchange(running.halted, true)) signal(entry, Signal::halt);
-  if (running.reports.reached(Stage::holding) && running.last_signal != Signal::tear_down)
-    signal(entry, Signal::tear_down);
-}
-
-void CaseRunner::signal(RunningAttempt entry, Signal signal) {
-  Running& running = entry->second;
-  running.last_signal = signal;
-  phases_.leave(entry->first);
-  for (const End end : both_ends) {
-    AttemptSignal message{entry->first, signal};
-    if (signal == Signal::collect) {
-      running.attempt.fault = running.reports.root_cause()->fault->kind;
-      message.variables = collector_variables(running.attempt, end);
+  // It may have to wait for memory on one of its hosts.
+  void start(Task task) override {
+    if (task.skip_reason.empty() && !memory_.never_fits(task)) {
+      queued_.push_back(std::move(task));
+      return start_queued();
     }
-    cluster_.order(route_of(running.task, end), std::move(message));
+    Attempt attempt = begin_case(task, plan_.cases[task.case_index]);
+    attempt.reason = task.skip_reason;
+    if (task.skip_reason.empty()) memory_.record_shortage(task, attempt);
+    journal_.add(attempt);
+    ended_.push_back({std::move(task), std::move(attempt)});
   }
-}
 
-Attempt CaseRunner::judge_and_save(Running& running) {
-  Attempt attempt = running.attempt;
-  attempt.seconds = cluster_.elapsed() - running.started;
-  const std::optional<Evidence> evidence = judge_attempt(
-      running.reports, workload_of(running), plan_.cases_named, options_.limits, attempt);
-  if (!evidence) {
-    running.keeps_evidence.reset();
+  void on_message(RankMessage message) override {
+    auto* const from_worker = std::get_if<FromWorker>(&message);
+    if (from_worker == nullptr) return;
+    if (const auto* const answer = std::get_if<PhaseMessage>(&from_worker->reply))
+      return phases_.on_answer(*answer);
+    if (auto* const report = std::get_if<EndReport>(&from_worker->reply)) {
+      const auto entry = running_.find(report->serial);
+      if (entry == running_.end()) return;  // it was abandoned
+      entry->second.reports.add(std::move(*report));
+      return advance(entry);
+    }
+    const DeviceReply& closed = std::get<DeviceReply>(from_worker->reply);
+    if (closing_.erase(from_worker->worker) == 0 || !closed.error) return;
+    journal_.add_device_check(fleet_.devices[Fleet::device_of(from_worker->worker)].name.full(),
+                              {.outcome = Outcome::fail,
+                               .reason = "closing the device: " + closed.error->message,
+                               .fault = closed.lost.value_or(FaultKind::teardown)});
+  }
+
+  void attend() override { phases_.attend(); }
+
+  void abandon(std::optional<Rank> rank) override {
+    std::erase_if(closing_, [&](std::uint32_t worker) {
+      return !rank || fleet_.devices[Fleet::device_of(worker)].rank == rank;
+    });
+    abandon_queued(rank);
+    for (auto next = running_.begin(); next != running_.end();) {
+      const auto entry = next++;
+      if (!needs_rank(entry->second.task, rank)) continue;
+      // A transfer to a worker that went with its rank fails through no fault of the pair. The
+      // peer's own report shows that it was still there.
+      Running& running = entry->second;
+      EndReports& reports = running.reports;
+      const bool certain = running.counts_as_orphan.value_or(
+          reports.has_fault() &&
+          (reports.root_cause()->local || reports.reached(Stage::capturing)));
+      if (!rank) {
+        finish(entry, certain);
+        continue;
+      }
+      running.counts_as_orphan = certain;
+      for (const End end : both_ends) {
+        if (fleet_.devices[running.task.pair[end]].rank != rank) continue;
+        if (!reports.latest[end]) reports.latest[end] = EndReport{.end = end, .halted = true};
+        reports.latest[end]->stage = Stage::finished;
+      }
+      release_survivor(entry);
+    }
+  }
+
+  void close_devices(const std::vector<bool>& usable) override {
+    const auto close = [&](Route route) {
+      if (!usable[Fleet::device_of(route.worker)]) return;
+      cluster_.order(route, DeviceOrder::close);
+      closing_.insert(route.worker);
+    };
+    for (const auto& [worker, rank] : further_workers_) close({rank, worker});
+    for (DeviceIndex device = 0; device < usable.size(); ++device) {
+      for (const End end : both_ends) close(fleet_.route({device, device}, end));
+    }
+  }
+
+  [[nodiscard]] bool busy() const override {
+    return !running_.empty() || !queued_.empty() || !closing_.empty();
+  }
+
+  [[nodiscard]] std::vector<Pair> pairs_under_way() const override {
+    return transformed(running_, [](const auto& entry) { return entry.second.task.pair; });
+  }
+
+ private:
+  struct Running {
+    Task task;
+    std::optional<Case> generated;  // the soak's is new in every attempt
+    Attempt attempt;
+    Seconds started{};
+    EndReports reports;
+    std::optional<bool> keeps_evidence;
+    Signal last_signal = Signal::halt;
+    bool halted = false;
+    // Set once one end's rank is lost: whether its fault was certain by then.
+    std::optional<bool> counts_as_orphan;
+  };
+  using RunningAttempt = std::map<std::uint64_t, Running>::iterator;
+
+  [[nodiscard]] const Case& workload_of(const Running& running) const {
+    return running.generated ? *running.generated : plan_.cases[running.task.case_index];
+  }
+
+  [[nodiscard]] bool has_direction(Pair pair, const Case& workload) const override {
+    // With rdma_cm both ends send during the handshake.
+    return is_directed(workload) && !options_.link.rdma_cm &&
+           fleet_.devices[pair.initiator].described.inventory.link_layer != "iWARP";
+  }
+
+  Attempt begin_case(const Task& task, const Case& workload) {
+    Attempt attempt = begin_attempt(task);
+    attempt.op = operation_of(workload);
+    attempt.bytes = payload_bytes(workload);
     return attempt;
   }
-  if (!running.keeps_evidence)
-    running.keeps_evidence = journal_.admit_evidence(attempt, running.task.likely_cause);
-  if (*running.keeps_evidence) attempt.evidence = journal_.save(*evidence);
-  return attempt;
-}
 
-void CaseRunner::finish(RunningAttempt entry, bool with_attempt) {
-  phases_.leave(entry->first);
-  Running running = std::move(running_.extract(entry).mapped());
-  Ended ended{.task = running.task, .cut_off = !with_attempt};
-  if (with_attempt) {
-    ended.attempt = judge_and_save(running);
-    journal_.add(*ended.attempt);
-    if (ended.attempt->fault == FaultKind::stall && !running.task.load_round)
-      stalled_before_.insert(running.task.pair);
-  }
-  for (const End end : both_ends) {
-    ended.unkillable[end] = running.reports.latest[end] && running.reports.latest[end]->unkillable;
-  }
-  memory_.give_back(running.task);
-  ended_.push_back(std::move(ended));
-  start_queued();
-}
-
-void CaseRunner::abandon(std::optional<Rank> rank) {
-  std::erase_if(closing_, [&](std::uint32_t worker) {
-    return !rank || fleet_.devices[Fleet::device_of(worker)].rank == rank;
-  });
-  abandon_queued(queued_, rank);
-  for (auto next = running_.begin(); next != running_.end();) {
-    const auto entry = next++;
-    if (!needs_rank(entry->second.task, rank)) continue;
-    // A transfer to a worker that went with its rank fails through no fault of the pair. The peer's
-    // own report shows that it was still there.
-    Running& running = entry->second;
-    EndReports& reports = running.reports;
-    const bool certain = running.counts_as_orphan.value_or(
-        reports.has_fault() && (reports.root_cause()->local || reports.reached(Stage::capturing)));
-    if (!rank) {
-      finish(entry, certain);
-      continue;
+  void start_queued() {
+    for (auto task = queued_.begin(); task != queued_.end();) {
+      const bool fits = memory_.take(*task);
+      if (fits) assign(*task);
+      task = fits ? queued_.erase(task) : std::next(task);
     }
-    running.counts_as_orphan = certain;
+  }
+
+  [[nodiscard]] Route route_of(const Task& task, End end) const {
+    return fleet_.route(task.pair, end, task.target_worker);
+  }
+
+  void provide_target_worker(const Task& task) {
+    static_assert(max_senders_to_one <= Fleet::workers_per_device);
+    const Route route = route_of(task, End::target);
+    if (task.target_worker < 2 || !further_workers_.emplace(route.worker, route.rank).second)
+      return;
+    const Device& device = fleet_.devices[task.pair.target];
+    PortSpec port = device.port;
+    port.numa_node = device.described.inventory.numa_node;
+    cluster_.order(route, std::move(port));
+  }
+
+  void assign(const Task& task) {
+    const std::uint64_t serial = ++last_serial_;
+    Running& running = running_[serial] = {.task = task, .started = cluster_.elapsed()};
+    // Seeds depend on what is run and not on when, so the same --seed replays any one pair by
+    // itself.
+    const std::uint64_t case_seed =
+        derive_seed(plan_.seed, fmt::format("{} {} {} {}", device_names_[task.pair.initiator],
+                                            device_names_[task.pair.target],
+                                            workload_of(running).name, task.repetition));
+    const std::uint64_t seed =
+        task.purpose == Purpose::planned
+            ? case_seed
+            : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
+    if (workload_of(running).name == soak_case_name) running.generated = soak(case_seed);
+    running.attempt = begin_case(task, workload_of(running));
+
+    provide_target_worker(task);
+    if (task.load_round)
+      phases_.join(serial, route_of(task, End::initiator), timed_duration(workload_of(running)));
+    // The next load round waits for every pair of this one.
+    const bool waits_for_error = !task.load_round && !stalled_before_.contains(task.pair);
+    const bool fresh = (task.purpose == Purpose::retest && !task.load_round) ||
+                       plan_.isolation == Isolation::each_case ||
+                       (plan_.isolation == Isolation::pair && task.first_of_pair);
+    PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
     for (const End end : both_ends) {
-      if (fleet_.devices[running.task.pair[end]].rank != rank) continue;
-      if (!reports.latest[end]) reports.latest[end] = EndReport{.end = end, .halted = true};
-      reports.latest[end]->stage = Stage::finished;
+      cluster_.order(route_of(task, end),
+                     Assignment{.serial = serial,
+                                .end = end,
+                                .peer = route_of(task, other(end)),
+                                .seed = seed,
+                                .workload = workload_of(running),
+                                .link = options_.link,
+                                .stall_timeout = options_.stall_timeout,
+                                .error_wait = waits_for_error ? options_.error_wait : Seconds{},
+                                .injections = std::move(injections[end]),
+                                .fresh_worker = fresh,
+                                .may_keep_memory = memory_.keeps_memory(task, end),
+                                .follows_load_phases = task.load_round && end == End::initiator});
     }
-    release_survivor(entry);
   }
-}
 
-std::vector<Pair> CaseRunner::pairs_under_way() const {
-  return transformed(running_, [](const auto& entry) { return entry.second.task.pair; });
+  void advance(RunningAttempt entry) {
+    Running& running = entry->second;
+    const EndReports& reports = running.reports;
+    if (running.counts_as_orphan) return release_survivor(entry);
+    if (reports.reached(Stage::finished)) return finish(entry, true);
+    if (!reports.first_stopped || running.last_signal == Signal::tear_down) return;
+    if (!std::exchange(running.halted, true)) {
+      signal(entry, Signal::halt);
+      judge_and_save(running);  // a kill during the waits that follow leaves at least this much
+    }
+    if (!reports.reached(running.last_signal == Signal::collect ? Stage::collected
+                                                                : Stage::holding))
+      return;
+    judge_and_save(running);
+    const bool collects = running.last_signal == Signal::halt &&
+                          running.keeps_evidence.value_or(false) && !supervision_.collector.empty();
+    signal(entry, collects ? Signal::collect : Signal::tear_down);
+  }
+
+  // Its device is not free for another pair until its worker has let go of this one.
+  void release_survivor(RunningAttempt entry) {
+    Running& running = entry->second;
+    if (running.reports.reached(Stage::finished)) return finish(entry, *running.counts_as_orphan);
+    if (!std::exchange(running.halted, true)) signal(entry, Signal::halt);
+    if (running.reports.reached(Stage::holding) && running.last_signal != Signal::tear_down)
+      signal(entry, Signal::tear_down);
+  }
+
+  void signal(RunningAttempt entry, Signal signal) {
+    Running& running = entry->second;
+    running.last_signal = signal;
+    phases_.leave(entry->first);
+    for (const End end : both_ends) {
+      AttemptSignal message{entry->first, signal};
+      if (signal == Signal::collect) {
+        running.attempt.fault = running.reports.root_cause()->fault->kind;
+        message.variables = collector_variables(running.attempt, end);
+      }
+      cluster_.order(route_of(running.task, end), std::move(message));
+    }
+  }
+
+  Attempt judge_and_save(Running& running) {
+    Attempt attempt = running.attempt;
+    attempt.seconds = cluster_.elapsed() - running.started;
+    const std::optional<Evidence> evidence = judge_attempt(
+        running.reports, workload_of(running), plan_.cases_named, options_.limits, attempt);
+    if (!evidence) {
+      running.keeps_evidence.reset();
+      return attempt;
+    }
+    if (!running.keeps_evidence)
+      running.keeps_evidence = journal_.admit_evidence(attempt, running.task.likely_cause);
+    if (*running.keeps_evidence) attempt.evidence = journal_.save(*evidence);
+    return attempt;
+  }
+
+  void finish(RunningAttempt entry, bool with_attempt) {
+    phases_.leave(entry->first);
+    Running running = std::move(running_.extract(entry).mapped());
+    Ended ended{.task = running.task, .cut_off = !with_attempt};
+    if (with_attempt) {
+      ended.attempt = judge_and_save(running);
+      journal_.add(*ended.attempt);
+      if (ended.attempt->fault == FaultKind::stall && !running.task.load_round)
+        stalled_before_.insert(running.task.pair);
+    }
+    for (const End end : both_ends) {
+      ended.unkillable[end] =
+          running.reports.latest[end] && running.reports.latest[end]->unkillable;
+    }
+    memory_.give_back(running.task);
+    ended_.push_back(std::move(ended));
+    start_queued();
+  }
+
+  const CaseOptions& options_;
+  InjectionPlan injections_;
+  MemoryBudget memory_;
+  std::map<std::uint64_t, Running> running_;  // by serial
+  std::set<std::uint32_t> closing_;           // workers
+  std::map<Pair, std::uint32_t> follow_ups_;  // so that each gets a seed of its own
+  PairSet stalled_before_;
+  LoadPhases phases_{cluster_};
+  std::map<std::uint32_t, Rank> further_workers_;  // past the two that every device has
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_case_runner(const RunnerContext& context, const CaseOptions& options,
+                                         InjectionPlan injections) {
+  return std::make_unique<CaseRunner>(context, options, std::move(injections));
 }
 
 }  // namespace pairqual

@@ -6,10 +6,13 @@
 
 namespace pairqual {
 
-Runner::Runner(Cluster& cluster, const Fleet& fleet, const PlanOptions& plan,
-               const SupervisionSettings& supervision, Journal& journal)
-    : cluster_{cluster}, fleet_{fleet}, plan_{plan}, supervision_{supervision}, journal_{journal} {
-  for (const Device& device : fleet.devices) device_names_.emplace_back(device.name.full());
+Runner::Runner(const RunnerContext& context)
+    : cluster_{context.cluster},
+      fleet_{context.fleet},
+      plan_{context.plan},
+      supervision_{context.supervision},
+      journal_{context.journal} {
+  for (const Device& device : fleet_.devices) device_names_.emplace_back(device.name.full());
 }
 
 std::optional<Runner::Ended> Runner::take_ended() {
@@ -24,6 +27,7 @@ Attempt Runner::begin_attempt(const Task& task) {
   attempt.case_name = plan_.cases[task.case_index].name;
   attempt.initiator = device_names_[task.pair.initiator];
   attempt.target = device_names_[task.pair.target];
+  attempt.directed = has_direction(task.pair, plan_.cases[task.case_index]);
   attempt.purpose = task.purpose;
   attempt.repetition = task.repetition;
   attempt.alone = task.alone;
@@ -33,7 +37,6 @@ Attempt Runner::begin_attempt(const Task& task) {
 
 Attempt Runner::record_skip(const Task& task, const SkipReason& reason) {
   Attempt attempt = begin_attempt(task);
-  attempt.directed = has_direction(task.pair, plan_.cases[task.case_index]);
   attempt.outcome = reason.outcome;
   attempt.reason = reason.text;
   attempt.reason_code = reason.code;
@@ -41,8 +44,8 @@ Attempt Runner::record_skip(const Task& task, const SkipReason& reason) {
   return attempt;
 }
 
-void Runner::abandon_queued(std::deque<Task>& queued, std::optional<Rank> rank) {
-  std::erase_if(queued, [&](const Task& task) {
+void Runner::abandon_queued(std::optional<Rank> rank) {
+  std::erase_if(queued_, [&](const Task& task) {
     if (needs_rank(task, rank)) ended_.push_back({task});
     return needs_rank(task, rank);
   });

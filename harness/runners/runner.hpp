@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "harness/runners/injection_plan.hpp"
 #include "harness/runners/journal.hpp"
 #include "harness/runners/runner_options.hpp"
 #include "harness/runners/task.hpp"
@@ -10,6 +11,15 @@
 #include "harness/setup/plan_options.hpp"
 
 namespace pairqual {
+
+// All of these outlive the runner.
+struct RunnerContext {
+  Cluster& cluster;
+  const Fleet& fleet;
+  const PlanOptions& plan;
+  const SupervisionSettings& supervision;
+  Journal& journal;
+};
 
 class Runner {
  public:
@@ -20,8 +30,7 @@ class Runner {
     bool cut_off = false;  // it was abandoned while it ran
   };
 
-  Runner(Cluster& cluster, const Fleet& fleet, const PlanOptions& plan,
-         const SupervisionSettings& supervision, Journal& journal);
+  explicit Runner(const RunnerContext& context);
   virtual ~Runner() = default;
 
   virtual void start(Task task) = 0;
@@ -45,7 +54,7 @@ class Runner {
   // Whether a result of that case on that pair has a direction.
   [[nodiscard]] virtual bool has_direction(Pair pair, const Case& workload) const = 0;
   [[nodiscard]] bool needs_rank(const Task& task, std::optional<Rank> rank) const;
-  void abandon_queued(std::deque<Task>& queued, std::optional<Rank> rank);
+  void abandon_queued(std::optional<Rank> rank);
   // What --on-fault's command is told of an attempt.
   [[nodiscard]] std::map<std::string, std::string> collector_variables(const Attempt& attempt,
                                                                        End end) const;
@@ -55,9 +64,15 @@ class Runner {
   const PlanOptions& plan_;
   const SupervisionSettings& supervision_;
   Journal& journal_;
+  std::deque<Task> queued_;
   std::deque<Ended> ended_;
+  std::uint64_t last_serial_ = 0;
   std::vector<Interned> device_names_;
 };
+
+std::unique_ptr<Runner> make_case_runner(const RunnerContext& context, const CaseOptions& options,
+                                         InjectionPlan injections);
+std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec);
 
 // The fault, if the attempt's figures are outside --min-gbps or --max-latency-us.
 std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt);
