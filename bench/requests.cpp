@@ -11,7 +11,7 @@
 #include "cases/builder.hpp"
 #include "harness/transport/forwarding.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
-#include "harness/worker/attempt.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace {
 std::uint64_t allocations = 0;

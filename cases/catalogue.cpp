@@ -6,7 +6,6 @@
 #include <bit>
 #include <tuple>
 
-#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "cases/builder.hpp"
 #include "cases/families.hpp"

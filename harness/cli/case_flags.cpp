@@ -1,5 +1,3 @@
-#include "harness/cli/case_flags.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "cases/catalogue.hpp"
+#include "harness/cli/flag_groups.hpp"
 #include "matrix/records/attempt.hpp"
 #include "reports/input/text_file.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "harness/cli/case_flags.hpp"
+#include "harness/cli/flag_groups.hpp"
 
 namespace pairqual {
 namespace {

@@ -1,11 +1,10 @@
-#include "harness/cli/config_file.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "harness/cli/command.hpp"
 
 namespace pairqual {
 namespace {

@@ -5,12 +5,9 @@
 #include "base/json.hpp"
 #include "cases/catalogue.hpp"
 #include "harness/backends/backends.hpp"
-#include "harness/cli/fleet_flags.hpp"
+#include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
-#include "harness/doctor/approved_versions.hpp"
 #include "harness/doctor/checks.hpp"
-#include "harness/doctor/examination_text.hpp"
-#include "harness/doctor/gathering.hpp"
 #include "reports/text/terminal.hpp"
 
 namespace pairqual::doctor {

@@ -5,8 +5,8 @@
 
 #include "base/regex.hpp"
 #include "base/text.hpp"
+#include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
-#include "harness/cli/plan_flags.hpp"
 #include "harness/exec/command_words.hpp"
 
 namespace pairqual {

@@ -5,7 +5,6 @@
 #include "base/enum_names.hpp"
 #include "base/sorted.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/cli/config_file.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {

@@ -1,5 +1,3 @@
-#include "harness/cli/fleet_flags.hpp"
-
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -7,6 +5,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
+#include "harness/cli/flag_groups.hpp"
 
 namespace pairqual {
 namespace {

@@ -1,11 +1,9 @@
-#include "harness/cli/plan_flags.hpp"
-
 #include <fmt/core.h>
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "harness/cli/fleet_flags.hpp"
+#include "harness/cli/flag_groups.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {

@@ -1,5 +1,5 @@
+#include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
-#include "harness/cli/run_flags.hpp"
 
 namespace pairqual {
 namespace {

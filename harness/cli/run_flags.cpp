@@ -1,13 +1,9 @@
-#include "harness/cli/run_flags.hpp"
-
 #include <algorithm>
 #include <bit>
 
 #include "base/sorted.hpp"
 #include "harness/backends/backends.hpp"
-#include "harness/cli/case_flags.hpp"
-#include "harness/cli/fleet_flags.hpp"
-#include "harness/cli/plan_flags.hpp"
+#include "harness/cli/flag_groups.hpp"
 
 namespace pairqual {
 namespace {

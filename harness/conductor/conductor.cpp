@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
 #include "matrix/findings/next_tests.hpp"
 #include "matrix/records/pair_count.hpp"
 

@@ -2,13 +2,45 @@
 // repeated one.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/errors.hpp"
-#include "harness/conductor/run_options.hpp"
+#include "harness/runners/runner_options.hpp"
+#include "harness/setup/fleet_options.hpp"
+#include "harness/setup/plan_options.hpp"
+#include "matrix/records/run_record.hpp"
 
 namespace pairqual {
+
+// Where a run is stored, and what its record says of the flags.
+struct RecordOptions {
+  std::string out;
+  std::string history;
+  std::string resume;
+  std::string baseline;
+  std::vector<std::string> command;  // with long flag names, and with what --config gave
+  std::map<std::string, std::string> labels;
+  DegradationLimits degradation;
+  bool strict = false;
+  std::vector<std::string> notices;  // about the flags themselves
+  // The flags given that change the conditions of an attempt, as separate words.
+  std::vector<std::string> reproduce_flags;
+  // Every setting that can change a result, as it is in force.
+  std::map<std::string, std::string> settings;
+};
+
+// All that `pairqual run` or `pairqual exec` was asked to do. Only the session and the flags see
+// the whole: every other part is given its own options.
+struct RunOptions {
+  FleetOptions fleet;
+  PlanOptions plan;
+  CaseOptions native;  // for `run`
+  ExecOptions exec;
+  RecordOptions record;
+};
 
 // Reads the flags that were typed, or that a stored run kept. Throws InputError.
 using ParseOptions = RunOptions (*)(std::span<const std::string>);

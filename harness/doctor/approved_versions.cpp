@@ -1,10 +1,9 @@
-#include "harness/doctor/approved_versions.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "harness/doctor/checks.hpp"
 #include "harness/inventory/versions.hpp"
 #include "matrix/topology/device_name.hpp"
 #include "reports/input/csv_table.hpp"

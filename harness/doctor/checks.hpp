@@ -1,11 +1,18 @@
-// Doctor's judgement. Everything here is a function of the facts alone, and touches no machine.
+// Doctor's steps, in order: gather the facts, check them, and put the result into words.
 #pragma once
 
 #include <span>
 
 #include "harness/doctor/examination.hpp"
+#include "harness/setup/fleet_options.hpp"
 
 namespace pairqual::doctor {
+
+// Asks every host of the job for its facts. Workers open the chosen devices; nothing is sent.
+// Throws InputError for a bad device list, and EnvironmentError if a rank is lost.
+std::vector<HostFacts> gather_facts(Cluster& cluster, const FleetOptions& options);
+
+// The checks are functions of the facts alone, and touch no machine.
 
 // What one device pins for a level's heaviest case.
 struct MemoryNeeds {
@@ -26,5 +33,28 @@ Complaints check_all(std::span<const HostFacts> hosts, const MemoryNeeds& needs)
 
 // Problems first, and one complaint for all the subjects of which the same is said.
 Complaints merged(const Complaints& complaints);
+
+// One row of --expect, a site's table of approved versions. All but the component are patterns, and
+// an empty host, device or board fits any.
+struct Approval {
+  std::string component;
+  std::string version;
+  std::string host;
+  std::string device;
+  std::string board;
+};
+
+// Throws InputError, also for a table with no row.
+std::vector<Approval> parse_approvals(std::string_view text);
+// The same, and the error names the file.
+std::vector<Approval> read_approvals(const std::string& path);
+
+// Of the rows for one component that fit a host or device, any may match. Gives how many versions
+// were compared.
+std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const Approval> approvals,
+                              Complaints& found);
+
+// For a terminal of that many columns: the facts, then the findings, then a count of them.
+std::string examination_text(const Examination& examination, std::size_t width);
 
 }  // namespace pairqual::doctor

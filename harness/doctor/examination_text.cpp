@@ -1,10 +1,9 @@
-#include "harness/doctor/examination_text.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "harness/doctor/checks.hpp"
 #include "matrix/topology/device_name.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/versions.hpp"

@@ -1,7 +1,5 @@
-#include "harness/doctor/gathering.hpp"
-
-#include "harness/setup/device_choice.hpp"
-#include "harness/setup/rank_replies.hpp"
+#include "harness/doctor/checks.hpp"
+#include "harness/setup/steps.hpp"
 
 namespace pairqual::doctor {
 namespace {

@@ -8,11 +8,8 @@
 #include <csignal>
 
 #include "base/json.hpp"
-#include "base/text.hpp"
 #include "harness/exec/command_words.hpp"
 #include "harness/exec/output_reader.hpp"
-#include "harness/exec/process_tree.hpp"
-#include "harness/exec/server_readiness.hpp"
 #include "harness/system/awake_timer.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/system/channel.hpp"

@@ -1,5 +1,3 @@
-#include "harness/exec/process_tree.hpp"
-
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +10,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/exec/command_monitor.hpp"
 #include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {

@@ -1,5 +1,3 @@
-#include "harness/exec/server_readiness.hpp"
-
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -9,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/exec/command_monitor.hpp"
 #include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {

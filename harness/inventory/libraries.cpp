@@ -1,13 +1,11 @@
-#include "harness/inventory/libraries.hpp"
-
 #include <sha2.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/inventory/sources.hpp"
 #include "harness/system/proc_files.hpp"
 #include "matrix/records/inventory.hpp"
 

@@ -1,9 +1,8 @@
-#include "harness/inventory/memory.hpp"
-
 #include <sstream>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/inventory/sources.hpp"
 
 namespace pairqual {
 namespace {

@@ -1,9 +1,8 @@
-#include "harness/inventory/packages.hpp"
-
 #include <algorithm>
 
 #include "base/enum_names.hpp"
 #include "base/text.hpp"
+#include "harness/inventory/sources.hpp"
 #include "harness/system/captured_command.hpp"
 
 namespace pairqual {

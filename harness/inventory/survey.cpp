@@ -1,11 +1,8 @@
 #include "harness/inventory/survey.hpp"
 
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "harness/inventory/build_info.hpp"
-#include "harness/inventory/libraries.hpp"
-#include "harness/inventory/memory.hpp"
-#include "harness/inventory/packages.hpp"
+#include "harness/inventory/sources.hpp"
 #include "harness/system/proc_files.hpp"
 
 namespace pairqual {

@@ -11,7 +11,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "harness/inventory/libraries.hpp"
+#include "harness/inventory/sources.hpp"
 #include "harness/system/captured_command.hpp"
 #include "matrix/records/inventory.hpp"
 

@@ -1,5 +1,4 @@
-#include "harness/memory/pattern_loops.hpp"
-
+// The pattern's vector loops.
 #include <array>
 #include <bit>
 #include <cstring>

@@ -1,10 +1,8 @@
-#include "harness/runners/attempt_result.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "harness/runners/evidence_assembly.hpp"
+#include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 
 namespace pairqual {

@@ -6,9 +6,9 @@
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"
-#include "harness/runners/attempt_result.hpp"
 #include "harness/runners/load_phases.hpp"
 #include "harness/runners/memory_budget.hpp"
+#include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 #include "matrix/plan/load_rounds.hpp"
 

@@ -1,8 +1,7 @@
-#include "harness/runners/command_result.hpp"
-
 #include <fmt/core.h>
 
 #include "base/regex.hpp"
+#include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 
 namespace pairqual {

@@ -6,7 +6,7 @@
 
 #include "base/sorted.hpp"
 #include "harness/exec/command_words.hpp"
-#include "harness/runners/command_result.hpp"
+#include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 
 namespace pairqual {

@@ -1,6 +1,6 @@
-#include "harness/runners/evidence_assembly.hpp"
-
 #include <algorithm>
+
+#include "harness/runners/results.hpp"
 
 namespace pairqual {
 namespace {

@@ -1,5 +1,3 @@
-#include "harness/setup/device_choice.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +6,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "harness/setup/rank_replies.hpp"
+#include "harness/setup/steps.hpp"
 #include "matrix/plan/device_lists.hpp"
 
 namespace pairqual {

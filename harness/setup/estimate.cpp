@@ -1,10 +1,9 @@
-#include "harness/setup/estimate.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "harness/setup/preparation.hpp"
 
 namespace pairqual {
 namespace {

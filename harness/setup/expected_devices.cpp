@@ -1,5 +1,3 @@
-#include "harness/setup/expected_devices.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "harness/setup/fleet_topology.hpp"
+#include "harness/setup/steps.hpp"
 
 namespace pairqual {
 namespace {

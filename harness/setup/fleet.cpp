@@ -7,7 +7,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "harness/setup/rank_replies.hpp"
+#include "harness/setup/steps.hpp"
 #include "matrix/plan/device_lists.hpp"
 
 namespace pairqual {

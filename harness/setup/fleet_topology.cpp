@@ -1,10 +1,9 @@
-#include "harness/setup/fleet_topology.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "harness/setup/steps.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {

@@ -1,7 +1,6 @@
-#include "harness/setup/load_plan.hpp"
-
 #include <algorithm>
 
+#include "harness/setup/steps.hpp"
 #include "matrix/plan/load_rounds.hpp"
 
 namespace pairqual {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "harness/setup/estimate.hpp"
-#include "harness/setup/load_plan.hpp"
+#include "harness/setup/preparation.hpp"
+#include "harness/setup/steps.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "reports/text/text_layout.hpp"

@@ -4,14 +4,10 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
-#include "harness/setup/device_choice.hpp"
-#include "harness/setup/expected_devices.hpp"
-#include "harness/setup/fleet_topology.hpp"
-#include "harness/setup/load_plan.hpp"
+#include "harness/setup/steps.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/records/pair_count.hpp"

@@ -12,7 +12,6 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/supervisor/mpi_network.hpp"
 #include "harness/system/launcher.hpp"
 
 namespace pairqual {

@@ -1,5 +1,3 @@
-#include "harness/supervisor/mpi_network.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -7,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/supervisor/mpi_job.hpp"
 
 namespace pairqual {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/worker/ledger_evidence.hpp"
+#include "harness/worker/ledger.hpp"
 
 namespace pairqual {
 namespace {

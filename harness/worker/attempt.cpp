@@ -1,11 +1,10 @@
-#include "harness/worker/attempt.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "harness/worker/capture.hpp"
 #include "harness/worker/engine.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace pairqual {
 namespace {

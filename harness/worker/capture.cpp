@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "harness/transport/counters.hpp"
-#include "harness/worker/ledger_evidence.hpp"
+#include "harness/worker/ledger.hpp"
 
 namespace pairqual {
 namespace {

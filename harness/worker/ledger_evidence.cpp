@@ -1,5 +1,3 @@
-#include "harness/worker/ledger_evidence.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/sorted.hpp"
+#include "harness/worker/ledger.hpp"
 
 namespace pairqual {
 namespace {

@@ -6,7 +6,7 @@
 #include <new>
 
 #include "base/sorted.hpp"
-#include "harness/worker/ledger_evidence.hpp"
+#include "harness/worker/ledger.hpp"
 
 namespace pairqual {
 namespace {

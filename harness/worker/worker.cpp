@@ -6,7 +6,6 @@
 #include "harness/backends/backends.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/launcher.hpp"
-#include "harness/worker/attempt.hpp"
 
 namespace pairqual {
 namespace {

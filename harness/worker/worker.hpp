@@ -1,6 +1,10 @@
 // A worker process: the only kind that touches a device.
 #pragma once
 
+#include "harness/protocol/worker_messages.hpp"
+#include "harness/worker/kept_memory.hpp"
+#include "harness/worker/ledger.hpp"
+
 namespace pairqual {
 
 // Where a worker finds what its supervisor hands it.
@@ -9,5 +13,16 @@ inline constexpr int worker_ledger_descriptor = 4;
 
 // Serves orders until one ends badly or the device is closed.
 void serve_as_worker();
+
+// One end of one attempt, from opening the port to its last report.
+// Gives whether the worker is fit for another attempt: nothing went wrong, at either end.
+bool run_attempt(const Assignment& assignment, Transport& device, Ledger& ledger,
+                 SupervisorLink& link, KeptMemory& kept);
+
+// Releases what the worker has kept, and then closes its device.
+Result<> close_device(Transport& device, Ledger& ledger, KeptMemory& kept);
+
+// What keeps two ports from running a case, if anything does.
+std::optional<std::string> unmet_need(const Case& workload, const Limits& limits);
 
 }  // namespace pairqual

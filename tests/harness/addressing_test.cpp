@@ -3,7 +3,7 @@
 
 #include "base/errors.hpp"
 #include "harness/supervisor/kernel_log.hpp"
-#include "harness/supervisor/mpi_network.hpp"
+#include "harness/supervisor/mpi_job.hpp"
 #include "harness/transport/inject/injection.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
 

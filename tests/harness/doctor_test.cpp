@@ -2,9 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "harness/doctor/approved_versions.hpp"
 #include "harness/doctor/checks.hpp"
-#include "harness/doctor/examination_text.hpp"
 
 namespace pairqual::doctor {
 namespace {

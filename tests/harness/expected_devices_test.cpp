@@ -1,7 +1,6 @@
-#include "harness/setup/expected_devices.hpp"
-
 #include <gmock/gmock.h>
 
+#include "harness/setup/steps.hpp"
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/plan/device_lists.hpp"
 

@@ -5,9 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/random.hpp"
-#include "harness/inventory/libraries.hpp"
-#include "harness/inventory/memory.hpp"
-#include "harness/inventory/packages.hpp"
+#include "harness/inventory/sources.hpp"
 #include "harness/inventory/versions.hpp"
 #include "tests/reports/temporary_folder.hpp"
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "harness/conductor/pair_tasks.hpp"
-#include "harness/runners/attempt_result.hpp"
+#include "harness/runners/results.hpp"
 #include "harness/worker/stall_watch.hpp"
 #include "tests/harness/support/two_ends.hpp"
 

@@ -7,7 +7,7 @@
 #include "harness/runners/memory_budget.hpp"
 #include "harness/transport/forwarding.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
-#include "harness/worker/attempt.hpp"
+#include "harness/worker/worker.hpp"
 #include "tests/harness/support/two_ends.hpp"
 
 namespace pairqual {

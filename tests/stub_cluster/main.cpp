@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "harness/cli/run_flags.hpp"
+#include "harness/cli/flag_groups.hpp"
 #include "harness/conductor/session.hpp"
 #include "tests/stub_cluster/stub_cluster.hpp"
 

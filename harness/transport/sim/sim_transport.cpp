@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/files.hpp"
 #include "harness/system/proc_files.hpp"
 
 namespace pairqual {

@@ -1,13 +1,11 @@
-#include "harness/transport/verbs/connect.hpp"
-
 #include <fmt/core.h>
 
 #include <bit>
 #include <cerrno>
 #include <cstring>
 
-#include "base/files.hpp"
 #include "harness/system/interfaces.hpp"
+#include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
 namespace {

@@ -4,13 +4,12 @@
 #include <fmt/core.h>
 #include <net/if.h>
 
-#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstring>
 
 #include "harness/system/interfaces.hpp"
-#include "harness/transport/verbs/connect.hpp"
+#include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
 namespace {

@@ -1,5 +1,3 @@
-#include "harness/transport/verbs/device.hpp"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -13,6 +11,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
+#include "harness/transport/verbs/steps.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {

@@ -5,9 +5,8 @@
 #include <cstdlib>
 
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "harness/system/proc_files.hpp"
-#include "harness/transport/verbs/device.hpp"
+#include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
 namespace {

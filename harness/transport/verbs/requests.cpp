@@ -1,11 +1,11 @@
-#include "harness/transport/verbs/requests.hpp"
-
 #include <endian.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <new>
+
+#include "harness/transport/verbs/steps.hpp"
 
 // These use ibv_post_send and ibv_poll_cq on purpose: rdma-core 44's extended calls misbehave on
 // rxe.

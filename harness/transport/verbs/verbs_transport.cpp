@@ -2,13 +2,11 @@
 
 #include <cerrno>
 
-#include "harness/transport/verbs/connect.hpp"
 #include "harness/transport/verbs/connection_manager.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
-#include "harness/transport/verbs/device.hpp"
 #include "harness/transport/verbs/mlx5_rings.hpp"
 #include "harness/transport/verbs/netlink.hpp"
-#include "harness/transport/verbs/requests.hpp"
+#include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
 namespace {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "cases/catalogue.hpp"
-#include "harness/runners/attempt_result.hpp"
-#include "harness/worker/attempt.hpp"
+#include "harness/runners/results.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace pairqual {
 namespace {

@@ -1,8 +1,15 @@
-#include "harness/protocol/worker_messages.hpp"
-
 #include "base/json.hpp"
+#include "harness/protocol/rank_messages.hpp"
 
 namespace pairqual {
+
+std::string encode(const RankMessage& message) {
+  return to_json_line(message);
+}
+
+RankMessage decode_rank_message(std::string_view text) {
+  return from_json_line<RankMessage>(text);
+}
 
 std::string encode(const Order& order) {
   return to_json_line(order);

@@ -1,0 +1,59 @@
+// The groups of flags that several commands share, and those of `run`.
+#pragma once
+
+#include "cases/catalogue.hpp"
+#include "harness/cli/command.hpp"
+#include "harness/conductor/session.hpp"
+
+namespace pairqual {
+
+// The flags that say which hosts and devices a command is about.
+void declare_fleet_flags(Flags& flags, FleetOptions& options);
+void declare_device_map_flag(Flags& flags, FleetOptions& options);
+
+// After parsing: turns the queue's card numbers into device lists.
+void apply_queue(FleetOptions& options, PairRequest& pairs);
+
+// Throws InputError for a flag that only another backend takes.
+void check_backend_flags(const GivenFlags& given, const Backend& chosen);
+
+// The flags that `run` and `exec` share.
+// Each of these starts a group in the help.
+void declare_pair_flags(Flags& flags, RunOptions& options);
+void declare_repetition_flags(Flags& flags, RunOptions& options);
+void declare_collector_flags(Flags& flags, RunOptions& options);
+void declare_speed_flags(Flags& flags, SpeedLimits& limits, RecordOptions& record);
+void declare_output_flags(Flags& flags, RunOptions& options);
+
+// After parsing: checks their combinations, applies what the queue says, and records the flags in
+// force, those of --config included. Throws InputError.
+void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options);
+
+// The flags of `run`.
+// Throws InputError or HelpRequested.
+RunOptions parse_run_flags(Arguments arguments);
+
+// The flags that say which cases to run.
+class CaseFlags {
+ public:
+  // The flags that shape the catalogue and choose from it.
+  void declare(Flags& flags);
+  void declare_one_off(Flags& flags);
+
+  // After parsing. With no --level and no --cases, those of `fallback`. Throws InputError.
+  [[nodiscard]] std::vector<Case> chosen(Level fallback) const;
+  // Whether the user picked the cases, and not a level.
+  [[nodiscard]] bool named() const { return !patterns_.empty() || !files_.empty() || one_off_; }
+  [[nodiscard]] const BandwidthShape& bandwidth() const { return bandwidth_; }
+
+ private:
+  OneOff& one_off() { return one_off_ ? *one_off_ : one_off_.emplace(); }
+
+  std::optional<Level> level_;
+  std::vector<std::string> patterns_;
+  std::vector<std::string> files_;
+  BandwidthShape bandwidth_;
+  std::optional<OneOff> one_off_;
+};
+
+}  // namespace pairqual

@@ -1,0 +1,35 @@
+// Where a survey's facts about a host come from.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "matrix/records/inventory.hpp"
+
+namespace pairqual {
+
+// What this process could take without being killed for it: the lesser of what the host has free
+// and what each of its control groups has left. `root` holds proc/ and sys/.
+std::optional<std::uint64_t> available_memory(const std::filesystem::path& root);
+
+// "sha256:" and the first 16 digits that sha256sum prints. Nothing if the file cannot be read.
+std::optional<std::string> file_digest(const std::filesystem::path& file);
+
+// The verbs libraries that this process has really loaded, whatever the package database says:
+// `rdma_core`, and the digests of libibverbs, librdmacm and the libraries that hold `addresses`.
+std::map<std::string, std::string> library_versions(std::span<const std::uint64_t> addresses);
+
+// The installed packages that bear on RDMA: verbs, drivers, firmware, MPI and the kernel.
+// Sets `package_manager` and `packages`, from dpkg's database or else from rpm.
+void add_packages(HostInventory& host);
+
+std::map<std::string, std::string> parse_dpkg_status(std::string_view text);
+// Lines of "NAME VERSION". Several versions of one package are joined by commas.
+std::map<std::string, std::string> parse_rpm_list(std::string_view text);
+
+}  // namespace pairqual

@@ -1,0 +1,48 @@
+// What the verbs transport does with a device, in order: open and describe it, connect a queue
+// pair, and post and poll.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <filesystem>
+
+#include "harness/transport/backend.hpp"
+
+namespace pairqual {
+
+// As in Backend.
+PortList list_verbs_ports();
+std::vector<std::uint64_t> provider_addresses();
+
+// The context's events can be read without waiting.
+Result<ibv_context*> open_verbs_device(const std::string& name);
+
+Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec);
+
+Result<DeviceInventory> describe_verbs_port(ibv_context* context, const PortSpec& spec);
+
+Result<std::vector<AsyncEvent>> take_async_events(ibv_context* context, std::uint32_t port);
+
+// Pinning `wanted_bytes` more failed for want of memory: says what was needed and what is allowed.
+Error pinning_error(std::string_view call, std::uint64_t wanted_bytes);
+
+// A receiver that is late with its receives is never a fault; the stall timeout bounds the wait.
+inline constexpr std::uint8_t endless_rnr_retries = 7;
+
+unsigned remote_access(const Limits& limits);
+
+// Takes an RC queue pair from RESET to RTS with addresses that the two ends have exchanged.
+Result<> connect_directly(ibv_qp* qp, std::uint8_t port, const Connection& connection);
+
+// Sorts a failure to reach the peer: the path's fault, or this host's addressing or settings.
+Error unreachable(std::string_view call, int error_number, const Connection& connection);
+
+// The data path: posting and polling. It allocates nothing.
+// For a call that failed. Some providers give the number, some its negative, and some -1 with
+// errno.
+int error_number(int result);
+
+Result<> post_request(ibv_qp* qp, const Request& request);
+Result<std::size_t> poll_completions(ibv_cq* cq, std::span<Completion> into);
+
+}  // namespace pairqual
