@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/enum_names.hpp"
+#include "base/fields.hpp"
 
 namespace pairqual {
 
@@ -27,10 +28,7 @@ struct PerEnd {
   T& operator[](End end) { return end == End::initiator ? initiator : target; }
   const T& operator[](End end) const { return end == End::initiator ? initiator : target; }
 
-  void fields(auto& field) {
-    field("initiator", initiator);
-    field("target", target);
-  }
+  void fields(auto& field) { BY_NAME(field, initiator, target); }
 };
 
 }  // namespace pairqual

@@ -1,6 +1,12 @@
 #include "base/units.hpp"
 
+// GCC 12 wrongly warns of date::from_stream, although it is in a system header.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <date/date.h>
+#pragma GCC diagnostic pop
 #include <fmt/compile.h>
 #include <re2/re2.h>
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/end.hpp"
+#include "base/fields.hpp"
 #include "base/units.hpp"
 
 namespace pairqual {
@@ -32,10 +33,7 @@ struct Domain {
   std::uint32_t queues = 1;
   std::uint32_t depth = 16;  // requests that each queue may have outstanding
 
-  void fields(auto& field) {
-    field("queues", queues);
-    field("depth", depth);
-  }
+  void fields(auto& field) { BY_NAME(field, queues, depth); }
 };
 
 // Bytes that surround every buffer, and that no transfer may touch.
@@ -52,12 +50,7 @@ struct Buffer {
   std::uint64_t lead_bytes = 0;  // how far past an aligned place in its region it starts
 
   void fields(auto& field) {
-    field("end", end);
-    field("domain", domain);
-    field("bytes", bytes);
-    field("pattern_offset", pattern_offset);
-    field("source", source);
-    field("lead_bytes", lead_bytes);
+    BY_NAME(field, end, domain, bytes, pattern_offset, source, lead_bytes);
   }
 };
 
@@ -112,13 +105,9 @@ struct Posting {
   bool must_be_refused = false;
 
   void fields(auto& field) {
-    field("chunk", chunk);
-    field("first_queue", first_queue);
-    field("queues", queues);
-    field("segments", segments);
+    BY_NAME(field, chunk, first_queue, queues, segments);
     field("inline", send_inline);
-    field("fence", fence);
-    field("measure", measure);
+    BY_NAME(field, fence, measure);
     field("repeat_for_seconds", repeat_for);
     field("must_be_refused", must_be_refused);
   }
@@ -147,21 +136,13 @@ struct Step {
   std::optional<StepIndex> subject;
 
   void fields(auto& field) {
-    field("action", action);
-    field("end", end);
-    field("domain", domain);
+    BY_NAME(field, action, end, domain);
     field.unless_empty("after", after);
     field.unless_empty("during", during);
     if (runs_at_both_ends(action)) return;
-    field("from", from);
-    field("to", to);
-    field("bytes", bytes);
-    field("pattern_offset", pattern_offset);
-    field("mask", mask);
-    field("subject", subject);
+    BY_NAME(field, from, to, bytes, pattern_offset, mask, subject);
     if (!posts_requests(action)) return;
-    field("posting", posting);
-    field("flush", flush);
+    BY_NAME(field, posting, flush);
   }
 };
 
@@ -184,12 +165,7 @@ struct Case {
   std::vector<Step> steps;
 
   void fields(auto& field) {
-    field("name", name);
-    field("reports_queues", reports_queues);
-    field("counts_leaks", counts_leaks);
-    field("domains", domains);
-    field("buffers", buffers);
-    field("steps", steps);
+    BY_NAME(field, name, reports_queues, counts_leaks, domains, buffers, steps);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/fields.hpp"
 #include "base/json.hpp"
 #include "cases/builder.hpp"
 #include "cases/catalogue.hpp"
@@ -40,11 +41,7 @@ struct StepText {
     field("id", id);
     field.required("op", op);
     if (op == "read-back" || op == "consume") return field.required("of", of);
-    field("after", after);
-    field("bytes", bytes);
-    field("chunk", chunk);
-    field("source_offset", source_offset);
-    field("destination_offset", destination_offset);
+    BY_NAME(field, after, bytes, chunk, source_offset, destination_offset);
     field("domain", what.domain);
     field("by", what.by);
     field("first_queue", what.posting.first_queue);
@@ -64,8 +61,7 @@ struct CaseText {
 
   void fields(auto& field) {
     field.required("name", name);
-    field("purpose", purpose);
-    field("domains", domains);
+    BY_NAME(field, purpose, domains);
     field.required("steps", steps);
   }
 };

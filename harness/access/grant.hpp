@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include "base/fields.hpp"
 
 namespace pairqual {
 
@@ -20,12 +21,7 @@ struct Grant {
   std::string as_given;       // TASK_DEVICE
   std::string problem;        // why it cannot be read; it then grants nothing
 
-  void fields(auto& field) {
-    field("cards", cards);
-    field("logical", logical);
-    field("as_given", as_given);
-    field("problem", problem);
-  }
+  void fields(auto& field) { BY_NAME(field, cards, logical, as_given, problem); }
 };
 
 // Nothing outside a queue. TASK_DEVICE holds physical numbers or, where ASCEND_RT_VISIBLE_DEVICES

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
@@ -13,12 +14,7 @@ struct Listing {
   std::uint64_t memory_bytes = 0;
   std::string purpose;
 
-  void fields(auto& field) {
-    field("name", name);
-    field("level", level);
-    field("memory_bytes", memory_bytes);
-    field("purpose", purpose);
-  }
+  void fields(auto& field) { BY_NAME(field, name, level, memory_bytes, purpose); }
 };
 
 ExitCode list_cases(Arguments arguments) {

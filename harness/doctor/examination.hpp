@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "base/fields.hpp"
 #include "harness/inventory/host_health.hpp"
 #include "harness/transport/result.hpp"
 #include "matrix/records/inventory.hpp"
@@ -58,11 +59,7 @@ struct Complaint {
   std::string command;  // for the remedy; empty if there is none
 
   void fields(auto& field) {
-    field("severity", severity);
-    field("check", check);
-    field("subjects", subjects);
-    field("summary", summary);
-    field("remedy", remedy);
+    BY_NAME(field, severity, check, subjects, summary, remedy);
     field.unless_empty("command", command);
   }
 };
@@ -82,13 +79,7 @@ struct Examination {
   std::optional<std::uint64_t> versions_checked;  // against --expect
   std::vector<HostFacts> hosts;
 
-  void fields(auto& field) {
-    field("format", format);
-    field("synthetic", synthetic);
-    field("findings", findings);
-    field("versions_checked", versions_checked);
-    field("hosts", hosts);
-  }
+  void fields(auto& field) { BY_NAME(field, format, synthetic, findings, versions_checked, hosts); }
 };
 
 }  // namespace pairqual::doctor

@@ -135,7 +135,7 @@ void OutputReader::read_line(const std::string& line) {
     const double number = std::strtod(text->c_str(), &end);
     if (!text->empty() && *end == '\0' && std::isfinite(number)) found_.bandwidth = number;
   }
-  for (const auto& [name, pattern] : versions_) {
+  for (auto& [name, pattern] : versions_) {
     if (const auto version = find(pattern, line)) keep_first(found_.versions[name], *version);
   }
 }

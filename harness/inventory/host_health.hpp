@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "base/fields.hpp"
 
 namespace pairqual {
 
@@ -20,13 +21,9 @@ struct Ipv4Interface {
   std::uint64_t rp_filter = 0;
 
   void fields(auto& field) {
-    field("name", name);
-    field("subnets", subnets);
+    BY_NAME(field, name, subnets);
     field.unless_empty("vrf", vrf);
-    field("arp_ignore", arp_ignore);
-    field("arp_filter", arp_filter);
-    field("accept_local", accept_local);
-    field("rp_filter", rp_filter);
+    BY_NAME(field, arp_ignore, arp_filter, accept_local, rp_filter);
   }
 };
 
@@ -45,11 +42,7 @@ struct HostHealth {
   std::vector<Ipv4Interface> interfaces;
   std::map<std::string, PortCounters> counters;  // by device[:port]
 
-  void fields(auto& field) {
-    field("memlock_bytes", memlock_bytes);
-    field("interfaces", interfaces);
-    field("counters", counters);
-  }
+  void fields(auto& field) { BY_NAME(field, memlock_bytes, interfaces, counters); }
 };
 
 // `root` holds proc/ and sys/. Only the counters of `ports` are read, each port's by a process of

@@ -1,6 +1,7 @@
 // What a host has: its versions, its memory and the names of its ports. No device is opened.
 #pragma once
 
+#include "base/fields.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/inventory/host_health.hpp"
 #include "harness/inventory/versions.hpp"
@@ -15,13 +16,7 @@ struct SurveyRequest {
   // Asks for `health` and nothing else, with the counters of these ports.
   std::optional<std::vector<std::string>> health_of;
 
-  void fields(auto& field) {
-    field("backend", backend);
-    field("sim_devices", sim_devices);
-    field("root", root);
-    field("versions", versions);
-    field("health_of", health_of);
-  }
+  void fields(auto& field) { BY_NAME(field, backend, sim_devices, root, versions, health_of); }
 };
 
 struct HostSurvey {
@@ -32,11 +27,7 @@ struct HostSurvey {
   std::optional<HostHealth> health;
 
   void fields(auto& field) {
-    field("host", host);
-    field("ports", ports);
-    field("available_memory_bytes", available_memory_bytes);
-    field("unread_versions", unread_versions);
-    field("health", health);
+    BY_NAME(field, host, ports, available_memory_bytes, unread_versions, health);
   }
 };
 

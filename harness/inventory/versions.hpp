@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "base/units.hpp"
 
 namespace pairqual {
@@ -18,11 +19,7 @@ struct VersionSources {
   NamedTexts commands;  // --version-command
   Seconds command_deadline{10};
 
-  void fields(auto& field) {
-    field("files", files);
-    field("commands", commands);
-    field("command_deadline", command_deadline);
-  }
+  void fields(auto& field) { BY_NAME(field, files, commands, command_deadline); }
 };
 
 struct FoundVersions {

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "matrix/records/evidence.hpp"
 
 namespace pairqual {
@@ -20,13 +21,7 @@ struct OutputPatterns {
   std::string bandwidth;                        // its first group is the number
   std::map<std::string, std::string> versions;  // likewise, by name
 
-  void fields(auto& field) {
-    field("skip", skip);
-    field("pass", pass);
-    field("fault", fault);
-    field("bandwidth", bandwidth);
-    field("versions", versions);
-  }
+  void fields(auto& field) { BY_NAME(field, skip, pass, fault, bandwidth, versions); }
 };
 
 // How a server shows that a client may start.
@@ -42,12 +37,7 @@ struct Readiness {
   // the pattern.
   static Readiness parse(std::string_view text);
 
-  void fields(auto& field) {
-    field("sign", sign);
-    field("port", port);
-    field("pattern", pattern);
-    field("delay", delay);
-  }
+  void fields(auto& field) { BY_NAME(field, sign, port, pattern, delay); }
 };
 constexpr auto names_of(Readiness::Sign) {
   return names("port", "output", "delay");
@@ -60,13 +50,7 @@ struct CommandOrder {
   OutputPatterns patterns;
   std::optional<Readiness> server;
 
-  void fields(auto& field) {
-    field("words", words);
-    field("values", values);
-    field("timeout", timeout);
-    field("patterns", patterns);
-    field("server", server);
-  }
+  void fields(auto& field) { BY_NAME(field, words, values, timeout, patterns, server); }
 };
 
 // The attempt is over: run the collector, if one is given, and end the command's processes.
@@ -75,11 +59,7 @@ struct CommandFinish {
   Seconds collector_timeout{};
   std::map<std::string, std::string> variables;
 
-  void fields(auto& field) {
-    field("collector", collector);
-    field("collector_timeout", collector_timeout);
-    field("variables", variables);
-  }
+  void fields(auto& field) { BY_NAME(field, collector, collector_timeout, variables); }
 };
 
 using MonitorOrder = std::variant<CommandOrder, CommandFinish>;
@@ -90,12 +70,7 @@ struct SubCase {
   std::string reason;
   Seconds seconds{};
 
-  void fields(auto& field) {
-    field("name", name);
-    field("outcome", outcome);
-    field("reason", reason);
-    field("seconds", seconds);
-  }
+  void fields(auto& field) { BY_NAME(field, name, outcome, reason, seconds); }
 };
 
 // The pattern that fell furthest behind the program's output.
@@ -104,11 +79,7 @@ struct SlowestPattern {
   Seconds lag{};
   bool given_up = false;  // so some lines were not searched
 
-  void fields(auto& field) {
-    field("name", name);
-    field("lag", lag);
-    field("given_up", given_up);
-  }
+  void fields(auto& field) { BY_NAME(field, name, lag, given_up); }
 };
 
 // What a program's output and results files say.
@@ -124,15 +95,8 @@ struct ProgramFindings {
   SlowestPattern slowest_pattern;
 
   void fields(auto& field) {
-    field("sub_cases", sub_cases);
-    field("skipped", skipped);
-    field("failed", failed);
-    field("first_fault", first_fault);
-    field("unreadable", unreadable);
-    field("pass_seen", pass_seen);
-    field("bandwidth", bandwidth);
-    field("versions", versions);
-    field("slowest_pattern", slowest_pattern);
+    BY_NAME(field, sub_cases, skipped, failed, first_fault, unreadable, pass_seen, bandwidth,
+            versions, slowest_pattern);
   }
 };
 
@@ -156,17 +120,8 @@ struct CommandReport {
   std::optional<CollectorEvidence> collector;
 
   void fields(auto& field) {
-    field("stage", stage);
-    field("port", port);
-    field("error", error);
-    field("timed_out", timed_out);
-    field("ended_first", ended_first);
-    field("exit_code", exit_code);
-    field("ending", ending);
-    field("findings", findings);
-    field("output", output);
-    field("survivors", survivors);
-    field("collector", collector);
+    BY_NAME(field, stage, port, error, timed_out, ended_first, exit_code, ending, findings, output,
+            survivors, collector);
   }
 };
 constexpr auto names_of(CommandReport::Stage) {

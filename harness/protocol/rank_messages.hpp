@@ -1,6 +1,7 @@
 // What ranks say to each other.
 #pragma once
 
+#include "base/fields.hpp"
 #include "harness/access/grant.hpp"
 #include "harness/inventory/survey.hpp"
 #include "harness/protocol/command_messages.hpp"
@@ -21,12 +22,7 @@ struct Hello {
   std::optional<Grant> grant;
 
   void fields(auto& field) {
-    field("host", host);
-    field("boot_id", boot_id);
-    field("version", version);
-    field("mpi_library", mpi_library);
-    field("shared_devices", shared_devices);
-    field("grant", grant);
+    BY_NAME(field, host, boot_id, version, mpi_library, shared_devices, grant);
   }
 };
 
@@ -37,10 +33,7 @@ struct SupervisionSettings {
   Seconds collector_timeout{30};
 
   void fields(auto& field) {
-    field("hang_timeout", hang_timeout);
-    field("rank_timeout", rank_timeout);
-    field("collector", collector);
-    field("collector_timeout", collector_timeout);
+    BY_NAME(field, hang_timeout, rank_timeout, collector, collector_timeout);
   }
 };
 
@@ -49,20 +42,14 @@ struct ToWorker {
   std::uint32_t worker = 0;
   Order order;
 
-  void fields(auto& field) {
-    field("worker", worker);
-    field("order", order);
-  }
+  void fields(auto& field) { BY_NAME(field, worker, order); }
 };
 
 struct FromWorker {
   std::uint32_t worker = 0;
   Reply reply;
 
-  void fields(auto& field) {
-    field("worker", worker);
-    field("reply", reply);
-  }
+  void fields(auto& field) { BY_NAME(field, worker, reply); }
 };
 
 struct LockRequest {
@@ -83,11 +70,7 @@ struct ToMonitor {
   End end = End::initiator;
   MonitorOrder order;
 
-  void fields(auto& field) {
-    field("serial", serial);
-    field("end", end);
-    field("order", order);
-  }
+  void fields(auto& field) { BY_NAME(field, serial, end, order); }
 };
 
 struct FromMonitor {
@@ -95,11 +78,7 @@ struct FromMonitor {
   End end = End::initiator;
   CommandReport report;
 
-  void fields(auto& field) {
-    field("serial", serial);
-    field("end", end);
-    field("report", report);
-  }
+  void fields(auto& field) { BY_NAME(field, serial, end, report); }
 };
 
 struct Heartbeat {
@@ -125,10 +104,7 @@ struct Finish {
   int exit_code = 0;
   bool all_ranks_present = true;
 
-  void fields(auto& field) {
-    field("exit_code", exit_code);
-    field("all_ranks_present", all_ranks_present);
-  }
+  void fields(auto& field) { BY_NAME(field, exit_code, all_ranks_present); }
 };
 
 using RankMessage = std::variant<Heartbeat, Hello, SupervisionSettings, SurveyRequest, HostSurvey,

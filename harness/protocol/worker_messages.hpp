@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "base/fields.hpp"
 #include "cases/case.hpp"
 #include "harness/transport/backend.hpp"
 #include "harness/transport/inject/injection.hpp"
@@ -20,23 +21,14 @@ struct DomainEndpoints {
   std::uint16_t listening_port = 0;
   std::vector<std::uint32_t> qpns;
 
-  void fields(auto& field) {
-    field("domain", domain);
-    field("address", address);
-    field("remote_key", remote_key);
-    field("listening_port", listening_port);
-    field("qpns", qpns);
-  }
+  void fields(auto& field) { BY_NAME(field, domain, address, remote_key, listening_port, qpns); }
 };
 
 struct StepNews {
   std::vector<StepIndex> posted;
   std::vector<StepIndex> finished;
 
-  void fields(auto& field) {
-    field("posted", posted);
-    field("finished", finished);
-  }
+  void fields(auto& field) { BY_NAME(field, posted, finished); }
 };
 
 // Asks whether data is arriving. The answer is a number that changes when it is.
@@ -52,10 +44,7 @@ struct PeerMail {
   std::uint64_t serial = 0;
   PeerNews news;
 
-  void fields(auto& field) {
-    field("serial", serial);
-    field("news", news);
-  }
+  void fields(auto& field) { BY_NAME(field, serial, news); }
 };
 
 // --- orders ---
@@ -65,10 +54,7 @@ struct Route {
   std::uint32_t rank = 0;
   std::uint32_t worker = 0;
 
-  void fields(auto& field) {
-    field("rank", rank);
-    field("worker", worker);
-  }
+  void fields(auto& field) { BY_NAME(field, rank, worker); }
 };
 
 // One end's part in one attempt.
@@ -87,18 +73,8 @@ struct Assignment {
   bool follows_load_phases = false;  // it is the sender of a pair in a load round
 
   void fields(auto& field) {
-    field("serial", serial);
-    field("end", end);
-    field("peer", peer);
-    field("seed", seed);
-    field("workload", workload);
-    field("link", link);
-    field("stall_timeout", stall_timeout);
-    field("error_wait", error_wait);
-    field("injections", injections);
-    field("fresh_worker", fresh_worker);
-    field("may_keep_memory", may_keep_memory);
-    field("follows_load_phases", follows_load_phases);
+    BY_NAME(field, serial, end, peer, seed, workload, link, stall_timeout, error_wait, injections,
+            fresh_worker, may_keep_memory, follows_load_phases);
   }
 };
 
@@ -116,11 +92,7 @@ struct AttemptSignal {
   Signal signal = Signal::halt;
   std::map<std::string, std::string> variables;  // for the collector's environment
 
-  void fields(auto& field) {
-    field("serial", serial);
-    field("signal", signal);
-    field("variables", variables);
-  }
+  void fields(auto& field) { BY_NAME(field, serial, signal, variables); }
 };
 
 // The stages of a load round. The conductor calls each for all senders once all have answered the
@@ -140,10 +112,7 @@ struct PhaseMessage {
   std::uint64_t serial = 0;
   LoadPhase phase = LoadPhase::set_up;
 
-  void fields(auto& field) {
-    field("serial", serial);
-    field("phase", phase);
-  }
+  void fields(auto& field) { BY_NAME(field, serial, phase); }
 };
 
 enum class DeviceOrder : std::uint8_t { describe, close };
@@ -162,11 +131,7 @@ struct DeviceReply {
   std::optional<Error> error;
   std::optional<FaultKind> lost;  // hang or crash, added by the supervisor
 
-  void fields(auto& field) {
-    field("inventory", inventory);
-    field("error", error);
-    field("lost", lost);
-  }
+  void fields(auto& field) { BY_NAME(field, inventory, error, lost); }
 };
 
 // An end that stops early reports several times, each report replacing the last, so that a hang
@@ -185,10 +150,7 @@ struct Landing {
   StepIndex step = 0;
   std::uint64_t right_bytes = 0;
 
-  void fields(auto& field) {
-    field("step", step);
-    field("right_bytes", right_bytes);
-  }
+  void fields(auto& field) { BY_NAME(field, step, right_bytes); }
 };
 
 struct Measurements {
@@ -202,14 +164,8 @@ struct Measurements {
   Counts leaked;
 
   void fields(auto& field) {
-    field("bytes_verified", bytes_verified);
-    field("request_bytes", request_bytes);
-    field("gbps", gbps);
-    field("latency", latency);
-    field("retransmissions", retransmissions);
-    field("link_flap", link_flap);
-    field("queues", queues);
-    field("leaked", leaked);
+    BY_NAME(field, bytes_verified, request_bytes, gbps, latency, retransmissions, link_flap, queues,
+            leaked);
   }
 };
 
@@ -220,12 +176,7 @@ struct StopCause {
   std::optional<Error> error;
   std::optional<ReasonCode> code;
 
-  void fields(auto& field) {
-    field("fault", fault);
-    field("code", code);
-    field("local", local);
-    field("error", error);
-  }
+  void fields(auto& field) { BY_NAME(field, fault, code, local, error); }
 };
 
 struct EndReport {
@@ -244,20 +195,11 @@ struct EndReport {
   Cleanup cleanup;
 
   void fields(auto& field) {
-    field("serial", serial);
-    field("end", end);
-    field("stage", stage);
-    field("stop_cause", stop_cause);
-    field("halted", halted);
-    field("unkillable", unkillable);
+    BY_NAME(field, serial, end, stage, stop_cause, halted, unkillable);
 
     field("measured", measured);
     if (!halted) return;
-    field("evidence", evidence);
-    field("steps", steps);
-    field("landings", landings);
-    field("consequences", consequences);
-    field("cleanup", cleanup);
+    BY_NAME(field, evidence, steps, landings, consequences, cleanup);
   }
 };
 

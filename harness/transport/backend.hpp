@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/fields.hpp"
 #include "harness/transport/transport.hpp"
 
 namespace pairqual {
@@ -16,23 +17,14 @@ struct PortSpec {
   std::optional<std::uint32_t> gid_index;
   std::optional<std::uint32_t> numa_node;  // once known
 
-  void fields(auto& field) {
-    field("backend", backend);
-    field("device", device);
-    field("port", port);
-    field("gid_index", gid_index);
-    field("numa_node", numa_node);
-  }
+  void fields(auto& field) { BY_NAME(field, backend, device, port, gid_index, numa_node); }
 };
 
 struct PortList {
   std::vector<std::string> ports;  // device[:port], also those that sysfs shows and verbs does not
   std::string why_none;            // with what to try
 
-  void fields(auto& field) {
-    field("ports", ports);
-    field("why_none", why_none);
-  }
+  void fields(auto& field) { BY_NAME(field, ports, why_none); }
 };
 
 struct Backend {

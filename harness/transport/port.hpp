@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/end.hpp"
+#include "base/fields.hpp"
 #include "harness/transport/result.hpp"
 #include "matrix/records/inventory.hpp"
 
@@ -37,14 +38,7 @@ struct Address {
   std::string netdev;
   std::string subnet;
 
-  void fields(auto& field) {
-    field("kind", kind);
-    field("gid", gid);
-    field("gid_index", gid_index);
-    field("lid", lid);
-    field("netdev", netdev);
-    field("subnet", subnet);
-  }
+  void fields(auto& field) { BY_NAME(field, kind, gid, gid_index, lid, netdev, subnet); }
 };
 
 struct Limits {
@@ -58,14 +52,8 @@ struct Limits {
   bool immediates = true;
 
   void fields(auto& field) {
-    field("mtu_bytes", mtu_bytes);
-    field("message_bytes", message_bytes);
-    field("read_depth", read_depth);
-    field("queue_depth", queue_depth);
-    field("segments", segments);
-    field("read_segments", read_segments);
-    field("atomics", atomics);
-    field("immediates", immediates);
+    BY_NAME(field, mtu_bytes, message_bytes, read_depth, queue_depth, segments, read_segments,
+            atomics, immediates);
   }
 };
 
@@ -79,13 +67,7 @@ struct PortOffer {
 
   [[nodiscard]] bool active() const { return state == "ACTIVE"; }
 
-  void fields(auto& field) {
-    field("state", state);
-    field("limits", limits);
-    field("addresses", addresses);
-    field("needs_grh", needs_grh);
-    field("needs_rdma_cm", needs_rdma_cm);
-  }
+  void fields(auto& field) { BY_NAME(field, state, limits, addresses, needs_grh, needs_rdma_cm); }
 };
 
 // The user's choices, as in perftest.
@@ -102,13 +84,8 @@ struct LinkSettings {
   [[nodiscard]] Seconds ack_timeout() const;
 
   void fields(auto& field) {
-    field("mtu_bytes", mtu_bytes);
-    field("qp_timeout", qp_timeout);
-    field("retry_count", retry_count);
-    field("service_level", service_level);
-    field("traffic_class", traffic_class);
-    field("pkey_index", pkey_index);
-    field("rdma_cm", rdma_cm);
+    BY_NAME(field, mtu_bytes, qp_timeout, retry_count, service_level, traffic_class, pkey_index,
+            rdma_cm);
   }
 };
 

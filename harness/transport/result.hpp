@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "base/end.hpp"
+#include "base/fields.hpp"
 
 namespace pairqual {
 
@@ -24,12 +25,7 @@ struct Error {
   std::string command;  // for the remedy
   int number = 0;       // errno, where there is one
 
-  void fields(auto& field) {
-    field("message", message);
-    field("blame", blame);
-    field("remedy", remedy);
-    field("command", command);
-  }
+  void fields(auto& field) { BY_NAME(field, message, blame, remedy, command); }
 };
 constexpr auto names_of(Error::Blame) {
   return names("device", "path", "environment", "unsupported");

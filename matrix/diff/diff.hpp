@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "base/fields.hpp"
 #include "matrix/records/run_record.hpp"
 
 namespace pairqual {
@@ -24,12 +25,9 @@ struct CaseChange {
   std::string detail;  // the first fault, why it did not run, or how far a figure moved
 
   void fields(auto& field) {
-    field("initiator", initiator);
-    field("target", target);
-    field("directed", directed);
+    BY_NAME(field, initiator, target, directed);
     field("case", case_name);
-    field("before", before);
-    field("after", after);
+    BY_NAME(field, before, after);
     field.unless_empty("detail", detail);
   }
 };
@@ -64,22 +62,8 @@ struct RunDiff {
   }
 
   void fields(auto& field) {
-    field("format", format);
-    field("verdict", verdict);
-    field("before", before);
-    field("after", after);
-    field("synthetic", synthetic);
-    field("tolerance", tolerance);
-    field("compared", compared);
-    field("newly_failing", newly_failing);
-    field("slower", slower);
-    field("lost", lost);
-    field("still_failing", still_failing);
-    field("newly_passing", newly_passing);
-    field("faster", faster);
-    field("versions", versions);
-    field("settings", settings);
-    field("notes", notes);
+    BY_NAME(field, format, verdict, before, after, synthetic, tolerance, compared, newly_failing,
+            slower, lost, still_failing, newly_passing, faster, versions, settings, notes);
   }
 };
 

@@ -52,7 +52,7 @@ class AttemptConditions {
   std::uint32_t intern(std::vector<FactIndex> set);
   [[nodiscard]] Listing listing_of(const Row& row, std::size_t subject) const;
   [[nodiscard]] std::uint32_t host_subject(HostIndex host) const {
-    return table_.devices().size() + host;
+    return static_cast<std::uint32_t>(table_.devices().size()) + host;
   }
 
   const AttemptTable& table_;

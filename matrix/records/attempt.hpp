@@ -9,6 +9,7 @@
 
 #include "base/boxed.hpp"
 #include "base/end.hpp"
+#include "base/fields.hpp"
 #include "base/interned.hpp"
 #include "base/units.hpp"
 #include "matrix/records/attempt_id.hpp"
@@ -64,11 +65,7 @@ struct Latency {
   double p99_us = 0;
   double max_us = 0;
 
-  void fields(auto& field) {
-    field("p50_us", p50_us);
-    field("p99_us", p99_us);
-    field("max_us", max_us);
-  }
+  void fields(auto& field) { BY_NAME(field, p50_us, p99_us, max_us); }
 };
 
 // What one queue pair of an attempt did.
@@ -78,12 +75,7 @@ struct QueueResult {
   std::uint64_t completed = 0;     // without error
   std::optional<Seconds> seconds;  // until its last completion; absent if it did not finish
 
-  void fields(auto& field) {
-    field("qpn", qpn);
-    field("posted", posted);
-    field("completed", completed);
-    field("seconds", seconds);
-  }
+  void fields(auto& field) { BY_NAME(field, qpn, posted, completed, seconds); }
 };
 
 // A large run holds a million of these, so they are small, and most own no other memory.
@@ -128,35 +120,25 @@ struct Attempt {
 
   void fields(auto& field) {
     field.required("id", id);
-    field("time", time);
-    field("inventory", inventory);
+    BY_NAME(field, time, inventory);
     field.required("case", case_name);
-    field("op", op);
-    field("bytes", bytes);
+    BY_NAME(field, op, bytes);
     field.required("initiator", initiator);
     field.required("target", target);
-    field("directed", directed);
-    field("purpose", purpose);
+    BY_NAME(field, directed, purpose);
     field("round", repetition);
     field.required("outcome", outcome);
-    field("seconds", seconds);
-    field("bytes_verified", bytes_verified);
-    field("synthetic", synthetic);
-    field("request_bytes", request_bytes);
-    field("gbps", gbps);
-    field("latency", latency);
-    field("retransmissions", retransmissions);
+    BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, latency,
+            retransmissions);
     field.unless_empty("link_flaps", link_flaps);
     field.unless_empty("queues", queues);
     field.unless_empty("leaked", leaked);
-    field("alone", alone);
-    field("load_round", load_round);
+    BY_NAME(field, alone, load_round);
     field.unless_empty("reason", reason);
     field("reason_code", reason_code);
     field.unless_empty("remedy", remedy);
     field.unless_empty("remedy_command", remedy_command);
-    field("fault", fault);
-    field("failed_end", failed_end);
+    BY_NAME(field, fault, failed_end);
     field.unless_empty("evidence", evidence);
   }
 };

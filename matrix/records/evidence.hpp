@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "matrix/records/queue_evidence.hpp"
 #include "matrix/records/run_record.hpp"
 
@@ -43,12 +44,8 @@ struct Mismatch {
   std::optional<std::int64_t> belongs_at_offset_bytes;  // for misplaced data
 
   void fields(auto& field) {
-    field("kind", kind);
-    field("first_offset_bytes", first_offset_bytes);
-    field("wrong_bytes", wrong_bytes);
-    field("expected_hex", expected_hex);
-    field("actual_hex", actual_hex);
-    field("belongs_at_offset_bytes", belongs_at_offset_bytes);
+    BY_NAME(field, kind, first_offset_bytes, wrong_bytes, expected_hex, actual_hex,
+            belongs_at_offset_bytes);
   }
 };
 
@@ -66,15 +63,9 @@ struct Fault {
 
   void fields(auto& field) {
     field.required("kind", kind);
-    field("phase", phase);
-    field("time", time);
-    field("end", end);
-    field("summary", summary);
+    BY_NAME(field, phase, time, end, summary);
     field.unless_empty("call", call);
-    field("step", step);
-    field("seconds_without_progress", seconds_without_progress);
-    field("completion", completion);
-    field("mismatch", mismatch);
+    BY_NAME(field, step, seconds_without_progress, completion, mismatch);
   }
 };
 
@@ -92,8 +83,7 @@ struct CounterChange {
   void fields(auto& field) {
     field("name", name);
     field("class", meaning);
-    field("before", before);
-    field("after", after);
+    BY_NAME(field, before, after);
   }
 };
 
@@ -102,11 +92,7 @@ struct AsyncEvent {
   std::string event;
   std::optional<std::uint32_t> qpn;
 
-  void fields(auto& field) {
-    field("time", time);
-    field("event", event);
-    field("qpn", qpn);
-  }
+  void fields(auto& field) { BY_NAME(field, time, event, qpn); }
 };
 
 // What --on-fault's command did at one end.
@@ -115,11 +101,7 @@ struct CollectorEvidence {
   std::string output;
   std::uint64_t output_omitted_bytes = 0;
 
-  void fields(auto& field) {
-    field("result", result);
-    field("output", output);
-    field("output_omitted_bytes", output_omitted_bytes);
-  }
+  void fields(auto& field) { BY_NAME(field, result, output, output_omitted_bytes); }
 };
 
 struct EndEvidence {
@@ -136,17 +118,8 @@ struct EndEvidence {
   std::map<std::string, std::string> unavailable;  // what could not be captured, and why
 
   void fields(auto& field) {
-    field("device", device);
-    field("time", time);
-    field("queues", queues);
-    field("queues_omitted", queues_omitted);
-    field("counters", counters);
-    field("async_events", async_events);
-    field("async_events_omitted", async_events_omitted);
-    field("kernel_log", kernel_log);
-    field("kernel_log_omitted", kernel_log_omitted);
-    field("collector", collector);
-    field("unavailable", unavailable);
+    BY_NAME(field, device, time, queues, queues_omitted, counters, async_events,
+            async_events_omitted, kernel_log, kernel_log_omitted, collector, unavailable);
   }
 };
 
@@ -166,13 +139,7 @@ struct StepEvidence {
   std::optional<std::uint64_t> landed_bytes;
 
   void fields(auto& field) {
-    field("index", index);
-    field("action", action);
-    field("end", end);
-    field("domain", domain);
-    field("bytes", bytes);
-    field("state", state);
-    field("landed_bytes", landed_bytes);
+    BY_NAME(field, index, action, end, domain, bytes, state, landed_bytes);
   }
 };
 
@@ -183,12 +150,7 @@ struct LeftResource {
   std::uint32_t domain = 0;
   std::string reason;
 
-  void fields(auto& field) {
-    field("kind", kind);
-    field("state", state);
-    field("domain", domain);
-    field("reason", reason);
-  }
+  void fields(auto& field) { BY_NAME(field, kind, state, domain, reason); }
 };
 
 struct Cleanup {
@@ -198,13 +160,7 @@ struct Cleanup {
   std::map<std::string, std::uint64_t> leaked;    // by kind: retained or unknown
   std::vector<LeftResource> left;                 // the first of those
 
-  void fields(auto& field) {
-    field("finished", finished);
-    field("flushed", flushed);
-    field("released", released);
-    field("leaked", leaked);
-    field("left", left);
-  }
+  void fields(auto& field) { BY_NAME(field, finished, flushed, released, leaked, left); }
 };
 
 enum class DataLanded : std::uint8_t { none, partial, all, unknown };
@@ -234,18 +190,11 @@ struct Evidence {
     field.required("format", format);
     field("attempt", attempt);
     field("case", case_name);
-    field("synthetic", synthetic);
-    field("started", started);
+    BY_NAME(field, synthetic, started);
     field.required("first_fault", first_fault);
-    field("data_landed", data_landed);
-    field("landed_bytes", landed_bytes);
-    field("expected_bytes", expected_bytes);
+    BY_NAME(field, data_landed, landed_bytes, expected_bytes);
     ends.fields(field);
-    field("queue_field_sources", queue_field_sources);
-    field("steps", steps);
-    field("steps_omitted", steps_omitted);
-    field("consequences", consequences);
-    field("cleanup", cleanup);
+    BY_NAME(field, queue_field_sources, steps, steps_omitted, consequences, cleanup);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/enum_names.hpp"
+#include "base/fields.hpp"
 
 namespace pairqual {
 
@@ -43,8 +44,7 @@ struct Observation {
   std::string command;  // never part of a sentence, so that every format can keep it fit to paste
 
   void fields(auto& field) {
-    field("label", label);
-    field("text", text);
+    BY_NAME(field, label, text);
     field.unless_empty("command", command);
   }
 };
@@ -55,11 +55,7 @@ struct Candidate {
   std::vector<std::string> devices;
   std::string summary;  // "target node1/mlx5_6"
 
-  void fields(auto& field) {
-    field("kind", kind);
-    field("devices", devices);
-    field("summary", summary);
-  }
+  void fields(auto& field) { BY_NAME(field, kind, devices, summary); }
 };
 
 struct Finding {
@@ -96,20 +92,11 @@ struct Finding {
   }
 
   void fields(auto& field) {
-    field("kind", kind);
-    field("severity", severity);
-    field("devices", devices);
-    field("summary", summary);
-    field("next_step", next_step);
+    BY_NAME(field, kind, severity, devices, summary, next_step);
     field.unless_empty("next_command", next_command);
-    field("p_value", p_value);
-    field("passed", passed);
-    field("failed", failed);
-    field("errors", errors);
-    field("cases", cases);
+    BY_NAME(field, p_value, passed, failed, errors, cases);
     field.unless_empty("first_fault", first_fault);
-    field("observations", observations);
-    field("not_ruled_out", not_ruled_out);
+    BY_NAME(field, observations, not_ruled_out);
     field.unless_empty("candidates", candidates);
     field.unless_empty("groups", groups);
     field.unless_empty("reproduce", reproduce);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/enum_names.hpp"
+#include "base/fields.hpp"
 #include "base/interned.hpp"
 #include "base/units.hpp"
 #include "matrix/records/inventory.hpp"
@@ -43,14 +44,7 @@ struct Epoch {
   std::map<std::string, std::string> facts;  // by "subject what": those that differ between epochs
 
   void fields(auto& field) {
-    field("first", first);
-    field("last", last);
-    field("passed", passed);
-    field("failed", failed);
-    field("rebooted", rebooted);
-    field("changes", changes);
-    field("began_with", began_with);
-    field("facts", facts);
+    BY_NAME(field, first, last, passed, failed, rebooted, changes, began_with, facts);
   }
 };
 
@@ -74,18 +68,8 @@ struct PairHistory {
   std::vector<Epoch> epochs;       // oldest first
 
   void fields(auto& field) {
-    field("initiator", initiator);
-    field("target", target);
-    field("directed", directed);
-    field("standing", standing);
-    field("passed", passed);
-    field("failed", failed);
-    field("first_failure", first_failure);
-    field("last_failure", last_failure);
-    field("last_pass", last_pass);
-    field("passes_in_a_row", passes_in_a_row);
-    field("relapses", relapses);
-    field("regression", regression);
+    BY_NAME(field, initiator, target, directed, standing, passed, failed, first_failure,
+            last_failure, last_pass, passes_in_a_row, relapses, regression);
     field.unless_empty("headline", headline);
     field.unless_empty("story", story);
     field.unless_empty("epochs", epochs);
@@ -108,12 +92,7 @@ struct Regression {
   std::vector<FactChange> changes;  // all that came together, on one of the pairs
   std::string summary;              // whole sentences
 
-  void fields(auto& field) {
-    field("cases", cases);
-    field("since", since);
-    field("changes", changes);
-    field("summary", summary);
-  }
+  void fields(auto& field) { BY_NAME(field, cases, since, changes, summary); }
 };
 
 struct StalePair {
@@ -122,12 +101,7 @@ struct StalePair {
   bool directed = true;
   std::optional<Timestamp> last_tested;  // absent: never, or at no known time
 
-  void fields(auto& field) {
-    field("initiator", initiator);
-    field("target", target);
-    field("directed", directed);
-    field("last_tested", last_tested);
-  }
+  void fields(auto& field) { BY_NAME(field, initiator, target, directed, last_tested); }
 };
 
 struct HistoryCoverage {
@@ -137,13 +111,7 @@ struct HistoryCoverage {
   std::vector<StalePair> stalest;  // the first of those two kinds, longest untested first
   std::string summary;             // a whole sentence
 
-  void fields(auto& field) {
-    field("pairs", pairs);
-    field("never_tested", never_tested);
-    field("not_lately", not_lately);
-    field("stalest", stalest);
-    field("summary", summary);
-  }
+  void fields(auto& field) { BY_NAME(field, pairs, never_tested, not_lately, stalest, summary); }
 };
 
 struct History {
@@ -167,18 +135,10 @@ struct History {
   };
 
   void fields(auto& field) {
-    field("runs", runs);
-    field("attempts", attempts);
-    field("first", first);
-    field("last", last);
-    field("passes_to_clear", passes_to_clear);
-    field("summary", summary);
+    BY_NAME(field, runs, attempts, first, last, passes_to_clear, summary);
     AllPairs all{*this};
     field("pairs", all);
-    field("regressions", regressions);
-    field("known_issues", known_issues);
-    field("gaps", gaps);
-    field("coverage", coverage);
+    BY_NAME(field, regressions, known_issues, gaps, coverage);
   }
 };
 

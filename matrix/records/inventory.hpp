@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "base/units.hpp"
 
 namespace pairqual {
@@ -18,11 +19,7 @@ struct RejectedGid {
   std::string gid;
   std::string reason;
 
-  void fields(auto& field) {
-    field("index", index);
-    field("gid", gid);
-    field("reason", reason);
-  }
+  void fields(auto& field) { BY_NAME(field, index, gid, reason); }
 };
 
 struct PcieLink {
@@ -31,12 +28,7 @@ struct PcieLink {
   double max_speed_gts = 0;
   std::uint32_t max_width = 0;
 
-  void fields(auto& field) {
-    field("speed_gts", speed_gts);
-    field("width", width);
-    field("max_speed_gts", max_speed_gts);
-    field("max_width", max_width);
-  }
+  void fields(auto& field) { BY_NAME(field, speed_gts, width, max_speed_gts, max_width); }
 };
 
 // What a PCIe link can carry, after its line code.
@@ -71,27 +63,9 @@ struct DeviceInventory {
 
   void fields(auto& field) {
     field.required("name", name);
-    field("firmware", firmware);
-    field("board", board);
-    field("guid", guid);
-    field("pci_address", pci_address);
-    field("driver", driver);
-    field("driver_version", driver_version);
-    field("provider", provider);
-    field("link_layer", link_layer);
-    field("port_state", port_state);
-    field("rate_gbps", rate_gbps);
-    field("software", software);
-    field("pcie", pcie);
-    field("numa_node", numa_node);
-    field("mtu_bytes", mtu_bytes);
-    field("netdev", netdev);
-    field("gid", gid);
-    field("gid_index", gid_index);
-    field("gid_type", gid_type);
-    field("subnet", subnet);
-    field("lid", lid);
-    field("rejected_gids", rejected_gids);
+    BY_NAME(field, firmware, board, guid, pci_address, driver, driver_version, provider, link_layer,
+            port_state, rate_gbps, software, pcie, numa_node, mtu_bytes, netdev, gid, gid_index,
+            gid_type, subnet, lid, rejected_gids);
     field.unless_empty("rail", rail);
     field.unless_empty("switch", leaf_switch);
   }
@@ -111,14 +85,7 @@ struct HostInventory {
 
   void fields(auto& field) {
     field.required("name", name);
-    field("kernel", kernel);
-    field("boot_id", boot_id);
-    field("os", os);
-    field("versions", versions);
-    field("package_manager", package_manager);
-    field("packages", packages);
-    field("environment", environment);
-    field("devices", devices);
+    BY_NAME(field, kernel, boot_id, os, versions, package_manager, packages, environment, devices);
   }
 };
 
@@ -131,9 +98,7 @@ struct MissingDevices {
 
   void fields(auto& field) {
     field.unless_empty("host", host);
-    field("expected", expected);
-    field("found", found);
-    field("missing", missing);
+    BY_NAME(field, expected, found, missing);
   }
 };
 
@@ -143,8 +108,7 @@ struct Inventory {
   std::vector<MissingDevices> missing_devices;
 
   void fields(auto& field) {
-    field("time", time);
-    field("hosts", hosts);
+    BY_NAME(field, time, hosts);
     field.unless_empty("shortfalls", missing_devices);
   }
 };
@@ -156,12 +120,7 @@ struct FactChange {
   std::string before;
   std::string after;
 
-  void fields(auto& field) {
-    field("subject", subject);
-    field("what", what);
-    field("before", before);
-    field("after", after);
-  }
+  void fields(auto& field) { BY_NAME(field, subject, what, before, after); }
   bool operator==(const FactChange&) const = default;
 };
 using InventoryChange = FactChange;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "base/units.hpp"
 
 namespace pairqual {
@@ -25,15 +26,8 @@ struct RequestEvidence {
   std::uint32_t step = 0;
 
   void fields(auto& field) {
-    field("id", id);
-    field("opcode", opcode);
-    field("length_bytes", length_bytes);
-    field("local_address", local_address);
-    field("local_key", local_key);
-    field("remote_address", remote_address);
-    field("remote_key", remote_key);
-    field("age_seconds", age_seconds);
-    field("step", step);
+    BY_NAME(field, id, opcode, length_bytes, local_address, local_key, remote_address, remote_key,
+            age_seconds, step);
   }
 };
 
@@ -48,13 +42,7 @@ struct CompletionEvidence {
   std::uint32_t vendor_code = 0;
 
   void fields(auto& field) {
-    field("id", id);
-    field("time", time);
-    field("opcode", opcode);
-    field("length_bytes", length_bytes);
-    field("status", status);
-    field("status_name", status_name);
-    field("vendor_code", vendor_code);
+    BY_NAME(field, id, time, opcode, length_bytes, status, status_name, vendor_code);
   }
 };
 
@@ -77,18 +65,8 @@ struct ConnectionEvidence {
   std::uint32_t first_rq_psn = 0;
 
   void fields(auto& field) {
-    field("remote_qpn", remote_qpn);
-    field("local_gid", local_gid);
-    field("remote_gid", remote_gid);
-    field("gid_index", gid_index);
-    field("local_lid", local_lid);
-    field("remote_lid", remote_lid);
-    field("mtu_bytes", mtu_bytes);
-    field("qp_timeout", qp_timeout);
-    field("retry_count", retry_count);
-    field("read_depth", read_depth);
-    field("first_sq_psn", first_sq_psn);
-    field("first_rq_psn", first_rq_psn);
+    BY_NAME(field, remote_qpn, local_gid, remote_gid, gid_index, local_lid, remote_lid, mtu_bytes,
+            qp_timeout, retry_count, read_depth, first_sq_psn, first_rq_psn);
   }
 };
 
@@ -101,8 +79,7 @@ struct DeviceRecord {
   std::string unavailable;  // why it could not be read
 
   void fields(auto& field) {
-    field("name", name);
-    field("source", source);
+    BY_NAME(field, name, source);
     field.unless_empty("values", values);
     field.unless_empty("raw_hex", raw_hex);
     field.unless_empty("unavailable", unavailable);
@@ -130,24 +107,9 @@ struct QueueEvidence {
   std::vector<DeviceRecord> device_view;
 
   void fields(auto& field) {
-    field("qpn", qpn);
-    field("domain", domain);
-    field("index", index);
-    field("state", state);
-    field("sq_psn", sq_psn);
-    field("rq_psn", rq_psn);
-    field("posted", posted);
-    field("completed", completed);
-    field("failed", failed);
-    field("flushed", flushed);
-    field("outstanding", outstanding);
-    field("outstanding_omitted", outstanding_omitted);
-    field("last_completions", last_completions);
-    field("completions_omitted", completions_omitted);
-    field("first_error", first_error);
-    field("failed_request", failed_request);
-    field("connection", connection);
-    field("device_view", device_view);
+    BY_NAME(field, qpn, domain, index, state, sq_psn, rq_psn, posted, completed, failed, flushed,
+            outstanding, outstanding_omitted, last_completions, completions_omitted, first_error,
+            failed_request, connection, device_view);
   }
 };
 

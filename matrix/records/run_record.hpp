@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "matrix/records/attempt.hpp"
 #include "matrix/records/inventory.hpp"
 #include "matrix/records/pair_set.hpp"
@@ -27,8 +28,7 @@ struct UntestedDevice {
   std::string command;  // or flags to add, which deal with the reason
 
   void fields(auto& field) {
-    field("device", device);
-    field("reason", reason);
+    BY_NAME(field, device, reason);
     field.unless_empty("command", command);
   }
 };
@@ -39,11 +39,7 @@ struct LostRank {
   std::string host;
   Timestamp time;  // when it was noticed
 
-  void fields(auto& field) {
-    field("rank", rank);
-    field("host", host);
-    field("time", time);
-  }
+  void fields(auto& field) { BY_NAME(field, rank, host, time); }
 };
 
 struct NamedPair {
@@ -79,10 +75,7 @@ struct Plan {
   [[nodiscard]] bool has_cases() const { return !cases.empty() || !load.empty(); }
 
   void fields(auto& field) {
-    field("devices", devices);
-    field("pairs", pairs);
-    field("cases", cases);
-    field("repeat", repeat);
+    BY_NAME(field, devices, pairs, cases, repeat);
     field.unless_empty("load", load);
   }
 };
@@ -92,10 +85,7 @@ struct DegradationLimits {
   double of_median = 0.7;  // fraction of the median of similar pairs
   double of_link = 0.7;    // fraction of what its ports and PCIe links allow
 
-  void fields(auto& field) {
-    field("of_median", of_median);
-    field("of_link", of_link);
-  }
+  void fields(auto& field) { BY_NAME(field, of_median, of_link); }
 };
 
 struct RunRecord {
@@ -135,22 +125,12 @@ struct RunRecord {
     field("command", command);
     field.required("state", state);
     field.unless_empty("state_reason", state_reason);
-    field("started", started);
-    field("ended", ended);
-    field("tested", tested);
-    field("synthetic", synthetic);
-    field("strict", strict);
-    field("degradation", degradation);
-    field("seed", seed);
-    field("reason_codes", reason_codes);
-    field("labels", labels);
-    field("settings", settings);
-    field("reproduce_flags", reproduce_flags);
+    BY_NAME(field, started, ended, tested, synthetic, strict, degradation, seed, reason_codes,
+            labels, settings, reproduce_flags);
     field.required("plan", plan);
     field("untested_devices", untested_devices);
     field.unless_empty("lost_ranks", lost_ranks);
-    field("warnings", warnings);
-    field("inventories", inventories);
+    BY_NAME(field, warnings, inventories);
   }
 };
 

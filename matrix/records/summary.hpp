@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "base/fields.hpp"
 #include "matrix/records/finding.hpp"
 #include "matrix/records/history.hpp"
 #include "matrix/records/inventory.hpp"
@@ -43,14 +44,7 @@ struct CaseHealth {
 
   void fields(auto& field) {
     field("case", case_name);
-    field("status", status);
-    field("passed", passed);
-    field("failed", failed);
-    field("skipped", skipped);
-    field("errors", errors);
-    field("not_applicable", not_applicable);
-    field("gbps", gbps);
-    field("latency_us", latency_us);
+    BY_NAME(field, status, passed, failed, skipped, errors, not_applicable, gbps, latency_us);
   }
 };
 
@@ -68,15 +62,7 @@ struct PairHealth {
   UsuallyEmpty<std::vector<std::string>> degraded;  // why, with the figures; empty unless it is
 
   void fields(auto& field) {
-    field("initiator", initiator);
-    field("target", target);
-    field("directed", directed);
-    field("status", status);
-    field("passed", passed);
-    field("failed", failed);
-    field("skipped", skipped);
-    field("errors", errors);
-    field("cases", cases);
+    BY_NAME(field, initiator, target, directed, status, passed, failed, skipped, errors, cases);
     field.unless_empty("degraded", degraded);
   }
 };
@@ -87,11 +73,7 @@ struct Coverage {
   std::uint64_t tested_pairs = 0;    // of those, with a pass or a failure, undirected ones too
   std::uint64_t untested_pairs = 0;  // planned, and listed in `pairs` as untested
 
-  void fields(auto& field) {
-    field("possible_pairs", possible_pairs);
-    field("tested_pairs", tested_pairs);
-    field("untested_pairs", untested_pairs);
-  }
+  void fields(auto& field) { BY_NAME(field, possible_pairs, tested_pairs, untested_pairs); }
 };
 
 // What the pairs of one load round moved while all of them were sending.
@@ -107,11 +89,7 @@ struct RoundFigures {
   void fields(auto& field) {
     field("run", run);
     field("case", case_name);
-    field("load_round", load_round);
-    field("pairs", pairs);
-    field("aggregate_gbps", aggregate_gbps);
-    field("median_gbps", median_gbps);
-    field("slowest_gbps", slowest_gbps);
+    BY_NAME(field, load_round, pairs, aggregate_gbps, median_gbps, slowest_gbps);
   }
 };
 
@@ -133,21 +111,11 @@ struct Summary {
   std::optional<History> history;
 
   void fields(auto& field) {
-    field("format", format);
-    field("verdict", verdict);
-    field("incomplete_reasons", incomplete_reasons);
-    field("synthetic", synthetic);
-    field("tested", tested);
-    field("devices", devices);
+    BY_NAME(field, format, verdict, incomplete_reasons, synthetic, tested, devices);
     field.unless_empty("topology", topology);
-    field("cases", cases);
-    field("pairs", pairs);
-    field("coverage", coverage);
+    BY_NAME(field, cases, pairs, coverage);
     field.unless_empty("load", load);
-    field("findings", findings);
-    field("untested_devices", untested_devices);
-    field("notes", notes);
-    field("history", history);
+    BY_NAME(field, findings, untested_devices, notes, history);
   }
 };
 

@@ -191,7 +191,7 @@ class MedianRule {
     if (!stays_under(series, figures, limit)) return best < limit;
     degrade(series,
             wording(best, median_alone_,
-                    count_pairs(others, series.rows.front()->attempt->directed, "similar ")));
+                    count_pairs(others, series.rows.front().attempt->directed, "similar ")));
     return false;
   }
 

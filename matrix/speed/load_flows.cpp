@@ -74,8 +74,8 @@ class Reader {
         if (row.attempt != &attempt) return;
         add({.round = unplanned_round,
              .workload = row.workload,
-             .target = *target,
-             .senders = {*sender},
+             .target = pair->target,
+             .senders = {pair->initiator},
              .rows = {&row}});
       });
     }

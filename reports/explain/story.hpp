@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "matrix/records/evidence.hpp"
 
 namespace pairqual {
@@ -19,8 +20,7 @@ struct Moment {
 
   void fields(auto& field) {
     field("after_start_seconds", after_start);
-    field("text", text);
-    field("first_fault", first_fault);
+    BY_NAME(field, text, first_fault);
   }
 };
 
@@ -42,10 +42,7 @@ struct QueueComparison {
   std::string title;
   std::vector<EndComparison> rows;
 
-  void fields(auto& field) {
-    field("title", title);
-    field("rows", rows);
-  }
+  void fields(auto& field) { BY_NAME(field, title, rows); }
 };
 
 struct Passage {
@@ -53,11 +50,7 @@ struct Passage {
   std::vector<std::string> lines;
   bool verbatim = false;  // another program's output, whose lines are not to be broken
 
-  void fields(auto& field) {
-    field("title", title);
-    field("lines", lines);
-    field("verbatim", verbatim);
-  }
+  void fields(auto& field) { BY_NAME(field, title, lines, verbatim); }
 };
 
 struct FaultStory {
@@ -84,21 +77,8 @@ struct FaultStory {
     field("attempt", attempt);
     field("case", case_name);
     devices.fields(field);
-    field("directed", directed);
-    field("synthetic", synthetic);
-    field("time", time);
-    field("kind", kind);
-    field("observed", observed);
-    field("missing_evidence", missing_evidence);
-    field("data_landed", data_landed);
-    field("timeline", timeline);
-    field("consequences", consequences);
-    field("queues", queues);
-    field("details", details);
-    field("meaning", meaning);
-    field("ruled_out", ruled_out);
-    field("next_steps", next_steps);
-    field("commands", commands);
+    BY_NAME(field, directed, synthetic, time, kind, observed, missing_evidence, data_landed,
+            timeline, consequences, queues, details, meaning, ruled_out, next_steps, commands);
   }
 };
 

@@ -1,6 +1,7 @@
 // read_googletest: what --gtest_output=json writes.
 #include <fmt/core.h>
 
+#include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "reports/input/spellings.hpp"
@@ -37,10 +38,7 @@ struct Message {
   std::string failure;
   std::string message;
 
-  void fields(auto& field) {
-    field("failure", failure);
-    field("message", message);
-  }
+  void fields(auto& field) { BY_NAME(field, failure, message); }
 };
 
 struct Test {
@@ -50,8 +48,7 @@ struct Test {
 
   void json(JsonCursor& cursor) {
     JsonFields field{cursor};
-    field("failures", failures);
-    field("skipped", skipped);
+    BY_NAME(field, failures, skipped);
     members = scalar_members(cursor);
     if (!members.contains("status")) {
       cursor.reject("no 'status': this lists tests, and holds no results");

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
@@ -30,14 +31,7 @@ struct PageFinding {
   std::vector<std::string> devices;
   std::vector<Observation> lines;
 
-  void fields(auto& field) {
-    field("heading", heading);
-    field("tone", tone);
-    field("kind", kind);
-    field("summary", summary);
-    field("devices", devices);
-    field("lines", lines);
-  }
+  void fields(auto& field) { BY_NAME(field, heading, tone, kind, summary, devices, lines); }
 };
 
 struct PageHistory {
@@ -45,11 +39,7 @@ struct PageHistory {
   std::vector<PairHistory> pairs;
   std::vector<std::string> closing;
 
-  void fields(auto& field) {
-    field("opening", opening);
-    field("pairs", pairs);
-    field("closing", closing);
-  }
+  void fields(auto& field) { BY_NAME(field, opening, pairs, closing); }
 };
 
 struct Page {
@@ -69,20 +59,8 @@ struct Page {
   PackedMatrix matrix;
 
   void fields(auto& field) {
-    field("verdict", verdict);
-    field("verdict_detail", verdict_detail);
-    field("synthetic_notice", synthetic_notice);
-    field("runs", runs);
-    field("about", about);
-    field("devices", devices);
-    field("topology", topology);
-    field("cases", cases);
-    field("findings", findings);
-    field("findings_left_out", findings_left_out);
-    field("remarks", remarks);
-    field("history", history);
-    field("versions", versions);
-    field("matrix", matrix);
+    BY_NAME(field, verdict, verdict_detail, synthetic_notice, runs, about, devices, topology, cases,
+            findings, findings_left_out, remarks, history, versions, matrix);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "reports/explain/story.hpp"
@@ -31,14 +32,8 @@ struct PairDetail {
   std::optional<FaultStory> fault;
 
   void fields(auto& field) {
-    field("initiator", initiator);
-    field("target", target);
-    field("directed", directed);
-    field("remarks", remarks);
-    field("attempts", attempts);
-    field("attempts_left_out", attempts_left_out);
-    field("timeline", timeline);
-    field("fault", fault);
+    BY_NAME(field, initiator, target, directed, remarks, attempts, attempts_left_out, timeline,
+            fault);
   }
 };
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "matrix/records/summary.hpp"
 #include "reports/render/pair_attempts.hpp"
 
@@ -23,10 +24,7 @@ struct Profile {
   // applicable.
   std::vector<std::uint64_t> cases;
 
-  void fields(auto& field) {
-    field("status", status);
-    field("cases", cases);
-  }
+  void fields(auto& field) { BY_NAME(field, status, cases); }
 };
 
 // One figure for each pair, as two digits: 0 where it was not measured, and otherwise
@@ -36,11 +34,7 @@ struct MeasureColumn {
   std::uint64_t case_index = 0;
   std::string digits;
 
-  void fields(auto& field) {
-    field("metric", metric);
-    field("case_index", case_index);
-    field("digits", digits);
-  }
+  void fields(auto& field) { BY_NAME(field, metric, case_index, digits); }
 };
 
 // With n devices, a pair's key is initiator * n + target, plus n * n if it has no direction. Pairs
@@ -54,12 +48,7 @@ struct PackedMatrix {
   std::vector<std::string> measures_left_out;  // cases whose figures would not fit
 
   void fields(auto& field) {
-    field("key_runs", key_runs);
-    field("profiles", profiles);
-    field("profile_width", profile_width);
-    field("profile_digits", profile_digits);
-    field("measures", measures);
-    field("measures_left_out", measures_left_out);
+    BY_NAME(field, key_runs, profiles, profile_width, profile_digits, measures, measures_left_out);
   }
 };
 
@@ -70,10 +59,7 @@ struct Stretch {
   Outcome outcome = Outcome::pass;
   std::uint64_t count = 0;
 
-  void fields(auto& field) {
-    field("outcome", outcome);
-    field("count", count);
-  }
+  void fields(auto& field) { BY_NAME(field, outcome, count); }
 };
 
 struct Period {
@@ -85,12 +71,7 @@ struct Period {
   std::vector<Stretch> stretches;
   bool merged = false;
 
-  void fields(auto& field) {
-    field("began_with", began_with);
-    field("span", span);
-    field("stretches", stretches);
-    field("merged", merged);
-  }
+  void fields(auto& field) { BY_NAME(field, began_with, span, stretches, merged); }
 };
 
 // One pair's passes and failures in order, cut wherever an end rebooted or changed a version.
@@ -99,10 +80,7 @@ struct PairTimeline {
   std::vector<Period> periods;  // the latest, oldest first
   std::uint64_t periods_left_out = 0;
 
-  void fields(auto& field) {
-    field("periods", periods);
-    field("periods_left_out", periods_left_out);
-  }
+  void fields(auto& field) { BY_NAME(field, periods, periods_left_out); }
 };
 
 // `attempts` are one pair's, oldest first.

@@ -73,9 +73,6 @@ GridCell cell_of(const PairTally& tally, Detail detail) {
   const std::string counts = fmt::format("{} of {}", tally.passed, tally.passed + tally.failed);
   return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
 }
-const std::string counts = fmt::format("{}/{}", tally.passed, tally.failed);
-return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
-}
 
 Grid grid_of(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail) {
   const std::size_t size = axis.labels.size();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "matrix/records/run_record.hpp"
 
 namespace pairqual {
@@ -18,12 +19,7 @@ struct VersionRow {
   // Others have another value, and this is not the commonest. An unknown value is never odd.
   bool odd = false;
 
-  void fields(auto& field) {
-    field("component", component);
-    field("value", value);
-    field("where", where);
-    field("odd", odd);
-  }
+  void fields(auto& field) { BY_NAME(field, component, value, where, odd); }
 };
 
 // From each host's and each device's latest inventory. Components that differ come first.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "base/fields.hpp"
 #include "harness/transport/transport.hpp"
 
 namespace pairqual {
@@ -32,11 +33,7 @@ struct Injection {
   Phase phase = Phase::post;
   End end = End::initiator;
 
-  void fields(auto& field) {
-    field("kind", kind);
-    field("phase", phase);
-    field("end", end);
-  }
+  void fields(auto& field) { BY_NAME(field, kind, phase, end); }
 };
 
 // One --inject: KIND[@PHASE][@END]:FROM:TO[:PROBABILITY].
