@@ -17,7 +17,7 @@ from runs import PROGRAM
 FOLDER = "-it's a *; ^run"
 SCRIPT = "# two  spaces, a 'quote' and *;\n[ $1 != 0 ]"
 PROGRAM_WORDS = ["sh", "-c", SCRIPT, "sh", "{initiator}"]
-RUN_FLAGS = ["--backend", "sim", "--sim-devices", "3", "--inject", "flipped:0:1"]
+RUN_FLAGS = ["--backend", "sim", "--sim-devices", "3", "--inject", "data-mismatch:0:1"]
 
 
 def words_of(command):
@@ -82,10 +82,10 @@ def test_a_script_of_several_lines_stays_one_word(pairqual, tmp_path):
 
 @pytest.mark.parametrize("columns", [40, 80])
 def test_a_next_step_has_its_command_below_it(sim, pairqual, tmp_path, columns):
-    run = sim("--sim-devices 2 --cases put.1k --retests 0 --inject flipped:*:*").exited(1)
+    run = sim("--sim-devices 2 --cases put.1k --retests 0 --inject data-mismatch:*:*").exited(1)
     [finding] = run.json("summary.json")["findings"]
     assert re.match(r"test (\S+) with a third card\. If that fails too, the fault is in device \1",
                     finding["next_step"])
     command = commands_in(on_a_terminal(tmp_path, columns, "report", run.path))[0]
     assert words_of(command) == words_of(finding["next_command"])
-    assert "flipped:*:*" in words_of(command) and pairqual(*words_of(command)).returncode == 1
+    assert "data-mismatch:*:*" in words_of(command) and pairqual(*words_of(command)).returncode == 1

@@ -124,7 +124,7 @@ def test_a_cleared_pair_stays_visible_and_fails_nothing(report, pairqual, tmp_pa
     assert json.loads(report(runs, "json"))["verdict"] == "pass"
     for name in ("table", "markdown"):
         text = " ".join(report(runs, name).split())
-        assert "now 1 pair cleared" in text and "reboot" in text and "FAIL" not in text
+        assert "now 1 undirected pair cleared" in text and "reboot" in text and "FAIL" not in text
     assert ElementTree.fromstring(report(runs, "junit")).findall(".//failure") == []
     row = next(csv.DictReader(io.StringIO(report(runs, "csv"))))
     assert (row["status"], row["standing"], row["directed"]) == ("flaky", "cleared", "false")

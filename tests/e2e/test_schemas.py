@@ -103,6 +103,8 @@ def test_a_schema_names_the_fields_and_values_in_the_source(file):
     parts = list(parts_of(SCHEMAS[file]))
     source = "".join((ROOT / path).read_text() for path in SOURCES[file.split(".")[0]])
     written = set(re.findall(r'\bfield(?:\.\w+)?\("(\w+)"', source))
+    for members in re.findall(r"BY_NAME\(field,(.*?)\);", source, re.DOTALL):
+        written.update(re.findall(r"\w+", members))
     described = {key for part in parts for key in part.get("properties", {})}
     assert written - described == set()
     assert described - written <= {"initiator", "target"}  # PerEnd, in base/end.hpp

@@ -164,6 +164,6 @@ def test_exhaustive_tries_every_pair(sim):
 def test_a_long_run_tells_its_time_and_what_is_quicker(stubs):
     told = stubs(16, "none", "--time-limit 1s").exited(3).process.stderr
     assert "estimated time if all pass: " in told
-    for quicker in ("--pairs rail: ", "--pairs sample:4: ", "--level quick: "):
+    for quicker in ("s with --pairs rail", "s with --pairs sample:4", " with --level quick"):
         assert quicker in told
     assert "estimated" not in stubs(2, "path", "--cases put.1k").exited(0).process.stderr

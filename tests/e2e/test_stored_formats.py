@@ -37,5 +37,5 @@ def test_format_1_with_a_missing_and_a_lost_host(pairqual):
     assert process.returncode == 1
     assert [f["summary"] for f in json.loads(process.stdout)["findings"]] == [
         "hosts: 3 of 4 expected hosts",
-        "host beta: stopped answering in mid-run (rank 1)",
+        "host beta: stopped answering during the run (rank 1)",
     ]

@@ -8,6 +8,7 @@ MPIRUN = (
     "mpirun",
     "-q",
     "--oversubscribe",
+    *("--mca", "oob_tcp_if_include", "lo", "--mca", "btl_tcp_if_include", "lo"),
     *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
 )
 

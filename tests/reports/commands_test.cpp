@@ -8,7 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "reports/explain/guidance.hpp"
+#include "reports/explain/story.hpp"
 #include "reports/text/escape.hpp"
 #include "reports/text/text_layout.hpp"
 #include "tests/reports/sample_runs.hpp"

@@ -56,7 +56,7 @@ TEST(Table, FitsEightyColumnsAtEverySize) {
   };
   EXPECT_THAT(table(1, 8),
               HasSubstr("mlx5_5 3 of 3 3 of 3 3 of 3 3 of 3 3 of 3 . X 0 of 3 3 of 3"));
-  EXPECT_THAT(table(2, 8), HasSubstr("F node1/mlx5_5 + + + + + . X + + +"));
+  EXPECT_THAT(table(2, 8), HasSubstr("F node1/mlx5_5 + + + + + . X 0 of 3 + + +"));
   EXPECT_THAT(table(4, 8),
               AllOf(HasSubstr("By host."), HasSubstr("node1 X 165 of 168 192 of 192")));
 }
