@@ -136,7 +136,7 @@ SCENARIOS = {
     "stall": f"{FAULT} --inject stall:0:1 --inject teardown:0:1 --retests 0 --stall-timeout 500ms"
              " --error-wait 0",
     "stopped": f"{FAULT} --inject data-mismatch:0:1 --stop-on-fault",
-    "no-memory": f"{SIM} --pair 0,1 --op put --size 1000T --out run",
+    "no-memory": f"ulimit -v 900000; {SIM} --pair 0,1 --op put --size 1G --out run",
     "no-peer": f"{SIM} --cases put.1k --groups '0-1;2' --devices 0-2 --out run",
     "missing": "printf 'device,rail,switch\\nsim0,1,a\\nsim1,1,a\\nsim2,1,a\\n' >topology.txt;"
                f" {SIM} --sim-devices 2 --cases put.1k --topology topology.txt"
