@@ -52,7 +52,8 @@ def on_a_terminal(folder, columns, *arguments):
 def printed_commands(pairqual, folder):
     """What bash reads of the commands, which must be the same in every format and width."""
     texts = [on_a_terminal(folder, columns, "report", f"./{FOLDER}") for columns in (40, 61, 200)]
-    texts.append(pairqual("report", "--format", "markdown", "--", FOLDER).stdout.split("## F")[1])
+    markdown = pairqual("report", "--format", "markdown", "--", FOLDER).stdout
+    texts.append(markdown.split("\n## ")[1])
     junit = ElementTree.fromstring(pairqual("report", "--format", "junit", "--", FOLDER).stdout)
     texts.append(junit.find(".//failure").text)
     assert " \\\n" in texts[0]
