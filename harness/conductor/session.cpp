@@ -102,7 +102,7 @@ std::vector<std::string> open_record(RunRecord& record, const Preparation& prepa
   std::vector<std::string> warnings = prepared.warnings;
   const Inventory inventory = prepared.fleet.inventory();
   if (!record.inventories.empty()) {
-    for (const InventoryChange& change : inventory_changes(record.inventories.back(), inventory)) {
+    for (const FactChange& change : inventory_changes(record.inventories.back(), inventory)) {
       warnings.push_back(fmt::format("changed before the resume: {} {}: {} -> {}", change.subject,
                                      change.what, change.before, change.after));
     }

@@ -123,7 +123,6 @@ struct FactChange {
   void fields(auto& field) { BY_NAME(field, subject, what, before, after); }
   bool operator==(const FactChange&) const = default;
 };
-using InventoryChange = FactChange;
 
 using Facts = std::map<std::string, std::string>;
 // The boot and the versions.

@@ -86,7 +86,8 @@ def test_a_bad_byte_costs_one_character(imported):
     run = imported(table(["传输失败，请检查网卡 ?", "超"]).encode().replace(b"?", b"\xff")[:-3])
     assert reasons(run) == ["传输失败，请检查网卡 \ufffd", "\ufffd"]
     assert "some bad bytes" in run.process.stderr
-    assert reasons(imported(table(["a?"]).encode("utf-8-sig").replace(b"?", b"\x81"))) == ["a\ufffd"]
+    marked = table(["a?"]).encode("utf-8-sig").replace(b"?", b"\x81")
+    assert reasons(imported(marked)) == ["a\ufffd"]
 
 
 @pytest.mark.parametrize("output", [b"\xff", b"\xe2\x82", b"\0\0", b"\xfe\xed\x81\xc0\x90\xb7"])

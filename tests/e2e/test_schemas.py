@@ -18,12 +18,22 @@ SOURCES = {
     "run": ["matrix/records/run_record.hpp", "matrix/records/inventory.hpp"],
     "attempt": ["matrix/records/attempt.hpp"],
     "evidence": ["matrix/records/evidence.hpp", "matrix/records/queue_evidence.hpp"],
-    "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp", "matrix/records/history.hpp",
-                "matrix/topology/topology.hpp"],
+    "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp",
+                "matrix/records/history.hpp"],
     "diff": ["matrix/diff/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],
     "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp"],
 }
+# These are made from an inventory, but only a summary stores them.
+ONLY_IN_SUMMARY = r"(?ms)^struct (?:FactChange|Placement) \{.*?^\};"
+
+
+def source_of(schema):
+    source = "".join((ROOT / path).read_text() for path in SOURCES[schema])
+    if schema == "summary":
+        inventory = (ROOT / "matrix/records/inventory.hpp").read_text()
+        return source + "".join(re.findall(ONLY_IN_SUMMARY, inventory))
+    return re.sub(ONLY_IN_SUMMARY, "", source)
 
 
 def follow(reference, file):
@@ -101,7 +111,7 @@ def test_a_schema_names_the_fields_and_values_in_the_source(file):
     """This reaches the fields that only real hardware fills."""
     jsonschema.Draft202012Validator.check_schema(SCHEMAS[file])
     parts = list(parts_of(SCHEMAS[file]))
-    source = "".join((ROOT / path).read_text() for path in SOURCES[file.split(".")[0]])
+    source = source_of(file.split(".")[0])
     written = set(re.findall(r'\bfield(?:\.\w+)?\("(\w+)"', source))
     for members in re.findall(r"BY_NAME\(field,(.*?)\);", source, re.DOTALL):
         written.update(re.findall(r"\w+", members))
