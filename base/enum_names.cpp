@@ -51,11 +51,15 @@ std::optional<std::string_view> closest_name(std::string_view name,
 
 }  // namespace
 
+std::string did_you_mean(std::string_view name, std::span<const std::string_view> valid) {
+  const auto guess = closest_name(name, valid);
+  return guess ? fmt::format(" (did you mean '{}'?)", *guess) : "";
+}
+
 std::string unknown_name_text(std::string_view what, std::string_view name,
                               std::span<const std::string_view> valid) {
-  const auto guess = closest_name(name, valid);
-  return fmt::format("unknown {} '{}'{}; valid: {}", what, name,
-                     guess ? fmt::format(" (did you mean '{}'?)", *guess) : "", join(valid, ", "));
+  return fmt::format("unknown {} '{}'{}; valid: {}", what, name, did_you_mean(name, valid),
+                     join(valid, ", "));
 }
 
 void throw_unknown(std::string_view what, std::string_view name,

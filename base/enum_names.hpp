@@ -40,6 +40,9 @@ constexpr std::optional<E> find_enum(std::string_view name) {
   return std::nullopt;
 }
 
+// " (did you mean 'A'?)", or nothing if no valid name is close.
+std::string did_you_mean(std::string_view name, std::span<const std::string_view> valid);
+
 // "unknown WHAT 'NAME' (did you mean 'A'?); valid: A, B", with the guess only if one is close.
 std::string unknown_name_text(std::string_view what, std::string_view name,
                               std::span<const std::string_view> valid);

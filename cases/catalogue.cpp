@@ -40,6 +40,7 @@ std::vector<Case> cases_of_level(std::vector<Case> all, Level level) {
 
 std::vector<Case> cases_named(std::vector<Case> all, std::span<const std::string> patterns) {
   std::vector<std::string_view> valid;
+  valid.reserve(all.size());
   for (const Case& workload : all) valid.push_back(workload.name);
   // A case that is in no level needs gigabytes or is random, so a wildcard does not bring it in.
   const auto matches = [](const std::string& pattern, const Case& workload) {

@@ -35,6 +35,7 @@ ExitCode dispatch(Arguments arguments) {
     if (command.name == name) return command.run(arguments.subspan(1));
     if (!command.job.empty()) valid.push_back(command.name);
   }
+  if (name.starts_with('-')) throw_unknown("flag", name, names("--help", "--version"));
   throw_unknown("command", name, valid);
 }
 

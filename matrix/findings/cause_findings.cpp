@@ -228,11 +228,11 @@ class Describer {
     const std::string subject = loopback
                                     ? table_.device(control.pair.initiator) + " with a third card"
                                     : link_name(table_, {control.pair, !row.attempt->directed});
-    finding.next_step = fmt::format("test {}. If that {} too, the {} {}{}", subject,
-                                    matrix_.of_failures() ? "fails" : "is degraded",
-                                    control.tests.is_one_device() ? "fault is in" : "cause is",
-                                    name(control.tests, cause),
-                                    loopback ? ". With no third card, test it against itself" : "");
+    finding.next_step = fmt::format(
+        "test {}. If that {} too, the {} {}{}", subject,
+        matrix_.of_failures() ? "fails" : "is degraded",
+        control.tests.is_one_device() ? "fault is in" : "cause is", name(control.tests, cause),
+        loopback ? ". With no third card, test it against itself with this command" : "");
     finding.next_command = run_command(table_, row, control.pair);
   }
 

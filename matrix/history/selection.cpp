@@ -178,8 +178,24 @@ class Narrower {
   std::uint64_t untimed_ = 0;
 };
 
+void note_unknown_cases(HistorySelection& selection, const HistoryFilter& filter) {
+  if (filter.cases.empty()) return;
+  std::set<std::string_view> known;
+  for (const StoredRun& run : selection.runs) {
+    known.insert(run.record.plan.cases.begin(), run.record.plan.cases.end());
+    for (const Attempt& attempt : run.attempts) known.insert(attempt.case_name.str());
+  }
+  for (const std::string& wanted : filter.cases) {
+    if (has_wildcard(wanted) || known.contains(wanted)) continue;
+    selection.notes.push_back(
+        fmt::format("no run has the case '{}'{}", wanted,
+                    did_you_mean(wanted, std::vector(known.begin(), known.end()))));
+  }
+}
+
 void narrow(HistorySelection& selection, const HistoryFilter& filter) {
   if (!filter.since && filter.hosts.empty() && filter.cases.empty()) return;
+  note_unknown_cases(selection, filter);
   Narrower narrower{filter};
   std::vector<StoredRun> kept;
   for (StoredRun& run : selection.runs) {

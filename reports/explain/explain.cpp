@@ -20,8 +20,10 @@ using Attempts = std::vector<const Attempt*>;
 
 [[noreturn]] void refuse_unknown(std::string_view what, const std::string& name,
                                  const Names& valid) {
-  throw InputError(fmt::format("this run has no {} '{}'; it has: {}", what, name,
-                               valid.empty() ? "none" : short_list(valid, 32)));
+  throw InputError(
+      fmt::format("this run has no {} '{}'{}; it has: {}", what, name,
+                  did_you_mean(name, std::vector<std::string_view>{valid.begin(), valid.end()}),
+                  valid.empty() ? "none" : short_list(valid, 32)));
 }
 
 // At most one device on each host.

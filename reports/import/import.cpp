@@ -45,8 +45,7 @@ void import_text(const std::string& path, const TextFile& file, const ImportOpti
                              file.doubtful_line, encoding_advice));
   } else if (!file.guessed_encoding.empty() && format != ImportFormat::ci_log) {
     builder.warn(
-        fmt::format("it is not valid UTF-8 and was read as {}. If that is wrong, give --encoding",
-                    file.guessed_encoding));
+        fmt::format("it was read as {}. If that is wrong, give --encoding", file.guessed_encoding));
   }
   if (builder.end_file() > 0) return;
   // Among a workflow's logs, those of its build jobs hold no test.

@@ -68,24 +68,34 @@ std::string stated_encoding(const std::string& bytes) {
 }
 
 // On a few words uchardet is often wrong: it takes "café" for Polish, and "超时" in GBK for
-// Windows-1252. So text is Western unless it has a word of the shape that Chinese has.
+// Windows-1252. So text is Western unless it has four non-ASCII bytes in a row, as a Chinese word
+// has. Rows of umlauts, dashes or dots do not count.
 DecodedText guess(std::string& bytes) {
-  static const RE2 chinese_word{
-      R"([\x80-\xff]{4}|(^|[^A-Za-z\x80-\xff])[\xb0-\xff][\xa1-\xff]($|[^A-Za-z\x80-\xff]))",
+  static const RE2 word{
+      fmt::format("{0}{1}{1}{1}|{1}{0}{1}{1}|{1}{1}{0}{1}|{1}{1}{1}{0}",
+                  R"([^\x00-\x7f\xc4\xd6\xdc\xdf\xe4\xf6\xfc\x85\x95-\x97\xab\xb7\xbb])",
+                  R"([\x80-\xff])"),
       RE2::Latin1};
   DecodedText western{convert(bytes, "WINDOWS-1252").text, "Windows-1252"};
-  re2::StringPiece word;
-  if (!chinese_word.Match(bytes, 0, bytes.size(), RE2::UNANCHORED, &word, 1)) return western;
+  re2::StringPiece rest{bytes};
+  if (!RE2::FindAndConsume(&rest, word)) return western;
   const std::string name = detect(bytes);
-  if (name == "GB18030") {
-    DecodedText chinese = convert(bytes, name);
-    if (chinese.doubtful_line == 0) return {std::move(chinese.text), name};
+  if (contains(names("BIG5", "SHIFT_JIS", "EUC-JP", "UHC"), name)) {
+    western.doubtful_line = 1 + std::count(std::as_const(bytes).data(), rest.data(), '\n');
+    return western;
   }
-  if (contains(names("BIG5", "SHIFT_JIS", "EUC-JP", "UHC"), name) ||
-      convert(bytes, "GB2312").doubtful_line == 0) {
-    western.doubtful_line = 1 + std::count(std::as_const(bytes).data(), word.end() - 1, '\n');
-  }
-  return western;
+  // Unless uchardet is sure, only the common characters count.
+  DecodedText chinese = convert(bytes, name == "GB18030" ? name : "GB2312");
+  return chinese.doubtful_line == 0 ? DecodedText{std::move(chinese.text), "GBK"} : western;
+}
+
+// Some GBK is valid UTF-8 by chance: "状态" reads as a Hebrew sign and an accent, with no letter.
+bool is_gbk_although_utf8(const std::string& bytes) {
+  static const RE2 also_gbk{R"((?:[\x00-\x7f]|[\xc2-\xd7][\xa1-\xbf])*)", RE2::Latin1};
+  static const RE2 rare_character_in_pair{
+      fmt::format(R"({0}.[\xc3-\xd7]|[\xc2-\xd7].{0})", R"([\xc7-\xcd\xcf\xd1-\xd4\xd6])"),
+      RE2::Latin1};
+  return RE2::PartialMatch(bytes, rare_character_in_pair) && RE2::FullMatch(bytes, also_gbk);
 }
 
 }  // namespace
@@ -99,6 +109,7 @@ DecodedText decode_text(std::string bytes, std::string encoding) {
   }
   std::string utf8 = valid_utf8(bytes);
   const std::size_t bad_bytes = (utf8.size() - bytes.size()) / (replacement_character.size() - 1);
+  if (bad_bytes == 0 && is_gbk_although_utf8(bytes)) return {convert(bytes, "GBK").text, "GBK"};
   if (bad_bytes == 0) return {std::move(utf8)};
   // A log that was cut in the middle of a character is still UTF-8.
   const auto non_ascii = std::ranges::count_if(bytes, [](unsigned char c) { return c > 127; });

@@ -8,9 +8,10 @@ from runs import DATA, Run
 
 WESTERN = ["é", "à", "5 €", "“late”", "it’s", "Größe", "GRÖßE", "ação", "CONFIGURAÇÃO", "créée",
            "«\u00a0échec\u00a0»", "»Übertragung«", "¿Él?", "¡¡Ojo!!", "Ääni", "jäätyä", "þýðing",
-           "ÄÖÜäöüß", "±5 µs", "25 °C", "m³·s", "Nestlé®", "a — b…", "§§ 3", "cœur", "på"]
-CHINESE = ["超时", "通过", "机房", "节点", "交换机", "网卡故障", "重试", "卡", "是",
-           "传输失败，请检查网卡"]
+           "ÄÖÜäöüß", "±5 µs", "25 °C", "m³·s", "Nestlé®", "a — b…", "§§ 3", "cœur", "på",
+           "öö", "äöüß", "ÄÖÜäöü", "çà", "±½", "µ²", "»»", "········", "————"]
+CHINESE = ["超时", "通过", "机房", "节点", "交换机", "网卡故障", "重试", "未知", "系统", "模式",
+           "状态", "平台", "一直", "系统状态", "原始", "RDMA网卡", "传输失败，请检查网卡"]
 OTHERS = {
     "big5": ["失敗", "網路", "連線逾時", "交換器", "請檢查網路卡"],
     "cp932": ["失敗", "接続", "タイムアウト", "再試行", "応答がありません"],
@@ -59,6 +60,12 @@ def test_gbk_is_read_rightly_or_refused_with_the_flag(imported):
             assert "input:2: " in run.process.stderr and "--encoding GB18030" in run.process.stderr
             run = imported(content, "--encoding", "GB18030")
         assert reasons(run) == notes
+
+
+def test_one_chinese_character_cannot_be_told_from_western_text_so_the_flag_is_named(imported):
+    content = table(["卡"]).encode("gbk")
+    assert "Windows-1252. If that is wrong, give --encoding" in imported(content).process.stderr
+    assert reasons(imported(content, "--encoding", "GBK")) == ["卡"]
 
 
 def test_a_few_chinese_words_need_no_flag(imported):
@@ -115,8 +122,10 @@ def test_a_command_without_the_flag_asks_for_utf_8(imported, pairqual, tmp_path)
         (tmp_path / "known.csv").write_bytes(f"devices,expires,note\n{rows}\n".encode(encoding))
         return pairqual("report", run.path, "--known-issues", "known.csv")
 
-    refused = report("5 6,2099-01-01,超时", "gb18030")
+    refused = report("5 6,2099-01-01,応答がありません タイムアウト", "cp932")
     assert refused.returncode == 2
     assert "known.csv:2: " in refused.stderr and "Save the file as UTF-8" in refused.stderr
     assert "--encoding" not in refused.stderr
-    assert report("5 6,2099-01-01,超时", "utf-8").returncode == 0
+    for encoding in "utf-8", "gbk":
+        assert "超时" in report("5 6,2099-01-01,超时", encoding).stdout
+    assert report("# 超时\n5 6,2099-01-01,cable", "gbk").returncode == 0

@@ -7,6 +7,7 @@ RUN = ("run", "--backend", "sim")
 
 @pytest.mark.parametrize("words, meant", [
     (("reprot",), "report"),
+    (("--verison",), "--version"),
     ((*RUN, "--devies", "1"), "--devices"),
     ((*RUN, "--stall_timeout=1s"), "--stall-timeout"),
     ((*RUN, "--Level", "quick"), "--level"),
@@ -26,6 +27,13 @@ def test_a_close_name_is_offered_and_nothing_runs(pairqual, tmp_path, words, mea
     assert process.returncode == 2
     assert f"did you mean '{meant}'?" in process.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["report", "explain"])
+def test_a_stored_runs_case_is_offered(pairqual, sim, command):
+    run = sim("--pair 0,1 --cases put.1k,get.1k").exited(0)
+    process = pairqual(command, run.path, "--case", "get.1kk")
+    assert "did you mean 'get.1k'?" in " ".join((process.stdout + process.stderr).split())
 
 
 def test_a_configuration_file_gets_the_name_as_it_is_written_there(pairqual, tmp_path):
