@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/hash.hpp"
 #include "reports/import/import.hpp"
 #include "reports/input/spellings.hpp"
 
@@ -21,13 +22,6 @@ struct SourceResult {
   // same are one, even in one file.
   std::string fingerprint;
 };
-
-// FNV-1a: the same on every machine and in every release, as identities have to be.
-constexpr std::uint64_t stable_hash(std::string_view text,
-                                    std::uint64_t hash = 0xcbf29ce484222325) {
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return hash;
-}
 
 class RunBuilder {
  public:
