@@ -89,6 +89,13 @@ bool is_measured(const Case& workload) {
       workload.steps, [](const Step& step) { return step.posting.measure != Measure::nothing; });
 }
 
+bool any_measures(std::span<const Case> cases, Measure what) {
+  return std::ranges::any_of(cases, [&](const Case& workload) {
+    return std::ranges::any_of(workload.steps,
+                               [&](const Step& step) { return step.posting.measure == what; });
+  });
+}
+
 std::string_view operation_of(Action action) {
   if (is_atomic(action)) return "atomic";
   return name_of(action == Action::put_immediate ? Action::put : action);

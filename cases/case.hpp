@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -153,6 +154,8 @@ enum class Load : std::uint8_t {
   many_to_one,     // each target of the round has several senders
 };
 
+enum class Origin : std::uint8_t { catalogue, flags, file };
+
 struct Case {
   std::string name;
   Level level = Level::quick;
@@ -163,6 +166,8 @@ struct Case {
   std::vector<Domain> domains;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+  Origin origin = Origin::catalogue;
+  std::uint64_t written_steps = 0;  // a hash of what a case file says, however it spells that
 
   void fields(auto& field) {
     BY_NAME(field, name, reports_queues, counts_leaks, domains, buffers, steps);
@@ -200,5 +205,6 @@ std::string operation_of(const Case& workload);
 bool is_directed(const Case& workload);
 // Whether it takes a bandwidth or latency figure.
 bool is_measured(const Case& workload);
+bool any_measures(std::span<const Case> cases, Measure what);
 
 }  // namespace pairqual

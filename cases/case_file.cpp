@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/fields.hpp"
+#include "base/hash.hpp"
 #include "base/json.hpp"
 #include "cases/builder.hpp"
 #include "cases/catalogue.hpp"
@@ -116,6 +117,27 @@ StepIndex add_step(CaseBuilder& c, const StepText& step, const StepIds& ids,
   return within(field, [&] { return c.transfer(action, what); });
 }
 
+// Stored histories depend on this text. Add a new field to it only where a step sets that field.
+std::uint64_t hash_of_steps(const CaseText& text) {
+  std::string all;
+  for (const Domain& domain : text.domains)
+    all += fmt::format("{} {}\n", domain.queues, domain.depth);
+  std::map<std::string, std::size_t> positions;
+  for (const StepText& step : text.steps) {
+    const Posting& posting = step.what.posting;
+    all += fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", step.op,
+                       step.bytes.value_or(Size{}).bytes, step.chunk.bytes,
+                       step.source_offset.bytes, step.destination_offset.bytes, step.what.domain,
+                       name_of(step.what.by), posting.first_queue, posting.queues, posting.segments,
+                       posting.send_inline, posting.fence, name_of(posting.measure));
+    if (!step.of.empty()) all += fmt::format(" of {}", positions.at(step.of));
+    for (const std::string& id : step.after) all += fmt::format(" after {}", positions.at(id));
+    all += '\n';
+    positions[step.id] = &step - text.steps.data();
+  }
+  return stable_hash(all);
+}
+
 Case build_case(const CaseText& text, const std::string& field) {
   constexpr std::string_view allowed =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
@@ -138,7 +160,10 @@ Case build_case(const CaseText& text, const std::string& field) {
       throw InputError(fmt::format("{}.id: '{}' is used twice", step_field, step.id));
     }
   }
-  return within(field, [&] { return c.build(); });
+  Case built = within(field, [&] { return c.build(); });
+  built.origin = Origin::file;
+  built.written_steps = hash_of_steps(text);
+  return built;
 }
 
 }  // namespace

@@ -75,7 +75,9 @@ Case one_off(const OneOff& request) {
                                        .posting = {.chunk = request.chunk.value_or(spread),
                                                    .queues = request.queues,
                                                    .measure = Measure::bandwidth}}));
-  return c.build();
+  Case built = c.build();
+  built.origin = Origin::flags;
+  return built;
 }
 
 Action parse_operation(std::string_view name) {

@@ -1,6 +1,7 @@
 #include "harness/access/grant.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -81,6 +82,17 @@ bool ends_with_the_grant(std::span<const std::string> words) {
   const auto grant = process_variable("TASK_DEVICE");
   return grant && words.size() >= 2 && words[words.size() - 2] == "--device" &&
          (words.back() == grant || words.back() == process_variable("ASCEND_RT_VISIBLE_DEVICES"));
+}
+
+std::map<std::string, std::string> process_environment() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos)
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
 }
 
 std::map<std::string, std::string> job_labels() {

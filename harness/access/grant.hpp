@@ -14,6 +14,7 @@ namespace pairqual {
 using Card = std::uint32_t;
 // Gives an environment variable's value, if it is set.
 std::optional<std::string> process_variable(const char* name);
+std::map<std::string, std::string> process_environment();
 
 struct Grant {
   std::vector<Card> cards;    // physical numbers, which health belongs to

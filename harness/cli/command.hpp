@@ -47,6 +47,7 @@ struct Flag {
 struct GivenFlag {
   std::string name;                  // its first long name
   std::optional<std::string> value;  // absent for a switch
+  bool typed = true;                 // on the command line, and not in --config
 };
 using GivenFlags = std::vector<GivenFlag>;
 bool has_flag(const GivenFlags& given, std::string_view name);

@@ -33,7 +33,8 @@ double gbps_per(const std::string& unit) {
 void declare_command_flags(Flags& flags, RunOptions& options, std::string& name) {
   ExecOptions& exec = options.exec;
   flags.group("The command");
-  flags.text("--name", "NAME", "The case's name in the results (default: the program's name)",
+  flags.text("--name", "NAME",
+             "The case's name (default: the program's). Commands with one --name are one test",
              name);
   flags.value("--timeout", "T", "After this time, all its processes are ended (5m)",
               duration_into(options.plan.command->timeout, Seconds{0.1}));
@@ -142,6 +143,9 @@ RunOptions parse_exec_flags(Arguments arguments) {
   if (name == device_check_case)
     throw InputError("--name: device.check is reserved for pairqual's own check");
   options.plan.cases = {{.name = name}};
+  options.record.workloads = {command_workload(name, options.record.settings,
+                                               options.record.command, process_environment())};
+  warn_of_idle_flags(given, options);
   return options;
 }
 

@@ -29,6 +29,9 @@ void declare_output_flags(Flags& flags, RunOptions& options);
 // force, those of --config included. Throws InputError.
 void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptions& options);
 
+// Last of all, once the cases are chosen.
+void warn_of_idle_flags(const GivenFlags& given, RunOptions& options);
+
 // The flags of `run`.
 // Throws InputError or HelpRequested.
 RunOptions parse_run_flags(Arguments arguments);

@@ -86,8 +86,8 @@ GivenFlags Flags::parse(Arguments arguments) const {
     try {
       for (const std::string& value : values) {
         flags_[index].set(value);
-        given.push_back({name, flags_[index].takes == Flag::Takes::nothing ? std::nullopt
-                                                                           : std::optional{value}});
+        const bool is_switch = flags_[index].takes == Flag::Takes::nothing;
+        given.push_back({name, is_switch ? std::nullopt : std::optional{value}, typed});
       }
     } catch (const InputError& error) {
       throw InputError(

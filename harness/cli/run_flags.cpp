@@ -1,4 +1,5 @@
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "base/sorted.hpp"
@@ -54,15 +55,10 @@ void check_run_flags(const GivenFlags& given, const RunOptions& options) {
 
 // A limit that no chosen case measures would be a check that cannot fail.
 void check_limits_are_measured(const RunOptions& options) {
-  const auto measures = [&](Measure what) {
-    return std::ranges::any_of(options.plan.pair_cases(), [&](const Case& workload) {
-      return std::ranges::any_of(workload.steps,
-                                 [&](const Step& step) { return step.posting.measure == what; });
-    });
-  };
-  if (options.native.limits.min_gbps && !measures(Measure::bandwidth))
+  const std::span cases = options.plan.pair_cases();
+  if (options.native.limits.min_gbps && !any_measures(cases, Measure::bandwidth))
     throw InputError("--min-gbps needs a bandwidth case, such as bw.put");
-  if (options.native.limits.max_latency_us && !measures(Measure::latency))
+  if (options.native.limits.max_latency_us && !any_measures(cases, Measure::latency))
     throw InputError("--max-latency-us needs a latency case, such as lat.put");
 }
 
@@ -129,7 +125,14 @@ RunOptions parse_run_flags(Arguments arguments) {
   options.plan.cases = cases.chosen(Level::standard);
   options.plan.cases_named = cases.named();
   check_limits_are_measured(options);
+  // While the settings hold only the flags that were given.
+  for (const Case& chosen : options.plan.cases) {
+    options.record.workloads.push_back(case_workload(
+        chosen.name, options.record.settings,
+        chosen.origin == Origin::file ? fmt::format("{:016x}", chosen.written_steps) : ""));
+  }
   record_settings(cases.bandwidth(), options);
+  warn_of_idle_flags(given, options);
   return options;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/conductor/conductor.hpp"
+#include "harness/conductor/stored_workload.hpp"
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/system/console.hpp"
@@ -49,6 +50,8 @@ RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOpt
   if (given.plan.time_limit || !given.record.resume.empty())
     options.plan.time_limit = given.plan.time_limit;
   options.fleet.lock_timeout = given.fleet.lock_timeout;
+  options.record.idle_flags.clear();  // nobody typed them this time
+  keep_stored_workloads(stored, options);
   return options;
 }
 
@@ -73,6 +76,7 @@ std::string what_is_tested(const RunOptions& options) {
 
 StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
   const Timestamp now = now_utc();
+  std::error_code ignored;  // a working folder that was removed has no name
   RunRecord record{.id = new_run_id(now),
                    .command = options.record.command,
                    .started = now,
@@ -85,6 +89,8 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
                    .labels = options.record.labels,
                    .settings = options.record.settings,
                    .reproduce_flags = options.record.reproduce_flags,
+                   .folder = std::filesystem::current_path(ignored),
+                   .workloads = options.record.workloads,
                    .plan = {.pairs = prepared.pairs.planned,
                             .cases = transformed(options.plan.pair_cases(), &Case::name),
                             .repeat = options.plan.repeat,
@@ -196,8 +202,10 @@ ExitCode compare_with(const StoredRun& baseline, const StoredRun& run, ExitCode 
 ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   std::optional<RunWriter> writer;
   std::optional<StoredRun> earlier;
-  if (const std::string path = options.record.resume + options.record.baseline; !path.empty()) {
+  if (std::string path = options.record.resume + options.record.baseline; !path.empty()) {
     earlier = read_run(path);
+    restore_surroundings(*earlier, !options.record.resume.empty(), cluster.size() == 1);
+    path = earlier->path;
     options = options_of(*earlier, options, parse);
     if (!options.record.resume.empty() && !options.plan.dry_run) {
       writer = RunWriter::reopen(path);
@@ -207,8 +215,8 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   if (!options.record.out.empty()) RunWriter::require_unused(options.record.out);
   Preparation prepared = prepare_run(cluster, options.fleet, options.plan,
                                      earlier ? &earlier->record : nullptr, print_notice);
-  const std::vector<std::string>& notices = options.record.notices;
-  prepared.warnings.insert(prepared.warnings.begin(), notices.begin(), notices.end());
+  for (const auto* notices : {&options.record.notices, &options.record.idle_flags})
+    prepared.warnings.insert(prepared.warnings.begin(), notices->begin(), notices->end());
   InjectionPlan injections{options.native.injections, prepared.fleet};
   if (options.plan.dry_run) {
     print_result(describe_plan(prepared, options.plan, is_synthetic(options)));

@@ -25,11 +25,13 @@ struct RecordOptions {
   std::map<std::string, std::string> labels;
   DegradationLimits degradation;
   bool strict = false;
-  std::vector<std::string> notices;  // about the flags themselves
+  std::vector<std::string> notices;     // about the flags themselves
+  std::vector<std::string> idle_flags;  // warnings of those that have no effect
   // The flags given that change the conditions of an attempt, as separate words.
   std::vector<std::string> reproduce_flags;
   // Every setting that can change a result, as it is in force.
   std::map<std::string, std::string> settings;
+  std::vector<Workload> workloads;
 };
 
 // All that `pairqual run` or `pairqual exec` was asked to do. Only the session and the flags see

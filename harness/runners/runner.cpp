@@ -25,6 +25,7 @@ std::optional<Runner::Ended> Runner::take_ended() {
 Attempt Runner::begin_attempt(const Task& task) {
   Attempt attempt = journal_.begin_attempt();
   attempt.case_name = plan_.cases[task.case_index].name;
+  attempt.workload = journal_.record().digest_of(attempt.case_name);
   attempt.initiator = device_names_[task.pair.initiator];
   attempt.target = device_names_[task.pair.target];
   attempt.directed = has_direction(task.pair, plan_.cases[task.case_index]);

@@ -32,9 +32,10 @@ struct Backend {
   std::string_view help;                        // a few words
   std::string_view tested;                      // what a pass is about
   std::span<const std::string_view> own_flags;  // a backend that does not list them refuses them
-  bool synthetic = false;                       // a pass says nothing about hardware
-  bool needs_locks = true;                      // other runs can use the same devices
-  bool pins_memory = true;                      // so the memlock limit applies
+  std::span<const std::string_view> ignored_flags;  // it takes them, and they change nothing
+  bool synthetic = false;                           // a pass says nothing about hardware
+  bool needs_locks = true;                          // other runs can use the same devices
+  bool pins_memory = true;                          // so the memlock limit applies
   double software_gbps = 1;  // for estimates: the speed of a device that is made of software
 
   // None of these opens a device.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -54,6 +55,13 @@ std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
   words.insert(words.end(), record.reproduce_flags.begin(), record.reproduce_flags.end());
   if (exec && std::ranges::find(words, "--") == words.end()) {
     words.insert(words.end(), std::ranges::find(record.command, "--"), record.command.end());
+  }
+  if (exec && !record.workloads.empty() && !record.workloads.front().filter.empty()) {
+    for (const auto& variable : record.workloads.front().filter) {
+      if (contains(test_filter_variables, variable.first))
+        words.insert(words.begin(), variable.first + "=" + variable.second);
+    }
+    words.insert(words.begin(), "env");
   }
   return command_line(std::move(words));
 }

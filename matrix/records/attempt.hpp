@@ -84,7 +84,8 @@ struct Attempt {
   std::optional<Timestamp> time;  // its start; imported results may have none
   std::uint32_t inventory = 0;    // index into the run's inventories
   Interned case_name;
-  Interned op;  // put, get, send, atomic or mixed; empty where unknown
+  Interned workload;  // a Workload's digest; a device check has none
+  Interned op;        // put, get, send, atomic or mixed; empty where unknown
   std::uint64_t bytes = 0;
   Interned initiator;
   Interned target;
@@ -122,6 +123,7 @@ struct Attempt {
     field.required("id", id);
     BY_NAME(field, time, inventory);
     field.required("case", case_name);
+    field.unless_empty("workload", workload);
     BY_NAME(field, op, bytes);
     field.required("initiator", initiator);
     field.required("target", target);

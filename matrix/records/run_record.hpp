@@ -10,6 +10,7 @@
 #include "matrix/records/attempt.hpp"
 #include "matrix/records/inventory.hpp"
 #include "matrix/records/pair_set.hpp"
+#include "matrix/records/workload.hpp"
 
 namespace pairqual {
 
@@ -106,12 +107,20 @@ struct RunRecord {
   std::map<std::string, std::string> settings;  // effective flag values, by name without dashes
   // The flags that a command must repeat to meet the same conditions, as separate words.
   std::vector<std::string> reproduce_flags;
+  std::string folder;               // the working folder of its start; empty where unknown
+  std::vector<Workload> workloads;  // one for each planned case
   Plan plan;
   std::vector<UntestedDevice> untested_devices;
   std::vector<LostRank> lost_ranks;  // since the last start or resume
   std::vector<std::string> warnings;
   std::vector<Inventory> inventories;  // one for each start or resume
 
+  [[nodiscard]] Interned digest_of(Interned planned_case) const {
+    for (const Workload& workload : workloads) {
+      if (workload.case_name == planned_case) return workload.digest;
+    }
+    return {};
+  }
   [[nodiscard]] bool made_by(std::string_view name) const {
     return command.size() > 1 && command[1] == name;
   }
@@ -127,6 +136,8 @@ struct RunRecord {
     field.unless_empty("state_reason", state_reason);
     BY_NAME(field, started, ended, tested, synthetic, strict, degradation, seed, reason_codes,
             labels, settings, reproduce_flags);
+    field.unless_empty("folder", folder);
+    field.unless_empty("workloads", workloads);
     field.required("plan", plan);
     field("untested_devices", untested_devices);
     field.unless_empty("lost_ranks", lost_ranks);

@@ -39,12 +39,14 @@ struct CaseHealth {
   std::uint32_t skipped = 0;
   std::uint32_t errors = 0;
   std::uint32_t not_applicable = 0;
+  Interned workload;                 // that of the figures, if the attempts had several
   std::optional<double> gbps;        // median
   std::optional<double> latency_us;  // median of the attempts' medians
 
   void fields(auto& field) {
     field("case", case_name);
     BY_NAME(field, status, passed, failed, skipped, errors, not_applicable, gbps, latency_us);
+    field.unless_empty("workload", workload);
   }
 };
 

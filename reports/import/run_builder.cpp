@@ -76,6 +76,7 @@ std::uint64_t identity_of(const SourceResult& result) {
 Attempt attempt_of(const SourceResult& result) {
   Attempt attempt{.time = result.where.time,
                   .case_name = result.case_name,
+                  .workload = named_digest(result.case_name),
                   .initiator = result.where.devices[0],
                   .target = result.where.devices[1],
                   .directed = result.where.directed,

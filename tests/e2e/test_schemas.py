@@ -15,7 +15,8 @@ SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas"
 
 # Where the structs that each schema describes are declared.
 SOURCES = {
-    "run": ["matrix/records/run_record.hpp", "matrix/records/inventory.hpp"],
+    "run": ["matrix/records/run_record.hpp", "matrix/records/inventory.hpp",
+            "matrix/records/workload.hpp"],
     "attempt": ["matrix/records/attempt.hpp"],
     "evidence": ["matrix/records/evidence.hpp", "matrix/records/queue_evidence.hpp"],
     "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp",

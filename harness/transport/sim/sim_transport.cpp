@@ -19,6 +19,8 @@ std::string machine_identity() {
 }
 
 constexpr auto sim_flags = names("--sim-devices");
+constexpr auto sim_ignores =
+    names("--gid-index", "--retry-count", "--sl", "--tclass", "--pkey-index");
 
 PortList list_sim_ports(std::uint32_t count) {
   PortList list;
@@ -164,6 +166,7 @@ constexpr Backend sim_backend{
     .help = "simulated devices",
     .tested = "simulated devices",
     .own_flags = sim_flags,
+    .ignored_flags = sim_ignores,
     .synthetic = true,
     .needs_locks = false,
     .pins_memory = false,

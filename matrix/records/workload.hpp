@@ -1,0 +1,57 @@
+// What a case really tested in one run. Stored histories depend on these digests: a command must
+// give the same one in every release, or its new passes would not clear its old failures.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/enum_names.hpp"
+#include "base/fields.hpp"
+#include "base/interned.hpp"
+
+namespace pairqual {
+
+struct Workload {
+  using Texts = std::map<std::string, std::string>;
+
+  Interned case_name;
+  Interned digest;  // of the case's name, `parts` and `filter`
+  // What is derived for the same command in a run of a release that stored no workloads, and so
+  // neither a case file's steps nor the job's temporary folder. Empty if that is `digest`.
+  Interned earlier_digest;
+  // What is left at its default is absent, so a new kind of part changes no older digest.
+  Texts parts;
+  Texts filter;  // the environment variables that choose a program's tests
+
+  void fields(auto& field) {
+    field.required("case", case_name);
+    field.required("digest", digest);
+    field.unless_empty("earlier_digest", earlier_digest);
+    field.unless_empty("parts", parts);
+    field.unless_empty("filter", filter);
+  }
+};
+
+inline constexpr auto test_filter_variables =
+    names("GTEST_FILTER", "GTEST_ALSO_RUN_DISABLED_TESTS", "GTEST_SHARD_INDEX",
+          "GTEST_TOTAL_SHARDS", "TESTBRIDGE_TEST_ONLY", "PYTEST_ADDOPTS");
+
+// Whether --bw-size and its like shape a case of the catalogue.
+bool takes_bandwidth_shape(std::string_view case_name);
+
+// A case of `run`. `flags` are those that were given, by name without dashes, so that a default
+// may change. `steps` identifies those of a case file; any other case's name does that.
+Workload case_workload(const std::string& case_name, const Workload::Texts& flags,
+                       const std::string& steps = {});
+
+// The case of `exec`. `command` is all of pairqual's own, with the user's after "--".
+Workload command_workload(const std::string& case_name, const Workload::Texts& flags,
+                          std::span<const std::string> command, const Workload::Texts& environment);
+
+// The digest of a test that is known by its name alone: an imported one, or `exec --name NAME`.
+// NAME/Suite.Test has that of NAME.
+Interned named_digest(std::string_view case_name);
+
+}  // namespace pairqual
