@@ -4,7 +4,7 @@
 #   recipes/mpi-googletest.sh BINARY --devices 0-7 [FLAGS OF pairqual exec]
 #
 #   LAUNCHER        the binary's own launcher and its flags (mpirun)
-#   GTEST_FILTER    which of its tests to run
+#   GTEST_FILTER    which of its tests to run; in a history, each filter is a test of its own
 #
 # The binary finds its cards in PAIRQUAL_INITIATOR and PAIRQUAL_TARGET. Its tests are read from its
 # output, since two ranks would overwrite each other's results file.

@@ -119,7 +119,8 @@ ExitCode report(Arguments arguments) {
   if (found.runs.empty()) {
     throw InputError(fmt::format("no run directory in {}", join(request.paths, ", ")));
   }
-  HistorySelection selection = select_history(std::move(found.runs), request.history.filter);
+  HistorySelection selection =
+      select_history(std::move(found.runs), request.history.filter, request.history.now);
   selection.notes.insert(selection.notes.end(), found.passed_over.begin(), found.passed_over.end());
   // Only the table on standard output is sure to be read by a person.
   const Format format = request.format.value_or(Format::table);

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "matrix/diff/steps.hpp"
+#include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual {
 namespace {
@@ -20,7 +21,10 @@ struct CellResult {
     for (const Row& row : cell->rows) {
       const Attempt& attempt = *row.attempt;
       if (attempt.outcome == Outcome::pass) ++passed;
-      if (attempt.outcome == Outcome::fail && failed++ == 0) fault = attempt.reason;
+      if (attempt.outcome == Outcome::fail && failed++ == 0) {
+        fault = attempt.reason;
+        failure = &row;
+      }
       if (!attempt.has_result()) unrun = &attempt;
       planned |= attempt.has_result() && attempt.purpose == Purpose::planned;
     }
@@ -36,6 +40,7 @@ struct CellResult {
   std::uint64_t failed = 0;
   bool planned = false;  // a control that one run needed need not be in the other
   std::string fault;
+  const Row* failure = nullptr;  // the first
   const Attempt* unrun = nullptr;
 };
 
@@ -112,6 +117,7 @@ class Comparison {
       ++diff_.compared;
       bandwidth_.add(*earlier, *later, change);
       latency_.add(*earlier, *later, change);
+      check_same_test(*earlier, *later, is.failed == 0 ? was.failure : nullptr, change);
     }
     if (is.failed > 0) {
       (was.failed > 0 ? diff_.still_failing : diff_.newly_failing).push_back(std::move(change));
@@ -123,9 +129,35 @@ class Comparison {
     }
   }
 
+  // People compare two values of a flag on purpose. But another program does not stand in for the
+  // first, and only the same test shows that a failure is `gone`.
+  void check_same_test(const Cell& earlier, const Cell& later, const Row* gone,
+                       CaseChange& change) {
+    const TestedAs was{before_, gone != nullptr ? *gone : earlier.rows.front()};
+    const TestedAs is{after_, later.rows.front()};
+    std::string why;
+    if (!is_same_workload(was, is)) {
+      const auto [known, is_new] = differences_.try_emplace(was.digest);
+      if (is_new) {
+        known->second = "another workload: " + workload_difference(was, is);
+        add_once(diff_.notes, "the second run has " + known->second);
+      }
+      if (gone != nullptr || was.run.made_by("exec")) why = known->second;
+    } else if (gone != nullptr && std::ranges::any_of(later.rows, [&](const Row& row) {
+                 return row.attempt->has_result() && !MissedLimits{was}.met_by({after_, row});
+               })) {
+      why = "without meeting " + MissedLimits{was}.text();
+    }
+    if (why.empty()) return;
+    diff_.lost.push_back(change);
+    diff_.lost.back().detail = why;
+    if (gone != nullptr) change.detail = why;
+  }
+
   const AttemptTable before_;
   const AttemptTable after_;
   RunDiff& diff_;
+  std::map<Interned, std::string> differences_;  // by the earlier workload
   SpeedComparison bandwidth_{SpeedFigure::bandwidth};
   SpeedComparison latency_{SpeedFigure::latency};
   std::vector<std::optional<DeviceIndex>> devices_;  // the earlier run's, in the later one

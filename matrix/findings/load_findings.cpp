@@ -48,7 +48,7 @@ class Review {
     const LoadResults results = judge_load(table_, run);
     const std::size_t before = measured_.size();
     for (const Flow& flow : results.flows) {
-      if (flow.gbps) measured_.emplace(flow.workload, flow.target);
+      if (flow.gbps) measured_.emplace(flow.workload, flow.witness->attempt->workload, flow.target);
     }
     const bool current = measured_.size() > before;
     for (const Trial& trial : results.trials) {
@@ -132,7 +132,7 @@ class Review {
   std::set<Link> degraded_links_;
   std::set<std::string> named_failing_;  // the devices of the other findings
   std::set<std::string> named_degraded_;
-  std::set<std::pair<CaseIndex, DeviceIndex>> measured_;
+  std::set<std::tuple<CaseIndex, Interned, DeviceIndex>> measured_;
   std::set<std::pair<Severity, std::vector<std::string>>> told_;
   bool any_failed_ = false;
   std::uint64_t unconfirmed_ = 0;

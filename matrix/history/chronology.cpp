@@ -6,7 +6,7 @@
 
 namespace pairqual::diagnosis {
 
-Chronology::Chronology(const AttemptTable& table) : table_{table} {
+Chronology::Chronology(const AttemptTable& table, Timestamp now) : table_{table}, now_{now} {
   for (const StoredRun& run : table.runs()) imported_.push_back(run.record.is_imported());
 }
 
@@ -24,7 +24,12 @@ bool Chronology::same_job(const Row& one, const Row& other) const {
 bool Chronology::follows(const Row& later, const Row& earlier) const {
   const bool dated =
       later.attempt->time || (!is_import(later) && table_.runs()[later.run].record.started);
-  return dated && when(later) > when(earlier) && !same_job(later, earlier);
+  return dated && when(later) > when(earlier) && !same_job(later, earlier) && !is_future(later);
+}
+
+bool Chronology::is_future(const Row& row) const {
+  if (row.attempt->time) return lies_ahead(row.attempt->time, now_);
+  return !is_import(row) && is_future(table_.runs()[row.run].record);
 }
 
 std::vector<const Row*> Chronology::results_of(std::span<const Cell> cells) const {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "matrix/history/chronology.hpp"
 #include "matrix/history/selection.hpp"
 #include "matrix/topology/device_name.hpp"
 
@@ -63,7 +64,7 @@ std::string card_key(const DeviceInventory& device) {
 
 class CardRegister {
  public:
-  explicit CardRegister(const std::vector<StoredRun>& runs) {
+  explicit CardRegister(std::span<const StoredRun> runs) {
     for_each_inventory(runs, [&](const Inventory& inventory) {
       std::unordered_set<std::string> seen;
       for_each_device(inventory, [&](const DeviceInventory& device) {
@@ -115,7 +116,7 @@ class CardRegister {
     std::string guid;
   };
 
-  static void for_each_inventory(const std::vector<StoredRun>& runs, const auto& visit) {
+  static void for_each_inventory(std::span<const StoredRun> runs, const auto& visit) {
     for (const StoredRun& run : runs) {
       if (!run.record.names_labels()) std::ranges::for_each(run.record.inventories, visit);
     }
@@ -143,10 +144,15 @@ void add_devices_of(const StoredRun& run, std::unordered_set<std::string>& devic
 
 }  // namespace
 
-void follow_guids(HistorySelection& selection) {
-  if (selection.runs.size() < 2) return;
-  CardRegister cards{selection.runs};
-  for (StoredRun& run : selection.runs) {
+void follow_guids(HistorySelection& selection, Timestamp now) {
+  const auto is_future = [&](const StoredRun& run) {
+    return diagnosis::lies_ahead(run.record, now);
+  };
+  const std::span<StoredRun> past{selection.runs.begin(),
+                                  std::ranges::find_if(selection.runs, is_future)};
+  if (past.size() < 2) return;
+  CardRegister cards{past};
+  for (StoredRun& run : past) {
     if (run.record.names_labels()) continue;
     std::vector<Renames> renames;
     for (const Inventory& inventory : run.record.inventories) {

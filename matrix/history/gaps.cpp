@@ -15,16 +15,12 @@ constexpr std::size_t max_gap_sentences = 10;
 
 class GapFinder {
  public:
-  GapFinder(const AttemptTable& table, const Standings& standings)
+  GapFinder(const AttemptTable& table, const Chronology& order, const Standings& standings)
       : table_{table}, standings_{standings}, no_result_(table.runs().size()) {
     gaps_.links.fill(PairSet{table.devices().size()});
     for (const Row* row : standings.no_result) no_result_[row->run].push_back(row);
-    for (const Cell& cell : table.cells()) {
-      std::uint32_t& runs = settled_runs_.emplace_back();
-      for (const Row& row : cell.rows) {
-        const Outcome outcome = row.attempt->outcome;
-        if (outcome != Outcome::skip && outcome != Outcome::error) runs = row.run + 1;
-      }
+    for (std::uint32_t run = 0; run < table.runs().size(); ++run) {
+      if (!order.is_future(table.runs()[run].record)) newest_ = run;
     }
   }
 
@@ -43,7 +39,19 @@ class GapFinder {
 
   [[nodiscard]] bool is_settled(Link link, CaseIndex workload, std::uint32_t run) const {
     const Cell* cell = table_.find_cell(link, workload);
-    return cell != nullptr && settled_runs_[cell - table_.cells().data()] > run;
+    if (cell == nullptr) return false;
+    const auto has_ended = [](const Row& row) {
+      return row.attempt->outcome != Outcome::skip && row.attempt->outcome != Outcome::error;
+    };
+    for (auto row = std::ranges::lower_bound(cell->rows, run, {}, &Row::run);
+         row != cell->rows.end(); ++row) {
+      if (has_ended(*row) &&
+          (row->run == run ||
+           standings_.makes_up_for({table_.runs()[run].record, row->attempt->case_name}, *row))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   // Returns whether the run's planned case has yet to run on that pair, and if so notes the gap.
@@ -104,8 +112,7 @@ class GapFinder {
                                       find_in_attempts(index)};
     std::erase(problems, "");
     // Older runs must not pass in the place of one that has just broken off.
-    const bool is_newest = index + 1 == table_.runs().size();
-    if (problems.empty() && !is_newest) return;
+    if (problems.empty() && index < newest_) return;
     const RunRecord& record = run.record;
     if (run.damaged) problems.insert(problems.begin(), "is damaged");
     if (record.state != RunState::complete) {
@@ -123,14 +130,15 @@ class GapFinder {
   const AttemptTable& table_;
   const Standings& standings_;
   std::vector<std::vector<const Row*>> no_result_;  // by run
-  std::vector<std::uint32_t> settled_runs_;  // by cell: how many runs its last result answers for
+  std::uint32_t newest_ = 0;                        // of the runs that are not dated in the future
   HistoryGaps gaps_;
 };
 
 }  // namespace
 
-HistoryGaps find_history_gaps(const AttemptTable& table, const Standings& standings) {
-  return GapFinder{table, standings}.find();
+HistoryGaps find_history_gaps(const AttemptTable& table, const Chronology& order,
+                              const Standings& standings) {
+  return GapFinder{table, order, standings}.find();
 }
 
 }  // namespace pairqual::diagnosis

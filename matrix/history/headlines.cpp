@@ -64,6 +64,13 @@ std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkS
     sentences.emplace_back(
         "Passes with no recorded time may be older than the failure, so they do not clear it.");
   }
+  // A command and each test in its output would all say the same.
+  for (const FailedCase& failed : link.failed) {
+    if (!fails_check(failed.standing)) continue;
+    const std::vector<std::string> own = clearing_sentences(table, failed.clearing);
+    sentences.insert(sentences.end(), own.begin(), own.end());
+    if (!own.empty()) break;
+  }
   for (const KnownIssue* issue : issues) {
     sentences.push_back(fmt::format("It is a known issue until {}{}.",
                                     to_the_minute(issue->expires),

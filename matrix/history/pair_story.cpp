@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "matrix/history/steps.hpp"
+#include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -87,9 +88,13 @@ class Epochs {
 
 class Teller {
  public:
-  Teller(std::span<const Row* const> results, const Chronology& order, const Epochs& epochs,
-         std::uint64_t passes_to_clear)
-      : results_{results}, order_{order}, epochs_{epochs}, passes_to_clear_{passes_to_clear} {}
+  Teller(std::span<const Row* const> results, const AttemptTable& table, const Chronology& order,
+         const Epochs& epochs, std::uint64_t passes_to_clear)
+      : results_{results},
+        table_{table},
+        order_{order},
+        epochs_{epochs},
+        passes_to_clear_{passes_to_clear} {}
 
   void tell(PairHistory& pair) {
     std::optional<std::size_t> last_failure;
@@ -115,13 +120,19 @@ class Teller {
   }
 
  private:
-  // The passes of the case that failed at `failure`, in later jobs, up to the job of `end`.
+  [[nodiscard]] bool is_pass_of(const Row& failure, const Row& row) const {
+    return row.workload == failure.workload && !row_failed(&row) &&
+           is_same_workload({table_, failure}, {table_, row}) &&
+           MissedLimits{{table_, failure}}.met_by({table_, row});
+  }
+
+  // The passes of the test that failed at `failure`, in later jobs, up to the job of `end`.
   [[nodiscard]] std::vector<std::size_t> passes_between(std::size_t failure,
                                                         std::size_t end) const {
     std::vector<std::size_t> passes;
     for (std::size_t at = failure + 1; at < end; ++at) {
       const Row& row = *results_[at];
-      if (row.workload == results_[failure]->workload && order_.follows(row, *results_[failure]) &&
+      if (is_pass_of(*results_[failure], row) && order_.follows(row, *results_[failure]) &&
           (end == results_.size() || !order_.same_job(row, *results_[end]))) {
         passes.push_back(at);
       }
@@ -134,7 +145,7 @@ class Teller {
     std::uint64_t passes = 0;
     std::size_t last_pass = 0;
     for (std::size_t at = 0; at < failure; ++at) {
-      if (results_[at]->workload != failed.workload || !order_.follows(failed, *results_[at])) {
+      if (!is_pass_of(failed, *results_[at]) || !order_.follows(failed, *results_[at])) {
         continue;
       }
       ++passes;
@@ -183,6 +194,7 @@ class Teller {
   }
 
   std::span<const Row* const> results_;
+  const AttemptTable& table_;
   const Chronology& order_;
   const Epochs& epochs_;
   std::uint64_t passes_to_clear_;
@@ -192,10 +204,10 @@ class Teller {
 }  // namespace
 
 void tell_turning_points(PairHistory& pair, std::span<const Row* const> results,
-                         const Chronology& order, const AttemptConditions& conditions,
-                         std::uint64_t passes_to_clear) {
+                         const AttemptTable& table, const Chronology& order,
+                         const AttemptConditions& conditions, std::uint64_t passes_to_clear) {
   Epochs epochs{results, conditions};
-  Teller{results, order, epochs, passes_to_clear}.tell(pair);
+  Teller{results, table, order, epochs, passes_to_clear}.tell(pair);
   pair.epochs = std::move(epochs).finish();
 }
 

@@ -33,7 +33,7 @@ std::vector<Regression> explain_failures(const AttemptTable& table, const Chrono
       --stories;
       const std::vector<const Row*> results = order.results_of(link.cells);
       pair.story = pair_particulars(table, link);
-      tell_turning_points(pair, results, order, conditions, options.passes_to_clear);
+      tell_turning_points(pair, results, table, order, conditions, options.passes_to_clear);
       if (std::string verdict = versions.verdict_on(results); !verdict.empty()) {
         pair.story.push_back(std::move(verdict));
       }
@@ -56,9 +56,9 @@ void count_attempts(const AttemptTable& table, History& history) {
 
 Summary summary_with_history(const AttemptTable& table, HistorySelection& selection,
                              const HistoryOptions& options) {
-  const Chronology order{table};
+  const Chronology order{table, options.now};
   Standings standings{table, order, selection.replaced, options};
-  HistoryGaps gaps = find_history_gaps(table, standings);
+  HistoryGaps gaps = find_history_gaps(table, order, standings);
 
   History history{.runs = selection.runs.size(), .passes_to_clear = options.passes_to_clear};
   count_attempts(table, history);
@@ -95,7 +95,7 @@ Summary review_history(HistorySelection& selection, const HistoryOptions& option
 std::vector<PairHistory> bad_pairs(const HistorySelection& selection,
                                    const HistoryOptions& options) {
   const AttemptTable table{selection.runs};
-  const Chronology order{table};
+  const Chronology order{table, options.now};
   Standings standings{table, order, selection.replaced, options};
   explain_failures(table, order, standings, options, 0);
   std::vector<PairHistory> bad;

@@ -15,7 +15,7 @@ struct HistoryOptions {
   std::uint64_t passes_to_clear = 10;
   Seconds stale_after = std::chrono::days{7};
   std::vector<KnownIssue> known_issues;
-  Timestamp now = now_utc();  // bears only on staleness and on the expiry of known issues
+  Timestamp now = now_utc();  // for staleness, the expiry of known issues, and what is future
 };
 
 // The counts and statuses hold every attempt; the verdict and the findings with no excuse are those

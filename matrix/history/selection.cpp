@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "matrix/history/chronology.hpp"
 
 namespace pairqual {
 namespace {
@@ -193,20 +194,45 @@ void narrow(HistorySelection& selection, const HistoryFilter& filter) {
   }
 }
 
+void name_future_results(HistorySelection& selection, Timestamp now) {
+  std::vector<std::string> paths;
+  std::uint64_t count = 0;
+  std::optional<Timestamp> last;
+  for (const StoredRun& run : selection.runs) {
+    const std::uint64_t before = count;
+    for (const Attempt& attempt : run.attempts) {
+      const auto time =
+          attempt.time || run.record.is_imported() ? attempt.time : run.record.started;
+      if (!diagnosis::lies_ahead(time, now)) continue;
+      ++count;
+      last = std::max(last, time);
+    }
+    if (count > before) paths.push_back(run.path);
+  }
+  if (!last) return;
+  selection.notes.push_back(fmt::format(
+      "results dated in the future clear nothing: {} in {}, up to {}. It is now {}; check the "
+      "clocks, and the time zone of an import",
+      count_of(count, "attempt"), list_in_words(paths, 10), diagnosis::to_the_minute(*last),
+      diagnosis::to_the_minute(now)));
+}
+
 }  // namespace
 
-HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter) {
+HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter,
+                                Timestamp now) {
   HistorySelection selection{std::move(runs)};
   keep_one_kind(selection, filter);
   // A run that the filter leaves out still shows that a card was replaced.
   sort_by_start(selection.runs);
-  follow_guids(selection);
+  follow_guids(selection, now);
   std::erase_if(selection.runs,
                 [&](const StoredRun& run) { return !has_labels(run.record, filter); });
   drop_copies(selection);
   sort_by_start(selection.runs);
   narrow(selection, filter);
   keep_labels_apart(selection);
+  name_future_results(selection, now);
   if (selection.runs.empty()) selection.notes.emplace_back("no run matches the filters");
   return selection;
 }

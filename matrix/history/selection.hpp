@@ -25,11 +25,13 @@ struct HistorySelection {
   std::vector<std::string> notes;  // what was left out or renamed
 };
 
-HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter);
+HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter,
+                                Timestamp now = now_utc());
 
 // A card gets the name that it had last. If another card has since taken that name, it becomes
-// NAME@GUID and is listed as replaced. The runs must be oldest first.
-void follow_guids(HistorySelection& selection);
+// NAME@GUID and is listed as replaced. The runs must be oldest first. One that is dated in
+// the future does not show which card came last, and keeps its names.
+void follow_guids(HistorySelection& selection, Timestamp now);
 
 // A label of `exec` or `import` that is spelt like a verbs device becomes NAME@label.
 void keep_labels_apart(HistorySelection& selection);

@@ -99,7 +99,7 @@ struct Tested {
 };
 
 // By pair. An attempt with no direction speaks for both.
-std::vector<Tested> tested_pairs(const AttemptTable& table) {
+std::vector<Tested> tested_pairs(const AttemptTable& table, Timestamp now) {
   std::vector<Tested> tested;
   tested.reserve(table.cells().size());
   for (const Cell& cell : table.cells()) {
@@ -110,7 +110,7 @@ std::vector<Tested> tested_pairs(const AttemptTable& table) {
       if (!row.attempt->has_result()) continue;
       own.has_result = true;
       own.passed |= outcome == Outcome::pass;
-      own.last = std::max(own.last, row.attempt->time);
+      if (!lies_ahead(row.attempt->time, now)) own.last = std::max(own.last, row.attempt->time);
     }
     tested.push_back(own);
     own.pair = reversed(own.pair);
@@ -148,7 +148,7 @@ std::string staleness_summary(const Freshness& pairs, Seconds stale_after) {
 HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::string>& replaced,
                                  const HistoryOptions& options, std::size_t max_listed) {
   const Candidates candidates{table, replaced, options.filter.hosts};
-  const std::vector<Tested> tested = tested_pairs(table);
+  const std::vector<Tested> tested = tested_pairs(table, options.now);
   auto next = tested.begin();
   HistoryCoverage coverage;
   Freshness pairs;

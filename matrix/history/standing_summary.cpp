@@ -86,6 +86,13 @@ class FindingsOfNow {
       if (finding.severity == Severity::fail) current.emplace(finding.kind, finding.devices);
     }
     for (Finding& old : past) {
+      // The passes that showed it may be hidden.
+      if (old.severity == Severity::degraded &&
+          std::ranges::none_of(findings, [&](const Finding& one) {
+            return one.severity == old.severity && one.devices == old.devices;
+          })) {
+        findings.push_back(old);
+      }
       if (old.severity != Severity::fail || current.contains({old.kind, old.devices})) continue;
       old.excuse = excuse_for(failures_under(old, table_, standings_));
       if (!old.excuse.empty()) findings.push_back(std::move(old));
@@ -118,7 +125,40 @@ class FindingsOfNow {
         }
       }
     }
+    hide_passes_of_other_tests(rows);
     return rows;
+  }
+
+  // They would make a firm failure look like chance, and are no controls for it. A regression is
+  // told by the passes before it, so those stay.
+  void hide_passes_of_other_tests(std::vector<const Row*>& rows) const {
+    std::map<CaseIndex, std::map<Interned, const Row*>> failing;  // one for each workload
+    std::map<const Cell*, const Row*> by_cell;
+    for (const LinkStanding& link : standings_.links) {
+      for (const FailedCase& failed : link.failed) {
+        if (link.pair.regression || !fails_check(failed.standing)) continue;
+        const Row* const failure = by_cell[failed.cell] = failed.clearing.failure;
+        failing[failure->workload].emplace(failure->attempt->workload, failure);
+      }
+    }
+    if (failing.empty()) return;
+    for (const Cell& cell : table_.cells()) {
+      const auto of_case = failing.find(cell.workload);
+      if (of_case == failing.end()) continue;
+      const auto own = by_cell.find(&cell);
+      for (const Row& row : cell.rows) {
+        const auto is_repeated = [&](const auto& entry) {
+          const TestedAs failure{table_, *entry.second};
+          return is_same_workload(failure, {table_, row}) &&
+                 (own == by_cell.end() || MissedLimits{failure}.met_by({table_, row}));
+        };
+        if (row.attempt->outcome == Outcome::pass &&
+            !(own != by_cell.end() ? is_repeated(*own)
+                                   : std::ranges::any_of(of_case->second, is_repeated))) {
+          rows.push_back(&row);
+        }
+      }
+    }
   }
 
   // Marks those in which every failure is cleared, and puts them last.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "matrix/outcomes/attempt_table.hpp"
+#include "base/sorted.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -10,6 +10,10 @@ Standings::Standings(const AttemptTable& table, const Chronology& order,
                      const std::set<std::string>& replaced, const HistoryOptions& options)
     : table_{table}, order_{order}, options_{options}, last_passes_(table.devices().size()) {
   for (const std::string& device : table.devices()) replaced_.push_back(replaced.contains(device));
+  for (const StoredRun& run : table.runs()) {
+    if (!run.record.names_labels() && contains(run.attempts, Outcome::error, &Attempt::outcome))
+      misconfigured_.insert(&run.record);
+  }
   clean.reserve(table.cells().size());
   for (std::span<const Cell> rest = table.cells(); !rest.empty();) {
     if (rest.size() > prefetch_distance) prefetch(rest[prefetch_distance].rows.front());
@@ -36,28 +40,28 @@ void Standings::add_link(std::span<const Cell> cells) {
   pair.target = table_.device(link.pair.target);
   pair.directed = !link.undirected;
   for (const Cell& cell : cells) {
-    const Row* last_failure = nullptr;
+    const std::uint64_t failed_before = pair.failed;
     for (const Row& row : cell.rows) {
       const std::optional<Timestamp> time = row.attempt->time;
       if (row_failed(&row)) {
         ++pair.failed;
-        last_failure = later_of(last_failure, row);
         pair.last_failure = std::max(pair.last_failure, time);
         if (time && (!pair.first_failure || time < pair.first_failure)) pair.first_failure = time;
       } else if (row.attempt->outcome == Outcome::pass) {
         ++pair.passed;
+        if (order_.is_future(row)) continue;
         pair.last_pass = std::max(pair.last_pass, time);
         for (const End end : both_ends) {
           last_passes_[link.pair[end]] = later_of(last_passes_[link.pair[end]], row);
         }
       }
     }
-    if (last_failure != nullptr) standing.failed.push_back(judge(cell, *last_failure));
+    if (pair.failed > failed_before) standing.failed.push_back(judge(cell));
   }
   if (!standing.failed.empty()) {
     pair.standing = std::ranges::min(standing.failed, {}, &FailedCase::standing).standing;
-    pair.passes_in_a_row =
-        std::ranges::min(standing.failed, {}, &FailedCase::passes_in_a_row).passes_in_a_row;
+    pair.passes_in_a_row = std::ranges::min(
+        transformed(standing.failed, [](const FailedCase& one) { return one.clearing.passes; }));
   }
   // A level leaves out the heavier cases where the light ones fail.
   if (pair.standing == Standing::known_issue) tracked_.insert(link);
@@ -70,18 +74,15 @@ void Standings::add_link(std::span<const Cell> cells) {
   }
 }
 
-FailedCase Standings::judge(const Cell& cell, const Row& last_failure) {
-  FailedCase failed{&cell};
-  failed.passes_in_a_row = std::ranges::count_if(cell.rows, [&](const Row& row) {
-    return row.attempt->outcome == Outcome::pass && order_.follows(row, last_failure);
-  });
+FailedCase Standings::judge(const Cell& cell) {
+  FailedCase failed{&cell, least_cleared(table_, order_, cell)};
   if (is_replaced(cell.link.pair.initiator) || is_replaced(cell.link.pair.target)) {
     failed.standing = Standing::replaced;
-  } else if (failed.passes_in_a_row >= options_.passes_to_clear) {
+  } else if (failed.clearing.passes >= options_.passes_to_clear) {
     failed.standing = Standing::cleared;
   } else {
     failed.issue = meet_issues(cell.link, table_.cases()[cell.workload]);
-    if (failed.passes_in_a_row > 0) failed.standing = Standing::suspect;
+    if (failed.clearing.passes > 0) failed.standing = Standing::suspect;
     if (failed.issue != nullptr) failed.standing = Standing::known_issue;
   }
   return failed;
@@ -101,7 +102,10 @@ void Standings::sort_unfinished(const Cell& cell) {
   const std::vector<const Row*> results = order_.results_of({&cell, 1});
   const std::string& name = table_.cases()[cell.workload];
   for (const Row* row : unfinished) {
-    if (!results.empty() && order_.follows(*results.back(), *row)) {
+    const auto last = std::find_if(results.rbegin(), results.rend(), [&](const Row* result) {
+      return makes_up_for({table_, *row}, *result);
+    });
+    if (last != results.rend() && order_.follows(**last, *row)) {
       excused.push_back(row);
     } else {
       meet_issues(cell.link, name);
@@ -139,6 +143,12 @@ const KnownIssue* Standings::meet_issues(Link link, const std::string& case_name
     if (options_.now <= issue.expires) live = &issue;
   }
   return live;
+}
+
+// The remedy for an error is often another --mtu or --gid-index, so any workload makes up for one.
+bool Standings::makes_up_for(const TestedAs& undone, const Row& row) const {
+  return !order_.is_future(row) &&
+         (is_same_workload(undone, {table_, row}) || misconfigured_.contains(&undone.run));
 }
 
 bool Standings::is_waived(Link link, const std::string& case_name) const {

@@ -4,16 +4,17 @@
 #include <set>
 #include <vector>
 
-#include "matrix/history/chronology.hpp"
+#include "matrix/history/clearing.hpp"
 #include "matrix/history/review.hpp"
+#include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual::diagnosis {
 
 // A case that failed on a link.
 struct FailedCase {
   const Cell* cell = nullptr;
+  Clearing clearing;
   Standing standing = Standing::failing;
-  std::uint64_t passes_in_a_row = 0;
   const KnownIssue* issue = nullptr;  // if that is its standing
 };
 
@@ -44,12 +45,14 @@ class Standings {
   // Whether what is missing there matters to nobody: it is tracked, or a card has been replaced.
   [[nodiscard]] bool is_waived(Link link, const std::string& case_name) const;
   [[nodiscard]] bool is_replaced(DeviceIndex device) const { return replaced_[device]; }
+  // Whether the row has tested what a run left undone.
+  [[nodiscard]] bool makes_up_for(const TestedAs& undone, const Row& row) const;
   // The device's latest pass, or null.
   [[nodiscard]] const Row* last_pass_of(DeviceIndex device) const { return last_passes_[device]; }
 
  private:
   void add_link(std::span<const Cell> cells);
-  FailedCase judge(const Cell& cell, const Row& last_failure);
+  FailedCase judge(const Cell& cell);
   void sort_unfinished(const Cell& cell);
   void judge_device_check(const Row& check);
   const KnownIssue* meet_issues(Link link, const std::string& case_name);
@@ -62,6 +65,7 @@ class Standings {
   std::vector<bool> replaced_;           // by device
   std::vector<const Row*> last_passes_;  // by device
   std::set<Link> tracked_;
+  std::set<const RunRecord*> misconfigured_;  // the runs of `run` with an environment error
 };
 
 }  // namespace pairqual::diagnosis

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "matrix/history/chronology.hpp"
@@ -20,7 +21,8 @@ struct HistoryGaps {
   std::array<PairSet, 2> links;        // those concerned: directed, then undirected
 };
 
-HistoryGaps find_history_gaps(const AttemptTable& table, const Standings& standings);
+HistoryGaps find_history_gaps(const AttemptTable& table, const Chronology& order,
+                              const Standings& standings);
 
 // What all pairs together say of each version: that it is clear, or that it broke a case.
 class VersionEvidence {
@@ -69,6 +71,7 @@ class VersionEvidence {
   // For each combination of versions, those that not every attempt had.
   std::map<std::array<std::uint32_t, 4>, std::vector<FactIndex>> varying_;
   std::map<CaseIndex, Passes> case_passes_;
+  std::unordered_set<Interned> failed_workloads_;
   std::map<std::pair<CaseIndex, FactIndex>, Record> records_;
   std::vector<Regression> regressions_;
   std::set<const Cell*> regressed_;
@@ -77,8 +80,8 @@ class VersionEvidence {
 // Sets the epochs and the relapses, and adds to the story what changed when the pair began or
 // stopped failing. `results` are the link's, oldest first.
 void tell_turning_points(PairHistory& pair, std::span<const Row* const> results,
-                         const Chronology& order, const AttemptConditions& conditions,
-                         std::uint64_t passes_to_clear);
+                         const AttemptTable& table, const Chronology& order,
+                         const AttemptConditions& conditions, std::uint64_t passes_to_clear);
 
 // For a link that has failed: where it stands, with its counts.
 std::string pair_headline(const AttemptTable& table, const LinkStanding& link,

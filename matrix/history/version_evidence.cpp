@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "matrix/history/steps.hpp"
+#include "matrix/outcomes/same_test.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
@@ -17,6 +18,7 @@ struct Gathered {
   std::set<Link> failing;
   std::set<Link> unrecovered;
   bool some_pass = false;
+  bool command_changed = false;
 };
 
 std::string summary_of(const Gathered& gathered) {
@@ -37,6 +39,7 @@ std::string summary_of(const Gathered& gathered) {
       list_in_words(changes, max_listed));
   if (changes.size() > 1)
     summary += " These changes happened together, so any of them could be the cause.";
+  if (gathered.command_changed) summary += " The command changed too, and could be the cause.";
   if (recovered.total() > 0)
     summary += fmt::format(" Of those, {} passed later, on other versions.", recovered.text());
   return summary;
@@ -71,6 +74,9 @@ VersionEvidence::VersionEvidence(const AttemptTable& table, const Chronology& or
                                  const std::set<CaseIndex>& failed_cases)
     : table_{table}, order_{order}, conditions_{conditions} {
   find_varying_versions(failed_cases);
+  for (const Row& row : table.rows()) {
+    if (row_failed(&row)) failed_workloads_.insert(row.attempt->workload);
+  }
   for (const Cell& cell : table.cells()) {
     if (failed_cases.contains(cell.workload)) add_cell(cell);
   }
@@ -102,7 +108,14 @@ void VersionEvidence::add_cell(const Cell& cell) {
     std::size_t first = 0;
     bool passed = false;
   };
-  const std::vector<const Row*> results = order_.results_of({&cell, 1});
+  std::vector<const Row*> results = order_.results_of({&cell, 1});
+  // A pass of what never failed clears no version. It only shows how a failing pair did before.
+  const auto failure = std::ranges::find_if(results, row_failed);
+  const Timestamp onset = failure == results.end() ? Timestamp::min() : order_.when(**failure);
+  std::erase_if(results, [&](const Row* row) {
+    return (!failed_workloads_.contains(row->attempt->workload) && order_.when(*row) > onset) ||
+           (!row_failed(row) && order_.is_future(*row));
+  });
   std::map<FactIndex, Seen> seen;
   std::vector<std::size_t> passes;
   std::size_t last_failure = 0;
@@ -144,8 +157,14 @@ void VersionEvidence::find_regressions() {
     };
     if (all_touch(End::initiator) || all_touch(End::target)) continue;
     std::vector<Casualty> onsets = casualties;
-    std::erase_if(onsets,
-                  [](const Casualty& one) { return !one.before || row_failed(one.before); });
+    const auto is_repeated = [&](const Casualty& one) {
+      return is_same_workload({table_, *one.before}, {table_, *one.first});
+    };
+    // A new version often comes with a new path in a command, but needs no new link setting.
+    std::erase_if(onsets, [&](const Casualty& one) {
+      return !one.before || row_failed(one.before) ||
+             !(is_repeated(one) || table_.runs()[one.first->run].record.made_by("exec"));
+    });
     if (onsets.size() < 2) continue;
     // The pair whose two attempts lie closest has the fewest other changes between them.
     const Casualty closest = std::ranges::min(onsets, {}, [&](const Casualty& one) {
@@ -161,6 +180,7 @@ void VersionEvidence::find_regressions() {
         by_change.try_emplace(versions, Gathered{{.changes = changes}}).first->second;
     Regression& regression = gathered.regression;
     add_once(regression.cases, table_.cases()[key.first]);
+    gathered.command_changed |= !is_repeated(closest);
     gathered.some_pass |= record.passes.links > 0;
     for (const Casualty& one : casualties) {
       gathered.failing.insert(one.cell->link);

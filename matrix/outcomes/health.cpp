@@ -8,6 +8,7 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -130,6 +131,7 @@ class HealthBuilder {
     std::vector<double> gbps;
     std::vector<double> latency;
     std::uint64_t no_result = 0;
+    const Interned measured = last_measured_workload(cell);
     for (const Row& row : cell.rows) {
       const Attempt& attempt = *row.attempt;
       switch (attempt.outcome) {
@@ -144,7 +146,12 @@ class HealthBuilder {
         ++skip_reasons_[attempt.reason];
       }
       // Retests run alone and are faster for it, so they would make the slow pairs look best.
-      if (attempt.purpose != Purpose::planned) continue;
+      if (attempt.purpose != Purpose::planned || (!attempt.gbps && !attempt.latency)) continue;
+      // Only those of the latest workload are comparable.
+      if (attempt.workload != measured) {
+        health.workload = measured;
+        continue;
+      }
       if (attempt.gbps) gbps.push_back(*attempt.gbps);
       if (attempt.latency) latency.push_back(attempt.latency->p50_us);
     }
@@ -152,7 +159,7 @@ class HealthBuilder {
     health.latency_us = median_of(std::move(latency));
     open_skips_ += no_result;
     if (health.failed > 0) {
-      health.status = health.passed > 0 ? Status::flaky : Status::fail;
+      health.status = health.passed > 0 && is_flaky(table_, cell) ? Status::flaky : Status::fail;
     } else if (no_result + health.errors > 0) {
       health.status = Status::incomplete;
     } else if (health.passed > 0) {

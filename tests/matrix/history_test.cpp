@@ -11,6 +11,8 @@
 namespace pairqual {
 namespace {
 
+constexpr Timestamp after_all_runs{std::chrono::days{100}};
+
 std::string card(std::uint32_t number) {
   return fmt::format("h/{}", number);
 }
@@ -38,7 +40,8 @@ std::vector<StoredRun> daily_runs(std::uint32_t days, std::uint32_t devices,
   return runs;
 }
 
-Summary reviewed(std::vector<StoredRun> runs, const HistoryOptions& options = {.now = {}}) {
+Summary reviewed(std::vector<StoredRun> runs,
+                 const HistoryOptions& options = {.now = after_all_runs}) {
   HistorySelection selection = select_history(std::move(runs), options.filter);
   return review_history(selection, options);
 }
@@ -66,7 +69,7 @@ TEST(History, NeitherOrderNorCopiesChangeItAndItChangesNoAttempt) {
     jumbled.push_back(runs[random.below(runs.size())]);
     jumbled.back().attempts.resize(random.below(7));
     HistorySelection selection = select_history(std::move(jumbled), {});
-    Summary summary = review_history(selection, {.now = {}});
+    Summary summary = review_history(selection, {.now = after_all_runs});
     summary.notes.clear();
     ASSERT_EQ(to_json_line(summary), to_json_line(reviewed(runs)));
     for (std::size_t day = 0; day < runs.size(); ++day) {
