@@ -23,6 +23,11 @@ concept NamedEnum = requires(E value) {
   names_of(value);
 };
 
+// An enum to which a later release may add values says so with `constexpr bool may_grow(E)`. In a
+// JSON file, a name that is not known then reads as a value that equals none of the known ones.
+template <class E>
+concept GrowingEnum = may_grow(E{});
+
 // Gives "unknown" for a value outside the enum, as a crashed worker's memory may hold.
 template <NamedEnum E>
 constexpr std::string_view name_of(E value) {

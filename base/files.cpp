@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,7 +81,13 @@ std::vector<std::string> list_folder(const std::filesystem::path& path) {
 void write_all(int descriptor, std::string_view content, const std::filesystem::path& path) {
   while (!content.empty()) {
     const ssize_t count = write(descriptor, content.data(), content.size());
-    if (count < 0 && errno != EINTR) throw_write_error(path);
+    if (count < 0 && errno == EAGAIN) {
+      // Whoever shares the descriptor has made it non-blocking. This waits as write() would have.
+      pollfd room{descriptor, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (count < 0 && errno != EINTR) {
+      throw_write_error(path);
+    }
     if (count > 0) content.remove_prefix(static_cast<std::size_t>(count));
   }
 }

@@ -23,13 +23,13 @@ void transfer(JsonCursor& cursor, Timestamp& value) {
   value = *time;
 }
 
-void transfer_name(JsonCursor& cursor, std::size_t& index,
-                   std::span<const std::string_view> valid) {
+void transfer_name(JsonCursor& cursor, std::size_t& index, std::span<const std::string_view> valid,
+                   bool list_may_grow) {
   std::string_view name = index < valid.size() ? valid[index] : "unknown";
   cursor.value(name);
   if (!cursor.reading()) return;
   const auto found = std::ranges::find(valid, name);
-  if (found == valid.end()) {
+  if (found == valid.end() && !list_may_grow) {
     cursor.reject(unknown_name_text("value", name, valid));
   }
   index = static_cast<std::size_t>(found - valid.begin());

@@ -35,8 +35,10 @@ inline void transfer(JsonCursor& cursor, std::string& value) {
 }
 void transfer(JsonCursor& cursor, Seconds& value);
 void transfer(JsonCursor& cursor, Timestamp& value);
-// An enum's position among `valid`, spelt as its name.
-void transfer_name(JsonCursor& cursor, std::size_t& index, std::span<const std::string_view> valid);
+// An enum's position among `valid`, spelt as its name. If the list may grow, any other name reads
+// as the position after the last.
+void transfer_name(JsonCursor& cursor, std::size_t& index, std::span<const std::string_view> valid,
+                   bool list_may_grow);
 
 template <std::integral T>
 void transfer(JsonCursor& cursor, T& value) {
@@ -49,7 +51,7 @@ void transfer(JsonCursor& cursor, T& value) {
 template <NamedEnum E>
 void transfer(JsonCursor& cursor, E& value) {
   auto index = static_cast<std::size_t>(value);
-  transfer_name(cursor, index, names_of(E{}));
+  transfer_name(cursor, index, names_of(E{}), GrowingEnum<E>);
   value = static_cast<E>(index);
 }
 

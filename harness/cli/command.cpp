@@ -130,11 +130,8 @@ ExitCode with_errors_reported(const std::function<ExitCode()>& body) {
   } catch (const InputError& error) {
     print_notice(error.what());
     return ExitCode::bad_input;
-  } catch (const EnvironmentError& error) {
-    print_notice(error.what());
-    return ExitCode::incomplete;
-  } catch (const std::exception& error) {
-    print_notice(fmt::format("internal error: {}", error.what()));
+  } catch (const std::exception&) {
+    print_notice(current_error_text());
     return ExitCode::incomplete;
   }
 }

@@ -25,9 +25,10 @@ ExitCode diff(Arguments arguments) {
 
   const StoredRun baseline = read_run(require_run_directory(before));
   const RunDiff changes = compare_runs(baseline, read_run(require_run_directory(after)), tolerance);
-  if (as_json) stream_json(changes, print_result);
-  print_result(as_json ? "\n" : diff_text(changes));
-  return changes.exit_code();
+  return finish_with(changes.exit_code(), [&] {
+    if (as_json) stream_json(changes, print_result);
+    print_result(as_json ? "\n" : diff_text(changes));
+  });
 }
 
 const Command diff_command{"diff", diff,

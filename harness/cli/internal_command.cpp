@@ -1,9 +1,11 @@
 // The commands that only pairqual itself starts.
+#include <fcntl.h>
+
 #include "base/json.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/exec/command_monitor.hpp"
 #include "harness/inventory/survey.hpp"
-#include "harness/system/child_process.hpp"
+#include "harness/system/captured_command.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
 #include "harness/worker/worker.hpp"
 
@@ -22,18 +24,25 @@ ExitCode monitor(Arguments /*arguments*/) {
   return ExitCode::pass;
 }
 
-ExitCode survey(Arguments arguments) {
+ExitCode answer_request(Arguments arguments, std::string (*answer_to)(const std::string&)) {
   bind_life_to_parent();
-  if (arguments.size() != 1) throw InputError("survey takes one request");
-  print_result(to_json_line(survey_host(from_json_line<SurveyRequest>(arguments[0]))));
+  // The commands that it starts in turn must not get the descriptor.
+  if (arguments.size() != 1 || fcntl(answer_descriptor, F_SETFD, FD_CLOEXEC) != 0)
+    throw InputError("only pairqual itself starts this command");
+  write_all(answer_descriptor, answer_to(arguments[0]), "the answer");
   return ExitCode::pass;
 }
 
+ExitCode survey(Arguments arguments) {
+  return answer_request(arguments, [](const std::string& request) {
+    return to_json_line(survey_host(from_json_line<SurveyRequest>(request)));
+  });
+}
+
 ExitCode print_counters(Arguments arguments) {
-  bind_life_to_parent();
-  if (arguments.size() != 1) throw InputError("counters takes one port's folder");
-  print_result(to_json_line(CounterFiles{arguments[0]}.read()));
-  return ExitCode::pass;
+  return answer_request(arguments, [](const std::string& folder) {
+    return to_json_line(CounterFiles{folder}.read());
+  });
 }
 
 const Command worker_command{"worker", worker, ""};

@@ -45,7 +45,10 @@ int main(int argc, char** argv) {
   // A closed pipe or a file-size limit must come back as a failed write, not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  pairqual::fill_closed_streams();
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  return static_cast<int>(
-      pairqual::with_errors_reported([&] { return pairqual::dispatch(arguments); }));
+  const pairqual::ExitCode code =
+      pairqual::with_errors_reported([&] { return pairqual::dispatch(arguments); });
+  pairqual::flush_console();
+  return static_cast<int>(code);
 }

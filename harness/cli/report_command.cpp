@@ -6,11 +6,10 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
-#include "matrix/history/review.hpp"
 #include "reports/input/dates.hpp"
 #include "reports/input/known_issues_file.hpp"
 #include "reports/render/render.hpp"
-#include "reports/store/run_folder.hpp"
+#include "reports/store/stored_history.hpp"
 
 namespace pairqual {
 namespace {
@@ -25,6 +24,7 @@ struct ReportRequest {
   std::optional<Format> format;
   std::string output;
   bool check = false;
+  bool allow_unreadable = false;
   std::optional<PairList> list;
   HistoryOptions history;
 };
@@ -62,6 +62,8 @@ ReportRequest parse_report_request(Arguments arguments) {
   flags.text("-o,--output", "FILE", "Write to this file, replacing it in one step", request.output);
   flags.toggle("--check", "Exit with the verdict's code: 0 pass, 1 fail, 3 incomplete",
                request.check);
+  flags.toggle("--allow-unreadable", "Runs that cannot be read do not make the verdict incomplete",
+               request.allow_unreadable);
   flags.value("--list", "bad|stale", "Print one pair a line: those to avoid, or to test next",
               enum_into<PairList>(request.list, "list"));
 
@@ -115,32 +117,28 @@ void deliver(const std::string& output, const std::function<void(const TextSink&
 
 ExitCode report(Arguments arguments) {
   const ReportRequest request = parse_report_request(arguments);
-  FoundRuns found = read_runs(request.paths);
-  if (found.runs.empty()) {
-    throw InputError(fmt::format("no run directory in {}", join(request.paths, ", ")));
-  }
-  HistorySelection selection = select_history(std::move(found.runs), request.history.filter);
-  selection.notes.insert(selection.notes.end(), found.passed_over.begin(), found.passed_over.end());
-  // Only the table on standard output is sure to be read by a person.
-  const Format format = request.format.value_or(Format::table);
-  if (request.list || format != Format::table || !request.output.empty()) {
-    for (const std::string& note : selection.notes) print_notice(note);
-  }
-  if (request.list) {
-    const std::string lines = request.list == PairList::bad
-                                  ? pair_lines(bad_pairs(selection, request.history))
-                                  : pair_lines(stale_pairs(selection, request.history));
-    deliver(request.output, [&](const TextSink& sink) { sink(lines); });
-    if (!request.check) return ExitCode::pass;
-  }
-  const Summary summary = review_history(selection, request.history);
-  if (!request.list) {
+  StoredHistory stored{request.paths, request.history, request.allow_unreadable};
+  const HistorySelection& selection = stored.selection();
+  std::optional<Summary> summary;
+  if (request.check || !request.list) summary = stored.review();
+  ExitCode code = stored.any_readable() ? ExitCode::pass : ExitCode::bad_input;
+  if (request.check) code = exit_code_of(summary->verdict);
+
+  return finish_with(code, [&] {
+    // Only the table on standard output is sure to be read by a person.
+    const Format format = request.format.value_or(Format::table);
+    if (request.list || format != Format::table || !request.output.empty() ||
+        !stored.any_readable()) {
+      for (const std::string& note : selection.notes) print_notice(note);
+    }
     const RenderOptions options =
         request.output.empty() ? terminal_options(STDOUT_FILENO) : RenderOptions{};
-    deliver(request.output,
-            [&](const TextSink& sink) { render(format, summary, selection.runs, options, sink); });
-  }
-  return request.check ? exit_code_of(summary.verdict) : ExitCode::pass;
+    deliver(request.output, [&](const TextSink& sink) {
+      if (!request.list) return render(format, *summary, selection.runs, options, sink);
+      sink(request.list == PairList::bad ? pair_lines(bad_pairs(selection, request.history))
+                                         : pair_lines(stale_pairs(selection, request.history)));
+    });
+  });
 }
 
 const Command report_command{"report", report, "The health of one run, or of a history of them"};

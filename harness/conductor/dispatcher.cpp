@@ -81,7 +81,7 @@ void Dispatcher::continue_pair(Pair pair, const Attempt* last) {
 bool Dispatcher::skip(const Task& task, const SkipReason& reason) {
   // There may be millions, and the other ranks must go on hearing from this one.
   if (skips_++ % 4096 == 0) take_message(Seconds{});
-  if (ending_) return false;
+  if (ending_ || !journal_.problem().empty()) return false;
   if (budget_.spent(cluster_.elapsed())) {
     left_out_for_time_ = true;
     return false;
@@ -171,7 +171,8 @@ void Dispatcher::set_aside(DeviceIndex device, const DeviceProblem& problem) {
 }
 
 bool Dispatcher::stopping() const {
-  return ending_ || (last_start_ && cluster_.elapsed() >= *last_start_);
+  return ending_ || !journal_.problem().empty() ||
+         (last_start_ && cluster_.elapsed() >= *last_start_);
 }
 
 PairSet Dispatcher::usable_of(PairSet pairs) const {
@@ -182,7 +183,9 @@ PairSet Dispatcher::usable_of(PairSet pairs) const {
 }
 
 std::string Dispatcher::what_cut_it_short() const {
-  return short_list(stop_reasons_, 4, "; ");
+  std::vector<std::string> reasons = stop_reasons_;
+  if (!journal_.problem().empty()) reasons.push_back(journal_.problem());
+  return short_list(reasons, 4, "; ");
 }
 
 }  // namespace pairqual

@@ -38,7 +38,7 @@ class Dispatcher {
   [[nodiscard]] PairSet usable_of(PairSet pairs) const;
   [[nodiscard]] bool time_is_limited() const { return budget_.limited(); }
 
-  // A signal, --stop-on-fault, and each rank that was lost. Empty if there was none of these.
+  // A signal, --stop-on-fault, each rank that was lost, and the journal's problem. Empty if none.
   [[nodiscard]] std::string what_cut_it_short() const;
   [[nodiscard]] bool left_out_for_time() const { return left_out_for_time_; }
   // The limit ended a planned attempt, which may have been stuck.

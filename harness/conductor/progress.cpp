@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "harness/system/console.hpp"
 #include "reports/text/terminal.hpp"
 #include "reports/text/wording.hpp"
 
@@ -15,28 +16,27 @@ namespace {
 constexpr const char* clear_line = "\r\x1b[K";
 constexpr std::uint64_t max_failures_told = 50;
 
-bool can_redraw(int descriptor) {
+bool can_redraw() {
   const char* const terminal = std::getenv("TERM");
-  return isatty(descriptor) == 1 && (terminal == nullptr || std::string_view{terminal} != "dumb");
+  return isatty(STDERR_FILENO) == 1 &&
+         (terminal == nullptr || std::string_view{terminal} != "dumb");
 }
 
 }  // namespace
 
-Progress::Progress(int descriptor, std::uint64_t planned_attempts, std::optional<Seconds> duration,
-                   bool synthetic)
-    : descriptor_{descriptor},
-      terminal_{can_redraw(descriptor)},
+Progress::Progress(std::uint64_t planned_attempts, std::optional<Seconds> duration, bool synthetic)
+    : terminal_{can_redraw()},
       planned_{planned_attempts},
       duration_{duration},
       synthetic_{synthetic} {}
 
 Progress::~Progress() {
-  if (terminal_) write(clear_line);
+  if (terminal_) print_progress(clear_line);
 }
 
 void Progress::say(const std::string& line) {
-  write(fmt::format("{}{}{}\n", terminal_ ? clear_line : "", synthetic_ ? "[synthetic] " : "",
-                    printable(line)));
+  print_progress(fmt::format("{}{}{}\n", terminal_ ? clear_line : "",
+                             synthetic_ ? "[synthetic] " : "", printable(line)));
 }
 
 void Progress::on_attempt(const Attempt& attempt) {
@@ -72,12 +72,7 @@ void Progress::update(Seconds elapsed, const std::function<std::vector<std::stri
   if (!pairs.empty()) line += "; now " + short_list(pairs);
   if (!terminal_) return say(line);
   line = printable((synthetic_ ? "[synthetic] " : "") + line);
-  write(clear_line + line.substr(0, terminal_options(descriptor_).width - 1));
-}
-
-void Progress::write(const std::string& text) const {
-  // Progress that nobody can read is no reason to stop testing.
-  [[maybe_unused]] const ssize_t written = ::write(descriptor_, text.data(), text.size());
+  print_progress(clear_line + line.substr(0, terminal_options(STDERR_FILENO).width - 1));
 }
 
 }  // namespace pairqual

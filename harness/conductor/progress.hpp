@@ -11,8 +11,7 @@ namespace pairqual {
 
 class Progress {
  public:
-  Progress(int descriptor, std::uint64_t planned_attempts, std::optional<Seconds> duration,
-           bool synthetic);
+  Progress(std::uint64_t planned_attempts, std::optional<Seconds> duration, bool synthetic);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -23,9 +22,6 @@ class Progress {
   void update(Seconds elapsed, const std::function<std::vector<std::string>()>& under_way);
 
  private:
-  void write(const std::string& text) const;
-
-  int descriptor_;
   bool terminal_;
   std::uint64_t planned_;
   std::optional<Seconds> duration_;

@@ -1,21 +1,18 @@
 #include "harness/conductor/session.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
+#include "harness/conductor/conclusion.hpp"
 #include "harness/conductor/conductor.hpp"
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/system/console.hpp"
-#include "harness/system/launcher.hpp"
 #include "matrix/diff/diff.hpp"
-#include "matrix/findings/summarize.hpp"
 #include "matrix/records/pair_count.hpp"
-#include "reports/render/render.hpp"
 #include "reports/store/run_folder.hpp"
 
 namespace pairqual {
@@ -123,8 +120,12 @@ std::vector<Pair> order_by_history(const RunOptions& options, const RunRecord& r
   if (options.record.history.empty() || record.plan.cases.empty()) return {};
   std::error_code ignored;  // the first job makes the folder
   const bool there = std::filesystem::exists(options.record.history, ignored);
-  return least_recently_tested(
-      record, there ? read_runs({&options.record.history, 1}).runs : std::vector<StoredRun>{});
+  const FoundRuns found = there ? read_runs({&options.record.history, 1}) : FoundRuns{};
+  if (!found.unreadable.empty()) {
+    print_notice("warning: the order of pairs leaves out the runs that cannot be read: " +
+                 short_list(texts_of(found.unreadable, &UnreadableRun::path)));
+  }
+  return least_recently_tested(record, found.runs);
 }
 
 // Gives why the run is incomplete, if it is.
@@ -132,8 +133,7 @@ std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
                                     const Preparation& prepared, InjectionPlan injections,
                                     Journal& journal, std::span<const std::string> warnings) {
   const Plan& plan = journal.record().plan;
-  Progress progress{STDERR_FILENO,
-                    (plan.pairs.size() * plan.cases.size() + attempts_in(plan.load)) * plan.repeat,
+  Progress progress{(plan.pairs.size() * plan.cases.size() + attempts_in(plan.load)) * plan.repeat,
                     options.plan.duration, is_synthetic(options)};
   progress.say(fmt::format("{}, {}, {}; writing to {}", count_of(plan.devices.size(), "device"),
                            count_pairs(plan.pairs.size(), !options.plan.pairs.undirected),
@@ -150,45 +150,51 @@ std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
                           ? make_command_runner(context, options.exec)
                           : make_case_runner(context, options.native, std::move(injections));
   Conductor conductor{context, *runner, progress, order_by_history(options, journal.record())};
-  return conductor.run(prepared.pairs.allowed);
-}
-
-// The results are printed even if the disk has filled up, since they may be all that is left.
-ExitCode conclude(Cluster& cluster, Journal& journal,
-                  const std::optional<std::string>& incomplete) {
-  RunRecord& record = journal.record();
-  record.state = incomplete ? RunState::incomplete : RunState::complete;
-  record.state_reason = incomplete.value_or("");
-  record.ended = now_utc();
-  const auto stored = [&](const std::function<void()>& store) {
-    try {
-      store();
-      return true;
-    } catch (const EnvironmentError& error) {
-      print_notice(error.what());
-      record.state = RunState::incomplete;
-      record.state_reason = incomplete.value_or(error.what());
-      return false;
-    }
-  };
-  stored([&] { journal.save_record(); });
-  cluster.stop_workers();
-  const std::span runs{&journal.run(), 1};
-  Summary summary = summarize(runs);
-  if (!stored([&] { write_run_reports(journal.run(), summary); })) {
-    stored([&] { journal.save_record(); });
-    summary = summarize(runs);
+  try {
+    return conductor.run(prepared.pairs.allowed);
+  } catch (const std::exception&) {
+    runner->abandon(std::nullopt);  // which records the faults that are under way
+    throw;
   }
-  // mpirun gives every rank a pseudo-terminal, also when its own output goes to a log.
-  print_result(render(Format::table, summary, runs,
-                      under_a_launcher() ? RenderOptions{} : terminal_options(STDOUT_FILENO)));
-  return exit_code_of(summary.verdict);
 }
 
-ExitCode compare_with(const StoredRun& baseline, const StoredRun& run, ExitCode own) {
-  const RunDiff diff = compare_runs(baseline, run);
-  print_result("\n" + diff_text(diff));
-  return own == ExitCode::fail || diff.exit_code() == ExitCode::pass ? own : diff.exit_code();
+// A plan that cannot fit is refused only if nothing could end it sooner, or give it more memory.
+void check_capacity(const AttemptCapacity& capacity, const PlanOptions& options,
+                    Preparation& prepared) {
+  const std::uint64_t planned =
+      (prepared.pairs.planned.size() * options.pair_cases().size() + attempts_in(prepared.load)) *
+      options.repeat;
+  if (planned <= capacity.attempts) return;
+  const std::string problem = fmt::format("the plan has {}, but there is memory for only about {}",
+                                          count_of(planned, "attempt"), grouped(capacity.attempts));
+  if (capacity.set_by_ulimit && !options.time_limit && !options.stop_on_fault) {
+    throw EnvironmentError(problem +
+                           ". Lower --repeat, choose fewer pairs or cases, or raise the memory "
+                           "limit (ulimit -v and -d)");
+  }
+  prepared.warnings.push_back(problem + "; the run will end there");
+}
+
+ExitCode compare_with(const StoredRun& baseline, const StoredRun& run, ExitCode code) {
+  return finish_with(code, [&] {
+    const RunDiff diff = compare_runs(baseline, run);
+    if (code != ExitCode::fail && diff.exit_code() != ExitCode::pass) code = diff.exit_code();
+    print_result("\n" + diff_text(diff));
+  });
+}
+
+// The code of a run whose every pair would pass.
+ExitCode best_code_of(const Preparation& prepared) {
+  return exit_code_of(verdict_of({.passed = prepared.pairs.planned.size(),
+                                  .failures = prepared.fleet.missing_devices.size(),
+                                  .gaps = prepared.set_aside.size()}));
+}
+
+bool has_found_a_failure(const Preparation& prepared) {
+  return best_code_of(prepared) == ExitCode::fail ||
+         std::ranges::any_of(prepared.set_aside, [](const auto& entry) {
+           return entry.second.outcome == Outcome::fail;
+         });
 }
 
 }  // namespace
@@ -204,6 +210,8 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
       earlier = read_run(path);  // now that it is locked, and its unfinished line is gone
     }
   }
+  if (options.plan.time_limit && !options.plan.dry_run)
+    limit_console_waits(*options.plan.time_limit - cluster.elapsed());
   if (!options.record.out.empty()) RunWriter::require_unused(options.record.out);
   Preparation prepared = prepare_run(cluster, options.fleet, options.plan,
                                      earlier ? &earlier->record : nullptr, print_notice);
@@ -211,21 +219,29 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   prepared.warnings.insert(prepared.warnings.begin(), notices.begin(), notices.end());
   InjectionPlan injections{options.native.injections, prepared.fleet};
   if (options.plan.dry_run) {
-    print_result(describe_plan(prepared, options.plan, is_synthetic(options)));
-    if (!prepared.fleet.missing_devices.empty()) return ExitCode::fail;
-    return prepared.pairs.planned.size() > 0 && prepared.set_aside.empty() ? ExitCode::pass
-                                                                           : ExitCode::incomplete;
+    return finish_with(best_code_of(prepared), [&] {
+      print_result(describe_plan(prepared, options.plan, is_synthetic(options)));
+    });
   }
 
+  const AttemptCapacity capacity = attempt_capacity();
   StoredRun run = writer ? std::move(*earlier) : new_run(options, prepared);
-  if (!writer) writer = RunWriter::create(run.path);
+  try {
+    check_capacity(capacity, options.plan, prepared);
+    if (!writer) writer = RunWriter::create(run.path);
+  } catch (const EnvironmentError& error) {
+    for (const auto& [device, problem] : prepared.set_aside)
+      print_notice(fmt::format("{}: {}", device, problem.reason));
+    print_notice(error.what());
+    return has_found_a_failure(prepared) ? ExitCode::fail : ExitCode::incomplete;
+  }
   const std::vector<std::string> warnings = open_record(run.record, prepared);
-  Journal journal{std::move(*writer), std::move(run)};
+  Journal journal{std::move(*writer), std::move(run), capacity.attempts};
   std::optional<std::string> incomplete;
   try {
     incomplete = run_plan(cluster, options, prepared, std::move(injections), journal, warnings);
-  } catch (const EnvironmentError& error) {
-    print_notice(*(incomplete = error.what()));
+  } catch (const std::exception&) {
+    print_notice(*(incomplete = current_error_text()));
   }
   const ExitCode code = conclude(cluster, journal, incomplete);
   return options.record.baseline.empty() ? code : compare_with(*earlier, journal.run(), code);

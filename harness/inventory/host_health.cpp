@@ -65,7 +65,7 @@ std::map<std::string, PortCounters> read_counters(const fs::path& root,
     if (std::error_code ignored; !fs::exists(folder, ignored)) continue;
     readers.try_emplace(
         port, Launch{.program = own_program, .arguments = {"pairqual", "counters", folder}},
-        CommandLimits{.deadline = counters_deadline});
+        CommandLimits{.deadline = counters_deadline, .captured = Captured::answer});
   }
   std::map<std::string, PortCounters> counters;
   for (auto& [port, reader] : readers) {

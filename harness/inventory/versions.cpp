@@ -166,7 +166,7 @@ FoundVersions find_versions(const std::string& root, const VersionSources& site,
     running.emplace_back(shell_launch(command.second),
                          CommandLimits{.deadline = site.command_deadline,
                                        .output_bytes = largest_text_bytes,
-                                       .with_standard_error = false});
+                                       .captured = Captured::output});
   }
 
   Finder finder;

@@ -115,6 +115,7 @@ class CaseRunner final : public Runner {
     Seconds started{};
     EndReports reports;
     std::optional<bool> keeps_evidence;
+    std::string evidence_file;
     Signal last_signal = Signal::halt;
     bool halted = false;
     // Set once one end's rank is lost: whether its fault was certain by then.
@@ -257,7 +258,11 @@ class CaseRunner final : public Runner {
     }
     if (!running.keeps_evidence)
       running.keeps_evidence = journal_.admit_evidence(attempt, running.task.likely_cause);
-    if (*running.keeps_evidence) attempt.evidence = journal_.save(*evidence);
+    // If this write fails, an earlier one's file is still there.
+    if (const std::string file = *running.keeps_evidence ? journal_.save(*evidence) : "";
+        !file.empty())
+      running.evidence_file = file;
+    attempt.evidence = running.evidence_file;
     return attempt;
   }
 
@@ -271,6 +276,8 @@ class CaseRunner final : public Runner {
       if (ended.attempt->fault == FaultKind::stall && !running.task.load_round)
         stalled_before_.insert(running.task.pair);
     }
+    if (!running.evidence_file.empty() && (!ended.attempt || ended.attempt->evidence.empty()))
+      journal_.withdraw_evidence(running.attempt);
     for (const End end : both_ends) {
       ended.unkillable[end] =
           running.reports.latest[end] && running.reports.latest[end]->unkillable;

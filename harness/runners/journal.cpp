@@ -4,24 +4,56 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "harness/system/console.hpp"
+#include "reports/render/render.hpp"
+
 namespace pairqual {
 
 namespace {
 
-constexpr std::size_t max_attempts_reserved = 16'000'000;
+constexpr std::uint64_t max_attempts_reserved = 16'000'000;
 
 }  // namespace
 
-Journal::Journal(RunWriter writer, StoredRun run)
-    : writer_{std::move(writer)}, run_{std::move(run)} {
+Journal::Journal(RunWriter writer, StoredRun run, std::uint64_t capacity)
+    : writer_{std::move(writer)}, run_{std::move(run)}, capacity_{capacity} {
   for (const Attempt& attempt : run_.attempts) {
     if (!attempt.evidence.empty() && evidence_.admit(attempt, {})) count_evidence_bytes(attempt);
   }
+  // A resume runs again what the journal lacks. A failure that it has lost stays in the counts.
+  run_.record.journal = count_journal(run_.attempts);
+  run_.record.journal->failed += run_.lost.failures;
+  run_.damaged = run_.lost.lasting();
+  if (!run_.damaged) {
+    run_.lost = {};
+    run_.notes.clear();
+  }
   // Growing would need twice the memory for a moment. What is reserved and not used costs none.
   const Plan& plan = run_.record.plan;
-  const std::size_t planned = plan.pairs.size() * plan.cases.size() * plan.repeat;
-  run_.attempts.reserve(std::min(planned + planned / 16, max_attempts_reserved));
+  const std::uint64_t planned = plan.pairs.size() * plan.cases.size() * plan.repeat;
+  run_.attempts.reserve(std::min(planned + planned / 16, room_to_reserve()));
   save_record();
+  if (problem_.empty()) writer_.remove_reports();
+}
+
+// With some to spare for the attempts that are under way when the capacity is reached.
+std::uint64_t Journal::room_to_reserve() const {
+  return std::min(capacity_ + capacity_ / 16, max_attempts_reserved);
+}
+
+bool Journal::store(const std::function<void()>& write) {
+  try {
+    if (!writer_.holds_journal()) {
+      throw EnvironmentError((writer_.path() / journal_file).string() +
+                             " was removed or changed during the run");
+    }
+    write();
+    return true;
+  } catch (const std::exception&) {
+    if (problem_.empty()) problem_ = current_error_text();
+    return false;
+  }
 }
 
 Attempt Journal::begin_attempt() {
@@ -34,9 +66,31 @@ Attempt Journal::begin_attempt() {
 }
 
 void Journal::add(Attempt attempt) {
-  writer_.append(attempt);
-  if (!attempt.evidence.empty()) count_evidence_bytes(attempt);
-  run_.attempts.push_back(std::move(attempt));
+  std::vector<Attempt>& attempts = run_.attempts;
+  // A run with --duration has no planned size. It grows once more, and then never again.
+  if (attempts.size() == attempts.capacity() && attempts.size() > capacity_ / 8)
+    attempts.reserve(room_to_reserve());
+  const Attempt& added = attempts.emplace_back(std::move(attempt));
+  run_.record.journal->add(added);
+  appending_ = appending_ && store([&] { writer_.append(added); });
+  if (!added.evidence.empty()) count_evidence_bytes(added);
+  if (attempts.size() > capacity_ && problem_.empty())
+    problem_ = fmt::format("there is no memory for more than {}", count_of(capacity_, "attempt"));
+}
+
+std::string Journal::save(const Evidence& evidence) {
+  std::string file;
+  store([&] { file = writer_.write_evidence(evidence); });
+  return file;
+}
+
+void Journal::save_record() {
+  store([&] { writer_.write_record(run_.record); });
+}
+
+void Journal::save_reports(const Summary& summary) {
+  if (!store([&] { write_run_reports(run_, summary); }) && writer_.holds_journal())
+    writer_.remove_reports();
 }
 
 void Journal::count_evidence_bytes(const Attempt& attempt) {
@@ -45,11 +99,13 @@ void Journal::count_evidence_bytes(const Attempt& attempt) {
   if (!error) evidence_.add_bytes(bytes);
 }
 
-void Journal::save_file(const std::string& relative, std::string_view content) const {
-  const std::filesystem::path path = writer_.path() / relative;
-  std::error_code ignored;  // the write then says what is wrong
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  write_file_atomically(path, content);
+void Journal::save_file(const std::string& relative, std::string_view content) {
+  store([&] {
+    const std::filesystem::path path = writer_.path() / relative;
+    std::error_code ignored;  // the write then says what is wrong
+    std::filesystem::create_directories(path.parent_path(), ignored);
+    write_file_atomically(path, content);
+  });
 }
 
 void Journal::set_aside(const std::string& device, const DeviceProblem& problem) {

@@ -1,4 +1,5 @@
-// The run as it grows: in memory for the findings, and on disk before anything else is done.
+// The run as it grows: counted in memory first, and then put on disk. A write that fails never
+// throws, so that it cannot take a result with it. It becomes the problem that ends the run.
 #pragma once
 
 #include "harness/runners/evidence_budget.hpp"
@@ -9,8 +10,11 @@ namespace pairqual {
 
 class Journal {
  public:
-  // A resumed run comes with its attempts. Writes run.json.
-  Journal(RunWriter writer, StoredRun run);
+  // A resumed run comes with its attempts. `capacity` is how many fit in memory. Writes run.json.
+  Journal(RunWriter writer, StoredRun run, std::uint64_t capacity);
+
+  // Why the run cannot go on, or be complete. Empty if there is no such reason.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
 
   // An attempt with its id, its time and the marks of this run.
   Attempt begin_attempt();
@@ -20,10 +24,13 @@ class Journal {
   bool admit_evidence(const Attempt& attempt, LikelyCause likely_cause) {
     return evidence_.admit(attempt, likely_cause);
   }
-  std::string save(const Evidence& evidence) const { return writer_.write_evidence(evidence); }
+  // Gives the file's path within the run, or nothing if it was not stored.
+  std::string save(const Evidence& evidence);
+  // For an attempt that is given up after its evidence was saved, and before its fault was certain.
+  void withdraw_evidence(const Attempt& attempt) const { writer_.withdraw_evidence(attempt.id); }
 
   // `relative` is within the run directory.
-  void save_file(const std::string& relative, std::string_view content) const;
+  void save_file(const std::string& relative, std::string_view content);
 
   // Records problem of one device that belongs to no pair.
   void add_device_check(const std::string& device, const DeviceProblem& problem);
@@ -31,16 +38,31 @@ class Journal {
   void set_aside(const std::string& device, const DeviceProblem& problem);
 
   RunRecord& record() { return run_.record; }
-  void save_record() const { writer_.write_record(run_.record); }
+  void save_record();
+  // Stores all of the reports or none.
+  void save_reports(const Summary& summary);
   [[nodiscard]] const StoredRun& run() const { return run_; }
 
  private:
+  // Gives whether `write` worked.
+  bool store(const std::function<void()>& write);
+  [[nodiscard]] std::uint64_t room_to_reserve() const;
   void count_evidence_bytes(const Attempt& attempt);
 
   RunWriter writer_;
   StoredRun run_;
+  std::uint64_t capacity_;
+  std::string problem_;
+  bool appending_ = true;  // a line after a torn one would be lost with it
   std::uint64_t attempts_begun_ = 0;
   EvidenceBudget evidence_;
 };
+
+// How many attempts rank 0 has memory for, with their diagnosis and reports.
+struct AttemptCapacity {
+  std::uint64_t attempts = 0;
+  bool set_by_ulimit = false;  // then no memory that others give back can raise it
+};
+AttemptCapacity attempt_capacity();
 
 }  // namespace pairqual

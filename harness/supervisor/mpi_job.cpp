@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <mpi.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -57,7 +58,9 @@ class Deadline {
     words = last_words;
     code = exit_code;
     std::signal(SIGALRM, [](int) {
-      [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, words.data(), words.size());
+      pollfd room{STDERR_FILENO, POLLOUT, 0};
+      [[maybe_unused]] const ssize_t written =
+          poll(&room, 1, 0) > 0 ? write(STDERR_FILENO, words.data(), words.size()) : 0;
       _exit(code);
     });
     alarm(seconds);

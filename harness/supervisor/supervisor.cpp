@@ -8,6 +8,7 @@
 
 #include "base/json.hpp"
 #include "harness/inventory/build_info.hpp"
+#include "harness/system/console.hpp"
 #include "harness/system/proc_files.hpp"
 #include "harness/system/stop_signals.hpp"
 
@@ -40,6 +41,7 @@ void sleep_until(Done done, Seconds limit) {
 
 Supervisor::Supervisor(const std::string& host_name) {
   catch_stop_signals();
+  unblock_console();
   send(conductor_rank,
        Hello{.host = host_name.empty() ? own_host_name() : host_name,
              .boot_id = boot_id().value_or(unknown_fact),
@@ -52,12 +54,14 @@ Supervisor::Supervisor(const std::string& host_name) {
 ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {
   if (job_.rank() != conductor_rank) return serve();
   const ExitCode code = conduct(*this);
-  stop_workers();
-  dismiss(code);
-  return code;
+  return finish_with(code, [&] {
+    stop_workers();
+    dismiss(code);
+  });
 }
 
 void Supervisor::dismiss(ExitCode code) {
+  flush_console();  // a launcher ends every rank once one has left
   // Leaving without MPI_Finalize is what makes the launcher end a rank that no longer answers.
   const bool together = !watch_.any_lost() && !interruption();
   for (const Rank rank : watch_.watched()) send(rank, Finish{static_cast<int>(code), together});
@@ -216,7 +220,7 @@ void Supervisor::deliver(Delivery delivery) {
     survey_ = std::make_unique<CapturedCommand>(
         Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(*request)}},
         CommandLimits{
-            .deadline = survey_deadline, .output_bytes = 16_MiB, .with_standard_error = false});
+            .deadline = survey_deadline, .output_bytes = 16_MiB, .captured = Captured::answer});
   } else {
     inbox_.push_back(std::move(delivery));
   }
@@ -243,7 +247,12 @@ void Supervisor::finish_survey(const CommandResult& result) {
           .why_none = fmt::format(
               "listing its devices did not finish ({}); a driver may be stuck, so look at dmesg",
               result.ending)}};
-  if (result.succeeded()) survey = from_json_line<HostSurvey>(result.output);
+  try {
+    if (result.succeeded()) survey = from_json_line<HostSurvey>(result.output);
+  } catch (const InputError& error) {
+    // A library may end the process with exit 0 before it has answered.
+    survey.ports.why_none = fmt::format("listing its devices gave no answer ({})", error.what());
+  }
   send(conductor_rank, std::move(survey));
 }
 

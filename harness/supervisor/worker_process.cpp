@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <unistd.h>
-
 #include "base/errors.hpp"
 #include "harness/worker/worker.hpp"
 
@@ -25,9 +23,7 @@ WorkerProcess::WorkerProcess(const PortSpec& spec) {
   channel_.emplace(std::move(ours));
   process_.emplace(Launch{.program = own_program,
                           .arguments = {"pairqual", "worker", spec.device},
-                          // What a provider prints must not end up among the results.
-                          .descriptors = {{STDOUT_FILENO, STDERR_FILENO},
-                                          {worker_socket_descriptor, theirs.get()},
+                          .descriptors = {{worker_socket_descriptor, theirs.get()},
                                           {worker_ledger_descriptor, ledger_.descriptor()}}});
   send(spec);
 }

@@ -11,8 +11,10 @@ CapturedCommand::CapturedCommand(Launch launch, CommandLimits limits) : limits_{
   try {
     auto [ours, theirs] = output_pipe();
     pipe_ = std::move(ours);
-    launch.descriptors[STDOUT_FILENO] = theirs.get();
-    if (limits.with_standard_error) launch.descriptors[STDERR_FILENO] = theirs.get();
+    launch.descriptors[limits.captured == Captured::answer ? answer_descriptor : STDOUT_FILENO] =
+        theirs.get();
+    if (limits.captured == Captured::output_and_errors)
+      launch.descriptors[STDERR_FILENO] = theirs.get();
     process_.emplace(launch);
   } catch (const EnvironmentError& error) {
     result_.ending = error.what();

@@ -19,10 +19,15 @@ struct CommandResult {
   [[nodiscard]] bool succeeded() const { return status && status->succeeded(); }
 };
 
+// One of pairqual's own commands answers here, where no library's printing can mix with it.
+inline constexpr int answer_descriptor = 3;
+
+enum class Captured : std::uint8_t { output_and_errors, output, answer };
+
 struct CommandLimits {
   Seconds deadline{10};
   std::uint64_t output_bytes = 64_KiB;
-  bool with_standard_error = true;
+  Captured captured = Captured::output_and_errors;
 };
 
 class CapturedCommand {

@@ -15,6 +15,7 @@
 #include "base/files.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/system/console.hpp"
 
 namespace pairqual {
 namespace {
@@ -43,7 +44,10 @@ int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawn
           pid_t& id) {
   // Copied out of the way first, since one's number may be another's place in the child.
   std::vector<FileDescriptor> copies;
-  for (const auto& [theirs, ours] : launch.descriptors) {
+  std::map<int, int> descriptors = launch.descriptors;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    descriptors.emplace(stream, stray_output_descriptor());
+  for (const auto& [theirs, ours] : descriptors) {
     const FileDescriptor& copy = copies.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, 16));
     if (!copy) return errno;
     if (const int error = posix_spawn_file_actions_adddup2(&actions, copy.get(), theirs))

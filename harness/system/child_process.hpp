@@ -20,7 +20,9 @@ struct Launch {
   std::string program;                           // looked for on PATH unless it has a slash
   std::vector<std::string> arguments;            // from argv[0] on
   std::map<std::string, std::string> variables;  // added to this process's environment
-  std::map<int, int> descriptors;  // the child's number: ours. Its standard input is empty
+  // The child's number: ours. Its standard input is empty. What it prints is never among our
+  // results: unless it is given other streams here, that goes to stray_output_descriptor().
+  std::map<int, int> descriptors;
 };
 
 struct ExitStatus {

@@ -58,7 +58,6 @@ class Review {
     std::vector<const Flow*> suffering;
     std::vector<const Flow*> fine;
     for (const Flow& flow : results.flows) {
-      any_failed_ = any_failed_ || flow.failed();
       if (flow.state == FlowState::fine) {
         fine.push_back(&flow);
       } else if ((current || flow.failed()) && takes_up(flow)) {
@@ -67,8 +66,6 @@ class Review {
     }
     for (const Bottleneck& bottleneck : find_bottlenecks(table_, suffering, fine)) add(bottleneck);
   }
-
-  [[nodiscard]] bool any_failed() const { return any_failed_; }
 
   void add_notes() {
     if (unconfirmed_ > 0) {
@@ -134,19 +131,17 @@ class Review {
   std::set<std::string> named_degraded_;
   std::set<std::pair<CaseIndex, DeviceIndex>> measured_;
   std::set<std::pair<Severity, std::vector<std::string>>> told_;
-  bool any_failed_ = false;
   std::uint64_t unconfirmed_ = 0;
   std::vector<std::string> slow_alone_;
 };
 
 }  // namespace
 
-bool review_load(const AttemptTable& table, DegradedReasons& degraded, Summary& summary) {
+void review_load(const AttemptTable& table, DegradedReasons& degraded, Summary& summary) {
   Review review{table, degraded, summary};
   for (auto run = static_cast<std::uint32_t>(table.runs().size()); run-- > 0;) review.add_run(run);
   review.add_notes();
   std::ranges::stable_sort(summary.findings, {}, &Finding::severity);
-  return review.any_failed();
 }
 
 }  // namespace pairqual::diagnosis

@@ -37,9 +37,8 @@ void add_degraded_findings(const AttemptTable& table, const Degradation& degrada
                            std::vector<Finding>& findings);
 
 // Adds the rounds' figures, the findings and the notes, and marks the congested pairs as degraded.
-// Call it after every other diagnosis: what those explain is no congestion. Gives whether anything
-// failed under load.
-bool review_load(const AttemptTable& table, DegradedReasons& degraded, Summary& summary);
+// Call it after every other diagnosis: what those explain is no congestion.
+void review_load(const AttemptTable& table, DegradedReasons& degraded, Summary& summary);
 
 // "12.1 Gb/s under load, 390 alone".
 std::string flow_figures(const Flow& flow);

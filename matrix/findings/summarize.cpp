@@ -43,6 +43,13 @@ Summary summarize(const AttemptTable& table) {
   return add_health(diagnose_runs(table), table);
 }
 
+std::uint64_t count_failures(std::span<const StoredRun> runs) {
+  std::uint64_t failures = missing_device_findings(runs).size();
+  for (const StoredRun& run : runs)
+    failures += std::ranges::count(run.attempts, Outcome::fail, &Attempt::outcome);
+  return failures;
+}
+
 DiagnosedRuns diagnose_runs(const AttemptTable& table) {
   const std::span<const StoredRun> runs = table.runs();
   Summary summary{
@@ -54,30 +61,29 @@ DiagnosedRuns diagnose_runs(const AttemptTable& table) {
   }
   add_local_failures(table, summary.findings);
   std::ranges::move(missing_device_findings(runs), std::back_inserter(summary.findings));
-  bool failed = !summary.findings.empty();
   // In a history it is an old run's reason for being incomplete, and no longer a thing to fix.
   if (runs.size() == 1) add_lost_hosts(runs.front(), summary.findings);
   add_environment_errors(table, summary.findings);
 
   Degradation degradation = find_degradation(table);
   add_degraded_findings(table, degradation, summary.findings);
-  failed = review_load(table, degradation.reasons, summary) || failed;
-  const auto strict = [](const StoredRun& run) { return run.record.strict; };
-  failed = failed || (!degradation.reasons.empty() && std::ranges::any_of(runs, strict));
+  review_load(table, degradation.reasons, summary);
   if (degradation.unconfirmed > 0) {
     summary.notes.push_back(count_of(degradation.unconfirmed, "result") +
                             " looked slow or lost packets, but no retest with no other traffic has "
                             "shown whether that is real");
   }
 
-  return {std::move(summary), std::move(degradation.reasons), failed};
+  return {std::move(summary), std::move(degradation.reasons)};
 }
 
 Summary add_health(DiagnosedRuns diagnosed, const AttemptTable& table) {
   Summary summary = std::move(diagnosed.summary);
   count_health(table, diagnosed.degraded, summary);
-  summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
-  if (diagnosed.failed) summary.verdict = Verdict::fail;
+  const bool strict =
+      std::ranges::any_of(table.runs(), [](const StoredRun& run) { return run.record.strict; });
+  summary.failures = count_failures(table.runs()) + (strict ? diagnosed.degraded.size() : 0);
+  summary.decide();
   return summary;
 }
 

@@ -206,8 +206,8 @@ Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
   if (!gaps.sentences.empty()) {
     summary.incomplete_reasons.emplace_back("some attempts gave no result, and have not run again");
   }
-  summary.verdict = summary.incomplete_reasons.empty() ? Verdict::pass : Verdict::incomplete;
-  if (fails_now(summary, runs, standings)) summary.verdict = Verdict::fail;
+  summary.failures = fails_now(summary, runs, standings) ? 1 : 0;
+  summary.decide();
   return summary;
 }
 

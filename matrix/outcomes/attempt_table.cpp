@@ -81,7 +81,7 @@ void AttemptTable::read_rows() {
   const Interned check{device_check_case};
   for (std::uint32_t run = 0; run < runs_.size(); ++run) {
     for (const Attempt& attempt : runs_[run].attempts) {
-      if (!seen.is_new(attempt.id)) continue;
+      if (!seen.is_new(attempt)) continue;
       Row row{&attempt,
               run,
               {intern(attempt.initiator, devices_, device_indexes_),

@@ -20,6 +20,9 @@ enum class Purpose : std::uint8_t { planned, retest, control };
 constexpr auto names_of(Purpose) {
   return names("planned", "retest", "control");
 }
+constexpr bool may_grow(Purpose) {
+  return true;
+}
 
 // `error` is the environment's fault (limits, addressing) and says nothing about the pair.
 enum class Outcome : std::uint8_t { pass, fail, skip, not_applicable, error };
@@ -44,6 +47,9 @@ constexpr auto names_of(FaultKind) {
   return names("stall", "completion-error", "data-mismatch", "connect", "hang", "crash", "teardown",
                "slow", "command", "device-error", "isolation");
 }
+constexpr bool may_grow(FaultKind) {
+  return true;
+}
 
 // The reasons that pairqual acts on. An attempt's `reason` is only for people.
 enum class ReasonCode : std::uint8_t {
@@ -54,6 +60,9 @@ enum class ReasonCode : std::uint8_t {
 };
 constexpr auto names_of(ReasonCode) {
   return names("known-cause", "time-limit", "port-down");
+}
+constexpr bool may_grow(ReasonCode) {
+  return true;
 }
 
 // The case name of an attempt that concerns one device and no pair: a requested port that is down,

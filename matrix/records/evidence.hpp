@@ -29,10 +29,16 @@ constexpr auto names_of(Phase) {
   return names("open", "register", "create", "connect", "post", "poll", "verify", "capture",
                "destroy");
 }
+constexpr bool may_grow(Phase) {
+  return true;
+}
 
 enum class MismatchKind : std::uint8_t { untouched, stale, misplaced, flipped, overrun, corrupt };
 constexpr auto names_of(MismatchKind) {
   return names("untouched", "stale", "misplaced", "flipped", "overrun", "corrupt");
+}
+constexpr bool may_grow(MismatchKind) {
+  return true;
 }
 
 struct Mismatch {

@@ -20,6 +20,9 @@ enum class RunState : std::uint8_t { running, complete, incomplete };
 constexpr auto names_of(RunState) {
   return names("running", "complete", "incomplete");
 }
+constexpr bool may_grow(RunState) {
+  return true;
+}
 
 // A selected device that takes no part. Its pairs stay in the plan, untested.
 struct UntestedDevice {
@@ -88,6 +91,19 @@ struct DegradationLimits {
   void fields(auto& field) { BY_NAME(field, of_median, of_link); }
 };
 
+// The attempts that had ended when run.json was written. A journal with fewer has lost some.
+struct JournalCounts {
+  std::uint64_t attempts = 0;
+  std::uint64_t failed = 0;
+
+  void add(const Attempt& attempt) {
+    ++attempts;
+    if (attempt.outcome == Outcome::fail) ++failed;
+  }
+
+  void fields(auto& field) { BY_NAME(field, attempts, failed); }
+};
+
 struct RunRecord {
   std::uint32_t format = current_format;
   std::string id;
@@ -111,6 +127,7 @@ struct RunRecord {
   std::vector<LostRank> lost_ranks;  // since the last start or resume
   std::vector<std::string> warnings;
   std::vector<Inventory> inventories;  // one for each start or resume
+  std::optional<JournalCounts> journal;
 
   [[nodiscard]] bool made_by(std::string_view name) const {
     return command.size() > 1 && command[1] == name;
@@ -130,8 +147,20 @@ struct RunRecord {
     field.required("plan", plan);
     field("untested_devices", untested_devices);
     field.unless_empty("lost_ranks", lost_ranks);
-    BY_NAME(field, warnings, inventories);
+    BY_NAME(field, warnings, inventories, journal);
   }
+};
+
+// What a run's files no longer tell. A torn last line of a run that was killed is none of these.
+struct Losses {
+  bool journal = false;        // it is missing, or has been emptied
+  bool attempts = false;       // the other files tell of more than the journal holds
+  std::uint64_t lines = 0;     // of the journal, which are not understood
+  std::uint64_t failures = 0;  // that the other files tell of, and the journal lacks
+
+  // Running the missing attempts again does not make up for these.
+  [[nodiscard]] bool lasting() const { return lines + failures > 0; }
+  [[nodiscard]] bool any() const { return journal || attempts || lasting(); }
 };
 
 struct StoredRun {
@@ -140,6 +169,7 @@ struct StoredRun {
   std::vector<Attempt> attempts;
   std::vector<std::string> notes;  // what reading it had to skip, such as an unfinished last line
   bool damaged = false;            // attempts may be lost, so it cannot pass
+  Losses lost;
 };
 
 }  // namespace pairqual

@@ -20,6 +20,19 @@ constexpr auto names_of(Verdict) {
   return names("pass", "fail", "incomplete");
 }
 
+// All that a verdict rests on.
+struct VerdictCounts {
+  std::uint64_t passed = 0;    // attempts
+  std::uint64_t failures = 0;  // of any kind, which still stand
+  std::uint64_t gaps = 0;      // whatever did not run, cannot be read, or is not understood
+};
+
+// The only place where a verdict is made. A failure wins, and a pass needs something that passed.
+constexpr Verdict verdict_of(VerdictCounts counts) {
+  if (counts.failures > 0) return Verdict::fail;
+  return counts.passed > 0 && counts.gaps == 0 ? Verdict::pass : Verdict::incomplete;
+}
+
 constexpr ExitCode exit_code_of(Verdict verdict) {
   if (verdict == Verdict::pass) return ExitCode::pass;
   return verdict == Verdict::fail ? ExitCode::fail : ExitCode::incomplete;
@@ -93,6 +106,15 @@ struct RoundFigures {
   }
 };
 
+// A run directory that cannot be read, in whole or in part.
+struct UnreadableRun {
+  std::string path;
+  std::string reason;
+  bool allowed = false;  // by --allow-unreadable
+
+  void fields(auto& field) { BY_NAME(field, path, reason, allowed); }
+};
+
 struct Summary {
   std::uint32_t format = current_format;
   Verdict verdict = Verdict::incomplete;
@@ -109,6 +131,15 @@ struct Summary {
   std::vector<UntestedDevice> untested_devices;
   std::vector<std::string> notes;
   std::optional<History> history;
+  std::vector<UnreadableRun> unreadable_runs;
+  std::uint64_t failures = 0;  // as VerdictCounts has them; not in the JSON
+
+  // Sets the verdict. Call it after any change of `failures`, `pairs` or `incomplete_reasons`.
+  void decide() {
+    VerdictCounts counts{.failures = failures, .gaps = incomplete_reasons.size()};
+    for (const PairHealth& pair : pairs) counts.passed += pair.passed;
+    verdict = verdict_of(counts);
+  }
 
   void fields(auto& field) {
     BY_NAME(field, format, verdict, incomplete_reasons, synthetic, tested, devices);
@@ -116,6 +147,7 @@ struct Summary {
     BY_NAME(field, cases, pairs, coverage);
     field.unless_empty("load", load);
     BY_NAME(field, findings, untested_devices, notes, history);
+    field.unless_empty("unreadable_runs", unreadable_runs);
   }
 };
 

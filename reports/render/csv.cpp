@@ -40,7 +40,7 @@ std::string row(const Summary& summary, const PairHealth& pair, const Attempt* f
   if (history != nullptr) standing = name_of(history->standing);
   const Speeds speeds = worst_speeds(pair);
   return fmt::format(
-      FMT_COMPILE("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n"), field(pair.initiator),
+      FMT_COMPILE("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}"), field(pair.initiator),
       field(pair.target), pair.directed, name_of(pair.status), pair.passed, pair.failed,
       pair.skipped, pair.errors, number(failure_rate), number(speeds.gbps),
       number(speeds.latency_us), field(join(failed_cases(pair), " ")),
@@ -51,15 +51,20 @@ std::string row(const Summary& summary, const PairHealth& pair, const Attempt* f
 }  // namespace
 
 void render_csv(const Summary& summary, Runs runs, const TextSink& sink) {
+  // Only where there are any, since a column is the one place that a table has for it.
+  const std::size_t unreadable = summary.unreadable_runs.size();
+  const std::string row_end = unreadable == 0 ? "\r\n" : fmt::format(",{}\r\n", unreadable);
   std::string text =
       "initiator,target,directed,status,passed,failed,skipped,errors,failure_rate,lowest_gbps,"
-      "highest_latency_us,failed_cases,first_fault,degraded,standing,synthetic,tested\r\n";
+      "highest_latency_us,failed_cases,first_fault,degraded,standing,synthetic,tested";
+  text += unreadable == 0 ? "\r\n" : ",unreadable_runs\r\n";
   const PairStandings standings{summary};
   const std::vector<const PairHealth*> pairs = all_pairs_worst_first(summary);
   const std::vector<const Attempt*> faults = first_faults_of(pairs, runs);
   Fields field;
   for (std::size_t index = 0; index < pairs.size(); ++index) {
     text += row(summary, *pairs[index], faults[index], standings.of(*pairs[index]), field);
+    text += row_end;
     if (text.size() >= 64_KiB) {
       sink(text);
       text.clear();

@@ -84,6 +84,10 @@ class TestList {
     if (summary_.verdict == Verdict::fail) test.result = Result::failure;
     if (summary_.verdict == Verdict::incomplete) test.result = Result::error;
     tests.push_back(std::move(test));
+    for (const UnreadableRun& run : summary_.unreadable_runs) {
+      tests.push_back({run.path, "run directory", run.allowed ? Result::skipped : Result::error,
+                       "unreadable", run.reason});
+    }
     for (const UntestedDevice& device : summary_.untested_devices) {
       tests.push_back(
           {device.device, std::string{device_check_case}, not_run(), "untested", device.reason});

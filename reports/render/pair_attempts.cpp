@@ -67,7 +67,7 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
   for (const StoredRun& run : runs) {
     for (const Attempt& attempt : run.attempts) {
       const auto index = finder.index_for(attempt);
-      if (index && seen.is_new(attempt.id)) lists[*index].push_back({&run, &attempt});
+      if (index && seen.is_new(attempt)) lists[*index].push_back({&run, &attempt});
     }
   }
   for (auto& list : lists) {

@@ -79,6 +79,8 @@ void add_totals(Exposition& out, const Summary& summary, Runs runs) {
   }
   out.rule("runs", "The runs that this report is made of.");
   out.sample({}, runs.size());
+  out.rule("unreadable_runs", "Run directories that cannot be read, in whole or in part.");
+  out.sample({}, summary.unreadable_runs.size());
   out.rule("pairs", "Pairs and undirected pairs, by status.");
   const PairTally tally = tally_of(summary);
   for (const Status status : by_concern) {

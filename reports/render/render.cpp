@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "reports/render/formats.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 void render(Format format, const Summary& summary, std::span<const StoredRun> runs,
@@ -33,9 +34,9 @@ void write_run_reports(const StoredRun& run, const Summary& summary) {
       render(format, summary, {&run, 1}, {}, sink);
     });
   };
-  write("summary.json", Format::json);
-  write("junit.xml", Format::junit);
-  write("report.html", Format::html);
+  write(summary_file, Format::json);
+  write(junit_file, Format::junit);
+  write(page_file, Format::html);
 }
 
 }  // namespace pairqual

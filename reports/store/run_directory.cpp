@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,10 +18,6 @@ namespace pairqual {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* record_file = "run.json";
-constexpr const char* journal_file = "attempts.jsonl";
-constexpr const char* evidence_folder = "faults";
 
 void make_folder(const fs::path& path) {
   std::error_code error;
@@ -45,8 +42,15 @@ struct Versioned {
   }
 };
 
+// Opening a pipe would wait for a writer, and a device may never end.
+bool is_pipe_or_device(const fs::path& path) {
+  std::error_code error;
+  return fs::is_other(fs::status(path, error));
+}
+
 template <class Document>
 Document read_document(const fs::path& path) {
+  if (is_pipe_or_device(path)) throw InputError(path.string() + " is not a regular file");
   const std::string text = read_input_file(path);
   try {
     return from_json<Versioned<Document>>(text).document;
@@ -64,25 +68,74 @@ void reserve_by_first_lines(const fs::path& path, std::uint64_t bytes_read,
   if (!error) attempts.reserve(std::min(limit, expected + expected / 2));
 }
 
+Attempt parse_attempt(std::string_view line) {
+  auto attempt = from_json_line<Attempt>(line);
+  if (attempt.outcome == Outcome::pass && (attempt.fault || !attempt.evidence.empty()))
+    throw InputError("it passed, and also has a fault");
+  return attempt;
+}
+
+// As much of a line as it takes to count a failure.
+struct BareAttempt {
+  Attempt attempt;
+
+  void fields(auto& field) {
+    field("id", attempt.id);
+    field.required("case", attempt.case_name);
+    field.required("initiator", attempt.initiator);
+    field.required("target", attempt.target);
+    field.required("outcome", attempt.outcome);
+  }
+};
+
+// A failure stays one, whatever else in its line is not understood.
+void salvage_failure(std::string_view line, StoredRun& run) {
+  try {
+    Attempt attempt = from_json_line<BareAttempt>(line).attempt;
+    attempt.reason = "its line in the journal is not fully understood";
+    attempt.synthetic = run.record.synthetic;
+    if (attempt.outcome == Outcome::fail) run.attempts.push_back(std::move(attempt));
+  } catch (const InputError&) {
+    return;  // the line is counted as unreadable either way
+  }
+}
+
+struct AnyObject {
+  void fields(auto& /*field*/) {}
+};
+
+// Whether a last line with no line feed is what a kill leaves, and shows no failure.
+bool is_harmless_scrap(std::string_view line) {
+  try {
+    from_json_line<AnyObject>(line);
+    return false;
+  } catch (const InputError&) {
+    return line.find("\"fail") == std::string_view::npos;
+  }
+}
+
 void read_journal(const fs::path& path, StoredRun& run) {
   constexpr std::size_t max_notes = 5;
   constexpr std::size_t sample_lines = 16'384;
   std::vector<char> buffer(64_KiB);
   std::ifstream journal;
   journal.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
-  journal.open(path);
+  errno = EINVAL;
+  if (!is_pipe_or_device(path)) journal.open(path);
   std::uint64_t bytes_read = 0;
-  std::size_t unreadable = 0;
+  std::uint64_t& unreadable = run.lost.lines;
   std::string line;
   for (std::size_t number = 1; std::getline(journal, line); ++number) {
     bytes_read += line.size() + 1;
     if (trim(line).empty()) continue;
     try {
-      run.attempts.push_back(from_json_line<Attempt>(line));
+      run.attempts.push_back(parse_attempt(line));
       if (run.attempts.size() == sample_lines)
         reserve_by_first_lines(path, bytes_read, run.attempts);
     } catch (const InputError& error) {
-      if (journal.eof()) {
+      salvage_failure(line, run);
+      if (journal.eof() && is_harmless_scrap(line)) {
+        run.lost.attempts = run.record.state == RunState::complete;
         run.notes.push_back(fmt::format("{}: dropped its torn last line", path.string()));
       } else if (++unreadable <= max_notes) {
         run.notes.push_back(fmt::format("{}:{}: {}", path.string(), number, error.what()));
@@ -95,6 +148,7 @@ void read_journal(const fs::path& path, StoredRun& run) {
   }
   if (!journal.eof()) {
     run.notes.push_back(fmt::format("cannot read {}: {}", path.string(), error_text(errno)));
+    (run.damaged || !run.attempts.empty() ? run.lost.attempts : run.lost.journal) = true;
     run.damaged = true;
   }
 }
@@ -112,15 +166,6 @@ std::pair<std::string, off_t> unended_line(const fs::path& path) {
     }
     const std::size_t whole = tail.rfind('\n') + 1;
     if (whole > 0 || start == 0) return {tail.substr(whole), start + static_cast<off_t>(whole)};
-  }
-}
-
-bool is_whole_attempt(std::string_view line) {
-  try {
-    from_json_line<Attempt>(line);
-    return true;
-  } catch (const InputError&) {
-    return false;
   }
 }
 
@@ -170,8 +215,9 @@ RunWriter RunWriter::reopen(const fs::path& path) {
   RunWriter writer{path, 0};
   const fs::path journal = path / journal_file;
   const auto [line, start] = unended_line(journal);
+  writer.journal_bytes_ = start;
   if (line.empty()) return writer;
-  if (is_whole_attempt(line)) {
+  if (!is_harmless_scrap(line)) {
     write_all(writer.journal_.get(), "\n", journal);
   } else if (ftruncate(writer.journal_.get(), start) != 0) {
     throw EnvironmentError(fmt::format("cannot mend {}: {}", journal.string(), error_text(errno)));
@@ -189,7 +235,28 @@ void RunWriter::write_record(const RunRecord& record) const {
 }
 
 void RunWriter::append(const Attempt& attempt) const {
-  write_all(journal_.get(), to_json_line(attempt) + "\n", path_ / journal_file);
+  const std::string line = to_json_line(attempt) + "\n";
+  write_all(journal_.get(), line, path_ / journal_file);
+  journal_bytes_ += line.size();
+}
+
+bool RunWriter::holds_journal() const {
+  struct stat open {};
+  struct stat named {};
+  return fstat(journal_.get(), &open) == 0 && stat((path_ / journal_file).c_str(), &named) == 0 &&
+         named.st_dev == open.st_dev && named.st_ino == open.st_ino &&
+         std::cmp_greater_equal(open.st_size, journal_bytes_);
+}
+
+void RunWriter::withdraw_evidence(const AttemptId& attempt) const {
+  const std::string stem = path_ / evidence_folder / attempt.str();
+  std::error_code ignored;  // if the file keeps its name, the run cannot pass
+  fs::rename(stem + ".json", stem + std::string{withdrawn_suffix}, ignored);
+}
+
+void RunWriter::remove_reports() const {
+  std::error_code ignored;  // the next write then says what is wrong
+  for (const char* name : {summary_file, junit_file, page_file}) fs::remove(path_ / name, ignored);
 }
 
 std::string RunWriter::write_evidence(const Evidence& evidence) const {
@@ -213,6 +280,7 @@ StoredRun read_run(const fs::path& path) {
   check_load_rounds(run.record.plan, path / record_file);
   read_journal(path / journal_file, run);
   translate_old_run(run);
+  find_losses(run);
   return run;
 }
 

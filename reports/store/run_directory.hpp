@@ -2,13 +2,23 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
 #include "base/files.hpp"
 #include "matrix/records/evidence.hpp"
-#include "matrix/records/run_record.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
+
+inline constexpr const char* record_file = "run.json";
+inline constexpr const char* journal_file = "attempts.jsonl";
+inline constexpr const char* evidence_folder = "faults";
+inline constexpr const char* summary_file = "summary.json";
+inline constexpr const char* junit_file = "junit.xml";
+inline constexpr const char* page_file = "report.html";
+// Ends the name of evidence whose fault did not count, because the other end may have been gone.
+inline constexpr std::string_view withdrawn_suffix = ".withdrawn.json";
 
 // The one writer of a directory, which it keeps locked. A failed write throws EnvironmentError.
 class RunWriter {
@@ -16,7 +26,7 @@ class RunWriter {
   // Throws InputError if `path` is anything but an empty or missing directory.
   static void require_unused(const std::filesystem::path& path);
   static RunWriter create(const std::filesystem::path& path);
-  // Goes on with a stored run, first cutting off a torn last line of its journal.
+  // Goes on with a stored run, first cutting off a torn last line that tells of no failure.
   static RunWriter reopen(const std::filesystem::path& path);
 
   void write_record(const RunRecord& record) const;
@@ -24,6 +34,13 @@ class RunWriter {
   void append(const Attempt& attempt) const;
   // Returns the file's path within the run. Writing the same attempt's again replaces it.
   std::string write_evidence(const Evidence& evidence) const;
+  void withdraw_evidence(const AttemptId& attempt) const;
+  // Those of an earlier end of this run, which would contradict its record.
+  void remove_reports() const;
+
+  // Whether the directory still holds the journal, with all that was written to it. If not, it may
+  // be another run's by now.
+  [[nodiscard]] bool holds_journal() const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
@@ -32,15 +49,30 @@ class RunWriter {
 
   std::filesystem::path path_;
   FileDescriptor journal_;
+  mutable std::uint64_t journal_bytes_ = 0;
 };
 
 bool is_run_directory(const std::filesystem::path& path);
 
-// Throws InputError if run.json is unreadable. Journal lines that are so are named in the notes.
+// Throws InputError if run.json is unreadable. What else is lost is named in the notes.
 StoredRun read_run(const std::filesystem::path& path);
 
 // Throws InputError if the attempt's evidence is unreadable or lies outside the run.
 Evidence read_evidence(const StoredRun& run, const Attempt& attempt);
+
+// Each attempt counts once, however often its line was copied.
+JournalCounts count_journal(std::span<const Attempt> attempts);
+
+// The verdict in one of a run's stored reports, even if the file is cut short. A verdict that is
+// not known is `incomplete`.
+std::optional<Verdict> stated_verdict(const std::filesystem::path& report);
+
+// The names in the directory's faults/ that each tell of a failure.
+std::vector<std::string> evidence_files(const std::filesystem::path& directory);
+
+// Holds the journal against run.json's counts, the evidence and the stored reports, and marks the
+// run as damaged if any of them tells of more.
+void find_losses(StoredRun& run);
 
 // Brings what earlier releases stored up to date, so that no other code knows their ways.
 // Only in memory: the files stay as they are.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <future>
 #include <set>
 #include <thread>
@@ -18,29 +19,50 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Whether it holds the summary of one run that did not pass. That of a history is no run's own.
+bool holds_summary_of_a_bad_run(const fs::path& folder) {
+  return stated_verdict(folder / summary_file).value_or(Verdict::pass) != Verdict::pass &&
+         try_read_file(folder / summary_file).value_or("").find("\"history\":") ==
+             std::string::npos;
+}
+
 class RunFinder {
  public:
-  void search(const fs::path& folder) {
-    // Links may lead to one folder twice, or in a circle.
+  // Gives whether there is a run in the folder, or below it.
+  bool search(const fs::path& folder) {
     struct stat status {};
-    if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return;
-    if (!visited_.emplace(status.st_dev, status.st_ino).second) return;
+    if (stat(folder.c_str(), &status) != 0) {
+      if (errno != ENOENT && errno != ELOOP) unreadable.push_back({folder, error_text(errno)});
+      return false;
+    }
+    if (!S_ISDIR(status.st_mode)) return false;
+    // Links may lead to one folder twice, or in a circle.
+    if (!visited_.emplace(status.st_dev, status.st_ino).second) return false;
     std::error_code error;
     // A journal with no record is a run too: one that cannot be read, and must be named.
-    if (is_run_directory(folder) || fs::exists(folder / "attempts.jsonl", error)) {
+    const bool is_run = is_run_directory(folder) || fs::exists(folder / journal_file, error);
+    if (is_run) {
       found.push_back(folder);
-      return;
+    } else if (fs::directory_iterator{folder, error}; error) {
+      unreadable.push_back({folder, error.message()});
     }
-    if (fs::directory_iterator{folder, error}; error) {
-      passed_over.push_back(fmt::format("passed over {}: {}", folder.string(), error.message()));
-    }
+    bool any = is_run;
     for (const std::string& name : list_folder(folder)) {
-      if (!name.starts_with('.')) search(folder / name);
+      if (name.starts_with('.') || name == "lost+found") continue;
+      // A run hides no other run that was put inside it. Its own folders and links lead to none.
+      const bool own = name == evidence_folder || name == "commands";
+      if (is_run && (own || !fs::is_directory(fs::symlink_status(folder / name, error)))) continue;
+      any = search(folder / name) || any;
     }
+    // Evidence or a summary may be all that is left of a run. Above a run, a summary is its report.
+    if (is_run || (evidence_files(folder).empty() && (any || !holds_summary_of_a_bad_run(folder))))
+      return any;
+    found.push_back(folder);
+    return true;
   }
 
   std::vector<fs::path> found;
-  std::vector<std::string> passed_over;
+  std::vector<UnreadableRun> unreadable;
 
  private:
   std::set<std::pair<dev_t, ino_t>> visited_;
@@ -98,21 +120,15 @@ FoundRuns read_runs(std::span<const std::string> paths) {
     require_folder(path);
     finder.search(path);
   }
-  FoundRuns found{.passed_over = std::move(finder.passed_over)};
+  FoundRuns found{.unreadable = std::move(finder.unreadable)};
   std::vector<Reading> readings = read_in_parallel(finder.found);
   for (std::size_t index = 0; index < readings.size(); ++index) {
     Reading& reading = readings[index];
     if (reading.run) {
       found.runs.push_back(std::move(*reading.run));
-    } else if (readings.size() == 1) {
-      throw InputError(reading.problem);
     } else {
-      found.passed_over.push_back(
-          fmt::format("passed over {}: {}", finder.found[index].string(), reading.problem));
+      found.unreadable.push_back({finder.found[index], std::move(reading.problem)});
     }
-  }
-  if (found.runs.empty() && !found.passed_over.empty()) {
-    throw InputError(fmt::format("no run could be read\n{}", join(found.passed_over, "\n")));
   }
   return found;
 }

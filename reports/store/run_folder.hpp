@@ -5,18 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "matrix/records/run_record.hpp"
+#include "matrix/records/summary.hpp"
 
 namespace pairqual {
 
 struct FoundRuns {
   std::vector<StoredRun> runs;
-  std::vector<std::string> passed_over;  // a line for each unreadable run, with the cause
+  std::vector<UnreadableRun> unreadable;  // those of which nothing can be read
 };
 
 // Each path is a run directory, or a folder with some at any depth. Throws InputError for a path
-// that is neither, and if no run at all can be read. An empty folder holds no runs, and is no
-// error.
+// that is neither. An empty folder holds no runs, and is no error.
 FoundRuns read_runs(std::span<const std::string> paths);
 
 }  // namespace pairqual

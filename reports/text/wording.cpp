@@ -203,6 +203,7 @@ std::vector<Observation> remarks_of(const Summary& summary, std::span<const Stor
   add("untested", texts_of(summary.untested_devices, name_and_reason),
       texts_of(summary.untested_devices, &UntestedDevice::command));
   add("incomplete", summary.incomplete_reasons);
+  add("unreadable", texts_of(summary.unreadable_runs, &UnreadableRun::path));
   if (summary.coverage.tested_pairs < summary.coverage.possible_pairs)
     add("coverage", {coverage_sentence(summary)});
   std::vector<std::string> warnings;

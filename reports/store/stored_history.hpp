@@ -1,0 +1,31 @@
+// From the paths that `report` is given to their summary, with what cannot be read accounted for.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/history/review.hpp"
+
+namespace pairqual {
+
+class StoredHistory {
+ public:
+  // `options` must outlive it. Throws InputError if the paths hold no run directory.
+  StoredHistory(std::span<const std::string> paths, const HistoryOptions& options,
+                bool allow_unreadable);
+
+  // It does not pass while a run cannot be read, unless that is allowed.
+  Summary review();
+
+  [[nodiscard]] const HistorySelection& selection() const { return selection_; }
+  [[nodiscard]] bool any_readable() const { return readable_ > 0; }
+
+ private:
+  const HistoryOptions& options_;
+  HistorySelection selection_;
+  std::vector<UnreadableRun> unreadable_;
+  std::size_t readable_ = 0;
+};
+
+}  // namespace pairqual
