@@ -70,10 +70,11 @@ ExitCode examine(Cluster& cluster, const Options& options) {
     examination.versions_checked = check_approvals(examination.hosts, approvals, found);
   }
   examination.findings = merged(found);
-  print_result(options.as_json
-                   ? to_json(examination) + "\n"
-                   : examination_text(examination, terminal_options(STDOUT_FILENO).width));
-  return exit_code_of(examination, options.strict);
+  return finish_with(exit_code_of(examination, options.strict), [&] {
+    print_result(options.as_json
+                     ? to_json(examination) + "\n"
+                     : examination_text(examination, terminal_options(STDOUT_FILENO).width));
+  });
 }
 
 ExitCode run_doctor(Arguments arguments) {

@@ -126,6 +126,7 @@ ExitCode import_results(Arguments arguments) {
   run.record.labels = request.labels;
   run.record.command = {"pairqual", "import"};
   run.record.command.insert(run.record.command.end(), arguments.begin(), arguments.end());
+  run.record.journal = count_journal(run.attempts);
   store(run);
   for (const std::string& warning : run.record.warnings) print_notice(warning);
   const std::string account = account_of(import);
