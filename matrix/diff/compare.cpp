@@ -171,7 +171,7 @@ RunDiff compare_runs(const StoredRun& before, const StoredRun& after, double tol
   add_notes(before, after, diff);
   if (!diff.newly_failing.empty() || !diff.slower.empty()) {
     diff.verdict = DiffVerdict::regression;
-  } else if (diff.lost.empty() && diff.compared > 0 && is_whole(after)) {
+  } else if (diff.lost.empty() && diff.compared > 0 && is_whole(after) && !before.lost.any()) {
     diff.verdict = DiffVerdict::no_regression;
   }
   return diff;

@@ -46,10 +46,31 @@ class GapFinder {
     return cell != nullptr && settled_runs_[cell - table_.cells().data()] > run;
   }
 
+  // Whether the run ended only some of its repetitions there, and no later run has a result.
+  [[nodiscard]] bool lacks_repetitions(Link link, CaseIndex workload, std::uint32_t run) const {
+    const std::uint32_t planned = table_.runs()[run].record.plan.repeat;
+    const Cell* cell = planned > 1 ? table_.find_cell(link, workload) : nullptr;
+    if (cell == nullptr) return false;
+    std::uint32_t ended = 0;
+    for (auto row = std::ranges::lower_bound(cell->rows, run, {}, &Row::run);
+         row != cell->rows.end() && ended < planned; ++row) {
+      const Attempt& attempt = *row->attempt;
+      if (attempt.outcome == Outcome::skip || attempt.outcome == Outcome::error) continue;
+      if (row->run > run) return false;
+      if (attempt.purpose == Purpose::planned) ++ended;
+    }
+    return ended > 0 && ended < planned;
+  }
+
   // Returns whether the run's planned case has yet to run on that pair, and if so notes the gap.
   bool note_if_open(Pair pair, CaseIndex workload, std::uint32_t run) {
     const Link both_ways{unordered(pair), true};
-    if (is_settled({pair}, workload, run) || is_settled(both_ways, workload, run)) return false;
+    if (is_settled({pair}, workload, run) || is_settled(both_ways, workload, run)) {
+      // The pair keeps the status of the results that it has.
+      return (lacks_repetitions({pair}, workload, run) ||
+              lacks_repetitions(both_ways, workload, run)) &&
+             !standings_.is_waived({pair}, table_.cases()[workload]);
+    }
     if (standings_.is_waived({pair}, table_.cases()[workload])) return false;
     note({pair});
     note(both_ways);
@@ -98,6 +119,20 @@ class GapFinder {
                        row.attempt->reason);
   }
 
+  // One that is in no planned pair shows as no gap in the plan.
+  [[nodiscard]] bool leaves_a_device_out(const RunRecord& record) const {
+    const std::vector<Pair> pairs =
+        record.untested_devices.empty() ? std::vector<Pair>{} : record.plan.pairs.list();
+    return std::ranges::any_of(record.untested_devices, [&](const UntestedDevice& untested) {
+      const auto planned = static_cast<DeviceIndex>(
+          std::ranges::find(record.plan.devices, untested.device) - record.plan.devices.begin());
+      const auto device = table_.find_device(untested.device);
+      return std::ranges::none_of(pairs, [&](Pair pair) { return touches(pair, planned); }) &&
+             !(device &&
+               standings_.is_waived({{*device, *device}}, std::string{device_check_case}));
+    });
+  }
+
   void add_run(std::uint32_t index) {
     const StoredRun& run = table_.runs()[index];
     std::vector<std::string> problems{find_in_plan(index), find_in_load_rounds(index),
@@ -105,8 +140,12 @@ class GapFinder {
     std::erase(problems, "");
     // Older runs must not pass in the place of one that has just broken off.
     const bool is_newest = index + 1 == table_.runs().size();
-    if (problems.empty() && !is_newest) return;
     const RunRecord& record = run.record;
+    // No later run can make up for a failure that an import could not match to a pair.
+    const bool unmatched = record.is_imported() && record.state != RunState::complete;
+    if (problems.empty() && !is_newest && !unmatched) return;
+    if (problems.empty() && leaves_a_device_out(record))
+      problems.emplace_back("left a device untested");
     if (run.damaged) problems.insert(problems.begin(), "is damaged");
     if (record.state != RunState::complete) {
       problems.insert(problems.begin(),
