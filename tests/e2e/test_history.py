@@ -142,7 +142,8 @@ def test_copies_count_once_and_unreadable_runs_are_named(runs, report):
     (runs.path / "backup" / "loop").symlink_to(runs.path)
     (runs.add() / "run.json").write_text("{")
     (runs.add() / "run.json").unlink()
-    summary = report()
+    assert report()["verdict"] == "incomplete"
+    summary = report("--allow-unreadable")
     assert (summary["verdict"], summary["history"]["attempts"]) == ("pass", 24)
     assert [note.split(":")[0] for note in summary["notes"][-2:]] == [
         "passed over runs/day3", "passed over runs/day4"]
