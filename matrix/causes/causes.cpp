@@ -87,7 +87,12 @@ class CauseSearch {
       // Controls have cleared it on one case, and it still fits others only for want of trying.
       if (own.size() < tested && std::ranges::includes(pairs, own)) return;
       if (pairs.size() < 2 || 3 * pairs.size() < tested) {
-        std::erase_if(stragglers, [&](EntryIndex index) { return singles_out_its_link(index); });
+        std::map<Link, bool> singled_out;
+        std::erase_if(stragglers, [&](EntryIndex index) {
+          const auto [known, is_new] = singled_out.try_emplace(matrix_[index].link);
+          if (is_new) known->second = singles_out_its_link(index);
+          return known->second;
+        });
       }
     }
     add_to_sorted(cause.explained, stragglers);

@@ -80,12 +80,14 @@ void add_partitions_by_passes(const OutcomeMatrix& matrix, std::span<const Hypot
       passes[entry.workload].push_back(entry.link.pair);
     }
   }
+  const auto cases_of_leaf =
+      transformed(cut_off, [&](const Hypothesis& leaf) { return matrix.cases_of(leaf.fits); });
   std::set<Sides> tried;
   for (CaseIndex workload = 0; workload < passes.size(); ++workload) {
     if (failing[workload] < fewest_pairs_across_a_partition) continue;
     Sides sides = connected_by(matrix, passes[workload]);
     for (const Hypothesis& leaf : cut_off) {
-      if (!std::ranges::binary_search(matrix.cases_of(leaf.fits), workload)) continue;
+      if (!std::ranges::binary_search(cases_of_leaf[&leaf - cut_off.data()], workload)) continue;
       for (const DeviceIndex member : leaf.scope.leaf->members) sides[member] = no_side;
     }
     if (!has_several(sides) || !tried.insert(sides).second) continue;

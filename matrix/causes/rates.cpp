@@ -216,6 +216,14 @@ std::vector<Cause> intermittent_cases(Unexplained& rest) {
     if (entry.all.passed > 0) passing.insert(passing.end(), entry.link);
     by_case[entry.workload].push_back(index);
   }
+  // By rate, with the sum of the cases up to each. Other cases may be as bad, and are then no
+  // measure.
+  std::vector<std::pair<double, Tally>> best_first{{-1, {}}};
+  for (CaseIndex one = 0; one < cases; ++one)
+    best_first.emplace_back(rate_of(rest.tally({one})), rest.tally({one}));
+  std::ranges::sort(best_first, {}, &std::pair<double, Tally>::first);
+  for (std::size_t at = 1; at <= cases; ++at) best_first[at].second += best_first[at - 1].second;
+
   Cause cause{.by_rate = true};
   for (EntryList& entries : by_case) {
     // A link that passes nothing has a fault of its own.
@@ -226,16 +234,14 @@ std::vector<Cause> intermittent_cases(Unexplained& rest) {
     if (matrix.pairs_of(whole.failing).size() < many_peers || matrix.share_a_device(whole.failing))
       continue;
     const Spread spread = spread_of(matrix, whole);
-    Tally sound;  // other cases may be as bad, and are then no measure
-    for (CaseIndex other = 0; other < cases; ++other) {
-      const Tally tally = rest.tally({other});
-      if (4 * rate_of(tally) < rate_of(spread.even)) sound += tally;
-    }
+    const auto is_sound = [&](const auto& other) { return 4 * other.first < rate_of(spread.even); };
+    const Tally sound = std::prev(std::ranges::partition_point(best_first, is_sound))->second;
     if (fisher_p(spread.even, sound) >= single_test_rate / static_cast<double>(cases)) continue;
     std::erase_if(whole.failing,
                   [&](EntryIndex index) { return spread.stands_apart(matrix[index].link); });
-    add_to_sorted(cause.explained, whole.failing);
+    cause.explained.insert(cause.explained.end(), whole.failing.begin(), whole.failing.end());
   }
+  sort_unique(cause.explained);
   if (cause.explained.empty()) return {};
   rest.remove(cause.explained);
   return {cause};
@@ -245,7 +251,8 @@ FailingLinks failing_links(const Unexplained& rest) {
   const OutcomeMatrix& matrix = rest.matrix();
   std::map<Link, EntryList> open;
   for (const EntryIndex index : rest.failing()) {
-    open.try_emplace(matrix[index].link, rest.among(matrix.entries_of(matrix[index].link)));
+    const Link link = matrix[index].link;
+    if (!open.contains(link)) open.emplace(link, rest.among(matrix.entries_of(link)));
   }
   Unexplained background = rest;
   std::map<Link, EntryList> evident;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <unordered_set>
 
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
@@ -18,7 +19,10 @@ std::vector<std::string> device_names(const AttemptTable& table,
 
 std::vector<std::string> case_names(const std::vector<const Row*>& rows) {
   std::vector<std::string> cases;
-  for (const Row* row : rows) add_once(cases, row->attempt->case_name);
+  std::unordered_set<Interned> seen;
+  for (const Row* row : rows) {
+    if (seen.insert(row->attempt->case_name).second) cases.push_back(row->attempt->case_name);
+  }
   return cases;
 }
 

@@ -38,6 +38,7 @@ bool names_a_cause(const Finding& finding) {
 std::vector<const FailedCase*> failures_under(const Finding& finding, const AttemptTable& table,
                                               const Standings& standings) {
   const std::set<std::string_view> devices{finding.devices.begin(), finding.devices.end()};
+  const std::set<std::string_view> cases{finding.cases.begin(), finding.cases.end()};
   const bool needs_both = finding.kind == FindingKind::path || finding.kind == FindingKind::pair ||
                           (finding.kind == FindingKind::ambiguous && devices.size() > 1);
   std::vector<const FailedCase*> found;
@@ -50,7 +51,7 @@ std::vector<const FailedCase*> failures_under(const Finding& finding, const Atte
       continue;
     }
     for (const FailedCase& failed : link.failed) {
-      if (std::ranges::count(finding.cases, table.cases()[failed.cell->workload]) > 0) {
+      if (cases.contains(table.cases()[failed.cell->workload])) {
         found.push_back(&failed);
       }
     }

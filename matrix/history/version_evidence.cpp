@@ -160,7 +160,10 @@ void VersionEvidence::find_regressions() {
     Gathered& gathered =
         by_change.try_emplace(versions, Gathered{{.changes = changes}}).first->second;
     Regression& regression = gathered.regression;
-    add_once(regression.cases, table_.cases()[key.first]);
+    // The records of one case follow each other.
+    const std::string& name = table_.cases()[key.first];
+    if (regression.cases.empty() || regression.cases.back() != name)
+      regression.cases.push_back(name);
     gathered.some_pass |= record.passes.links > 0;
     for (const Casualty& one : casualties) {
       gathered.failing.insert(one.cell->link);

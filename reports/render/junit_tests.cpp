@@ -24,6 +24,7 @@ using Attempts = std::vector<RunAttempt>;
 // CI servers refuse larger files. Past this, the pairs that are left become one test a device.
 constexpr std::size_t max_tests = 50'000;
 constexpr std::size_t max_stories = 20;
+constexpr std::size_t max_reasons = 16;
 // Where not all fit, so many pairs that were only skipped show why.
 constexpr std::size_t max_skipped_alone = 1000;
 
@@ -60,6 +61,7 @@ class TestList {
  public:
   TestList(const Summary& summary, Runs runs)
       : summary_{summary},
+        cases_{summary.cases},
         planned_{runs},
         standings_{summary},
         strict_{std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; })} {
@@ -92,7 +94,10 @@ class TestList {
 
   void add_pair(const PairHealth& pair, const Attempts& attempts) {
     const std::size_t first = tests.size();
-    for (const CaseHealth& health : pair.cases) tests.push_back(case_test(pair, health, attempts));
+    std::unordered_map<Interned, Attempts> by_case;
+    for (const RunAttempt& one : attempts) by_case[one.attempt->case_name].push_back(one);
+    for (const CaseHealth& health : pair.cases)
+      tests.push_back(case_test(pair, health, by_case[health.case_name]));
     if (pair.directed && pair.status != Status::pass) add_cases_not_run(pair);
     const bool green =
         std::ranges::none_of(std::span{tests}.subspan(first), [](const JunitTest& test) {
@@ -135,8 +140,8 @@ class TestList {
     const auto both_ways = undirected_.find({pair.initiator, pair.target});
     const std::set<std::string_view> planned = planned_.of(pair);
     for (const std::string& name : summary_.cases) {
-      if (!planned.contains(name) || find_case(pair, name) != nullptr) continue;
-      if (both_ways != undirected_.end() && find_case(*both_ways->second, name) != nullptr)
+      if (!planned.contains(name) || find_case(pair, name, cases_) != nullptr) continue;
+      if (both_ways != undirected_.end() && find_case(*both_ways->second, name, cases_) != nullptr)
         continue;
       tests.push_back({pair_name(pair), name, not_run(), "untested", "planned, but did not run"});
     }
@@ -147,7 +152,7 @@ class TestList {
     test.result = Result::failure;
     test.message = fmt::format("{} of {} failed", health.failed,
                                count_of(health.passed + health.failed, "attempt"));
-    if (const RunAttempt* fault = first_fault_of(attempts, health.case_name)) {
+    if (const RunAttempt* fault = first_fault_of(attempts)) {
       test.message = fmt::format("{} ({})", fault_line(*fault->attempt), test.message);
       if (stories_++ < max_stories) {
         test.details = story_text(tell_fault(*fault->run, *fault->attempt), 100);
@@ -164,7 +169,6 @@ class TestList {
     test.type = case_result(health);
     std::string reason;
     for (const RunAttempt& one : attempts) {
-      if (one.attempt->case_name != health.case_name) continue;
       test.seconds += one.attempt->seconds;
       if (reason.empty()) reason = one.attempt->reason;
     }
@@ -172,7 +176,7 @@ class TestList {
       describe_failure(test, pair, health, attempts);
     } else if (health.status == Status::degraded) {
       test.result = strict_ ? Result::failure : Result::pass;
-      test.message = "degraded: " + join(pair.degraded, "; ");
+      test.message = "degraded: " + short_list(pair.degraded, max_reasons, "; ");
     } else if (health.status != Status::pass) {
       test.result = health.status == Status::incomplete ? not_run() : Result::skipped;
       test.message = reason.empty() ? test.type : fmt::format("{}: {}", test.type, reason);
@@ -181,6 +185,7 @@ class TestList {
   }
 
   const Summary& summary_;
+  NamePositions cases_;
   PlannedCases planned_;
   PairStandings standings_;
   bool strict_;

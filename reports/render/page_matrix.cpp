@@ -99,7 +99,7 @@ void pack_measures(PackedMatrix& matrix, const Summary& summary, const KeyedPair
     }
     column.case_index = key.first;
     for (const auto& entry : pairs) {
-      const CaseHealth* health = find_case(*entry.second, name);
+      const CaseHealth* health = find_case(*entry.second, name, cases);
       const auto measure = key.second ? &CaseHealth::latency_us : &CaseHealth::gbps;
       append_digits(column.digits, health == nullptr ? 0 : figure_code(health->*measure), 2);
     }

@@ -76,12 +76,11 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
   return lists;
 }
 
-const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
-                                 std::string_view case_name) {
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts) {
   const RunAttempt* first = nullptr;
   for (const RunAttempt& one : attempts) {
     const Attempt& attempt = *one.attempt;
-    if (!is_fault(attempt) || (!case_name.empty() && attempt.case_name != case_name)) continue;
+    if (!is_fault(attempt)) continue;
     if (first == nullptr || faulted_before(attempt, *first->attempt)) first = &one;
   }
   return first;

@@ -19,9 +19,8 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
                                                  std::span<const StoredRun> runs);
 
 // The first failure among them or, failing that, the first environment error. Null if there is
-// neither. An empty case name matches all.
-const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
-                                 std::string_view case_name = {});
+// neither.
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts);
 // The same for each of `pairs`, with no list of their attempts.
 std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> pairs,
                                             std::span<const StoredRun> runs);

@@ -40,14 +40,17 @@ Pairs pairs_to_show(const Summary& summary, Pairs shown) {
 
 Grid case_grid(const Summary& summary, const Pairs& pairs) {
   const ShortNames names{summary};
+  const NamePositions cases{summary.cases};
   Grid grid{.rows = {{GridCell{}}}};
   for (const PairHealth* pair : pairs) grid.rows.push_back({{names.pair(*pair)}});
   for (const std::string& name : summary.cases) {
-    const auto ran = [&](const PairHealth* pair) { return find_case(*pair, name) != nullptr; };
+    const auto ran = [&](const PairHealth* pair) {
+      return find_case(*pair, name, cases) != nullptr;
+    };
     if (std::ranges::none_of(pairs, ran)) continue;
     grid.rows.front().push_back({name});
     for (std::size_t row = 0; row < pairs.size(); ++row) {
-      const CaseHealth* health = find_case(*pairs[row], name);
+      const CaseHealth* health = find_case(*pairs[row], name, cases);
       grid.rows[row + 1].push_back(
           health == nullptr ? GridCell{"-"}
                             : GridCell{std::string{case_result(*health)}, health->status});
@@ -56,11 +59,11 @@ Grid case_grid(const Summary& summary, const Pairs& pairs) {
   return grid;
 }
 
-void add_range(Grid& grid, const Summary& summary, Interned name,
+void add_range(Grid& grid, const Summary& summary, const NamePositions& cases, Interned name,
                std::optional<double> CaseHealth::*measure) {
   std::vector<std::pair<double, const PairHealth*>> figures;
   for (const PairHealth& pair : summary.pairs) {
-    const CaseHealth* health = find_case(pair, name);
+    const CaseHealth* health = find_case(pair, name, cases);
     if (health != nullptr && health->*measure) figures.emplace_back(*(health->*measure), &pair);
   }
   if (figures.empty()) return;
@@ -103,9 +106,10 @@ std::string cases_text(const Summary& summary, const RenderOptions& options) {
 
 std::string speed_text(const Summary& summary, const RenderOptions& options) {
   Grid grid{.rows = {{{""}, {"best"}, {"median"}, {"worst"}, {"worst pair"}}}};
+  const NamePositions cases{summary.cases};
   for (const std::string& name : summary.cases) {
-    add_range(grid, summary, name, &CaseHealth::gbps);
-    add_range(grid, summary, name, &CaseHealth::latency_us);
+    add_range(grid, summary, cases, name, &CaseHealth::gbps);
+    add_range(grid, summary, cases, name, &CaseHealth::latency_us);
   }
   if (grid.rows.size() == 1) return "";
   return "Speed, across all pairs.\n" + grid.text(options.width, options.colour);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/name_positions.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/records/summary.hpp"
 
@@ -35,7 +36,8 @@ struct PairTally {
 PairTally tally_of(const Summary& summary);
 PairCount count_pairs(std::span<const PairHealth* const> pairs);
 
-const CaseHealth* find_case(const PairHealth& pair, Interned case_name);
+// `cases` are the summary's, whose order each pair's cases keep.
+const CaseHealth* find_case(const PairHealth& pair, Interned case_name, const NamePositions& cases);
 
 // The lowest bandwidth and the highest latency among a pair's cases.
 struct Speeds {
