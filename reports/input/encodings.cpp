@@ -67,23 +67,44 @@ std::string stated_encoding(const std::string& bytes) {
   return lower_case(name).starts_with("utf") || valid_utf8(bytes) == bytes ? "" : name;
 }
 
+std::size_t line_of(re2::StringPiece word, const std::string& bytes) {
+  return 1 + std::count(bytes.data(), word.end() - 1, '\n');
+}
+
+// Some GBK is valid UTF-8 by chance: "状态" reads as Hebrew and combining accents, with no letter.
+// Returns 0 unless all of the text could be GBK, and a word has such rare characters.
+std::size_t line_of_gbk_in_utf8(const std::string& bytes) {
+  static const RE2 also_gbk{R"((?:[\x00-\x7f]|[\xc2-\xd7][\xa1-\xbf])*)", RE2::Latin1};
+  static const RE2 rare{R"([^A-Za-z](?:[\xc7-\xcd\xd1-\xd4\xd6].|\xcf[\xb0-\xbf]|\xd7[\xab-\xbf]))",
+                        RE2::Latin1};
+  re2::StringPiece word;
+  const bool found = rare.Match(bytes, 0, bytes.size(), RE2::UNANCHORED, &word, 1);
+  return found && RE2::FullMatch(bytes, also_gbk) ? line_of(word, bytes) : 0;
+}
+
 // On a few words uchardet is often wrong: it takes "café" for Polish, and "超时" in GBK for
 // Windows-1252. So text is Western unless it has a word of the shape that Chinese has.
 DecodedText guess(std::string& bytes) {
+  // Two characters of which one is common, or a common one alone.
   static const RE2 chinese_word{
-      R"([\x80-\xff]{4}|(^|[^A-Za-z\x80-\xff])[\xb0-\xff][\xa1-\xff]($|[^A-Za-z\x80-\xff]))",
+      R"([\xa1-\xd7][\x80-\xff]{3}|[\x80-\xff]{2}[\xa1-\xd7][\x80-\xff])"
+      R"(|(^|[^A-Za-z\x80-\xff])[\xb0-\xd7][\xa1-\xff]($|[^A-Za-z\x80-\xff]))",
       RE2::Latin1};
+  // Western text does not put ¤ ¦ ¨ ¬ ¯ or ¸ after an accent or another sign.
+  static const RE2 odd_pair{R"([\xb0-\xd7][\xa4\xa6\xa8\xac\xaf\xb8])", RE2::Latin1};
   DecodedText western{convert(bytes, "WINDOWS-1252").text, "Windows-1252"};
   re2::StringPiece word;
-  if (!chinese_word.Match(bytes, 0, bytes.size(), RE2::UNANCHORED, &word, 1)) return western;
+  const bool odd = odd_pair.Match(bytes, 0, bytes.size(), RE2::UNANCHORED, &word, 1);
+  if (!chinese_word.Match(bytes, 0, bytes.size(), RE2::UNANCHORED, &word, 1) && !odd)
+    return western;
   const std::string name = detect(bytes);
   if (name == "GB18030") {
     DecodedText chinese = convert(bytes, name);
     if (chinese.doubtful_line == 0) return {std::move(chinese.text), name};
   }
   if (contains(names("BIG5", "SHIFT_JIS", "EUC-JP", "UHC"), name) ||
-      convert(bytes, "GB2312").doubtful_line == 0) {
-    western.doubtful_line = 1 + std::count(std::as_const(bytes).data(), word.end() - 1, '\n');
+      convert(bytes, odd ? "GB18030" : "GB2312").doubtful_line == 0) {
+    western.doubtful_line = line_of(word, bytes);
   }
   return western;
 }
@@ -99,7 +120,7 @@ DecodedText decode_text(std::string bytes, std::string encoding) {
   }
   std::string utf8 = valid_utf8(bytes);
   const std::size_t bad_bytes = (utf8.size() - bytes.size()) / (replacement_character.size() - 1);
-  if (bad_bytes == 0) return {std::move(utf8)};
+  if (bad_bytes == 0) return {std::move(utf8), "", line_of_gbk_in_utf8(bytes)};
   // A log that was cut in the middle of a character is still UTF-8.
   const auto non_ascii = std::ranges::count_if(bytes, [](unsigned char c) { return c > 127; });
   if (bytes.starts_with(byte_order_mark) || std::cmp_less(bad_bytes * 10, non_ascii))
