@@ -112,7 +112,8 @@ struct Attempt {
   Interned reason;  // unless it passed
   Interned remedy;  // for an `error`
   Interned remedy_command;
-  Interned evidence;  // relative to the run directory
+  Interned evidence;       // relative to the run directory
+  Interned result_digest;  // if imported: a digest that its boot and versions do not change
 
   [[nodiscard]] bool has_result() const {
     return outcome == Outcome::pass || outcome == Outcome::fail;
@@ -140,6 +141,7 @@ struct Attempt {
     field.unless_empty("remedy_command", remedy_command);
     BY_NAME(field, fault, failed_end);
     field.unless_empty("evidence", evidence);
+    field.unless_empty("result_digest", result_digest);
   }
 };
 
