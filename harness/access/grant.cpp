@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -130,7 +131,7 @@ std::string DeviceMap::translate(std::string_view list, bool lenient) const {
 
 std::vector<std::string> expand_ranges(std::string_view list) {
   std::vector<std::string> terms;
-  for (const std::string& part : split(list, ',')) {
+  for (const std::string& part : split_list(list)) {
     const std::string term{trim(part)};
     const auto [prefix, device] = prefix_and_device(term);
     const std::vector<std::string> ends = split(device, '-');

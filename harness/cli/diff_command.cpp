@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "harness/cli/command.hpp"
 #include "matrix/diff/diff.hpp"
+#include "matrix/history/spellings.hpp"
 #include "reports/store/run_directory.hpp"
 
 namespace pairqual {
@@ -23,8 +24,9 @@ ExitCode diff(Arguments arguments) {
   flags.table_or_json(as_json);
   flags.parse(arguments);
 
-  const StoredRun baseline = read_run(require_run_directory(before));
-  const RunDiff changes = compare_runs(baseline, read_run(require_run_directory(after)), tolerance);
+  std::array runs{read_run(require_run_directory(before)), read_run(require_run_directory(after))};
+  unify_spellings(runs);
+  const RunDiff changes = compare_runs(runs[0], runs[1], tolerance);
   if (as_json) stream_json(changes, print_result);
   print_result(as_json ? "\n" : diff_text(changes));
   return changes.exit_code();

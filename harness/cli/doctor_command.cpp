@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
 #include "harness/doctor/checks.hpp"
+#include "reports/input/columns.hpp"
 #include "reports/text/terminal.hpp"
 
 namespace pairqual::doctor {
@@ -61,14 +63,20 @@ ExitCode exit_code_of(const Examination& examination, bool strict) {
 
 ExitCode examine(Cluster& cluster, const Options& options) {
   std::vector<Approval> approvals;
-  if (options.expect) approvals = read_approvals(*options.expect);
+  TableNotes notes;
+  if (options.expect) approvals = read_approvals(*options.expect, &notes);
   const Backend& backend = backend_named(options.fleet.survey.backend);
   Examination examination{.synthetic = backend.synthetic,
                           .hosts = gather_facts(cluster, options.fleet)};
   Complaints found = check_all(examination.hosts, memory_needs(backend));
   if (options.expect) {
     examination.versions_checked = check_approvals(examination.hosts, approvals, found);
+    if (const auto lines = lines_for_other_hosts(examination.hosts, approvals); !lines.empty()) {
+      notes.push_back(
+          fmt::format("{}: no host of this job fits {}", *options.expect, lines_phrase(lines)));
+    }
   }
+  for (const std::string& note : notes) print_notice(note);
   examination.findings = merged(found);
   print_result(options.as_json
                    ? to_json(examination) + "\n"

@@ -67,11 +67,11 @@ ImportRequest parse_import_request(Arguments arguments) {
               [&](const std::string& text) { ends.target = read_device("target", text); });
   flags.value("-d,--devices,--pair", "A,B", "The two devices, if the direction is not known",
               [&](const std::string& text) {
-                defaults.devices = read_device_list(text);
+                defaults.devices = written_out(read_device_list(text));
                 if (defaults.devices.size() != 2)
                   throw InputError(fmt::format("'{}' is not two devices", text));
               });
-  flags.text("--host", "NAME", "The host", defaults.host);
+  flags.text("--host", "NAME", "The host, or a list of the two ends' hosts", defaults.host);
   flags.text("--run", "ID", "The ID of the job", defaults.run);
   flags.value("--time", "TIME", "When the tests ran", [&](const std::string& text) {
     defaults.time = read_time(text, request.options.dates).time;
@@ -124,7 +124,6 @@ ExitCode import_results(Arguments arguments) {
   StoredRun& run = import.run;
   run.path = request.out;
   run.record.labels = request.labels;
-  run.record.command = {"pairqual", "import"};
   run.record.command.insert(run.record.command.end(), arguments.begin(), arguments.end());
   store(run);
   for (const std::string& warning : run.record.warnings) print_notice(warning);

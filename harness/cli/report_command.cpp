@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "matrix/history/review.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "reports/input/dates.hpp"
 #include "reports/input/known_issues_file.hpp"
 #include "reports/render/render.hpp"
@@ -47,7 +48,7 @@ Timestamp parse_moment(const std::string& text, Timestamp now) {
 void add_globs(Flags& flags, std::string names, std::string help, std::vector<std::string>& into) {
   const auto set = [&into](const std::string& given) {
     if (trim(given).empty()) throw InputError("the value is empty");
-    for (const std::string& glob : split(given, ',')) into.emplace_back(trim(glob));
+    for (const std::string& glob : split_list(given)) into.emplace_back(trim(glob));
   };
   flags.values(std::move(names), "GLOB,...", std::move(help), set);
 }
@@ -82,7 +83,11 @@ ReportRequest parse_report_request(Arguments arguments) {
   flags.value("--stale-after", "T", "A pair untested for this long is stale (default: 7d)",
               duration_into(history.stale_after));
   flags.value("--known-issues", "FILE", "A table of known faults, with expiry dates",
-              [&](const std::string& path) { history.known_issues = read_known_issues(path); });
+              [&](const std::string& path) {
+                TableNotes notes;
+                history.known_issues = read_known_issues(path, &notes);
+                std::ranges::for_each(notes, print_notice);
+              });
   flags.parse(arguments);
   if (request.list && request.format)
     throw InputError("--list has only one format; leave out --format");

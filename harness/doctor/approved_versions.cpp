@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 #include "harness/inventory/versions.hpp"
-#include "matrix/topology/device_name.hpp"
-#include "reports/input/csv_table.hpp"
-#include "reports/input/text_file.hpp"
+#include "matrix/topology/name_patterns.hpp"
+#include "reports/input/columns.hpp"
+#include "reports/input/spellings.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -41,10 +41,17 @@ bool matches(const std::string& pattern, std::string_view text) {
   return wanted.empty() || wanted == lower_case(text) || glob_matches(wanted, lower_case(text));
 }
 
+bool fits(const Approval& row, const HostInventory& host) {
+  return row.host.empty() || host_matches(row.host, host.name);
+}
+
 bool fits(const Approval& row, const DeviceInventory& device) {
+  const auto names_it = [&](const std::string& pattern) {
+    return device_matches(DeviceName::parse(pattern), DeviceName::parse(device.name)) ||
+           name_matches(pattern, device.name);
+  };
   return matches(row.board, device.board) &&
-         (matches(row.device, DeviceName::parse(device.name).on_host()) ||
-          matches(row.device, device.name));
+         (row.devices.empty() || std::ranges::any_of(row.devices, names_it));
 }
 
 // Compares one host's or device's version with the rows that fit it.
@@ -54,12 +61,22 @@ void compare(const std::string& subject, const NamedTexts& versions,
   const auto had = versions.find(key_of(component));
   const bool known = had != versions.end() && had->second != unknown_fact;
   std::vector<std::string> approved;
+  const Approval* limited = nullptr;
   for (const Approval* row : rows) {
     if (known && (matches(row->version, had->second) ||
                   matches(row->version, without_build_stamp(had->second)))) {
-      return;
+      if (row->unread_limit.empty()) return;
+      limited = row;
     }
     approved.push_back(row->version);
+  }
+  if (limited != nullptr) {
+    found.push_back(about(
+        subject, Severity::problem, Check::expect,
+        fmt::format("{} is {}; line {} would approve it, but the column '{}' may limit that line",
+                    component, had->second, limited->line, limited->unread_limit),
+        fmt::format("limit the line with host, device or board instead. {}", unread_limit_advice)));
+    return;
   }
   const std::string is = had == versions.end() ? "not found" : had->second;
   found.push_back(
@@ -92,21 +109,25 @@ std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Co
 
 }  // namespace
 
-std::vector<Approval> parse_approvals(std::string_view text) {
-  const ColumnNames component_names{"component", "name"};
-  const ColumnNames version_names{"version", "approved", "expected"};
-  const CsvTable table{text, {component_names, version_names}};
-  const CsvColumn component = table.column(component_names);
-  const CsvColumn version = table.column(version_names);
-  const CsvColumn host = table.column({"host", "hosts", "node"});
-  const CsvColumn device = table.column({"device", "devices"});
-  const CsvColumn board = table.column({"board", "board_id", "psid"});
+std::vector<Approval> parse_approvals(std::string_view text, TableNotes* notes) {
+  CsvTable table{text, {headings(Heading::component), headings(Heading::version)}};
+  const CsvColumn component = table.column(headings(Heading::component));
+  const CsvColumn version = table.column(headings(Heading::version));
+  const CsvColumn host = host_column(table);
+  const CsvColumn device = table.column(headings(Heading::device));
+  const CsvColumn board = table.column(headings(Heading::board));
+  const UnreadLimits limits{table};
+  if (notes != nullptr) table.note_unread_columns(*notes);
   std::vector<Approval> approvals;
   table.for_each_row([&](const CsvRow& row) {
     if (row[component].starts_with('#')) return;
-    const Approval& added = approvals.emplace_back(
+    Approval& added = approvals.emplace_back(
         Approval{std::string{row[component]}, std::string{row[version]}, std::string{row[host]},
-                 std::string{row[device]}, std::string{row[board]}});
+                 read_device_list(row[device]), std::string{row[board]}, row.line, limits.of(row)});
+    // A cell such as "unknown" names no device, and must not come to mean all of them.
+    if (added.devices.empty() && !row[device].empty()) added.devices.emplace_back(row[device]);
+    check_pattern(added.host);
+    for (const std::string& pattern : added.devices) check_pattern(pattern);
     if (added.component.empty()) throw InputError("no component");
     if (added.version.empty()) {
       throw InputError(
@@ -117,7 +138,8 @@ std::vector<Approval> parse_approvals(std::string_view text) {
           fmt::format("'{}' is a comparison; give a version, or a pattern such as 28.*",
                       excerpt(added.version)));
     }
-    if (!is_of_devices(key_of(added.component)) && !(added.device + added.board).empty()) {
+    if (!is_of_devices(key_of(added.component)) &&
+        (!added.devices.empty() || !added.board.empty())) {
       throw InputError(
           fmt::format("'{}' belongs to a host; only firmware, driver and provider take a device or "
                       "a board",
@@ -128,13 +150,26 @@ std::vector<Approval> parse_approvals(std::string_view text) {
   return approvals;
 }
 
-std::vector<Approval> read_approvals(const std::string& path) {
-  const TextFile file = read_text_file(path);
-  try {
-    return parse_approvals(file.text);
-  } catch (const InputError& error) {
-    throw in_file(path, error);
+std::vector<Approval> read_approvals(const std::string& path, TableNotes* notes) {
+  return parse_table_file(
+      path, [](std::string_view text, TableNotes& own) { return parse_approvals(text, &own); },
+      notes);
+}
+
+std::vector<std::size_t> lines_for_other_hosts(std::span<const HostFacts> hosts,
+                                               std::span<const Approval> approvals) {
+  std::vector<std::size_t> lines;
+  for (const Approval& row : approvals) {
+    const auto on_it = [&](const HostFacts& facts) {
+      const auto may_be_here = [&](const std::string& device) {
+        return fits({.host = DeviceName::parse(device).host}, facts.inventory);
+      };
+      return fits(row, facts.inventory) &&
+             (row.devices.empty() || std::ranges::any_of(row.devices, may_be_here));
+    };
+    if (std::ranges::none_of(hosts, on_it)) lines.push_back(row.line);
   }
+  return lines;
 }
 
 std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const Approval> approvals,
@@ -145,7 +180,7 @@ std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const 
     const HostInventory& host = facts.inventory;
     std::map<std::string, Approvals> by_component;
     for (const Approval& row : approvals) {
-      if (matches(row.host, host.name)) by_component[key_of(row.component)].push_back(&row);
+      if (fits(row, host)) by_component[key_of(row.component)].push_back(&row);
     }
     const std::uint64_t before = compared;
     for (const auto& [key, rows] : by_component) {

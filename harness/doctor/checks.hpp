@@ -5,6 +5,7 @@
 
 #include "harness/doctor/examination.hpp"
 #include "harness/setup/fleet_options.hpp"
+#include "reports/input/csv_table.hpp"
 
 namespace pairqual::doctor {
 
@@ -40,14 +41,20 @@ struct Approval {
   std::string component;
   std::string version;
   std::string host;
-  std::string device;
+  std::vector<std::string> devices;
   std::string board;
+  std::size_t line = 0;
+  std::string unread_limit;  // the heading of a column that may limit it. It then approves nothing
 };
 
 // Throws InputError, also for a table with no row.
-std::vector<Approval> parse_approvals(std::string_view text);
+std::vector<Approval> parse_approvals(std::string_view text, TableNotes* notes = nullptr);
 // The same, and the error names the file.
-std::vector<Approval> read_approvals(const std::string& path);
+std::vector<Approval> read_approvals(const std::string& path, TableNotes* notes = nullptr);
+
+// The lines of the rows that are about other hosts.
+std::vector<std::size_t> lines_for_other_hosts(std::span<const HostFacts> hosts,
+                                               std::span<const Approval> approvals);
 
 // Of the rows for one component that fit a host or device, any may match. Gives how many versions
 // were compared.

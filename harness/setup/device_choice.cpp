@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "harness/setup/steps.hpp"
 #include "matrix/plan/device_lists.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -44,15 +45,17 @@ std::vector<std::string> granted_terms(const Host& host, const FleetOptions& opt
 
 // `exec` asks no device anything, so a host has whatever labels are named for it.
 void add_labels(Fleet& fleet, std::string_view list) {
+  const std::vector<std::string> hosts = texts_of(fleet.hosts, &Host::name);
   for (const std::string& term : expand_ranges(list)) {
     const DeviceName label = DeviceName::parse(term.starts_with('^') ? term.substr(1) : term);
     if (label.device.empty() || label.device == "*") continue;
+    const bool exact = contains(hosts, label.host);
     for (Host& host : fleet.hosts) {
       std::vector<std::string>& ports = host.survey.ports.ports;
-      if (!label.host.empty() && !glob_matches(label.host, host.name)) continue;
+      if (!is_on_host(label.host, exact, host.name)) continue;
       // A wildcard chooses among the labels that there are. Where it matches none, it is a label.
       if (std::ranges::any_of(
-              ports, [&](const std::string& port) { return glob_matches(label.on_host(), port); }))
+              ports, [&](const std::string& port) { return name_matches(label.on_host(), port); }))
         continue;
       const auto place = std::ranges::lower_bound(ports, label.on_host(), natural_less);
       if (place == ports.end() || *place != label.on_host()) ports.insert(place, label.on_host());
@@ -165,6 +168,25 @@ void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest
          .by_name = selected.by_name || (named != in_pair.end() && named->second)});
   }
   if (options.labels_only()) add_labels_of_groups(fleet, pairs);
+}
+
+std::vector<std::string> listed_hosts_not_in(const Fleet& fleet, std::string_view devices) {
+  constexpr std::size_t most_checked = 10'000;
+  std::vector<std::string> warnings;
+  for (const std::string& term : split_list(devices)) {
+    if (trim(term).starts_with('^')) break;
+    const std::string hosts = DeviceName::parse(trim(term)).host;
+    auto absent = names_in(hosts, most_checked).value_or(std::vector<std::string>{});
+    std::erase_if(absent, [&](const std::string& name) {
+      return std::ranges::any_of(fleet.hosts,
+                                 [&](const Host& host) { return host_matches(name, host.name); });
+    });
+    if (absent.empty()) continue;
+    warnings.push_back(
+        fmt::format("--devices lists hosts that are not in this job, and so are not tested: {}",
+                    short_list(absent)));
+  }
+  return warnings;
 }
 
 void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequest& pairs,

@@ -6,6 +6,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/setup/steps.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -94,10 +95,17 @@ Names missing_hosts(std::span<const Equipment> all, std::span<const TopologyRow>
   std::set<std::string> seen;
   Names missing;
   for (const TopologyRow& row : topology) {
-    if (!row.names_one_host() || !seen.insert(lower_case(row.devices.host)).second) continue;
-    if (std::ranges::none_of(all,
-                             [&](const Equipment& one) { return row.is_about(one.host->name); }))
-      missing.push_back(row.devices.host);
+    if (!is_name_list(row.devices.host) || !seen.insert(lower_case(row.devices.host)).second)
+      continue;
+    const std::optional<Names> listed = names_in(row.devices.host, expected);
+    if (!listed) return {};
+    for (const std::string& host : *listed) {
+      const auto is_it = [&](const std::string& other) { return host_matches(host, other); };
+      if (std::ranges::none_of(all, [&](const Equipment& one) { return is_it(one.host->name); }) &&
+          std::ranges::none_of(missing, is_it))
+        missing.push_back(host);
+      if (all.size() + missing.size() > expected) return {};
+    }
   }
   return all.size() + missing.size() == expected ? missing : Names{};
 }

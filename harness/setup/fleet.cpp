@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "harness/setup/steps.hpp"
 #include "matrix/plan/device_lists.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -96,7 +97,7 @@ Inventory Fleet::inventory() const {
 
 GidChoices GidChoices::parse(std::string_view text) {
   GidChoices choices;
-  const std::vector<std::string> terms = split(text.empty() ? "," : text, ',');
+  const std::vector<std::string> terms = split_list(text.empty() ? "," : text);
   for (const std::string& term : terms) {
     const std::size_t equals = term.find('=');
     const auto index = to_number(trim(term.substr(equals + 1)));

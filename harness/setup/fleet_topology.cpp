@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "harness/setup/steps.hpp"
-#include "reports/input/text_file.hpp"
+#include "reports/input/columns.hpp"
 
 namespace pairqual {
 namespace {
@@ -17,6 +17,17 @@ std::vector<std::string> listed_and_absent(const Fleet& fleet, std::span<const T
       absent.push_back(host.name + "/" + device);
   }
   return absent;
+}
+
+std::vector<std::size_t> lines_about_other_hosts(const Fleet& fleet,
+                                                 std::span<const TopologyRow> rows) {
+  std::vector<std::size_t> lines;
+  for (const TopologyRow& row : rows) {
+    if (std::ranges::none_of(fleet.hosts,
+                             [&](const Host& host) { return row.is_about(host.name); }))
+      lines.push_back(row.line);
+  }
+  return lines;
 }
 
 // A file that gives no device a rail, or none a switch, leaves nothing out.
@@ -37,7 +48,7 @@ std::vector<std::string> listed_but_not_among(std::span<const std::string> ports
                                               std::span<const TopologyRow> rows) {
   std::vector<std::string> absent;
   for (const TopologyRow& row : rows) {
-    if (!row.names_one_device() || !row.is_about(host)) continue;
+    if (!row.is_about(host) || !row.lists_devices()) continue;
     const auto covered = [&](const std::string& port) {
       return row.covers(DeviceName::parse(fmt::format("{}/{}", host, port)));
     };
@@ -73,6 +84,8 @@ std::vector<std::string> apply_topology(Fleet& fleet, std::span<const TopologyRo
     if (!devices.empty())
       warnings.push_back(fmt::format("{} {}: {}", path, problem, short_list(devices)));
   };
+  if (const auto lines = lines_about_other_hosts(fleet, rows); !lines.empty())
+    warnings.push_back(fmt::format("{}: no host of this job fits {}", path, lines_phrase(lines)));
   warn("lists devices that are not there", listed_and_absent(fleet, rows));
   warn("gives no rail for these devices, so each one's name is used as its rail",
        lacking(placements, &Placement::rail));

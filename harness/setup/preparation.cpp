@@ -119,8 +119,9 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
                         const RunRecord* earlier,
                         const std::function<void(const std::string&)>& say) {
   const bool reads_topology = earlier == nullptr && !options.topology.empty();
+  TableNotes unread;
   const std::vector<TopologyRow> topology =
-      reads_topology ? read_topology(options.topology) : std::vector<TopologyRow>{};
+      reads_topology ? read_topology(options.topology, &unread) : std::vector<TopologyRow>{};
   Preparation prepared{.fleet = find_hosts(cluster, options.survey, options.supervision)};
   Fleet& fleet = prepared.fleet;
   earlier == nullptr ? choose_devices(fleet, options, plan.pairs)
@@ -140,6 +141,8 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
   const auto warn = [&](std::vector<std::string> warnings) {
     std::ranges::move(warnings, std::back_inserter(prepared.warnings));
   };
+  warn(unread);
+  if (earlier == nullptr) warn(listed_hosts_not_in(fleet, options.devices));
   if (reads_topology) warn(apply_topology(fleet, topology, options.topology));
   if (earlier != nullptr) take_over_topology(fleet, earlier->inventories);
   warn(check_expected_devices(fleet, options, topology));

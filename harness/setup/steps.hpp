@@ -14,7 +14,10 @@ namespace pairqual {
 // ports first. Throws InputError, or EnvironmentError if no host has a device.
 void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest& pairs);
 
-// The same for the devices of an earlier run, which must lie within the grant too.
+// A warning for each host list in --devices that has hosts which the job does not have.
+std::vector<std::string> listed_hosts_not_in(const Fleet& fleet, std::string_view devices);
+
+// As choose_devices(), for the devices of an earlier run, which must lie within the grant too.
 void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequest& pairs,
                        std::span<const std::string> earlier);
 

@@ -95,9 +95,12 @@ std::string history_headline(const History& history) {
                      join(counts, ", "));
 }
 
-std::string known_issue_sentence(const KnownIssue& issue, bool met, Timestamp now) {
+std::string known_issue_sentence(const KnownIssue& issue, bool met, bool fits_a_host,
+                                 Timestamp now) {
   const bool expired = now > issue.expires;
-  const std::string_view effect = !met      ? "it matches nothing that is failing"
+  const std::string_view effect = !fits_a_host
+                                      ? "it matches nothing, because it fits no host of these runs"
+                                  : !met    ? "it matches nothing that is failing"
                                   : expired ? "its failures count again"
                                             : "its failures do not fail the check";
   return fmt::format("Known issue {} {} {}; {}.", issue.description(),

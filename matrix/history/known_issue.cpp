@@ -2,25 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
-#include "matrix/topology/device_name.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
 
-bool matches(const std::string& pattern, const std::string& text) {
-  return pattern.empty() || pattern == text || glob_matches(pattern, text);
+DeviceName on_default_host(const std::string& pattern, const std::string& host) {
+  DeviceName wanted = DeviceName::parse(pattern);
+  if (wanted.host.empty()) wanted.host = host;
+  return wanted;
 }
 
 bool names_device(const std::string& pattern, const std::string& host, const std::string& device) {
-  const DeviceName wanted = DeviceName::parse(pattern);
   DeviceName name = DeviceName::parse(device);
   name.device = name.device.substr(0, name.device.rfind("@label"));
-  if (!matches(wanted.host.empty() ? host : wanted.host, name.host)) return false;
-  if (const auto number = to_number(wanted.device)) {
-    return number == name.number() && wanted.port == name.port;
-  }
-  return matches(wanted.on_host(), name.on_host());
+  return device_matches(on_default_host(pattern, host), name);
 }
 
 }  // namespace
@@ -36,7 +35,16 @@ bool KnownIssue::covers(const std::string& initiator, const std::string& target,
 }
 
 bool KnownIssue::covers_case(const std::string& name) const {
-  return matches(cases, name);
+  return cases.empty() || cases == name || glob_matches(cases, name);
+}
+
+bool KnownIssue::is_about_any_of(std::span<const std::string> hosts) const {
+  return std::ranges::all_of(devices, [&](const std::string& device) {
+    const std::string wanted = on_default_host(device, host).host;
+    return wanted.empty() || std::ranges::any_of(hosts, [&](const std::string& name) {
+             return host_matches(wanted, name);
+           });
+  });
 }
 
 std::string KnownIssue::description() const {

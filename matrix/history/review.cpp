@@ -71,7 +71,8 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   for (LinkStanding& link : standings.links) history.pairs.push_back(std::move(link.pair));
   for (const KnownIssue& issue : options.known_issues) {
     history.known_issues.push_back(
-        known_issue_sentence(issue, standings.issues_met.contains(&issue), options.now));
+        known_issue_sentence(issue, standings.issues_met.contains(&issue),
+                             issue.is_about_any_of(table.hosts()), options.now));
   }
   history.gaps = std::move(gaps.sentences);
   history.summary = history_headline(history);

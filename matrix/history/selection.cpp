@@ -6,6 +6,9 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "matrix/history/repeated_results.hpp"
+#include "matrix/history/spellings.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -72,14 +75,16 @@ void sort_by_start(std::vector<StoredRun>& runs) {
 // Matching a glob is slow, and a million attempts hold few names.
 class Globs {
  public:
-  explicit Globs(const std::vector<std::string>& patterns) : patterns_{patterns} {}
+  using Matcher = bool (*)(const std::string& pattern, const std::string& name);
+  Globs(const std::vector<std::string>& patterns, Matcher matcher)
+      : patterns_{patterns}, matcher_{matcher} {}
 
   bool match(const std::string& name) {
     if (patterns_.empty()) return true;
     const auto [known, is_new] = matches_.try_emplace(name);
     if (is_new) {
       known->second = std::ranges::any_of(patterns_, [&](const std::string& pattern) {
-        return pattern == name || glob_matches(pattern, name);
+        return pattern == name || matcher_(pattern, name);
       });
     }
     return known->second;
@@ -87,6 +92,7 @@ class Globs {
 
  private:
   const std::vector<std::string>& patterns_;
+  Matcher matcher_;
   std::unordered_map<std::string, bool> matches_;
 };
 
@@ -173,8 +179,8 @@ class Narrower {
   }
 
   const HistoryFilter& filter_;
-  Globs hosts_{filter_.hosts};
-  Globs cases_{filter_.cases};
+  Globs hosts_{filter_.hosts, host_matches};
+  Globs cases_{filter_.cases, glob_matches};
   std::uint64_t untimed_ = 0;
 };
 
@@ -198,11 +204,13 @@ void narrow(HistorySelection& selection, const HistoryFilter& filter) {
 HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter) {
   HistorySelection selection{std::move(runs)};
   keep_one_kind(selection, filter);
+  std::ranges::move(unify_spellings(selection.runs), std::back_inserter(selection.notes));
   // A run that the filter leaves out still shows that a card was replaced.
   sort_by_start(selection.runs);
   follow_guids(selection);
   std::erase_if(selection.runs,
                 [&](const StoredRun& run) { return !has_labels(run.record, filter); });
+  merge_repeated_results(selection.runs);
   drop_copies(selection);
   sort_by_start(selection.runs);
   narrow(selection, filter);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -35,7 +36,7 @@ class Candidates {
       if (replaced.contains(table.device(device))) possible_[device] = false;
       const std::string& host = table.hosts()[table.host_of(device)];
       wanted_[device] = hosts.empty() || std::ranges::any_of(hosts, [&](const std::string& glob) {
-                          return glob_matches(glob, host);
+                          return host_matches(glob, host);
                         });
     }
   }

@@ -87,7 +87,8 @@ std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
 std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkStanding& link);
 
 std::string history_headline(const History& history);
-std::string known_issue_sentence(const KnownIssue& issue, bool met, Timestamp now);
+std::string known_issue_sentence(const KnownIssue& issue, bool met, bool fits_a_host,
+                                 Timestamp now);
 
 // `stalest` holds at most `max_listed` pairs.
 HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::string>& replaced,

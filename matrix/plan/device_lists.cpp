@@ -7,7 +7,9 @@
 #include <set>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -19,16 +21,23 @@ using Devices = std::span<const DeviceName>;
   throw InputError(fmt::format("{}; valid: {}", problem, short_list(valid, 64)));
 }
 
-bool is_on(const DeviceName& device, const std::string& host) {
-  return host.empty() || device.host == host || glob_matches(host, device.host);
+std::vector<DeviceIndex> on_hosts(const std::string& hosts, Devices available) {
+  const bool exact = contains(available, hosts, &DeviceName::host);
+  std::vector<DeviceIndex> found;
+  bool on_it = false;
+  for (DeviceIndex index = 0; index < available.size(); ++index) {
+    if (index == 0 || available[index].host != available[index - 1].host)
+      on_it = is_on_host(hosts, exact, available[index].host);
+    if (on_it) found.push_back(index);
+  }
+  return found;
 }
 
 void add_number(std::uint64_t number, const DeviceName& term, Devices available,
                 std::vector<DeviceIndex>& into) {
   std::map<std::string, std::vector<std::string>> by_host;
-  for (DeviceIndex index = 0; index < available.size(); ++index) {
+  for (const DeviceIndex index : on_hosts(term.host, available)) {
     const DeviceName& device = available[index];
-    if (!is_on(device, term.host)) continue;
     std::vector<std::string>& matches = by_host[device.host];
     if (device.number() != number || device.port != term.port) continue;
     matches.push_back(device.on_host());
@@ -58,17 +67,18 @@ std::vector<DeviceIndex> matches_of(const std::string& text, Devices available) 
     }
   } else {
     const bool any_port = has_wildcard(term.device) && text.find(':') == std::string::npos;
-    for (DeviceIndex index = 0; index < available.size(); ++index) {
+    for (const DeviceIndex index : on_hosts(term.host, available)) {
       const DeviceName& device = available[index];
-      // A label may itself hold what a pattern treats specially.
-      const bool fits = device.device == term.device || glob_matches(term.device, device.device);
-      if (is_on(device, term.host) && fits && (any_port || device.port == term.port)) {
+      if ((any_port || device.port == term.port) && name_matches(term.device, device.device))
         matches.push_back(index);
-      }
     }
   }
-  if (matches.empty()) refuse(fmt::format("unknown device '{}'", text), available);
-  return matches;
+  if (!matches.empty()) return matches;
+  const bool is_host = term.host.empty() && !text.empty() && !on_hosts(text, available).empty();
+  refuse(
+      fmt::format("unknown device '{}'{}", text,
+                  is_host ? fmt::format(" (for all devices of a host, write '{}/*')", text) : ""),
+      available);
 }
 
 }  // namespace
@@ -78,7 +88,7 @@ std::vector<Selected> select_devices(std::string_view list, Devices available) {
   std::vector<bool> chosen(available.size(), list.empty() || list.front() == '^');
   std::vector<bool> by_name(available.size());
   bool excluding = false;
-  for (const std::string& part : split(list, ',')) {
+  for (const std::string& part : split_list(list)) {
     std::string term{trim(part)};
     if (term.starts_with('^')) {
       excluding = true;
@@ -96,15 +106,20 @@ std::vector<Selected> select_devices(std::string_view list, Devices available) {
   return selected;
 }
 
+bool is_on_host(const std::string& hosts, bool exact, const std::string& host) {
+  return hosts.empty() || (exact ? hosts == host : host_matches(hosts, host));
+}
+
 bool leaves_out_host(std::string_view list, const std::string& host) {
   list = trim(list);
   bool wanted = list.empty() || list.front() == '^';
   bool excluding = false;
-  for (const std::string& part : split(list, ',')) {
+  for (const std::string& part : split_list(list)) {
     const std::string_view text = trim(part);
     excluding = excluding || text.starts_with('^');
     const DeviceName term = DeviceName::parse(text.substr(text.starts_with('^') ? 1 : 0));
-    if (is_on({.host = host}, term.host) && (!excluding || term.device == "*")) wanted = !excluding;
+    if (is_on_host(term.host, false, host) && (!excluding || term.device == "*"))
+      wanted = !excluding;
   }
   return !wanted;
 }

@@ -1,4 +1,5 @@
 // Device lists as users type them: mlx5_0,mlx5_1:2  5,6  0,2-4  node1/mlx5_0  mlx5_*  ^mlx5_3
+// gpu[01-16,20]/mlx5_0
 #pragma once
 
 #include <span>
@@ -21,6 +22,10 @@ struct Selected {
 // never a position: positions shift when a card drops off the bus. Throws InputError, listing the
 // valid devices, for a term that matches nothing or a number that matches several on a host.
 std::vector<Selected> select_devices(std::string_view list, std::span<const DeviceName> available);
+
+// Whether a term's `hosts` take in the host. They are `exact` if they are the very name of one of
+// the job's hosts. They then mean no other, although a job may have both a and a.site1.
+bool is_on_host(const std::string& hosts, bool exact, const std::string& host);
 
 // Whether the list has no place for a device of that host, whatever devices the host may have.
 bool leaves_out_host(std::string_view list, const std::string& host);

@@ -10,6 +10,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "matrix/plan/device_lists.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "matrix/topology/topology.hpp"
 
 namespace pairqual {
@@ -45,10 +46,7 @@ PairSet listed_pairs(const PairRequest& request, Devices devices, const DeviceLi
     if (both_ways != std::string::npos) line[both_ways] = ' ';
     if (const std::size_t arrow = line.find("->"); arrow != std::string::npos)
       line[arrow] = line[arrow + 1] = ' ';
-    std::ranges::replace_if(
-        line, [](char c) { return c == ',' || c == ';' || c == '\t' || c == '\r' || c == '"'; },
-        ' ');
-    std::vector<std::string> words = split(line, ' ');
+    std::vector<std::string> words = split_list(line, " ,;\t\r\"");
     std::erase(words, "");
     if (words.empty() || lower_case(join(words, " ")) == "initiator target") continue;
     try {

@@ -8,21 +8,19 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
 
 using Rows = std::vector<const TopologyRow*>;
 
-std::string without_domain(const std::string& host) {
-  const bool is_address = host.find_first_not_of("0123456789.") == std::string::npos;
-  return is_address ? host : host.substr(0, host.find('.'));
-}
-
 int precedence(const TopologyRow& row) {
-  const bool names_device = !has_wildcard(row.devices.device);
-  return (row.names_one_host() ? 4 : 0) + (names_device ? 2 : 0) +
-         (row.devices.host.empty() || row.devices.host == "*" ? 0 : 1);
+  const std::string& host = row.devices.host;
+  const int of_device = has_wildcard(row.devices.device) ? 0 : 3;
+  if (host.empty() || host == "*") return of_device;
+  if (!is_name_list(host)) return of_device + 1;
+  return of_device + (names_in(host, 1) ? 6 : 2);
 }
 
 // `rows` cover the device, and are in the order of their precedence.
@@ -48,28 +46,20 @@ bool label_less(std::string_view left, std::string_view right) {
 }  // namespace
 
 bool TopologyRow::is_about(const std::string& host) const {
-  if (devices.host.empty()) return true;
-  const std::string written = lower_case(devices.host);
-  const std::string real = lower_case(host);
-  return glob_matches(written, real) || glob_matches(without_domain(written), real) ||
-         glob_matches(written, without_domain(real));
+  // A site's cabling is about the hosts of its jobs, also if they do not know their domain.
+  const bool whole_site = devices.host.starts_with("*.") && host.find('.') == std::string::npos;
+  return devices.host.empty() || whole_site || host_matches(devices.host, host);
 }
 
 bool TopologyRow::covers(const DeviceName& device) const {
   const bool any_port = has_wildcard(devices.device) && devices.port == 1;
-  if (!any_port && devices.port != device.port) return false;
-  const auto number = to_number(devices.device);
-  const bool fits = number ? number == device.number()
-                           : glob_matches(lower_case(devices.device), lower_case(device.device));
-  return fits && is_about(device.host);
+  return device_matches({"", devices.device, devices.port},
+                        {"", device.device, any_port ? 1 : device.port}) &&
+         is_about(device.host);
 }
 
-bool TopologyRow::names_one_host() const {
-  return !devices.host.empty() && !has_wildcard(devices.host);
-}
-
-bool TopologyRow::names_one_device() const {
-  return names_one_host() && !has_wildcard(devices.device);
+bool TopologyRow::lists_devices() const {
+  return !has_wildcard(devices.device) && is_name_list(devices.host);
 }
 
 std::string host_of(const Placement& placed) {

@@ -21,15 +21,14 @@ struct TopologyRow {
   std::string rail;
   std::string leaf_switch;
 
-  // In any letter case, and with or without a domain.
   [[nodiscard]] bool is_about(const std::string& host) const;
   [[nodiscard]] bool covers(const DeviceName& device) const;
-  [[nodiscard]] bool names_one_host() const;
-  [[nodiscard]] bool names_one_device() const;
+  // With no wildcard, so that it is known which hosts should have which device.
+  [[nodiscard]] bool lists_devices() const;
 };
 
-// One for each device. A row that names its host goes before one that does not, and then one that
-// names the device. Throws InputError if rows of the same precedence disagree.
+// One for each device. A row for one host goes first, then one that names the device, then one with
+// a list of hosts. Throws InputError if rows of the same precedence disagree.
 std::vector<Placement> place_devices(std::span<const TopologyRow> rows,
                                      std::span<const DeviceName> devices);
 

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/summarize.hpp"
-#include "matrix/topology/device_name.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
 
@@ -32,7 +32,7 @@ std::set<std::string> devices_named(const Names& devices, const std::string& tex
   std::map<std::string, Names> by_number;
   for (const std::string& device : devices) {
     const DeviceName name = DeviceName::parse(device);
-    if (!wanted.host.empty() && name.host != wanted.host) continue;
+    if (!wanted.host.empty() && !host_matches(wanted.host, name.host)) continue;
     if (name.on_host() == wanted.on_host()) by_name[name.host].push_back(device);
     const auto number = to_number(wanted.on_host());
     if (number && name.number() == number) by_number[name.host].push_back(device);

@@ -2,45 +2,56 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "reports/import/sources.hpp"
-#include "reports/input/circumstances.hpp"
+#include "reports/input/columns.hpp"
+#include "reports/input/figure_column.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
 
-const ColumnNames case_names{"case", "test", "test case", "test name", "case name"};
-const ColumnNames outcome_names{"outcome", "result", "status", "verdict"};
-
-std::map<std::string, std::size_t> version_columns(const CsvRow& header) {
+std::map<std::string, std::size_t> version_columns(CsvTable& table) {
   constexpr std::string_view prefix = "version.";
   std::map<std::string, std::size_t> columns;
-  for (std::size_t position = 0; position < header.cells.size(); ++position) {
-    const std::string name = lower_case(header.cells[position]);
-    if (name.starts_with(prefix) && !columns.emplace(name.substr(prefix.size()), position).second) {
-      throw LineError(header.line, fmt::format("two columns are named '{}'", excerpt(name)));
+  for (const std::size_t position : table.unread_columns()) {
+    const std::string name = lower_case(table.header()[position]);
+    if (!name.starts_with(prefix)) continue;
+    if (!columns.emplace(name.substr(prefix.size()), position).second) {
+      throw LineError(table.header().line,
+                      fmt::format("two columns are named '{}'", excerpt(name)));
     }
+    table.take(position);
   }
   return columns;
 }
 
 struct ResultColumns {
-  explicit ResultColumns(const CsvTable& from) : table{from} {}
+  explicit ResultColumns(CsvTable& from) : table{from} {
+    for (const FigureColumn* shown : figures()) {
+      for (FigureColumn* column : figures()) column->assume_decimal_mark(shown->decimal_mark());
+    }
+  }
 
-  const CsvTable& table;
+  std::array<FigureColumn*, 4> figures() { return {&seconds, &gbps, &latency, &size}; }
+
+  CsvTable& table;
   DeviceColumns devices{table};
-  CsvColumn case_name = table.column(case_names);
-  CsvColumn outcome = table.column(outcome_names);
-  CsvColumn date = table.column({"date"});
-  CsvColumn time = table.column({"time", "timestamp", "date time", "start time", "started"});
-  CsvColumn run = table.column({"run", "run id", "job", "job id"});
-  CsvColumn seconds = table.column({"seconds", "duration", "duration (s)", "elapsed"});
-  CsvColumn boot = table.column({"boot", "boot id"});
-  CsvColumn reason = table.column({"reason", "message"});
-  CsvColumn gbps = table.column({"gbps"});
-  std::map<std::string, std::size_t> versions = version_columns(table.header());
+  CsvColumn case_name = table.column(headings(Heading::case_name));
+  CsvColumn outcome = table.column(headings(Heading::outcome));
+  CsvColumn date = table.column(headings(Heading::date));
+  CsvColumn time = table.column(headings(Heading::time));
+  CsvColumn run = table.column(headings(Heading::run));
+  CsvColumn boot = table.column(headings(Heading::boot));
+  CsvColumn reason = table.column(headings(Heading::reason));
+  std::map<std::string, std::size_t> versions = version_columns(table);
+  FigureColumn seconds{table, Measure::duration};
+  FigureColumn gbps{table, Measure::bandwidth};
+  FigureColumn latency{table, Measure::latency};
+  FigureColumn size{table, Measure::size};
 
   // A spreadsheet may keep the date and the time of day apart.
   [[nodiscard]] std::string time_of(const CsvRow& row) const {
@@ -59,21 +70,14 @@ struct ResultColumns {
   }
 };
 
-// One date such as 25/11/2026 settles the order for the whole table.
-DateStyle date_style_of(const ResultColumns& columns, DateStyle style) {
-  if (style.order || (!columns.date && !columns.time)) return style;
-  columns.table.for_each_row([&](const CsvRow& row) {
-    if (!style.order) style.order = date_order_shown_by(columns.time_of(row));
-  });
-  return style;
-}
-
-SourceResult result_of(const CsvRow& row, const ResultColumns& columns) {
+SourceResult result_of(const CsvRow& row, ResultColumns& columns,
+                       const PerEnd<std::string>& unnamed) {
   if (row[columns.outcome].empty()) throw InputError("no outcome");
   SourceResult result{.case_name = std::string{row[columns.case_name]},
                       .verdict = read_outcome(row[columns.outcome]),
                       .reason = message_line(row[columns.reason]),
-                      .where = columns.devices.read(row)};
+                      .where = columns.devices.read(row, unnamed)};
+  result.where.devices = written_out(result.where.devices);
   const auto stated = [&](CsvColumn column) {
     return means_nothing(row[column]) ? "" : row[column];
   };
@@ -82,28 +86,34 @@ SourceResult result_of(const CsvRow& row, const ResultColumns& columns) {
   for (const auto& [name, column] : columns.versions) {
     if (!stated(column).empty()) result.where.versions[name] = row[column];
   }
-  if (!stated(columns.seconds).empty()) result.seconds = read_seconds(row[columns.seconds]);
-  if (!stated(columns.gbps).empty()) {
-    result.gbps = read_decimal(row[columns.gbps]);
-    if (!result.gbps) {
-      throw InputError(fmt::format("gbps '{}' is not a number", excerpt(row[columns.gbps])));
-    }
-  }
+  result.seconds = Seconds{columns.seconds.read(row).value_or(0)};
+  result.gbps = columns.gbps.read(row);
+  if (const auto latency = columns.latency.read(row)) result.latency = Seconds{*latency};
+  result.bytes = std::llround(columns.size.read(row).value_or(0));
   return result;
 }
 
 }  // namespace
 
 void read_result_table(std::string_view text, const ImportOptions& options, RunBuilder& builder) {
-  const CsvTable table{text, {case_names, outcome_names}};
-  const ResultColumns columns{table};
-  if (options.defaults.devices.empty()) columns.devices.require(table);
-  const DateStyle dates = date_style_of(columns, options.dates);
+  CsvTable table{text, {headings(Heading::case_name), headings(Heading::outcome)}};
+  ResultColumns columns{table};
+  const std::vector<std::string>& given = options.defaults.devices;
+  if (given.empty() && !columns.devices.names_devices()) refuse_table_without_devices(table);
+  // A table of hosts alone is about one device on each.
+  const auto unnamed =
+      given.size() == 2 ? PerEnd{given[0], given[1]} : PerEnd<std::string>{"nic", "nic"};
+  DateStyle dates = options.dates;
+  if (!dates.order && (columns.date || columns.time))
+    dates.order = date_order_of(table, [&](const CsvRow& row) { return columns.time_of(row); });
   table.for_each_row([&](const CsvRow& row) {
     if (columns.is_total(row)) return;
-    SourceResult result = result_of(row, columns);
-    const std::vector<std::string>& devices = result.where.devices;
-    if (devices.empty() && options.defaults.devices.empty()) throw InputError("no devices");
+    SourceResult result = result_of(row, columns, unnamed);
+    std::vector<std::string>& devices = result.where.devices;
+    if (devices.size() == 1 && devices[0].find('/') == std::string::npos &&
+        hosts_in(result.where.host).size() == 2)
+      devices.push_back(devices[0]);
+    if (devices.empty() && given.empty()) throw InputError("no devices");
     if (!devices.empty() && devices.size() != 2) {
       throw InputError(
           fmt::format("'{}' is not two devices, such as \"5,6\"", excerpt(join(devices, ","))));
@@ -113,6 +123,12 @@ void read_result_table(std::string_view text, const ImportOptions& options, RunB
     }
     builder.add(std::move(result));
   });
+  TableNotes notes;
+  table.note_unread_columns(notes);
+  for (const FigureColumn* column : columns.figures()) notes.push_back(column->note());
+  for (const std::string& note : notes) {
+    if (!note.empty()) builder.warn(note);
+  }
 }
 
 }  // namespace pairqual

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/topology/device_name.hpp"
+#include "matrix/history/spellings.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -47,16 +48,15 @@ void normalise_devices(Circumstances& where) {
     check_name("device", device);
     DeviceName name = DeviceName::parse(device);
     if (name.device.empty()) throw InputError(fmt::format("'{}' names no device", device));
-    if (name.host.empty()) name.host = where.host;
+    if (name.host.empty()) {
+      const std::vector<std::string> hosts = hosts_in(where.host);
+      name.host = &device == where.devices.data() ? hosts.front() : hosts.back();
+    } else if (hosts_in(name.host).size() > 1) {
+      throw InputError(fmt::format("'{}' is not one device", excerpt(device)));
+    }
     device = name.full();
   }
   if (!where.directed) std::ranges::sort(where.devices, natural_less);
-}
-
-std::string versions_key(const Circumstances& where) {
-  std::string key = where.boot;
-  for (const auto& [name, version] : where.versions) key += fmt::format("\n{}={}", name, version);
-  return key;
 }
 
 // Stored histories depend on this: with any change, what is imported again would count twice.
@@ -67,10 +67,24 @@ std::uint64_t identity_of(const SourceResult& result) {
       !result.fingerprint.empty()
           ? result.fingerprint
           : fmt::format("{}\n{}\n{}", where.run, where.time ? format_time(*where.time) : "",
-                        versions_key(where));
+                        versions_key(where.boot, where.versions));
   return stable_hash(fmt::format(
       "{}\n{}\n{}\n{}\n{:.6f}\n{}", result.case_name, join(where.devices, "\n"), where.directed,
       name_of(result.verdict.outcome), result.seconds.count(), occasion));
+}
+
+// What is left of the identity without the facts that a later import may add or spell otherwise.
+std::uint64_t bare_identity_of(SourceResult result) {
+  Circumstances& where = result.where;
+  where.boot.clear();
+  where.versions.clear();
+  for (std::string& device : where.devices) {
+    DeviceName name = DeviceName::parse(lower_case(device));
+    name.host = short_host_name(name.host);
+    device = name.full();
+  }
+  if (!where.directed) std::ranges::sort(where.devices, natural_less);
+  return identity_of(result);
 }
 
 Attempt attempt_of(const SourceResult& result) {
@@ -82,16 +96,31 @@ Attempt attempt_of(const SourceResult& result) {
                   .outcome = result.verdict.outcome,
                   .seconds = result.seconds,
                   .gbps = result.gbps};
+  attempt.result_digest = fmt::format("{:016x}", bare_identity_of(result));
+  attempt.bytes = result.bytes;
+  if (result.bytes > 0) attempt.request_bytes = result.bytes;
+  if (result.latency) {
+    const double us = std::chrono::duration<double, std::micro>{*result.latency}.count();
+    attempt.latency = Latency{us, us, us};
+  }
   if (attempt.outcome == Outcome::fail) attempt.fault = result.verdict.fault;
   if (attempt.outcome != Outcome::pass) {
-    attempt.reason = result.reason.empty() ? "the source gives no reason" : result.reason;
+    attempt.reason = result.reason.empty() ? no_reason_given : result.reason;
   }
   return attempt;
 }
 
 }  // namespace
 
+std::vector<std::string> hosts_in(const std::string& list) {
+  if (list.find_first_of(",;[") == std::string::npos) return {list};
+  const auto hosts = names_in(list, 2);
+  if (hosts && !hosts->empty()) return *hosts;
+  throw InputError(fmt::format("'{}' is not one host or two", excerpt(list)));
+}
+
 void RunBuilder::begin_file(std::string path, ImportFormat format) {
+  file_starts_.push_back(import_.run.attempts.size());
   file_ = {std::move(path), format};
 }
 
@@ -112,13 +141,11 @@ void RunBuilder::add(SourceResult result) {
     return;
   }
   normalise_devices(where);
-  const std::uint64_t identity = identity_of(result);
+  const std::uint64_t identity =
+      stable_hash(result.bytes == 0 ? "" : std::to_string(result.bytes), identity_of(result));
   const std::uint32_t number = result.fingerprint.empty() ? ++file_.identical[identity] : 1;
   std::string id = fmt::format("{:016x}-{}", identity, number);
-  if (!ids_.insert(id).second) {
-    ++import_.repeated;
-    return;
-  }
+  ids_.insert(id);
   if (ids_.size() > max_attempts) {
     throw InputError(fmt::format("one import holds at most {} attempts", max_attempts));
   }
@@ -159,8 +186,9 @@ std::uint32_t RunBuilder::inventory_of(const Circumstances& where) {
   std::set<std::string> hosts;
   for (const std::string& device : where.devices) hosts.insert(DeviceName::parse(device).host);
   std::vector<Inventory>& all = import_.run.record.inventories;
-  const auto [entry, is_new] = inventories_.try_emplace(
-      join(hosts, "/") + "\n" + versions_key(where), static_cast<std::uint32_t>(all.size()));
+  const auto [entry, is_new] =
+      inventories_.try_emplace(join(hosts, "/") + "\n" + versions_key(where.boot, where.versions),
+                               static_cast<std::uint32_t>(all.size()));
   if (is_new) {
     Inventory& inventory = all.emplace_back(Inventory{.time = where.time});
     for (const std::string& host : hosts) {
@@ -180,8 +208,34 @@ std::uint32_t RunBuilder::job_of(const Circumstances& where) {
   return entry->second;
 }
 
+void RunBuilder::drop_repeated_results() {
+  std::vector<Attempt>& attempts = import_.run.attempts;
+  RunRecord& record = import_.run.record;
+  std::vector<ResultSource> files;
+  for (std::size_t file = 0; file < file_starts_.size(); ++file) {
+    const std::size_t end =
+        file + 1 < file_starts_.size() ? file_starts_[file + 1] : attempts.size();
+    files.push_back({&record, std::span{attempts}.first(end).subspan(file_starts_[file])});
+  }
+  merge_repeated_results(files);
+  import_.repeated =
+      std::erase_if(attempts, [&](const Attempt& attempt) { return ids_.erase(attempt.id) == 0; });
+
+  std::vector<Inventory> used;
+  std::unordered_map<std::uint32_t, std::uint32_t> moved_to;
+  for (Attempt& attempt : attempts) {
+    const auto [place, is_new] = moved_to.try_emplace(attempt.inventory, used.size());
+    if (is_new) used.push_back(std::move(record.inventories[attempt.inventory]));
+    attempt.inventory = place->second;
+  }
+  record.inventories = std::move(used);
+}
+
 Import RunBuilder::finish() {
   RunRecord& record = import_.run.record;
+  record.command = {"pairqual", "import"};
+  std::ranges::move(unify_spellings({&import_.run, 1}), std::back_inserter(record.warnings));
+  drop_repeated_results();
   std::uint64_t identity = 0;
   bool all_timed = true;
   for (const Attempt& attempt : import_.run.attempts) {

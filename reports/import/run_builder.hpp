@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "matrix/history/repeated_results.hpp"
 #include "reports/import/import.hpp"
 #include "reports/input/spellings.hpp"
 
@@ -16,18 +17,16 @@ struct SourceResult {
   std::string reason;
   Seconds seconds{};
   std::optional<double> gbps;
+  std::optional<Seconds> latency;
+  std::uint64_t bytes = 0;  // of each message
   Circumstances where;
   // Text that tells this execution from any other, where the source has such. Two results with the
   // same are one, even in one file.
   std::string fingerprint;
 };
 
-// FNV-1a: the same on every machine and in every release, as identities have to be.
-constexpr std::uint64_t stable_hash(std::string_view text,
-                                    std::uint64_t hash = 0xcbf29ce484222325) {
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return hash;
-}
+// One name, or the hosts of a pair's two ends. Throws InputError for a longer list.
+std::vector<std::string> hosts_in(const std::string& list);
 
 class RunBuilder {
  public:
@@ -49,6 +48,7 @@ class RunBuilder {
  private:
   std::uint32_t inventory_of(const Circumstances& where);
   std::uint32_t job_of(const Circumstances& where);
+  void drop_repeated_results();
 
   struct File {
     std::string path;
@@ -64,6 +64,7 @@ class RunBuilder {
   Import import_;
   File file_;
   std::uint64_t failed_off_pair_ = 0;
+  std::vector<std::size_t> file_starts_;  // among the attempts
   std::unordered_set<std::string> ids_;
   std::unordered_map<std::string, std::uint32_t> inventories_;
   std::unordered_map<std::string, std::uint32_t> jobs_;

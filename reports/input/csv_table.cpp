@@ -39,7 +39,8 @@ std::string plain_cell(std::string_view cell) {
   return std::string{trim(plain)};
 }
 
-// RFC 4180, and also spaces around quotes and a list such as [5,6] that nobody quoted.
+// RFC 4180, and also spaces around quotes and a list such as [5,6] or gpu[1,3] that nobody
+// quoted.
 class RowReader {
  public:
   RowReader(std::string_view text, char separator, std::size_t line)
@@ -79,7 +80,11 @@ class RowReader {
       const std::size_t close = text_.find_first_of("[]\"\n", 1);
       if (close != npos && text_[close] == ']') size = close;
     }
-    while (size < text_.size() && !ends_cell(text_[size])) ++size;
+    for (; size < text_.size() && !ends_cell(text_[size]); ++size) {
+      if (text_[size] != '[') continue;
+      const std::size_t close = text_.find_first_not_of("0123456789,- ", size + 1);
+      if (close != npos && text_[close] == ']') size = close;
+    }
     std::string cell{text_.substr(0, size)};
     text_.remove_prefix(size);
     return cell;
@@ -111,7 +116,7 @@ class RowReader {
 
 std::string column_key(std::string_view name) {
   std::string key = lower_case(name);
-  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '#'; });
+  std::erase_if(key, [](char c) { return std::string_view{" _-#.:*`\n"}.find(c) != npos; });
   return key;
 }
 
@@ -155,6 +160,8 @@ CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& requir
       const std::vector<std::string_view> missing = missing_from(row, required);
       if (missing.empty()) {
         header_ = std::move(row);
+        keys_ = texts_of(header_.cells, column_key);
+        taken_.resize(keys_.size());
         separator_ = separator;
         body_ = text;
         return;
@@ -171,17 +178,40 @@ CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& requir
                                max_lines_above, names));
 }
 
-CsvColumn CsvTable::column(const ColumnNames& names) const {
-  for (const std::string_view name : names) {
+CsvColumn CsvTable::find(const ColumnNames& names) const {
+  for (const std::string& name : names) {
+    const std::string key = column_key(name);
     CsvColumn found;
-    for (std::size_t position = 0; position < header_.cells.size(); ++position) {
-      if (column_key(header_.cells[position]) != column_key(name)) continue;
+    for (std::size_t position = 0; position < keys_.size(); ++position) {
+      if (keys_[position] != key) continue;
       if (found) throw LineError(header_.line, fmt::format("two columns are named '{}'", name));
       found = position;
     }
     if (found) return found;
   }
   return std::nullopt;
+}
+
+CsvColumn CsvTable::take(CsvColumn column) {
+  if (column) taken_[*column] = true;
+  return column;
+}
+
+std::vector<std::size_t> CsvTable::unread_columns() const {
+  std::vector<std::size_t> unread;
+  for (std::size_t position = 0; position < taken_.size(); ++position) {
+    if (!taken_[position] && !header_.cells[position].empty()) unread.push_back(position);
+  }
+  return unread;
+}
+
+void CsvTable::note_unread_columns(TableNotes& notes) const {
+  const auto names = texts_of(unread_columns(), [&](std::size_t position) {
+    return fmt::format("'{}'", excerpt(header_.cells[position]));
+  });
+  if (names.empty()) return;
+  notes.push_back(fmt::format("ignored the column{} {}", names.size() == 1 ? "" : "s",
+                              list_in_words(names, 30)));
 }
 
 void CsvTable::for_each_row(const std::function<void(const CsvRow&)>& visit) const {

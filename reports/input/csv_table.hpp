@@ -29,8 +29,11 @@ struct CsvRow {
 };
 
 // The names that a column goes by: its proper one, then others in order of preference. They match
-// in any letter case, and with or without spaces, hyphens and underscores.
-using ColumnNames = std::vector<std::string_view>;
+// in any letter case, and with or without spaces and punctuation.
+using ColumnNames = std::vector<std::string>;
+
+// What a reader left out of a table, for its user.
+using TableNotes = std::vector<std::string>;
 
 // Faults are thrown as LineError, or as InputError where no line is at fault.
 class CsvTable {
@@ -40,21 +43,34 @@ class CsvTable {
   CsvTable(std::string_view text, const std::vector<ColumnNames>& required);
 
   [[nodiscard]] const CsvRow& header() const { return header_; }
-  [[nodiscard]] CsvColumn column(const ColumnNames& names) const;
+  [[nodiscard]] CsvColumn find(const ColumnNames& names) const;
+  // Counts the column as one that is read, and returns it.
+  CsvColumn take(CsvColumn column);
+  CsvColumn column(const ColumnNames& names) { return take(find(names)); }
+  // The columns with a heading that were not taken.
+  [[nodiscard]] std::vector<std::size_t> unread_columns() const;
+  void note_unread_columns(TableNotes& notes) const;
   // An InputError from `visit` is given the row's line.
   void for_each_row(const std::function<void(const CsvRow&)>& visit) const;
 
  private:
   CsvRow header_;
+  std::vector<std::string> keys_;  // by column, as is the next
+  std::vector<bool> taken_;
   char separator_ = ',';
   std::string_view body_;
 };
 
-// Gives what `parse` makes of a file's text. An InputError then names the file.
-auto parse_table_file(const std::string& path, const auto& parse) {
+// Gives what `parse` makes of a file's text. Its notes, and an InputError, then name the file.
+auto parse_table_file(const std::string& path, const auto& parse, TableNotes* notes) {
   const TextFile file = read_text_file(path);
   try {
-    return parse(file.text);
+    TableNotes own;
+    auto rows = parse(file.text, own);
+    for (const std::string& note : own) {
+      if (notes != nullptr) notes->push_back(path + ": " + note);
+    }
+    return rows;
   } catch (const InputError& error) {
     throw in_file(path, error);
   }

@@ -2,18 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/text.hpp"
-#include "reports/input/circumstances.hpp"
+#include "matrix/topology/name_patterns.hpp"
+#include "reports/input/columns.hpp"
 #include "reports/input/test_results.hpp"
 
 namespace pairqual {
 namespace {
 
 // A date alone holds through that day.
-Timestamp read_expiry(std::string_view cell) {
+Timestamp read_expiry(std::string_view cell, const DateStyle& style) {
   if (cell.empty()) throw InputError("no expiry date; every known issue needs one");
   try {
-    const WrittenTime written = read_time(cell);
+    const WrittenTime written = read_time(cell, style);
     if (written.has_clock) return written.time;
     return written.time + std::chrono::days{1} - std::chrono::microseconds{1};
   } catch (const InputError&) {
@@ -22,36 +25,51 @@ Timestamp read_expiry(std::string_view cell) {
   }
 }
 
-std::vector<KnownIssue> issues_in(std::string_view text) {
+std::vector<KnownIssue> issues_in(std::string_view text, TableNotes& notes) {
   if (trim(text).empty()) return {};
 
-  const ColumnNames expiry_names{"expires", "expiry", "until"};
-  const CsvTable table{text, {expiry_names}};
+  CsvTable table{text, {headings(Heading::expires)}};
   const DeviceColumns devices{table};
-  devices.require(table);
-  const CsvColumn expires = table.column(expiry_names);
-  const CsvColumn cases = table.column({"case", "cases", "test"});
-  const CsvColumn note = table.column({"note", "notes", "reason", "ticket", "comment"});
+  if (!devices.names_devices() && !devices.names_hosts()) refuse_table_without_devices(table);
+  const CsvColumn expires = table.column(headings(Heading::expires));
+  const CsvColumn cases = table.column(headings(Heading::case_name));
+  const CsvColumn note = table.column(headings(Heading::note));
+  const UnreadLimits limits{table};
+  table.note_unread_columns(notes);
+  const DateStyle dates{
+      date_order_of(table, [&](const CsvRow& row) { return std::string{row[expires]}; })};
+
   std::vector<KnownIssue> issues;
+  std::map<std::string, std::vector<std::size_t>> limited;  // lines, by the column
   table.for_each_row([&](const CsvRow& row) {
-    Circumstances where = devices.read(row);
+    Circumstances where = devices.read(row, {"*", "*"});
+    if (!devices.names_devices() && !where.host.empty()) where.devices = {"*"};
     if (where.devices.empty() || where.devices.size() > 2) {
       throw InputError("name one device or two; write * for any device");
     }
-    issues.push_back({.devices = std::move(where.devices),
-                      .directed = where.directed,
-                      .host = std::move(where.host),
-                      .cases = std::string{row[cases]},
-                      .expires = read_expiry(row[expires]),
-                      .note = message_line(row[note])});
+    check_pattern(where.host);
+    for (const std::string& device : where.devices) check_pattern(device);
+    KnownIssue issue{.devices = std::move(where.devices),
+                     .directed = where.directed || devices.says_directed(row),
+                     .host = std::move(where.host),
+                     .cases = std::string{row[cases]},
+                     .expires = read_expiry(row[expires], dates),
+                     .note = message_line(row[note])};
+    const std::string limit = limits.of(row);
+    limit.empty() ? issues.push_back(std::move(issue)) : limited[limit].push_back(row.line);
   });
+  for (const auto& [heading, lines] : limited) {
+    notes.push_back(
+        fmt::format("nothing is excused by {}, because the column '{}' may limit it. {}",
+                    lines_phrase(lines), heading, unread_limit_advice));
+  }
   return issues;
 }
 
 }  // namespace
 
-std::vector<KnownIssue> read_known_issues(const std::string& path) {
-  return parse_table_file(path, issues_in);
+std::vector<KnownIssue> read_known_issues(const std::string& path, TableNotes* notes) {
+  return parse_table_file(path, issues_in, notes);
 }
 
 }  // namespace pairqual

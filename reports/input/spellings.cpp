@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -103,12 +104,40 @@ std::vector<std::string> read_device_list(std::string_view text) {
   // A slash divides numbers, but belongs to a name. 0-7 is left whole, since it may be a range.
   const bool only_numbers = spaced.find_first_not_of("0123456789/ []()") == std::string::npos;
   const std::string_view dividers = only_numbers ? "/[]()" : ",;|&[](){}'\"\t\n";
-  std::ranges::replace_if(
-      spaced, [&](char c) { return dividers.find(c) != std::string_view::npos; }, ' ');
-  std::vector<std::string> devices = split(spaced, ' ');
+  const auto in_name = [&](std::size_t at) {
+    return at < spaced.size() && spaced[at] != ' ' && dividers.find(spaced[at]) == SIZE_MAX;
+  };
+  std::vector<std::string> devices(1);
+  for (std::size_t at = 0; at < spaced.size(); ++at) {
+    // Brackets that touch a name are a part of it, as in gpu[01,03]/mlx5_[01].
+    const std::size_t close = spaced[at] == '[' ? spaced.find_first_of("[]", at + 1) : SIZE_MAX;
+    if (!only_numbers && close != SIZE_MAX && spaced[close] == ']' &&
+        (!devices.back().empty() || in_name(close + 1))) {
+      devices.back().append(spaced, at, close - at + 1);
+      at = close;
+    } else if (in_name(at)) {
+      devices.back() += spaced[at];
+    } else {
+      devices.emplace_back();
+    }
+  }
   std::erase(devices, "");
   std::ranges::transform(devices, devices.begin(), device_label);
   return devices;
+}
+
+std::vector<std::string> written_out(const std::vector<std::string>& devices) {
+  std::vector<std::string> names;
+  for (const std::string& device : devices) {
+    if (device.find('[') == std::string::npos) {
+      names.push_back(device);
+      continue;
+    }
+    const auto listed = names_in(device, 2);
+    if (!listed) throw InputError(fmt::format("'{}' is not one device or two", excerpt(device)));
+    names.insert(names.end(), listed->begin(), listed->end());
+  }
+  return names;
 }
 
 std::string read_device(std::string_view role, std::string_view text) {

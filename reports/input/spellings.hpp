@@ -29,6 +29,8 @@ bool means_nothing(std::string_view text);
 
 // "[5, 6]", "5 6", "5/6", "mlx5_0;mlx5_1". A spreadsheet's "5.0" is 5. Throws InputError.
 std::vector<std::string> read_device_list(std::string_view text);
+// With gpu[1-2]/mlx5_0 as its two devices. Throws InputError for brackets that hold more.
+std::vector<std::string> written_out(const std::vector<std::string>& devices);
 // One device. Throws InputError, naming `role`, for none or several.
 std::string read_device(std::string_view role, std::string_view text);
 

@@ -6,7 +6,8 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "reports/input/csv_table.hpp"
+#include "matrix/topology/name_patterns.hpp"
+#include "reports/input/columns.hpp"
 #include "reports/input/spellings.hpp"
 
 namespace pairqual {
@@ -31,33 +32,13 @@ class Labels {
   std::map<std::string, std::string> first_spelling_;
 };
 
-// A list's dividers include brackets, which in a pattern belong to the name.
-std::vector<std::string> devices_in(std::string_view cell) {
-  const bool is_pattern = cell.find('[', 1) != std::string_view::npos;
-  std::vector<std::string> devices =
-      is_pattern ? std::vector{std::string{cell}} : read_device_list(cell);
-  if (devices.empty()) throw InputError("no device");
-  return devices;
-}
-
-// A shell's [01-32] is one character, which is never what a list of hosts means by it.
-void refuse_host_range(const std::string& host) {
-  const std::size_t open = host.find('[');
-  if (open == std::string::npos) return;
-  for (const std::string& part : split(host.substr(open + 1, host.find(']') - open - 1), '-')) {
-    if (part.size() < 2 || !to_number(part)) continue;
-    throw InputError(fmt::format(
-        "in '{}', brackets match one character, as in a shell; write a row for each host", host));
-  }
-}
-
-std::vector<TopologyRow> rows_in(std::string_view text) {
-  const ColumnNames device_names{"device", "devices", "hca", "nic", "rdma device"};
-  const CsvTable table{text, {device_names}};
-  const CsvColumn device = table.column(device_names);
-  const CsvColumn host = table.column({"host", "hostname", "node"});
-  const CsvColumn rail = table.column({"rail", "rail id", "plane"});
-  const CsvColumn leaf = table.column({"switch", "leaf", "leaf switch", "switch name", "tor"});
+std::vector<TopologyRow> rows_in(std::string_view text, TableNotes& notes) {
+  CsvTable table{text, {headings(Heading::device)}};
+  const CsvColumn device = table.column(headings(Heading::device));
+  const CsvColumn host = host_column(table);
+  const CsvColumn rail = table.column(headings(Heading::rail));
+  const CsvColumn leaf = table.column(headings(Heading::leaf_switch));
+  table.note_unread_columns(notes);
   if (!rail && !leaf) throw LineError(table.header().line, "no column 'rail' or 'switch'");
   Labels rails;
   Labels switches;
@@ -67,14 +48,16 @@ std::vector<TopologyRow> rows_in(std::string_view text) {
     if (means_nothing(row[device]) &&
         (means_nothing(row[host]) || lower_case(row[host]) == "total"))
       return;
-    for (const std::string& name : devices_in(row[device])) {
+    const std::vector<std::string> names = read_device_list(row[device]);
+    if (names.empty()) throw InputError("no device");
+    for (const std::string& name : names) {
       DeviceName devices = DeviceName::parse(name);
       if (host && devices.host.empty()) {
         // Merged cells are saved as empty ones, and must not be taken for every host.
         if (means_nothing(row[host])) throw InputError("no host; write * for every host");
         devices.host = row[host];
       }
-      refuse_host_range(devices.host);
+      check_pattern(devices.full());
       rows.push_back(
           {row.line, std::move(devices), rails.read(row[rail]), switches.read(row[leaf])});
     }
@@ -85,8 +68,8 @@ std::vector<TopologyRow> rows_in(std::string_view text) {
 
 }  // namespace
 
-std::vector<TopologyRow> read_topology(const std::string& path) {
-  return parse_table_file(path, rows_in);
+std::vector<TopologyRow> read_topology(const std::string& path, TableNotes* notes) {
+  return parse_table_file(path, rows_in, notes);
 }
 
 }  // namespace pairqual

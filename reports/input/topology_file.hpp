@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "matrix/topology/topology.hpp"
+#include "reports/input/csv_table.hpp"
 
 namespace pairqual {
 
 // Throws InputError with the file, the line and the cause.
-std::vector<TopologyRow> read_topology(const std::string& path);
+std::vector<TopologyRow> read_topology(const std::string& path, TableNotes* notes = nullptr);
 
 }  // namespace pairqual

@@ -47,7 +47,7 @@ TEST(Topology, WhatCouldBeMisreadIsRefused) {
            {"host,rail\nn1,1\n", "is a header with 'device'"},
            {"host,device,rail\nn1,mlx5_0,1\n,mlx5_1,2\n", "cabling.csv:3: no host"},
            {"host,device,rail\nn1,,1\n", "cabling.csv:2: no device"},
-           {"host,device,rail\nn[1-32],mlx5_0,1\n", "brackets match one character"},
+           {"host,device,rail\nn[32-01],mlx5_0,1\n", "cabling.csv:2: .* low-to-high ranges"},
            {"device,switch\nn1/*,a\nn1/mlx5_?,b\n", "lines 2 and 3 give n1/mlx5_0 the switches"},
        }) {
     EXPECT_THAT([&] { placed(entry.first); },

@@ -1,0 +1,16 @@
+// One name for each host and device, however tables and runs spell it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "matrix/records/run_record.hpp"
+
+namespace pairqual {
+
+// NodeA, nodea and nodea.site1 all get the fullest name. A name that fits several domains stays as
+// it is, and so do names that one job had side by side. Returns notes about both.
+std::vector<std::string> unify_spellings(std::span<StoredRun> runs);
+
+}  // namespace pairqual
