@@ -109,8 +109,9 @@ def test_where_the_file_and_the_hosts_differ(job, tmp_path):
     text = TOPOLOGY.replace("c,sim4", "c,sim9") + "far,sim0,1,west\n"
     (tmp_path / "topology.csv").write_text(text)
     warnings = job(f"{DEVICES} --topology topology.csv").exited(0).json("run.json")["warnings"]
-    assert [warning.split(": ")[1] for warning in warnings] == ["c/sim9", "c/sim4", "c/sim4"]
-    assert "not there" in warnings[0]
+    assert [warning.split(": ")[1] for warning in warnings] == [
+        "no host of this job fits line 7", "c/sim9", "c/sim4", "c/sim4"]
+    assert "not there" in warnings[1]
 
 
 @pytest.mark.parametrize("text, complaint", [
