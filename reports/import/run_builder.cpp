@@ -109,6 +109,8 @@ void RunBuilder::add(SourceResult result) {
     // A pass on four cards does not show that any two of them talked, nor a failure which.
     ++file_.off_pair;
     if (result.verdict.outcome == Outcome::fail) file_.failed_off_pair.push_back(result.case_name);
+    if (result.verdict.outcome == Outcome::error && file_.errors_off_pair++ == 0)
+      note_gap(fmt::format("{}: {}", result.case_name, result.reason));
     return;
   }
   normalise_devices(where);
@@ -132,6 +134,11 @@ void RunBuilder::add(SourceResult result) {
 
 void RunBuilder::warn(std::string_view problem) {
   import_.run.record.warnings.push_back(fmt::format("{}: {}", file_.path, problem));
+}
+
+void RunBuilder::note_gap(std::string_view problem) {
+  warn(problem);
+  gaps_.push_back(import_.run.record.warnings.back());
 }
 
 Timestamp RunBuilder::time_in(std::string_view text, const DateStyle& style) {
@@ -196,11 +203,13 @@ Import RunBuilder::finish() {
   if (!all_timed) record.ended = std::max<std::optional<Timestamp>>(record.ended, now_utc());
   record.id = fmt::format("import-{:016x}", identity);
   record.tested = "imported results";
-  record.state = failed_off_pair_ == 0 ? RunState::complete : RunState::incomplete;
   if (failed_off_pair_ > 0) {
-    record.state_reason = fmt::format("{} in the imported files could not be matched to a pair",
-                                      count_of(failed_off_pair_, "failure"));
+    gaps_.insert(gaps_.begin(),
+                 fmt::format("{} in the imported files could not be matched to a pair",
+                             count_of(failed_off_pair_, "failure")));
   }
+  record.state = gaps_.empty() ? RunState::complete : RunState::incomplete;
+  record.state_reason = short_list(gaps_, 2, "; ");
   return std::move(import_);
 }
 

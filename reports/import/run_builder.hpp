@@ -38,6 +38,8 @@ class RunBuilder {
   // Throws InputError for a name that cannot be one, and past the limit on attempts.
   void add(SourceResult result);
   void warn(std::string_view problem);
+  // A warning about tests that failed or did not run, on no known pair. The import is incomplete.
+  void note_gap(std::string_view problem);
   // As read_time(), and notes whether a zone had to be assumed.
   Timestamp time_in(std::string_view text, const DateStyle& style);
   [[nodiscard]] bool assumed_zone() const { return file_.assumed_zone; }
@@ -57,11 +59,13 @@ class RunBuilder {
     bool assumed_zone = false;
     std::uint64_t off_pair = 0;  // on no device, one, or more than two
     std::vector<std::string> failed_off_pair;
+    std::uint64_t errors_off_pair = 0;
     std::unordered_map<std::uint64_t, std::uint32_t> identical;  // results so far, by their hash
   };
 
   const ImportOptions& options_;
   Import import_;
+  std::vector<std::string> gaps_;
   File file_;
   std::uint64_t failed_off_pair_ = 0;
   std::unordered_set<std::string> ids_;
