@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 #include <pcre2.h>
 #include <re2/re2.h>
+#include <re2/set.h>
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 #include <utility>
 
 #include "base/regex_syntax.hpp"
@@ -17,10 +19,10 @@ namespace pairqual {
 // out, and PCRE2 decides the rest.
 class Regex::Engines {
  public:
-  Engines(std::string_view pattern, Reading reading, Seconds max_lag)
+  Engines(std::string_view pattern, Reading reading, Seconds most_lag)
       : translation{translate_regex(pattern, reading)},
+        max_lag{most_lag},
         pattern_{pattern},
-        max_lag_{max_lag},
         longest_{reading == Reading::posix},
         linear_{translation.linear, re2_options()} {
     if (translation.needs_backtracking || !linear_.ok()) compile_for_backtracking();
@@ -34,6 +36,7 @@ class Regex::Engines {
     lag = std::max(Seconds{},
                    lag - allowed_per_byte * static_cast<double>(text.size() + overhead_bytes));
     last_look_ = std::chrono::steady_clock::now();
+    rehearse(text);
     std::vector<re2::StringPiece> parts(code_ ? 1 : groups.size());
     bool found =
         !linear_.ok() || linear_.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED,
@@ -51,6 +54,7 @@ class Regex::Engines {
   const RegexTranslation translation;
   Seconds time_spent{};
   Seconds lag{};
+  Seconds max_lag;
 
  private:
   template <class T>
@@ -70,6 +74,16 @@ class Regex::Engines {
     options.set_log_errors(false);
     options.set_longest_match(longest_);
     return options;
+  }
+
+  // RE2 cannot be stopped, and a large pattern makes it slow. So a long text is first searched in
+  // pieces, only to give up in time.
+  void rehearse(std::string_view text) {
+    constexpr std::size_t piece_bytes = 16_KiB;
+    for (; linear_.ok() && text.size() > piece_bytes; text.remove_prefix(piece_bytes)) {
+      RE2::PartialMatch({text.data(), piece_bytes}, linear_);
+      if (!is_in_time()) give_up();
+    }
   }
 
   void compile_for_backtracking() {
@@ -132,7 +146,7 @@ class Regex::Engines {
     const auto now = std::chrono::steady_clock::now();
     const Seconds gap = std::min<Seconds>(now - std::exchange(last_look_, now), longest_gap);
     time_spent += gap;
-    return (lag += gap) < max_lag_;
+    return (lag += gap) < max_lag;
   }
 
   [[noreturn]] void give_up() const {
@@ -141,7 +155,6 @@ class Regex::Engines {
   }
 
   std::string pattern_;
-  Seconds max_lag_;
   bool longest_;
   RE2 linear_;
   Owned<pcre2_code> code_{nullptr, pcre2_code_free};
@@ -187,6 +200,51 @@ Seconds Regex::time_spent() const {
 
 Seconds Regex::lag() const {
   return engines_->lag;
+}
+
+void Regex::set_max_lag(Seconds max_lag) {
+  engines_->max_lag = max_lag;
+}
+
+BuiltInRegex::BuiltInRegex(const std::string& pattern)
+    : regex_{std::make_shared<RE2>(pattern, RE2::Latin1)} {
+  if (!regex_->ok()) throw std::logic_error("bad built-in pattern: " + pattern);
+}
+
+bool BuiltInRegex::matches(std::string_view text) const {
+  return RE2::PartialMatch({text.data(), text.size()}, *regex_);
+}
+
+std::optional<std::string_view> BuiltInRegex::find(std::string_view text) const {
+  std::array<re2::StringPiece, 2> parts;
+  const int wanted = std::min(regex_->NumberOfCapturingGroups(), 1);
+  if (!regex_->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, parts.data(),
+                     wanted + 1)) {
+    return std::nullopt;
+  }
+  return std::string_view{parts.at(wanted).data(), parts.at(wanted).size()};
+}
+
+struct BuiltInRegexSet::Compiled {
+  RE2::Set set{RE2::Latin1, RE2::UNANCHORED};
+};
+
+BuiltInRegexSet::BuiltInRegexSet(const std::vector<std::string>& patterns)
+    : compiled_{std::make_shared<Compiled>()} {
+  for (const std::string& pattern : patterns) {
+    if (compiled_->set.Add(pattern, nullptr) < 0)
+      throw std::logic_error("bad built-in pattern: " + pattern);
+  }
+  if (!compiled_->set.Compile()) throw std::logic_error("the built-in patterns are too large");
+}
+
+std::vector<int> BuiltInRegexSet::matches(std::string_view text) const {
+  std::vector<int> found;
+  RE2::Set::ErrorInfo error{};
+  compiled_->set.Match({text.data(), text.size()}, &found, &error);
+  if (error.kind != RE2::Set::kNoError) throw std::logic_error("a built-in pattern was given up");
+  std::ranges::sort(found);
+  return found;
 }
 
 }  // namespace pairqual

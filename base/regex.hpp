@@ -1,4 +1,4 @@
-// Users' regular expressions, matched against bytes. docs/patterns.md gives the dialect.
+// Regular expressions, matched against bytes. docs/patterns.md gives the dialect of users' ones.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,10 @@
 
 #include "base/errors.hpp"
 #include "base/units.hpp"
+
+namespace re2 {
+class RE2;
+}
 
 namespace pairqual {
 
@@ -52,10 +56,37 @@ class Regex {
   // How far those searches are behind a speed that any ordinary pattern exceeds. It grows with one
   // very slow text and with many rather slow ones, but not with the amount of text.
   [[nodiscard]] Seconds lag() const;
+  void set_max_lag(Seconds max_lag);
 
  private:
   class Engines;
   std::unique_ptr<Engines> engines_;
+};
+
+// One of pairqual's own patterns, in RE2's syntax. It always takes linear time.
+class BuiltInRegex {
+ public:
+  explicit BuiltInRegex(const std::string& pattern);
+
+  [[nodiscard]] bool matches(std::string_view text) const;
+  // The first group or, if there is none, the whole match.
+  [[nodiscard]] std::optional<std::string_view> find(std::string_view text) const;
+
+ private:
+  std::shared_ptr<const re2::RE2> regex_;
+};
+
+// Several of those, for which a text is searched at once.
+class BuiltInRegexSet {
+ public:
+  explicit BuiltInRegexSet(const std::vector<std::string>& patterns);
+
+  // The positions of the patterns that match, in rising order.
+  [[nodiscard]] std::vector<int> matches(std::string_view text) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<Compiled> compiled_;
 };
 
 }  // namespace pairqual

@@ -93,25 +93,25 @@ class CommandMonitor {
   // Gives whether the condition came true in time. The command's output is read meanwhile.
   template <class Condition>
   bool wait_for(Condition condition, Seconds limit) {
-    // Time spent on patterns is not the command's. The supervisor allows for this much of it.
-    constexpr Seconds max_extension{30};
-    const Seconds pattern_time_before = reader_.pattern_time();
-    AwakeTimer waited;
+    const Seconds deadline = age_.elapsed() + limit;
     while (true) {
       read_output();
       if (const auto line = channel_.receive())
         finish_ = std::get<CommandFinish>(from_json_line<MonitorOrder>(*line));
       if (condition()) return true;
-      const Seconds extension =
-          std::min(reader_.pattern_time() - pattern_time_before, max_extension);
-      if (channel_.closed() || waited.elapsed() >= limit + extension) return false;
+      if (channel_.closed() || age_.elapsed() >= deadline) return false;
       std::array<pollfd, 2> events{channel_.wanted_events(), pollfd{output_.get(), POLLIN, 0}};
       wait_for_events(events, output_ ? 20ms : 5ms);
     }
   }
 
   void read_output() {
-    read_pipe(output_, [this](std::string_view bytes) { reader_.add(bytes); });
+    read_pipe(output_, [this](std::string_view bytes) {
+      // The timer must see each block, or it would take a flood of output for a suspension.
+      const Seconds left = order_.timeout - age_.elapsed();
+      reader_.set_time_left(order_.server ? 0s : left);  // a server does not know its client's
+      reader_.add(bytes);
+    });
   }
 
   bool has_ended() {
@@ -163,6 +163,7 @@ class CommandMonitor {
   CommandOrder order_;
   OutputReader reader_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  AwakeTimer age_;
   FileDescriptor output_;
   std::optional<ChildProcess> process_;
   std::optional<CommandFinish> finish_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 
@@ -10,56 +11,41 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "reports/input/test_results.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
 
 constexpr std::size_t kept_at_each_end = 64_KiB;
-constexpr std::size_t longest_line = 16_KiB;
 constexpr std::size_t max_sub_cases = 10000;
-// "2 passed, 1 skipped in 0.41s", with or without its row of = signs.
-constexpr const char* pytest_totals = "^=* ?(([0-9]+ [a-z]+(, )?)+|no tests ran) in [0-9.]+ ?s";
-
-bool holds(std::string_view line, std::string_view part) {
-  return line.find(part) != std::string_view::npos;
-}
+constexpr std::size_t longest_quote = 300;
 
 void keep_first(std::string& kept, std::string_view line) {
-  if (kept.empty()) kept = trim(line).substr(0, 300);
-}
-
-// Drops colour codes, NUL bytes and carriage returns.
-std::string plain(std::string_view line) {
-  std::string text;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line.substr(at, 2) == "\x1b[") {
-      at = std::min(line.find_first_not_of("0123456789;", at + 2), line.size());
-    } else if (line[at] != '\0' && line[at] != '\r') {
-      text += line[at];
-    }
-  }
-  return text;
+  if (kept.empty()) kept = trim(line).substr(0, longest_quote);
 }
 
 // The test that a GoogleTest mark is about. The closing totals ("2 tests") name none.
-std::optional<std::string> test_after(const std::string& line, std::string_view mark) {
+std::optional<std::string> test_after(std::string_view line, std::string_view mark) {
+  constexpr std::size_t longest_name = 1024;
   const std::size_t found = line.find(mark);
-  if (found == std::string::npos) return std::nullopt;
-  const std::size_t start = found + mark.size();
-  const std::string name = line.substr(start, line.find_first_of(" ,[", start) - start);
-  return holds(name, ".") ? std::optional{name} : std::nullopt;
-}
-
-// In the words of GoogleTest, Python's unittest and CTest.
-bool says_nothing_ran(std::string_view line) {
-  constexpr auto phrases =
-      names("[  PASSED  ] 0 tests", "Ran 0 tests in", "OK (skipped=", "NO TESTS RAN",
-            "No tests were found", "The following tests did not run:");
-  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return holds(line, phrase); });
+  if (found == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = line.substr(found + mark.size(), longest_name);
+  const std::string name{rest.substr(0, rest.find_first_of(" ,["))};
+  return name.find('.') != std::string::npos ? std::optional{name} : std::nullopt;
 }
 
 int badness(Outcome outcome) {
   return outcome == Outcome::pass ? 0 : outcome == Outcome::fail ? 2 : 1;
+}
+
+// Whether a file holds results, and not other data. One that ends too early to tell does.
+bool may_hold_results(std::string_view text, bool xml) {
+  static const BuiltInRegex junit{
+      R"((?i)[<:]test(?:suite|case)|^(?:\s|<\?[^>]*>?|<!--[^>]*>?)*(?:<[!a-z-]*)?$)"};
+  if (xml) return junit.matches(text);
+  text = trim(text);
+  return text.empty() || text.find("\"testsuites\"") != std::string_view::npos ||
+         (text.starts_with('{') && !text.ends_with('}'));
 }
 
 }  // namespace
@@ -70,8 +56,7 @@ OutputReader::Pattern::Pattern(std::string_view flag, const std::string& text, U
 }
 
 OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& ready_pattern)
-    : pytest_totals_{"the built-in pattern", pytest_totals, Pattern::Use::capture},
-      skip_{"--skip-pattern", patterns.skip},
+    : skip_{"--skip-pattern", patterns.skip},
       pass_{"--pass-pattern", patterns.pass},
       fault_{"--fault-pattern", patterns.fault},
       bandwidth_{"--bandwidth-pattern", patterns.bandwidth, Pattern::Use::capture},
@@ -80,26 +65,50 @@ OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& re
     versions_.emplace_back(name, Pattern{"--version-pattern", pattern, Pattern::Use::capture});
 }
 
-std::optional<std::string> OutputReader::find(Pattern& pattern, std::string_view line) {
+std::optional<std::string_view> OutputReader::search(Pattern& pattern, std::string_view text) {
   if (!pattern.regex) return std::nullopt;
   Regex& regex = *pattern.regex;
   const Seconds spent_before = regex.time_spent();
-  SlowestPattern& slowest = found_.slowest_pattern;
-  std::optional<std::string> found;
+  regex.set_max_lag(
+      std::clamp(regex.lag() + time_left_, harmless_pattern_lag, Regex::default_max_lag));
+  std::optional<std::string_view> found;
+  bool given_up = false;
   try {
     if (pattern.use == Pattern::Use::detect) {
-      if (regex.matches(line)) found = "";
-    } else if (const auto groups = regex.find(line)) {
+      if (regex.matches(text)) found = text;
+    } else if (const auto groups = regex.find(text)) {
       found = groups->at(groups->size() > 1 && groups->at(1).data() != nullptr ? 1 : 0);
     }
   } catch (const SlowPatternError&) {
-    slowest = {pattern.name, regex.lag(), true};
-    pattern.regex.reset();
-    return std::nullopt;
+    given_up = true;
   }
-  pattern_time_ += regex.time_spent() - spent_before;
-  if (!slowest.given_up && regex.lag() > slowest.lag) slowest = {pattern.name, regex.lag()};
+  time_left_ -= regex.time_spent() - spent_before;
+  SlowestPattern& slowest = found_.slowest_pattern;
+  if (!slowest.given_up && (given_up || regex.lag() > slowest.lag))
+    slowest = {pattern.name, regex.lag(), given_up};
+  if (given_up) pattern.regex.reset();
   return found;
+}
+
+void OutputReader::for_each_match(Pattern& pattern, const OutputLine& line, const TextSink& found) {
+  if (!pattern.regex) return;
+  bool any = false;
+  for (const std::string& part : line.parts) {
+    std::array<std::string_view, max_line_prefixes + 1> forms{part};
+    std::size_t count = 1;
+    for (; count < forms.size(); ++count) {
+      const auto rest = after_prefix(forms.at(count - 1));
+      if (!rest) break;
+      forms.at(count) = *rest;
+    }
+    // The program's own text comes first, so that a rank's number is not taken for a figure.
+    std::optional<std::string_view> match;
+    while (!match && count > 0) match = search(pattern, forms.at(--count));
+    if (match) found(pattern.use == Pattern::Use::detect ? part : *match);
+    any = any || match;
+  }
+  if (any || (line.parts.size() == 1 && line.parts.front() == line.whole)) return;
+  if (const auto match = search(pattern, line.whole)) found(*match);
 }
 
 void OutputReader::add(std::string_view bytes) {
@@ -108,55 +117,65 @@ void OutputReader::add(std::string_view bytes) {
   head_ += for_head;
   tail_ += bytes.substr(for_head.size());
   if (tail_.size() > 2 * kept_at_each_end) tail_.erase(0, tail_.size() - kept_at_each_end);
-  for (const char c : bytes) {
-    if (c != '\n') line_ += c;
-    if (c == '\n' || line_.size() == longest_line) read_line(plain(std::exchange(line_, {})));
-  }
-  ready_seen_ = ready_seen_ || find(ready_, plain(line_));  // a prompt may have no line end
+  lines_.add(bytes, [this](const OutputLine& line) { read_line(line); });
+  if (ready_.regex && !ready_seen_)
+    for_each_match(ready_, lines_.unfinished(), [this](std::string_view) { ready_seen_ = true; });
 }
 
-void OutputReader::read_line(const std::string& line) {
-  const std::string totals = holds(line, " in ") ? find(pytest_totals_, line).value_or("") : "";
-  if (holds(totals, " failed") || holds(totals, " error")) keep_first(found_.failed, totals);
-  const bool skips = announces_skip(line) || find(skip_, line) || says_nothing_ran(line) ||
-                     (!totals.empty() && (holds(totals, " skipped") || !holds(totals, " passed")));
-  if (skips) {
-    keep_first(found_.skipped, line);
-    for (const auto& [name, ranks] : unfinished_) {
-      if (ranks > 0) note({name, Outcome::skip, std::string{trim(line).substr(0, 300)}});
-    }
+void OutputReader::read_line(const OutputLine& line) {
+  for_each_match(skip_, line, [this](std::string_view text) { note_skip(text); });
+  for (const std::string& part : line.parts) {
+    const std::string_view text = without_prefixes(part);
+    if (runners_.take(text)) note_skip(text);
+    if (text.find(" ] ") != std::string_view::npos) read_test_marks(text);
   }
-  if (holds(line, " ] ")) read_test_marks(line);
-  if (find(fault_, line)) keep_first(found_.first_fault, line);
-  found_.pass_seen = found_.pass_seen || find(pass_, line);
-  ready_seen_ = ready_seen_ || find(ready_, line);
-  if (const auto text = find(bandwidth_, line)) {
+  for_each_match(fault_, line,
+                 [this](std::string_view text) { keep_first(found_.first_fault, text); });
+  if (!found_.pass_seen)
+    for_each_match(pass_, line, [this](std::string_view) { found_.pass_seen = true; });
+  if (!ready_seen_) for_each_match(ready_, line, [this](std::string_view) { ready_seen_ = true; });
+  for_each_match(bandwidth_, line, [this](std::string_view figure) {
+    const std::string text{trim(figure)};
     char* end = nullptr;
-    const double number = std::strtod(text->c_str(), &end);
-    if (!text->empty() && *end == '\0' && std::isfinite(number)) found_.bandwidth = number;
-  }
-  for (auto& [name, pattern] : versions_) {
-    if (const auto version = find(pattern, line)) keep_first(found_.versions[name], *version);
+    const double number = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0') return;  // such as a column's heading
+    found_.bandwidth = std::isfinite(number) ? std::optional{number} : std::nullopt;
+  });
+  for (auto& entry : versions_) {
+    for_each_match(entry.second, line,
+                   [&](std::string_view text) { keep_first(found_.versions[entry.first], text); });
   }
 }
 
-void OutputReader::read_test_marks(const std::string& line) {
+// A test that is under way may go on to report a pass.
+void OutputReader::note_skip(std::string_view line) {
+  keep_first(found_.skipped, line);
+  last_skip_ = trim(line).substr(0, longest_quote);
+  ++skips_;
+}
+
+void OutputReader::read_test_marks(std::string_view line) {
   if (const auto name = test_after(line, "[ RUN      ] ");
-      name && unfinished_.size() < max_sub_cases)
-    ++unfinished_[*name];
+      name && open_tests_.size() < max_sub_cases)
+    ++open_tests_.try_emplace(*name, OpenTest{0, skips_}).first->second.ranks;
   for (const auto& [mark, outcome] : {std::pair{"[       OK ] ", Outcome::pass},
                                       {"[  SKIPPED ] ", Outcome::skip},
                                       {"[  FAILED  ] ", Outcome::fail}}) {
     const auto name = test_after(line, mark);
     if (!name) continue;
-    note({*name, outcome, outcome == Outcome::pass ? "" : std::string{trim(line).substr(0, 300)}});
-    if (const auto open = unfinished_.find(*name); open != unfinished_.end() && open->second > 0)
-      --open->second;
+    const std::string_view reason = outcome == Outcome::pass ? "" : trim(line);
+    note({*name, outcome, std::string{reason.substr(0, longest_quote)}});
+    const auto open = open_tests_.find(*name);
+    if (open == open_tests_.end()) continue;
+    if (open->second.skips_before < skips_) note({*name, Outcome::skip, last_skip_});
+    if (--open->second.ranks == 0) open_tests_.erase(open);
   }
 }
 
 void OutputReader::note(SubCase result) {
   if (result.outcome == Outcome::fail) keep_first(found_.failed, result.name + " failed");
+  if (result.outcome == Outcome::error)
+    keep_first(found_.skipped, fmt::format("{}: {}", result.name, result.reason));
   if (badness(result.outcome) == 1) keep_first(found_.skipped, result.name + " was skipped");
   if (position_.size() == max_sub_cases && !position_.contains(result.name)) return;
   const auto [entry, added] = position_.try_emplace(result.name, found_.sub_cases.size());
@@ -171,16 +190,17 @@ void OutputReader::note(SubCase result) {
 
 void OutputReader::add_results_in(const std::filesystem::path& folder) {
   for (const std::string& name : list_folder(folder)) {
-    const bool xml = name.ends_with(".xml");
+    const std::filesystem::path path = folder / name;
+    const std::string suffix = lower_case(path.extension().string());
+    const bool xml = suffix == ".xml";
     std::error_code error;
-    if (is_directory(symlink_status(folder / name, error))) add_results_in(folder / name);
-    if (!(xml || name.ends_with(".json")) || !is_regular_file(folder / name, error)) continue;
+    if (is_directory(symlink_status(path, error))) add_results_in(path);
+    if (!(xml || suffix == ".json") || !is_regular_file(path, error)) continue;
     try {
-      if (file_size(folder / name, error) > largest_results_document_bytes)
+      if (file_size(path, error) > largest_results_document_bytes)
         throw InputError("it is larger than 64 MiB");
-      const std::string text = read_input_file(folder / name);
-      if (!trim(text).empty() && !holds(text, xml ? "<testsuite" : "\"testsuites\""))
-        continue;  // other data
+      const std::string text = read_doubtful_text_file(path, {}).text;
+      if (!may_hold_results(text, xml)) continue;
       const std::vector<TestResult> results = xml ? read_junit(text) : read_googletest(text);
       if (results.empty()) keep_first(found_.skipped, name + " holds no test");
       for (const TestResult& result : results)
@@ -192,12 +212,13 @@ void OutputReader::add_results_in(const std::filesystem::path& folder) {
 }
 
 ProgramFindings OutputReader::findings() {
-  if (!line_.empty()) read_line(plain(std::exchange(line_, {})));
+  lines_.finish([this](const OutputLine& line) { read_line(line); });
   ProgramFindings all = found_;
   // The judge turns these into failures if the program failed.
-  for (const auto& [name, ranks] : unfinished_) {
-    if (ranks == 0) continue;
-    const SubCase open{name, Outcome::error, "it began and did not finish"};
+  for (const auto& [name, test] : open_tests_) {
+    const SubCase open = test.skips_before < skips_
+                             ? SubCase{name, Outcome::skip, last_skip_}
+                             : SubCase{name, Outcome::error, "it began and did not finish"};
     const auto known = position_.find(name);
     if (known == position_.end()) {
       all.sub_cases.push_back(open);
@@ -206,6 +227,9 @@ ProgramFindings OutputReader::findings() {
     }
     keep_first(all.skipped, name + " began and did not finish");
   }
+  keep_first(all.skipped, runners_.skipped());
+  keep_first(all.failed, runners_.failed());
+  all.unfinished = runners_.unfinished();
   return all;
 }
 

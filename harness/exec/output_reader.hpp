@@ -4,7 +4,10 @@
 #include <filesystem>
 
 #include "base/regex.hpp"
+#include "base/text_sink.hpp"
+#include "harness/exec/output_lines.hpp"
 #include "harness/protocol/command_messages.hpp"
+#include "reports/input/runner_output.hpp"
 
 namespace pairqual {
 
@@ -16,10 +19,10 @@ class OutputReader {
   void add(std::string_view bytes);
   // Adds the GoogleTest and JUnit results files in the folder, and below it.
   void add_results_in(const std::filesystem::path& folder);
+  // A pattern that is still behind the output after this time is given up.
+  void set_time_left(Seconds time) { time_left_ = time; }
 
   [[nodiscard]] bool ready_seen() const { return ready_seen_; }
-  // The time spent on patterns. The program may have had to wait that long to print.
-  [[nodiscard]] Seconds pattern_time() const { return pattern_time_; }
   // Where several ranks or files speak of one test, the worst that they say counts.
   [[nodiscard]] ProgramFindings findings();
   [[nodiscard]] std::string kept_output() const;
@@ -35,26 +38,37 @@ class OutputReader {
     Use use;
   };
 
-  // For a pattern that captures: the first group or, if that took no part, the whole match.
-  std::optional<std::string> find(Pattern& pattern, std::string_view line);
-  void read_line(const std::string& line);
-  void read_test_marks(const std::string& line);
+  // A GoogleTest test that has begun.
+  struct OpenTest {
+    int ranks = 0;  // that are inside it
+    std::uint64_t skips_before = 0;
+  };
+
+  std::optional<std::string_view> search(Pattern& pattern, std::string_view text);
+  // Calls `found` for each part of the line that matches, with or without its prefixes, and else
+  // for the whole line. It gets the line or, if the pattern captures, the first group or the match.
+  void for_each_match(Pattern& pattern, const OutputLine& line, const TextSink& found);
+  void read_line(const OutputLine& line);
+  void read_test_marks(std::string_view line);
+  void note_skip(std::string_view line);
   void note(SubCase result);
 
-  Pattern pytest_totals_;
   Pattern skip_;
   Pattern pass_;
   Pattern fault_;
   Pattern bandwidth_;
   Pattern ready_;
   std::vector<std::pair<std::string, Pattern>> versions_;
+  Seconds time_left_ = Seconds::max();
 
+  OutputLines lines_;
+  RunnerOutput runners_;
   ProgramFindings found_;
   std::map<std::string, std::size_t> position_;  // of each sub-case
-  std::map<std::string, int> unfinished_;        // how many ranks are inside each test
+  std::map<std::string, OpenTest> open_tests_;
+  std::uint64_t skips_ = 0;  // lines that say so
+  std::string last_skip_;
   bool ready_seen_ = false;
-  Seconds pattern_time_{};
-  std::string line_;
   std::string head_;
   std::string tail_;
   std::uint64_t total_bytes_ = 0;

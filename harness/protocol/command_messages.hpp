@@ -73,6 +73,9 @@ struct SubCase {
   void fields(auto& field) { BY_NAME(field, name, outcome, reason, seconds); }
 };
 
+// A pattern that is no further behind than this may only have met a busy machine.
+inline constexpr Seconds harmless_pattern_lag{0.6};
+
 // The pattern that fell furthest behind the program's output.
 struct SlowestPattern {
   std::string name;  // its flag and its text
@@ -86,17 +89,18 @@ struct SlowestPattern {
 struct ProgramFindings {
   std::vector<SubCase> sub_cases;
   std::string skipped;      // the first line that says that something did not run
-  std::string failed;       // the first that says that something failed
+  std::string unfinished;   // why a test runner seems to have stopped before its end
+  std::string failed;       // a line that says that something failed
   std::string first_fault;  // the first that the user's pattern matches
   std::string unreadable;   // why a results file cannot be read
   bool pass_seen = false;
-  std::optional<double> bandwidth;
+  std::optional<double> bandwidth;  // the last one; absent if that was not finite
   std::map<std::string, std::string> versions;
   SlowestPattern slowest_pattern;
 
   void fields(auto& field) {
-    BY_NAME(field, sub_cases, skipped, failed, first_fault, unreadable, pass_seen, bandwidth,
-            versions, slowest_pattern);
+    BY_NAME(field, sub_cases, skipped, unfinished, failed, first_fault, unreadable, pass_seen,
+            bandwidth, versions, slowest_pattern);
   }
 };
 

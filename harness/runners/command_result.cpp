@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/regex.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
@@ -26,6 +29,21 @@ void leave_undecided(Attempt& attempt, Outcome outcome, Interned reason, Interne
   attempt.remedy = remedy;
 }
 
+void judge_bandwidth(const ProgramFindings& findings, const ExecOptions& exec, Attempt& attempt) {
+  const double gbps = findings.bandwidth.value_or(NAN) * exec.gbps_per_unit;
+  if (!std::isfinite(gbps) || gbps < 0) {
+    return leave_undecided(attempt, Outcome::skip,
+                           "--bandwidth-pattern found no usable number in its output");
+  }
+  attempt.gbps = gbps;
+  if (const auto slow = below_limits(exec.limits, attempt))
+    return fail(attempt, slow->kind, slow->summary, {});
+  if (gbps > 0) return;
+  // Tools also print 0 for a figure that is too small for their format, so no device is blamed.
+  attempt.gbps.reset();
+  leave_undecided(attempt, Outcome::skip, "it printed a bandwidth of 0, so no data may have moved");
+}
+
 void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds timeout,
                   Attempt& attempt) {
   const ProgramFindings& findings = report.findings;
@@ -44,14 +62,12 @@ void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds 
   } else if (!findings.unreadable.empty()) {
     leave_undecided(attempt, Outcome::error, findings.unreadable,
                     "make each process write its own, complete results file");
+  } else if (!findings.unfinished.empty()) {
+    leave_undecided(attempt, Outcome::skip, findings.unfinished);
   } else if (!exec.patterns.pass.empty() && !findings.pass_seen) {
     leave_undecided(attempt, Outcome::skip, "no line of its output matches --pass-pattern");
-  } else if (!exec.patterns.bandwidth.empty() && !findings.bandwidth) {
-    leave_undecided(attempt, Outcome::skip, "--bandwidth-pattern found no number in its output");
-  } else if (findings.bandwidth) {
-    attempt.gbps = *findings.bandwidth * exec.gbps_per_unit;
-    if (const auto slow = below_limits(exec.limits, attempt))
-      fail(attempt, slow->kind, slow->summary, {});
+  } else if (!exec.patterns.bandwidth.empty()) {
+    judge_bandwidth(findings, exec, attempt);
   }
 }
 
@@ -100,19 +116,22 @@ void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeo
          findings);
   } else if (attempt.outcome == Outcome::pass && !findings.skipped.empty()) {
     leave_undecided(attempt, Outcome::skip, "the server: " + findings.skipped);
+  } else if (attempt.outcome == Outcome::pass && !server->ending.empty() &&
+             !findings.unfinished.empty()) {
+    leave_undecided(attempt, Outcome::skip, "the server: " + findings.unfinished);
   }
 }
 
-// A pattern that was given up may have missed any line. And the client's deadline does not stop
-// while the server waits for a slow pattern.
+// A pattern that was given up may have missed any line. And the deadline does not stop while a
+// program waits for a slow pattern to take its output.
 void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Attempt& attempt) {
   if (reports.initiator && attempt.fault == FaultKind::command) return;  // the program said so
   for (const End end : both_ends) {
     if (!reports[end]) continue;
     const SlowestPattern& slowest = reports[end]->findings.slowest_pattern;
-    const bool delayed_client =
-        end == End::target && attempt.fault == FaultKind::hang && slowest.lag > timeout / 10;
-    if (!slowest.given_up && !delayed_client) continue;
+    const bool held_up = attempt.fault == FaultKind::hang &&
+                         slowest.lag > std::max(timeout / 10, harmless_pattern_lag);
+    if (!slowest.given_up && !held_up) continue;
     attempt.fault.reset();
     attempt.failed_end.reset();
     attempt.gbps.reset();

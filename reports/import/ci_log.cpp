@@ -3,8 +3,10 @@
 
 #include <algorithm>
 
+#include "base/regex.hpp"
 #include "base/text.hpp"
 #include "reports/import/sources.hpp"
+#include "reports/input/runner_output.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -12,6 +14,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view start_mark = "[scheduler] START ";
+constexpr Seconds longest_test = std::chrono::days{3650};
 
 struct LogLine {
   std::size_t number = 0;
@@ -19,12 +22,15 @@ struct LogLine {
   std::string_view text;
 };
 
-// A downloaded log starts each line with a time; `gh run view` puts the job and step before that.
+// A downloaded log starts each line with a time; `gh run view` puts the job and step before that,
+// and Jenkins puts it in brackets.
 LogLine without_stamp(std::string_view line, std::size_t number) {
   std::string_view rest = line;
   for (int column = 0; column < 3; ++column) {
     const std::string_view word = rest.substr(0, rest.find(' '));
-    if (const auto time = parse_time(word)) return {number, time, trim(rest.substr(word.size()))};
+    const bool bracketed = word.starts_with('[') && word.ends_with(']');
+    if (const auto time = parse_time(bracketed ? word.substr(1, word.size() - 2) : word))
+      return {number, time, trim(rest.substr(word.size()))};
     if (rest.find('\t') == npos) break;
     rest.remove_prefix(rest.find('\t') + 1);
   }
@@ -78,50 +84,39 @@ Mention mention_in(const LogLine& line, std::string_view text) {
   return mention;
 }
 
-std::string_view without_rules(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of('=') + 1);
-  return trim(text.substr(std::min(text.find_first_not_of('='), text.size())));
-}
-
-// "1 passed, 2 skipped in 0.40s".
-bool is_pytest_summary(std::string_view text) {
-  if (!to_number(text.substr(0, text.find(' '))) && !text.starts_with("no tests ran")) return false;
-  const std::string_view took = value_after(text, " in ", "s ");
-  return read_decimal(took) &&
-         std::ranges::any_of(names(" passed", " failed", " skipped", " deselected", " xfailed",
-                                   " xpassed", " error", " warning", "no tests ran"),
-                             [&](std::string_view word) { return text.find(word) != npos; });
-}
-
 // A test's group, while its lines are being read.
 struct Group {
   Mention test;
   SourceResult result;
+  bool too_young_to_hang = false;
   std::uint64_t output_hash = stable_hash("");
   std::string_view first_fault;
-  std::string_view summary;
-  std::string_view skip;
+  RunnerOutput output;
   int depth = 1;
 
   void take(std::string_view text) {
     output_hash = stable_hash(text, output_hash);
     if (first_fault.empty() && text.find("sub_class=") != npos) first_fault = text;
-    if (is_pytest_summary(without_rules(text))) summary = without_rules(text);
-    if (announces_skip(text) || text.starts_with("[  PASSED  ] 0 tests")) skip = text;
+    output.take(without_prefixes(text));
   }
 
-  // PASS only means that the child exited 0.
+  void overrule(Outcome outcome, std::string reason) {
+    result.verdict = {outcome};
+    result.reason = std::move(reason);
+  }
+
+  // PASS only means that the child exited 0, and HUNG that it was still running.
   void judge() {
-    const auto counts = [&](std::string_view word) { return summary.find(word) != npos; };
-    Outcome& outcome = result.verdict.outcome;
-    if (outcome == Outcome::pass && counts(" failed")) {
-      outcome = Outcome::fail;
-      result.reason = fmt::format("marked PASS, but: {}", message_line(summary));
-    } else if (outcome == Outcome::pass &&
-               (!skip.empty() || (!summary.empty() && !counts(" passed")))) {
-      outcome = Outcome::skip;
-      result.reason = fmt::format("marked PASS, but nothing ran: {}",
-                                  message_line(skip.empty() ? summary : skip));
+    const Outcome& outcome = result.verdict.outcome;
+    if (outcome == Outcome::pass && !output.failed().empty()) {
+      overrule(Outcome::fail, "marked PASS, but: " + output.failed());
+    } else if (outcome == Outcome::pass && !output.not_tested().empty()) {
+      overrule(Outcome::skip, "marked PASS, but nothing ran: " + output.not_tested());
+    } else if (outcome == Outcome::pass && !output.unfinished().empty()) {
+      overrule(Outcome::skip, "marked PASS, but " + output.unfinished());
+    } else if (too_young_to_hang && first_fault.empty() && output.failed().empty()) {
+      overrule(Outcome::skip, fmt::format("the session timed out only {} after it began",
+                                          format_duration(result.seconds)));
     }
     if (outcome == Outcome::fail && !first_fault.empty()) result.reason = message_line(first_fault);
   }
@@ -132,6 +127,7 @@ class LogReader {
   explicit LogReader(RunBuilder& builder) : builder_{builder} {}
 
   void take(const LogLine& line) {
+    take_signs_of_the_job(line);
     if (line.text.starts_with(start_mark)) {
       Mention start = mention_in(line, line.text.substr(start_mark.size()));
       std::string key = start.key();
@@ -142,6 +138,9 @@ class LogReader {
       if (--group_->depth == 0) close_group();
     } else if (group_) {
       group_->take(line.text);
+    } else {
+      if (after_marker(line.text, "endgroup")) in_other_group_ = false;
+      other_output_.take(without_prefixes(line.text));
     }
   }
 
@@ -153,9 +152,11 @@ class LogReader {
     }
     for (const auto& [number, start] : by_line) {
       // The job may have been cancelled, so this is no failure of the pair.
+      note_unfinished(start);
       add(start, {.reason = "it started and did not finish", .where = {.time = start.line.time}},
           0);
     }
+    if (const std::string gap = unexplained_trouble(); !gap.empty()) builder_.note_gap(gap);
     if (unconfirmed_ > 0) {
       builder_.warn(fmt::format("{} marked PASS had no pytest summary to show that a test ran",
                                 count_of(unconfirmed_, "group")));
@@ -163,23 +164,67 @@ class LogReader {
   }
 
  private:
+  // What the scheduler and the CI server say about more than one test.
+  void take_signs_of_the_job(const LogLine& line) {
+    static const BuiltInRegex session_timeout{
+        R"(^(?:\[\w+\] )?TIMEOUT: session exceeded ([\d.]*))"};
+    static const BuiltInRegex failed_phase{R"(^--- .+: (?:FAIL|TIMEOUT|HUNG)\b.* ---$)"};
+    static const BuiltInRegex failed_job{
+        R"(^(?:\*\*\* FAIL|ERROR: Job failed|Finished: (?:FAILURE|ABORTED)|slurmstepd.* CANCELLED )"
+        R"(|(?:::error\b|##\[error\]|Error: ).*(?:\[FAIL|exit code [1-9]|cancell?ed|timed out)"
+        R"(|maximum execution time|shutdown signal|lost communication)))"};
+    const auto quoted = [&] {
+      return fmt::format("line {}: {}", line.number, message_line(line.text));
+    };
+    if (const auto limit = session_timeout.find(line.text)) {
+      if (const auto seconds = read_decimal(*limit)) session_limit_ = Seconds{*seconds};
+      if (gap_.empty()) gap_ = "tests may not have run; " + quoted();
+    } else if (failed_phase.matches(line.text)) {
+      if (gap_.empty()) gap_ = "a phase failed that names no pair; " + quoted();
+    } else if (!group_ && job_failure_.empty() && failed_job.matches(line.text)) {
+      job_failure_ = quoted();
+    }
+  }
+
+  // A failed test is repeated in many places, and fails its job. Without one, these are news.
+  [[nodiscard]] std::string unexplained_trouble() const {
+    if (!gap_.empty() || any_failed_) return gap_;
+    const std::string& failure =
+        other_output_.failed().empty() ? job_failure_ : other_output_.failed();
+    if (!failure.empty()) return "the job failed, and no test on a pair did; " + failure;
+    if (in_other_group_) return "the log ends in the middle of a step";
+    return {};
+  }
+
+  // At the session's timeout, every test that is still running is called HUNG.
+  [[nodiscard]] Seconds shortest_hang(const Mention& test) const {
+    constexpr Seconds usually{120};
+    const auto passed = longest_pass_.find(test.label);
+    return std::max(std::min(usually, session_limit_ / 2),
+                    passed == longest_pass_.end() ? Seconds{} : 2 * passed->second);
+  }
+
   void open_group(const LogLine& line, std::string_view title) {
     const bool hung = title.starts_with("HUNG ");
     const bool failed = title.find(" [FAIL") != npos;
     const bool judged = hung || failed || title.find(" [PASS") != npos;
     if (title.find(" (rt=") == npos && !(judged && title.find("devices=[") != npos)) {
       if (group_) ++group_->depth;
+      in_other_group_ = !group_;
       return;
     }
     if (!judged) throw LineError(line.number, "the test's header has neither [PASS nor [FAIL");
     close_group();
+    in_other_group_ = false;
     Group group{mention_in(line, title.substr(hung ? 5 : 0))};
     SourceResult& result = group.result;
     const std::string_view timed = title.substr(0, title.rfind(", devices=["));
     const std::string_view took =
         hung ? value_after(title, " elapsed=", " ") : value_after(timed, " ", " ");
-    result.seconds = Seconds{read_decimal(took.substr(0, took.find('s'))).value_or(0)};
+    const std::optional<double> seconds = read_decimal(took.substr(0, took.find('s')));
+    result.seconds = std::min(Seconds{seconds.value_or(0)}, longest_test);
     if (hung) {
+      group.too_young_to_hang = seconds && result.seconds < shortest_hang(group.test);
       result.verdict = {Outcome::fail, FaultKind::hang};
       result.reason = "it hung";
     } else if (failed) {
@@ -207,9 +252,23 @@ class LogReader {
   void close_group() {
     if (!group_) return;
     group_->judge();
-    if (group_->result.verdict.outcome == Outcome::pass && group_->summary.empty()) ++unconfirmed_;
+    const Outcome outcome = group_->result.verdict.outcome;
+    any_failed_ = any_failed_ || outcome == Outcome::fail;
+    if (outcome == Outcome::pass) {
+      if (!group_->output.shows_a_pass()) ++unconfirmed_;
+      Seconds& longest = longest_pass_[group_->test.label];
+      longest = std::max(longest, group_->result.seconds);
+    } else if (group_->too_young_to_hang) {
+      note_unfinished(group_->test);
+    }
     add(group_->test, std::move(group_->result), group_->output_hash);
     group_.reset();
+  }
+
+  // Only a pair has an attempt that could show it.
+  void note_unfinished(const Mention& test) {
+    if (test.devices.size() == 2 || !gap_.empty()) return;
+    gap_ = fmt::format("{} did not finish (line {})", excerpt(test.test_name()), test.line.number);
   }
 
   void add(const Mention& test, SourceResult result, std::uint64_t output_hash) {
@@ -231,6 +290,14 @@ class LogReader {
   std::map<std::string, std::vector<Mention>> started_;  // those with no header yet
   std::optional<Group> group_;
   std::uint64_t unconfirmed_ = 0;
+  std::map<std::string, Seconds> longest_pass_;  // by label
+  Seconds session_limit_ = Seconds::max();
+
+  bool any_failed_ = false;
+  bool in_other_group_ = false;
+  RunnerOutput other_output_;  // what is in no test's group
+  std::string job_failure_;
+  std::string gap_;
 };
 
 }  // namespace
@@ -241,6 +308,10 @@ bool is_ci_log(std::string_view text) {
     if (line.starts_with(start_mark) || after_marker(line, "group")) return true;
   }
   return false;
+}
+
+bool has_time_stamps(std::string_view text) {
+  return without_stamp(take_line(text), 0).time.has_value();
 }
 
 void read_ci_log(std::string_view text, RunBuilder& builder) {

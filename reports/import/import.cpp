@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/regex.hpp"
 #include "base/text.hpp"
 #include "reports/import/sources.hpp"
 #include "reports/input/text_file.hpp"
@@ -13,6 +14,9 @@ constexpr std::string_view encoding_advice =
     "Name it with --encoding, such as --encoding GB18030 for Chinese (GBK). Others are BIG5, CP932 "
     "(Japanese), CP949 (Korean), CP1251 (Cyrillic), CP1252 (Western) and UTF-8";
 
+constexpr std::string_view no_test_gap =
+    "it holds no test, so its job may have ended before its tests";
+
 ImportFormat format_of(std::string_view text) {
   text = trim(text);
   if (text.starts_with('<')) return ImportFormat::junit;
@@ -20,15 +24,25 @@ ImportFormat format_of(std::string_view text) {
   return is_ci_log(text) ? ImportFormat::ci_log : ImportFormat::csv;
 }
 
-void import_text(const std::string& path, const TextFile& file, const ImportOptions& options,
+// A job that ended early leaves a log with no mark of a test, which is then tried as a table. An
+// error at a line means that it did look like one.
+bool is_log_without_tests(const std::string& path, std::string_view text, const InputError& error) {
+  static const BuiltInRegex log_name{R"((?i)\.log(?:\.\d+)?$)"};
+  static const BuiltInRegex text_name{R"((?i)\.(?:out|err|txt)$)"};
+  return log_name.matches(path) || has_time_stamps(text) ||
+         (text_name.matches(path) && dynamic_cast<const LineError*>(&error) == nullptr);
+}
+
+// Returns whether the file holds any result.
+bool import_text(const std::string& path, const TextFile& file, const ImportOptions& options,
                  RunBuilder& builder) {
   const ImportFormat format = options.format ? *options.format : format_of(file.text);
+  builder.begin_file(path, format);
   // The other formats hold programs' output, which may be any bytes, and their results are ASCII.
   if (file.doubtful_line > 0 && format == ImportFormat::csv) {
     throw LineError(file.doubtful_line,
                     fmt::format("cannot tell the encoding of this text. {}", encoding_advice));
   }
-  builder.begin_file(path, format);
   switch (format) {
     case ImportFormat::csv: read_result_table(file.text, options, builder); break;
     case ImportFormat::junit: place_tests(read_junit(file.text), path, options, builder); break;
@@ -48,25 +62,38 @@ void import_text(const std::string& path, const TextFile& file, const ImportOpti
         fmt::format("it is not valid UTF-8 and was read as {}. If that is wrong, give --encoding",
                     file.guessed_encoding));
   }
-  if (builder.end_file() > 0) return;
-  // Among a workflow's logs, those of its build jobs hold no test.
-  if (format != ImportFormat::ci_log) throw InputError("it holds no results");
-  builder.warn("it holds no test");
+  if (builder.end_file() > 0) return true;
+  if (format == ImportFormat::csv) throw InputError("it holds no results");
+  // Among a workflow's logs, those of its build jobs hold no test. If one of those failed or was
+  // cut off, read_ci_log has said so.
+  if (format == ImportFormat::ci_log && is_ci_log(file.text)) {
+    builder.warn("it holds no test");
+  } else {
+    builder.note_gap(no_test_gap);
+  }
+  return false;
 }
 
 }  // namespace
 
 Import import_files(std::span<const std::string> paths, const ImportOptions& options) {
   RunBuilder builder{options};
+  bool any_results = false;
   for (const std::string& path : paths) {
     const TextFile file = read_doubtful_text_file(path, options.encoding);
     try {
-      import_text(path, file, options, builder);
+      any_results = import_text(path, file, options, builder) || any_results;
     } catch (const InputError& error) {
-      throw in_file(path, error);
+      const bool tried_as_table = !options.format && format_of(file.text) == ImportFormat::csv;
+      if (!tried_as_table || !is_log_without_tests(path, file.text, error) ||
+          builder.end_file() > 0) {
+        throw in_file(path, error);
+      }
+      builder.note_gap(fmt::format("{} ({})", no_test_gap, error.what()));
     }
   }
   Import import = builder.finish();
+  if (!any_results) throw InputError(join(import.run.record.warnings, "\n"));
   if (import.run.attempts.empty()) {
     throw InputError(fmt::format(
         "{}\nno result says which two devices were tested. Give --from and --to, --devices or "

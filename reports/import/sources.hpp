@@ -13,6 +13,8 @@ namespace pairqual {
 void read_result_table(std::string_view text, const ImportOptions& options, RunBuilder& builder);
 
 bool is_ci_log(std::string_view text);
+// Whether it starts as a log that a CI server stored.
+bool has_time_stamps(std::string_view text);
 void read_ci_log(std::string_view text, RunBuilder& builder);
 
 // Finds each test's devices in its properties, in its name, or in the name of its file.

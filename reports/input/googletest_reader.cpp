@@ -76,7 +76,16 @@ struct Report {
   }
 };
 
-TestResult result_of(Test& test, const Suite& suite, const Report& report) {
+// Gives a result the properties of its suite and report, where it has none of its own.
+TestResult within(TestResult result, const Members& suite, const Report& report) {
+  result.properties.insert(suite.begin(), suite.end());
+  result.properties.insert(report.members.begin(), report.members.end());
+  result.properties.erase("time");
+  result.time = result.properties["timestamp"];
+  return result;
+}
+
+TestResult result_of(Test& test) {
   Members& own = test.members;
   const std::string name = own["name"].empty() ? "outside-any-test" : own["name"];
   const std::string status = lower_case(own["status"]);
@@ -98,10 +107,6 @@ TestResult result_of(Test& test, const Suite& suite, const Report& report) {
   // A test that never started is stamped with 1970.
   if (status == "notrun") own.erase("timestamp");
   read.properties = std::move(own);
-  read.properties.insert(suite.members.begin(), suite.members.end());
-  read.properties.insert(report.members.begin(), report.members.end());
-  read.properties.erase("time");
-  read.time = read.properties["timestamp"];
   return read;
 }
 
@@ -112,10 +117,20 @@ std::vector<TestResult> read_googletest(std::string_view text) {
   auto report = from_json<Report>(text);
   std::vector<TestResult> results;
   ResultsBudget budget;
+  const auto add = [&](std::optional<TestResult> result, const Members& suite) {
+    if (result) budget.charge(results.emplace_back(within(std::move(*result), suite, report)));
+  };
+  TestCounts all;
   for (Suite& suite : report.suites) {
-    for (Test& test : suite.tests)
-      budget.charge(results.emplace_back(result_of(test, suite, report)));
+    TestCounts listed;
+    for (Test& test : suite.tests) {
+      add(result_of(test), suite.members);
+      listed.add(results.back().outcome);
+    }
+    add(unlisted_tests(suite.members, listed, {}), suite.members);
+    all += listed;
   }
+  add(unlisted_tests(report.members, all, {}), {});
   return results;
 }
 

@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 
 #include "base/text.hpp"
+#include "reports/input/runner_output.hpp"
 #include "reports/input/spellings.hpp"
 #include "reports/input/test_results.hpp"
 #include "reports/input/text_file.hpp"
@@ -63,12 +64,26 @@ void take_status(pugi::xml_node node, TestResult& test) {
   }
 }
 
+// Nothing else is taken from it: the output may be cut short, or show a failure that was expected.
 void take_skip_in_output(pugi::xml_node node, TestResult& test) {
-  const std::string output = text_of(node);
-  for (std::string_view rest = output; !rest.empty();) {
-    const std::string_view line = take_line(rest);
-    if (announces_skip(line)) worsen(test, Outcome::skip, message_line(line));
-  }
+  const std::string text = text_of(node);
+  RunnerOutput output;
+  for (std::string_view rest = text; !rest.empty();) output.take(without_prefixes(take_line(rest)));
+  if (!output.not_tested().empty()) worsen(test, Outcome::skip, output.not_tested());
+}
+
+std::map<std::string, std::string> attributes_of(pugi::xml_node node) {
+  std::map<std::string, std::string> all;
+  for (const pugi::xml_attribute given : node.attributes())
+    all[lower_case(given.name())] = trim(given.value());
+  return all;
+}
+
+// What --gtest_list_tests writes.
+bool only_lists_tests(pugi::xml_node root) {
+  const pugi::xml_node first = root.child("testsuite").child("testcase");
+  return attribute(root, "name") == "AllTests" && root.attribute("failures").empty() &&
+         !first.attribute("line").empty() && first.attribute("status").empty();
 }
 
 // What a suite or a test states for all within it.
@@ -112,6 +127,7 @@ class JunitReader {
             line_at(root.offset_debug()),
             fmt::format("<{}> is not JUnit's <testsuites> or <testsuite>", excerpt(root.name())));
       }
+      if (only_lists_tests(root)) throw InputError("this lists tests, and holds no results");
       read_suite(root, {.outcome = Outcome::pass}, 1);
     }
     return std::move(results_);
@@ -126,34 +142,61 @@ class JunitReader {
     return line_;
   }
 
-  void read_suite(pugi::xml_node suite, TestResult context, int depth) {
+  TestCounts read_suite(pugi::xml_node suite, TestResult context, int depth) {
     const std::size_t line = line_at(suite.offset_debug());
     if (depth > deepest) {
       throw LineError(line, fmt::format("suites are nested more than {} deep", deepest));
     }
     take_context(suite, context);
     budget_.charge(context);
+    const std::size_t first = results_.size();
+    TestCounts listed;
     for (const pugi::xml_node child : suite.children()) {
       const std::string tag = tag_of(child);
-      if (tag.starts_with("testsuite")) read_suite(child, context, depth + 1);
+      if (tag.starts_with("testsuite")) listed += read_suite(child, context, depth + 1);
       if (tag != "testcase" && tag != "failure" && tag != "error") continue;
       context.line = line_at(child.offset_debug());
       budget_.charge(context);
       try {
-        tag == "testcase" ? read_case(child, context) : read_suite_fault(child, context);
+        listed += tag == "testcase" ? read_case(child, context) : read_suite_fault(child, context);
       } catch (const InputError& error) {
         throw LineError(context.line, error.what());
       }
     }
+    auto stated = attributes_of(suite);
+    if (stated["name"] == "pytest" && stated.contains("hostname") && listed.tests > 0) {
+      const auto counted = to_number(stated["tests"]);
+      take_pytest_reruns(first, counted && *counted < listed.tests);
+      stated.erase("tests");  // it counts subtests, which it does not list
+    }
+    context.line = line;
+    if (auto missing = unlisted_tests(stated, listed, context)) {
+      budget_.charge(results_.emplace_back(std::move(*missing)));
+    }
+    return listed;
   }
 
-  void read_suite_fault(pugi::xml_node node, TestResult test) {
+  // pytest lists a try that failed and was rerun as if it had passed. Newer releases leave it out
+  // of their count, and only that tells it from a test that was asked for twice.
+  void take_pytest_reruns(std::size_t first, bool uncounted) {
+    for (std::size_t index = first; index + 1 < results_.size(); ++index) {
+      TestResult& test = results_[index];
+      const TestResult& next = results_[index + 1];
+      if (test.outcome != Outcome::pass || test.name != next.name) continue;
+      if (test.properties != next.properties) continue;
+      worsen(test, uncounted ? Outcome::fail : Outcome::error,
+             "it is listed again, as pytest does when it reruns a test that failed");
+    }
+  }
+
+  TestCounts read_suite_fault(pugi::xml_node node, TestResult test) {
     test.name = "outside-any-test";
     worsen(test, Outcome::fail, message_of(node));
     results_.push_back(std::move(test));
+    return {.tests = 1, .failed = 1};
   }
 
-  void read_case(pugi::xml_node node, TestResult test) {
+  TestCounts read_case(pugi::xml_node node, TestResult test) {
     take_context(node, test);
     const std::string suite = attribute(node, "classname");
     test.name = attribute(node, "name");
@@ -163,19 +206,25 @@ class JunitReader {
       test.seconds = read_seconds(time);
     }
     const TestResult unjudged = test;
+    TestCounts marks;  // some tools count these, and not the tests that have them
     for (const pugi::xml_node child : node.children()) {
       const std::string tag = tag_of(child);
       if (tag == "failure") worsen(test, Outcome::fail, message_of(child));
       if (tag == "error") worsen(test, outcome_of_error(child), message_of(child));
       if (tag == "skipped") worsen(test, Outcome::skip, message_of(child));
+      if (tag == "failure" || tag == "error") marks.add(Outcome::fail);
+      if (tag == "skipped") marks.add(Outcome::skip);
       if (tag == "system-out" || tag == "system-err") take_skip_in_output(child, test);
       if (tag.starts_with("flaky") || tag.starts_with("rerun")) {
         budget_.charge(unjudged);
         worsen(results_.emplace_back(unjudged), Outcome::fail, message_of(child));
+        ++marks.failed;
       }
     }
     take_status(node, test);
+    if (marks.tests == 0) marks.add(test.outcome);
     results_.push_back(std::move(test));
+    return marks;
   }
 
   std::string_view text_;

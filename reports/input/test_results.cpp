@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
+#include "reports/input/spellings.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -25,9 +28,58 @@ void ResultsBudget::charge(const TestResult& result) {
                                format_size(max_bytes)));
 }
 
-bool announces_skip(std::string_view line) {
-  // Ranks' output is interleaved, so the mark need not start its line.
-  return line.find("[SKIP]") != std::string_view::npos;
+void TestCounts::add(Outcome outcome) {
+  ++tests;
+  if (outcome == Outcome::fail || outcome == Outcome::error) ++failed;
+  if (outcome == Outcome::skip || outcome == Outcome::not_applicable) ++skipped;
+}
+
+TestCounts& TestCounts::operator+=(const TestCounts& other) {
+  return *this = {tests + other.tests, failed + other.failed, skipped + other.skipped};
+}
+
+std::optional<TestResult> unlisted_tests(const std::map<std::string, std::string>& stated,
+                                         TestCounts& listed, const TestResult& context) {
+  constexpr double most = 1e12;
+  std::string garbled;
+  const auto sum_of = [&](std::initializer_list<const char*> keys) {
+    std::uint64_t sum = 0;
+    for (const char* key : keys) {
+      const auto found = stated.find(key);
+      if (found == stated.end() || means_nothing(found->second)) continue;
+      const auto number = read_decimal(found->second);
+      if (!number) garbled = fmt::format("has '{}' as its {}", excerpt(found->second), key);
+      sum += static_cast<std::uint64_t>(std::min(number.value_or(0), most));
+    }
+    return sum;
+  };
+  const TestCounts counted{sum_of({"tests"}), sum_of({"failures", "errors", "flakes"}),
+                           sum_of({"skipped", "disabled"})};
+  const auto result = [&](Outcome outcome, std::string_view problem) {
+    const auto name = stated.find("name");
+    TestResult missing = context;
+    missing.name = "unlisted-tests";
+    missing.outcome = outcome;
+    missing.message = fmt::format("the suite '{}' {}",
+                                  name == stated.end() ? "" : excerpt(name->second), problem);
+    return missing;
+  };
+  const auto lacks = [&](std::uint64_t TestCounts::*count, std::string_view noun) {
+    return fmt::format("counts {}, and lists {}", count_of(counted.*count, noun), listed.*count);
+  };
+  std::optional<TestResult> missing;
+  if (counted.failed > listed.failed) {
+    missing = result(Outcome::fail, lacks(&TestCounts::failed, "failed test"));
+  } else if (!garbled.empty()) {
+    missing = result(Outcome::error, garbled);
+  } else if (counted.skipped > listed.skipped) {
+    missing = result(Outcome::error, lacks(&TestCounts::skipped, "skipped test"));
+  } else if (counted.tests > listed.tests) {
+    missing = result(Outcome::error, lacks(&TestCounts::tests, "test"));
+  }
+  listed = {std::max(listed.tests, counted.tests), std::max(listed.failed, counted.failed),
+            std::max(listed.skipped, counted.skipped)};
+  return missing;
 }
 
 std::string message_line(std::string_view message) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,8 @@ struct TestResult {
   std::map<std::string, std::string> properties;
 };
 
-// Both throw InputError. A failure that a file keeps beside a later rerun is a result of its own.
+// Both throw InputError. A failure that a file keeps beside a later rerun is a result of its own,
+// and so are tests that a suite counts and does not list.
 std::vector<TestResult> read_junit(std::string_view text);
 std::vector<TestResult> read_googletest(std::string_view text);
 
@@ -42,8 +44,20 @@ class ResultsBudget {
   std::uint64_t spent_bytes_ = 0;
 };
 
-// Whether a line of a test's output says that it did nothing, though it may go on to report a pass.
-bool announces_skip(std::string_view line);
+// The tests that a suite's results account for.
+struct TestCounts {
+  std::uint64_t tests = 0;
+  std::uint64_t failed = 0;  // errors and reruns too
+  std::uint64_t skipped = 0;
+
+  void add(Outcome outcome);
+  TestCounts& operator+=(const TestCounts& other);
+};
+
+// Compares a suite's own counts, which `stated` holds by lower-case name, with the tests that it
+// lists. What is missing becomes one result, made from `context`, and is then counted as `listed`.
+std::optional<TestResult> unlisted_tests(const std::map<std::string, std::string>& stated,
+                                         TestCounts& listed, const TestResult& context);
 
 // A failure's message as one line: GoogleTest's starts with a line that only gives the place.
 std::string message_line(std::string_view message);
