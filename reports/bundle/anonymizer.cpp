@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "base/json.hpp"
+#include "base/regex.hpp"
 #include "base/text.hpp"
 #include "matrix/topology/device_name.hpp"
 
@@ -20,6 +22,33 @@ bool may_start_word(std::string_view text, std::size_t index) {
   if (text[index - 1] != 'm') return false;
   const std::size_t bracket = text.find_last_not_of("0123456789;", index - 2);
   return bracket != std::string_view::npos && text[bracket] == '[';
+}
+
+// Variables and tests that are named after a host have '_' for its '-'.
+std::string folded_name(std::string_view text) {
+  std::string folded = lower_case(text);
+  std::ranges::replace(folded, '_', '-');
+  return folded;
+}
+
+std::size_t leading_digits(std::string_view text) {
+  return std::min(text.find_first_not_of("0123456789"), text.size());
+}
+
+// A very short name or a number is a part of countless words that have nothing to do with it.
+bool counts_as_name(std::string_view text, std::size_t index, std::string_view name) {
+  const bool is_number = leading_digits(name) == name.size();
+  if (name.size() > 3 && !is_number) return true;
+  const bool has_digit = name.find_first_of("0123456789") != std::string_view::npos;
+  const std::size_t end = index + name.size();
+  const char next = end < text.size() ? text[end] : ' ';
+  if (is_number || name.size() == 1) return may_start_word(text, index) && !is_alphanumeric(next);
+  // "n01ib0" and "vm0", but not "vmalloc", or "a1" in "a1b2c3".
+  const bool could_be_hex = name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  if (has_digit && !could_be_hex && name.size() == 3) return true;
+  const auto next_byte = static_cast<unsigned char>(next);
+  return may_start_word(text, index) && !(could_be_hex && std::isxdigit(next_byte) != 0) &&
+         (has_digit || std::isalpha(next_byte) == 0);
 }
 
 // Stands in for JsonFields, and rewrites each string that a struct's fields() leads to.
@@ -122,14 +151,13 @@ std::set<std::string> switch_names(const RunRecord& record) {
 
 // The length of the ".example.com" that the text starts with. One label alone is a file's suffix.
 std::size_t domain_length(std::string_view text) {
-  std::size_t length = 0;
-  int labels = 0;
-  for (; length + 1 < text.size() && text[length] == '.' && is_alphanumeric(text[length + 1]);
-       ++labels) {
-    ++length;
-    while (length < text.size() && (is_alphanumeric(text[length]) || text[length] == '-')) ++length;
-  }
-  return labels >= 2 ? length : 0;
+  constexpr std::size_t longest_domain = 255;
+  static const BuiltInRegex labels{R"(^(?:\.[[:alnum:]][[:alnum:]-]*){2,})"};
+  static const BuiltInRegex suffix{R"((?:\.(?:log|txt|out|err|json|xml|csv|tar|gz|\d+))+$)"};
+  if (!text.starts_with('.')) return 0;
+  std::string_view domain = labels.find(text.substr(0, longest_domain)).value_or("");
+  domain.remove_suffix(suffix.find(domain).value_or("").size());
+  return std::ranges::count(domain, '.') >= 2 ? domain.size() : 0;
 }
 
 }  // namespace
@@ -138,53 +166,83 @@ Anonymizer::Anonymizer(const StoredRun& run) {
   const std::vector<std::string> hosts = host_names(run);
   for (const std::string& host : hosts) {
     const std::string alias = fmt::format("host{}", hosts_.size() + 1);
-    hosts_[host] = spellings_[lower_case(host)] = alias;
-    longest_spelling_ = std::max(longest_spelling_, host.size());
+    add_spelling(host, hosts_[host] = alias);
   }
+  std::set<std::string> domains;
   for (const std::string& host : hosts) {
     // A host that goes by its address has no short form.
-    const std::string first_label = host.substr(0, host.find('.'));
-    if (!to_number(first_label)) spellings_.try_emplace(lower_case(first_label), hosts_.at(host));
+    const std::size_t dot = host.find('.');
+    if (dot == std::string::npos || to_number(host.substr(0, dot))) continue;
+    add_spelling(host.substr(0, dot), hosts_.at(host));
+    const std::string domain = lower_case(host.substr(dot + 1));
+    if (domain.find('.') != std::string::npos && domains.insert(domain).second)
+      add_spelling(domain, fmt::format("domain{}", domains.size()));
   }
   std::size_t switches = 0;
-  for (const std::string& name : switch_names(run.record)) {
-    spellings_.try_emplace(lower_case(name), fmt::format("switch{}", ++switches));
-    longest_spelling_ = std::max(longest_spelling_, name.size());
-  }
-  // Versions and bare GUIDs are checked against the addresses that are known by then.
+  for (const std::string& name : switch_names(run.record))
+    add_spelling(name, fmt::format("switch{}", ++switches));
+  // Versions and bare digits are checked against the addresses that are known by then.
   RunRecord rehearsal = run.record;
   rewrite(rehearsal);
+  for (const std::string& host : hosts) {
+    for (std::size_t index = 0; index < host.size(); ++index)
+      addresses_.at(host, index, NewAddresses::replace);  // as in "ip-10-1-2-3"
+  }
 }
 
-std::optional<Replacement> Anonymizer::host_at_start_of(std::string_view text) const {
-  for (std::size_t length = std::min(longest_spelling_, text.size()); length > 0; --length) {
-    if (length < text.size() && is_alphanumeric(text[length])) continue;
-    const std::string word{text.substr(0, length)};
-    const auto spelling = spellings_.find(lower_case(word));
-    if (spelling == spellings_.end()) continue;
+void Anonymizer::add_spelling(std::string_view name, const std::string& alias) {
+  if (name.empty()) return;
+  const std::string folded = folded_name(name);
+  spellings_.try_emplace(folded, alias);
+  spelling_sizes_.insert(folded.size());
+  first_bytes_.set(static_cast<unsigned char>(folded.front()));
+}
+
+std::optional<Replacement> Anonymizer::name_at(std::string_view text, std::string_view folded,
+                                               std::size_t index) {
+  constexpr std::size_t longest_label = 63;
+  if (!first_bytes_[static_cast<unsigned char>(folded[index])]) return std::nullopt;
+  for (const std::size_t size : spelling_sizes_) {
+    const auto spelling = spellings_.find(folded.substr(index, size));
+    if (spelling == spellings_.end() || !counts_as_name(text, index, spelling->first)) continue;
+    Replacement found{spelling->first.size(), spelling->second};
     // Two hosts whose names differ only in case stay two.
-    const auto exact = hosts_.find(word);
-    return Replacement{length + domain_length(text.substr(length)),
-                       exact != hosts_.end() ? exact->second : spelling->second};
+    const auto exact = hosts_.find(std::string{text.substr(index, found.length)});
+    if (exact != hosts_.end()) found.text = exact->second;
+    // gpu100 is not gpu10, and "host20" would name a host that it is not either.
+    if (const std::size_t more = leading_digits(text.substr(index + found.length, longest_label))) {
+      found.length += more;
+      const std::string name{folded.substr(index, found.length)};
+      found.text = fmt::format(
+          "other{}", other_hosts_.try_emplace(name, other_hosts_.size() + 1).first->second);
+    }
+    found.length += domain_length(text.substr(index + found.length));
+    return found;
   }
   return std::nullopt;
 }
 
 std::string Anonymizer::text(std::string_view original, NewAddresses new_addresses) {
+  const std::string folded = folded_name(original);
   std::string rewritten;
+  bool in_name = false;  // in the rest of a word that held one, as in "gpu1-ib0.example.com"
   for (std::size_t index = 0; index < original.size();) {
-    std::optional<Replacement> replacement;
-    if (may_start_word(original, index)) {
-      const std::string_view rest = original.substr(index);
-      replacement = host_at_start_of(rest);
-      if (!replacement) replacement = addresses_.at_start_of(rest, new_addresses);
+    std::optional<Replacement> replacement = name_at(original, folded, index);
+    auto address = addresses_.at(original, index, new_addresses);
+    if (address && (!replacement || address->length > replacement->length)) {
+      replacement = std::move(address);
+    } else if (replacement) {
+      in_name = true;
     }
     if (replacement) {
       rewritten += replacement->text;
       index += replacement->length;
-    } else {
-      rewritten += original[index++];
+      continue;
     }
+    const std::size_t domain = in_name ? domain_length(original.substr(index)) : 0;
+    in_name = in_name && (is_alphanumeric(original[index]) || original[index] == '-');
+    if (domain == 0) rewritten += original[index];
+    index += std::max<std::size_t>(domain, 1);
   }
   return rewritten;
 }

@@ -88,9 +88,34 @@ std::string anonymous_content(Anonymizer& anonymizer, const fs::path& name,
   return anonymizer.text(content);
 }
 
+// Two files may get one name, if their names differ only in how they spell a host.
+fs::path anonymous_name(Anonymizer& anonymizer, const fs::path& name, const fs::path& folder) {
+  if (name == "run.json" || name == "attempts.jsonl") return name;
+  const std::string wanted = anonymizer.text(name.string());
+  std::string unused = wanted;
+  for (int copy = 2; fs::exists(folder / unused); ++copy)
+    unused = fmt::format("{}.{}", wanted, copy);
+  return unused;
+}
+
+// An address may appear as bare digits before the line or the file that shows what it is.
+void learn_addresses(const std::set<fs::directory_entry>& entries, const fs::path& from,
+                     Anonymizer& anonymizer) {
+  for (const fs::directory_entry& entry : entries) {
+    const fs::path name = entry.path().lexically_relative(from);
+    if (is_made_afresh(name) || entry.is_symlink() || !entry.is_regular_file()) continue;
+    try {
+      anonymous_content(anonymizer, name, read_input_file(entry.path()));
+    } catch (const InputError&) {
+      continue;  // stage_files() leaves it out, and says why
+    }
+  }
+}
+
 void stage_files(const fs::path& from, const StagingFolder& staging, Anonymizer* anonymizer,
                  std::vector<std::string>& left_out) {
   std::set<fs::directory_entry> entries{fs::recursive_directory_iterator{from}, {}};
+  if (anonymizer != nullptr) learn_addresses(entries, from, *anonymizer);
   for (const fs::directory_entry& entry : entries) {
     const fs::path name = entry.path().lexically_relative(from);
     if (is_made_afresh(name) || (entry.is_directory() && !entry.is_symlink())) continue;
@@ -103,7 +128,7 @@ void stage_files(const fs::path& from, const StagingFolder& staging, Anonymizer*
       if (anonymizer == nullptr) {
         staging.write(name, content);
       } else {
-        staging.write(anonymizer->text(name.string()),
+        staging.write(anonymous_name(*anonymizer, name, staging.path()),
                       anonymous_content(*anonymizer, name, content));
       }
     } catch (const InputError& error) {
