@@ -33,5 +33,16 @@ add_executable(pattern_loops_tests pattern_loops/main.cpp)
 target_link_libraries(pattern_loops_tests PRIVATE pairqual_harness)
 add_test(NAME pattern_loops COMMAND pattern_loops_tests)
 
+# Other builds declare it too, so that scripts/lint finds it. Of the harness it takes only the
+# parsers, because the rest would double the time of its build.
+add_executable(fuzz_parsers EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+target_link_libraries(fuzz_parsers PRIVATE pairqual_reports)
+if(PAIRQUAL_FUZZ)
+  pairqual_add_in_batches(fuzz_parsers ../harness/exec/output_reader.cpp
+                          ../harness/doctor/approved_versions.cpp)
+  target_compile_options(fuzz_parsers PRIVATE -ffunction-sections)
+  target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer LINKER:--gc-sections)
+endif()
+
 add_subdirectory(exec_sample)
 add_subdirectory(stub_cluster)
