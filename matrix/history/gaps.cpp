@@ -65,7 +65,8 @@ class GapFinder {
       const Attempt& attempt = *row->attempt;
       if (attempt.outcome == Outcome::skip || attempt.outcome == Outcome::error) continue;
       if (row->run > run) {
-        if (standings_.makes_up_for({table_.runs()[run].record, attempt.case_name}, *row)) return false;
+        if (standings_.makes_up_for({table_.runs()[run].record, attempt.case_name}, *row))
+          return false;
       } else if (attempt.purpose == Purpose::planned) {
         ++ended;
       }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {

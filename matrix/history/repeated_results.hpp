@@ -9,14 +9,6 @@
 
 namespace pairqual {
 
-// FNV-1a: the same on every machine and in every release, as identities have to be.
-inline constexpr std::uint64_t stable_hash_prime = 0x100000001b3;
-constexpr std::uint64_t stable_hash(std::string_view text,
-                                    std::uint64_t hash = 0xcbf29ce484222325) {
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * stable_hash_prime;
-  return hash;
-}
-
 inline constexpr std::string_view no_reason_given = "the source gives no reason";
 
 // The end of the text whose hash is an imported attempt's id.

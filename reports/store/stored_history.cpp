@@ -43,7 +43,8 @@ StoredHistory::StoredHistory(std::span<const std::string> paths, const HistoryOp
   }
   std::erase_if(found.runs, is_left_out);
   for (UnreadableRun& run : unreadable_) run.allowed = allow_unreadable;
-  if (!found.runs.empty()) selection_ = select_history(std::move(found.runs), options.filter, options.now);
+  if (!found.runs.empty())
+    selection_ = select_history(std::move(found.runs), options.filter, options.now);
   selection_.notes.insert(selection_.notes.end(), passed_over.begin(), passed_over.end());
 }
 

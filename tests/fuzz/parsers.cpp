@@ -114,8 +114,12 @@ void fuzz_journal(std::string_view text) {
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   using namespace pairqual;
   static const auto fuzz = std::map<std::string, void (*)(std::string_view)>{
-      {"tables", fuzz_tables},   {"logs", fuzz_logs},      {"output", fuzz_output},
-      {"devices", fuzz_devices}, {"journal", fuzz_journal}}.at(std::getenv("PAIRQUAL_PARSER"));
+      {"tables", fuzz_tables},
+      {"logs", fuzz_logs},
+      {"output", fuzz_output},
+      {"devices", fuzz_devices},
+      {"journal",
+       fuzz_journal}}.at(std::getenv("PAIRQUAL_PARSER"));
   fuzz({bytes, size});
   return 0;
 }
