@@ -91,7 +91,7 @@ DecodedText guess(std::string& bytes) {
 
 // Some GBK is valid UTF-8 by chance: "状态" reads as a Hebrew sign and an accent, with no letter.
 bool is_gbk_although_utf8(const std::string& bytes) {
-  static const RE2 also_gbk{R"((?:[\x00-\x7f]|[\xc2-\xd7][\xa1-\xbf])*)", RE2::Latin1};
+  static const RE2 also_gbk{R"((?:[\x00-\x7f]|[\xa1-\xf7][\xa1-\xfe])*)", RE2::Latin1};
   static const RE2 rare_character_in_pair{
       fmt::format(R"({0}.[\xc3-\xd7]|[\xc2-\xd7].{0})", R"([\xc7-\xcd\xcf\xd1-\xd4\xd6])"),
       RE2::Latin1};
@@ -109,13 +109,13 @@ DecodedText decode_text(std::string bytes, std::string encoding) {
   }
   std::string utf8 = valid_utf8(bytes);
   const std::size_t bad_bytes = (utf8.size() - bytes.size()) / (replacement_character.size() - 1);
-  if (bad_bytes == 0 && is_gbk_although_utf8(bytes)) return {convert(bytes, "GBK").text, "GBK"};
-  if (bad_bytes == 0) return {std::move(utf8)};
   // A log that was cut in the middle of a character is still UTF-8.
   const auto non_ascii = std::ranges::count_if(bytes, [](unsigned char c) { return c > 127; });
-  if (bytes.starts_with(byte_order_mark) || std::cmp_less(bad_bytes * 10, non_ascii))
-    return {std::move(utf8), "UTF-8 with some bad bytes"};
-  return guess(bytes);
+  if (!bytes.starts_with(byte_order_mark)) {
+    if (std::cmp_greater_equal(bad_bytes * 10, non_ascii) && bad_bytes > 0) return guess(bytes);
+    if (non_ascii > 0 && is_gbk_although_utf8(bytes)) return {convert(bytes, "GBK").text, "GBK"};
+  }
+  return {std::move(utf8), bad_bytes == 0 ? "" : "UTF-8 with some bad bytes"};
 }
 
 }  // namespace pairqual

@@ -127,9 +127,10 @@ def test_a_stored_run_of_the_release_has_todays_workload(health, tmp_path, diges
     old = Run(shutil.copytree(DATA / "format-1", tmp_path / "runs" / "old"))
     new, now = shutil.copytree(old.path, tmp_path / "runs" / "new"), stamp(datetime.utcnow())
     (new / "run.json").write_text(json.dumps({**old.json("run.json"), "id": "new", "started": now}))
+    shutil.rmtree(new / "faults")
     (new / "attempts.jsonl").write_text(json.dumps(
-        {**old.attempts(case="put.1k", outcome="fail")[0], "id": "new-1", "time": now,
-         "outcome": "pass", "workload": digest}) + "\n")
+        {**old.attempts(case="put.1k", outcome="pass")[0], "id": "new-1", "time": now,
+         "initiator": "lab/rxe5", "target": "lab/rxe6", "workload": digest}) + "\n")
     assert health("--case", "put.1k")["history"]["pairs"][0]["passes_in_a_row"] == passes
 
 
