@@ -101,8 +101,8 @@ void read_result_table(std::string_view text, const ImportOptions& options, RunB
   const std::vector<std::string>& given = options.defaults.devices;
   if (given.empty() && !columns.devices.names_devices()) refuse_table_without_devices(table);
   // A table of hosts alone is about one device on each.
-  const auto unnamed =
-      given.size() == 2 ? PerEnd{given[0], given[1]} : PerEnd<std::string>{"nic", "nic"};
+  const auto unnamed = given.size() == 2 ? PerEnd<std::string>{given[0], given[1]}
+                                         : PerEnd<std::string>{"nic", "nic"};
   DateStyle dates = options.dates;
   if (!dates.order && (columns.date || columns.time))
     dates.order = date_order_of(table, [&](const CsvRow& row) { return columns.time_of(row); });

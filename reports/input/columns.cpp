@@ -207,7 +207,8 @@ Circumstances DeviceColumns::read(const CsvRow& row, const PerEnd<std::string>& 
   if (!has_ends(row)) return where;
   if (where.devices.size() > 2) throw InputError("more than two devices");
   const PerEnd<std::string> shared =
-      where.devices.empty() ? unnamed : PerEnd{where.devices.front(), where.devices.back()};
+      where.devices.empty() ? unnamed
+                            : PerEnd<std::string>{where.devices.front(), where.devices.back()};
   where.devices = {read_end(row, End::initiator, shared.initiator),
                    read_end(row, End::target, shared.target)};
   where.directed = read_directed(row[directed_]).value_or(ends_have_roles_);
