@@ -21,7 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t largest_text_bytes = 64_KiB;
-constexpr std::string_view stamp_opening = " (build ";
 
 bool is_there(const fs::path& path) {
   std::error_code error;
@@ -146,10 +145,6 @@ std::optional<std::string> version_in_keys(std::string_view text) {
   }
   if (stamps.empty()) return version;
   return fmt::format("{}{}{})", version, stamp_opening, join(stamps, " "));
-}
-
-std::string_view without_build_stamp(std::string_view version) {
-  return version.substr(0, version.find(stamp_opening));
 }
 
 FoundVersions find_versions(const std::string& root, const VersionSources& site,

@@ -27,10 +27,14 @@ struct FoundVersions {
   std::vector<std::string> unread;  // why, for each of those
 };
 
+inline constexpr std::string_view stamp_opening = " (build ";
+
 // The Version of key=value lines, with any build stamp: "9.2.0 (build 20261009_000323778)".
 std::optional<std::string> version_in_keys(std::string_view text);
 // "9.2.0" for the above.
-std::string_view without_build_stamp(std::string_view version);
+inline std::string_view without_build_stamp(std::string_view version) {
+  return version.substr(0, version.find(stamp_opening));
+}
 
 // Vendors' files are looked for under `root`. A site's source replaces a vendor's of the same name.
 FoundVersions find_versions(const std::string& root, const VersionSources& site,
