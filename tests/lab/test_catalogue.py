@@ -31,11 +31,13 @@ def test_the_cases_that_fit_ci(lab):
 
 
 @pytest.mark.long
+@pytest.mark.alone
 def test_the_large_cases(lab):
     run_cases(lab, lambda case: case["level"] == "full" and not fits_ci(case))
 
 
 @pytest.mark.long
+@pytest.mark.alone
 def test_offsets_past_32_bits(tmp_path):
     # Linux 6.12's rxe refuses to register a region of 2 GiB.
     guest = Guest(tmp_path, "6.1", "8G")

@@ -33,6 +33,7 @@ def test_two_way_cases_leave_a_path_a_path(lab):
 
 
 @pytest.mark.parametrize("fault", ["slow 2 20mbit", "lossy 2 1%"])
+@pytest.mark.alone
 def test_a_degraded_device_is_alone_in_that(lab, fault):
     lab.shell(f"fabric 4; {fault}")
     run = lab.run(f"{SPEED} --qp-timeout 16").exited(0)
@@ -47,10 +48,12 @@ def healthy_runs(lab, count):
     return [lab.run(flags).exited(0).findings() for _ in range(count)]
 
 
+@pytest.mark.alone
 def test_a_healthy_fabric_has_no_finding(lab):
     assert healthy_runs(lab, 1) == [[]]
 
 
 @pytest.mark.long
+@pytest.mark.alone
 def test_twenty_healthy_runs_have_no_finding(lab):
     assert healthy_runs(lab, 20) == [[]] * 20

@@ -1,5 +1,9 @@
 """A link that two switches share is found as congestion, and shared CPUs are not."""
 
+import pytest
+
+pytestmark = pytest.mark.alone
+
 # Little is in flight, so that it drains soon through slow ports.
 SHAPE = "--bw-size 16K --bw-depth 4 --bw-time 400ms --qp-timeout 18"
 TOPOLOGY = r"""

@@ -1,5 +1,7 @@
 """A "host" that dies in mid-run."""
 
+import pytest
+
 from runs import Run
 
 DEVICES = "--devices alpha/rxe0,beta/rxe1,gamma/rxe2"
@@ -26,6 +28,7 @@ def test_a_killed_host_is_named_and_no_device_is_blamed(lab):
     assert run.attempts(outcome="fail") == []
 
 
+@pytest.mark.timed
 def test_the_others_finish_without_a_host_that_has_frozen(lab):
     run = run_and_signal_beta(lab, "STOP", "--repeat 20 --rank-timeout 4s")
     assert run.findings() == [("host", "rxe1")]

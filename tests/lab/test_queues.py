@@ -1,5 +1,7 @@
 """Sharing a host, on real verbs."""
 
+import pytest
+
 from runs import ROOT, Run
 
 SENT = "cat /sys/class/infiniband/rxe?/ports/1/hw_counters/sent_pkts"
@@ -31,6 +33,7 @@ def test_two_users_runs_on_overlapping_devices_both_end_correctly(lab):
     assert first.attempts()[-1]["time"] < second.attempts()[0]["time"]
 
 
+@pytest.mark.timed
 def test_the_perftest_recipe(lab):
     recipe = lab.folder / "perftest.sh"
     recipe.write_text((ROOT / "recipes" / "perftest.sh").read_text())
