@@ -1,7 +1,7 @@
 """`import` of a table in which every row has a case name of its own."""
 import shutil
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 from measuring import PAIRQUAL, Line, Samples, run
 
@@ -9,7 +9,7 @@ TARGETS = ["pairqual"]
 
 COUNTS = (12_500, 25_000, 50_000, 100_000)
 # The rest of the row for the case with each number.
-SHAPES = {
+SHAPES: dict[str, Callable[[int], str]] = {
     "passing on one pair": lambda number: "5,6,pass,",
     "failing on one pair": lambda number: "5,6,fail,",
     "measured on 4 pairs": lambda number:
@@ -20,7 +20,7 @@ SHAPES = {
 def measure(repeats: int, scratch: Path) -> Iterator[Line]:
     table, out = scratch / "results.csv", scratch / "run"
     for shape, row in SHAPES.items():
-        seconds = {}
+        seconds: dict[int, list[float]] = {}
         for count in COUNTS:
             table.write_text("case,initiator,target,outcome,gbps\n" + "".join(
                 f"suite.test_{number},{row(number)}\n" for number in range(count)))
