@@ -46,3 +46,4 @@ endif()
 
 add_subdirectory(exec_sample)
 add_subdirectory(stub_cluster)
+add_subdirectory(campaign)

@@ -33,7 +33,7 @@ ExitCode conclude(Cluster& cluster, Journal& journal,
     RunRecord& record = journal.record();
     record.state_reason = incomplete.value_or(journal.problem());
     record.state = record.state_reason.empty() ? RunState::complete : RunState::incomplete;
-    record.ended = now_utc();
+    record.ended = cluster.now();
     journal.save_record();
     note_storage_problem(journal);
     cluster.stop_workers();

@@ -151,7 +151,7 @@ void Dispatcher::on_rank_lost(Rank rank) {
       fleet_.hosts, [&](const Host& each) { return contains(each.ranks, rank); });
   const std::string what = fmt::format("rank {} on {} stopped answering", rank, host->name);
   stop_reasons_.push_back(what);
-  journal_.record().lost_ranks.push_back({rank, host->name, now_utc()});
+  journal_.record().lost_ranks.push_back({rank, host->name, cluster_.now()});
   // A user's command cannot be told that its peer has gone, and would keep its device.
   ending_ = ending_ || options_.command.has_value();
   for (DeviceIndex device = 0; device < usable_.size(); ++device) {

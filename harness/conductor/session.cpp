@@ -71,8 +71,7 @@ std::string what_is_tested(const RunOptions& options) {
   return options.native.injections.empty() ? devices : devices + ", injected faults";
 }
 
-StoredRun new_run(const RunOptions& options, const Preparation& prepared) {
-  const Timestamp now = now_utc();
+StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timestamp now) {
   std::error_code ignored;  // a working folder that was removed has no name
   RunRecord record{.id = new_run_id(now),
                    .command = options.record.command,
@@ -233,7 +232,7 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   }
 
   const AttemptCapacity capacity = attempt_capacity();
-  StoredRun run = writer ? std::move(*earlier) : new_run(options, prepared);
+  StoredRun run = writer ? std::move(*earlier) : new_run(options, prepared, cluster.now());
   try {
     check_capacity(capacity, options.plan, prepared);
     if (!writer) writer = RunWriter::create(run.path);
@@ -244,7 +243,8 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
     return has_found_a_failure(prepared) ? ExitCode::fail : ExitCode::incomplete;
   }
   const std::vector<std::string> warnings = open_record(run.record, prepared);
-  Journal journal{std::move(*writer), std::move(run), capacity.attempts};
+  Journal journal{std::move(*writer), std::move(run), capacity.attempts,
+                  [&] { return cluster.now(); }};
   std::optional<std::string> incomplete;
   try {
     incomplete = run_plan(cluster, options, prepared, std::move(injections), journal, warnings);

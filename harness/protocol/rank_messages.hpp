@@ -128,6 +128,8 @@ class Cluster {
   virtual std::optional<Delivery> receive(Seconds timeout) = 0;
   // Since the job began.
   [[nodiscard]] virtual Seconds elapsed() const = 0;
+  // For the stamps of a run and its attempts. A cluster that simulates time has its own clock.
+  virtual Timestamp now() { return now_utc(); }
   // The name of the signal that asks the run to end, once one has come.
   [[nodiscard]] virtual std::optional<std::string> interruption() const = 0;
   // The ranks that give no sign of life within a fraction of a second. They are lost from then on.

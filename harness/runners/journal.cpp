@@ -16,8 +16,12 @@ constexpr std::uint64_t max_attempts_reserved = 16'000'000;
 
 }  // namespace
 
-Journal::Journal(RunWriter writer, StoredRun run, std::uint64_t capacity)
-    : writer_{std::move(writer)}, run_{std::move(run)}, capacity_{capacity} {
+Journal::Journal(RunWriter writer, StoredRun run, std::uint64_t capacity,
+                 std::function<Timestamp()> clock)
+    : writer_{std::move(writer)},
+      run_{std::move(run)},
+      capacity_{capacity},
+      clock_{std::move(clock)} {
   for (const Attempt& attempt : run_.attempts) {
     if (!attempt.evidence.empty() && evidence_.admit(attempt, {})) count_evidence_bytes(attempt);
   }
@@ -60,7 +64,7 @@ Attempt Journal::begin_attempt() {
   // The inventory's number keeps a resumed run clear of ids that a killed one had begun to use.
   const auto inventory = static_cast<std::uint32_t>(run_.record.inventories.size() - 1);
   return {.id = fmt::format("{}-{}-{:06}", run_.record.id, inventory, ++attempts_begun_),
-          .time = now_utc(),
+          .time = clock_(),
           .inventory = inventory,
           .synthetic = run_.record.synthetic};
 }

@@ -11,7 +11,8 @@ namespace pairqual {
 class Journal {
  public:
   // A resumed run comes with its attempts. `capacity` is how many fit in memory. Writes run.json.
-  Journal(RunWriter writer, StoredRun run, std::uint64_t capacity);
+  Journal(RunWriter writer, StoredRun run, std::uint64_t capacity,
+          std::function<Timestamp()> clock = now_utc);
 
   // Why the run cannot go on, or be complete. Empty if there is no such reason.
   [[nodiscard]] const std::string& problem() const { return problem_; }
@@ -52,6 +53,7 @@ class Journal {
   RunWriter writer_;
   StoredRun run_;
   std::uint64_t capacity_;
+  std::function<Timestamp()> clock_;
   std::string problem_;
   bool appending_ = true;  // a line after a torn one would be lost with it
   std::uint64_t attempts_begun_ = 0;

@@ -2,12 +2,13 @@
 //
 //   stub_cluster HOSTS DEVICES_PER_HOST FAULTS [flags of run]
 //
-// The faults are StubFabric's. Its last line is JSON, with the simulated time.
+// The faults are those of NamedFaults. Its last line is JSON, with the simulated time.
 #include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "harness/conductor/session.hpp"
+#include "tests/stub_cluster/named_faults.hpp"
 #include "tests/stub_cluster/stub_cluster.hpp"
 
 namespace pairqual {
@@ -21,7 +22,8 @@ std::uint32_t count_in(const std::string& text) {
 
 ExitCode run_over_stubs(Arguments arguments) {
   if (arguments.size() < 3) throw InputError("give HOSTS DEVICES_PER_HOST FAULTS [flags of run]");
-  StubCluster cluster{{count_in(arguments[0]), count_in(arguments[1]), arguments[2]}};
+  NamedFaults fabric{count_in(arguments[0]), count_in(arguments[1]), arguments[2]};
+  StubCluster cluster{fabric};
   const ExitCode code = conduct(cluster, parse_run_flags(arguments.subspan(3)), parse_run_flags);
   print_result(fmt::format("{{\"simulated_seconds\": {}, \"idle_fraction\": {}}}\n",
                            cluster.elapsed().count(), cluster.idle_fraction()));

@@ -21,17 +21,11 @@ HostSurvey survey_of(Rank rank, std::uint32_t devices) {
   return survey;
 }
 
-// About as much as a real end gives.
-EndEvidence evidence_of(bool posted) {
-  EndEvidence evidence{.time = now_utc(), .queues = {{.qpn = 17, .posted = posted ? 1U : 0U}}};
-  evidence.kernel_log.assign(20, std::string(100, 'k'));
-  return evidence;
-}
-
 }  // namespace
 
-StubCluster::StubCluster(StubFabric fabric)
-    : fabric_{std::move(fabric)},
+StubCluster::StubCluster(StubFabric& fabric, Timestamp start)
+    : fabric_{fabric},
+      start_{start},
       work_(Fleet::workers_per_device * std::size_t{fabric_.hosts()} * fabric_.devices_per_host()),
       index_(work_.size()) {
   for (Rank rank = 0; rank < fabric_.hosts(); ++rank) {
@@ -73,8 +67,13 @@ void StubCluster::begin(std::uint32_t worker, const Assignment& assignment) {
   if (work_[worker].serial != 0) throw std::logic_error("a worker was given two attempts at once");
   const bool initiates = assignment.end == End::initiator;
   const bool peer_silent = silent(assignment.peer.rank);
-  if (initiates)
-    duration_ = fabric_.attempt({index_[worker], index_[assignment.peer.worker]}, now_);
+  if (initiates) {
+    duration_ = fabric_.attempt({.pair = {index_[worker], index_[assignment.peer.worker]},
+                                 .case_name = assignment.workload.name,
+                                 .now = now_,
+                                 .number = stamps_,
+                                 .fresh_worker = assignment.fresh_worker});
+  }
   Work& work = work_[worker] = {.serial = assignment.serial,
                                 .end = assignment.end,
                                 .bytes = initiates ? 0 : payload_bytes(assignment.workload),
@@ -132,11 +131,16 @@ EndReport StubCluster::report_of(const Event& event) {
                    .stage = event.stage,
                    .halted = work.halted,
                    .measured = {.bytes_verified = work.halted ? 0 : work.bytes}};
-  if (work.halted) report.evidence = evidence_of(work.stalls);
+  if (work.halted) {
+    EndEvidence evidence{.time = last_stamp(),
+                         .queues = {{.qpn = 17, .posted = work.stalls ? 1U : 0U}}};
+    evidence.kernel_log.assign(fabric_.kernel_log_lines(), std::string(100, 'k'));
+    report.evidence = std::move(evidence);
+  }
   if (work.stalls) {
     report.stop_cause = {Fault{.kind = FaultKind::stall,
                                .phase = Phase::poll,
-                               .time = now_utc(),
+                               .time = last_stamp(),
                                .summary = "1 request posted, 0 completed"}};
   }
   if (event.stage == Stage::finished) {
@@ -144,6 +148,16 @@ EndReport StubCluster::report_of(const Event& event) {
     work = {};
   }
   return report;
+}
+
+Timestamp StubCluster::now() {
+  ++stamps_;
+  return last_stamp();
+}
+
+Timestamp StubCluster::last_stamp() const {
+  using std::chrono::microseconds;
+  return start_ + std::chrono::floor<microseconds>(now_) + microseconds{stamps_};
 }
 
 Rank StubCluster::rank_of(std::uint32_t worker) const {

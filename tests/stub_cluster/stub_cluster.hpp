@@ -12,7 +12,8 @@ namespace pairqual {
 
 class StubCluster final : public Cluster {
  public:
-  explicit StubCluster(StubFabric fabric);
+  // `fabric` must outlive this.
+  explicit StubCluster(StubFabric& fabric, Timestamp start = now_utc());
 
   [[nodiscard]] Rank size() const override { return fabric_.hosts(); }
   // Throws std::logic_error if a worker is given a second attempt at once.
@@ -20,6 +21,8 @@ class StubCluster final : public Cluster {
   // Throws std::logic_error if the conductor would wait for ever.
   std::optional<Delivery> receive(Seconds timeout) override;
   [[nodiscard]] Seconds elapsed() const override { return now_; }
+  // Each stamp is later than the last, so that attempts which begin at once keep their order.
+  Timestamp now() override;
   [[nodiscard]] std::optional<std::string> interruption() const override { return std::nullopt; }
   std::vector<Rank> ping_ranks() override { return {}; }
   void stop_workers() override {}
@@ -53,10 +56,13 @@ class StubCluster final : public Cluster {
   void on_signal(std::uint32_t worker, const AttemptSignal& signal);
   void report_at(Seconds delay, std::uint32_t worker, Stage stage);
   EndReport report_of(const Event& event);
+  [[nodiscard]] Timestamp last_stamp() const;
   [[nodiscard]] Rank rank_of(std::uint32_t worker) const;
   [[nodiscard]] bool silent(Rank rank) const;
 
-  StubFabric fabric_;
+  StubFabric& fabric_;
+  Timestamp start_;
+  std::uint64_t stamps_ = 0;
   Seconds now_{};
   Seconds last_report_{};
   std::optional<Seconds> loss_noticed_at_;

@@ -1,19 +1,17 @@
-#include "tests/stub_cluster/stub_fabric.hpp"
+#include "tests/stub_cluster/named_faults.hpp"
 
 #include "base/text.hpp"
 
 namespace pairqual {
 namespace {
 
-// To connect, move 1 KiB, check it and tear down. Each attempt is within a quarter of this.
-constexpr Seconds usual_attempt{0.02};
 constexpr std::uint32_t dead_host = 9;
 
 }  // namespace
 
-StubFabric::StubFabric(std::uint32_t hosts, std::uint32_t devices_per_host,
-                       const std::string& faults)
-    : hosts_{hosts}, devices_per_host_{devices_per_host} {
+NamedFaults::NamedFaults(std::uint32_t hosts, std::uint32_t devices_per_host,
+                         const std::string& faults)
+    : StubFabric{hosts, devices_per_host} {
   for (const std::string& term : split(faults, ',')) {
     const std::vector<std::string> parts = split(term, '@');
     faults_.emplace_back(parse_enum<Kind>("fault", parts.front()),
@@ -21,9 +19,9 @@ StubFabric::StubFabric(std::uint32_t hosts, std::uint32_t devices_per_host,
   }
 }
 
-bool StubFabric::breaks(Kind kind, Pair pair) {
-  const std::uint32_t from = pair.initiator / devices_per_host_;
-  const std::uint32_t to = pair.target / devices_per_host_;
+bool NamedFaults::breaks(Kind kind, Pair pair) {
+  const std::uint32_t from = pair.initiator / devices_per_host();
+  const std::uint32_t to = pair.target / devices_per_host();
   const auto touches = [&](DeviceIndex one) { return pair.initiator == one || pair.target == one; };
   const auto behind_leaf = [](std::uint32_t host) { return host / 4 == 3; };
   switch (kind) {
@@ -32,7 +30,8 @@ bool StubFabric::breaks(Kind kind, Pair pair) {
     case Kind::host: return from == dead_host || to == dead_host;
     case Kind::leaf: return behind_leaf(from) || behind_leaf(to);
     case Kind::uplinks: return behind_leaf(from) != behind_leaf(to);
-    case Kind::rails: return pair.initiator % devices_per_host_ != pair.target % devices_per_host_;
+    case Kind::rails:
+      return pair.initiator % devices_per_host() != pair.target % devices_per_host();
     case Kind::halves: return from % 2 != to % 2;
     case Kind::path: return pair == odd_pair();
     case Kind::noise: return random_.chance(0.001);
@@ -41,17 +40,17 @@ bool StubFabric::breaks(Kind kind, Pair pair) {
   }
 }
 
-std::optional<Seconds> StubFabric::attempt(Pair pair, Seconds now) {
-  Seconds time = usual_attempt * (0.75 + static_cast<double>(random_.below(1001)) / 2000);
+std::optional<Seconds> NamedFaults::attempt(const StubAttempt& begun) {
+  Seconds time = usual_time(random_);
   for (const auto& [kind, from] : faults_) {
-    if (now < from) continue;
-    if (breaks(kind, pair)) return std::nullopt;
-    if (kind == Kind::slow && pair == odd_pair()) time *= 100;
+    if (begun.now < from) continue;
+    if (breaks(kind, begun.pair)) return std::nullopt;
+    if (kind == Kind::slow && begun.pair == odd_pair()) time *= 100;
   }
   return time;
 }
 
-std::optional<std::pair<std::uint32_t, Seconds>> StubFabric::lost_host() const {
+std::optional<std::pair<std::uint32_t, Seconds>> NamedFaults::lost_host() const {
   for (const auto& [kind, from] : faults_) {
     if (kind == Kind::lost_host) return std::pair{dead_host, from};
   }
