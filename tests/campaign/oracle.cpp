@@ -122,7 +122,8 @@ class Contest {
       const Spans spans{looks_like(&fault), invisible_};
       if (!spans.lasting && !spans.ended) return;
       const Cover cover = part.cover(layout_);
-      if (part.kind == truth_.part.kind && cases == truth_.cases && cover == cover_) return;
+      const bool is_truth = part.kind == truth_.part.kind && part.one == truth_.part.one;
+      if (is_truth && cases == truth_.cases && cover == cover_) return;
       (is_same_answer(fault, cover) ? same_answers_ : rivals_)
           .emplace_back(std::move(fault), spans);
     };
