@@ -40,6 +40,7 @@ class CommandMonitor {
         reader_{order_.patterns, order_.server ? order_.server->pattern : ""} {}
 
   void run() {
+    bool output_is_whole = true;
     try {
       start();
       if (order_.server && wait_for([&] { return has_ended() || is_ready(); }, order_.timeout) &&
@@ -57,11 +58,17 @@ class CommandMonitor {
       } else {
         report_.timed_out = !has_ended();
       }
+      if (!report_.ending.empty()) {
+        output_is_whole = read_late_output();
+        process_->kill();  // what is left of its process group
+      }
     } catch (const EnvironmentError& error) {
       report_.error = error.what();
     }
     if (!order_.server) reader_.add_results_in(order_.values.at("out"));
     report_.findings = reader_.findings();
+    if (!output_is_whole)
+      report_.findings.unfinished = "a filter had not read all of its output by the deadline";
     report_.output = reader_.kept_output();
     if (!finish_) send(Stage::ended);
     while (!finish_ && !channel_.closed()) wait_for([&] { return finish_.has_value(); }, 1s);
@@ -114,8 +121,20 @@ class CommandMonitor {
     });
   }
 
+  // What the command started may print after its end, as `exec > >(tee log)` does. A daemon never
+  // closes the pipe, so only a filter with work to do gets more than the grace. Gives false if one
+  // still has some at the deadline.
+  bool read_late_output() {
+    while (output_) {
+      const bool behind = has_filter_behind();
+      if (wait_for([&] { return !output_; }, exit_grace) || !behind) break;
+      if (channel_.closed() || age_.elapsed() >= order_.timeout) return !has_filter_behind();
+    }
+    return true;
+  }
+
   bool has_ended() {
-    const auto status = process_->exit_status();
+    const auto status = process_->peek_exit_status();
     if (!status) return false;
     read_output();
     report_.ending = status->text();

@@ -23,6 +23,10 @@ void adopt_orphans();
 // Gives the number that outlive even that.
 std::uint64_t end_descendants(Seconds grace);
 
+// Whether a descendant has yet to read what a writer that has ended left in its standard input. A
+// filter that is behind has, and a daemon has not.
+bool has_filter_behind();
+
 // A TCP port for a client/server tool, which nothing uses now. Throws EnvironmentError.
 std::uint16_t free_tcp_port();
 

@@ -1,5 +1,7 @@
 #include "harness/exec/output_lines.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -37,6 +39,30 @@ std::string with_mpich_labels_resolved(std::string_view text) {
   return resolved.append(text);
 }
 
+// What `mpirun --tag-output` prints in place of this line of `mpirun --xml`.
+std::string xml_as_tagged(std::string_view text) {
+  static const BuiltInRegex markup{
+      R"(</?(?:std(?:out|err|diag)|mpirun)\b[^<>]*>|&(?:#\d{1,3}|lt|gt|amp|quot);)"};
+  static const BuiltInRegex rank{R"( rank="(\d+))"};
+  static const std::map<std::string_view, char> named{
+      {"&lt;", '<'}, {"&gt;", '>'}, {"&amp;", '&'}, {"&quot;", '"'}, {"&#010;", '\r'}};
+  std::string tagged;
+  while (const auto next = markup.find(text)) {
+    const std::size_t at = next->data() - text.data();
+    tagged += text.substr(0, at);
+    if (const auto known = named.find(*next); known != named.end()) {
+      tagged += known->second;
+    } else if (next->starts_with('&')) {
+      tagged += static_cast<char>(to_number(next->substr(2, next->size() - 3)).value_or(0));
+    } else if (next->starts_with("<std")) {
+      tagged += fmt::format("[{}]{}>:", rank.find(*next).value_or("mpirun"),
+                            next->substr(0, next->find_first_of(" >")));
+    }
+    text.remove_prefix(at + next->size());
+  }
+  return tagged.append(text);
+}
+
 }  // namespace
 
 // ECMA-48. A sequence that is cut off must not swallow the text after it.
@@ -66,14 +92,18 @@ bool OutputLines::is_in_escape(char c) {
   return true;
 }
 
+// Any other byte that can be seen is added to the line.
+bool OutputLines::ends_line(char c) {
+  if ((c == '\x1b' || escape_ != Escape::none) && is_in_escape(c)) return false;
+  if (c != '\n' && c != '\0' && c != '\a') line_ += c == '\b' ? '\r' : c;
+  return c == '\n';
+}
+
 void OutputLines::add(std::string_view bytes, const Sink& sink) {
   for (const char c : bytes) {
-    const bool hidden = (c == '\x1b' || escape_ != Escape::none) && is_in_escape(c);
-    if (!hidden && c == '\n') {
+    if (ends_line(c)) {
       give(line_, sink);
       line_.clear();
-    } else if (!hidden && c != '\0' && c != '\a') {
-      line_ += c == '\b' ? '\r' : c;
     }
     if (line_.size() >= longest_line) cut_long_line(sink);
   }
@@ -93,7 +123,11 @@ void OutputLines::cut_long_line(const Sink& sink) {
 void OutputLines::give(std::string_view text, const Sink& sink) {
   static const BuiltInRegex mpich_line{R"(^\[\d{1,6}\] )"};
   OutputLine line{without_returns(text)};
-  if (text.find("<std") != std::string_view::npos) {
+  if (text.find("</std") != std::string_view::npos) {
+    OutputLines decoded;
+    for (const char c : xml_as_tagged(text)) decoded.ends_line(c);
+    sort_by_rank(decoded.line_, line.parts);
+  } else if (text.find("<std") != std::string_view::npos) {
     sort_by_rank(text, line.parts);
   } else if (text.starts_with('[') && mpich_line.matches(text)) {
     add_parts(with_mpich_labels_resolved(text), line.parts);

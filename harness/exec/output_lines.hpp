@@ -39,6 +39,7 @@ class OutputLines {
   enum class Escape : std::uint8_t { none, begun, control, string };
 
   bool is_in_escape(char c);
+  bool ends_line(char c);
   void cut_long_line(const Sink& sink);
   void give(std::string_view text, const Sink& sink);
   void sort_by_rank(std::string_view text, std::vector<std::string>& parts);

@@ -56,9 +56,9 @@ OutputReader::Pattern::Pattern(std::string_view flag, const std::string& text, U
 }
 
 OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& ready_pattern)
-    : skip_{"--skip-pattern", patterns.skip},
+    : skip_{"--skip-pattern", patterns.skip, Pattern::Use::detect_trouble},
       pass_{"--pass-pattern", patterns.pass},
-      fault_{"--fault-pattern", patterns.fault},
+      fault_{"--fault-pattern", patterns.fault, Pattern::Use::detect_trouble},
       bandwidth_{"--bandwidth-pattern", patterns.bandwidth, Pattern::Use::capture},
       ready_{"--server-ready", ready_pattern} {
   for (const auto& [name, pattern] : patterns.versions)
@@ -74,7 +74,7 @@ std::optional<std::string_view> OutputReader::search(Pattern& pattern, std::stri
   std::optional<std::string_view> found;
   bool given_up = false;
   try {
-    if (pattern.use == Pattern::Use::detect) {
+    if (pattern.use != Pattern::Use::capture) {
       if (regex.matches(text)) found = text;
     } else if (const auto groups = regex.find(text)) {
       found = groups->at(groups->size() > 1 && groups->at(1).data() != nullptr ? 1 : 0);
@@ -90,25 +90,29 @@ std::optional<std::string_view> OutputReader::search(Pattern& pattern, std::stri
   return found;
 }
 
-void OutputReader::for_each_match(Pattern& pattern, const OutputLine& line, const TextSink& found) {
+void OutputReader::for_each_match(
+    Pattern& pattern, const OutputLine& line,
+    const std::function<void(std::string_view text, std::string_view captured)>& found) {
   if (!pattern.regex) return;
+  const Prefixes prefixes =
+      pattern.use == Pattern::Use::detect_trouble ? Prefixes::likely : Prefixes::sure;
   bool any = false;
   for (const std::string& part : line.parts) {
     std::array<std::string_view, max_line_prefixes + 1> forms{part};
     std::size_t count = 1;
     for (; count < forms.size(); ++count) {
-      const auto rest = after_prefix(forms.at(count - 1));
+      const auto rest = after_prefix(forms.at(count - 1), prefixes);
       if (!rest) break;
       forms.at(count) = *rest;
     }
     // The program's own text comes first, so that a rank's number is not taken for a figure.
     std::optional<std::string_view> match;
     while (!match && count > 0) match = search(pattern, forms.at(--count));
-    if (match) found(pattern.use == Pattern::Use::detect ? part : *match);
+    if (match) found(part, *match);
     any = any || match;
   }
   if (any || (line.parts.size() == 1 && line.parts.front() == line.whole)) return;
-  if (const auto match = search(pattern, line.whole)) found(*match);
+  if (const auto match = search(pattern, line.whole)) found(line.whole, *match);
 }
 
 void OutputReader::add(std::string_view bytes) {
@@ -119,31 +123,43 @@ void OutputReader::add(std::string_view bytes) {
   if (tail_.size() > 2 * kept_at_each_end) tail_.erase(0, tail_.size() - kept_at_each_end);
   lines_.add(bytes, [this](const OutputLine& line) { read_line(line); });
   if (ready_.regex && !ready_seen_)
-    for_each_match(ready_, lines_.unfinished(), [this](std::string_view) { ready_seen_ = true; });
+    for_each_match(ready_, lines_.unfinished(), [this](auto, auto) { ready_seen_ = true; });
 }
 
 void OutputReader::read_line(const OutputLine& line) {
-  for_each_match(skip_, line, [this](std::string_view text) { note_skip(text); });
+  for_each_match(skip_, line, [this](auto text, auto) { note_skip(text); });
   for (const std::string& part : line.parts) {
     const std::string_view text = without_prefixes(part);
     if (runners_.take(text)) note_skip(text);
     if (text.find(" ] ") != std::string_view::npos) read_test_marks(text);
   }
-  for_each_match(fault_, line,
-                 [this](std::string_view text) { keep_first(found_.first_fault, text); });
+  for_each_match(fault_, line, [this](auto text, auto) { keep_first(found_.first_fault, text); });
   if (!found_.pass_seen)
-    for_each_match(pass_, line, [this](std::string_view) { found_.pass_seen = true; });
-  if (!ready_seen_) for_each_match(ready_, line, [this](std::string_view) { ready_seen_ = true; });
-  for_each_match(bandwidth_, line, [this](std::string_view figure) {
-    const std::string text{trim(figure)};
-    char* end = nullptr;
-    const double number = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != '\0') return;  // such as a column's heading
-    found_.bandwidth = std::isfinite(number) ? std::optional{number} : std::nullopt;
-  });
+    for_each_match(pass_, line, [this](auto, auto) { found_.pass_seen = true; });
+  if (!ready_seen_) for_each_match(ready_, line, [this](auto, auto) { ready_seen_ = true; });
+  for_each_match(bandwidth_, line,
+                 [this](auto text, auto figure) { note_bandwidth(text, figure); });
   for (auto& entry : versions_) {
     for_each_match(entry.second, line,
-                   [&](std::string_view text) { keep_first(found_.versions[entry.first], text); });
+                   [&](auto, auto version) { keep_first(found_.versions[entry.first], version); });
+  }
+}
+
+// A table of message sizes may start with 0, so only the same rank's later figure replaces one.
+void OutputReader::note_bandwidth(std::string_view line, std::string_view figure) {
+  static const BuiltInRegex meant_as_figure{R"((?i)\d|^(?:[-+]?(?:nan|inf|infinity)|n/a)$)"};
+  static const BuiltInRegex message_size{R"(^\[?\d{4,}\]?:?$)"};
+  const std::string text{trim(figure)};
+  if (!meant_as_figure.matches(text)) return;  // such as a column's heading
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  found_.bandwidth = *end == '\0' && std::isfinite(number) ? std::optional{number} : std::nullopt;
+  const std::string writer = writer_of(line);
+  if (message_size.matches(writer)) idle_ranks_.clear();  // so "8:" was no rank either
+  if (found_.bandwidth.value_or(0) > 0) {
+    idle_ranks_.erase(writer);
+  } else if (!writer.empty() && idle_ranks_.size() < max_sub_cases) {
+    idle_ranks_[writer] = found_.bandwidth;
   }
 }
 
@@ -214,6 +230,7 @@ void OutputReader::add_results_in(const std::filesystem::path& folder) {
 ProgramFindings OutputReader::findings() {
   lines_.finish([this](const OutputLine& line) { read_line(line); });
   ProgramFindings all = found_;
+  if (!idle_ranks_.empty()) all.bandwidth = idle_ranks_.begin()->second;
   // The judge turns these into failures if the program failed.
   for (const auto& [name, test] : open_tests_) {
     const SubCase open = test.skips_before < skips_

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "base/regex.hpp"
-#include "base/text_sink.hpp"
 #include "harness/exec/output_lines.hpp"
 #include "harness/protocol/command_messages.hpp"
 #include "reports/input/runner_output.hpp"
@@ -29,7 +29,8 @@ class OutputReader {
 
  private:
   struct Pattern {
-    enum class Use : std::uint8_t { detect, capture };
+    // Only bad news is sought behind what may be the program's own text: "step1: OK" is no "OK".
+    enum class Use : std::uint8_t { detect, detect_trouble, capture };
 
     Pattern(std::string_view flag, const std::string& text, Use purpose = Use::detect);
 
@@ -46,10 +47,14 @@ class OutputReader {
 
   std::optional<std::string_view> search(Pattern& pattern, std::string_view text);
   // Calls `found` for each part of the line that matches, with or without its prefixes, and else
-  // for the whole line. It gets the line or, if the pattern captures, the first group or the match.
-  void for_each_match(Pattern& pattern, const OutputLine& line, const TextSink& found);
+  // for the whole line. It gets that text and, if the pattern captures, the first group or the
+  // match.
+  void for_each_match(
+      Pattern& pattern, const OutputLine& line,
+      const std::function<void(std::string_view text, std::string_view captured)>& found);
   void read_line(const OutputLine& line);
   void read_test_marks(std::string_view line);
+  void note_bandwidth(std::string_view line, std::string_view figure);
   void note_skip(std::string_view line);
   void note(SubCase result);
 
@@ -66,7 +71,8 @@ class OutputReader {
   ProgramFindings found_;
   std::map<std::string, std::size_t> position_;  // of each sub-case
   std::map<std::string, OpenTest> open_tests_;
-  std::uint64_t skips_ = 0;  // lines that say so
+  std::map<std::string, std::optional<double>> idle_ranks_;  // whose last bandwidth is no pass
+  std::uint64_t skips_ = 0;                                  // lines that say so
   std::string last_skip_;
   bool ready_seen_ = false;
   std::string head_;

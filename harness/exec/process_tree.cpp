@@ -1,7 +1,10 @@
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <map>
@@ -47,6 +50,17 @@ bool reap() {
 void adopt_orphans() {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
     throw EnvironmentError("PR_SET_CHILD_SUBREAPER: " + error_text(errno));
+}
+
+bool has_filter_behind() {
+  return std::ranges::any_of(descendants(), [](pid_t id) {
+    const std::string path = "/proc/" + std::to_string(id) + "/fd/0";
+    std::error_code error;
+    if (!std::filesystem::read_symlink(path, error).string().starts_with("pipe:")) return false;
+    const FileDescriptor input{open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    pollfd state{input.get(), POLLIN, 0};
+    return poll(&state, 1, 0) == 1 && state.revents == (POLLIN | POLLHUP);
+  });
 }
 
 std::uint64_t end_descendants(Seconds grace) {

@@ -97,18 +97,22 @@ ChildProcess::~ChildProcess() {
   exit_status();
 }
 
-std::optional<ExitStatus> ChildProcess::exit_status() {
+std::optional<ExitStatus> ChildProcess::peek_exit_status() const {
   if (status_) return status_;
-  // It is looked at before it is reaped, while its id still cannot be another group's.
   siginfo_t ending{};
-  if (waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0)
-    return status_ = ExitStatus{.code = -1};
+  if (waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0) return ExitStatus{.code = -1};
   if (ending.si_pid == 0) return std::nullopt;
-  kill();
-  waitpid(id_, nullptr, WNOHANG);
-  status_ = ending.si_code == CLD_EXITED ? ExitStatus{.code = ending.si_status}
-                                         : ExitStatus{.signal = ending.si_status};
-  return status_;
+  return ending.si_code == CLD_EXITED ? ExitStatus{.code = ending.si_status}
+                                      : ExitStatus{.signal = ending.si_status};
+}
+
+std::optional<ExitStatus> ChildProcess::exit_status() {
+  const std::optional<ExitStatus> ending = peek_exit_status();
+  if (ending && !status_ && ending->code >= 0) {
+    kill();  // before it is reaped, while its id still cannot be another group's
+    waitpid(id_, nullptr, WNOHANG);
+  }
+  return status_ = ending;
 }
 
 void ChildProcess::kill() {

@@ -46,6 +46,8 @@ class ChildProcess {
   [[nodiscard]] pid_t id() const { return id_; }
   // Never waits. Whatever else is in its process group is killed when it ends.
   std::optional<ExitStatus> exit_status();
+  // The same, but it is not reaped, and its process group lives on.
+  [[nodiscard]] std::optional<ExitStatus> peek_exit_status() const;
   // Sends SIGKILL to its whole process group.
   void kill();
   // Leaves it to end by itself, or to be ended by other means.

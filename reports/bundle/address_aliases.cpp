@@ -117,24 +117,36 @@ std::optional<Ipv6Text> ipv6_at_start_of(std::string_view text) {
   return std::nullopt;
 }
 
-// In what comes just before it: udev's interface names, ibnetdiscover's nodes, or a label.
-bool is_called_an_address(std::string_view before) {
-  static const BuiltInRegex name{
-      R"((?i)(?:(?:en|wl|ww|ib|roce)x|\b[hs]-|(?:guid|gid|mac|hwaddr|lladdr|ether)s?)"
-      R"((?:[ _]?addr(?:ess)?)?(?:\[ *\d+\])?[\s"':=._-]*(?:0x)?)$)"};
-  constexpr std::size_t reach = 48;
-  return name.matches(before.substr(before.size() - std::min(before.size(), reach)));
-}
-
 }  // namespace
 
+// By what comes just before it: udev's interface names, ibnetdiscover's nodes, a label, or another
+// address that has one.
+bool AddressAliases::Place::is_labelled() const {
+  static const BuiltInRegex label{
+      R"((?i)(?:(?:en|wl|ww|ib|roce)x|\b[hs]-|(?:guid|gid|mac|hwaddr|lladdr|ether)s?)"
+      R"((?:[ _]?addr(?:ess(?:es)?)?)?(?:\[ *\d+\]|[ _]?\d\d?\b)?[\s"':=._(\[-]*(?:0x)?)$)"};
+  static const BuiltInRegex between{R"((?i)^[\s"',;/|<>()\[\]-]+(?:(?:and|or|to) )?(?:0x)?$)"};
+  constexpr std::size_t reach = 80;
+  const std::size_t from = before.size() - std::min(before.size(), reach);
+  return (list_end && *list_end >= from && between.matches(before.substr(*list_end))) ||
+         label.matches(before.substr(from));
+}
+
 std::optional<Replacement> AddressAliases::at(std::string_view text, std::size_t index,
-                                              NewAddresses new_addresses) {
+                                              NewAddresses new_addresses,
+                                              std::optional<std::size_t> list_end) {
   if (!is_hex_digit(text[index]) && text[index] != ':') return std::nullopt;
-  const Place place{text.substr(0, index), text.substr(index), new_addresses};
+  const Place place{text.substr(0, index), text.substr(index), new_addresses, list_end};
+  std::optional<Replacement> found = any_at(place);
+  if (found) found->labelled = place.is_labelled();
+  return found;
+}
+
+std::optional<Replacement> AddressAliases::any_at(const Place& place) {
   constexpr std::size_t guid_bytes = 8;
   constexpr std::size_t mac_bytes = 6;
   if (!is_decimal_digit(from_end(place.before))) {
+    if (auto found = swapped_gid_at(place)) return found;
     if (auto found = bytes_at(place, guid_bytes)) return found;
     if (auto found = ipv6_at(place)) return found;
     if (auto found = bytes_at(place, mac_bytes)) return found;
@@ -142,6 +154,25 @@ std::optional<Replacement> AddressAliases::at(std::string_view text, std::size_t
     if (auto found = words_at(place)) return found;
   }
   return digits_at(place);
+}
+
+// NCCL prints a GID's halves as little-endian numbers: "GID 3 (0/501A8C0FFFF0000)".
+std::optional<Replacement> AddressAliases::swapped_gid_at(const Place& place) {
+  static const BuiltInRegex label{R"(GID -?\d+ \($)"};
+  constexpr std::size_t reach = 16;
+  if (from_end(place.before) != '(') return std::nullopt;
+  const DigitGroups run{place.rest, is_hex_digit, 16, "/", 2};
+  if (run.groups.size() < 2 ||
+      !label.matches(place.before.substr(std::max(place.before.size(), reach) - reach))) {
+    return std::nullopt;
+  }
+  const auto half = [&](std::size_t which) {
+    return __builtin_bswap64(to_number(run.groups[which], 16).value_or(0));
+  };
+  const auto alias = ipv6_at_start_of(ipv6(half(0), half(1)).value_or(""));
+  if (!alias) return std::nullopt;
+  return Replacement{run.length, fmt::format("{:X}/{:X}", __builtin_bswap64(alias->prefix),
+                                             __builtin_bswap64(alias->interface))};
 }
 
 // "0c:42:a1:12:34:56", also with dashes. perftest prints a GID's bytes in decimal.
@@ -153,7 +184,7 @@ std::optional<Replacement> AddressAliases::bytes_at(const Place& place, std::siz
   std::vector<std::uint8_t> address = run.bytes(16);
   if (auto decimal = run.bytes(10); decimal.size() > address.size()) address = std::move(decimal);
   if (address.size() < fewest) return std::nullopt;
-  const bool plausible = run.separator == ':' || is_called_an_address(place.before) ||
+  const bool plausible = run.separator == ':' || place.is_labelled() ||
                          (run.separator == '-' && run.all_have(2)) ||
                          (run.separator == '.' && address.size() == gid_bytes);
   // The end of a label, as in "mac:02:00", can look like the first byte.
@@ -213,7 +244,8 @@ std::optional<Replacement> AddressAliases::words_at(const Place& place) {
   const DigitGroups run{place.rest, is_hex_digit, 4, ":.-", 4};
   if (run.groups.size() < 3 || !run.all_have(4)) return std::nullopt;
   const std::uint64_t value = to_number(join(run.groups, ""), 16).value_or(0);
-  if (run.groups.size() == 4 && (run.separator == ':' || guids_.contains(value))) {
+  if (run.groups.size() == 4 &&
+      (run.separator == ':' || guids_.contains(value) || place.is_labelled())) {
     // InfiniBand writes a subnet prefix as it does a GUID, and the default one names nobody.
     const bool stays = value == 0 || value == link_local_prefix;
     return Replacement{run.length, grouped(stays ? value : guid(value), 16, 4, run.separator)};
@@ -239,7 +271,7 @@ std::optional<Replacement> AddressAliases::digits_at(const Place& place) {
     return Replacement{digits, fmt::format("{:0{}x}", value, digits)};
   };
   const bool whole = !is_hex_digit(from_end(place.before));
-  const bool named = whole && run.size() >= 12 && is_called_an_address(place.before);
+  const bool named = whole && run.size() >= 12 && place.is_labelled();
   if (whole && run.size() == gid_digits) {
     const std::uint64_t prefix = first(16);
     const std::uint64_t interface = to_number(run.substr(16), 16).value_or(0);
@@ -256,6 +288,11 @@ std::optional<Replacement> AddressAliases::digits_at(const Place& place) {
     const bool is_new = run.size() == digits && (named || (whole && is_made_from_mac(value)));
     if (value >> 32U != 0 && value != link_local_prefix && (is_new || guids_.contains(value)))
       return alias(digits, guid(value));
+    // A GUID is kept in network order, and programs print it without turning it round.
+    if (const std::uint64_t swapped = __builtin_bswap64(value);
+        swapped >> 32U != 0 && guids_.contains(swapped)) {
+      return alias(digits, guid(swapped));
+    }
   }
   if (const std::uint64_t value = first(12); run.size() >= 12 && value > three_bytes) {
     if ((named && run.size() == 12) || macs_.contains(value) || macs_in_guids_.contains(value))

@@ -18,6 +18,7 @@ enum class NewAddresses : std::uint8_t { replace, keep };
 struct Replacement {
   std::size_t length = 0;  // of the text that it replaces
   std::string text;
+  bool labelled = false;  // as an address, so a list of them may go on after it
 };
 
 // An alias keeps no part of its address. One address always gets the same, however it is spelt,
@@ -26,16 +27,23 @@ class AddressAliases {
  public:
   // For the IP address, GID, GUID, MAC or IPoIB address that starts at `index`, if any. Bare digits
   // could be anything, so most of those count only once the address was met in another spelling.
+  // `list_end` is where the last labelled address before `index` ended.
   std::optional<Replacement> at(std::string_view text, std::size_t index,
-                                NewAddresses new_addresses);
+                                NewAddresses new_addresses,
+                                std::optional<std::size_t> list_end = std::nullopt);
 
  private:
   struct Place {
     std::string_view before;
     std::string_view rest;
     NewAddresses new_addresses = NewAddresses::replace;
+    std::optional<std::size_t> list_end;
+
+    [[nodiscard]] bool is_labelled() const;
   };
 
+  std::optional<Replacement> any_at(const Place& place);
+  std::optional<Replacement> swapped_gid_at(const Place& place);
   std::optional<Replacement> bytes_at(const Place& place, std::size_t fewest);
   std::optional<Replacement> ipv4_at(const Place& place);
   std::optional<Replacement> ipv6_at(const Place& place);

@@ -14,6 +14,8 @@
 namespace pairqual {
 namespace {
 
+constexpr std::size_t longest_label = 63;
+
 // In a program's output a word may also follow a colour code, or a line feed that is spelt \n.
 bool may_start_word(std::string_view text, std::size_t index) {
   if (index == 0 || !is_alphanumeric(text[index - 1])) return true;
@@ -160,6 +162,42 @@ std::size_t domain_length(std::string_view text) {
   return std::ranges::count(domain, '.') >= 2 ? domain.size() : 0;
 }
 
+// mpirun labels each block that it passes on, also one that starts inside an address or a name.
+// This moves the rest of such a word to its beginning.
+std::string with_words_rejoined(std::string_view text) {
+  static const BuiltInRegex label{
+      R"((?:\[?[A-Z][a-z][a-z] [A-Z][a-z][a-z] [ \d]\d [\d:]{8} \d{4}\]?)?(?:\[[\w.@,:-]+\]){0,2})"
+      R"(<std\w+>:|(?:</std\w+>)?<std\w+ [^<>]*>|\[\d{1,6}\] )"};
+  static const BuiltInRegex writer{R"((?:\[[\w.@,:-]+\])*<std.*|\[\d+\] )"};
+  static const BuiltInRegex word{R"(^[\w.:/-]*)"};
+  static const BuiltInRegex cut_word{R"([\w.:/-]$)"};
+  // MPICH's label looks like an index, as in "buffer[0] is".
+  static const BuiltInRegex cut_address{R"(\d[[:xdigit:].:/-]*$)"};
+  auto current = label.find(text);
+  std::vector<std::string> blocks{
+      std::string{text.substr(0, current ? current->data() - text.data() : SIZE_MAX)}};
+  std::map<std::string_view, std::size_t> cut;  // by writer: the block whose last word goes on
+  while (current) {
+    text.remove_prefix(current->data() + current->size() - text.data());
+    const auto next = label.find(text);
+    std::string_view block = text.substr(0, next ? next->data() - text.data() : SIZE_MAX);
+    const std::string_view who = writer.find(*current).value_or("");
+    if (const auto earlier = cut.find(who); earlier != cut.end()) {
+      const std::string_view rest = word.find(block).value_or("");
+      blocks[earlier->second] += rest;
+      block.remove_prefix(rest.size());
+      if (!block.empty()) cut.erase(earlier);
+    }
+    if (block.find('\n') == std::string_view::npos &&
+        (who.ends_with(' ') ? cut_address : cut_word).matches(block)) {
+      cut[who] = blocks.size();
+    }
+    blocks.push_back(std::string{*current}.append(block));
+    current = next;
+  }
+  return join(blocks, "");
+}
+
 }  // namespace
 
 Anonymizer::Anonymizer(const StoredRun& run) {
@@ -167,6 +205,8 @@ Anonymizer::Anonymizer(const StoredRun& run) {
   for (const std::string& host : hosts) {
     const std::string alias = fmt::format("host{}", hosts_.size() + 1);
     add_spelling(host, hosts_[host] = alias);
+    const std::size_t digit = host.find_first_of("0123456789");
+    if (digit > 0 && digit != std::string::npos) stems_.insert(folded_name(host.substr(0, digit)));
   }
   std::set<std::string> domains;
   for (const std::string& host : hosts) {
@@ -198,10 +238,29 @@ void Anonymizer::add_spelling(std::string_view name, const std::string& alias) {
   first_bytes_.set(static_cast<unsigned char>(folded.front()));
 }
 
+// "gpu[01-16]", "rack1-gpu[1,5]" or "gpu{1..4}", beside a host such as gpu01.
+std::optional<Replacement> Anonymizer::host_list_at(std::string_view text, std::string_view folded,
+                                                    std::size_t index) {
+  static const BuiltInRegex ranges{
+      R"(^(?:\d[\w-]*)?(?:(?:\[\d+[-,][\d,-]+\]|\{\d+(?:\.\.|,)[\d,]+\})[\w-]*)+)"};
+  constexpr std::size_t longest_list = 4096;
+  const std::string_view label = folded.substr(index, longest_label);
+  const std::string_view stem = label.substr(0, label.find_first_of("0123456789[{"));
+  if (!stems_.contains(stem) || (stem.size() < 3 && !may_start_word(text, index)))
+    return std::nullopt;
+  const auto found = ranges.find(folded.substr(index + stem.size(), longest_list));
+  if (!found) return std::nullopt;
+  const std::string list{folded.substr(index, stem.size() + found->size())};
+  const std::string_view after = text.substr(index + list.size());
+  if (after.starts_with("<std")) return std::nullopt;  // the "[1,0]" of Open MPI's label
+  const std::size_t number = host_lists_.try_emplace(list, host_lists_.size() + 1).first->second;
+  return Replacement{list.size() + domain_length(after), fmt::format("hostlist{}", number)};
+}
+
 std::optional<Replacement> Anonymizer::name_at(std::string_view text, std::string_view folded,
                                                std::size_t index) {
-  constexpr std::size_t longest_label = 63;
   if (!first_bytes_[static_cast<unsigned char>(folded[index])]) return std::nullopt;
+  if (auto list = host_list_at(text, folded, index)) return list;
   for (const std::size_t size : spelling_sizes_) {
     const auto spelling = spellings_.find(folded.substr(index, size));
     if (spelling == spellings_.end() || !counts_as_name(text, index, spelling->first)) continue;
@@ -223,12 +282,15 @@ std::optional<Replacement> Anonymizer::name_at(std::string_view text, std::strin
 }
 
 std::string Anonymizer::text(std::string_view original, NewAddresses new_addresses) {
+  const std::string rejoined = with_words_rejoined(original);
+  original = rejoined;
   const std::string folded = folded_name(original);
   std::string rewritten;
   bool in_name = false;  // in the rest of a word that held one, as in "gpu1-ib0.example.com"
+  std::optional<std::size_t> list_end;
   for (std::size_t index = 0; index < original.size();) {
     std::optional<Replacement> replacement = name_at(original, folded, index);
-    auto address = addresses_.at(original, index, new_addresses);
+    auto address = addresses_.at(original, index, new_addresses, list_end);
     if (address && (!replacement || address->length > replacement->length)) {
       replacement = std::move(address);
     } else if (replacement) {
@@ -237,6 +299,7 @@ std::string Anonymizer::text(std::string_view original, NewAddresses new_address
     if (replacement) {
       rewritten += replacement->text;
       index += replacement->length;
+      if (replacement->labelled) list_end = index;
       continue;
     }
     const std::size_t domain = in_name ? domain_length(original.substr(index)) : 0;

@@ -36,8 +36,12 @@ class Anonymizer {
   // `folded` is the text as the spellings are kept.
   std::optional<Replacement> name_at(std::string_view text, std::string_view folded,
                                      std::size_t index);
+  std::optional<Replacement> host_list_at(std::string_view text, std::string_view folded,
+                                          std::size_t index);
 
   std::map<std::string, std::string> hosts_;
+  std::set<std::string, std::less<>> stems_;  // of the hosts' names, up to their first digit
+  std::map<std::string, std::size_t> host_lists_;
   std::map<std::string, std::string, std::less<>> spellings_;  // short forms and domains too
   std::set<std::size_t, std::greater<>> spelling_sizes_;
   std::bitset<256> first_bytes_;  // of the spellings

@@ -68,11 +68,10 @@ struct Mention {
   [[nodiscard]] std::string key() const { return label + join(devices, ","); }
 };
 
-Mention mention_in(const LogLine& line, std::string_view text) {
+// Nothing if its list of devices is missing or cut off.
+std::optional<Mention> mention_in(const LogLine& line, std::string_view text) {
   const std::size_t list = text.rfind("devices=[");
-  if (list == npos || text.find(']', list) == npos) {
-    throw LineError(line.number, "the test's list of devices is missing or cut off");
-  }
+  if (list == npos || text.find(']', list) == npos) return std::nullopt;
   std::size_t end = list;
   for (const char* next : {" nodeid=", " pid=", " [PASS", " [FAIL"}) {
     end = std::min(end, text.find(next));
@@ -106,7 +105,7 @@ struct Group {
   }
 
   // PASS only means that the child exited 0, and HUNG that it was still running.
-  void judge() {
+  void judge(bool output_is_whole) {
     const Outcome& outcome = result.verdict.outcome;
     if (outcome == Outcome::pass && !output.failed().empty()) {
       overrule(Outcome::fail, "marked PASS, but: " + output.failed());
@@ -114,6 +113,8 @@ struct Group {
       overrule(Outcome::skip, "marked PASS, but nothing ran: " + output.not_tested());
     } else if (outcome == Outcome::pass && !output.unfinished().empty()) {
       overrule(Outcome::skip, "marked PASS, but " + output.unfinished());
+    } else if (outcome == Outcome::pass && !output_is_whole) {
+      overrule(Outcome::skip, "marked PASS, but its output is cut off");
     } else if (too_young_to_hang && first_fault.empty() && output.failed().empty()) {
       overrule(Outcome::skip, fmt::format("the session timed out only {} after it began",
                                           format_duration(result.seconds)));
@@ -128,14 +129,15 @@ class LogReader {
 
   void take(const LogLine& line) {
     take_signs_of_the_job(line);
+    last_line_ = line;
     if (line.text.starts_with(start_mark)) {
-      Mention start = mention_in(line, line.text.substr(start_mark.size()));
-      std::string key = start.key();
-      started_[std::move(key)].push_back(std::move(start));
+      const auto start = mention_in(line, line.text.substr(start_mark.size()));
+      if (!start) return note_torn(line);
+      started_[start->key()].push_back(*start);
     } else if (const auto title = after_marker(line.text, "group")) {
       open_group(line, *title);
     } else if (group_ && after_marker(line.text, "endgroup")) {
-      if (--group_->depth == 0) close_group();
+      if (--group_->depth == 0) close_group(true);
     } else if (group_) {
       group_->take(line.text);
     } else {
@@ -145,7 +147,9 @@ class LogReader {
   }
 
   void finish() {
-    close_group();
+    if (!last_line_.text.empty() && start_mark.starts_with(last_line_.text)) note_torn(last_line_);
+    if (group_ && gap_.empty()) gap_ = "the log ends in the middle of a test's output";
+    close_group(false);
     std::map<std::size_t, Mention> by_line;
     for (auto& [key, starts] : started_) {
       for (Mention& start : starts) by_line.emplace(start.line.number, std::move(start));
@@ -186,6 +190,12 @@ class LogReader {
     }
   }
 
+  void note_torn(const LogLine& line) {
+    if (!gap_.empty()) return;
+    gap_ = fmt::format("line {}: the test's outcome or list of devices is missing or cut off",
+                       line.number);
+  }
+
   // A failed test is repeated in many places, and fails its job. Without one, these are news.
   [[nodiscard]] std::string unexplained_trouble() const {
     if (!gap_.empty() || any_failed_) return gap_;
@@ -213,10 +223,11 @@ class LogReader {
       in_other_group_ = !group_;
       return;
     }
-    if (!judged) throw LineError(line.number, "the test's header has neither [PASS nor [FAIL");
-    close_group();
+    if (group_) close_group(group_->output.shows_a_pass());
     in_other_group_ = false;
-    Group group{mention_in(line, title.substr(hung ? 5 : 0))};
+    std::optional<Mention> test = mention_in(line, title.substr(hung ? 5 : 0));
+    if (!judged || !test) return note_torn(line);
+    Group group{std::move(*test)};
     SourceResult& result = group.result;
     const std::string_view timed = title.substr(0, title.rfind(", devices=["));
     const std::string_view took =
@@ -249,9 +260,9 @@ class LogReader {
     if (!time) time = group.test.line.time;
   }
 
-  void close_group() {
+  void close_group(bool output_is_whole) {
     if (!group_) return;
-    group_->judge();
+    group_->judge(output_is_whole);
     const Outcome outcome = group_->result.verdict.outcome;
     any_failed_ = any_failed_ || outcome == Outcome::fail;
     if (outcome == Outcome::pass) {
@@ -289,6 +300,7 @@ class LogReader {
   RunBuilder& builder_;
   std::map<std::string, std::vector<Mention>> started_;  // those with no header yet
   std::optional<Group> group_;
+  LogLine last_line_;
   std::uint64_t unconfirmed_ = 0;
   std::map<std::string, Seconds> longest_pass_;  // by label
   Seconds session_limit_ = Seconds::max();

@@ -24,13 +24,16 @@ ImportFormat format_of(std::string_view text) {
   return is_ci_log(text) ? ImportFormat::ci_log : ImportFormat::csv;
 }
 
-// A job that ended early leaves a log with no mark of a test, which is then tried as a table. An
-// error at a line means that it did look like one.
+// A job that ended early leaves a log with no mark of a test, and a download that failed leaves the
+// server's JSON or XML. A table with an error at a line did look like one.
 bool is_log_without_tests(const std::string& path, std::string_view text, const InputError& error) {
   static const BuiltInRegex log_name{R"((?i)\.log(?:\.\d+)?$)"};
   static const BuiltInRegex text_name{R"((?i)\.(?:out|err|txt)$)"};
-  return log_name.matches(path) || has_time_stamps(text) ||
-         (text_name.matches(path) && dynamic_cast<const LineError*>(&error) == nullptr);
+  const ImportFormat format = format_of(text);
+  if (format == ImportFormat::ci_log) return false;
+  const bool is_table =
+      format == ImportFormat::csv && dynamic_cast<const LineError*>(&error) != nullptr;
+  return log_name.matches(path) || has_time_stamps(text) || (text_name.matches(path) && !is_table);
 }
 
 // Returns whether the file holds any result.
@@ -83,11 +86,8 @@ Import import_files(std::span<const std::string> paths, const ImportOptions& opt
     try {
       any_results = import_text(path, file, options, builder) || any_results;
     } catch (const InputError& error) {
-      const bool tried_as_table = !options.format && format_of(file.text) == ImportFormat::csv;
-      if (!tried_as_table || !is_log_without_tests(path, file.text, error) ||
-          builder.end_file() > 0) {
+      if (options.format || !is_log_without_tests(path, file.text, error) || builder.end_file() > 0)
         throw in_file(path, error);
-      }
       builder.note_gap(fmt::format("{} ({})", no_test_gap, error.what()));
     }
   }

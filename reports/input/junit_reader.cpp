@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <pugixml.hpp>
 
+#include "base/regex.hpp"
 #include "base/text.hpp"
 #include "reports/input/runner_output.hpp"
 #include "reports/input/spellings.hpp"
@@ -64,12 +65,39 @@ void take_status(pugi::xml_node node, TestResult& test) {
   }
 }
 
-// Nothing else is taken from it: the output may be cut short, or show a failure that was expected.
-void take_skip_in_output(pugi::xml_node node, TestResult& test) {
-  const std::string text = text_of(node);
+// A failure in it may be one that the test expects. Its end is missing if the runner cut it short.
+void take_output(std::string_view text, TestResult& test) {
+  static const BuiltInRegex cut_short{R"(test output was removed since|(?i:\btruncated\b))"};
+  if (text.empty()) return;
   RunnerOutput output;
   for (std::string_view rest = text; !rest.empty();) output.take(without_prefixes(take_line(rest)));
   if (!output.not_tested().empty()) worsen(test, Outcome::skip, output.not_tested());
+  if (output.failed().empty() && !output.unfinished().empty() && !cut_short.matches(text))
+    worsen(test, Outcome::skip, output.unfinished());
+}
+
+bool is_earlier_try(std::string_view tag) {
+  return tag.starts_with("flaky") || tag.starts_with("rerun");
+}
+
+bool is_part_of_suite(std::string_view tag) {
+  return tag.starts_with("testsuite") || tag == "testcase" || tag == "failure" || tag == "error";
+}
+
+// The elements at any depth, in their order, except those inside one that `is_whole`. Tools wrap
+// results in elements of their own.
+std::vector<pugi::xml_node> elements_in(pugi::xml_node top, bool (*is_whole)(std::string_view)) {
+  std::vector<pugi::xml_node> found;
+  for (pugi::xml_node node = top.first_child(); !node.empty();) {
+    if (node.type() == pugi::node_element) found.push_back(node);
+    if (!node.first_child().empty() && !is_whole(tag_of(node))) {
+      node = node.first_child();
+      continue;
+    }
+    while (node.next_sibling().empty() && node.parent() != top) node = node.parent();
+    node = node.next_sibling();
+  }
+  return found;
 }
 
 std::map<std::string, std::string> attributes_of(pugi::xml_node node) {
@@ -151,7 +179,7 @@ class JunitReader {
     budget_.charge(context);
     const std::size_t first = results_.size();
     TestCounts listed;
-    for (const pugi::xml_node child : suite.children()) {
+    for (const pugi::xml_node child : elements_in(suite, is_part_of_suite)) {
       const std::string tag = tag_of(child);
       if (tag.starts_with("testsuite")) listed += read_suite(child, context, depth + 1);
       if (tag != "testcase" && tag != "failure" && tag != "error") continue;
@@ -207,20 +235,26 @@ class JunitReader {
     }
     const TestResult unjudged = test;
     TestCounts marks;  // some tools count these, and not the tests that have them
-    for (const pugi::xml_node child : node.children()) {
+    std::string output;
+    for (const pugi::xml_node child : elements_in(node, is_earlier_try)) {
       const std::string tag = tag_of(child);
-      if (tag == "failure") worsen(test, Outcome::fail, message_of(child));
-      if (tag == "error") worsen(test, outcome_of_error(child), message_of(child));
-      if (tag == "skipped") worsen(test, Outcome::skip, message_of(child));
-      if (tag == "failure" || tag == "error") marks.add(Outcome::fail);
-      if (tag == "skipped") marks.add(Outcome::skip);
-      if (tag == "system-out" || tag == "system-err") take_skip_in_output(child, test);
-      if (tag.starts_with("flaky") || tag.starts_with("rerun")) {
+      if (tag == "failure" || tag == "error") {
+        worsen(test, tag == "error" ? outcome_of_error(child) : Outcome::fail, message_of(child));
+        marks.add(Outcome::fail);
+      } else if (tag == "skipped" || tag == "skip" || tag == "ignored") {
+        worsen(test, Outcome::skip, message_of(child));
+        marks.add(Outcome::skip);
+      } else if (tag == "system-out" || tag == "system-err") {
+        output += text_of(child) + '\n';
+      } else if (tag == "testcase") {
+        take_status(child, test);
+      } else if (is_earlier_try(tag)) {
         budget_.charge(unjudged);
         worsen(results_.emplace_back(unjudged), Outcome::fail, message_of(child));
         ++marks.failed;
       }
     }
+    take_output(output, test);
     take_status(node, test);
     if (marks.tests == 0) marks.add(test.outcome);
     results_.push_back(std::move(test));

@@ -9,10 +9,15 @@
 
 namespace pairqual {
 
-// The line after the rank label or time stamp that a launcher or a CI server put at its start.
-std::optional<std::string_view> after_prefix(std::string_view line);
-// The same for all that it has.
+// A `likely` prefix, such as "node1: " or "INFO ", may also be the program's own text.
+enum class Prefixes : std::uint8_t { sure, likely };
+
+// The line after the label or time stamp that a launcher, a logger or a CI server put at its start.
+std::optional<std::string_view> after_prefix(std::string_view line, Prefixes which);
+// The same for all that it has, likely ones too.
 std::string_view without_prefixes(std::string_view line);
+// The rank or host that a line is from or about, as the line spells it. Empty if it names none.
+std::string writer_of(std::string_view line);
 // Launchers nest, but not without end.
 inline constexpr int max_line_prefixes = 6;
 
@@ -37,12 +42,14 @@ class RunnerOutput {
     std::string first_line;  // that only this runner prints
     std::int64_t open = 0;   // sessions or tests that have begun and not ended
     bool passed = false;
+    bool sure = false;  // it printed more than a hint
   };
 
   std::map<std::string_view, Progress> runners_;
   std::string failed_;
   std::string skipped_;
   std::string not_tested_;
+  bool other_text_ = false;  // that is no runner's
 };
 
 }  // namespace pairqual

@@ -54,7 +54,7 @@ std::optional<TestResult> unlisted_tests(const std::map<std::string, std::string
     return sum;
   };
   const TestCounts counted{sum_of({"tests"}), sum_of({"failures", "errors", "flakes"}),
-                           sum_of({"skipped", "disabled"})};
+                           std::max(sum_of({"skipped", "disabled"}), sum_of({"skips", "skip"}))};
   const auto result = [&](Outcome outcome, std::string_view problem) {
     const auto name = stated.find("name");
     TestResult missing = context;

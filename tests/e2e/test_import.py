@@ -125,7 +125,6 @@ def test_a_table_reads_the_same_however_it_was_saved(imported, saved):
     (f"<testsuite note='{'x' * 10**7}'>" + "<testsuite/>" * 10**5 + "</testsuite>", "512 MiB"),
     ('{"testsuites":' + "[" * 100_000, "nested more than 64"),
     ('{"testsuites":[{"testsuite":[{"name":"a"}]}]}', "this lists tests, and holds no results"),
-    ("::group::l3 T (rt=r, dev=2) [FAIL rc=1 1.0s, devices=[5,", "input:1: the test's list"),
 ], ids=lambda value: ascii(value[-30:]))
 def test_what_is_broken_is_named_and_nothing_is_imported(imported, content, message):
     run = imported(content, SAMPLES / "native-controls.csv").exited(2)

@@ -23,6 +23,26 @@ def test_pytest_must_reach_its_end(execute, tmp_path, chosen, code):
     execute(ONE_WAY, script, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}).exited(code)
 
 
+@pytest.mark.parametrize("chosen, code", [("put", 0), ("put or quit", 3)])
+def test_pytest_is_read_inside_mpiruns_xml(execute, tmp_path, chosen, code):
+    (tmp_path / "test_link.py").write_text(TESTS)
+    command = [*MPIRUN, "-n", "1", "--xml", "/usr/bin/python3", "-m", "pytest", "--color=yes", "-k",
+               chosen, "test_link.py"]
+    execute(ONE_WAY, shlex.join(command), env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}).exited(code)
+
+
+@pytest.mark.parametrize("delay, timeout, code", [(0.3, "1m", 1), (3, "1m", 1), (1000, "3s", 3)])
+def test_output_that_a_filter_passes_on_late_counts(execute, delay, timeout, code):
+    script = f"exec > >(sleep {delay}; cat); echo '1 failed in 0.10s'"
+    execute(f"{ONE_WAY} --timeout {timeout}", shlex.join(["bash", "-c", script])).exited(code)
+
+
+@pytest.mark.parametrize("daemon", ["sleep 1000", "while sleep 0.1; do echo up; done | cat"])
+def test_a_daemon_that_holds_the_output_open_does_no_harm(execute, daemon):
+    script = f"(trap 'echo BAD' TERM; {daemon}) & echo '1 passed in 0.10s'"
+    execute(f"{ONE_WAY} --timeout 1h --fault-pattern BAD", script).exited(0)
+
+
 def test_a_test_that_ctest_had_to_repeat_has_failed(execute, tmp_path):
     (tmp_path / "CTestTestfile.cmake").write_text('add_test(put sh -c "rm f || ! touch f")')
     run = execute(ONE_WAY, "ctest --repeat until-pass:2").exited(1)

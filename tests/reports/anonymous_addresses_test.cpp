@@ -45,6 +45,12 @@ std::vector<std::string> lines_about_a_host(Random& secrets, const std::string& 
   const AddressBytes local = AddressBytes{254, 128} + AddressBytes(6);
   const AddressBytes mapped = AddressBytes(10) + AddressBytes{255, 255} + ip;
   const auto hex = [](const AddressBytes& some) { return spelt(some, "{:02x}", ""); };
+  const auto swapped = [&](const AddressBytes& gid) {
+    const auto half = [&](std::ptrdiff_t from) {
+      return to_number(hex({gid.rbegin() + from, gid.rbegin() + from + 8}), 16).value_or(0);
+    };
+    return fmt::format("GID 3 ({:X}/{:X})", half(8), half(0));
+  };
   std::string upper = host;
   std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
   return {" GID: " + spelt(mapped, "{:02}", ":"),
@@ -54,6 +60,13 @@ std::vector<std::string> lines_about_a_host(Random& secrets, const std::string& 
           "GID[  0]: " + spelt(local + guid, "{:02x}", ":", 2),
           "dgid=0x" + hex(bytes(16)),
           hex(mapped),
+          swapped(AddressBytes(10) + AddressBytes{255, 255} + bytes(4)),
+          swapped(local + bytes(8)),
+          swapped(bytes(16)),
+          "MACs:   " + hex(bytes(6)) + "   " + hex(bytes(6)),
+          fmt::format(R"("guids": ["0x{}", "0x{}"])", hex(bytes(8)), hex(bytes(8))),
+          "guid2=" + hex(bytes(8)),
+          host.substr(0, host.size() - 2) + "[01-16,20]",
           "gid:" + spelt(bytes(16), "{:02x}", ":", 2),
           "GID:" + spelt(mapped, "{:02}", ":"),
           "mac:" + spelt(bytes(6), "{:02x}", ":"),
@@ -109,6 +122,25 @@ TEST(Anonymizer, KnowsPerftestsGidForTheAddressThatItIs) {
   Anonymizer anonymizer{healthy_run({"ip-10-4-5-6/mlx5_0"})};
   EXPECT_EQ(anonymizer.text("00:00:00:00:00:00:00:00:00:00:255:255:10:04:05:06 10.4.5.6 0a040506"),
             "::ffff:240.0.1.1 240.0.1.1 f0000101");
+}
+
+TEST(Anonymizer, FindsWhatARanksLabelSplits) {
+  const std::string line = " GID: 00:00:00:00:00:00:00:00:00:00:255:255:10:77:88:99 on zeus7\n";
+  for (std::size_t cut = 1; cut < line.size(); ++cut) {
+    const std::string text = Anonymizer{healthy_run({"zeus7/0"})}.text(
+        fmt::format("[1,0]<stdout>:{}[1,1]<stdout>:other\n[1,0]<stdout>:{}", line.substr(0, cut),
+                    line.substr(cut)));
+    EXPECT_THAT(text, testing::AllOf(testing::HasSubstr("::ffff:240.0.1.1"),
+                                     testing::HasSubstr("host1"), testing::HasSubstr(":other\n")));
+  }
+  EXPECT_EQ(Anonymizer{healthy_run({"zeus7/0"})}.text("[0] 10.77.[0] 88.99 buffer[0] is gpu[1-2]"),
+            "[0] 240.0.1.1[0]  buffer[0] is gpu[1-2]");
+}
+
+TEST(Anonymizer, ReplacesAListOfHostsWhole) {
+  EXPECT_EQ(Anonymizer{healthy_run({"rack1-gpu01/0", "n7/0"})}.text(
+                "rack[1-2]-gpu[01-04] RACK2-gpu{1..4}.lab.example n[1,7]/0 bin[1-2] rack[3]"),
+            "hostlist1 hostlist2 hostlist3/0 bin[1-2] rack[3]");
 }
 
 TEST(Anonymizer, KeepsWhatAVendorNeeds) {

@@ -25,6 +25,7 @@ TEST(SuiteCounts, WhatIsCountedAndNotListedIsAResult) {
       {"flakes='1'", "pass fail"},
       {"tests='4'", "pass error"},
       {"disabled='1'", "pass error"},
+      {"skips='1'", "pass error"},
       {"failures='some'", "pass error"}};
   for (const auto& [counts, outcomes] : examples) {
     for (const auto& [outer, inner] : {std::pair{counts, counts}, {counts, ""}, {"", counts}}) {
@@ -46,6 +47,28 @@ TEST(SuiteCounts, ToolsMayCountMarksOrSubtests) {
       outcomes_in(read_junit(
           "<testsuite name='pytest' hostname='h' tests='9'><testcase name='a'/></testsuite>")),
       "pass");
+}
+
+TEST(Junit, ATestIsJudgedByAllThatItHolds) {
+  const std::string begun =
+      "<system-out>[==========] Running 1 test from 1 test suite.\n[ RUN      ] Link.Put\n";
+  const std::vector<std::pair<std::string, std::string>> examples{
+      {"<skip/>", "skip"},
+      {"<failures/>", "pass"},
+      {"<steps><step/><step><failure/></step></steps>", "fail"},
+      {"<testcase name='b' status='failed'/>", "fail"},
+      {begun + "</system-out>", "skip"},
+      {"<system-out>[ RUN      ] Link.Put</system-out>", "skip"},
+      {begun + "[       OK ] Link.Put\n[  PASSED  ] 1 test.</system-out>", "pass"},
+      {begun + "[This part of the test output was removed since it exceeds the threshold of 1024 "
+               "bytes.]</system-out>",
+       "pass"}};
+  for (const auto& [content, outcome] : examples) {
+    EXPECT_EQ(outcomes_in(read_junit(fmt::format(
+                  "<testsuite><all><testcase name='a'>{}</testcase></all></testsuite>", content))),
+              outcome)
+        << content;
+  }
 }
 
 TEST(SuiteCounts, PytestsRerunsAreFound) {
@@ -81,7 +104,7 @@ StoredRun import_beside_a_pass(const std::string& text, const std::string& name 
   const TemporaryFolder folder;
   const std::vector<std::string> paths{folder.path() / "first.log", folder.path() / name};
   std::ofstream{paths[0]}
-      << "::group::l3 A (rt=r, dev=2) [PASS 1.0s, devices=[0, 1]]\n1 passed in 1s";
+      << "::group::l3 A (rt=r, dev=2) [PASS 1.0s, devices=[0, 1]]\n1 passed in 1s\n::endgroup::\n";
   std::ofstream{paths[1]} << text;
   return import_files(paths, {}).run;
 }
@@ -105,7 +128,9 @@ TEST(CiLog, OnlyATestThatHadTimeEnoughHangs) {
 TEST(CiLog, AGroupMarkedPassIsJudgedByItsOutput) {
   const auto outcome = [](std::string_view output) {
     return import_beside_a_pass(
-               fmt::format("::group::l3 B (rt=r, dev=2) [PASS 1.0s, devices=[4, 5]]\n{}", output))
+               fmt::format(
+                   "::group::l3 B (rt=r, dev=2) [PASS 1.0s, devices=[4, 5]]\n{}\n::endgroup::\n",
+                   output))
         .attempts.back()
         .outcome;
   };
@@ -115,6 +140,19 @@ TEST(CiLog, AGroupMarkedPassIsJudgedByItsOutput) {
   EXPECT_EQ(outcome("[  FAILED  ] Link.Put (3 ms)"), Outcome::fail);
   EXPECT_EQ(outcome("==== test session starts ===="), Outcome::skip);
   EXPECT_EQ(outcome("1..1\nok 1 # SKIP"), Outcome::skip);
+}
+
+TEST(CiLog, OneThatIsCutInsideATestIsNoPassAndStopsNothing) {
+  const std::string test = fmt::format(
+      "[scheduler] START l3 TestGet (rt=r, dev=2) pid=7 devices=[2, 3]\n{}", passed_group);
+  for (std::size_t size = 1; size + 1 < test.size(); ++size) {
+    const StoredRun run =
+        import_beside_a_pass(fmt::format("{}{}", passed_group, test.substr(0, size)));
+    const std::string outcomes = outcomes_in(run.attempts);
+    EXPECT_TRUE(outcomes == "pass pass skip" ||
+                (outcomes == "pass pass" && run.record.state == RunState::incomplete))
+        << test.substr(0, size);
+  }
 }
 
 TEST(CiLog, TroubleOnNoPairMakesTheImportIncomplete) {
@@ -141,6 +179,8 @@ TEST(Import, AFileWithNoTestsIsNamedAndStopsNothing) {
        {std::pair{"empty.log", ""},
         {"slurm-17.out", "no space left on device\n"},
         {"job", "2026-11-03T08:00:01.1234567Z Waiting for a runner\n"},
+        {"gone.log", R"({"message": "Not Found"})"},
+        {"gone.txt", "<?xml version='1.0'?><Error><Code>BlobNotFound</Code></Error>"},
         {"none.xml", "<testsuites/>"},
         {"broken.xml",
          "<testsuite><testcase name='t'><error message='collection failure'/>"
