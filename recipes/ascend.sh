@@ -17,6 +17,6 @@ read -ra launcher <<<"${LAUNCHER:-mpirun.mpich}"
 # The line with sub_class= is the first fault; 507018 and barrier time-outs follow from it. The
 # binaries also report success after skipped cases and after "[SKIP] Need 2 NPU(s)". pairqual counts
 # both as skips, with no extra flag.
-exec pairqual exec "$@" --name "$(basename "$binary")" \
+exec pairqual exec "$@" --default-name "$(basename "$binary")" \
   --pass-pattern '\[ +OK \]' --fault-pattern 'sub_class=' \
   -- env 'ASCEND_RT_VISIBLE_DEVICES={initiator},{target}' "${launcher[@]}" -n 2 "$binary"

@@ -14,5 +14,5 @@ binary=${1:?usage: mpi-googletest.sh BINARY [FLAGS OF pairqual exec]}
 shift
 read -ra launcher <<<"${LAUNCHER:-mpirun}"
 
-exec pairqual exec "$@" --name "$(basename "$binary")" --pass-pattern '\[ +OK \]' \
+exec pairqual exec "$@" --default-name "$(basename "$binary")" --pass-pattern '\[ +OK \]' \
   -- "${launcher[@]}" -n 2 "$binary"

@@ -8,4 +8,4 @@ set -euo pipefail
 
 gpu=${GPU:?set GPU to the number of the GPU to test}
 PERFTEST_FLAGS="--use_cuda=$gpu ${PERFTEST_FLAGS:-}" \
-  exec "$(dirname "$0")/perftest.sh" --name "perftest.gpu$gpu" "$@"
+  exec "$(dirname "$0")/perftest.sh" --default-name "perftest.gpu$gpu" "$@"

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
+#include "harness/conductor/command_files.hpp"
 #include "harness/exec/command_words.hpp"
 
 namespace pairqual {
@@ -36,6 +37,11 @@ void declare_command_flags(Flags& flags, RunOptions& options, std::string& name)
   flags.text("--name", "NAME",
              "The case's name (default: the program's). Commands with one --name are one test",
              name);
+  flags.value("--default-name", "NAME",
+              "The case's name if there is no --name. Each command stays a test of its own",
+              [&](const std::string& text) {
+                if (name.empty()) name = text;
+              });
   flags.value("--timeout", "T", "After this time, all its processes are ended (5m)",
               duration_into(options.plan.command->timeout, Seconds{0.1}));
   flags.toggle("--undirected", "Both ends send, so each pair runs once",
@@ -71,6 +77,9 @@ void declare_pattern_flags(Flags& flags, RunOptions& options) {
               pattern_into(patterns.bandwidth));
   flags.value("--bandwidth-unit", "UNIT", "Gb/s (default), Mb/s, GB/s, MB/s or MiB/s",
               [&](const std::string& text) { exec.gbps_per_unit = gbps_per(text); });
+  flags.values("--replaces-pattern", "RE",
+               "An earlier run's pattern that you changed on purpose; passes count without it",
+               [](const std::string&) {});  // a history reads it from the stored command
   flags.values("--version-pattern", "NAME=RE", "Its first group is that component's version",
                [&](const std::string& text) {
                  const auto [name, pattern] = split_at_equals(text, "NAME=PATTERN");
@@ -125,6 +134,8 @@ RunOptions parse_exec_flags(Arguments arguments) {
   declare_collector_flags(flags, options);
   declare_speed_flags(flags, exec.limits, options.record);
   declare_output_flags(flags, options);
+  flags.toggle("--same-folder", "For --resume of an older release's run: it was started here",
+               options.record.same_folder);
   const auto divider = std::ranges::find(arguments, "--");
   const GivenFlags given = flags.parse({arguments.begin(), divider});
   if (divider != arguments.end()) words.assign(divider + 1, arguments.end());
@@ -143,8 +154,8 @@ RunOptions parse_exec_flags(Arguments arguments) {
   if (name == device_check_case)
     throw InputError("--name: device.check is reserved for pairqual's own check");
   options.plan.cases = {{.name = name}};
-  options.record.workloads = {command_workload(name, options.record.settings,
-                                               options.record.command, process_environment())};
+  options.record.workloads = {command_workload(
+      name, options.record.settings, options.record.command, process_environment(), look_at_path)};
   warn_of_idle_flags(given, options);
   return options;
 }

@@ -36,6 +36,7 @@ class IdleFlags {
 };
 
 void warn_of_idle_exec_flags(const IdleFlags& idle, const RunOptions& options) {
+  if (options.record.resume.empty()) idle.warn(names("--same-folder"), "there is no --resume");
   if (options.exec.server.empty()) idle.warn(names("--server-timeout"), "there is no --server");
   if (options.exec.patterns.bandwidth.empty()) {
     idle.warn(names("--bandwidth-unit", "--degraded-of-median", "--strict"),
@@ -68,6 +69,12 @@ void warn_of_idle_case_flags(const IdleFlags& idle, const RunOptions& options) {
   if (!runs(is_measured)) idle.warn(names("--degraded-of-median"), "no case measures a speed");
   if (!any_measures(options.plan.pair_cases(), Measure::bandwidth))
     idle.warn(names("--degraded-of-link"), "no case measures the bandwidth of single pairs");
+  // Repetitions can confirm a slow result too.
+  if (options.plan.retests == 0 && options.plan.repeat == 1 && !options.plan.duration) {
+    idle.warn(names("--strict", "--degraded-of-median", "--degraded-of-link"),
+              "with --retests 0, no slow result is confirmed. Only a link that goes down can "
+              "still make a pair degraded");
+  }
 
   const Backend& backend = backend_named(options.fleet.survey.backend);
   idle.warn(backend.ignored_flags, fmt::format("--backend {} has no such setting", backend.name));

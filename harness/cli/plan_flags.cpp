@@ -16,7 +16,9 @@ void check_combinations(const GivenFlags& given) {
   }
   for (const GivenFlag& flag : given) {
     // A second start is another job, with time limits of its own.
-    if (contains(names("--host-name", "--dry-run", "--time-limit", "--lock-timeout"), flag.name))
+    if (contains(
+            names("--host-name", "--dry-run", "--time-limit", "--lock-timeout", "--same-folder"),
+            flag.name))
       continue;
     if (has_flag(given, "--resume") && flag.name != "--resume") {
       throw InputError(fmt::format(

@@ -6,6 +6,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
+#include "harness/conductor/command_files.hpp"
 #include "harness/conductor/conclusion.hpp"
 #include "harness/conductor/conductor.hpp"
 #include "harness/conductor/stored_workload.hpp"
@@ -43,6 +44,7 @@ RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOpt
   options.record.out = given.record.out;
   options.record.resume = given.record.resume;
   options.record.baseline = given.record.baseline;
+  options.record.same_folder = given.record.same_folder;
   options.plan.dry_run = given.plan.dry_run;
   if (given.plan.time_limit || !given.record.resume.empty())
     options.plan.time_limit = given.plan.time_limit;
@@ -86,6 +88,7 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timest
                    .settings = options.record.settings,
                    .reproduce_flags = options.record.reproduce_flags,
                    .folder = std::filesystem::current_path(ignored),
+                   .files = existing_paths_in(options),
                    .workloads = options.record.workloads,
                    .plan = {.pairs = prepared.pairs.planned,
                             .cases = transformed(options.plan.pair_cases(), &Case::name),
@@ -217,8 +220,7 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
       earlier = read_run(path);  // now that it is locked, and its unfinished line is gone
     }
   }
-  if (options.plan.time_limit && !options.plan.dry_run)
-    limit_console_waits(*options.plan.time_limit - cluster.elapsed());
+  if (options.plan.time_limit) limit_console_waits(*options.plan.time_limit - cluster.elapsed());
   if (!options.record.out.empty()) RunWriter::require_unused(options.record.out);
   Preparation prepared = prepare_run(cluster, options.fleet, options.plan,
                                      earlier ? &earlier->record : nullptr, print_notice);

@@ -20,6 +20,7 @@ struct RecordOptions {
   std::string out;
   std::string history;
   std::string resume;
+  bool same_folder = false;  // the user's word that the resumed run was started here
   std::string baseline;
   std::vector<std::string> command;  // with long flag names, and with what --config gave
   std::map<std::string, std::string> labels;

@@ -9,6 +9,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/access/grant.hpp"
+#include "harness/conductor/command_files.hpp"
 
 namespace pairqual {
 namespace {
@@ -56,29 +57,6 @@ void set_stored_filter(const StoredRun& stored, bool only_rank) {
   }
 }
 
-bool names_a_program_file(const std::string& word) {
-  if (word.find_first_of("{= ") != std::string::npos) return false;
-  const std::string suffix = std::filesystem::path{word}.extension();
-  return word.starts_with("./") || word.starts_with("../") ||
-         contains(names(".sh", ".bash", ".py", ".pl"), suffix);
-}
-
-// A shell or a launcher that does not find its program fails, and that would blame the devices.
-void require_program_files(const StoredRun& stored, std::span<const std::string> words,
-                           bool in_its_folder) {
-  // A later word may name a file on another host, or one that the program makes.
-  if (in_its_folder) words = words.first(std::min<std::size_t>(words.size(), 2));
-  for (const std::string& word : words) {
-    const bool on_path = &word == words.data() && word.find('/') == std::string::npos;
-    std::error_code error;
-    if (on_path || !names_a_program_file(word) || std::filesystem::exists(word, error)) continue;
-    throw InputError(
-        fmt::format("the command of {} names {}, which is not found from {}{}", stored.path, word,
-                    std::filesystem::current_path(error).string(),
-                    in_its_folder ? "" : "; go to the folder in which that run was started"));
-  }
-}
-
 bool is_unchanged(const StoredRun& stored, const Case& planned, const Workload& today) {
   const Interned digest = stored.record.digest_of(today.case_name);
   if (digest == today.digest) return true;
@@ -99,10 +77,7 @@ void restore_surroundings(StoredRun& stored, bool resume, bool only_rank) {
 
 void keep_stored_workloads(const StoredRun& stored, RunOptions& options) {
   if (options.plan.command) {
-    std::error_code error;
-    const bool in_its_folder = std::filesystem::equivalent(stored.record.folder, ".", error);
-    require_program_files(stored, options.plan.command->words, in_its_folder);
-    require_program_files(stored, options.exec.server, in_its_folder);
+    require_command_files(stored, options);
     // The command still holds the id of the job that typed it, which only that job could tell.
     if (!stored.record.workloads.empty() &&
         stored.record.workloads.front().filter == options.record.workloads.front().filter) {

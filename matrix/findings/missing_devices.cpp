@@ -11,7 +11,11 @@ namespace pairqual::diagnosis {
 namespace {
 
 bool is_no_longer_missing(const MissingDevices& absent, const Inventory& later) {
-  if (absent.host.empty()) return later.hosts.size() >= absent.expected;
+  if (absent.host.empty()) {
+    const std::uint64_t taking_part = std::ranges::count_if(
+        later.hosts, [](const HostInventory& host) { return !host.devices.empty(); });
+    return taking_part >= absent.expected;
+  }
   const auto host = std::ranges::find(later.hosts, absent.host, &HostInventory::name);
   return host != later.hosts.end() && host->devices.size() >= absent.expected;
 }
@@ -43,22 +47,30 @@ std::string missing_devices_text(const MissingDevices& absent) {
 }
 
 std::vector<Finding> missing_device_findings(std::span<const StoredRun> runs) {
-  std::map<std::string_view, const MissingDevices*, bool (*)(std::string_view, std::string_view)>
-      standing{natural_less};
+  using ByHost = std::map<std::string_view, const MissingDevices*,
+                          bool (*)(std::string_view, std::string_view)>;
+  // Labels are only typed, so they do not show that a card is back.
+  ByHost cards{natural_less};
+  ByHost labels{natural_less};
   for (const StoredRun& run : runs) {
+    if (run.record.inventories.empty() || run.record.is_imported()) continue;
+    ByHost& standing = run.record.names_labels() ? labels : cards;
     // A resume keeps its plan, so what has come back by then is still untested.
-    if (run.record.inventories.empty()) continue;
     const Inventory& first = run.record.inventories.front();
-    std::erase_if(standing,
-                  [&](const auto& entry) { return is_no_longer_missing(*entry.second, first); });
+    std::erase_if(standing, [&](const auto& entry) {
+      return !run.dated_ahead && is_no_longer_missing(*entry.second, first);
+    });
     for (const Inventory& inventory : run.record.inventories) {
-      for (const MissingDevices& absent : inventory.missing_devices)
-        standing[absent.host] = &absent;
+      for (const MissingDevices& absent : inventory.missing_devices) {
+        const MissingDevices*& known = standing[absent.host];
+        if (known == nullptr || absent.expected >= known->expected) known = &absent;
+      }
     }
   }
+  cards.merge(labels);
   std::vector<Finding> findings;
-  findings.reserve(standing.size());
-  for (const auto& entry : standing) findings.push_back(finding_of(*entry.second));
+  findings.reserve(cards.size());
+  for (const auto& entry : cards) findings.push_back(finding_of(*entry.second));
   return findings;
 }
 

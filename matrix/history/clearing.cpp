@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -15,11 +14,14 @@ Clearing clearing_of(const AttemptTable& table, const Chronology& order, const C
   Clearing clearing{&failure};
   for (const Row& row : cell.rows) {
     if (row.attempt->outcome != Outcome::pass || !order.follows(row, failure)) continue;
-    if (is_same_workload({table, failure}, {table, row})) {
-      ++(limits.met_by({table, row}) ? clearing.passes : clearing.outside_limits);
-    } else {
+    if (!is_same_workload({table, failure}, {table, row})) {
       ++clearing.of_other_workloads;
       clearing.other_workload = &row;
+    } else if (limits.met_by({table, row})) {
+      ++clearing.passes;
+    } else {
+      ++clearing.outside_limits;
+      clearing.outside = &row;
     }
   }
   return clearing;
@@ -40,6 +42,8 @@ Clearing least_cleared(const AttemptTable& table, const Chronology& order, const
           return later.first->attempt->workload == failure->attempt->workload &&
                  later.first->attempt->op == failure->attempt->op &&
                  order.is_import(*later.first) == order.is_import(*failure) &&
+                 (!order.is_import(*failure) ||
+                  later.first->attempt->bytes == failure->attempt->bytes) &&
                  later.second.include(limits);
         })) {
       continue;
@@ -55,22 +59,26 @@ Clearing least_cleared(const AttemptTable& table, const Chronology& order, const
   return least;
 }
 
+std::string why_it_clears_nothing(const TestedAs& earlier, const TestedAs& later) {
+  if (!is_same_workload(earlier, later))
+    return "with another workload, which clears nothing: " + workload_difference(earlier, later);
+  const MissedLimits limits{earlier};
+  const std::string way_out = limits.way_out(later);
+  return fmt::format("without meeting {}, which clears nothing{}{}", limits.text(&later),
+                     way_out.empty() ? "" : ". ", way_out);
+}
+
 std::vector<std::string> clearing_sentences(const AttemptTable& table, const Clearing& clearing) {
   const TestedAs failure{table, *clearing.failure};
-  const auto passed = [&](std::uint64_t times) {
-    return fmt::format("{} has passed {} since", failure.attempt->case_name,
-                       count_of(times, "time"));
-  };
   std::vector<std::string> sentences;
-  if (clearing.outside_limits > 0) {
-    sentences.push_back(fmt::format("{} without meeting {}, which clears nothing.",
-                                    passed(clearing.outside_limits), MissedLimits{failure}.text()));
-  }
-  if (clearing.other_workload != nullptr) {
-    sentences.push_back(fmt::format(
-        "{} with another workload, which clears nothing: {}.", passed(clearing.of_other_workloads),
-        workload_difference(failure, {table, *clearing.other_workload})));
-  }
+  const auto tell = [&](std::uint64_t times, const Row* last) {
+    if (last == nullptr) return;
+    sentences.push_back(fmt::format("{} has passed {} since {}.", failure.attempt->case_name,
+                                    count_of(times, "time"),
+                                    why_it_clears_nothing(failure, {table, *last})));
+  };
+  tell(clearing.outside_limits, clearing.outside);
+  tell(clearing.of_other_workloads, clearing.other_workload);
   return sentences;
 }
 

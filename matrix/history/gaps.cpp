@@ -16,7 +16,7 @@ constexpr std::size_t max_gap_sentences = 10;
 class GapFinder {
  public:
   GapFinder(const AttemptTable& table, const Chronology& order, const Standings& standings)
-      : table_{table}, standings_{standings}, no_result_(table.runs().size()) {
+      : table_{table}, order_{order}, standings_{standings}, no_result_(table.runs().size()) {
     gaps_.links.fill(PairSet{table.devices().size()});
     for (const Row* row : standings.no_result) no_result_[row->run].push_back(row);
     for (std::uint32_t run = 0; run < table.runs().size(); ++run) {
@@ -89,6 +89,19 @@ class GapFinder {
     return true;
   }
 
+  // For an example of a gap: why the last result of a later run did not fill it, if there is one.
+  void explain(Link link, CaseIndex workload, std::uint32_t run, const TestedAs& undone) {
+    const Cell* cell = table_.find_cell(link, workload);
+    if (cell == nullptr) cell = table_.find_cell({unordered(link.pair), true}, workload);
+    if (cell == nullptr || !explanation_.empty()) return;
+    const auto last = std::find_if(cell->rows.rbegin(), cell->rows.rend(), [&](const Row& row) {
+      return row.run > run && row.attempt->has_result() && !order_.is_future(row);
+    });
+    if (last == cell->rows.rend() || standings_.makes_up_for(undone, *last)) return;
+    explanation_ = fmt::format(" {} has run since {}.", table_.cases()[workload],
+                               why_it_clears_nothing(undone, {table_, *last}));
+  }
+
   // Returns an example, or nothing if the plan's every case has a result on every pair.
   std::string find_in_plan(std::uint32_t run) {
     const Plan& plan = table_.runs()[run].record.plan;
@@ -102,7 +115,9 @@ class GapFinder {
       const auto open = std::ranges::find_if(
           cases, [&](CaseIndex workload) { return note_if_open(pair, workload, run); });
       if (open == cases.end()) continue;
-      if (count++ == 0) example = table_.cases()[*open] + " on " + link_name(table_, {pair});
+      if (count++ > 0) continue;
+      example = table_.cases()[*open] + " on " + link_name(table_, {pair});
+      explain({pair}, *open, run, {table_.runs()[run].record, table_.cases()[*open]});
     }
     if (count == 0) return {};
     return fmt::format("left {} unfinished, {} {}", count_pairs(count, true),
@@ -115,7 +130,8 @@ class GapFinder {
       const CaseIndex workload = *table_.find_case(round.case_name);
       for (const NamedPair& pair : round.pairs) {
         const Pair indexes = table_.find_pair(pair.initiator, pair.target).value();
-        if (note_if_open(indexes, workload, run)) ++count;
+        if (note_if_open(indexes, workload, run) && count++ == 0)
+          explain({indexes}, workload, run, {table_.runs()[run].record, round.case_name});
       }
     }
     return count == 0 ? "" : fmt::format("left {} untested under load", count_pairs(count, true));
@@ -125,6 +141,8 @@ class GapFinder {
     if (no_result_[run].empty()) return {};
     for (const Row* row : no_result_[run]) note(row->link());
     const Row& row = *no_result_[run].front();
+    if (row.attempt->case_name != device_check_case)
+      explain(row.link(), row.workload, run, {table_, row});
     return fmt::format("has {} with no result, such as {} on {} ({}: {})",
                        count_of(no_result_[run].size(), "attempt"), row.attempt->case_name,
                        link_name(table_, row.link()), name_of(row.attempt->outcome),
@@ -147,6 +165,7 @@ class GapFinder {
 
   void add_run(std::uint32_t index) {
     const StoredRun& run = table_.runs()[index];
+    explanation_.clear();
     std::vector<std::string> problems{find_in_plan(index), find_in_load_rounds(index),
                                       find_in_attempts(index)};
     std::erase(problems, "");
@@ -167,14 +186,17 @@ class GapFinder {
     }
     if (problems.empty() && run.attempts.empty()) problems.emplace_back("tested nothing");
     if (problems.empty()) return;
-    gaps_.sentences.push_back(fmt::format("{} {}. No later run has tested what is missing.",
-                                          run.path, list_in_words(problems, problems.size())));
+    gaps_.sentences.push_back(fmt::format("{} {}. No later run has tested what is missing.{}",
+                                          run.path, list_in_words(problems, problems.size()),
+                                          explanation_));
   }
 
   const AttemptTable& table_;
+  const Chronology& order_;
   const Standings& standings_;
   std::vector<std::vector<const Row*>> no_result_;  // by run
   std::uint32_t newest_ = 0;                        // of the runs that are not dated in the future
+  std::string explanation_;                         // for the run at hand
   HistoryGaps gaps_;
 };
 

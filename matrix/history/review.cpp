@@ -66,6 +66,7 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   history.coverage = history_coverage(table, selection.replaced, options, max_stale_listed);
   // Last, since the rows of its pairs leave little room for anything else.
   Summary summary = summary_of_now(selection.runs, table, standings, gaps);
+  judge_degraded_pairs(summary, table, order, standings, options.passes_to_clear);
   history.clean_pairs = std::move(standings.clean);
   history.pairs.reserve(standings.links.size());
   for (LinkStanding& link : standings.links) history.pairs.push_back(std::move(link.pair));

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "matrix/history/ambiguous_names.hpp"
 #include "matrix/history/chronology.hpp"
 #include "matrix/history/repeated_results.hpp"
 #include "matrix/history/spellings.hpp"
@@ -220,7 +221,8 @@ void name_future_results(HistorySelection& selection, Timestamp now) {
   std::vector<std::string> paths;
   std::uint64_t count = 0;
   std::optional<Timestamp> last;
-  for (const StoredRun& run : selection.runs) {
+  for (StoredRun& run : selection.runs) {
+    run.dated_ahead = diagnosis::lies_ahead(run.record, now);
     const std::uint64_t before = count;
     for (const Attempt& attempt : run.attempts) {
       const auto time =
@@ -255,6 +257,7 @@ HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter
   drop_copies(selection);
   sort_by_start(selection.runs);
   narrow(selection, filter);
+  mark_ambiguous_names(selection.runs);
   keep_labels_apart(selection);
   name_future_results(selection, now);
   if (selection.runs.empty()) selection.notes.emplace_back("no run matches the filters");

@@ -185,14 +185,9 @@ class FindingsOfNow {
   std::set<const FailedCase*> hidden_;
 };
 
-bool fails_now(const Summary& summary, std::span<const StoredRun> runs,
-               const Standings& standings) {
-  const bool strict =
-      std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; });
+bool fails_now(std::span<const StoredRun> runs, const Standings& standings) {
   return standings.device_check_fails || !missing_device_findings(runs).empty() ||
-         (!standings.links.empty() && fails_check(standings.links.front().pair.standing)) ||
-         (strict &&
-          std::ranges::count(summary.findings, Severity::degraded, &Finding::severity) > 0);
+         (!standings.links.empty() && fails_check(standings.links.front().pair.standing));
 }
 
 void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Standings& standings,
@@ -247,7 +242,7 @@ Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
   if (!gaps.sentences.empty()) {
     summary.incomplete_reasons.emplace_back("some attempts gave no result, and have not run again");
   }
-  summary.failures = fails_now(summary, runs, standings) ? 1 : 0;
+  summary.failures = fails_now(runs, standings) ? 1 : 0;
   summary.decide();
   return summary;
 }

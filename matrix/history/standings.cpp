@@ -148,7 +148,8 @@ const KnownIssue* Standings::meet_issues(Link link, const std::string& case_name
 // The remedy for an error is often another --mtu or --gid-index, so any workload makes up for one.
 bool Standings::makes_up_for(const TestedAs& undone, const Row& row) const {
   return !order_.is_future(row) &&
-         (is_same_workload(undone, {table_, row}) || misconfigured_.contains(&undone.run));
+         (is_same_workload(undone, {table_, row}) || misconfigured_.contains(&undone.run)) &&
+         MissedLimits{undone}.met_by({table_, row});
 }
 
 bool Standings::is_waived(Link link, const std::string& case_name) const {

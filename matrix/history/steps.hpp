@@ -103,4 +103,9 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
 Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
                        const Standings& standings, const HistoryGaps& gaps);
 
+// Fails the summary while a pair that a --strict run found degraded has not recovered, and excuses
+// the degraded findings whose pairs all have.
+void judge_degraded_pairs(Summary& summary, const AttemptTable& table, const Chronology& order,
+                          const Standings& standings, std::uint64_t passes_to_clear);
+
 }  // namespace pairqual::diagnosis

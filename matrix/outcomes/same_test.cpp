@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual::diagnosis {
@@ -54,6 +55,51 @@ bool move_the_same(const Attempt* one, const Attempt* other) {
          (one->op == other->op && one->bytes == other->bytes);
 }
 
+// The digest of an imported result does not hold its size.
+bool sizes_differ(const TestedAs& earlier, const TestedAs& later) {
+  return earlier.attempt != nullptr && later.attempt != nullptr && earlier.attempt->bytes > 0 &&
+         later.attempt->bytes > 0 && earlier.attempt->bytes != later.attempt->bytes &&
+         earlier.run.is_imported();
+}
+
+// A release that stored no folder stored no test filter. What its output shows of one may also
+// have been set by the command itself, so a later run with none will do too.
+bool filter_is_unrecorded(const TestedAs& tested) {
+  return tested.run.folder.empty();
+}
+
+bool filters_agree(const TestedAs& earlier, const TestedAs& later) {
+  const Workload::Texts& filter = stored_workload(later).filter;
+  return stored_workload(earlier).filter == filter ||
+         (filter_is_unrecorded(earlier) && filter.empty());
+}
+
+std::string_view bandwidth_unit(const RunRecord& run) {
+  const std::string_view unit = text_under(run.settings, "bandwidth-unit");
+  return unit.empty() ? "Gb/s" : unit;
+}
+
+// In one word, because the pattern may begin with a dash.
+std::string replacing_flag(std::string_view pattern) {
+  return fmt::format("--replaces-pattern={}", pattern);
+}
+
+bool says_it_replaces(const RunRecord& run, std::string_view pattern) {
+  const std::span flags{run.command.begin(), std::ranges::find(run.command, "--")};
+  const auto is_it = [&](const std::string& flag, const std::string& value) {
+    return flag == "--replaces-pattern" && value == pattern;
+  };
+  return std::ranges::adjacent_find(flags, is_it) != flags.end() ||
+         contains(flags, replacing_flag(pattern));
+}
+
+// Whether `wider` is `pattern` with more alternatives before it or after it.
+bool adds_alternatives(std::string_view wider, std::string_view pattern) {
+  return wider.starts_with(fmt::format("{}|", pattern)) ||
+         (wider.ends_with(fmt::format("|{}", pattern)) &&
+          !wider.ends_with(fmt::format("\\|{}", pattern)));
+}
+
 // Long commands are shown from near the place where they part.
 std::string shown_beside(std::string_view value, std::string_view other) {
   constexpr std::size_t longest = 100;
@@ -89,28 +135,48 @@ void add_differences(const Workload::Texts& before, const Workload::Texts& after
 }  // namespace
 
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later) {
-  // Of an imported result, only the name is known.
+  if (sizes_differ(earlier, later)) return false;
+  // Of an imported result, nothing else is known but the name.
   if (earlier.digest == later.digest || earlier.run.is_imported()) return true;
   const Workload& was = stored_workload(earlier);
   const Workload& is = stored_workload(later);
-  if (was.digest.empty() || is.digest.empty()) return false;
-  if (is_named_command(later)) return was.filter == is.filter;
-  return (was.digest == is.earlier_digest || was.earlier_digest == is.digest) &&
+  if (was.digest.empty() || is.digest.empty() || !filters_agree(earlier, later)) return false;
+  if (is_named_command(later))
+    return !is.name_is_ambiguous || is.named_parts == was.parts || is_named_command(earlier);
+  const Interned digest = was.filter == is.filter ? was.digest : was.unfiltered_digest();
+  return (digest == is.digest || digest == is.earlier_digest || was.earlier_digest == is.digest) &&
          move_the_same(earlier.attempt, later.attempt);
 }
 
 std::string workload_difference(const TestedAs& earlier, const TestedAs& later) {
+  if (sizes_differ(earlier, later)) {
+    return fmt::format("the size was {} bytes, and is now {}", earlier.attempt->bytes,
+                       later.attempt->bytes);
+  }
   if (later.run.is_imported()) return "an imported result does not say which command ran";
   const Workload& was = stored_workload(earlier);
   const Workload& is = stored_workload(later);
   if (was.digest.empty() || is.digest.empty())
     return fmt::format("it was {}, and is now {}", earlier.digest, later.digest);
+  const bool named = is_named_command(later);
+  const bool ambiguous = is.name_is_ambiguous && was.parts.contains("command");
   std::vector<std::string> phrases;
-  if (!is_named_command(later)) add_differences(was.parts, is.parts, "--", phrases);
-  add_differences(was.filter, is.filter, "", phrases);
+  if (!named || ambiguous)
+    add_differences(was.parts, named ? is.named_parts : is.parts, "--", phrases);
+  if (!filters_agree(earlier, later)) {
+    if (filter_is_unrecorded(earlier) && was.filter.empty()) {
+      phrases.push_back(fmt::format(
+          "an older release did not record the test filter, so only a run without {} counts",
+          is.filter.begin()->first));
+    } else {
+      add_differences(was.filter, is.filter, "", phrases);
+    }
+    return join(phrases, "; ");
+  }
   std::string text = join(phrases, "; ");
-  if (is.parts.contains("command") && was.filter == is.filter &&
-      !later.run.settings.contains("name")) {
+  if (ambiguous) {
+    text += ". Several commands of this name failed or did not finish, so each must run again";
+  } else if (is.parts.contains("command") && !later.run.settings.contains("name")) {
     text += fmt::format(
         ". If the two commands are one test, add {} to later runs",
         (is.case_name.starts_with("-") ? "--name=" : "--name ") + shell_word(is.case_name));
@@ -141,48 +207,80 @@ Interned last_measured_workload(const Cell& cell) {
   return last == cell.rows.rend() ? Interned{} : last->attempt->workload;
 }
 
-MissedLimits::MissedLimits(const TestedAs& failure) {
-  const Attempt& attempt = *failure.attempt;
-  if (attempt.fault == FaultKind::slow) {
-    const auto gbps = number_setting(failure.run, "min-gbps");
-    const auto latency = number_setting(failure.run, "max-latency-us");
-    if (attempt.gbps && gbps) min_gbps_ = *gbps;
-    if (attempt.latency && latency) max_latency_us_ = *latency;
-    // With no limit on record, a pass must at least be faster.
-    if (attempt.gbps && !gbps && !latency) min_gbps_ = std::nextafter(*attempt.gbps, unlimited);
-  } else if (attempt.fault == FaultKind::hang && failure.run.made_by("exec")) {
-    timeout_ = command_timeout(failure.run);
-  } else if (attempt.fault == FaultKind::command) {
-    fault_pattern_ = text_under(failure.run.settings, "fault-pattern");
+MissedLimits::MissedLimits(const TestedAs& earlier) {
+  const RunRecord& run = earlier.run;
+  const Attempt* const attempt = earlier.attempt;
+  const auto gbps = number_setting(run, "min-gbps");
+  const auto latency = number_setting(run, "max-latency-us");
+  was_slow_ = attempt != nullptr && attempt->fault == FaultKind::slow &&
+              (attempt->gbps || attempt->latency);
+  if (gbps && (!was_slow_ || attempt->gbps)) min_gbps_ = *gbps;
+  if (latency && (!was_slow_ || attempt->latency)) max_latency_us_ = *latency;
+  // With no limit on record, a pass must at least be faster.
+  if (was_slow_ && attempt->gbps && !gbps && !latency)
+    min_gbps_ = std::nextafter(*attempt->gbps, unlimited);
+  if (!run.made_by("exec")) return;
+  if (attempt != nullptr && attempt->fault == FaultKind::hang) timeout_ = command_timeout(run);
+  for (const std::string_view flag :
+       {"fault-pattern", "pass-pattern", "skip-pattern", "bandwidth-pattern"}) {
+    const std::string_view text = text_under(run.settings, std::string{flag});
+    if (!text.empty())
+      patterns_.push_back({flag, text, flag == "bandwidth-pattern" ? bandwidth_unit(run) : ""});
   }
 }
 
-bool MissedLimits::met_by(const TestedAs& pass) const {
-  const Attempt& attempt = *pass.attempt;
-  if (attempt.gbps.value_or(0) < min_gbps_) return false;
-  if ((attempt.latency ? attempt.latency->p50_us : unlimited) > max_latency_us_) return false;
-  // An attempt's seconds also hold its server's start and the clean-up.
-  if (attempt.seconds > timeout_ && command_timeout(pass.run) > timeout_) return false;
-  if (fault_pattern_.empty()) return true;
-  const std::string_view pattern = text_under(pass.run.settings, "fault-pattern");
-  return pattern == fault_pattern_ || (!pattern.empty() && is_named_command(pass));
+bool MissedLimits::Pattern::is_kept_by(const RunRecord& run) const {
+  const std::string_view now = text_under(run.settings, std::string{flag});
+  if (now == text && (unit.empty() || unit == bandwidth_unit(run))) return true;
+  const bool finds_problems = flag == "fault-pattern" || flag == "skip-pattern";
+  return (finds_problems && adds_alternatives(now, text)) || says_it_replaces(run, text);
+}
+
+std::vector<std::string> MissedLimits::unmet(const TestedAs* later) const {
+  bool too_slow = true;
+  bool too_late = true;
+  bool too_long = true;
+  if (later != nullptr) {
+    const Attempt& attempt = *later->attempt;
+    // A run holds no result under load to these limits either.
+    const bool judged = attempt.outcome == Outcome::pass && !attempt.load_round;
+    too_slow = judged && (attempt.gbps ? *attempt.gbps < min_gbps_ : was_slow_);
+    too_late = judged && (attempt.latency ? attempt.latency->p50_us > max_latency_us_ : was_slow_);
+    // An attempt's seconds also hold its server's start and the clean-up.
+    too_long = attempt.seconds > timeout_ && command_timeout(later->run) > timeout_;
+  }
+  std::vector<std::string> flags;
+  if (too_slow && min_gbps_ > 0) flags.push_back(fmt::format("--min-gbps {:g}", min_gbps_));
+  if (too_late && max_latency_us_ < unlimited)
+    flags.push_back(fmt::format("--max-latency-us {:g}", max_latency_us_));
+  if (too_long && timeout_.count() < unlimited)
+    flags.push_back(fmt::format("--timeout {:g}s", timeout_.count()));
+  for (const Pattern& pattern : patterns_) {
+    if (later != nullptr && pattern.is_kept_by(later->run)) continue;
+    flags.push_back(fmt::format("--{} {}{}{}", pattern.flag, shell_word(pattern.text),
+                                pattern.unit.empty() ? "" : " in ", pattern.unit));
+  }
+  return flags;
 }
 
 bool MissedLimits::include(const MissedLimits& others) const {
   return min_gbps_ >= others.min_gbps_ && max_latency_us_ <= others.max_latency_us_ &&
-         timeout_ <= others.timeout_ &&
-         (others.fault_pattern_.empty() || others.fault_pattern_ == fault_pattern_);
+         (was_slow_ || !others.was_slow_) && timeout_ <= others.timeout_ &&
+         std::ranges::all_of(others.patterns_,
+                             [&](const Pattern& pattern) { return contains(patterns_, pattern); });
 }
 
-std::string MissedLimits::text() const {
+std::string MissedLimits::text(const TestedAs* later) const {
+  return join(unmet(later), " and ");
+}
+
+std::string MissedLimits::way_out(const TestedAs& later) const {
   std::vector<std::string> flags;
-  if (min_gbps_ > 0) flags.push_back(fmt::format("--min-gbps {:g}", min_gbps_));
-  if (max_latency_us_ < unlimited)
-    flags.push_back(fmt::format("--max-latency-us {:g}", max_latency_us_));
-  if (timeout_.count() < unlimited)
-    flags.push_back(fmt::format("--timeout {:g}s", timeout_.count()));
-  if (!fault_pattern_.empty()) flags.push_back("--fault-pattern " + shell_word(fault_pattern_));
-  return join(flags, " and ");
+  for (const Pattern& pattern : patterns_) {
+    if (!pattern.is_kept_by(later.run)) add_once(flags, shell_word(replacing_flag(pattern.text)));
+  }
+  if (flags.empty() || !later.run.made_by("exec")) return {};
+  return fmt::format("If you changed that on purpose, add {} to later runs", join(flags, " "));
 }
 
 }  // namespace pairqual::diagnosis

@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <string>
+#include <vector>
 
 #include "matrix/outcomes/attempt_table.hpp"
 
@@ -31,25 +32,40 @@ bool is_flaky(const AttemptTable& table, const Cell& cell);
 // That of the cell's last planned attempt with a bandwidth or a latency.
 Interned last_measured_workload(const Cell& cell);
 
-// The limits by which an attempt failed. Most failures have none.
+// The limits and output patterns by which an attempt was judged, or was to be. A later one takes
+// its place only if it was judged no more mildly. Most runs have none.
 class MissedLimits {
  public:
-  explicit MissedLimits(const TestedAs& failure);
+  explicit MissedLimits(const TestedAs& earlier);
 
-  // Whether the pass would have been one under these limits too.
-  [[nodiscard]] bool met_by(const TestedAs& pass) const;
+  // Whether its run has these patterns and, if it passed, it would have under these limits too.
+  [[nodiscard]] bool met_by(const TestedAs& later) const { return unmet(&later).empty(); }
   // Whether all that meets these also meets the others.
   [[nodiscard]] bool include(const MissedLimits& others) const;
-  // "--min-gbps 90".
-  [[nodiscard]] std::string text() const;
+  // "--min-gbps 90". With `later`, only those that it does not meet.
+  [[nodiscard]] std::string text(const TestedAs* later = nullptr) const;
+  // A sentence on how to accept the patterns that `later` has changed, or nothing.
+  [[nodiscard]] std::string way_out(const TestedAs& later) const;
 
  private:
   static constexpr double unlimited = std::numeric_limits<double>::infinity();
 
+  struct Pattern {
+    std::string_view flag;
+    std::string_view text;
+    std::string_view unit;  // of a bandwidth pattern
+
+    [[nodiscard]] bool is_kept_by(const RunRecord& run) const;
+    bool operator==(const Pattern&) const = default;
+  };
+
+  [[nodiscard]] std::vector<std::string> unmet(const TestedAs* later) const;
+
   double min_gbps_ = 0;
   double max_latency_us_ = unlimited;
+  bool was_slow_ = false;  // then a pass with no figure shows nothing
   Seconds timeout_{unlimited};
-  std::string_view fault_pattern_;
+  std::vector<Pattern> patterns_;
 };
 
 }  // namespace pairqual::diagnosis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "base/enum_names.hpp"
 #include "base/text.hpp"
@@ -47,8 +48,9 @@ void replace_folder(std::string& word, std::string_view folder) {
 // Job 2 must not change "-n 2", nor job 4096 "--size 4096".
 void replace_id(std::string& word, const std::string& id, const std::string& word_before) {
   const auto number = to_number(id);
-  const bool may_be_a_count =
-      number && (*number < 100 || *number % 100 == 0 || std::has_single_bit(*number));
+  const bool is_small = number && *number < 100;
+  const bool is_round =
+      number && (std::has_single_bit(*number) || id.find_first_not_of('0', 1) == std::string::npos);
   const std::string context = lower_case(word_before + " " + word);
   const bool said_to_be_one =
       context.find("job") != std::string::npos || context.find("slurm") != std::string::npos;
@@ -56,36 +58,76 @@ void replace_id(std::string& word, const std::string& id, const std::string& wor
   replace_marks(word, id, "{job}", [&](std::string_view before, std::string_view after) {
     if ((!before.empty() && is_digit(before.back())) || (!after.empty() && is_digit(after.front())))
       return false;
-    return !may_be_a_count || said_to_be_one || before.ends_with('/');
+    if (said_to_be_one || before.ends_with('/')) return true;
+    const bool in_a_file_name = before.ends_with('-') || before.ends_with('_') ||
+                                before.ends_with('.') || after.starts_with('/');
+    return !is_small && (!is_round || in_a_file_name);
   });
 }
 
-// The names that mktemp and Python's tempfile make up. A program or script with such a name stays:
-// nothing else tells it from another.
-void replace_made_up_names(std::string& word, bool is_program) {
-  for (std::size_t at = word.find("/tmp"); at != std::string::npos;
-       at = word.find("/tmp", at + 1)) {
-    const std::string_view rest = std::string_view{word}.substr(at + 1);
-    const std::string_view name{rest.begin(), std::ranges::find_if_not(rest, is_in_file_names)};
-    const std::string_view parent = std::string_view{word}.substr(0, at);
-    const bool by_mktemp = name.size() == 14 && name.rfind('.') == 3;
-    const bool by_python = name.size() == 11 && name.find_first_of(".-") == std::string::npos &&
-                           (parent.ends_with("/tmp") || parent.ends_with("{tmp}"));
-    if ((by_mktemp || by_python) && !(is_program && name == rest))
-      word.replace(at + 1, name.size(), "{tmp}");
+// People write a word and then perhaps a number, as in "Release2". mktemp rarely does.
+bool looks_random(std::string_view text) {
+  constexpr std::size_t shortest = 6;
+  const std::size_t word_end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1);
+  return text.size() >= shortest &&
+         text.find_first_not_of("0123456789", word_end) != std::string_view::npos;
+}
+
+// What stands for the last name of `path`, if mktemp or Python's tempfile made that up. A file of
+// unknown content keeps its name: it may be a script, and nothing else tells it from another.
+std::optional<std::string> in_place_of_made_up_name(const JobMarks& marks, const std::string& path,
+                                                    bool holds_more) {
+  const std::size_t slash = path.rfind('/');
+  const std::string parent = path.substr(0, slash);
+  const std::string name = path.substr(slash + 1);
+  const bool in_temporary_folder =
+      parent.ends_with("/tmp") || std::ranges::any_of(marks.folders, [&](const std::string& one) {
+        return !one.empty() && (one == parent || one == parent + "/");
+      });
+  const std::size_t last_part = name.find_last_of("._-") + 1;
+  const bool by_default =
+      name.starts_with("tmp") &&
+      ((name.size() == 14 && name.rfind('.') == 3) ||
+       (name.size() == 11 && name.find_first_of(".-") == std::string::npos && in_temporary_folder));
+  const bool by_template = in_temporary_folder && looks_random(name.substr(last_part));
+  if (!by_default && !by_template) return std::nullopt;
+  const PathFacts found = marks.look != nullptr ? marks.look(path) : PathFacts{};
+  const std::string kept = by_default ? "" : name.substr(0, last_part);
+  if (!found.content.empty()) return kept + "{tmp:" + found.content + "}";
+  if (by_default ? holds_more || found.is_folder : found.is_folder && found.is_private)
+    return kept + "{tmp}";
+  return std::nullopt;
+}
+
+std::string without_made_up_names(const JobMarks& marks, std::string_view word) {
+  constexpr std::size_t longest_path = 4096;
+  std::string plain;
+  std::string path;
+  while (!word.empty()) {
+    const std::string_view name{word.begin(), std::ranges::find_if_not(word, is_in_file_names)};
+    const std::string_view next = word.substr(name.size(), 1);
+    const bool may_be_made_up = path.ends_with('/') && path.size() < longest_path;
+    path += name;
+    // The job's own folders are replaced as a whole.
+    const auto holds_it = [&](const std::string& folder) { return folder.starts_with(path); };
+    const auto other = may_be_made_up && std::ranges::none_of(marks.folders, holds_it)
+                           ? in_place_of_made_up_name(marks, path, next == "/")
+                           : std::nullopt;
+    plain.append(other ? *other : name).append(next);
+    next == "/" ? path.push_back('/') : path.clear();
+    word.remove_prefix(name.size() + next.size());
   }
+  return plain;
 }
 
 }  // namespace
 
 std::vector<std::string> JobMarks::removed_from(std::span<const std::string> words) const {
   std::vector<std::string> plain;
-  for (std::string word : words) {
+  for (const std::string& typed : words) {
+    std::string word = without_made_up_names(*this, typed);
     for (const std::string& folder : folders) replace_folder(word, folder);
     for (const std::string& id : ids) replace_id(word, id, plain.empty() ? "" : plain.back());
-    const bool is_script = plain.size() == 1 && word.starts_with('/') &&
-                           (plain[0].ends_with("sh") || plain[0].find("python") != SIZE_MAX);
-    replace_made_up_names(word, plain.empty() || is_script);
     plain.push_back(std::move(word));
   }
   return plain;

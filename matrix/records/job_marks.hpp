@@ -6,13 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "matrix/records/workload.hpp"
+
 namespace pairqual {
 
 struct JobMarks {
   std::vector<std::string> ids;
   std::vector<std::string> folders;
+  LookAtPath look = nullptr;
 
   // The words with {job} for each id, and {tmp} for each folder and for one that mktemp made.
+  // A file that mktemp made is known by its content.
   [[nodiscard]] std::vector<std::string> removed_from(std::span<const std::string> words) const;
 };
 

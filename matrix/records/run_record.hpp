@@ -124,6 +124,7 @@ struct RunRecord {
   // The flags that a command must repeat to meet the same conditions, as separate words.
   std::vector<std::string> reproduce_flags;
   std::string folder;               // the working folder of its start; empty where unknown
+  std::vector<std::string> files;   // the paths in the command of `exec` that existed at its start
   std::vector<Workload> workloads;  // one for each planned case
   Plan plan;
   std::vector<UntestedDevice> untested_devices;
@@ -154,6 +155,7 @@ struct RunRecord {
     BY_NAME(field, started, ended, tested, synthetic, strict, degradation, seed, reason_codes,
             labels, settings, reproduce_flags);
     field.unless_empty("folder", folder);
+    field.unless_empty("files", files);
     field.unless_empty("workloads", workloads);
     field.required("plan", plan);
     field("untested_devices", untested_devices);
@@ -181,6 +183,7 @@ struct StoredRun {
   std::vector<std::string> notes;  // what reading it had to skip, such as an unfinished last line
   bool damaged = false;            // attempts may be lost, so it cannot pass
   Losses lost;
+  bool dated_ahead = false;  // a history has found that it starts in the future
 };
 
 }  // namespace pairqual

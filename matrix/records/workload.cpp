@@ -73,11 +73,22 @@ bool selects_tests(std::string_view variable, const std::string& value) {
   });
 }
 
+// The recipes of release aae87a9 gave a --name of their own, which is not the user's word. Copies
+// of them are still in use.
+bool is_named_by_the_user(const Workload::Texts& flags, std::span<const std::string> words) {
+  const auto name = flags.find("name");
+  if (name == flags.end()) return false;
+  if (flags.contains("default-name")) return true;
+  const auto pass = flags.find("pass-pattern");
+  const bool by_googletest_recipe = pass != flags.end() && pass->second == R"(\[ +OK \])" &&
+                                    words.size() > 3 &&
+                                    join(words.last(3).first(2), " ") == "-n 2" &&
+                                    ("/" + words.back()).ends_with("/" + name->second);
+  return !by_googletest_recipe && !name->second.starts_with("perftest.gpu");
+}
+
 Workload::Texts command_parts(const Workload::Texts& flags, std::span<const std::string> words,
                               const JobMarks& marks) {
-  // recipes/perftest-gpu.sh gives one name to every tool and size, which is not the user's word.
-  const auto name = flags.find("name");
-  if (name != flags.end() && !name->second.starts_with("perftest.gpu")) return {};
   Workload::Texts parts{{"command", one_line(marks.removed_from(words))}};
   if (const auto server = flags.find("server"); server != flags.end()) {
     std::vector<std::string> own = split(server->second, ' ');
@@ -88,6 +99,10 @@ Workload::Texts command_parts(const Workload::Texts& flags, std::span<const std:
 }
 
 }  // namespace
+
+Interned Workload::unfiltered_digest() const {
+  return digest_of(case_name, parts);
+}
 
 bool takes_bandwidth_shape(std::string_view case_name) {
   return case_name.starts_with("bw.") || case_name.starts_with("load.");
@@ -112,21 +127,25 @@ Workload case_workload(const std::string& case_name, const Workload::Texts& flag
 }
 
 Workload command_workload(const std::string& case_name, const Workload::Texts& flags,
-                          std::span<const std::string> command,
-                          const Workload::Texts& environment) {
+                          std::span<const std::string> command, const Workload::Texts& environment,
+                          LookAtPath look) {
   const auto divider = std::ranges::find(command, "--");
   const std::span words{divider == command.end() ? divider : divider + 1, command.end()};
   const auto out = std::find(command.begin(), divider, "--out");
   const std::string run_directory = divider - out > 1 ? out[1] : "";
 
-  Workload workload{.case_name = case_name,
-                    .parts = command_parts(flags, words, job_marks(environment, run_directory))};
+  JobMarks marks = job_marks(environment, run_directory);
+  marks.look = look;
+  const bool named = is_named_by_the_user(flags, words);
+  Workload workload{case_name};
+  (named ? workload.named_parts : workload.parts) = command_parts(flags, words, marks);
   for (const std::string_view variable : test_filter_variables) {
     const auto set = environment.find(std::string{variable});
     if (set != environment.end() && selects_tests(variable, set->second))
       workload.filter.insert(*set);
   }
   workload.digest = digest_of(case_name, workload.parts, workload.filter);
+  if (named) return workload;
   const Interned earlier = digest_of(
       case_name, command_parts(flags, words, recorded_job_marks(environment, run_directory)),
       workload.filter);

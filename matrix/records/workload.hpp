@@ -24,6 +24,12 @@ struct Workload {
   // What is left at its default is absent, so a new kind of part changes no older digest.
   Texts parts;
   Texts filter;  // the environment variables that choose a program's tests
+  // With --name, the parts that it would have had without. They are not in the digest.
+  Texts named_parts;
+  // Set by a history, and not stored: which failed command its name would stand for is in doubt.
+  bool name_is_ambiguous = false;
+
+  [[nodiscard]] Interned unfiltered_digest() const;
 
   void fields(auto& field) {
     field.required("case", case_name);
@@ -31,6 +37,7 @@ struct Workload {
     field.unless_empty("earlier_digest", earlier_digest);
     field.unless_empty("parts", parts);
     field.unless_empty("filter", filter);
+    field.unless_empty("named_parts", named_parts);
   }
 };
 
@@ -46,9 +53,19 @@ bool takes_bandwidth_shape(std::string_view case_name);
 Workload case_workload(const std::string& case_name, const Workload::Texts& flags,
                        const std::string& steps = {});
 
-// The case of `exec`. `command` is all of pairqual's own, with the user's after "--".
+// What is found at a path. Each part is false or empty if it is not so, or not known.
+struct PathFacts {
+  bool is_folder = false;
+  bool is_private = false;  // only its owner has any rights
+  std::string content;      // a digest, for a regular file
+};
+using LookAtPath = PathFacts (*)(const std::string&);
+
+// The case of `exec`. `command` is all of pairqual's own, with the user's after "--". `look` is
+// null for a stored run, whose temporary files are gone.
 Workload command_workload(const std::string& case_name, const Workload::Texts& flags,
-                          std::span<const std::string> command, const Workload::Texts& environment);
+                          std::span<const std::string> command, const Workload::Texts& environment,
+                          LookAtPath look = nullptr);
 
 // The digest of a test that is known by its name alone: an imported one, or `exec --name NAME`.
 // NAME/Suite.Test has that of NAME.

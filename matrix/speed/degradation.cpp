@@ -94,6 +94,7 @@ void judge(const AttemptTable& table, std::vector<Series>& all) {
     like.allowed_gbps.push_back(allowed_gbps);
   }
   for (const auto& [likeness, like] : groups) {
+    for (Series* series : like.series) series->has_peers = like.series.size() > fewest_like_pairs;
     judge_like_series(like.series, like.allowed_gbps,
                       table.runs()[likeness.run].record.degradation);
   }
@@ -225,9 +226,14 @@ void collect_flaps(const AttemptTable& table, Degradation& result) {
 
 }  // namespace
 
-Degradation find_degradation(const AttemptTable& table) {
+std::vector<Series> judged_series(const AttemptTable& table) {
   std::vector<Series> all = measured_series(table);
   judge(table, all);
+  return all;
+}
+
+Degradation find_degradation(const AttemptTable& table) {
+  const std::vector<Series> all = judged_series(table);
   Degradation result;
   plan_lone_runs(all, result);
   collect_entries(all, result);

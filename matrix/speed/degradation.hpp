@@ -43,6 +43,7 @@ struct Series {
   double of_limit = 1;  // if unconfirmed, its figure as a fraction of the least that would do
   Reading reading = Reading::unjudged;
   bool only_lossy = false;         // unconfirmed for its retransmissions and nothing else
+  bool has_peers = false;          // enough like series for a median
   std::uint32_t wanted_alone = 0;  // if unconfirmed, it should have run alone so many times
   std::uint32_t wanted_as_baseline = 0;
 
@@ -51,6 +52,12 @@ struct Series {
   [[nodiscard]] bool can_retest() const;
   [[nodiscard]] std::uint32_t times_alone() const;
 };
+
+// Those of each cell together, in the order of their runs.
+std::vector<Series> judged_series(const AttemptTable& table);
+
+// A series is held against a median only if it has so many others like it.
+inline constexpr std::size_t fewest_like_pairs = 3;
 
 // Judges series that are alike, in one run: the same case, on the same kind of ports and route.
 // `allowed_gbps` gives what each one's links allow, or 0 if that is unknown.

@@ -12,7 +12,6 @@
 namespace pairqual::diagnosis {
 namespace {
 
-constexpr std::size_t fewest_like_pairs = 3;
 constexpr std::size_t max_follow_ups = 8;
 // A figure under half its limit is confirmed by the fewer tries; noise could make a nearer one.
 constexpr std::uint32_t tries_if_far = 3;

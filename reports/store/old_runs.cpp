@@ -22,14 +22,10 @@ std::optional<ReasonCode> code_in_words(const Attempt& attempt) {
   return std::nullopt;
 }
 
-// The GoogleTest recipes take their filter from the environment, which that release did not store.
-// But the program prints it.
+// That release did not store the test filter of the environment. But GoogleTest prints it.
 std::string filter_in_output(const StoredRun& run) {
-  const auto pattern = run.record.settings.find("pass-pattern");
-  if (pattern == run.record.settings.end() || pattern->second != R"(\[ +OK \])" ||
-      lower_case(join(run.record.command, " ")).find("gtest_filter") != std::string::npos) {
+  if (lower_case(join(run.record.command, " ")).find("gtest_filter") != std::string::npos)
     return {};
-  }
   const auto ran = std::ranges::find_if(run.attempts, [&](const Attempt& attempt) {
     return attempt.has_result() && attempt.case_name == run.record.plan.cases[0];
   });

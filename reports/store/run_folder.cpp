@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <fstream>
 #include <future>
 #include <set>
 #include <thread>
@@ -19,11 +20,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Whether it holds the summary of one run that did not pass. That of a history is no run's own.
-bool holds_summary_of_a_bad_run(const fs::path& folder) {
-  return stated_verdict(folder / summary_file).value_or(Verdict::pass) != Verdict::pass &&
-         try_read_file(folder / summary_file).value_or("").find("\"history\":") ==
-             std::string::npos;
+// Whether it holds the report of one run that did not pass. That of a history is no run's own.
+bool holds_report_of_a_bad_run(const fs::path& folder) {
+  const auto is_bad = [&](const char* report) {
+    return stated_verdict(folder / report).value_or(Verdict::pass) != Verdict::pass;
+  };
+  if (is_bad(summary_file) &&
+      try_read_file(folder / summary_file).value_or("").find("\"history\":") == std::string::npos)
+    return true;
+  if (!is_bad(junit_file)) return false;
+  std::string start(64_KiB, '\0');
+  std::ifstream{folder / junit_file}.read(start.data(), std::ssize(start));
+  return start.find(R"(name="runs" value="run )") != std::string::npos;
+}
+
+// Whether it is a record or a journal, perhaps renamed, as gzip does.
+bool is_named_like_a_runs_file(std::string_view name) {
+  return name.starts_with(record_file) || name.starts_with(journal_file);
 }
 
 class RunFinder {
@@ -32,7 +45,12 @@ class RunFinder {
   bool search(const fs::path& folder) {
     struct stat status {};
     if (stat(folder.c_str(), &status) != 0) {
-      if (errno != ENOENT && errno != ELOOP) unreadable.push_back({folder, error_text(errno)});
+      const int cause = errno;
+      if (cause != ENOENT) {
+        unreadable.push_back({folder, error_text(cause)});
+      } else if (lstat(folder.c_str(), &status) == 0) {
+        unreadable.push_back({folder, "it is a link that leads nowhere"});
+      }
       return false;
     }
     if (!S_ISDIR(status.st_mode)) return false;
@@ -47,15 +65,28 @@ class RunFinder {
       unreadable.push_back({folder, error.message()});
     }
     bool any = is_run;
+    std::string leftover;
     for (const std::string& name : list_folder(folder)) {
       if (name.starts_with('.') || name == "lost+found") continue;
+      if (!is_run && is_named_like_a_runs_file(name) && !fs::is_directory(folder / name, error)) {
+        leftover = name;
+        continue;
+      }
       // A run hides no other run that was put inside it. Its own folders and links lead to none.
       const bool own = name == evidence_folder || name == "commands";
       if (is_run && (own || !fs::is_directory(fs::symlink_status(folder / name, error)))) continue;
       any = search(folder / name) || any;
     }
-    // Evidence or a summary may be all that is left of a run. Above a run, a summary is its report.
-    if (is_run || (evidence_files(folder).empty() && (any || !holds_summary_of_a_bad_run(folder))))
+    // A run that another job is just starting has its journal by now.
+    if (!leftover.empty() && !fs::exists(folder / journal_file, error)) {
+      unreadable.push_back(
+          {folder,
+           fmt::format("it holds {}, but no {} that can be read; unpack or restore the run's files",
+                       leftover, record_file)});
+      return true;
+    }
+    // Evidence or a report may be all that is left of a run. Above a run, a report is that run's.
+    if (is_run || (evidence_files(folder).empty() && (any || !holds_report_of_a_bad_run(folder))))
       return any;
     found.push_back(folder);
     return true;

@@ -1,0 +1,124 @@
+// Which degraded pairs have recovered, and whether the others fail the check.
+#include <algorithm>
+
+#include "base/sorted.hpp"
+#include "matrix/findings/steps.hpp"
+#include "matrix/history/steps.hpp"
+#include "matrix/speed/degradation.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+class DegradedPairs {
+ public:
+  DegradedPairs(const AttemptTable& table, const Chronology& order, const Standings& standings,
+                std::uint64_t passes_to_clear)
+      : table_{table}, order_{order}, standings_{standings}, passes_to_clear_{passes_to_clear} {
+    const std::vector<Series> all = judged_series(table);
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (all[index].reading == Reading::degraded) add_slow(std::span{all}.subspan(index));
+    }
+    for (const Cell& cell : table.cells()) add_flaps(cell);
+    add_congested();
+  }
+
+  [[nodiscard]] bool fail_the_check() const { return fail_the_check_; }
+  [[nodiscard]] bool have_recovered(const Finding& finding) const {
+    const auto is_in = [&](const std::set<std::string_view>& devices) {
+      return finding.devices.empty()
+                 ? !devices.empty()
+                 : std::ranges::any_of(finding.devices, [&](const std::string& device) {
+                     return devices.contains(device);
+                   });
+    };
+    return is_in(recovered_) && !is_in(still_degraded_);
+  }
+
+ private:
+  [[nodiscard]] const RunRecord& record_of(const Row& row) const {
+    return table_.runs()[row.run].record;
+  }
+
+  [[nodiscard]] std::uint64_t passes_after(const Row& bad, std::span<const Row> rows) const {
+    return std::ranges::count_if(rows, [&](const Row& row) {
+      return row.attempt->outcome == Outcome::pass && order_.follows(row, bad) &&
+             is_same_workload({table_, bad}, {table_, row});
+    });
+  }
+
+  void add(const Row& bad, bool strict, std::uint64_t passes) {
+    if (standings_.is_replaced(bad.pair.initiator) || standings_.is_replaced(bad.pair.target))
+      return;
+    const bool recovered = passes >= passes_to_clear_;
+    for (const End end : both_ends)
+      (recovered ? recovered_ : still_degraded_).insert(table_.device(bad.pair[end]));
+    fail_the_check_ = fail_the_check_ || (strict && !recovered);
+  }
+
+  // The first is degraded. A later run shows that this is over only if it could have found it.
+  void add_slow(std::span<const Series> series) {
+    const Series& slow = series.front();
+    const Row& bad = slow.rows.front();
+    const DegradationLimits& limits = record_of(bad).degradation;
+    std::uint64_t passes = 0;
+    for (const Series& later : series.subspan(1)) {
+      if (later.cell != slow.cell) break;
+      const Row& row = later.rows.front();
+      const DegradationLimits& own = record_of(row).degradation;
+      if (later.reading == Reading::degraded && is_same_workload({table_, bad}, {table_, row})) {
+        passes = 0;
+      } else if (later.reading == Reading::fine && (later.has_peers || !slow.has_peers) &&
+                 own.of_median >= limits.of_median && own.of_link >= limits.of_link) {
+        passes += passes_after(bad, later.rows);
+      }
+    }
+    add(bad, record_of(bad).strict, passes);
+  }
+
+  void add_flaps(const Cell& cell) {
+    const Row* last = nullptr;
+    bool strict = false;
+    for (const Row& row : cell.rows) {
+      if (row.attempt->link_flaps.empty()) continue;
+      last = &row;
+      strict = strict || record_of(row).strict;
+    }
+    if (last != nullptr) add(*last, strict, passes_after(*last, cell.rows));
+  }
+
+  // Only the latest measurement under load counts, so these have not recovered.
+  void add_congested() {
+    DegradedReasons congested;
+    Summary unused;
+    review_load(table_, congested, unused);
+    for (const auto& entry : congested) {
+      for (const Row& row : entry.first->rows) add(row, record_of(row).strict, 0);
+    }
+  }
+
+  const AttemptTable& table_;
+  const Chronology& order_;
+  const Standings& standings_;
+  std::uint64_t passes_to_clear_;
+  std::set<std::string_view> recovered_;  // the devices at their ends
+  std::set<std::string_view> still_degraded_;
+  bool fail_the_check_ = false;
+};
+
+}  // namespace
+
+void judge_degraded_pairs(Summary& summary, const AttemptTable& table, const Chronology& order,
+                          const Standings& standings, std::uint64_t passes_to_clear) {
+  if (!contains(summary.findings, Severity::degraded, &Finding::severity)) return;
+  const DegradedPairs pairs{table, order, standings, passes_to_clear};
+  for (Finding& finding : summary.findings) {
+    if (finding.severity == Severity::degraded && pairs.have_recovered(finding))
+      finding.excuse = "passing again";
+  }
+  std::stable_partition(summary.findings.begin(), summary.findings.end(),
+                        [](const Finding& one) { return one.excuse.empty(); });
+  if (pairs.fail_the_check()) ++summary.failures;
+  summary.decide();
+}
+
+}  // namespace pairqual::diagnosis
