@@ -38,6 +38,8 @@ def warnings(pairqual, tmp_path):
     (EXEC + "--server-timeout 5s", "--server-timeout has"),
     (EXEC + "--bandwidth-unit MB/s --strict", "--bandwidth-unit and --strict have"),
     (EXEC + "--bandwidth-pattern (1) --retests 0 --strict", "--strict has"),
+    (RUN + "--retests 0 --strict", "--strict has"),
+    (EXEC + "--same-folder", "--same-folder has"),
     (EXEC + "--seed 4", "--seed has"),
 ])
 def test_an_idle_flag_is_named(warnings, line, idle):

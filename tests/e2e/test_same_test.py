@@ -1,11 +1,13 @@
 """Only the same test clears a failure, and --resume runs the same test."""
 
 import json
+import os
 import shutil
+import subprocess
 from datetime import datetime, timedelta
 
 import pytest
-from runs import DATA, Run
+from runs import DATA, PROGRAM, ROOT, Run
 from written_runs import RunFolder, on_path, stamp
 
 ONE_PAIR = ["--from", "0", "--to", "1", "--retests", "0"]
@@ -49,6 +51,7 @@ def as_released(run):
     """Takes out what release aae87a9 did not store."""
     record = run.json("run.json")
     del record["workloads"], record["folder"]
+    record.pop("files", None)
     (run.path / "run.json").write_text(json.dumps(record))
     lines = [json.dumps({k: v for k, v in a.items() if k != "workload"}) for a in run.attempts()]
     (run.path / "attempts.jsonl").write_text("\n".join(lines) + "\n")
@@ -58,6 +61,11 @@ def cut_short(run):
     """Leaves the first attempt, as a kill would."""
     (run.path / "attempts.jsonl").write_text(json.dumps(run.attempts()[0]) + "\n")
     (run.path / "run.json").write_text(json.dumps({**run.json("run.json"), "state": "running"}))
+
+
+def gaps(summary):
+    assert summary["verdict"] == "incomplete"
+    return " ".join(summary["history"]["gaps"])
 
 
 def case_file(folder, **step):
@@ -273,3 +281,187 @@ def test_resume_refuses_a_changed_case(add, pairqual, tmp_path, released, change
     assert "the case site has changed" in refused.process.stderr
     case_file(tmp_path, op="send", bytes=4096)
     assert len(Run(run.path, pairqual("run", "--resume", run.path)).exited(0).attempts()) == 2
+
+
+@pytest.mark.parametrize("code, exits, told", [(1, 1, story), (77, 3, gaps)])
+def test_a_name_does_not_stand_for_several_scripts(add, health, tmp_path, code, exits, told):
+    for name in "put", "get":
+        (tmp_path / name).write_text(f"test -e mended || exit {code}")
+        add(EXEC, "--", "sh", name, exits=exits)
+    (tmp_path / "mended").touch()
+    add(EXEC, "--", "sh", "mended")
+    assert "--name" not in told(health())
+    add(EXEC, "--name", "sh", "--", "sh", "mended")
+    add(EXEC, "--name", "sh", "--", "sh", "put")
+    assert '"sh get", and is now "sh put". Several commands' in told(health())
+    add(EXEC, "--", "sh", "get")
+    assert health()["verdict"] == "pass"
+
+
+def test_a_name_stands_for_one_script_in_the_folders_of_several_jobs(add, health):
+    for job in "ab", "cd":
+        add(EXEC, "--", "sh", "-c", "exit 77", f"/work/{job}/t", exits=3)
+    add(EXEC, "--", "sh", "-c", "true")
+    assert 'is now "sh -c true". If the two commands are one test, add --name sh' in gaps(health())
+    add(EXEC, "--name", "sh", "--", "sh", "-c", "true")
+    assert health()["verdict"] == "pass"
+
+
+BANDWIDTH = "--bandwidth-pattern=bw=([0-9]+)"
+
+
+@pytest.mark.parametrize("script, first, later, exits, unmet", [
+    ("true", ["--pass-pattern=^OK"], [], 3, "--pass-pattern"),
+    ("true", ["--pass-pattern=^OK"], ["--pass-pattern=^OK|bw"], 3, "--pass-pattern"),
+    ("true", ["--skip-pattern=bw"], [], 3, "--skip-pattern"),
+    ("true", ["--bandwidth-pattern=Gb=(.*)"], [], 3, "--bandwidth-pattern"),
+    ("true", [BANDWIDTH, "--min-gbps=30"], [BANDWIDTH, "--bandwidth-unit=GB/s"], 1, "--bandwidth"),
+    ("true", ["--fault-pattern=bw"], ["--fault-pattern=never"], 1, "--fault-pattern"),
+    ("sleep 30", ["--fault-pattern=bw", "--timeout=0.2s"], [], 1, "--fault-pattern"),
+])
+def test_a_changed_pattern_counts_only_on_the_users_word(add, health, script, first, later, exits,
+                                                         unmet):
+    add(EXEC, "--name", "t", *first, "--", "sh", "-c", f"echo bw=5; {script}", exits=exits)
+    add(EXEC, "--name", "t", *later, "--", "echo", "bw=5")
+    pattern = first[0].split("=", 1)[1]
+    told = (story if exits == 1 else gaps)(health())
+    assert unmet in told.split("without meeting")[1] and f"--replaces-pattern={pattern}" in told
+    # After the hang, a pass would also have to be quick, which a busy machine cannot promise.
+    if script == "true":
+        add(EXEC, "--name", "t", *later, "--replaces-pattern", pattern, "--", "echo", "bw=5")
+        assert health()["verdict"] == "pass"
+
+
+def test_a_fault_pattern_with_more_alternatives_counts(add, health):
+    add(EXEC, "--fault-pattern", "ERR", "--name", "t", "--", "echo", "ERR", exits=1)
+    add(EXEC, "--fault-pattern", "FATAL|ERR", "--name", "t", "--", "true")
+    assert health()["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("code, exits, told", [(1, 1, story), (77, 3, gaps)])
+def test_a_limit_holds_for_a_run_that_measured_nothing(add, health, code, exits, told):
+    named = [*EXEC, "--name", "t", BANDWIDTH]
+    add(named, "--min-gbps", "90", "--", "sh", "-c", f"exit {code}", exits=exits)
+    add(named, "--", "echo", "bw=5")
+    assert "without meeting --min-gbps 90," in told(health())
+    add(named, "--", "echo", "bw=95")
+    assert health()["verdict"] == "pass"
+
+
+def test_scripts_from_mktemp_are_told_apart_by_their_content(add, health, tmp_path):
+    def job(name, script, exits=0):
+        (tmp_path / name).write_text(script)
+        add(EXEC, "--", "env", "sh", "-e", tmp_path / name, exits=exits)
+
+    job("tmp.k3J4h5g6xy", "test -e mended", 1)
+    job("tmp.p0Q9z7a1bc", "true")
+    assert "another workload" in story(health())
+    (tmp_path / "mended").touch()
+    job("tmp.Zz81hTq0Lm", "test -e mended")
+    assert health()["verdict"] == "pass"
+
+
+def test_a_recipes_name_is_not_the_users_word(health, tmp_path):
+    def recipe(folder, code, *flags):
+        for name, text in ("launcher", 'exec "$3"'), (f"{folder}/t", f"echo '[ OK ]'; exit {code}"):
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(f"#!/bin/sh\n{text}")
+            (tmp_path / name).chmod(0o755)
+        assert code == subprocess.run(
+            [ROOT / "recipes/mpi-googletest.sh", f"{folder}/t", *ONE_PAIR, "--history", "runs",
+             *flags], cwd=tmp_path, timeout=60, capture_output=True,
+            env={**os.environ, "LAUNCHER": "./launcher",
+                 "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}).returncode
+
+    recipe("put", 1)
+    recipe("get", 0)
+    assert "add --name t to later runs" in story(health())
+    recipe("get", 0, "--name", "t")
+    assert health()["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("prints, cure", [(True, "A.*"), (True, ""), (False, "")])
+def test_a_releases_failure_under_a_filter_can_be_cleared(add, health, tmp_path, prints, cure):
+    (tmp_path / "t.sh").write_text(
+        'echo "Note: Google Test filter = $GTEST_FILTER"\n' * prints + "test -e mended")
+    as_released(add(EXEC, "--", "sh", "t.sh", exits=1, GTEST_FILTER="A.*"))
+    (tmp_path / "mended").touch()
+    add(EXEC, "--", "sh", "t.sh", GTEST_FILTER="B.*")
+    assert ('was "A.*"' if prints else "only a run without GTEST_FILTER") in story(health())
+    add(EXEC, "--", "sh", "t.sh", GTEST_FILTER=cure)
+    assert health()["verdict"] == "pass"
+
+
+def test_an_imported_pass_at_another_size_clears_nothing(add, health, tmp_path):
+    def imported(day, size, outcome):
+        (tmp_path / "t.csv").write_text("time,host,initiator,target,case,size,outcome\n"
+                                        f"2026-01-0{day}T00:00:00Z,h,0,1,bw,{size},{outcome}\n")
+        add(["import", "t.csv"])
+
+    imported(1, 65536, "fail")
+    imported(2, 8, "fail")
+    imported(3, 8, "pass")
+    assert "the size was 65536 bytes, and is now 8" in story(health())
+    imported(4, 65536, "pass")
+    assert health()["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("absent", [{"host": "h", "expected": 4, "found": 3},
+                                    {"expected": 1, "found": 0}], ids=["card", "host"])
+def test_only_a_real_run_of_the_past_finds_what_was_missing(runs, health, absent):
+    runs.add(devices=3, inventories=[{"hosts": [], "shortfalls": [absent]}])
+    runs.add(command="exec")
+    runs.add(command="import", plan={})
+    runs.add()
+    early = health("--now", "2026-01-04T12:00Z")
+    assert [finding["kind"] for finding in early["findings"]] == ["host"]
+    assert (early["verdict"], health()["verdict"]) == ("fail", "pass")
+
+
+def test_a_degraded_pair_fails_only_by_a_strict_run_and_can_recover(runs, health):
+    def night(gbps, **record):
+        runs.add(cases=["bw.put"], repeat=3, **record, extra=lambda a, b, _: {
+            "gbps": gbps if (a, b) == (0, 1) else 100, "alone": True, "retransmissions": 0})
+        summary = health()
+        return summary["verdict"], [finding.get("excuse") for finding in summary["findings"]]
+
+    assert night(10) == ("pass", [None])
+    runs.add(cases=["get.1k"], strict=True)
+    assert health()["verdict"] == "pass"
+    assert night(10, strict=True) == ("fail", [None])
+    assert night(10, devices=2) == ("fail", [None])
+    assert night(100, settings={"mtu": "256"}) == ("fail", [None])
+    assert night(100) == ("pass", ["passing again"])
+
+
+@pytest.mark.parametrize("command", [
+    ["bash", "-e", "s"], ["env", "A=1", "sh", "s"], ["timeout", "60", "sh", "./s"],
+    ["sh", "-c", "sh s >log"]], ids=lambda command: command[0])
+def test_resume_refuses_any_command_whose_file_is_gone(add, pairqual, tmp_path, command):
+    for name in "s", "log":
+        (tmp_path / name).write_text("true")
+    run = add(EXEC, "--repeat", "2", "--", *command)
+    cut_short(run)
+    (tmp_path / "log").unlink()
+    (tmp_path / "s").unlink()
+    refused = Run(run.path, pairqual("exec", "--resume", run.path)).exited(2)
+    assert "s, which is not found" in refused.process.stderr
+    (tmp_path / "s").write_text("true")
+    assert len(Run(run.path, pairqual("exec", "--resume", run.path)).exited(0).attempts()) == 2
+
+
+def test_resume_of_a_releases_run_takes_no_other_script(started_in_job, pairqual, tmp_path):
+    as_released(started_in_job)
+    (tmp_path / "check.sh").write_text("true")
+    refused = Run(started_in_job.path, pairqual("exec", "--resume", "run")).exited(2)
+    assert "add --same-folder" in refused.process.stderr
+    assert pairqual("exec", "--resume", "../run", "--same-folder",
+                    launcher=["env", "-C", "job", "GTEST_FILTER=A.b"]).returncode == 0
+
+
+def test_the_path_of_a_releases_run_can_show_its_folder(pairqual, tmp_path):
+    (tmp_path / "t.sh").write_text("true")
+    run = Run(tmp_path / "r", pairqual("exec", "--pair", "0,1", "--out", "r", "--", "sh", "t.sh"))
+    cut_short(run)
+    as_released(run)
+    assert len(Run(run.path, pairqual("exec", "--resume", "r")).exited(0).attempts()) == 2

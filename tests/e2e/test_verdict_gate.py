@@ -129,6 +129,24 @@ def test_a_history_does_not_pass_while_its_newest_run_leaves_a_device_out(runs, 
     assert pairqual("report", "runs", "--check").returncode == 3
 
 
+@pytest.mark.parametrize("harm", [
+    "gzip -r h/1",
+    "mv h/1/junit.xml . && rm -r h/1/* && mv junit.xml h/1",
+    "rm -r h/1 && ln -s ../gone h/1",
+    "rm -r h/1/* && ln -s gone h/1/run.json && ln -s gone h/1/attempts.jsonl",
+])
+def test_what_is_left_of_a_failed_run_keeps_a_history_from_passing(pairqual, tmp_path, harm):
+    for number, program in (1, "false"), (2, "true"):
+        pairqual("exec", "--pair", "0,1", "--retests", 0, "--out", f"h/{number}", "--", program)
+    (tmp_path / "h" / "reports").mkdir()
+    pairqual("report", "h", "--format", "junit", "-o", "h/reports/junit.xml")
+    subprocess.run(harm, shell=True, cwd=tmp_path, check=True, timeout=30)
+    report = pairqual("report", "h", "--check", "--format", "json")
+    assert report.returncode == 3
+    assert [run["path"] for run in json.loads(report.stdout)["unreadable_runs"]] == ["h/1"]
+    assert pairqual("report", "h", "--check", "--allow-unreadable").returncode == 0
+
+
 def test_a_resume_does_not_make_up_for_a_lost_failure(pairqual, tmp_path):
     command = ("--", "sh", "-c", "test -e mended || test {target} != b")
     assert pairqual("exec", "--pair", "a,b", "--out", "run", *command).returncode == 1
@@ -266,6 +284,13 @@ def test_a_blocked_stream_does_not_hold_up_the_time_limit(tmp_path, full_pipe, s
                  **{stream: full_pipe[1]}) as process:
         assert process.wait(timeout=8) == 1
     assert Run(tmp_path / "run").json("summary.json")["verdict"] == "fail"
+
+
+@pytest.mark.timed
+def test_a_blocked_stream_does_not_hold_up_the_time_limit_of_a_dry_run(tmp_path, full_pipe):
+    with started(tmp_path, PROGRAM, *SIM, "--dry-run", "--time-limit", "1s",
+                 stdout=full_pipe[1], stderr=full_pipe[1]) as process:
+        assert process.wait(timeout=8) == 3
 
 
 @pytest.mark.timed

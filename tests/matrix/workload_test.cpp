@@ -13,9 +13,16 @@
 namespace pairqual {
 namespace {
 
+// A made-up name with "script" in it is a file's, and any other is a private folder's.
+PathFacts look_at_made_up_path(const std::string& path) {
+  if (path.find("script") != std::string::npos) return {.content = path.substr(path.size() - 1)};
+  return {.is_folder = true, .is_private = path.find("shared") == std::string::npos};
+}
+
 Workload workload_of_line(const std::string& line, const Workload::Texts& environment = {},
-                          const Workload::Texts& flags = {}) {
-  return command_workload("t", flags, split("pairqual exec " + line, ' '), environment);
+                          const Workload::Texts& flags = {},
+                          LookAtPath look = look_at_made_up_path) {
+  return command_workload("t", flags, split("pairqual exec " + line, ' '), environment, look);
 }
 
 // Stored histories hold these values. If one changes, their failures can never be cleared.
@@ -64,11 +71,34 @@ TEST(Workload, AJobsIdAndFoldersAreNoPartOfACommand) {
   }
 }
 
+TEST(Workload, OnlyAVeryRoundIdIsTakenForACount) {
+  const auto command = [](const std::string& id) {
+    return workload_of_line(fmt::format("-- t --tag {0} --log run-{0}.log", id),
+                            {{"SLURM_JOB_ID", id}})
+        .parts.at("command");
+  };
+  EXPECT_EQ(command("73100"), "t --tag {job} --log run-{job}.log");
+  EXPECT_EQ(command("5000"), "t --tag 5000 --log run-{job}.log");
+  EXPECT_EQ(command("2"), "t --tag 2 --log run-2.log");
+}
+
+TEST(Workload, AFileOfMktempIsKnownByItsContent) {
+  const auto command = [](const std::string& line, LookAtPath look = look_at_made_up_path) {
+    return workload_of_line("-- " + line, {{"TMPDIR", "/s/j"}}, {}, look).parts.at("command");
+  };
+  EXPECT_EQ(command("env sh -e /s/j/tmp.scriptk3Ja"), "env sh -e {tmp}/{tmp:a}");
+  EXPECT_EQ(command("t --in=/tmp/script.k3J4hb"), "t --in=/tmp/script.{tmp:b}");
+  EXPECT_EQ(command("t /s/j/ci.k3J4h5/x /tmp/ci-9aB0cd"), "t {tmp}/ci.{tmp}/x /tmp/ci-{tmp}");
+  EXPECT_EQ(command("sh -e /tmp/tmp.scriptk3Ja /tmp/tmp.k3J4h5g6xy/x", nullptr),
+            "sh -e /tmp/tmp.scriptk3Ja /tmp/{tmp}/x");
+}
+
 TEST(Workload, OtherCommandsStayOthers) {
   std::set<Interned> digests;
-  for (const char* line : {"-- sh /tmp/a/t.sh", "-- sh /tmp/b/t.sh", "-- sh /tmp/tmp.aaaaaaaaaa",
-                           "-- sh /tmp/tmp.bbbbbbbbbb", "-- t {initiator} {target}",
-                           "-- t {target} {initiator}", "-- t -s 1", "-- t -s 2"}) {
+  for (const char* line :
+       {"-- sh /tmp/a/t.sh", "-- sh /tmp/b/t.sh", "-- /tmp/build-Release/t",
+        "-- /tmp/build-Profile/t", "-- /tmp/shared.k3J4h5/t", "-- /tmp/shared.p0Q9z7/t",
+        "-- t {initiator} {target}", "-- t {target} {initiator}", "-- t -s 1", "-- t -s 2"}) {
     EXPECT_TRUE(digests.insert(workload_of_line(line, {{"TMPDIR", "/tmp"}}).digest).second) << line;
   }
   EXPECT_NE(workload_of_line("-- t", {}, {{"server", "s -a"}}).digest,
@@ -84,6 +114,11 @@ TEST(Workload, ANameStandsForTheCommandButNotForItsFilter) {
   const Workload::Texts by_recipe{{"name", "perftest.gpu0"}};
   EXPECT_NE(workload_of_line("-- ib_read_bw", {}, by_recipe).digest,
             workload_of_line("-- ib_write_bw", {}, by_recipe).digest);
+  Workload::Texts googletest{{"name", "t"}, {"pass-pattern", R"(\[ +OK \])"}};
+  EXPECT_NE(workload_of_line("-- mpirun -n 2 put/t", {}, googletest).digest,
+            workload_of_line("-- mpirun -n 2 get/t", {}, googletest).digest);
+  googletest["default-name"] = "t";
+  EXPECT_EQ(workload_of_line("-- mpirun -n 2 put/t", {}, googletest).digest, named_digest("t"));
 }
 
 struct Night {
