@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 #include "harness/inventory/versions.hpp"
@@ -45,11 +46,13 @@ bool fits(const Approval& row, const HostInventory& host) {
   return row.host.empty() || host_matches(row.host, host.name);
 }
 
+bool names_device(const std::string& pattern, const DeviceInventory& device) {
+  return device_matches(DeviceName::parse(pattern), DeviceName::parse(device.name)) ||
+         name_matches(pattern, device.name);
+}
+
 bool fits(const Approval& row, const DeviceInventory& device) {
-  const auto names_it = [&](const std::string& pattern) {
-    return device_matches(DeviceName::parse(pattern), DeviceName::parse(device.name)) ||
-           name_matches(pattern, device.name);
-  };
+  const auto names_it = [&](const std::string& pattern) { return names_device(pattern, device); };
   return matches(row.board, device.board) &&
          (row.devices.empty() || std::ranges::any_of(row.devices, names_it));
 }
@@ -107,10 +110,44 @@ std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Co
   return compared;
 }
 
+// A `server` or `adapter` column that names nothing in the job may hold models. Its rows would then
+// fit nothing and check nothing, so it counts as a column that is not read.
+std::vector<Approval> without_models(std::span<const HostFacts> hosts,
+                                     std::span<const Approval> approvals) {
+  const auto has_device = [&](const std::string& pattern) {
+    return pattern != "*" && std::ranges::any_of(hosts, [&](const HostFacts& facts) {
+             return std::ranges::any_of(facts.inventory.devices, [&](const auto& device) {
+               return names_device(pattern, device);
+             });
+           });
+  };
+  const bool names_hosts = std::ranges::any_of(approvals, [&](const Approval& row) {
+    return !row.unsure_host.empty() && std::ranges::any_of(hosts, [&](const HostFacts& facts) {
+      return fits(row, facts.inventory);
+    });
+  });
+  const bool names_devices = std::ranges::any_of(approvals, [&](const Approval& row) {
+    return !row.unsure_devices.empty() && std::ranges::all_of(row.devices, has_device);
+  });
+  std::vector<Approval> rows(approvals.begin(), approvals.end());
+  for (Approval& row : rows) {
+    if (!names_hosts && !row.unsure_host.empty()) {
+      row.host.clear();
+      row.unread_limit = row.unsure_host;
+    }
+    if (!row.unsure_devices.empty() && (!names_devices || !is_of_devices(key_of(row.component)))) {
+      row.devices.clear();
+      row.unread_limit = row.unsure_devices;
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::vector<Approval> parse_approvals(std::string_view text, TableNotes* notes) {
   CsvTable table{text, {headings(Heading::component), headings(Heading::version)}};
+  table.skip_commented_rows();
   const CsvColumn component = table.column(headings(Heading::component));
   const CsvColumn version = table.column(headings(Heading::version));
   const CsvColumn host = host_column(table);
@@ -118,14 +155,28 @@ std::vector<Approval> parse_approvals(std::string_view text, TableNotes* notes) 
   const CsvColumn board = table.column(headings(Heading::board));
   const UnreadLimits limits{table};
   if (notes != nullptr) table.note_unread_columns(*notes);
+  const auto unsure = [&](CsvColumn column, const ColumnNames& names, const CsvRow& row) {
+    const bool may_be_model = !row[column].empty() && row[column] != "*" &&
+                              contains(names, lower_case(table.header()[column]));
+    return may_be_model ? table.name_of(*column) : "";
+  };
+  // Left of the component, a host may head a group of rows in one merged cell.
+  const std::size_t first_group =
+      host < component ? table.first_line([&](const CsvRow& row) { return !row[host].empty(); })
+                       : SIZE_MAX;
   std::vector<Approval> approvals;
   table.for_each_row([&](const CsvRow& row) {
     if (row[component].starts_with('#')) return;
     Approval& added = approvals.emplace_back(
         Approval{std::string{row[component]}, std::string{row[version]}, std::string{row[host]},
                  read_device_list(row[device]), std::string{row[board]}, row.line, limits.of(row)});
-    // A cell such as "unknown" names no device, and must not come to mean all of them.
-    if (added.devices.empty() && !row[device].empty()) added.devices.emplace_back(row[device]);
+    added.unsure_host = unsure(host, {"server"}, row);
+    added.unsure_devices = unsure(device, {"adapter", "card", "cards", "nic", "hca"}, row);
+    if (added.host.empty() && row.line > first_group)
+      throw InputError("no host, as after merged cells; write the host, or * for every host");
+    // "unknown" must not come to mean every device, nor "not mlx5_0" that device.
+    if (!row[device].empty() && (added.devices.empty() || !is_plain_list(row[device])))
+      added.devices = {std::string{row[device]}};
     check_pattern(added.host);
     for (const std::string& pattern : added.devices) check_pattern(pattern);
     if (added.component.empty()) throw InputError("no component");
@@ -139,7 +190,7 @@ std::vector<Approval> parse_approvals(std::string_view text, TableNotes* notes) 
                       excerpt(added.version)));
     }
     if (!is_of_devices(key_of(added.component)) &&
-        (!added.devices.empty() || !added.board.empty())) {
+        ((!added.devices.empty() && added.unsure_devices.empty()) || !added.board.empty())) {
       throw InputError(
           fmt::format("'{}' belongs to a host; only firmware, driver and provider take a device or "
                       "a board",
@@ -159,7 +210,7 @@ std::vector<Approval> read_approvals(const std::string& path, TableNotes* notes)
 std::vector<std::size_t> lines_for_other_hosts(std::span<const HostFacts> hosts,
                                                std::span<const Approval> approvals) {
   std::vector<std::size_t> lines;
-  for (const Approval& row : approvals) {
+  for (const Approval& row : without_models(hosts, approvals)) {
     const auto on_it = [&](const HostFacts& facts) {
       const auto may_be_here = [&](const std::string& device) {
         return fits({.host = DeviceName::parse(device).host}, facts.inventory);
@@ -176,10 +227,11 @@ std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const 
                               Complaints& found) {
   std::uint64_t compared = 0;
   std::vector<std::string> unchecked;
+  const std::vector<Approval> all = without_models(hosts, approvals);
   for (const HostFacts& facts : hosts) {
     const HostInventory& host = facts.inventory;
     std::map<std::string, Approvals> by_component;
-    for (const Approval& row : approvals) {
+    for (const Approval& row : all) {
       if (fits(row, host)) by_component[key_of(row.component)].push_back(&row);
     }
     const std::uint64_t before = compared;

@@ -45,6 +45,9 @@ struct Approval {
   std::string board;
   std::size_t line = 0;
   std::string unread_limit;  // the heading of a column that may limit it. It then approves nothing
+  // The headings of `host` and `devices`, if such a column may as well hold the maker's models.
+  std::string unsure_host;
+  std::string unsure_devices;
 };
 
 // Throws InputError, also for a table with no row.

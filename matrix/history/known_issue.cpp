@@ -5,21 +5,27 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/records/inventory.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
 
-DeviceName on_default_host(const std::string& pattern, const std::string& host) {
-  DeviceName wanted = DeviceName::parse(pattern);
-  if (wanted.host.empty()) wanted.host = host;
-  return wanted;
+// A row whose host is not known is about results whose host is not known.
+bool is_among(const std::string& hosts, const std::string& host) {
+  return hosts.empty() || host_matches(hosts, host) || (hosts == unknown_fact && host.empty());
+}
+
+std::string hosts_of(const std::string& pattern, const std::string& default_hosts) {
+  const std::string own = DeviceName::parse(pattern).host;
+  return own.empty() ? default_hosts : own;
 }
 
 bool names_device(const std::string& pattern, const std::string& host, const std::string& device) {
   DeviceName name = DeviceName::parse(device);
   name.device = name.device.substr(0, name.device.rfind("@label"));
-  return device_matches(on_default_host(pattern, host), name);
+  return device_matches(DeviceName::parse(pattern), name) &&
+         is_among(hosts_of(pattern, host), name.host);
 }
 
 }  // namespace
@@ -27,8 +33,12 @@ bool names_device(const std::string& pattern, const std::string& host, const std
 bool KnownIssue::covers(const std::string& initiator, const std::string& target,
                         bool has_direction) const {
   const auto in_order = [&](const std::string& first, const std::string& second) {
-    return names_device(devices.front(), host, first) &&
-           (devices.size() == 1 || names_device(devices.back(), host, second));
+    const auto on_host = [&](const std::string& device) {
+      return is_among(host, DeviceName::parse(device).host);
+    };
+    if (!names_device(devices.front(), host, first)) return false;
+    if (devices.size() == 1) return on_host(first);
+    return names_device(devices.back(), host, second) && (on_host(first) || on_host(second));
   };
   return in_order(initiator, target) ||
          (!(directed && has_direction) && in_order(target, initiator));
@@ -39,12 +49,14 @@ bool KnownIssue::covers_case(const std::string& name) const {
 }
 
 bool KnownIssue::is_about_any_of(std::span<const std::string> hosts) const {
-  return std::ranges::all_of(devices, [&](const std::string& device) {
-    const std::string wanted = on_default_host(device, host).host;
+  const auto is_there = [&](const std::string& wanted) {
     return wanted.empty() || std::ranges::any_of(hosts, [&](const std::string& name) {
-             return host_matches(wanted, name);
+             return is_among(wanted, name);
            });
-  });
+  };
+  return is_there(host) && std::ranges::all_of(devices, [&](const std::string& device) {
+           return is_there(hosts_of(device, host));
+         });
 }
 
 std::string KnownIssue::description() const {

@@ -13,7 +13,7 @@ struct KnownIssue {
   // One device, for all its pairs, or two. Each is a pattern, with or without a host, or a number.
   std::vector<std::string> devices;
   bool directed = false;  // the first is the initiator
-  std::string host;       // patterns, for the devices that name none; empty for any
+  std::string host;       // patterns, for one device at least and for those that name none
   std::string cases;      // a glob; empty for any
   Timestamp expires;      // the last instant at which it holds
   std::string note;

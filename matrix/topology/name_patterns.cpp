@@ -174,6 +174,25 @@ bool is_wildcard(const PatternPart& part) {
   return has_wildcard(part.glob);
 }
 
+// None unless is_plain_list().
+std::vector<std::string> items_of(std::string_view list) {
+  const auto is_name = [](const std::string& item) {
+    return (is_alphanumeric(item[0]) || item.find_first_of("*?[:_") == 0) &&
+           item.find_first_of("()#") == nowhere;
+  };
+  std::vector<std::string> items;
+  for (const std::string& part : split_list(list, ",;\n")) {
+    std::vector<std::string> words = split_list(part, " \t");
+    std::erase(words, "");
+    for (std::string& word : words) {
+      const bool is_prose = words.size() > 1 && word.find_first_of("0123456789*?[") == nowhere;
+      if (is_prose || !is_name(word)) return {};
+      items.push_back(std::move(word));
+    }
+  }
+  return items;
+}
+
 }  // namespace
 
 std::vector<std::string> split_list(std::string_view list, std::string_view separators) {
@@ -218,11 +237,15 @@ bool name_matches(const std::string& pattern, const std::string& name) {
   return reached.back();
 }
 
+bool is_plain_list(std::string_view list) {
+  return !items_of(list).empty();
+}
+
 bool host_matches(const std::string& hosts, const std::string& host) {
   if (hosts.find_first_of(list_separators) == nowhere) return one_host_matches(hosts, host);
   return equal_in_any_case(hosts, host) ||
-         std::ranges::any_of(split_list(hosts, list_separators), [&](const std::string& pattern) {
-           return !pattern.empty() && one_host_matches(pattern, host);
+         std::ranges::any_of(items_of(hosts), [&](const std::string& pattern) {
+           return one_host_matches(pattern, host);
          });
 }
 
@@ -249,8 +272,7 @@ bool is_name_list(std::string_view list) {
 std::optional<std::vector<std::string>> names_in(std::string_view list, std::size_t limit) {
   constexpr std::size_t longest_name = 1024;
   std::vector<std::string> all;
-  for (const std::string& pattern : split_list(list, list_separators)) {
-    if (pattern.empty()) continue;
+  for (const std::string& pattern : items_of(list)) {
     const std::vector<PatternPart> parts = parts_of(pattern);
     if (all.size() == limit || parts.size() > longest_name) return std::nullopt;
     std::vector<std::string> names(1);
@@ -262,6 +284,7 @@ std::optional<std::vector<std::string>> names_in(std::string_view list, std::siz
     }
     all.insert(all.end(), names.begin(), names.end());
   }
+  if (all.empty()) return std::nullopt;
   return all;
 }
 

@@ -24,8 +24,12 @@ void check_pattern(std::string_view pattern);
 // No range is written out, so its size does not matter.
 bool name_matches(const std::string& pattern, const std::string& name);
 
-// `hosts` is a list of patterns. Either side may lack the end of the other's domain: a is a.site1,
-// which is not a.site2. An IP address has no domain.
+// Whether it has patterns and nothing else, unlike "not gpu01", "gpu01 (old)", "^gpu01,gpu02" and
+// "gpu01 - gpu04". Between spaces, a name needs a digit or a wildcard.
+bool is_plain_list(std::string_view list);
+
+// `hosts` is a plain list, or else one name. Either side may lack the end of the other's domain: a
+// is a.site1, which is not a.site2. An IP address has no domain.
 bool host_matches(const std::string& hosts, const std::string& host);
 
 // Whether `full` is `name` and then a domain.

@@ -59,34 +59,6 @@ void normalise_devices(Circumstances& where) {
   if (!where.directed) std::ranges::sort(where.devices, natural_less);
 }
 
-// Stored histories depend on this: with any change, what is imported again would count twice.
-std::uint64_t identity_of(const SourceResult& result) {
-  const Circumstances& where = result.where;
-  // A rerun repeats a log under another job's name, so a fingerprint stands in for the job.
-  const std::string occasion =
-      !result.fingerprint.empty()
-          ? result.fingerprint
-          : fmt::format("{}\n{}\n{}", where.run, where.time ? format_time(*where.time) : "",
-                        versions_key(where.boot, where.versions));
-  return stable_hash(fmt::format(
-      "{}\n{}\n{}\n{}\n{:.6f}\n{}", result.case_name, join(where.devices, "\n"), where.directed,
-      name_of(result.verdict.outcome), result.seconds.count(), occasion));
-}
-
-// What is left of the identity without the facts that a later import may add or spell otherwise.
-std::uint64_t bare_identity_of(SourceResult result) {
-  Circumstances& where = result.where;
-  where.boot.clear();
-  where.versions.clear();
-  for (std::string& device : where.devices) {
-    DeviceName name = DeviceName::parse(lower_case(device));
-    name.host = short_host_name(name.host);
-    device = name.full();
-  }
-  if (!where.directed) std::ranges::sort(where.devices, natural_less);
-  return identity_of(result);
-}
-
 Attempt attempt_of(const SourceResult& result) {
   Attempt attempt{.time = result.where.time,
                   .case_name = result.case_name,
@@ -97,7 +69,6 @@ Attempt attempt_of(const SourceResult& result) {
                   .outcome = result.verdict.outcome,
                   .seconds = result.seconds,
                   .gbps = result.gbps};
-  attempt.result_digest = fmt::format("{:016x}", bare_identity_of(result));
   attempt.bytes = result.bytes;
   if (result.bytes > 0) attempt.request_bytes = result.bytes;
   if (result.latency) {
@@ -115,8 +86,7 @@ Attempt attempt_of(const SourceResult& result) {
 
 std::vector<std::string> hosts_in(const std::string& list) {
   if (list.find_first_of(",;[") == std::string::npos) return {list};
-  const auto hosts = names_in(list, 2);
-  if (hosts && !hosts->empty()) return *hosts;
+  if (const auto hosts = names_in(list, 2)) return *hosts;
   throw InputError(fmt::format("'{}' is not one host or two", excerpt(list)));
 }
 
@@ -144,20 +114,21 @@ void RunBuilder::add(SourceResult result) {
     return;
   }
   normalise_devices(where);
+  Attempt attempt = attempt_of(result);
+  // A rerun repeats a log under another job's name, so a fingerprint stands in for the job.
+  const bool by_job = result.fingerprint.empty();
+  const std::string occasion = by_job ? occasion_of(where.run, where.time) : result.fingerprint;
   const std::uint64_t identity =
-      stable_hash(result.bytes == 0 ? "" : std::to_string(result.bytes), identity_of(result));
-  const std::uint32_t number = result.fingerprint.empty() ? ++file_.identical[identity] : 1;
-  std::string id = fmt::format("{:016x}-{}", identity, number);
-  ids_.insert(id);
+      identity_of(attempt, by_job ? occasion + versions_key(where.boot, where.versions) : occasion);
+  attempt.id = fmt::format("{:016x}-{}", identity, by_job ? ++file_.identical[identity] : 1);
+  attempt.result_digest = fmt::format("{:016x}", result_digest_of(attempt, occasion));
+  ids_.insert(attempt.id);
   if (ids_.size() > max_attempts) {
     throw InputError(fmt::format("one import holds at most {} attempts", max_attempts));
   }
-  const std::uint32_t inventory = inventory_of(where);
-  const std::uint32_t job = job_of(where);
-  Attempt& attempt = import_.run.attempts.emplace_back(attempt_of(result));
-  attempt.id = id;
-  attempt.inventory = inventory;
-  attempt.repetition = job;
+  attempt.inventory = inventory_of(where);
+  attempt.repetition = job_of(where);
+  import_.run.attempts.push_back(std::move(attempt));
 }
 
 void RunBuilder::warn(std::string_view problem) {
@@ -225,9 +196,10 @@ void RunBuilder::drop_repeated_results() {
         file + 1 < file_starts_.size() ? file_starts_[file + 1] : attempts.size();
     files.push_back({&record, std::span{attempts}.first(end).subspan(file_starts_[file])});
   }
-  merge_repeated_results(files);
-  import_.repeated =
-      std::erase_if(attempts, [&](const Attempt& attempt) { return ids_.erase(attempt.id) == 0; });
+  const auto outdated = merge_repeated_results(files);
+  import_.repeated = std::erase_if(attempts, [&](const Attempt& attempt) {
+    return outdated.contains(&attempt) || ids_.erase(attempt.id) == 0;
+  });
 
   std::vector<Inventory> used;
   std::unordered_map<std::uint32_t, std::uint32_t> moved_to;

@@ -8,6 +8,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "reports/input/spellings.hpp"
 
 namespace pairqual {
@@ -35,12 +36,13 @@ struct EndWords {
   PerEnd<std::string_view> words;
   bool have_roles = true;
   bool first_may_be_plain = false;  // as in host,nic,peer host,peer nic
+  bool name_hosts = false;          // by themselves, unless a cell looks like a device
 };
 
 constexpr std::array<EndWords, 4> end_words{{
     {{"initiator,from,src,source,sender,源", "target,to,dst,destination,dest,receiver,目标"}},
-    {{"client", "server"}},
-    {{"local", "remote,peer"}, true, true},
+    {{"client", "server"}, true, false, true},
+    {{"local", "remote,peer"}, true, true, true},
     {{"a,1", "b,2"}, false},
 }};
 
@@ -50,29 +52,54 @@ bool is_no_limit(std::string_view cell) {
   return means_nothing(cell) || RE2::FullMatch(cell, no_limit);
 }
 
-bool is_remark_heading(const std::string& heading) {
-  static const RE2 whole{R"((?i)\W*(?:id|no|nr|number|row|index|date|unnamed: \d+)?\W*)"};
-  static const RE2 word{
-      R"((?i)(?:^|[^a-z])(?:note|comment|remark|description|summary|title|detail|reason|why|cause)"
-      R"(|workaround|ticket|issue|bug|jira|rma|url|ref|reference|doc|owner|author|by|who|assignee)"
-      R"(|assigned|reporter|approver|contact|e-?mail|team|responsible|priority|severity|created|added)"
-      R"(|opened|reported|filed|updated|modified|changed|reviewed|released|release date|approved on)"
-      R"(|approval date|备注|说明|负责人)s?(?:[^a-z]|$))"};
-  static const RE2 camel_case{"([a-z])([A-Z])"};
-  std::string spaced = heading;
-  RE2::GlobalReplace(&spaced, camel_case, R"(\1 \2)");
-  return RE2::FullMatch(heading, whole) || RE2::PartialMatch(spaced, word);
+// A number, a full name, or what a driver or udev calls a device.
+bool looks_like_device(std::string_view cell) {
+  static const RE2 name{R"((?i).*/.*|(?:mlx\d_|mthca|bnxt_re|hfi1_|qib|irdma|i40iw|rxe|siw|efa_)"
+                        R"(|erdma_|hns_|ionic_|mana_|qedr|cxgb4_|sim)(?:bond_?)?[\d*?\[].*)"
+                        R"(|(?:roce|ib|iw|op|rdma)(?:P\d+)?p\d+s\d.*)"};
+  return read_decimal(cell) || RE2::FullMatch(cell, name);
 }
 
-bool is_status_heading(const std::string& heading) {
-  static const RE2 status{R"((?i)(?:.*[^a-z])?(?:status|state)|approved|active|enabled)"};
-  return RE2::FullMatch(heading, status);
+// "addedBy", "Added-by?" and "added_by" are "added by".
+std::string words_of(std::string heading) {
+  static const RE2 camel_case{"([a-z])([A-Z])"};
+  static const RE2 marks{"[[:punct:][:space:]]+"};
+  RE2::GlobalReplace(&heading, camel_case, R"(\1 \2)");
+  RE2::GlobalReplace(&heading, marks, " ");
+  return lower_case(trim(heading));
+}
+
+// Every word counts: "issue date" is a remark, and "issue host" is not.
+bool is_remark(const std::string& words) {
+  constexpr std::string_view word =
+      "(?:note|comment|remark|description|summary|title|detail|reason|why|cause|root|workaround"
+      "|ticket|issue|bug|jira|rma|url|ref|reference|doc|owner|author|by|who|assignee|assigned"
+      "|reporter|approver|approval|contact|e ?mail|team|responsible|priority|severity|created|added"
+      "|opened|reported|filed|updated|modified|changed|reviewed|released|id|no|nr|number|row|index"
+      "|date|备注|说明|负责人)s?";
+  static const RE2 remark{fmt::format(
+      R"((?:note|comment|remark)s?\b.*|unnamed 0|release (?:date|notes?)|approved (?:on|at|by))"
+      R"(|(?:(?:known|first|last|internal|vendor) )?{0}(?: (?:{0}|on|at|to|key|name|link|text|\d))*)",
+      word)};
+  return RE2::FullMatch(words, remark);
+}
+
+bool is_status(const std::string& words) {
+  static const RE2 status{"(?:(.*) )?(?:status|state)"};
+  std::string owner;
+  return RE2::FullMatch(words, status, &owner) &&
+         (owner.empty() || (is_remark(owner) && !owner.starts_with("note")));
+}
+
+bool is_yes_or_no(const std::string& words) {
+  static const RE2 question{"(?:is )?(?:approved|approval|active|enabled)(?: y n| yes no)?"};
+  return RE2::FullMatch(words, question);
 }
 
 bool is_live_status(std::string_view cell) {
   static const RE2 live{R"((?i)open|reopened|new|active|known|confirmed|tracked|triaged|assigned)"
                         R"(|accepted|ongoing|in.progress|investigating|waiting.*|approved|current)"
-                        R"(|supported|qualified|ok|yes|true|1)"};
+                        R"(|supported|qualified|ok|yes|y|true|1)"};
   return RE2::FullMatch(cell, live);
 }
 
@@ -122,18 +149,39 @@ ColumnNames headings(Heading heading) {
 CsvColumn host_column(CsvTable& table) {
   const CsvColumn found = table.find(headings(Heading::host));
   if (!found) return found;
-  bool counts = lower_case(table.header()[found]).ends_with('s');
-  if (counts) {
-    table.for_each_row([&](const CsvRow& row) {
-      counts = counts && (row[found].empty() || read_decimal(row[found]));
-    });
-  }
+  const bool counts =
+      lower_case(table.header()[found]).ends_with('s') && !table.any_row([&](const CsvRow& row) {
+        return !row[found].empty() && !read_decimal(row[found]);
+      });
   return counts ? std::nullopt : table.take(found);
 }
 
 DeviceColumns::DeviceColumns(CsvTable& table) : devices_{table.find(headings(Heading::devices))} {
+  const bool ends_are_certain = find_ends(table);
+  const CsvColumn host = table.find(headings(Heading::host));
+  if (host != ends_.target.whole && host != ends_.target.host && host != ends_.initiator.host)
+    host_ = host_column(table);
+  if (!ends_are_certain && host_ && ends_have_only_hosts() && host_overrules_ends(table))
+    ends_ = {};
+  for (const End end : both_ends) {
+    if (!ends_[end].host || !ends_[end].device) table.take(ends_[end].whole);
+    table.take(ends_[end].host);
+    table.take(ends_[end].device);
+  }
+  directed_ = table.column({"directed"});
+  if (host_) first_host_ = table.first_line([&](const CsvRow& row) { return !row[host_].empty(); });
+  if (!devices_) return;
+  if (ends_.initiator.any()) {
+    first_shared_ = table.first_line(
+        [&](const CsvRow& row) { return shares_devices(row) && !row[devices_].empty(); });
+  }
+  if (table.any_row([&](const CsvRow& row) { return !has_ends(row) || shares_devices(row); }))
+    table.take(devices_);
+}
+
+bool DeviceColumns::find_ends(const CsvTable& table) {
   for (const EndWords& pair : end_words) {
-    const bool may_be_devices = &pair == end_words.data() || !devices_;
+    const bool is_first = &pair == end_words.data();
     PerEnd<EndColumns> found;
     for (const End end : both_ends) {
       const ColumnNames words = split(pair.words[end], ',');
@@ -141,7 +189,7 @@ DeviceColumns::DeviceColumns(CsvTable& table) : devices_{table.find(headings(Hea
       own.host = table.find(combined(words, headings(Heading::host)));
       own.device = table.find(combined(words, headings(Heading::device)));
       if (pair.have_roles) own.whole = table.find(words);
-      if (!may_be_devices && !own.host) std::swap(own.whole, own.host);
+      if (!is_first && devices_ && !own.host) std::swap(own.whole, own.host);
     }
     if (pair.first_may_be_plain && !found.initiator.any() && found.target.host) {
       found.initiator.host = table.find(headings(Heading::host));
@@ -151,21 +199,41 @@ DeviceColumns::DeviceColumns(CsvTable& table) : devices_{table.find(headings(Hea
     if (!found.initiator.any() || !found.target.any()) continue;
     ends_ = found;
     ends_have_roles_ = pair.have_roles;
-    break;
+    ends_name_hosts_ = pair.name_hosts;
+    return is_first;
   }
-  for (const End end : both_ends) {
-    if (!ends_[end].host || !ends_[end].device) table.take(ends_[end].whole);
-    table.take(ends_[end].host);
-    table.take(ends_[end].device);
-  }
-  directed_ = table.column({"directed"});
-  const CsvColumn host = table.find(headings(Heading::host));
-  if (host != ends_.target.whole && host != ends_.target.host && host != ends_.initiator.host)
-    host_ = host_column(table);
-  if (!devices_) return;
-  bool needed = ends_have_only_hosts();
-  if (!needed) table.for_each_row([&](const CsvRow& row) { needed = needed || !has_ends(row); });
-  if (needed) table.take(devices_);
+  return false;
+}
+
+// Beside the host of two devices, `node1` and `client` may be a NUMA node and a program.
+bool DeviceColumns::host_overrules_ends(const CsvTable& table) const {
+  return table.any_row([&](const CsvRow& row) { return !may_be_on_other_hosts(row); }) &&
+         !table.any_row(
+             [&](const CsvRow& row) { return read_device_list(row[devices_]).size() == 1; });
+}
+
+bool DeviceColumns::may_be_on_other_hosts(const CsvRow& row) const {
+  return means_nothing(row[host_]) || std::ranges::any_of(both_ends, [&](End end) {
+           const CsvColumn column = ends_[end].host ? ends_[end].host : ends_[end].whole;
+           return host_matches(std::string{row[host_]}, std::string{row[column]});
+         });
+}
+
+// Whether `src` and `dst` are hosts, and `nic` is the device on each.
+bool DeviceColumns::shares_devices(const CsvRow& row) const {
+  if (!has_ends(row)) return false;
+  if (ends_have_only_hosts()) return true;
+  const std::string_view shared = row[devices_];
+  return !means_nothing(shared) && shared.find_first_of(" ,;/<>-") == std::string_view::npos &&
+         std::ranges::all_of(both_ends, [&](End end) {
+           return !ends_[end].device && may_be_host(row, end) && row[ends_[end].whole] != shared;
+         });
+}
+
+bool DeviceColumns::may_be_host(const CsvRow& row, End end) const {
+  const EndColumns& columns = ends_[end];
+  return columns.whole && !columns.host && !looks_like_device(row[columns.whole]) &&
+         may_be_on_other_hosts(row);
 }
 
 bool DeviceColumns::has_ends(const CsvRow& row) const {
@@ -184,26 +252,29 @@ std::string DeviceColumns::read_end(const CsvRow& row, End end, std::string devi
   const EndColumns& columns = ends_[end];
   const std::string_view role = name_of(end);
   const std::string_view whole = row[columns.whole];
-  std::string_view host = row[columns.host];
-  const bool whole_is_host = !columns.host && !host_ && !row[columns.device].empty() &&
-                             whole.find('/') == std::string_view::npos && !read_decimal(whole);
-  if (whole_is_host) host = whole;
+  const bool whole_is_host =
+      may_be_host(row, end) &&
+      (ends_name_hosts_ || !row[columns.device].empty() || shares_devices(row));
+  const std::string_view host = whole_is_host ? whole : row[columns.host];
   if (columns.whole && !whole_is_host && (!columns.host || !columns.device)) {
     device = read_device(role, whole);
   } else if (columns.device) {
     device = read_device(role, row[columns.device]);
+  } else if (host.find('/') != std::string_view::npos) {
+    return read_device(role, host);
   }
   if (device.find('/') != std::string::npos) return device;
   if (!means_nothing(host)) return fmt::format("{}/{}", host, device);
   // Merged cells are saved as empty ones.
-  if (columns.host && row[host_].empty()) throw InputError(fmt::format("no {} host", role));
+  if ((columns.host || whole_is_host) && means_nothing(row[host_]))
+    throw InputError(fmt::format("no {} host", role));
   return device;
 }
 
 Circumstances DeviceColumns::read(const CsvRow& row, const PerEnd<std::string>& unnamed) const {
   Circumstances where;
   if (!means_nothing(row[host_])) where.host = row[host_];
-  if (!has_ends(row) || ends_have_only_hosts()) where.devices = read_device_list(row[devices_]);
+  if (!has_ends(row) || shares_devices(row)) where.devices = read_device_list(row[devices_]);
   if (!has_ends(row)) return where;
   if (where.devices.size() > 2) throw InputError("more than two devices");
   const PerEnd<std::string> shared =
@@ -213,6 +284,31 @@ Circumstances DeviceColumns::read(const CsvRow& row, const PerEnd<std::string>& 
                    read_end(row, End::target, shared.target)};
   where.directed = read_directed(row[directed_]).value_or(ends_have_roles_);
   return where;
+}
+
+CsvColumn DeviceColumns::lost_limit(const CsvRow& row, const Circumstances& where) const {
+  const auto has_no_host = [](const std::string& device) {
+    return DeviceName::parse(device).host.empty();
+  };
+  if (row[host_].empty() && row.line > first_host_ &&
+      std::ranges::any_of(where.devices, has_no_host))
+    return host_;
+  if (!has_ends(row)) return std::nullopt;
+  for (const End end : both_ends) {
+    const std::string hosts{row[ends_[end].host]};
+    const std::string kept = DeviceName::parse(where.devices[end == End::target ? 1 : 0]).host;
+    if (!is_no_limit(hosts) && hosts.find('/') == std::string::npos && !host_matches(hosts, kept))
+      return ends_[end].host;
+  }
+  if (devices_ == ends_.initiator.device) return std::nullopt;
+  const std::string_view shared = row[devices_];
+  if (shared.empty()) return row.line > first_shared_ ? devices_ : std::nullopt;
+  const bool is_read = shares_devices(row) && !means_nothing(shared);
+  return is_read || shared == "-" || shared == "*" ? std::nullopt : devices_;
+}
+
+bool DeviceColumns::host_is_unknown(const CsvRow& row) const {
+  return means_nothing(row[host_]) && !row[host_].empty() && row[host_] != "-";
 }
 
 void refuse_table_without_devices(const CsvTable& table) {
@@ -232,16 +328,24 @@ std::optional<DateOrder> date_order_of(const CsvTable& table,
 UnreadLimits::UnreadLimits(const CsvTable& table) {
   for (const std::size_t position : table.unread_columns()) {
     const std::string& heading = table.header().cells[position];
-    const bool is_status = is_status_heading(heading) && !lower_case(heading).starts_with("note");
-    if (is_status || !is_remark_heading(heading))
-      columns_.push_back({position, excerpt(heading), is_status});
+    const std::string words = words_of(heading);
+    Unread column{position, table.name_of(position), is_status(words) || is_yes_or_no(words)};
+    const auto has_text = [&](const CsvRow& row) { return !row[position].empty(); };
+    column.may_be_blank = !is_yes_or_no(words) && !(column.is_status && table.any_row(has_text));
+    const auto is_no_number = [](const CsvRow& row) { return !to_number(row[0]); };
+    const bool numbers_rows =
+        words.empty() && (!heading.empty() || (position == 0 && !table.any_row(is_no_number)));
+    if (column.is_status || !(numbers_rows || is_remark(words))) columns_.push_back(column);
   }
 }
 
 std::string UnreadLimits::of(const CsvRow& row) const {
   for (const Unread& column : columns_) {
     const std::string_view cell = row[column.position];
-    if (!is_no_limit(cell) && !(column.is_status && is_live_status(cell))) return column.heading;
+    const bool in_force = column.is_status
+                              ? is_live_status(cell) || (cell.empty() && column.may_be_blank)
+                              : is_no_limit(cell);
+    if (!in_force) return column.heading;
   }
   return {};
 }

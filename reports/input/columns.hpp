@@ -49,6 +49,11 @@ class DeviceColumns {
   // Sets the devices, their direction and the host. `unnamed` stands for the device of an end that
   // has only a host. Throws InputError.
   [[nodiscard]] Circumstances read(const CsvRow& row, const PerEnd<std::string>& unnamed) const;
+  // The column, if any, that makes the row narrower than `where`, which read() gave: a blank that
+  // merged cells may have left, a device that is not known, or a host that is not the device's.
+  [[nodiscard]] CsvColumn lost_limit(const CsvRow& row, const Circumstances& where) const;
+  // read() then gives no host, as it does for a row about every host.
+  [[nodiscard]] bool host_is_unknown(const CsvRow& row) const;
 
  private:
   struct EndColumns {
@@ -62,14 +67,23 @@ class DeviceColumns {
   [[nodiscard]] bool ends_have_only_hosts() const {
     return !ends_.initiator.whole && !ends_.initiator.device;
   }
+  // Sets `ends_`, and returns whether their headings can mean nothing else.
+  bool find_ends(const CsvTable& table);
+  [[nodiscard]] bool host_overrules_ends(const CsvTable& table) const;
+  [[nodiscard]] bool may_be_on_other_hosts(const CsvRow& row) const;
+  [[nodiscard]] bool may_be_host(const CsvRow& row, End end) const;
+  [[nodiscard]] bool shares_devices(const CsvRow& row) const;
   [[nodiscard]] bool has_ends(const CsvRow& row) const;
   [[nodiscard]] std::string read_end(const CsvRow& row, End end, std::string device) const;
 
   PerEnd<EndColumns> ends_;
   bool ends_have_roles_ = true;
+  bool ends_name_hosts_ = false;
   CsvColumn devices_;
   CsvColumn directed_;
   CsvColumn host_;
+  std::size_t first_host_ = SIZE_MAX;    // the first line with a cell under `host_`
+  std::size_t first_shared_ = SIZE_MAX;  // and with one under `devices_` for its two hosts
 };
 
 [[noreturn]] void refuse_table_without_devices(const CsvTable& table);
@@ -84,14 +98,15 @@ class UnreadLimits {
  public:
   explicit UnreadLimits(const CsvTable& table);
 
-  // The heading of the first such column in which the row says something. Empty if there is none.
+  // The heading of the first such column that may limit the row. Empty if there is none.
   [[nodiscard]] std::string of(const CsvRow& row) const;
 
  private:
   struct Unread {
     std::size_t position = 0;
     std::string heading;
-    bool is_status = false;
+    bool is_status = false;  // its cells must say that the row is in force
+    bool may_be_blank = true;
   };
 
   std::vector<Unread> columns_;

@@ -1,10 +1,13 @@
 #include "reports/input/csv_table.hpp"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
+#include <tuple>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
@@ -146,6 +149,13 @@ bool is_decoration(const CsvRow& row) {
       row.cells, [](const std::string& cell) { return cell.find_first_not_of("-:=") == npos; });
 }
 
+// Not a ticket's number, and not a spreadsheet's error.
+bool is_commented_out(const CsvRow& row, const CsvRow& header) {
+  static const RE2 value{R"(#\d+|#[A-Z/0]+[!?]|#N/A)"};
+  const std::string_view first = row[row[0].empty() && header[0].empty() ? 1 : 0];
+  return first.starts_with('#') && !RE2::FullMatch(first, value);
+}
+
 }  // namespace
 
 CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& required) {
@@ -192,6 +202,21 @@ CsvColumn CsvTable::find(const ColumnNames& names) const {
   return std::nullopt;
 }
 
+std::vector<std::size_t> CsvTable::unread_named(const ColumnNames& names) const {
+  std::vector<std::size_t> found = unread_columns();
+  std::erase_if(found, [&](std::size_t at) { return !contains(names, keys_[at], column_key); });
+  return found;
+}
+
+std::string CsvTable::name_of(std::size_t column) const {
+  const std::string& heading = header_.cells[column];
+  return heading.empty() ? fmt::format("unnamed {}", column + 1) : excerpt(heading);
+}
+
+bool CsvTable::any_row(const std::function<bool(const CsvRow&)>& is_such) const {
+  return first_line(is_such) != SIZE_MAX;
+}
+
 CsvColumn CsvTable::take(CsvColumn column) {
   if (column) taken_[*column] = true;
   return column;
@@ -200,25 +225,42 @@ CsvColumn CsvTable::take(CsvColumn column) {
 std::vector<std::size_t> CsvTable::unread_columns() const {
   std::vector<std::size_t> unread;
   for (std::size_t position = 0; position < taken_.size(); ++position) {
-    if (!taken_[position] && !header_.cells[position].empty()) unread.push_back(position);
+    if (!taken_[position]) unread.push_back(position);
   }
   return unread;
 }
 
 void CsvTable::note_unread_columns(TableNotes& notes) const {
-  const auto names = texts_of(unread_columns(), [&](std::size_t position) {
-    return fmt::format("'{}'", excerpt(header_.cells[position]));
-  });
+  std::vector<std::size_t> unread = unread_columns();
+  std::vector<std::string> first = header_.cells;  // the first text in each column
+  if (contains(first, "")) {
+    for_each_row([&](const CsvRow& row) {
+      for (std::size_t at = 0; at < row.cells.size(); ++at) {
+        if (first[at].empty()) first[at] = row.cells[at];
+      }
+    });
+  }
+  std::erase_if(unread, [&](std::size_t at) { return first[at].empty(); });
+  const auto names =
+      texts_of(unread, [&](std::size_t at) { return fmt::format("'{}'", name_of(at)); });
   if (names.empty()) return;
   notes.push_back(fmt::format("ignored the column{} {}", names.size() == 1 ? "" : "s",
                               list_in_words(names, 30)));
 }
 
 void CsvTable::for_each_row(const std::function<void(const CsvRow&)>& visit) const {
+  std::ignore = first_line([&](const CsvRow& row) {
+    visit(row);
+    return false;
+  });
+}
+
+std::size_t CsvTable::first_line(const std::function<bool(const CsvRow&)>& is_such) const {
   std::size_t count = 0;
   for (RowReader reader{body_, separator_, header_.line + 1}; !reader.done();) {
     const CsvRow row = reader.next();
     if (is_decoration(row) || row.cells == header_.cells) continue;
+    if (skips_commented_rows_ && is_commented_out(row, header_)) continue;
     if (++count > max_table_rows) {
       throw LineError(row.line, fmt::format("more than {} rows; split the file", max_table_rows));
     }
@@ -228,11 +270,12 @@ void CsvTable::for_each_row(const std::function<void(const CsvRow&)>& visit) con
                                             row.cells.size(), header_.cells.size(), separator_));
     }
     try {
-      visit(row);
+      if (is_such(row)) return row.line;
     } catch (const InputError& error) {
       throw LineError(row.line, error.what());
     }
   }
+  return SIZE_MAX;
 }
 
 }  // namespace pairqual

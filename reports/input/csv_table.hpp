@@ -47,17 +47,26 @@ class CsvTable {
   // Counts the column as one that is read, and returns it.
   CsvColumn take(CsvColumn column);
   CsvColumn column(const ColumnNames& names) { return take(find(names)); }
-  // The columns with a heading that were not taken.
+  // The columns that were not taken, with a heading or without.
   [[nodiscard]] std::vector<std::size_t> unread_columns() const;
+  [[nodiscard]] std::vector<std::size_t> unread_named(const ColumnNames& names) const;
+  // For a message: its heading, or "unnamed 3".
+  [[nodiscard]] std::string name_of(std::size_t column) const;
   void note_unread_columns(TableNotes& notes) const;
+  // Leaves out the rows that start with #. Not for results, where that could hide a failure.
+  void skip_commented_rows() { skips_commented_rows_ = true; }
   // An InputError from `visit` is given the row's line.
   void for_each_row(const std::function<void(const CsvRow&)>& visit) const;
+  [[nodiscard]] bool any_row(const std::function<bool(const CsvRow&)>& is_such) const;
+  // SIZE_MAX if there is no such row.
+  [[nodiscard]] std::size_t first_line(const std::function<bool(const CsvRow&)>& is_such) const;
 
  private:
   CsvRow header_;
   std::vector<std::string> keys_;  // by column, as is the next
   std::vector<bool> taken_;
   char separator_ = ',';
+  bool skips_commented_rows_ = false;
   std::string_view body_;
 };
 

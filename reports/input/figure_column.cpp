@@ -14,13 +14,13 @@
 namespace pairqual {
 namespace {
 
-struct MeasureWords {
+struct QuantityWords {
   std::string_view strict;  // headings whose cells must be clear
   std::string_view names;   // a pattern of the words before a unit
   std::string_view example;
 };
 
-constexpr std::array<MeasureWords, 4> measure_words{{
+constexpr std::array<QuantityWords, 4> quantity_words{{
     {"gbps", "bandwidth|bw|throughput|busbw|algbw|带宽", "Gb/s or GB/s"},
     {"seconds,duration,duration (s),elapsed", "duration|elapsed(?:.?time)?|run.?time|time|耗时",
      "s or ms"},
@@ -70,9 +70,9 @@ std::optional<double> bytes_in(const std::string& unit) {
   return multiplier(prefix, 1024);
 }
 
-std::optional<double> unit_of(Measure measure, const std::string& unit) {
-  if (measure == Measure::bandwidth) return gbps_per(unit);
-  return measure == Measure::size ? bytes_in(unit) : seconds_in(unit);
+std::optional<double> unit_of(Quantity quantity, const std::string& unit) {
+  if (quantity == Quantity::bandwidth) return gbps_per(unit);
+  return quantity == Quantity::size ? bytes_in(unit) : seconds_in(unit);
 }
 
 // "BW average[MB/sec]", "latency_us", "Size in KiB", "Gb/s".
@@ -114,13 +114,13 @@ char decimal_mark_of(const std::string& number) {
 
 }  // namespace
 
-FigureColumn::FigureColumn(CsvTable& table, Measure measure) : measure_{measure} {
-  const MeasureWords& words = measure_words.at(static_cast<std::size_t>(measure));
+FigureColumn::FigureColumn(CsvTable& table, Quantity quantity) : quantity_{quantity} {
+  const QuantityWords& words = quantity_words.at(static_cast<std::size_t>(quantity));
   column_ = table.column(split(words.strict, ','));
   strict_ = column_.has_value();
   if (strict_) {
     heading_ = table.header()[column_];
-    unit_ = unit_of(measure, heading_).value_or(1);
+    unit_ = unit_of(quantity, heading_).value_or(1);
     return;
   }
   const RE2 form = heading_form(words.names);
@@ -130,11 +130,11 @@ FigureColumn::FigureColumn(CsvTable& table, Measure measure) : measure_{measure}
     std::string unit;
     if (!RE2::FullMatch(table.header()[position], form, &name, &unit)) continue;
     std::erase(unit, ' ');
-    const std::optional<double> known = unit_of(measure, unit);
+    const std::optional<double> known = unit_of(quantity, unit);
     // Of the units, only those of a bandwidth and `bytes` say by themselves what is measured.
-    const bool named = !name.empty() || (known && measure == Measure::bandwidth) ||
-                       (measure == Measure::size && lower_case(unit) == "bytes");
-    const bool bare = unit.empty() && measure != Measure::duration;
+    const bool named = !name.empty() || (known && quantity == Quantity::bandwidth) ||
+                       (quantity == Quantity::size && lower_case(unit) == "bytes");
+    const bool bare = unit.empty() && quantity != Quantity::duration;
     const int rank = known ? 2 : static_cast<int>(bare);
     if (!named || rank <= best) continue;
     best = rank;
@@ -143,7 +143,7 @@ FigureColumn::FigureColumn(CsvTable& table, Measure measure) : measure_{measure}
   }
   if (!column_) return;
   heading_ = table.header()[table.take(column_)];
-  if (measure == Measure::size && !unit_) unit_ = 1;
+  if (quantity == Quantity::size && !unit_) unit_ = 1;
   table.for_each_row([&](const CsvRow& row) {
     if (decimal_mark_ == 0) decimal_mark_ = decimal_mark_of(written_figure(row[column_]).number);
   });
@@ -151,11 +151,15 @@ FigureColumn::FigureColumn(CsvTable& table, Measure measure) : measure_{measure}
 
 std::optional<double> FigureColumn::figure_in(std::string_view cell) const {
   auto [number, own_unit] = written_figure(cell);
-  const std::optional<double> unit = own_unit.empty() ? unit_ : unit_of(measure_, own_unit);
+  const std::optional<double> unit = own_unit.empty() ? unit_ : unit_of(quantity_, own_unit);
+  // That nothing moved is clear in any unit.
+  if (quantity_ == Quantity::bandwidth && read_decimal(number) == 0 &&
+      (own_unit.empty() || lower_case(own_unit).ends_with("/s")))
+    return 0;
   if (!unit) return std::nullopt;
   if (may_be_grouped(number)) {
     const char mark = number[number.size() - 4];
-    const bool whole = measure_ == Measure::size && *unit == 1;
+    const bool whole = quantity_ == Quantity::size && *unit == 1;
     if (whole || (decimal_mark_ != 0 && mark != decimal_mark_)) {
       std::erase(number, mark);
     } else if (decimal_mark_ == 0 && mark == ',') {
@@ -172,7 +176,7 @@ std::optional<double> FigureColumn::figure_in(std::string_view cell) const {
 std::optional<double> FigureColumn::read(const CsvRow& row) {
   const std::string_view cell = row[column_];
   if (means_nothing(cell)) return std::nullopt;
-  if (strict_ && measure_ == Measure::duration) return read_seconds(cell).count();
+  if (strict_ && quantity_ == Quantity::duration) return read_seconds(cell).count();
   if (const auto number = strict_ ? read_decimal(cell) : std::nullopt)
     return *number * unit_.value_or(1);
   if (const auto figure = figure_in(cell)) return figure;
@@ -183,7 +187,7 @@ std::optional<double> FigureColumn::read(const CsvRow& row) {
 
 std::string FigureColumn::note() const {
   if (unclear_lines_.empty()) return {};
-  const std::string_view example = measure_words.at(static_cast<std::size_t>(measure_)).example;
+  const std::string_view example = quantity_words.at(static_cast<std::size_t>(quantity_)).example;
   return fmt::format("ignored the column '{}' in {}: {}", excerpt(heading_),
                      lines_phrase(unclear_lines_),
                      unit_ ? "write a plain number, such as 1234.5"

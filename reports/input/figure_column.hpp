@@ -10,13 +10,13 @@
 namespace pairqual {
 
 // Read in Gbit/s, seconds, seconds and bytes.
-enum class Measure : std::uint8_t { bandwidth, duration, latency, size };
+enum class Quantity : std::uint8_t { bandwidth, duration, latency, size };
 
 // A unit is never guessed. A figure that is not clear is left out, and note() says so.
 class FigureColumn {
  public:
   // Takes the best of the table's columns for it, if there is one.
-  FigureColumn(CsvTable& table, Measure measure);
+  FigureColumn(CsvTable& table, Quantity quantity);
 
   // A point or a comma if a cell shows which is the decimal mark, and otherwise 0.
   [[nodiscard]] char decimal_mark() const { return decimal_mark_; }
@@ -33,7 +33,7 @@ class FigureColumn {
  private:
   [[nodiscard]] std::optional<double> figure_in(std::string_view cell) const;
 
-  Measure measure_;
+  Quantity quantity_;
   CsvColumn column_;
   std::string heading_;
   std::optional<double> unit_;  // of the heading

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "matrix/records/inventory.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/columns.hpp"
 #include "reports/input/test_results.hpp"
@@ -29,6 +30,7 @@ std::vector<KnownIssue> issues_in(std::string_view text, TableNotes& notes) {
   if (trim(text).empty()) return {};
 
   CsvTable table{text, {headings(Heading::expires)}};
+  table.skip_commented_rows();
   const DeviceColumns devices{table};
   if (!devices.names_devices() && !devices.names_hosts()) refuse_table_without_devices(table);
   const CsvColumn expires = table.column(headings(Heading::expires));
@@ -40,28 +42,38 @@ std::vector<KnownIssue> issues_in(std::string_view text, TableNotes& notes) {
       date_order_of(table, [&](const CsvRow& row) { return std::string{row[expires]}; })};
 
   std::vector<KnownIssue> issues;
-  std::map<std::string, std::vector<std::size_t>> limited;  // lines, by the column
+  std::map<std::string, std::vector<std::size_t>> refused;  // lines, by the reason
   table.for_each_row([&](const CsvRow& row) {
     Circumstances where = devices.read(row, {"*", "*"});
+    if (devices.host_is_unknown(row)) where.host = unknown_fact;
     if (!devices.names_devices() && !where.host.empty()) where.devices = {"*"};
     if (where.devices.empty() || where.devices.size() > 2) {
       throw InputError("name one device or two; write * for any device");
     }
     check_pattern(where.host);
     for (const std::string& device : where.devices) check_pattern(device);
+    const CsvColumn lost = devices.lost_limit(row, where);
     KnownIssue issue{.devices = std::move(where.devices),
                      .directed = where.directed || devices.says_directed(row),
                      .host = std::move(where.host),
                      .cases = std::string{row[cases]},
                      .expires = read_expiry(row[expires], dates),
                      .note = message_line(row[note])};
-    const std::string limit = limits.of(row);
-    limit.empty() ? issues.push_back(std::move(issue)) : limited[limit].push_back(row.line);
+    if (const std::string limit = limits.of(row); !limit.empty()) {
+      refused[fmt::format("the column '{}' may limit it. {}", limit, unread_limit_advice)]
+          .push_back(row.line);
+    } else if (lost) {
+      refused[fmt::format("its '{}' is blank or not known, or does not agree with its other cells. "
+                          "Write a name, or * for any",
+                          table.name_of(*lost))]
+          .push_back(row.line);
+    } else {
+      issues.push_back(std::move(issue));
+    }
   });
-  for (const auto& [heading, lines] : limited) {
+  for (const auto& [reason, lines] : refused) {
     notes.push_back(
-        fmt::format("nothing is excused by {}, because the column '{}' may limit it. {}",
-                    lines_phrase(lines), heading, unread_limit_advice));
+        fmt::format("nothing is excused by {}, because {}", lines_phrase(lines), reason));
   }
   return issues;
 }

@@ -34,6 +34,7 @@ class Labels {
 
 std::vector<TopologyRow> rows_in(std::string_view text, TableNotes& notes) {
   CsvTable table{text, {headings(Heading::device)}};
+  table.skip_commented_rows();
   const CsvColumn device = table.column(headings(Heading::device));
   const CsvColumn host = host_column(table);
   const CsvColumn rail = table.column(headings(Heading::rail));

@@ -89,6 +89,42 @@ def test_an_import_that_stored_no_digest_is_recognised(imported, report):
     assert report("h")["history"]["attempts"] == 3
 
 
+@pytest.mark.parametrize("column, cell", [("seconds", 3), ("Duration (ms)", 3000), ("run", "j2")])
+@pytest.mark.parametrize("digest", ["result_digest", "unknown_field"])
+def test_a_column_that_is_added_makes_no_second_pass(imported, report, column, cell, digest):
+    poor = results((1, "N1.lab", "fail"), (2, "N1.lab", "pass"))
+    header, failed, passed = poor.splitlines()
+    rich = f"{header},{column}\n{failed},\n{passed},{cell}\n"
+    assert len(imported("one", poor, rich).attempts()) == 2
+    journal = imported("h/1", poor).path / "attempts.jsonl"
+    journal.write_text(journal.read_text().replace("result_digest", digest))
+    imported("h/2", rich)
+    summary = report("h", "--clear-after", 2)
+    assert (summary["history"]["attempts"], summary["verdict"]) == (2, "fail")
+    assert report("h", "--clear-after", 1)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("order", ["12", "21"])
+def test_a_job_that_is_named_later_cannot_clear_its_own_failure(imported, report, order):
+    table = results((1, "n1", "fail"), (2, "n1", "pass"))
+    imported(f"h/{order[0]}", table)
+    imported(f"h/{order[1]}", table, flags="--run j1")
+    summary = report("h", "--clear-after", 1)
+    assert (summary["history"]["attempts"], summary["verdict"]) == (2, "fail")
+
+
+def test_two_jobs_or_two_durations_at_one_time_are_two_results(imported, report):
+    for number, cells in enumerate(["j1,3", "j2,3", "j1,4"]):
+        imported(f"h/{number}",
+                 f"date,from,to,case,outcome,run,seconds\n2026-11-01,5,6,put,fail,{cells}\n")
+    assert report("h")["history"]["attempts"] == 3
+
+
+def test_a_pass_that_moved_no_data_fails_the_check_and_blames_no_device(imported, pairqual):
+    imported("h", "from,to,case,outcome,gbps\n5,6,put,pass,90\n5,6,get,pass,0\n")
+    assert pairqual("report", "h", "--check").returncode == 3
+
+
 def test_figures_are_converted_and_unread_columns_are_named(imported):
     run = imported("h", "from;to;test;result;Size (KiB);BW (GB/s);Latency;Elapsed [ms];Rack\n"
                         "5;6;bw;pass;1.024;12,5;3;1.500;r1\n")

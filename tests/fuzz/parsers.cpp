@@ -1,6 +1,8 @@
 // libFuzzer's way into the parsers that are pairqual's own. scripts/fuzz builds and runs it.
 // A parser may refuse its input with InputError. Any other exception is what users would see as an
 // "internal error", and ends the program as a crash does.
+#include <fmt/core.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -11,7 +13,9 @@
 #include "matrix/history/review.hpp"
 #include "matrix/plan/device_lists.hpp"
 #include "matrix/plan/pair_plan.hpp"
+#include "matrix/topology/name_patterns.hpp"
 #include "reports/import/import.hpp"
+#include "reports/input/figure_column.hpp"
 #include "reports/input/known_issues_file.hpp"
 #include "reports/input/text_file.hpp"
 #include "reports/input/topology_file.hpp"
@@ -59,11 +63,40 @@ void import_and_report(std::string_view text, const ImportOptions& options) {
   });
 }
 
+// The first two lines are a list of hosts and a host, and also a heading and a figure below it.
+void fuzz_cells(std::string_view text) {
+  const std::string heading{take_line(text)};
+  const std::string cell{take_line(text)};
+  may_refuse([&] { host_matches(heading, cell); });
+  may_refuse([&] { names_in(heading, 100); });
+  const std::string figures = fmt::format("case\t{}\nput\t{}\n", heading, cell);
+  for (const Quantity quantity :
+       {Quantity::bandwidth, Quantity::duration, Quantity::latency, Quantity::size}) {
+    may_refuse([&] {
+      CsvTable table{figures, {{"case"}}};
+      FigureColumn column{table, quantity};
+      table.for_each_row([&](const CsvRow& row) { column.read(row); });
+    });
+  }
+}
+
 void fuzz_tables(std::string_view text) {
+  fuzz_cells(text);
   import_and_report(text, {.format = ImportFormat::csv});
   may_refuse([] { place_devices(read_topology("input"), devices()); });
-  may_refuse([] { read_known_issues("input"); });
-  may_refuse([] { doctor::read_approvals("input"); });
+  may_refuse([] {
+    for (const KnownIssue& issue : read_known_issues("input")) {
+      (void)issue.is_about_any_of(texts_of(devices(), &DeviceName::host));
+      for (const DeviceName& device : devices())
+        (void)issue.covers(device.full(), devices().front().full(), true);
+    }
+  });
+  may_refuse([] {
+    std::vector<doctor::HostFacts> hosts;
+    for (const DeviceName& device : devices())
+      hosts.push_back({.inventory = {.name = device.host, .devices = {{.name = device.full()}}}});
+    doctor::lines_for_other_hosts(hosts, doctor::read_approvals("input"));
+  });
 }
 
 void fuzz_logs(std::string_view text) {

@@ -198,6 +198,29 @@ TEST_F(Doctor, AListThatFitsNothingDoesNotPass) {
   EXPECT_THAT(expect("firmware,28.*,,MT_838\n"), ElementsAre("warning expect a/mlx5_0"));
 }
 
+TEST_F(Doctor, ARowApprovesOnlyWhatItClearlyNames) {
+  const auto problems = [&](const std::string& table) {
+    Complaints complaints;
+    check_approvals(std::span{hosts}.first(1), parse_approvals(table), complaints);
+    return join(outline(complaints), "; ");
+  };
+  const std::string old_kernel = "problem expect a";
+  const std::string old_firmware = "problem expect a/mlx5_0,a/mlx5_1";
+  for (const auto& [table, expected] :
+       NamedTexts{{"host,name,version\n*,kernel,5\n# a,kernel,*\n\"^b,a\",kernel,*", old_kernel},
+                  {"name,version,device\nfirmware,1\nfirmware,*,not mlx5_0", old_firmware},
+                  {"name,version,approved\nkernel,5,yes\nkernel,*,", old_kernel},
+                  {"name,version,approved\nkernel,*,yes", ""},
+                  {"name,version,server\ncann_hcomm,*\nkernel,5,R760", old_kernel},
+                  {"name,version,server\nkernel,6.1.*,a\nkernel,5,b", ""},
+                  {"name,version,adapter\nkernel,*\nfirmware,1,ConnectX 0", old_firmware},
+                  {"name,version,adapter\nfirmware,28.*,mlx5_[0-1]", ""}}) {
+    EXPECT_EQ(problems(table), expected) << table;
+  }
+  EXPECT_THAT([] { parse_approvals("host,name,version\na,kernel,5\n,kernel,6"); },
+              ThrowsMessage<InputError>(HasSubstr("3: no host")));
+}
+
 TEST(Approvals, ABadListIsRefusedWithItsLine) {
   for (const auto& example : std::map<std::string, std::string>{
            {"", "no row"},

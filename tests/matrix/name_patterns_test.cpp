@@ -27,11 +27,20 @@ TEST(NamePatterns, AListMeansWhatItMeansToSlurm) {
                                           {"n[8-011]", "n8 n9 n10 n11"},
                                           {"n0[8-11]", "n08 n09 n010 n011"},
                                           {"n[098-100]", "n098 n099 n100"},
-                                          {"a1,b[1-2] c", "a1 b1 b2 c"},
+                                          {"a1 b[1-2],c", "a1 b1 b2 c"},
                                           {"10.0.0.[9-10]", "10.0.0.9 10.0.0.10"}}) {
     EXPECT_EQ(names_in(list, 6), split(names, ' ')) << list;
     EXPECT_EQ(hosts_matching(list, names + " gpu1 gpu0 gpu001 gpu2 n1 n0 n98 b12 10.0.0.1"), names);
   }
+}
+
+TEST(NamePatterns, TextThatIsMoreThanAListHasNoHost) {
+  for (const char* text : {"# n1", "#n2,n1", "^n1", "^ n1", "^n2,n1", "not n1", "all except n2, n1",
+                           "* !n1", "n1 (old)", "n1 - n2", "n1 to n2"}) {
+    EXPECT_EQ(hosts_matching(text, "n1 n2"), "") << text;
+    EXPECT_EQ(names_in(text, 9), std::nullopt) << text;
+  }
+  EXPECT_EQ(hosts_matching("ant, bee;n1 n2,", "ant bee cat n1 n2"), "ant bee n1 n2");
 }
 
 TEST(NamePatterns, MatchingAgreesWithWritingOut) {

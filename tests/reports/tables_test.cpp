@@ -31,17 +31,38 @@ class Tables : public testing::Test {
     return fmt::format("{} {} {}", attempt.initiator, attempt.directed ? ">" : "&", attempt.target);
   }
 
+  // Those of n1/m0, n1/m1, n2/m0 and n2/m1 whose failure towards n9/m0 is excused.
+  std::string excused_by(const std::string& header, const std::vector<std::string>& rows) {
+    std::string text = header + ",expires\n";
+    for (const std::string& row : rows) text += row + ",2030-01-01\n";
+    const std::vector<KnownIssue> issues = read_known_issues(saved(text));
+    std::vector<std::string> devices{"n1/m0", "n1/m1", "n2/m0", "n2/m1"};
+    std::erase_if(devices, [&](const std::string& device) {
+      return std::ranges::none_of(
+          issues, [&](const KnownIssue& issue) { return issue.covers(device, "n9/m0", true); });
+    });
+    return join(devices, " ");
+  }
+
+  std::string outcomes_in(const std::string& header, const std::vector<std::string>& rows) {
+    std::string text = "from,to,case," + header + "\n";
+    for (const std::string& row : rows) text += "5,6,put," + row + "\n";
+    return join(texts_of(import_files(std::vector{saved(text)}, {}).run.attempts,
+                         [](const Attempt& one) { return std::string{name_of(one.outcome)}; }),
+                " ");
+  }
+
  private:
   TemporaryFolder folder_;
   int files_ = 0;
 };
 
 // Of the first row. -1 if it was not read.
-double first_figure(Measure measure, const std::string& heading, const std::string& cells) {
+double first_figure(Quantity quantity, const std::string& heading, const std::string& cells) {
   std::string text = "row|" + heading + "\n";
   for (const std::string& cell : split(cells, '|')) text += "x|" + cell + "\n";
   CsvTable table{text, {{"row"}}};
-  FigureColumn column{table, measure};
+  FigureColumn column{table, quantity};
   std::vector<double> figures;
   table.for_each_row([&](const CsvRow& row) { figures.push_back(column.read(row).value_or(-1)); });
   EXPECT_EQ(figures[0] < 0,
@@ -52,12 +73,12 @@ double first_figure(Measure measure, const std::string& heading, const std::stri
 
 TEST(Figures, AUnitIsConvertedAndNeverGuessed) {
   struct Example {
-    Measure measure;
+    Quantity quantity;
     std::string heading;
     std::string cells;
     double figure;
   };
-  using enum Measure;
+  using enum Quantity;
   for (const Example& one : std::vector<Example>{
            {bandwidth, "BW (GB/s)", "12.5", 100},
            {bandwidth, "BW average[MB/sec]", "12500", 100},
@@ -90,7 +111,7 @@ TEST(Figures, AUnitIsConvertedAndNeverGuessed) {
            {size, "#bytes", "1,024", 1024},
            {size, "size", "8M", 8 << 20},
        }) {
-    EXPECT_NEAR(first_figure(one.measure, one.heading, one.cells), one.figure,
+    EXPECT_NEAR(first_figure(one.quantity, one.heading, one.cells), one.figure,
                 std::abs(one.figure) * 1e-12)
         << one.heading << " " << one.cells;
   }
@@ -109,6 +130,62 @@ TEST_F(Tables, TheEndsOfAPairMayBeSpreadOverColumns) {
   EXPECT_EQ(pair_in("host,devices,target", "h,5 6,x86"), "h/5 & h/6");
   EXPECT_THROW(pair_in("src_host,src,dst_host,dst", ",m0,b,m1"), InputError);
   EXPECT_THROW(pair_in("host,from,to", "n[01-16],5,6"), InputError);
+}
+
+TEST_F(Tables, TheCellsShowWhetherAnEndIsAHost) {
+  EXPECT_EQ(pair_in("src,dst,nic", "n1,n2,mlx5_0"), "n1/mlx5_0 > n2/mlx5_0");
+  EXPECT_EQ(pair_in("src,dst,nic", "mlx5_0,mlx5_1,cx6"), "mlx5_0 > mlx5_1");
+  EXPECT_EQ(pair_in("client,server", "n1,n2"), "n1/nic > n2/nic");
+  EXPECT_EQ(pair_in("client,server", "n1/m0,n2/m1"), "n1/m0 > n2/m1");
+  EXPECT_EQ(pair_in("host,client,server", "h,5,6"), "h/5 > h/6");
+  EXPECT_EQ(pair_in("host,devices,node1,node2", "h,5 6,0,1"), "h/5 & h/6");
+  EXPECT_EQ(pair_in("host,devices,client,server", "h,5 6,perftest,perftest"), "h/5 & h/6");
+  EXPECT_EQ(pair_in("host,nic,client,server", "n1,m0,n1,n2"), "n1/m0 > n2/m0");
+}
+
+TEST_F(Tables, APassNeedsEveryColumnToAgree) {
+  EXPECT_EQ(outcomes_in("result,status", {"pass,FAILED", "fail,ok", "n/a,error", "pass,aborted",
+                                          "pass,completed", "pass,"}),
+            "fail fail error skip pass pass");
+  EXPECT_EQ(outcomes_in("result,gbps", {"pass,0", "pass,0.1", "pass,", "fail,0"}),
+            "error pass pass fail");
+  EXPECT_EQ(outcomes_in("result,bandwidth", {"pass,0.00", "pass,0 gb/s"}), "error error");
+}
+
+TEST_F(Tables, ACaseNamedSumIsNoTotal) {
+  const auto read = [&](const std::string& rows) {
+    return import_files(std::vector{saved("from,to,case,outcome\n" + rows)}, {}).run;
+  };
+  const StoredRun run = read("5,6,sum,fail\n,,Sum,1\n");
+  EXPECT_EQ(run.attempts.size(), 1U);
+  EXPECT_THAT(run.record.warnings, ElementsAre(HasSubstr("left out line 3 as totals")));
+  EXPECT_THROW(read("5,6,put,pass\n5,6,sum,\n"), InputError);
+}
+
+TEST_F(Tables, ARowThatIsACommentExcusesNothing) {
+  EXPECT_EQ(excused_by("host,nic", {"# n1,m0", "#n1,m1", "not n2,m0", "n2,m1"}), "n2/m1");
+  EXPECT_EQ(excused_by("ticket,host,nic", {"# old,n1,m0", "#41,n1,m1"}), "n1/m1");
+}
+
+TEST_F(Tables, ACellThatIsUnknownOrMergedDoesNotMeanAll) {
+  EXPECT_EQ(excused_by("host,nic", {"unknown,m1", "#N/A,m1"}), "");
+  EXPECT_EQ(excused_by("host,nic", {"n1,m0", ",m1"}), "n1/m0");
+  EXPECT_EQ(excused_by("host,nic", {",m1", "n1,m0"}), "n1/m0 n1/m1 n2/m1");
+  EXPECT_EQ(excused_by("host,nic", {"n1,n2/m1"}), "");
+  EXPECT_EQ(excused_by("host,from,to", {"n1,n2/m1,n9/m0", "n9,n1/m1,n9/m0"}), "n1/m1");
+  EXPECT_EQ(excused_by("src host,src,dst host,dst", {"n1,n2/m1,*,*"}), "");
+  EXPECT_EQ(excused_by("src host,dst host,nic", {"n1,*,m0", "n2,*,", "n2,*,unknown"}), "n1/m0");
+  EXPECT_EQ(excused_by("client,server", {"n2,n9"}), "n2/m0 n2/m1");
+}
+
+TEST_F(Tables, OnlyAHeadingThatIsAllRemarkIsNoLimit) {
+  for (const char* heading : {"Issue host", "RMA node", "TicketStatus", "Bug firmware", ""})
+    EXPECT_EQ(excused_by(fmt::format("host,{},nic", heading), {"n1,closed,m1"}), "") << heading;
+  for (const char* heading : {"Issue date", "RMA no.", "Reported by", "Root cause", "#"})
+    EXPECT_EQ(excused_by(fmt::format("host,{},nic", heading), {"n1,x,m1"}), "n1/m1") << heading;
+  EXPECT_EQ(excused_by(",host,nic", {"0,n1,m1"}), "n1/m1") << "the rows' numbers";
+  EXPECT_EQ(excused_by("host,nic,approved", {"n1,m0,", "n1,m1,yes", "n2,m0,-"}), "n1/m1");
+  EXPECT_EQ(excused_by("host,nic,status", {"n1,m0,", "n1,m1,open"}), "n1/m1");
 }
 
 TEST_F(Tables, AColumnThatIsNotReadNeverWidensAnExcuse) {
