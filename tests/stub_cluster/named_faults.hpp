@@ -31,8 +31,7 @@ class NamedFaults final : public StubFabric {
 
   std::optional<Seconds> attempt(const StubAttempt& begun) override;
   [[nodiscard]] std::optional<std::pair<std::uint32_t, Seconds>> lost_host() const override;
-  // About as much as a real end gives.
-  [[nodiscard]] std::size_t kernel_log_lines() const override { return 20; }
+  [[nodiscard]] bool gives_evidence() const override { return true; }
 
  private:
   enum class Kind : std::uint8_t {

@@ -21,6 +21,13 @@ HostSurvey survey_of(Rank rank, std::uint32_t devices) {
   return survey;
 }
 
+// About as much as a real end gives.
+EndEvidence evidence_of(bool posted, Timestamp time) {
+  EndEvidence evidence{.time = time, .queues = {{.qpn = 17, .posted = posted ? 1U : 0U}}};
+  evidence.kernel_log.assign(20, std::string(100, 'k'));
+  return evidence;
+}
+
 }  // namespace
 
 StubCluster::StubCluster(StubFabric& fabric, Timestamp start)
@@ -131,12 +138,8 @@ EndReport StubCluster::report_of(const Event& event) {
                    .stage = event.stage,
                    .halted = work.halted,
                    .measured = {.bytes_verified = work.halted ? 0 : work.bytes}};
-  if (work.halted) {
-    EndEvidence evidence{.time = last_stamp(),
-                         .queues = {{.qpn = 17, .posted = work.stalls ? 1U : 0U}}};
-    evidence.kernel_log.assign(fabric_.kernel_log_lines(), std::string(100, 'k'));
-    report.evidence = std::move(evidence);
-  }
+  if (work.halted && fabric_.gives_evidence())
+    report.evidence = evidence_of(work.stalls, last_stamp());
   if (work.stalls) {
     report.stop_cause = {Fault{.kind = FaultKind::stall,
                                .phase = Phase::poll,

@@ -33,8 +33,8 @@ class StubFabric {
   [[nodiscard]] virtual std::optional<std::pair<std::uint32_t, Seconds>> lost_host() const {
     return std::nullopt;
   }
-  // In the evidence of each end of a fault.
-  [[nodiscard]] virtual std::size_t kernel_log_lines() const { return 0; }
+  // Whether the ends of a fault give evidence. To store it takes much of a faulty run's time.
+  [[nodiscard]] virtual bool gives_evidence() const { return false; }
 
  protected:
   // To connect, move 1 KiB, check it and tear down: within a quarter of 20 ms.
