@@ -80,8 +80,12 @@ ReportRequest parse_report_request(Arguments arguments) {
   flags.named_values("--label", "Only runs with this label", history.filter.labels);
   flags.toggle("--synthetic", "Only simulated and injected runs, instead of the real ones",
                history.filter.synthetic);
-  flags.value("--clear-after", "N", "Passes in a row that clear a failed case (default: 10)",
-              number_into(history.passes_to_clear, 1, UINT32_MAX));
+  flags.value("--clear-after", "N",
+              "Passes in a row that clear a failed case (default: 10, or more after a relapse)",
+              [&](const std::string& text) {
+                history.passes_to_clear = parse_number(text, 1, UINT32_MAX);
+                history.relapses_need_more = false;
+              });
   flags.value("--stale-after", "T", "A pair untested for this long is stale (default: 7d)",
               duration_into(history.stale_after));
   flags.value("--known-issues", "FILE", "A table of known faults, with expiry dates",

@@ -27,7 +27,8 @@ std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
     case Standing::suspect:
       state = fmt::format(
           "is passing again but still suspect, with {} of the {} passes in a row that it needs{}",
-          pair.passes_in_a_row, passes_to_clear, relapses);
+          link.streak ? link.streak->reached : pair.passes_in_a_row,
+          link.streak ? link.streak->needed : passes_to_clear, relapses);
       break;
     case Standing::known_issue: state = "has a known issue"; break;
     case Standing::cleared:
@@ -37,8 +38,16 @@ std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
     case Standing::replaced: state = "failed on a card that has since been replaced"; break;
     case Standing::clean: state = "has never failed"; break;
   }
-  return fmt::format("{} {}: {} of {} failed.", link_name(table, link.link), state, pair.failed,
-                     count_of(pair.passed + pair.failed, "attempt"));
+  std::string headline = fmt::format("{} {}: {} of {} failed.", link_name(table, link.link), state,
+                                     pair.failed, count_of(pair.passed + pair.failed, "attempt"));
+  if (link.streak) {
+    headline += fmt::format(
+        " Between its first recovery and its last failure, it failed {} in {}. At that rate, it "
+        "takes {} passes in a row to make luck less than 1% likely.",
+        count_of(link.streak->turns.failed, "time"), link.streak->turns.total(),
+        link.streak->needed);
+  }
+  return headline;
 }
 
 std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkStanding& link) {

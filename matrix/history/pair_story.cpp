@@ -5,16 +5,13 @@
 
 #include "base/text.hpp"
 #include "matrix/history/steps.hpp"
-#include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 constexpr std::size_t max_epochs = 100;
-constexpr std::size_t max_sentences = 12;
+constexpr std::size_t max_sentences = 200;
 constexpr std::size_t max_changes_named = 5;
-// A shorter stretch of passes after a change says no more than an intermittent fault's do.
-constexpr std::uint64_t passes_that_show_recovery = 3;
 
 class Epochs {
  public:
@@ -88,28 +85,19 @@ class Epochs {
 
 class Teller {
  public:
-  Teller(std::span<const Row* const> results, const AttemptTable& table, const Chronology& order,
-         const Epochs& epochs, std::uint64_t passes_to_clear)
-      : results_{results},
-        table_{table},
-        order_{order},
-        epochs_{epochs},
-        passes_to_clear_{passes_to_clear} {}
+  Teller(const Course& course, const Chronology& order, const Epochs& epochs)
+      : course_{course}, results_{course.results}, order_{order}, epochs_{epochs} {}
 
   void tell(PairHistory& pair) {
-    std::optional<std::size_t> last_failure;
-    for (std::size_t at = 0; at < results_.size(); ++at) {
-      if (!row_failed(results_[at])) continue;
-      if (!last_failure) {
-        tell_onset(at);
-      } else if (tell_between(*last_failure, at)) {
-        ++pair.relapses;
+    for (const Interval& interval : course_.intervals) {
+      if (!interval.after) {
+        tell_onset(interval, *interval.before);
+      } else if (interval.before) {
+        tell_between(interval, *interval.after, *interval.before);
+      } else if (interval.passes > 0 && (pair.passes_in_a_row > 0 || interval.recovered)) {
+        say("It has passed since", *interval.after, interval.first_pass,
+            pair.passes_in_a_row > 0 ? "" : " (but not yet in every case that failed)");
       }
-      last_failure = at;
-    }
-    if (last_failure && pair.passes_in_a_row > 0) {
-      const std::vector<std::size_t> passes = passes_between(*last_failure, results_.size());
-      if (!passes.empty()) say("It has passed since", *last_failure, passes.front(), "");
     }
     if (const std::size_t count = sentences_.size(); count > max_sentences) {
       sentences_.erase(sentences_.begin() + 2, sentences_.end() - (max_sentences - 2));
@@ -120,39 +108,10 @@ class Teller {
   }
 
  private:
-  [[nodiscard]] bool is_pass_of(const Row& failure, const Row& row) const {
-    return row.workload == failure.workload && !row_failed(&row) &&
-           is_same_workload({table_, failure}, {table_, row}) &&
-           MissedLimits{{table_, failure}}.met_by({table_, row});
-  }
-
-  // The passes of the test that failed at `failure`, in later jobs, up to the job of `end`.
-  [[nodiscard]] std::vector<std::size_t> passes_between(std::size_t failure,
-                                                        std::size_t end) const {
-    std::vector<std::size_t> passes;
-    for (std::size_t at = failure + 1; at < end; ++at) {
-      const Row& row = *results_[at];
-      if (is_pass_of(*results_[failure], row) && order_.follows(row, *results_[failure]) &&
-          (end == results_.size() || !order_.same_job(row, *results_[end]))) {
-        passes.push_back(at);
-      }
-    }
-    return passes;
-  }
-
-  void tell_onset(std::size_t failure) {
+  void tell_onset(const Interval& interval, std::size_t failure) {
     const Row& failed = *results_[failure];
-    std::uint64_t passes = 0;
-    std::size_t last_pass = 0;
-    for (std::size_t at = 0; at < failure; ++at) {
-      if (!is_pass_of(failed, *results_[at]) || !order_.follows(failed, *results_[at])) {
-        continue;
-      }
-      ++passes;
-      last_pass = at;
-    }
-    if (passes > 0) {
-      say("It began failing on", last_pass, failure, passes_phrase(passes));
+    if (interval.passes > 0) {
+      say("It began failing on", interval.last_pass, failure, passes_phrase(interval.passes));
     } else if (failed.attempt->time) {
       sentences_.push_back(fmt::format("It failed in the first run that tried {}, on {}.",
                                        failed.attempt->case_name,
@@ -160,20 +119,14 @@ class Teller {
     }
   }
 
-  // Returns whether the later failure is a relapse.
-  bool tell_between(std::size_t earlier, std::size_t later) {
-    const std::vector<std::size_t> passes = passes_between(earlier, later);
-    const bool recovered =
-        passes.size() >= passes_to_clear_ || (passes.size() >= passes_that_show_recovery &&
-                                              !epochs_.changes(earlier, passes[0]).empty());
-    if (recovered) {
-      say("It passed again from", earlier, passes.front(), "");
-      say("It failed again on", passes.back(), later, passes_phrase(passes.size()));
+  void tell_between(const Interval& interval, std::size_t earlier, std::size_t later) {
+    if (interval.recovered) {
+      say("It passed again from", earlier, interval.first_pass, "");
+      say("It failed again on", interval.last_pass, later, passes_phrase(interval.passes));
     } else if (order_.follows(*results_[later], *results_[earlier]) &&
                !epochs_.changes(earlier, later).empty()) {
       say("It still failed on", earlier, later, "");
     }
-    return recovered;
   }
 
   static std::string passes_phrase(std::uint64_t passes) {
@@ -193,21 +146,19 @@ class Teller {
                                      circumstances));
   }
 
+  const Course& course_;
   std::span<const Row* const> results_;
-  const AttemptTable& table_;
   const Chronology& order_;
   const Epochs& epochs_;
-  std::uint64_t passes_to_clear_;
   std::vector<std::string> sentences_;
 };
 
 }  // namespace
 
-void tell_turning_points(PairHistory& pair, std::span<const Row* const> results,
-                         const AttemptTable& table, const Chronology& order,
-                         const AttemptConditions& conditions, std::uint64_t passes_to_clear) {
-  Epochs epochs{results, conditions};
-  Teller{results, table, order, epochs, passes_to_clear}.tell(pair);
+void tell_turning_points(PairHistory& pair, const Course& course, const Chronology& order,
+                         const AttemptConditions& conditions) {
+  Epochs epochs{course.results, conditions};
+  Teller{course, order, epochs}.tell(pair);
   pair.epochs = std::move(epochs).finish();
 }
 

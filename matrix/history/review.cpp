@@ -21,7 +21,7 @@ std::vector<Regression> explain_failures(const AttemptTable& table, const Chrono
     for (const FailedCase& failed : link.failed) failed_cases.insert(failed.cell->workload);
   }
   if (failed_cases.empty()) return {};
-  const AttemptConditions conditions{table};
+  const AttemptConditions& conditions = standings.conditions();
   const VersionEvidence versions{table, order, conditions, failed_cases};
   for (LinkStanding& link : standings.links) {
     PairHistory& pair = link.pair;
@@ -31,10 +31,10 @@ std::vector<Regression> explain_failures(const AttemptTable& table, const Chrono
     });
     if (stories > 0) {
       --stories;
-      const std::vector<const Row*> results = order.results_of(link.cells);
+      const Course course = standings.course_of(link.cells);
       pair.story = pair_particulars(table, link);
-      tell_turning_points(pair, results, table, order, conditions, options.passes_to_clear);
-      if (std::string verdict = versions.verdict_on(results); !verdict.empty()) {
+      tell_turning_points(pair, course, order, conditions);
+      if (std::string verdict = versions.verdict_on(course.results); !verdict.empty()) {
         pair.story.push_back(std::move(verdict));
       }
     }

@@ -13,6 +13,7 @@ namespace pairqual {
 struct HistoryOptions {
   HistoryFilter filter;
   std::uint64_t passes_to_clear = 10;
+  bool relapses_need_more = true;  // false: that number holds for every pair
   Seconds stale_after = std::chrono::days{7};
   std::vector<KnownIssue> known_issues;
   Timestamp now = now_utc();  // for staleness, the expiry of known issues, and what is future

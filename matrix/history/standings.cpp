@@ -56,9 +56,11 @@ void Standings::add_link(std::span<const Cell> cells) {
         }
       }
     }
-    if (pair.failed > failed_before) standing.failed.push_back(judge(cell));
+    if (pair.failed > failed_before)
+      standing.failed.push_back({&cell, least_cleared(table_, order_, cell)});
   }
   if (!standing.failed.empty()) {
+    judge_failures(standing);
     pair.standing = std::ranges::min(standing.failed, {}, &FailedCase::standing).standing;
     pair.passes_in_a_row = std::ranges::min(
         transformed(standing.failed, [](const FailedCase& one) { return one.clearing.passes; }));
@@ -74,18 +76,36 @@ void Standings::add_link(std::span<const Cell> cells) {
   }
 }
 
-FailedCase Standings::judge(const Cell& cell) {
-  FailedCase failed{&cell, least_cleared(table_, order_, cell)};
-  if (is_replaced(cell.link.pair.initiator) || is_replaced(cell.link.pair.target)) {
-    failed.standing = Standing::replaced;
-  } else if (failed.clearing.passes >= options_.passes_to_clear) {
-    failed.standing = Standing::cleared;
-  } else {
-    failed.issue = meet_issues(cell.link, table_.cases()[cell.workload]);
-    if (failed.clearing.passes > 0) failed.standing = Standing::suspect;
-    if (failed.issue != nullptr) failed.standing = Standing::known_issue;
+const AttemptConditions& Standings::conditions() {
+  return conditions_ ? *conditions_ : conditions_.emplace(table_);
+}
+
+Course Standings::course_of(std::span<const Cell> cells) {
+  return {table_, order_, cells, options_.passes_to_clear, [&](const Row& from, const Row& to) {
+            return !fact_changes(conditions().facts_of(from), conditions().facts_of(to)).empty();
+          }};
+}
+
+void Standings::judge_failures(LinkStanding& link) {
+  std::optional<Course> course;
+  if (link.pair.failed > 1 && link.pair.passed > 0) course = course_of(link.cells);
+  if (course) link.pair.relapses = course->relapses;
+  const bool needs_more =
+      options_.relapses_need_more && course && course->streak_needed() > options_.passes_to_clear;
+  for (FailedCase& failed : link.failed) {
+    const auto streak = needs_more ? course->short_streak(*failed.cell) : std::nullopt;
+    if (is_replaced(link.link.pair.initiator) || is_replaced(link.link.pair.target)) {
+      failed.standing = Standing::replaced;
+    } else if (failed.clearing.passes >= options_.passes_to_clear && !streak) {
+      failed.standing = Standing::cleared;
+    } else {
+      failed.issue = meet_issues(link.link, table_.cases()[failed.cell->workload]);
+      if (failed.clearing.passes > 0) failed.standing = Standing::suspect;
+      if (failed.issue != nullptr) failed.standing = Standing::known_issue;
+    }
+    if (streak && fails_check(failed.standing) && (!link.streak || streak < link.streak->reached))
+      link.streak = {course->turns(), course->streak_needed(), *streak};
   }
-  return failed;
 }
 
 void Standings::sort_unfinished(const Cell& cell) {

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "matrix/history/clearing.hpp"
+#include "matrix/history/conditions.hpp"
+#include "matrix/history/course.hpp"
 #include "matrix/history/review.hpp"
 #include "matrix/outcomes/same_test.hpp"
 
@@ -18,11 +20,19 @@ struct FailedCase {
   const KnownIssue* issue = nullptr;  // if that is its standing
 };
 
+// What a pair that has relapsed needs beyond the passes of each case.
+struct LongStreak {
+  Tally turns;  // from which its rate comes
+  std::uint64_t needed = 0;
+  std::uint64_t reached = 0;
+};
+
 struct LinkStanding {
   Link link;
   std::span<const Cell> cells;
   std::vector<FailedCase> failed;
-  PairHistory pair;  // without its sentences and epochs
+  PairHistory pair;                  // without its sentences and epochs
+  std::optional<LongStreak> streak;  // until it has been reached
 };
 
 class Standings {
@@ -49,10 +59,14 @@ class Standings {
   [[nodiscard]] bool makes_up_for(const TestedAs& undone, const Row& row) const;
   // The device's latest pass, or null.
   [[nodiscard]] const Row* last_pass_of(DeviceIndex device) const { return last_passes_[device]; }
+  // That of a link which has failed.
+  [[nodiscard]] Course course_of(std::span<const Cell> cells);
+  // Worked out when first needed, since a history with no failure does without.
+  [[nodiscard]] const AttemptConditions& conditions();
 
  private:
   void add_link(std::span<const Cell> cells);
-  FailedCase judge(const Cell& cell);
+  void judge_failures(LinkStanding& link);
   void sort_unfinished(const Cell& cell);
   void judge_device_check(const Row& check);
   const KnownIssue* meet_issues(Link link, const std::string& case_name);
@@ -64,6 +78,7 @@ class Standings {
   const HistoryOptions& options_;
   std::vector<bool> replaced_;           // by device
   std::vector<const Row*> last_passes_;  // by device
+  std::optional<AttemptConditions> conditions_;
   std::set<Link> tracked_;
   std::set<const RunRecord*> misconfigured_;  // the runs of `run` with an environment error
 };

@@ -77,11 +77,9 @@ class VersionEvidence {
   std::set<const Cell*> regressed_;
 };
 
-// Sets the epochs and the relapses, and adds to the story what changed when the pair began or
-// stopped failing. `results` are the link's, oldest first.
-void tell_turning_points(PairHistory& pair, std::span<const Row* const> results,
-                         const AttemptTable& table, const Chronology& order,
-                         const AttemptConditions& conditions, std::uint64_t passes_to_clear);
+// Sets the epochs, and adds to the story what changed when the pair began or stopped failing.
+void tell_turning_points(PairHistory& pair, const Course& course, const Chronology& order,
+                         const AttemptConditions& conditions);
 
 // For a link that has failed: where it stands, with its counts.
 std::string pair_headline(const AttemptTable& table, const LinkStanding& link,

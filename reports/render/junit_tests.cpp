@@ -64,7 +64,8 @@ class TestList {
         cases_{summary.cases},
         planned_{runs},
         standings_{summary},
-        strict_{std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; })} {
+        strict_{(!summary.history || summary.verdict == Verdict::fail) &&
+                std::ranges::any_of(runs, [](const StoredRun& run) { return run.record.strict; })} {
     for (const PairHealth& pair : summary.pairs) {
       if (pair.directed) continue;
       undirected_[{pair.initiator, pair.target}] = undirected_[{pair.target, pair.initiator}] =
@@ -192,7 +193,7 @@ class TestList {
   NamePositions cases_;
   PlannedCases planned_;
   PairStandings standings_;
-  bool strict_;
+  bool strict_;  // a history that passes has no degraded pair that still counts
   std::map<std::pair<std::string_view, std::string_view>, const PairHealth*> undirected_;
   std::size_t stories_ = 0;
 };

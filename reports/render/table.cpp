@@ -33,7 +33,14 @@ std::string remarks(const Summary& summary, Runs runs, const RenderOptions& opti
 
 std::string pair_history(const PairHistory& pair, std::size_t width) {
   std::string text = paragraph("  ", pair.headline, width);
-  for (const std::string& sentence : pair.story) text += paragraph("    - ", sentence, width);
+  constexpr std::ptrdiff_t told_first = 4;
+  constexpr std::ptrdiff_t told_last = 20;
+  std::vector<std::string> story = pair.story;
+  if (const std::ptrdiff_t more = std::ssize(story) - told_first - told_last; more > 1) {
+    story.erase(story.begin() + told_first + 1, story.end() - told_last);
+    story[told_first] = fmt::format("{} changes are left out here; --format json has them.", more);
+  }
+  for (const std::string& sentence : story) text += paragraph("    - ", sentence, width);
   if (pair.epochs.size() < 2) return text;
   const std::span<const Epoch> epochs = latest_epochs(pair);
   if (epochs.size() < pair.epochs.size()) {

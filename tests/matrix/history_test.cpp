@@ -55,7 +55,7 @@ TEST(History, FailsExactlyWhileAFailureIsAmongTheLastRuns) {
         std::ranges::any_of(std::span{runs}.last(passes), [](const auto& run) {
           return std::ranges::count(run.attempts, Outcome::fail, &Attempt::outcome) > 0;
         });
-    ASSERT_EQ(reviewed(runs, {.passes_to_clear = passes}).verdict,
+    ASSERT_EQ(reviewed(runs, {.passes_to_clear = passes, .relapses_need_more = false}).verdict,
               recent_failure ? Verdict::fail : Verdict::pass)
         << trial;
   }

@@ -171,7 +171,9 @@ TEST(Workload, AHistoryFailsExactlyWhileAFailureLacksPassesOfItsOwnTest) {
     }
     const Timestamp now{std::chrono::days{today}};
     HistorySelection selection = select_history(std::move(runs), {}, now);
-    const Verdict verdict = review_history(selection, {.passes_to_clear = 2, .now = now}).verdict;
+    const Verdict verdict =
+        review_history(selection, {.passes_to_clear = 2, .relapses_need_more = false, .now = now})
+            .verdict;
     ASSERT_EQ(verdict, fails ? Verdict::fail : Verdict::pass) << trial;
     seen.insert(verdict);
   }

@@ -231,6 +231,8 @@ TEST(Junit, ADegradedPairFailsOnlyAStrictRun) {
   EXPECT_THAT(tests_with(Result::failure, summary, run), IsEmpty());
   run.record.strict = true;
   EXPECT_THAT(tests_with(Result::failure, summary, run), ElementsAre("a -> b get.1k"));
+  summary.history.emplace();  // which passes, so the pair has recovered
+  EXPECT_THAT(tests_with(Result::failure, summary, run), IsEmpty());
 }
 
 TEST(Junit, AHistoryFailsOnlyThePairsThatStillCount) {
