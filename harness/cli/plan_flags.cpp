@@ -4,6 +4,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
+#include "harness/system/launcher.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/text_file.hpp"
 
@@ -165,6 +166,7 @@ void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptio
   if (!has_flag(given, "--seed")) options.plan.seed = fresh_seed();
   options.record.command = {"pairqual", std::string{command}};
   for (const GivenFlag& flag : given) record_flag(flag, options);
+  options.record.launcher = launcher_words();
   apply_queue(options.fleet, options.plan.pairs);
   options.record.labels.merge(job_labels());
   options.record.settings.insert({"pairs", "all"});

@@ -66,7 +66,9 @@ void check_limits_are_measured(const RunOptions& options) {
 void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
   const LinkSettings& link = options.native.link;
   std::map<std::string, std::string>& settings = options.record.settings;
-  if (contains(options.plan.cases, soak_case_name, &Case::name)) {
+  if (contains(options.plan.cases, soak_case_name, &Case::name) ||
+      std::ranges::any_of(options.native.injections,
+                          [](const InjectionRule& rule) { return rule.probability < 1; })) {
     options.record.reproduce_flags.insert(options.record.reproduce_flags.end(),
                                           {"--seed", std::to_string(options.plan.seed)});
   }

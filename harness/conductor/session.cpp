@@ -41,6 +41,7 @@ RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOpt
   }
   options.plan.seed = stored.record.seed;
   options.record.labels = given.record.labels;
+  options.record.launcher = given.record.launcher;
   options.record.out = given.record.out;
   options.record.resume = given.record.resume;
   options.record.baseline = given.record.baseline;
@@ -73,6 +74,15 @@ std::string what_is_tested(const RunOptions& options) {
   return options.native.injections.empty() ? devices : devices + ", injected faults";
 }
 
+LauncherRecord launcher_of(const RunOptions& options, const Fleet& fleet) {
+  LauncherRecord launcher{options.record.launcher};
+  for (const Host& host : fleet.hosts) {
+    if (contains(host.ranks, conductor_rank)) launcher.first_host = host.name;
+    if (host.renamed) launcher.renamed_hosts.push_back(host.name);
+  }
+  return launcher;
+}
+
 StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timestamp now) {
   std::error_code ignored;  // a working folder that was removed has no name
   RunRecord record{.id = new_run_id(now),
@@ -87,6 +97,7 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timest
                    .labels = options.record.labels,
                    .settings = options.record.settings,
                    .reproduce_flags = options.record.reproduce_flags,
+                   .launcher = launcher_of(options, prepared.fleet),
                    .folder = std::filesystem::current_path(ignored),
                    .files = existing_paths_in(options),
                    .workloads = options.record.workloads,

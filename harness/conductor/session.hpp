@@ -30,6 +30,7 @@ struct RecordOptions {
   std::vector<std::string> idle_flags;  // warnings of those that have no effect
   // The flags given that change the conditions of an attempt, as separate words.
   std::vector<std::string> reproduce_flags;
+  std::vector<std::string> launcher;
   // Every setting that can change a result, as it is in force.
   std::map<std::string, std::string> settings;
   std::vector<Workload> workloads;

@@ -10,6 +10,7 @@
 #include "base/json.hpp"
 #include "harness/exec/command_words.hpp"
 #include "harness/exec/output_reader.hpp"
+#include "harness/inventory/sources.hpp"
 #include "harness/system/awake_timer.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/system/channel.hpp"
@@ -137,6 +138,9 @@ class CommandMonitor {
     const auto status = process_->peek_exit_status();
     if (!status) return false;
     read_output();
+    // A shell or a launcher reports the death of its child as 128 and the signal.
+    if (report_.ending.empty() && (status->signal == SIGKILL || status->code == 128 + SIGKILL))
+      report_.out_of_memory = out_of_memory_count("/") > out_of_memory_before_;
     report_.ending = status->text();
     if (status->signal == 0) report_.exit_code = status->code;
     return true;
@@ -183,6 +187,7 @@ class CommandMonitor {
   OutputReader reader_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   AwakeTimer age_;
+  std::uint64_t out_of_memory_before_ = out_of_memory_count("/");
   FileDescriptor output_;
   std::optional<ChildProcess> process_;
   std::optional<CommandFinish> finish_;

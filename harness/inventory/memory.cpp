@@ -23,7 +23,32 @@ struct GroupFiles {
   const char* limit;
   const char* usage;
   const char* cache;  // in memory.stat: the part of the usage that is given back on demand
+  const char* events;
 };
+
+struct MemoryGroup {
+  fs::path folder;
+  GroupFiles files;
+};
+
+// This process's control groups, and all those above them.
+std::vector<MemoryGroup> memory_groups(const fs::path& root) {
+  constexpr GroupFiles version_2{"sys/fs/cgroup", "memory.max", "memory.current", "file",
+                                 "memory.events"};
+  constexpr GroupFiles version_1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
+                                 "memory.usage_in_bytes", "total_cache", "memory.oom_control"};
+  std::vector<MemoryGroup> groups;
+  for (const std::string& line : read_lines(root / "proc/self/cgroup")) {
+    const std::vector<std::string> parts = split(line, ':');
+    if (parts.size() < 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
+    const GroupFiles& files = parts[1].empty() ? version_2 : version_1;
+    fs::path group = root / files.mount;
+    // The path may hold colons of its own.
+    const std::string path = line.substr(parts[0].size() + parts[1].size() + 2);
+    for (const std::string& name : split(path, '/')) groups.push_back({group /= name, files});
+  }
+  return groups;
+}
 
 std::optional<std::uint64_t> left_in(const fs::path& group, const GroupFiles& files) {
   const auto limit = read_number(group / files.limit);
@@ -36,24 +61,20 @@ std::optional<std::uint64_t> left_in(const fs::path& group, const GroupFiles& fi
 }  // namespace
 
 std::optional<std::uint64_t> available_memory(const fs::path& root) {
-  constexpr GroupFiles version_2{"sys/fs/cgroup", "memory.max", "memory.current", "file"};
-  constexpr GroupFiles version_1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                                 "memory.usage_in_bytes", "total_cache"};
   std::optional<std::uint64_t> least = number_after(root / "proc/meminfo", "MemAvailable:");
   if (least) *least *= 1024;
-  for (const std::string& line : read_lines(root / "proc/self/cgroup")) {
-    const std::vector<std::string> parts = split(line, ':');
-    if (parts.size() < 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
-    const GroupFiles& files = parts[1].empty() ? version_2 : version_1;
-    fs::path group = root / files.mount;
-    // The path may hold colons of its own.
-    const std::string path = line.substr(parts[0].size() + parts[1].size() + 2);
-    for (const std::string& name : split(path, '/')) {
-      const auto left = left_in(group /= name, files);
-      if (left && (!least || left < least)) least = left;
-    }
+  for (const MemoryGroup& group : memory_groups(root)) {
+    const auto left = left_in(group.folder, group.files);
+    if (left && (!least || left < least)) least = left;
   }
   return least;
+}
+
+std::uint64_t out_of_memory_count(const fs::path& root) {
+  std::uint64_t count = number_after(root / "proc/vmstat", "oom_kill").value_or(0);
+  for (const MemoryGroup& group : memory_groups(root))
+    count += number_after(group.folder / group.files.events, "oom_kill").value_or(0);
+  return count;
 }
 
 }  // namespace pairqual

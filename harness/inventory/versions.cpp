@@ -193,17 +193,16 @@ void check_version_name(const std::string& name) {
 }
 
 NamedTexts recorded_environment() {
-  constexpr auto allowed =
-      names("ASCEND_HOME_PATH", "ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-            "DEVICE_GROUPS", "TASK_DEVICE", "TASKQUEUE_TASK_ID", "TASKQUEUE_INSIDE", "SLURM_JOB_ID",
-            "PBS_JOBID", "LSB_JOBID", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_SHA",
-            "CI_JOB_ID", "RDMAV_DRIVERS", "RDMAV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE",
-            "RDMAV_ALLOW_DISASSOC_DESTROY", "MLX5_CQE_SIZE", "MLX5_SCATTER_TO_CQE",
-            "MLX5_SHUT_UP_BF", "MLX5_SINGLE_THREADED", "MLX5_FREEZE_ON_ERROR_CQE");
+  constexpr auto allowed = names(
+      "ASCEND_HOME_PATH", "ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "DEVICE_GROUPS",
+      "TASK_DEVICE", "TASKQUEUE_TASK_ID", "TASKQUEUE_INSIDE", "SLURM_JOB_ID", "PBS_JOBID",
+      "LSB_JOBID", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_SHA", "CI_JOB_ID");
   NamedTexts recorded;
-  for (const std::string_view name : allowed) {
+  const auto record = [&](std::string_view name) {
     if (const char* const value = std::getenv(name.data())) recorded.emplace(name, value);
-  }
+  };
+  std::ranges::for_each(allowed, record);
+  std::ranges::for_each(driver_variables, record);
   return recorded;
 }
 

@@ -115,6 +115,7 @@ struct CommandReport {
   std::uint16_t port = 0;
   std::string error;  // why the command could not be run at all
   bool timed_out = false;
+  bool out_of_memory = false;    // SIGKILL ended it, and the kernel killed for memory meanwhile
   bool ended_first = false;      // a server did, while its client was still running
   std::optional<int> exit_code;  // absent if a signal ended it, or it was still running
   std::string ending;            // in words; empty if it was still running
@@ -124,8 +125,8 @@ struct CommandReport {
   std::optional<CollectorEvidence> collector;
 
   void fields(auto& field) {
-    BY_NAME(field, stage, port, error, timed_out, ended_first, exit_code, ending, findings, output,
-            survivors, collector);
+    BY_NAME(field, stage, port, error, timed_out, out_of_memory, ended_first, exit_code, ending,
+            findings, output, survivors, collector);
   }
 };
 constexpr auto names_of(CommandReport::Stage) {

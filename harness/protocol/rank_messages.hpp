@@ -20,9 +20,10 @@ struct Hello {
   std::string mpi_library;
   std::vector<std::string> shared_devices;  // RDMA devices whose interface MPI's TCP may use
   std::optional<Grant> grant;
+  bool renamed = false;  // by --host-name
 
   void fields(auto& field) {
-    BY_NAME(field, host, boot_id, version, mpi_library, shared_devices, grant);
+    BY_NAME(field, host, boot_id, version, mpi_library, shared_devices, grant, renamed);
   }
 };
 

@@ -175,8 +175,9 @@ struct StopCause {
   bool local = false;  // the cause is at this end, and not on the way to the peer
   std::optional<Error> error;
   std::optional<ReasonCode> code;
+  bool killed = false;  // the error is that a signal from outside ended the worker
 
-  void fields(auto& field) { BY_NAME(field, fault, code, local, error); }
+  void fields(auto& field) { BY_NAME(field, fault, code, local, error, killed); }
 };
 
 struct EndReport {

@@ -25,6 +25,13 @@ int precedence(const StopCause& stop_cause) {
   return stop_cause.fault->end == End::initiator ? 3 : 4;  // both ends fail to connect at once
 }
 
+// Whether it is what an end sees when its peer has gone. Wrong data is not.
+bool follows_from(const StopCause& effect, const StopCause& cause) {
+  if (!cause.killed || !effect.fault || effect.local) return false;
+  return effect.fault->kind != FaultKind::data_mismatch &&
+         effect.fault->kind != FaultKind::isolation;
+}
+
 void add_measurements(const EndReport& report, Attempt& attempt) {
   const Measurements& measured = report.measured;
   attempt.bytes_verified += measured.bytes_verified;
@@ -83,7 +90,8 @@ const StopCause* EndReports::root_cause() const {
   if (!first_stopped) return nullptr;
   const StopCause* const first = stop_cause_at(*this, *first_stopped);
   const StopCause* const second = stop_cause_at(*this, other(*first_stopped));
-  return second != nullptr && precedence(*second) < precedence(*first) ? second : first;
+  if (second == nullptr || follows_from(*second, *first)) return first;
+  return follows_from(*first, *second) || precedence(*second) < precedence(*first) ? second : first;
 }
 
 bool EndReports::has_fault() const {

@@ -50,10 +50,14 @@ class CaseRunner final : public Runner {
     }
     const DeviceReply& closed = std::get<DeviceReply>(from_worker->reply);
     if (closing_.erase(from_worker->worker) == 0 || !closed.error) return;
+    const Error& error = *closed.error;
+    DeviceProblem problem{Outcome::error, "closing the device: " + error.message, error.remedy};
+    if (error.blame != Error::Blame::environment) {
+      problem.outcome = Outcome::fail;
+      problem.fault = closed.lost.value_or(FaultKind::teardown);
+    }
     journal_.add_device_check(fleet_.devices[Fleet::device_of(from_worker->worker)].name.full(),
-                              {.outcome = Outcome::fail,
-                               .reason = "closing the device: " + closed.error->message,
-                               .fault = closed.lost.value_or(FaultKind::teardown)});
+                              problem);
   }
 
   void attend() override { phases_.attend(); }

@@ -122,6 +122,17 @@ void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeo
   }
 }
 
+// The end whose program the kernel killed for memory. A fault that it had reported by then stands.
+std::optional<End> killed_for_memory(const CommandReports& reports) {
+  for (const End end : both_ends) {
+    if (reports[end] && reports[end]->out_of_memory && reports[end]->findings.failed.empty() &&
+        reports[end]->findings.first_fault.empty()) {
+      return end;
+    }
+  }
+  return std::nullopt;
+}
+
 // A pattern that was given up may have missed any line. And the deadline does not stop while a
 // program waits for a slow pattern to take its output.
 void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Attempt& attempt) {
@@ -145,6 +156,15 @@ void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Att
 
 std::vector<SubCase> judge_command(const CommandReports& reports, const ExecOptions& exec,
                                    Seconds timeout, Attempt& attempt) {
+  if (const auto end = killed_for_memory(reports)) {
+    attempt.failed_end = end;
+    leave_undecided(
+        attempt, Outcome::error,
+        fmt::format("the kernel killed the {} because memory ran out ({})",
+                    end == End::initiator ? "command" : "server", reports[*end]->ending),
+        "give the job more memory, or run fewer programs at once on that host");
+    return {};  // a client's tests fail when its server goes
+  }
   judge(reports, exec, timeout, attempt);
   allow_for_slow_patterns(reports, timeout, attempt);
   if (!reports.initiator) return {};

@@ -137,6 +137,7 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
     host.survey.host.versions["mpi"] = hello.mpi_library;
     host.devices_shared_with_mpi = hello.shared_devices;
     host.grant = hello.grant;
+    host.renamed = hello.renamed;
   });
   Fleet fleet;
   for (auto& entry : by_name) fleet.hosts.push_back(std::move(entry.second));

@@ -10,6 +10,7 @@ namespace pairqual {
 
 struct Host {
   std::string name;
+  bool renamed = false;  // by --host-name
   std::vector<Rank> ranks;
   std::vector<std::string> devices_shared_with_mpi;
   std::optional<Grant> grant;

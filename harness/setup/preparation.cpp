@@ -62,8 +62,9 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
 
 void note_problems(Preparation& prepared, const PlanOptions& plan) {
   const bool lacks_rail = plan.pairs.modes.rail && prepared.fleet.hosts.size() > 1;
-  const std::string remedy =
-      lacks_rail ? "give it a rail with --topology" : "add --pairs all,loopback";
+  const std::string remedy = lacks_rail     ? "give it a rail with --topology"
+                             : plan.command ? "add a device that it may meet"
+                                            : "add --pairs all,loopback";
   const Fleet& fleet = prepared.fleet;
   for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
     const Device& device = fleet.devices[index];

@@ -48,7 +48,8 @@ Supervisor::Supervisor(const std::string& host_name) {
              .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
              .mpi_library = MpiJob::library_version(),
              .shared_devices = job_.shared_devices(),
-             .grant = read_grant()});
+             .grant = read_grant(),
+             .renamed = !host_name.empty()});
 }
 
 ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace pairqual {
@@ -15,6 +18,18 @@ constexpr double slowest_bytes_per_second = 16.0 * 1_MiB;
 // Loading the program from a network file system is slow and says nothing about a device.
 constexpr Seconds start_timeout = 60s;
 constexpr Seconds death_timeout = 5s;
+
+// A process brings these on itself. Any other comes from a person, a queue, a limit or the kernel.
+constexpr std::array signals_of_a_crash{SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+
+StopCause killed_from_outside(const ExitStatus& status) {
+  return {.local = true,
+          .error = environment_error(
+              "a worker was ended from outside, by " + status.text(),
+              "find what sent the signal: a person, a job queue, or the kernel when memory ran "
+              "out. Read that host's kernel log, then run again"),
+          .killed = true};
+}
 
 }  // namespace
 
@@ -47,6 +62,8 @@ void WorkerProcess::restart_watch() {
 std::optional<StopCause> WorkerProcess::watch(Seconds hang_timeout) {
   if (channel_->closed()) {
     if (const auto status = process_->exit_status()) {
+      if (status->signal != 0 && !contains(signals_of_a_crash, status->signal))
+        return killed_from_outside(*status);
       return stop_cause(FaultKind::crash, "ended with " + status->text());
     }
   }

@@ -38,6 +38,23 @@ bool all_ranks_are_on_this_host() {
   return launched_ranks() && launched_ranks() == number_in("OMPI_COMM_WORLD_LOCAL_SIZE");
 }
 
+std::vector<std::string> launcher_words() {
+  if (!under_a_launcher()) return {};
+  if (!number_in("OMPI_COMM_WORLD_SIZE")) {
+    if (!number_in("SLURM_STEP_NUM_TASKS") || number_in("MPI_LOCALNRANKS")) return {"mpirun"};
+    return {"srun", number_in("PMIX_RANK") ? "--mpi=pmix" : "--mpi=pmi2"};
+  }
+  std::vector<std::string> words{"mpirun"};
+  if (geteuid() == 0) words.emplace_back("--allow-run-as-root");
+  for (const std::string name :
+       {"plm_rsh_agent", "plm_rsh_no_tree_spawn", "oob_tcp_if_include", "oob_tcp_if_exclude", "btl",
+        "btl_tcp_if_include", "btl_tcp_if_exclude"}) {
+    if (const char* const value = std::getenv(("OMPI_MCA_" + name).c_str()))
+      words.insert(words.end(), {"--mca", name, value});
+  }
+  return words;
+}
+
 void leave_the_ranks_core() {
   if (!under_a_launcher()) return;
   cpu_set_t all;

@@ -4,6 +4,8 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/native_cases.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 
@@ -23,52 +25,211 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+void append(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
 // Joined only where the value would otherwise be read as a flag.
 void add_flag(Words& words, const std::string& flag, const std::string& value) {
-  if (value.starts_with('-')) {
-    words.push_back(flag + "=" + value);
-  } else {
-    words.insert(words.end(), {flag, value});
+  append(words, value.starts_with('-') ? Words{flag + "=" + value} : Words{flag, value});
+}
+
+// Removes a flag that takes a value, and gives its values.
+Words take_flag(Words& words, std::string_view flag) {
+  Words values;
+  for (auto word = words.begin(); word != words.end();) {
+    if (*word == flag && word + 1 != words.end()) {
+      values.push_back(word[1]);
+      word = words.erase(word, word + 2);
+    } else if (word->starts_with(std::string{flag} + "=")) {
+      values.push_back(word->substr(flag.size() + 1));
+      word = words.erase(word);
+    } else {
+      ++word;
+    }
   }
+  return values;
+}
+
+// Starts pairqual on some hosts of a run as that run was started.
+class Relaunch {
+ public:
+  explicit Relaunch(const RunRecord& record) : record_{record}, launcher_{record.launcher} {
+    if (!record.inventories.empty()) listed_ = record.inventories.back().hosts;
+    hosts_ = texts_of(listed_, &HostInventory::name);
+    for (const std::string& name : record.plan.devices)
+      hosts_.push_back(DeviceName::parse(name).host);
+    std::erase(hosts_, "");
+    sort_unique(hosts_);
+    // An older release stored only the name of rank 0's host, and only if it was given.
+    Words flags = record.reproduce_flags;
+    const Words name = take_flag(flags, "--host-name");
+    if (launcher_.first_host.empty() && !name.empty())
+      launcher_ = {.first_host = name.front(), .renamed_hosts = hosts_};
+  }
+
+  [[nodiscard]] const Words& all_hosts() const { return hosts_; }
+  [[nodiscard]] const std::string& first_host() const { return launcher_.first_host; }
+
+  // `flags` follow the command's name, and `program` is that of `exec`, with its "--".
+  [[nodiscard]] std::string on(Words hosts, const Words& flags, const Words& program = {}) const {
+    std::erase(hosts, "");
+    std::ranges::sort(hosts, [&](const std::string& one, const std::string& other) {
+      return (one == first_host()) != (other == first_host()) ? one == first_host()
+                                                              : natural_less(one, other);
+    });
+    hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+    const std::string first = hosts.empty() ? "" : hosts.front();
+    const bool renamed =
+        std::ranges::any_of(hosts, [&](const std::string& host) { return is_renamed(host); });
+    const bool by_srun = contains(launcher_.words, "srun") && !renamed;
+    const bool one_machine = renamed && share_a_machine();
+    const bool here =
+        hosts.size() == 1 && (one_machine || ((hosts == hosts_ || hosts_.empty()) && !by_srun));
+    if (hosts.empty() || here) return command_line(rank_on(first, flags, program));
+
+    Words words =
+        by_srun || contains(launcher_.words, "mpirun") ? launcher_.words : Words{"mpirun"};
+    if (by_srun) {
+      append(words, {"--nodes", std::to_string(hosts.size()), "--ntasks-per-node", "1"});
+      append(words, {"--nodelist", join(hosts, ",")});
+    } else if (!renamed) {
+      append(words, {"--host", join(hosts, ",")});
+    } else if (one_machine) {
+      words.emplace_back("--oversubscribe");
+    }
+    // Each name needs a part of its own. Only rank 0's other flags are read.
+    for (const std::string& host : renamed ? hosts : Words{first}) {
+      if (host != first) words.emplace_back(":");
+      if (renamed) append(words, one_machine ? Words{"-n", "1"} : Words{"-n", "1", "--host", host});
+      const Words rank = host == first ? rank_on(host, flags, program) : rank_on(host, {}, {});
+      append(words, contains(rank, ":") ? Words{"sh", "-c", "exec " + command_line(rank)} : rank);
+    }
+    return command_line(std::move(words));
+  }
+
+ private:
+  [[nodiscard]] bool is_renamed(const std::string& host) const {
+    return contains(launcher_.renamed_hosts, host);
+  }
+
+  // Then their names are not those of machines that a launcher could reach.
+  [[nodiscard]] bool share_a_machine() const {
+    return listed_.size() < 2 || std::ranges::all_of(listed_, [&](const HostInventory& host) {
+             return host.boot_id != unknown_fact && host.boot_id == listed_.front().boot_id;
+           });
+  }
+
+  // A launcher does not pass variables on to other hosts, so they are set behind it.
+  [[nodiscard]] Words rank_on(const std::string& host, const Words& flags,
+                              const Words& program) const {
+    Words words;
+    if (!record_.workloads.empty()) {
+      for (const auto& [name, value] : record_.workloads.front().filter) {
+        if (contains(test_filter_variables, name)) words.push_back(join(Words{name, value}, "="));
+      }
+    }
+    if (const auto own = std::ranges::find(listed_, host, &HostInventory::name);
+        own != listed_.end()) {
+      for (const auto& [name, value] : own->environment) {
+        if (contains(driver_variables, name)) words.push_back(join(Words{name, value}, "="));
+      }
+    }
+    if (!words.empty()) words.insert(words.begin(), "env");
+    append(words, {"pairqual", record_.made_by("exec") ? "exec" : "run"});
+    append(words, flags);
+    if (is_renamed(host)) add_flag(words, "--host-name", host);
+    append(words, program);
+    return words;
+  }
+
+  const RunRecord& record_;
+  LauncherRecord launcher_;
+  std::span<const HostInventory> listed_;
+  Words hosts_;
+};
+
+// A history adds a tag to the name of a label that a verbs device shares, and to a replaced card's.
+std::string without_label_tag(std::string name) {
+  constexpr std::string_view tag = "@label";
+  if (const std::size_t at = name.rfind(tag); at != std::string::npos) name.erase(at, tag.size());
+  return name;
+}
+
+// A limit that only the run's other cases measured is left out, since it would be refused.
+Words conditions_of(const RunRecord& record, const Attempt& like) {
+  Words flags = record.reproduce_flags;
+  take_flag(flags, "--host-name");
+  if (record.made_by("exec")) return flags;
+  if (!like.gbps) take_flag(flags, "--min-gbps");
+  if (!like.latency) take_flag(flags, "--max-latency-us");
+  // A run keeps its seed here if what an attempt does is drawn from that and from its round.
+  if (take_flag(flags, "--seed").empty()) return flags;
+  add_flag(flags, "--seed", std::to_string(record.seed));
+  if (like.repetition > 0)
+    append(flags, {"--repeat", std::to_string(like.repetition + 1), "--stop-on-fault"});
+  return flags;
+}
+
+// A list of devices that names a host is refused in a job without that host.
+bool names_hosts(Words flags) {
+  Words lists = take_flag(flags, "--inject");
+  append(lists, take_flag(flags, "--gid-index"));
+  return join(lists, ",").find('/') != std::string::npos;
 }
 
 }  // namespace
 
 std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
   const RunRecord& record = table.runs()[like.run].record;
+  const Attempt& attempt = *like.attempt;
   const bool exec = record.made_by("exec");
-  const std::string& from = table.device(pair.initiator);
-  const std::string& to = table.device(pair.target);
-  Words words{"pairqual", exec ? "exec" : "run"};
+  const bool check = attempt.case_name == device_check_case;
+  const std::string from = without_label_tag(table.device(pair.initiator));
+  const std::string to = without_label_tag(table.device(pair.target));
+  if (record.is_imported() && !contains(native_pair_cases, attempt.case_name.str())) return "";
+  // A two-card program may well refuse one card twice, so only the user can ask it for loopback.
+  if (exec && is_loopback(pair) && (check || !is_loopback(like.pair))) return "";
+  if (!exec && (from + to).find('@') != std::string::npos) return "";
+  if (table.is_load_case(like.workload) && !check) return load_command(record, {attempt.case_name});
+
+  Words flags;
   if (is_loopback(pair)) {
-    add_flag(words, "--devices", from);
-    add_flag(words, "--pairs", "loopback");
-  } else if (like.attempt->directed) {
-    add_flag(words, "--from", from);
-    add_flag(words, "--to", to);
+    add_flag(flags, "--devices", from);
+    add_flag(flags, "--pairs", "loopback");
+  } else if (attempt.directed) {
+    add_flag(flags, "--from", from);
+    add_flag(flags, "--to", to);
   } else {
-    add_flag(words, "--pair", from + "," + to);
+    add_flag(flags, "--pair", from + "," + to);
   }
-  if (!exec && like.attempt->case_name != device_check_case) {
-    add_flag(words, "--cases", like.attempt->case_name);
+  if (!exec && !check) add_flag(flags, "--cases", attempt.case_name);
+  append(flags, conditions_of(record, attempt));
+
+  const Relaunch relaunch{record};
+  Words hosts{DeviceName::parse(from).host, DeviceName::parse(to).host};
+  if (names_hosts(flags)) append(hosts, relaunch.all_hosts());
+  if (contains(flags, "--case-file")) hosts.push_back(relaunch.first_host());
+  return relaunch.on(std::move(hosts), flags,
+                     {std::ranges::find(record.command, "--"), record.command.end()});
+}
+
+std::string load_command(const RunRecord& record, const std::vector<std::string>& cases) {
+  if (!record.made_by("run")) return "";
+  Words flags{record.command.begin() + 2, record.command.end()};
+  for (const std::string_view flag :
+       names("--out", "--level", "--cases", "--seed", "--history", "--repeat", "--duration",
+             "--time-limit", "--host-name", "--min-gbps", "--max-latency-us")) {
+    take_flag(flags, flag);
   }
-  words.insert(words.end(), record.reproduce_flags.begin(), record.reproduce_flags.end());
-  if (exec && std::ranges::find(words, "--") == words.end()) {
-    words.insert(words.end(), std::ranges::find(record.command, "--"), record.command.end());
-  }
-  if (exec && !record.workloads.empty() && !record.workloads.front().filter.empty()) {
-    for (const auto& variable : record.workloads.front().filter) {
-      if (contains(test_filter_variables, variable.first))
-        words.insert(words.begin(), variable.first + "=" + variable.second);
-    }
-    words.insert(words.begin(), "env");
-  }
-  return command_line(std::move(words));
+  append(flags, {"--cases", join(cases, ","), "--seed", std::to_string(record.seed)});
+  const Relaunch relaunch{record};
+  return relaunch.on(relaunch.all_hosts(), flags);
 }
 
 std::string resume_command(const StoredRun& run) {
-  return command_line({"pairqual", run.record.made_by("exec") ? "exec" : "run", "--resume",
-                       path_argument(run.path)});
+  const Relaunch relaunch{run.record};
+  return relaunch.on(relaunch.all_hosts(), {"--resume", path_argument(run.path)});
 }
 
 std::string explain_command(const AttemptTable& table, const Row& failure) {
@@ -77,8 +238,13 @@ std::string explain_command(const AttemptTable& table, const Row& failure) {
   const bool native = run.record.plan.has_cases() && attempt.case_name != device_check_case;
   if (run.path.empty() || (attempt.evidence.empty() && !native)) return "";
   Words words{"pairqual", "explain", path_argument(run.path)};
-  add_flag(words, "--from", attempt.initiator);
-  add_flag(words, "--to", attempt.target);
+  // A history may know the devices by other names than the run's own files do.
+  if (table.runs().size() > 1) {
+    add_flag(words, "--attempt", attempt.id.str());
+  } else {
+    add_flag(words, "--from", attempt.initiator);
+    add_flag(words, "--to", attempt.target);
+  }
   return command_line(std::move(words));
 }
 

@@ -15,8 +15,14 @@ std::string path_argument(const std::string& path);
 
 }  // namespace pairqual
 
-namespace pairqual::diagnosis {  // Runs the case of `like` on a pair, as the run of `like` did.
+// These start pairqual as the run was started: with its launcher, host names and variables.
+namespace pairqual::diagnosis {
+
+// Runs the case of `like` on a pair, as the run of `like` did. Empty if no command would: for an
+// imported case that is no native one, a replaced card, or a program with one card at both ends.
 std::string run_command(const AttemptTable& table, const Row& like, Pair pair);
+// Runs load cases with the run's own devices and pairs, since others would give other rounds.
+std::string load_command(const RunRecord& record, const std::vector<std::string>& cases);
 // Finishes a run that ended early.
 std::string resume_command(const StoredRun& run);
 

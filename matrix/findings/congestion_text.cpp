@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "matrix/causes/switch_scopes.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
 
@@ -54,25 +55,6 @@ std::string next_step_at(const AttemptTable& table, const Bottleneck& bottleneck
          flow_control;
 }
 
-// With the run's own devices and pairs, since others would give other rounds.
-std::string rerun_command(const RunRecord& record, const std::vector<std::string>& cases) {
-  constexpr std::array<std::string_view, 8> replaced{"--out",      "--level",     "--cases",
-                                                     "--seed",     "--history",   "--repeat",
-                                                     "--duration", "--time-limit"};
-  if (record.command.size() < 2) return "";
-  std::vector<std::string> words{"pairqual"};
-  for (std::size_t index = 1; index < record.command.size(); ++index) {
-    const std::string_view word = record.command[index];
-    if (std::ranges::count(replaced, word.substr(0, word.find('='))) == 0) {
-      words.push_back(shell_word(word));
-    } else if (word.find('=') == std::string_view::npos) {
-      ++index;
-    }
-  }
-  return fmt::format("{} --cases {} --seed {}", join(words, " "), shell_word(join(cases, ",")),
-                     record.seed);
-}
-
 void count_attempts(const AttemptTable& table, const Bottleneck& bottleneck, Finding& finding) {
   std::vector<const Row*> rows;
   for (const Flow* flow : bottleneck.flows)
@@ -85,7 +67,7 @@ void count_attempts(const AttemptTable& table, const Bottleneck& bottleneck, Fin
   finding.failed = failures.size();
   finding.cases = case_names(rows);
   if (!failures.empty()) cite_first_fault(table, *std::ranges::min(failures, precedes), finding);
-  finding.reproduce = rerun_command(table.runs()[rows.front()->run].record, finding.cases);
+  finding.reproduce = load_command(table.runs()[rows.front()->run].record, finding.cases);
 }
 
 void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, Finding& finding) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.hpp"
 #include "base/fields.hpp"
 #include "base/units.hpp"
 
@@ -70,6 +71,12 @@ struct DeviceInventory {
     field.unless_empty("switch", leaf_switch);
   }
 };
+
+// The recorded variables that change what the verbs libraries do.
+inline constexpr auto driver_variables =
+    names("RDMAV_DRIVERS", "RDMAV_FORK_SAFE", "RDMAV_HUGEPAGES_SAFE",
+          "RDMAV_ALLOW_DISASSOC_DESTROY", "MLX5_CQE_SIZE", "MLX5_SCATTER_TO_CQE", "MLX5_SHUT_UP_BF",
+          "MLX5_SINGLE_THREADED", "MLX5_FREEZE_ON_ERROR_CQE");
 
 struct HostInventory {
   std::string name;

@@ -105,6 +105,15 @@ struct JournalCounts {
   void fields(auto& field) { BY_NAME(field, attempts, failed); }
 };
 
+// How a run's ranks were started, as far as they can tell.
+struct LauncherRecord {
+  std::vector<std::string> words;          // without the hosts; empty if there was no launcher
+  std::string first_host;                  // that of rank 0
+  std::vector<std::string> renamed_hosts;  // those with a --host-name
+
+  void fields(auto& field) { BY_NAME(field, words, first_host, renamed_hosts); }
+};
+
 struct RunRecord {
   std::uint32_t format = current_format;
   std::string id;
@@ -123,6 +132,7 @@ struct RunRecord {
   std::map<std::string, std::string> settings;  // effective flag values, by name without dashes
   // The flags that a command must repeat to meet the same conditions, as separate words.
   std::vector<std::string> reproduce_flags;
+  LauncherRecord launcher;
   std::string folder;               // the working folder of its start; empty where unknown
   std::vector<std::string> files;   // the paths in the command of `exec` that existed at its start
   std::vector<Workload> workloads;  // one for each planned case
@@ -153,7 +163,7 @@ struct RunRecord {
     field.required("state", state);
     field.unless_empty("state_reason", state_reason);
     BY_NAME(field, started, ended, tested, synthetic, strict, degradation, seed, reason_codes,
-            labels, settings, reproduce_flags);
+            labels, settings, reproduce_flags, launcher);
     field.unless_empty("folder", folder);
     field.unless_empty("files", files);
     field.unless_empty("workloads", workloads);

@@ -40,7 +40,7 @@ Guidance guidance_for(FaultKind kind) {
     case FaultKind::crash:
       return {"The worker process ended in the middle of the attempt.",
               "Another device's driver calls as the cause: each device has a process of its own.",
-              "Read that host's kernel log for an out-of-memory kill or a segmentation fault, "
+              "Read that host's kernel log for a segmentation fault or a driver's error, "
               "keep the core dump, and compare its provider library with other hosts'."};
     case FaultKind::teardown:
       return {

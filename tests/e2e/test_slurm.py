@@ -48,6 +48,14 @@ def test_one_task_needs_no_mpi(slurm, tmp_path):
     assert Run(tmp_path / "run", process).exited(1).findings() == [("path", "sim1", "sim2")]
 
 
+def test_a_finding_is_reproduced_with_srun(slurm, tmp_path):
+    process = slurm.run(f"srun -n 2 --mpi=pmix pairqual run --out run {FLAGS}", tmp_path)
+    [finding] = Run(tmp_path / "run", process).exited(1).json("summary.json")["findings"]
+    assert finding["reproduce"].startswith("srun --mpi=pmix ")
+    again = slurm.run(finding["reproduce"], tmp_path)
+    assert again.returncode == 1 and "sim1 -> " in again.stdout, again.stdout + again.stderr
+
+
 def test_the_batch_job_ends_with_the_verdict(slurm, tmp_path):
     # sbatch --wait looks only every few seconds.
     process = slurm.run(f"""

@@ -111,7 +111,9 @@ def test_resume_mends_a_torn_line_and_tells_what_changed(pairqual, tmp_path):
     assert [a["inventory"] for a in resumed.attempts()] == [0] * 4 + [1] * 8
 
 
-@pytest.mark.parametrize("number, kind", [(signal.SIGSTOP, "hang"), (signal.SIGKILL, "crash")])
+@pytest.mark.parametrize("number, kind", [
+    (signal.SIGSTOP, "hang"), (signal.SIGABRT, "crash"), (signal.SIGKILL, None),
+    (signal.SIGHUP, None)])
 def test_a_worker_that_is_stopped_or_killed_costs_one_attempt(start, tmp_path, number, kind):
     process = start(
         *SIM,
@@ -138,6 +140,10 @@ def test_a_worker_that_is_stopped_or_killed_costs_one_attempt(start, tmp_path, n
         (kind, "target"),
         (None, None),
     ]
+    assert process.returncode == (1 if kind else 3)
+    if not kind:
+        assert Run(tmp_path / "run").findings() == [("environment", "sim1")]
+        assert f"ended from outside, by signal {int(number)}" in attempts[0]["reason"]
     wait_until(lambda: not processes_of(tmp_path))
 
 

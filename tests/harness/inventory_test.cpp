@@ -175,6 +175,17 @@ TEST_F(MadeUpHost, AvailableMemoryHeedsAGroupWithAColonInItsName) {
   EXPECT_EQ(available_memory(root()), 800U);
 }
 
+TEST_F(MadeUpHost, AKillForMemoryShowsInTheHostsCountOrInAGroupOfEitherVersion) {
+  write("proc/self/cgroup", "4:memory:/job\n0::/job\n");
+  EXPECT_EQ(out_of_memory_count(root()), 0U);
+  write("proc/vmstat", "pgfault 7\noom_kill 1\n");
+  EXPECT_EQ(out_of_memory_count(root()), 1U);
+  write("sys/fs/cgroup/job/memory.events", "max 9\noom 5\noom_kill 2\noom_group_kill 0\n");
+  EXPECT_EQ(out_of_memory_count(root()), 3U);
+  write("sys/fs/cgroup/memory/job/memory.oom_control", "oom_kill_disable 1\noom_kill 4\n");
+  EXPECT_EQ(out_of_memory_count(root()), 7U);
+}
+
 TEST(Packages, DpkgGivesOnlyInstalledOnesThatBearOnRdma) {
   EXPECT_EQ(
       parse_dpkg_status("Package: libibverbs1\nStatus: install ok installed\nVersion: 44.0-2\n"

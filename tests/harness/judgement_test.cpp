@@ -1,9 +1,11 @@
 // When a stall is called, which end's stop is the cause, and what a pair runs next.
 #include <gmock/gmock.h>
 
+#include "cases/catalogue.hpp"
 #include "harness/conductor/pair_tasks.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/worker/stall_watch.hpp"
+#include "matrix/findings/native_cases.hpp"
 #include "tests/harness/support/two_ends.hpp"
 
 namespace pairqual {
@@ -87,6 +89,30 @@ TEST(Precedence, AHangOrCrashIsTheCauseOfThePeersEarlierErrors) {
       EXPECT_EQ(judged.evidence->consequences.at(0).kind, effect);
     }
   }
+}
+
+TEST(Precedence, AWorkerKilledFromOutsideExplainsItsPeersStallButNoWrongData) {
+  EndReport killed = hindered(End::target, environment_error("killed", "find out why"));
+  killed.stop_cause.value().killed = true;
+  for (const FaultKind effect : {FaultKind::stall, FaultKind::completion_error}) {
+    const EndReport peer = faulty(End::initiator, effect, false);
+    for (const Judged& judged : {judge(peer, killed), judge(killed, peer)}) {
+      EXPECT_EQ(judged.attempt.outcome, Outcome::error);
+      EXPECT_EQ(judged.attempt.failed_end, End::target);
+    }
+  }
+  EXPECT_EQ(judge(killed, faulty(End::initiator, FaultKind::data_mismatch, false)).attempt.fault,
+            FaultKind::data_mismatch);
+  EXPECT_EQ(judge(killed, faulty(End::initiator, FaultKind::crash, true)).attempt.fault,
+            FaultKind::crash);
+}
+
+TEST(Catalogue, FindingsKnowEveryCaseThatRunsOnOnePair) {
+  std::vector<std::string> cases;
+  for (const Case& one : catalogue()) {
+    if (one.load == Load::none) cases.push_back(one.name);
+  }
+  EXPECT_THAT(cases, testing::UnorderedElementsAreArray(native_pair_cases));
 }
 
 TEST(Precedence, OfTwoLikeFaultsTheFirstToArriveIsTheCause) {

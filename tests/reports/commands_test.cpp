@@ -59,8 +59,52 @@ TEST(Commands, ALostHostsRunIsResumedByItsOwnCommand) {
   run.path = "-my run's";
   run.record.command = {"pairqual", "exec", "--", "true"};
   run.record.lost_ranks = {{.rank = 1, .host = "b"}};
-  EXPECT_THAT(read_by_bash(summarize({&run, 1}).findings.at(0).next_command),
-              testing::ElementsAre("exec", "--resume", "./-my run's"));
+  EXPECT_EQ(summarize({&run, 1}).findings.at(0).next_command,
+            R"(mpirun --host a,b pairqual exec --resume './-my run'\''s')");
+}
+
+// Its first attempt is on a/0 -> b/0.
+StoredRun run_on_three_machines() {
+  StoredRun run = healthy_run({"a/0", "b/0", "b/1", "c/0"}, {"put.1k"});
+  run.record.command = {"pairqual", "run"};
+  run.record.inventories = {{.hosts = {{.name = "a", .boot_id = "1"},
+                                       {.name = "b", .boot_id = "2"},
+                                       {.name = "c", .boot_id = "3"}}}};
+  return run;
+}
+
+std::string command_for(const StoredRun& run, Pair pair = {0, 1}) {
+  const diagnosis::AttemptTable table{{&run, 1}};
+  return run_command(table, table.rows().front(), pair);
+}
+
+TEST(Commands, AreLaunchedOnTheHostsThatTheyNeed) {
+  StoredRun run = run_on_three_machines();
+  EXPECT_EQ(command_for(run), "mpirun --host a,b pairqual run --from a/0 --to b/0 --cases put.1k");
+  EXPECT_THAT(command_for(run, {1, 2}), testing::StartsWith("mpirun --host b pairqual run "));
+  run.record.launcher = {{"srun", "--mpi=pmix"}, "c"};
+  EXPECT_THAT(command_for(run),
+              testing::StartsWith(
+                  "srun --mpi=pmix --nodes 2 --ntasks-per-node 1 --nodelist a,b pairqual run "));
+  run.record.launcher.words = {"mpirun"};
+  run.record.reproduce_flags = {"--case-file", "only-on-c.json"};
+  EXPECT_THAT(command_for(run), testing::StartsWith("mpirun --host c,a,b pairqual run "));
+}
+
+TEST(Commands, OfAnOlderReleaseGiveEachHostItsOwnName) {
+  StoredRun run = run_on_three_machines();
+  run.record.reproduce_flags = {"--host-name", "c", "--mtu", "1024"};
+  run.record.inventories[0].hosts[1].environment = {{"MLX5_SHUT_UP_BF", "1"}, {"CI_JOB_ID", "7"}};
+  EXPECT_EQ(command_for(run),
+            "mpirun -n 1 --host a pairqual run --from a/0 --to b/0 --cases put.1k --mtu 1024 "
+            "--host-name a : -n 1 --host b env MLX5_SHUT_UP_BF=1 pairqual run --host-name b");
+}
+
+TEST(Commands, NeverGiveAProgramOneCardTwice) {
+  StoredRun run = run_on_three_machines();
+  EXPECT_THAT(command_for(run, {0, 0}), testing::HasSubstr("--pairs loopback"));
+  run.record.command = {"pairqual", "exec", "--", "true"};
+  EXPECT_EQ(command_for(run, {0, 0}), "");
 }
 
 TEST(Commands, RemediesAndFlagsToAddStandOnLinesOfTheirOwn) {
