@@ -6,11 +6,6 @@
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual {
-namespace {
-
-constexpr int max_follow_up_waves = 16;
-
-}  // namespace
 
 Conductor::Conductor(const RunnerContext& context, Runner& runner, Progress& progress,
                      std::vector<Pair> order)

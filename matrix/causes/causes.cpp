@@ -1,256 +1,321 @@
 #include "matrix/causes/causes.hpp"
 
 #include <algorithm>
-#include <map>
-#include <queue>
+#include <array>
 #include <utility>
 
 #include "base/sorted.hpp"
-#include "matrix/causes/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
-bool same_device(const Scope& left, const Scope& right) {
-  return left.is_one_device() && right.is_one_device() && left.device() == right.device();
+// The search first takes what stands out against much noise, and then against less and less. So a
+// few bad paths are found before a low rate over the whole fabric can cover them.
+constexpr std::array levels_of_noise{0.2, 0.03, 0.003};
+constexpr int max_sweeps = 6;
+// With more bad results, narrower causes show through a wide one without its being taken away.
+constexpr std::size_t max_to_split = 400;
+
+constexpr double loss_of_a_near_miss = 6.5;
+constexpr std::size_t max_near_misses = 4;
+// Chance has had the benefit of the doubt in the price of every component already.
+constexpr double lead_over_chance = 2;
+constexpr double least_improvement = 0.01;
+// With so many failures, noise everywhere is the fabric's fault by another name.
+constexpr std::size_t many_failures = 10;
+
+bool anything(ComponentIndex /*component*/) {
+  return true;
 }
 
-class CauseSearch {
- public:
-  explicit CauseSearch(const OutcomeMatrix& matrix)
-      : matrix_{matrix}, hypotheses_{find_hypotheses(matrix)}, rest_{matrix} {}
+Results bad_of(std::span<const std::shared_ptr<const Spell>> spells) {
+  Results bad;
+  for (const auto& spell : spells) bad.insert(bad.end(), spell->bad.begin(), spell->bad.end());
+  sort_unique(bad);
+  return bad;
+}
 
-  Diagnosis run() {
-    choose_hypotheses();
-    for (Cause& cause : causes_) absorb_stragglers(cause);
-    const bool failures = matrix_.of_failures();
-    if (failures) {
-      add(intermittent_devices(rest_));
-      add(intermittent_cases(rest_));
+std::vector<ComponentIndex> blamed_in(const Spells& spells) {
+  auto blamed = transformed(spells, [](const auto& spell) { return spell->component; });
+  sort_unique(blamed);
+  return blamed;
+}
+
+// Every change that it keeps raises the score, and every loop has a limit.
+class Search {
+ public:
+  explicit Search(Components& components) : components_{components}, best_{components} {
+    for (const Result& bad : components.outcomes().bad()) all_.push_back(&bad);
+    score_ = best_.score();
+    anneal();
+    for (int count = 0; count < max_sweeps; ++count) {
+      add_cuts();
+      if (!sweep()) break;
+      Model settled = best_;
+      settled.settle(all_, anything);
+      consider(std::move(settled));
     }
-    add_pairs(failures ? failing_links(rest_) : every_link());
-    drop_redundant();
-    merge_roles();
-    merge_switches();
-    for (Cause& cause : causes_) {
-      find_alternatives(cause);
-      if (failures) cause.p_value = p_value_of(cause, rest_);
-    }
-    std::ranges::stable_sort(causes_, std::greater{},
-                             [](const Cause& cause) { return cause.explained.size(); });
-    return {std::move(causes_), rest_.failing()};
   }
+
+  [[nodiscard]] const Model& best() const { return best_; }
+  std::map<ComponentIndex, std::vector<Rival>> rivals;
 
  private:
-  void add(std::vector<Cause> more) { std::ranges::move(more, std::back_inserter(causes_)); }
-
-  // Greedy set cover. Gains only fall, so one is recomputed only when it comes to the top.
-  void choose_hypotheses() {
-    using Ranked = std::pair<std::size_t, std::ptrdiff_t>;  // gain, and the index negated
-    std::priority_queue<Ranked> queue;
-    for (std::ptrdiff_t index = 0; index < std::ssize(hypotheses_); ++index) {
-      queue.emplace(hypotheses_[index].firmly.size(), -index);
+  void anneal() {
+    Model model{components_};
+    for (const double level : levels_of_noise) {
+      if (!model.grow(all_, anything, level) && level != levels_of_noise.back()) continue;
+      Model settled = model;
+      settled.settle(all_, anything);
+      consider(std::move(settled));
     }
-    while (!queue.empty()) {
-      const Ranked top = queue.top();
-      queue.pop();
-      const Hypothesis& hypothesis = hypotheses_[-top.second];
-      const EntryList gain = rest_.among(hypothesis.firmly);
-      if (gain.size() < top.first) {
-        queue.emplace(gain.size(), top.second);
-      } else if (matrix_.pairs_of(gain).size() > 1) {
-        causes_.push_back({hypothesis.scope, hypothesis.fits});
-        rest_.remove(hypothesis.fits);
-        // Few links are known to be fine, so what is left over could soon seem to be a peer's.
-        if (matrix_.severity() == Severity::degraded) absorb_stragglers(causes_.back());
+  }
+
+  // Among the results of what is wide, among all, and around the devices and hosts that are blamed.
+  void add_cuts() {
+    std::set<std::pair<Results, std::vector<DeviceIndex>>> tries{{bad_of(best_.spells()), {}}};
+    Spells narrow;
+    std::vector<DeviceIndex> blamed;
+    for (const auto& spell : best_.spells()) {
+      const Component& component = components_[spell->component];
+      if (component.part >= Part::cut) tries.insert({spell->bad, {}});
+      if (component.part == Part::host) tries.emplace(spell->bad, component.members());
+      if (component.part != Part::device && component.part != Part::host) continue;
+      narrow.push_back(spell);
+      add_to_sorted(blamed, component.members());
+    }
+    if (blamed.size() > 1) tries.emplace(bad_of(narrow), blamed);
+    for (const auto& [bad, one_side] : tries) {
+      for (Component& cut : propose_cuts(components_.outcomes(), bad, one_side))
+        components_.add_cut(std::move(cut));
+    }
+  }
+
+  // Tries to do without each cause, and without several at once. Gives whether any try was better.
+  bool sweep() {
+    rivals.clear();
+    const double before = score_;
+    std::map<ComponentIndex, std::vector<ComponentIndex>> held_by;
+    for (const ComponentIndex cause : blamed_in(best_.spells())) {
+      replace({cause}, std::nullopt, [](ComponentIndex) { return false; });
+      const bool splits = bad_of(spells_of(best_.spells(), cause)).size() <= max_to_split;
+      for (const Part widest : {Part::pair, Part::device, Part::leaf}) {
+        if (splits && widest < components_[cause].part)
+          replace({cause}, std::nullopt,
+                  [&](ComponentIndex one) { return components_[one].part <= widest; });
+      }
+      for (const ComponentIndex holder : holders_of(cause)) {
+        replace({cause}, holder, [&](ComponentIndex one) { return one != cause || one == holder; });
+        if (holder != cause) held_by[holder].push_back(cause);
       }
     }
+    for (const auto& [holder, causes] : held_by) {
+      if (causes.size() > 1) replace(causes, holder, anything);
+    }
+    return score_ > before;
   }
 
-  // A cause that fails one case always may fail others now and then. Those failures are its own,
-  // unless they single out a pair, which is then a cause by itself.
-  void absorb_stragglers(Cause& cause) {
-    if (cause.scope.kind == FindingKind::workload) return;
-    const bool degraded = matrix_.severity() == Severity::degraded;
-    // Loss on the way to a device also costs it acknowledgements, whatever its role.
-    const Scope reach = degraded && cause.scope.is_one_device()
-                            ? Scope::of_device(FindingKind::device, cause.scope.device())
-                            : cause.scope;
-    const EntryList inside = matrix_.entries_in(reach);
-    EntryList stragglers = rest_.among(inside);
-    std::erase_if(stragglers, [&](EntryIndex index) { return !matrix_[index].failing(); });
-    const auto wavers = [&](EntryIndex index) { return matrix_[index].all.passed > 0; };
-    if (!degraded && std::ranges::none_of(cause.explained, wavers)) {
-      const std::vector<Pair> pairs = matrix_.pairs_of(stragglers);
-      const std::vector<Pair> own = matrix_.pairs_of(cause.explained);
-      const std::size_t tested = matrix_.pairs_of(inside).size();
-      // Controls have cleared it on one case, and it still fits others only for want of trying.
-      if (own.size() < tested && std::ranges::includes(pairs, own)) return;
-      if (pairs.size() < 2 || 3 * pairs.size() < tested) {
-        std::map<Link, bool> singled_out;
-        std::erase_if(stragglers, [&](EntryIndex index) {
-          const auto [known, is_new] = singled_out.try_emplace(matrix_[index].link);
-          if (is_new) known->second = singles_out_its_link(index);
-          return known->second;
-        });
+  // The components that half of its bad results run through, itself among them.
+  [[nodiscard]] std::vector<ComponentIndex> holders_of(ComponentIndex cause) const {
+    Results bad = bad_of(spells_of(best_.spells(), cause));
+    const auto shared = [&](const Result* one) { return best_.spells_on(one) > 1; };
+    if (!std::ranges::all_of(bad, shared)) std::erase_if(bad, shared);
+    std::map<ComponentIndex, std::size_t> counts;
+    std::vector<ComponentIndex> found;
+    for (const Result* one : bad) {
+      components_.through(one->link, found);
+      for (const ComponentIndex component : found) ++counts[component];
+    }
+    found.clear();
+    for (const auto& [component, count] : counts) {
+      if (2 * count >= bad.size()) found.push_back(component);
+    }
+    return found;
+  }
+
+  void replace(const std::vector<ComponentIndex>& causes, std::optional<ComponentIndex> by,
+               const Model::Filter& allowed) {
+    Model model = best_;
+    Results freed;
+    for (const ComponentIndex cause : causes) model.acquit(cause, freed);
+    if (freed.empty()) return;
+    if (by) {
+      // What was left to chance may be its doing too, unless that is far more than what it is for.
+      const Results& own = components_[*by].bad;
+      if (own.size() < 64 + 8 * freed.size()) {
+        model.acquit(*by, freed);
+        freed.insert(freed.end(), own.begin(), own.end());
       }
     }
-    add_to_sorted(cause.explained, stragglers);
-    rest_.remove(stragglers);
-  }
-
-  [[nodiscard]] bool singles_out_its_link(EntryIndex straggler) const {
-    Tally left;
-    for (const EntryIndex index : rest_.among(matrix_.entries_of(matrix_[straggler].link))) {
-      if (matrix_[index].all.failed > 1 && matrix_[index].firm()) return true;
-      left += matrix_[index].all;
+    sort_unique(freed);
+    if (by) {
+      const auto it_alone = [&](ComponentIndex one) { return one == by; };
+      if (!model.grow(freed, it_alone, levels_of_noise.front())) model.blame(*by, freed);
+      model.settle(freed, it_alone);
     }
-    return left.passed == 0;
+    // Only what has lost its explanation needs a new one.
+    std::erase_if(freed, [&](const Result* bad) {
+      return (by || best_.spells_on(bad) == 0) && model.risk_of(bad) > 0.7 * best_.risk_of(bad);
+    });
+    if (freed.size() > max_to_split) return;
+    model.grow(freed, allowed, std::max(model.chance(), levels_of_noise.back()));
+    model.settle(freed, allowed);
+    consider(std::move(model), by);
   }
 
-  [[nodiscard]] FailingLinks every_link() const {
-    FailingLinks links;
-    for (const EntryIndex index : rest_.failing()) links.emplace(matrix_[index].link, false);
-    return links;
-  }
-
-  void add_pairs(const FailingLinks& links) {
-    std::map<Pair, Cause> by_pair;
-    for (const auto& [link, by_rate] : links) {
-      const Scope path{FindingKind::path, link.pair};
-      const Scope pair{FindingKind::pair, unordered(link.pair)};
-      Cause& cause = by_pair[pair.pair];
-      cause.by_rate = cause.by_rate || by_rate;
-      const bool forward = links.contains({pair.pair});
-      const bool backward = links.contains({reversed(pair.pair)});
-      if (is_loopback(link.pair)) {
-        cause.scope = Scope::of_device(FindingKind::device, link.pair.initiator);
-      } else if (forward == backward) {
-        cause.scope = pair;
-      } else if (!link.undirected) {
-        cause.scope = path;
-      }
+  void consider(Model model, std::optional<ComponentIndex> by = std::nullopt) {
+    const double lead = score_ - model.score();
+    if (lead < -least_improvement) {
+      score_ -= lead;
+      best_ = std::move(model);
+      return;
     }
-    for (auto& [pair, cause] : by_pair) {
-      cause.explained =
-          matrix_.entries_in(is_loopback(pair) ? Scope{FindingKind::pair, pair} : cause.scope);
-      std::erase_if(cause.explained, [&](EntryIndex index) { return !matrix_[index].failing(); });
-      rest_.remove(cause.explained);
-      causes_.push_back(std::move(cause));
+    if (lead >= lead_to_be_sure) return;
+    std::vector<ComponentIndex> instead = blamed_in(model.spells());
+    std::erase_if(instead, [&](ComponentIndex one) { return best_.blames(one) && one != by; });
+    for (const ComponentIndex cause : blamed_in(best_.spells())) {
+      if (!model.blames(cause))
+        rivals[cause].push_back({lead, model.spells(), model.chance(), instead});
     }
   }
 
-  // Later choices may have explained all that an earlier one did.
-  void drop_redundant() {
-    explanations_.resize(matrix_.entries().size());
-    for (const Cause& cause : causes_) {
-      for (const EntryIndex index : cause.explained) ++explanations_[index];
-    }
-    for (Cause& cause : causes_) {
-      if (!own_entries(cause).empty()) continue;
-      for (const EntryIndex index : cause.explained) --explanations_[index];
-      cause.explained.clear();
-    }
-    std::erase_if(causes_, [](const Cause& cause) { return cause.explained.empty(); });
-  }
-
-  // One device is one finding.
-  void merge_roles() {
-    std::map<DeviceIndex, Cause*> first_of;
-    for (Cause& cause : causes_) {
-      if (!cause.scope.is_one_device()) continue;
-      Cause& first = *first_of.try_emplace(cause.scope.device(), &cause).first->second;
-      if (&first == &cause) continue;
-      if (first.scope.kind != cause.scope.kind) first.scope.kind = FindingKind::device;
-      merge(first, cause);
-    }
-    std::erase_if(causes_, [](const Cause& cause) { return cause.explained.empty(); });
-  }
-
-  // A switch that fails in one direction fits no scope, and leaves each of its devices blamed.
-  void merge_switches() {
-    for (const Scope& scope : switch_scopes(matrix_.table())) {
-      std::vector<Cause*> behind;
-      for (Cause& cause : causes_) {
-        if (cause.scope.is_one_device() && scope.leaf->holds[cause.scope.device()])
-          behind.push_back(&cause);
-      }
-      if (behind.size() < scope.leaf->members.size() || !speaks_for_its_devices(*scope.leaf))
-        continue;
-      behind.front()->scope = scope;
-      for (Cause* cause : std::span{behind}.subspan(1)) merge(*behind.front(), *cause);
-    }
-    std::erase_if(causes_, [](const Cause& cause) { return cause.explained.empty(); });
-  }
-
-  // Two bad cards may be chance, and the cards of one host share more than their switch.
-  [[nodiscard]] bool speaks_for_its_devices(const Leaf& leaf) const {
-    const AttemptTable& table = matrix_.table();
-    const bool one_host = table.host_of(leaf.members.front()) == table.host_of(leaf.members.back());
-    return leaf.members.size() > 2 && leaf.members.size() < table.devices().size() &&
-           (!one_host || table.hosts().size() == 1);
-  }
-
-  // Leaves `part` with nothing to explain.
-  void merge(Cause& into, Cause& part) {
-    into.by_rate = into.by_rate || part.by_rate;
-    for (const EntryIndex index : part.explained) {
-      if (std::ranges::binary_search(into.explained, index)) --explanations_[index];
-    }
-    add_to_sorted(into.explained, std::exchange(part.explained, {}));
-  }
-
-  [[nodiscard]] EntryList own_entries(const Cause& cause) const {
-    EntryList own = cause.explained;
-    std::erase_if(own, [&](EntryIndex index) { return explanations_[index] > 1; });
-    return own;
-  }
-
-  void find_alternatives(Cause& cause) const {
-    const EntryList own = own_entries(cause);
-    const std::vector<Pair> pairs = matrix_.pairs_of(own);
-    if (pairs.size() == 1 && is_loopback(pairs.front())) return;
-    for (const Hypothesis& hypothesis : hypotheses_) {
-      const auto fits = [&](EntryIndex index) {
-        return std::ranges::binary_search(hypothesis.fits, index);
-      };
-      if (!matrix_.contains(hypothesis.scope, matrix_[own.front()].link)) continue;
-      if (!std::ranges::all_of(own, fits) || !is_new(hypothesis.scope, cause)) continue;
-      // Where noise touches every link, every scope fits. Noise is no rival to a cause.
-      if (rest_.among(hypothesis.fits).empty()) cause.alternatives.push_back(hypothesis.scope);
-    }
-  }
-
-  // Whether a hypothesis that fits says something else than the cause and its alternatives so far.
-  static bool is_new(const Scope& hypothesis, const Cause& cause) {
-    const auto repeats = [&](const Scope& known) {
-      if (hypothesis.is_one_device()) return same_device(hypothesis, known);
-      return hypothesis.kind == known.kind && hypothesis.host == known.host &&
-             hypothesis.leaf == known.leaf;
-    };
-    // Subnets that never reach each other are the plain reading of nothing passing.
-    const bool wide =
-        hypothesis.kind == FindingKind::host || hypothesis.kind == FindingKind::workload;
-    if (wide && cause.scope.kind == FindingKind::partition) return false;
-    // A switch that is cut off makes a partition, and says where.
-    if (cause.scope.uplinks_only && hypothesis.kind == FindingKind::partition) return false;
-    return !repeats(cause.scope) && std::ranges::none_of(cause.alternatives, repeats);
-  }
-
-  const OutcomeMatrix& matrix_;
-  std::vector<Hypothesis> hypotheses_;
-  Unexplained rest_;
-  std::vector<Cause> causes_;
-  std::vector<std::uint32_t> explanations_;  // by entry: how many causes explain it
+  Components& components_;
+  Results all_;
+  Model best_;
+  double score_ = 0;
 };
+
+// A pass shows that a device worked then, and not that it works now. So "this end died a moment
+// ago" is a rival to a pair until that end has passed with another peer since the first failure.
+void add_sudden_deaths(const Diagnosis& diagnosis, Cause& cause) {
+  const Components& components = diagnosis.components;
+  const Result& first = *cause.bad.front();
+  if (components[cause.component].part != Part::pair || !first.row->attempt->time) return;
+  const bool one_way = way_of_all(components[cause.component], cause.bad) != Way::both;
+  const Pair pair = (*std::ranges::find_if(cause.bad, [&](const Result* one) {
+                      return !one_way || !one->link.undirected;
+                    }))->link.pair;
+  for (const End end : both_ends) {
+    const auto vouches = [&](const Result* other) {
+      const Pair own = other->link.pair;
+      return !other->bad && other->tick >= first.tick && !is_loopback(own) &&
+             unordered(own) != unordered(pair) &&
+             (!one_way || other->link.undirected || own[end] == pair[end]);
+    };
+    if (std::ranges::any_of(components.outcomes().touching(pair[end]), vouches)) continue;
+    const Way role = end == End::initiator ? Way::out : Way::in;
+    const Spell death{.component = components.of_device(pair[end]),
+                      .way = one_way ? role : Way::both,
+                      .bad = cause.bad};
+    Rival rival{0, diagnosis.spells, diagnosis.chance, {death.component}};
+    const auto place = spells_of(rival.spells, death.component);
+    rival.spells.insert(rival.spells.begin() + (place.data() - rival.spells.data()),
+                        std::make_shared<Spell>(death));
+    cause.rivals.push_back(std::move(rival));
+  }
+}
+
+// Whether the rival is the same finding in other words.
+bool says_the_same(const Diagnosis& diagnosis, const Cause& cause, const Rival& rival) {
+  const Components& components = diagnosis.components;
+  const Component& blamed = components[cause.component];
+  const auto all_are = [&](Part part) {
+    return std::ranges::all_of(rival.instead,
+                               [&](ComponentIndex one) { return components[one].part == part; });
+  };
+  const auto each_is_blamed = [&](const Component& whole, const Spells& spells) {
+    return (whole.part == Part::host || whole.part == Part::leaf) &&
+           std::ranges::all_of(whole.members(), [&](DeviceIndex device) {
+             return std::ranges::any_of(spells, [&](const auto& spell) {
+               return components[spell->component].part == Part::device &&
+                      components[spell->component].first == device;
+             });
+           });
+  };
+  if (rival.instead.empty())
+    return blamed.part == Part::fabric && cause.bad.size() >= many_failures;
+  // Its pairs, one by one, are no other answer if they are many, or are all that it has.
+  const bool never_passes =
+      std::ranges::all_of(cause.spells, [](const auto& one) { return one->passes == 0; });
+  if (all_are(Part::pair) && rival.instead.size() >= (never_passes ? 2 : many_pairs))
+    return blamed.part < Part::cut;
+  if (blamed.part == Part::device)
+    return each_is_blamed(components[rival.instead.front()], diagnosis.spells);
+  if (blamed.part == Part::cut || blamed.part == Part::uplinks || blamed.part == Part::route)
+    return all_are(Part::cut);
+  return all_are(Part::device) && each_is_blamed(blamed, rival.spells);
+}
+
+void rank_rivals(const Diagnosis& diagnosis, Cause& cause) {
+  // How a fault wavers, or ends, is a guess, so such a cause needs more against another cause.
+  const bool firm = std::ranges::any_of(
+      cause.spells, [](const auto& one) { return one->passes == 0 && !one->ended; });
+  const auto casts_doubt = [&](const Rival& rival) {
+    const double needed = rival.instead.empty() ? lead_over_chance : lead_to_name + (firm ? 0 : 1);
+    return rival.lead < needed && !says_the_same(diagnosis, cause, rival);
+  };
+  std::ranges::stable_sort(cause.rivals, {}, [&](const Rival& rival) {
+    return std::pair{!casts_doubt(rival), rival.lead};
+  });
+  std::set<std::vector<ComponentIndex>> met;
+  std::erase_if(cause.rivals,
+                [&](const Rival& rival) { return !met.insert(rival.instead).second; });
+  cause.doubts = std::ranges::count_if(cause.rivals, casts_doubt);
+}
 
 }  // namespace
 
-Diagnosis diagnose(const OutcomeMatrix& matrix) {
-  if (std::ranges::none_of(matrix.entries(), &Entry::failing)) return {};
-  Diagnosis diagnosis = CauseSearch{matrix}.run();
-  allow_for_mid_run_fault(matrix, diagnosis);
-  return diagnosis;
+bool Cause::goes_on() const {
+  return std::ranges::any_of(spells, [](const auto& spell) { return !spell->ended; });
+}
+
+bool Cause::may_be_chance() const {
+  return std::ranges::any_of(std::span{rivals}.first(doubts),
+                             [](const Rival& rival) { return rival.instead.empty(); });
+}
+
+Way way_of_all(const Component& component, const Results& bad) {
+  std::set<Way> ways;
+  for (const Result* one : bad) ways.insert(component.way_of(one->link).value_or(Way::both));
+  ways.erase(Way::both);
+  return ways.size() == 1 ? *ways.begin() : Way::both;
+}
+
+Diagnosis::Diagnosis(const Outcomes& outcomes, const std::set<DeviceIndex>& suspects)
+    : components{outcomes, suspects} {
+  if (outcomes.bad().empty()) return;
+  Search search{components};
+  spells = search.best().spells();
+  chance = search.best().chance();
+  for (const ComponentIndex component : blamed_in(spells)) {
+    const auto own = spells_of(spells, component);
+    Cause cause{
+        component, {own.begin(), own.end()}, bad_of(own), std::move(search.rivals[component])};
+    add_sudden_deaths(*this, cause);
+    rank_rivals(*this, cause);
+    causes.push_back(std::move(cause));
+  }
+  gather(components, causes);
+  std::map<ComponentIndex, std::pair<std::size_t, Link>> order;
+  Results wavering;
+  for (const Cause& cause : causes) {
+    std::set<std::pair<Link, CaseIndex>> cells;
+    for (const Result* bad : cause.bad) cells.emplace(bad->link, bad->workload);
+    order[cause.component] = {SIZE_MAX - cells.size(), cells.begin()->first};
+    if (components[cause.component].part > Part::device) add_to_sorted(wavering, cause.bad);
+  }
+  std::ranges::stable_sort(causes, {},
+                           [&](const Cause& cause) { return order.at(cause.component); });
+  for (const auto& [loss, model] :
+       search.best().near_misses(wavering, loss_of_a_near_miss, max_near_misses)) {
+    const auto more = std::ranges::find_if(
+        model.spells(), [&](const auto& spell) { return !contains(spells, spell); });
+    near_misses.push_back(
+        {(*more)->component, {*more}, (*more)->bad, {{loss, model.spells(), chance}}});
+  }
+  for (const Result& bad : outcomes.bad()) {
+    if (search.best().spells_on(&bad) == 0) scattered.push_back(&bad);
+  }
 }
 
 }  // namespace pairqual::diagnosis

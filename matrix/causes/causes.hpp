@@ -1,27 +1,59 @@
-// The smallest set of causes that explains the failures and that the passes do not contradict.
+// The likeliest account of the bad results, and how near other accounts come to it.
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "matrix/outcomes/outcome_matrix.hpp"
+#include "matrix/causes/model.hpp"
 
 namespace pairqual::diagnosis {
 
+// A cause is named once it is 20 times likelier than any rival. Controls go on to 8,000 times.
+inline constexpr double lead_to_name = 3;
+inline constexpr double lead_to_be_sure = 9;
+
+// So many bad pairs with something in common are one cause.
+inline constexpr std::size_t many_pairs = 5;
+
+// The best account that does without some cause.
+struct Rival {
+  double lead = 0;  // of the cause over it
+  Spells spells;
+  double chance = 0;
+  std::vector<ComponentIndex> instead;  // what it blames in its place; none if that is chance
+};
+
+// A component that is blamed.
 struct Cause {
-  Scope scope;
-  EntryList explained;              // failing entries
-  std::vector<Scope> alternatives;  // each would explain as much: if any, the cause is ambiguous
-  bool by_rate = false;             // it also passes, and was named for failing more than the rest
-  std::optional<double> p_value;
+  ComponentIndex component = 0;
+  Spells spells;
+  Results bad;                // all that they act on
+  std::vector<Rival> rivals;  // those under `lead_to_be_sure`, the nearest first
+  std::size_t doubts = 0;     // so many of the first rivals are too near for it to be named
+
+  [[nodiscard]] bool goes_on() const;
+  [[nodiscard]] bool may_be_chance() const;
 };
 
 struct Diagnosis {
-  std::vector<Cause> causes;
-  EntryList scattered;         // failures that chance could have put where they are
-  bool mid_run_fault = false;  // or rather, a wide fault that began in mid-run
+  // `suspects` are as for Components.
+  explicit Diagnosis(const Outcomes& outcomes, const std::set<DeviceIndex>& suspects = {});
+  Diagnosis(const Diagnosis&) = delete;
+  Diagnosis& operator=(const Diagnosis&) = delete;
+
+  Components components;
+  Spells spells;
+  double chance = 0;
+  std::vector<Cause> causes;  // those that explain most come first
+  // What a wide cause that wavers may be hiding. The one rival of each is the account with it.
+  std::vector<Cause> near_misses;
+  Results scattered;  // the bad results that no cause acts on
 };
 
-Diagnosis diagnose(const OutcomeMatrix& matrix);
+// Makes one cause of many pairs that have a component in common, and of a host or a leaf and the
+// cut around it.
+void gather(const Components& components, std::vector<Cause>& causes);
+
+// The direction in which all those with a direction run through the component, or else `both`.
+Way way_of_all(const Component& component, const Results& bad);
 
 }  // namespace pairqual::diagnosis

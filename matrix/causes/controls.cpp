@@ -1,199 +1,348 @@
 #include "matrix/causes/controls.hpp"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
 
-#include "matrix/causes/steps.hpp"
+#include "base/sorted.hpp"
+#include "base/statistics.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
-// A scope is probed on no more pairs than this, so that asking ends even if no control can run.
-constexpr std::size_t max_probes = 8;
-// The links on which a cause should have been seen before it is left to stand.
-constexpr std::size_t links_to_confirm_a_role = 3;
-constexpr std::size_t links_to_confirm_a_group = 8;
+constexpr std::size_t max_controls_at_once = 12;  // for one question
+constexpr std::size_t max_of_one_pair_and_case = 48;
+// A fault that strikes one time in five seldom lets so many passes in a row through.
+constexpr std::size_t passes_after_a_stray_failure = 16;
+constexpr std::size_t passes_that_clear_a_direction = 10;
+constexpr double least_to_learn = 0.01;
+// Of each device, before a fabric or a cut that wavers counts as even.
+constexpr std::size_t results_that_show_a_rate = 24;
+constexpr double much_to_learn = 3;
 
-// The first case, which is the cheapest, that fails within the scope. Directed ones say more.
-std::optional<CaseIndex> cheapest_case(const OutcomeMatrix& matrix, const EntryList& failing,
-                                       const Scope& scope) {
-  std::optional<std::pair<bool, CaseIndex>> best;
-  for (const EntryIndex index : failing) {
-    const std::pair rank{matrix[index].link.undirected, matrix[index].workload};
-    if (matrix.contains(scope, matrix[index].link) && (!best || rank < *best)) best = rank;
-  }
-  return best ? std::optional{best->second} : std::nullopt;
+// What one attempt tells two rates apart by, in nats: twice their Bhattacharyya distance.
+double to_learn(double one, double other) {
+  return -2 * std::log(std::sqrt(one * other) + std::sqrt((1 - one) * (1 - other)));
+}
+
+Link link_of(Pair pair, const Result& like) {
+  return like.link.undirected ? Link{unordered(pair), true} : Link{pair};
 }
 
 }  // namespace
 
-ControlChooser::ControlChooser(const OutcomeMatrix& matrix, const Diagnosis& diagnosis,
-                               Allowed allowed)
-    : matrix_{matrix},
+ControlChooser::ControlChooser(const Diagnosis& diagnosis, Allowed allowed, Seconds time)
+    : diagnosis_{diagnosis},
+      outcomes_{diagnosis.components.outcomes()},
       allowed_{std::move(allowed)},
-      proven_(matrix.table().devices().size()),
-      unfit_(proven_.size()) {
-  const AttemptTable& table = matrix.table();
-  for (const Entry& entry : matrix.entries()) {
-    if (entry.failing() || is_loopback(entry.link.pair)) continue;
-    for (const End end : both_ends) proven_[entry.link.pair[end]][end] = true;
-  }
-  for (const Cause& cause : diagnosis.causes) {
-    if (!cause.scope.is_one_device() || !cause.alternatives.empty()) continue;
-    unfit_[cause.scope.device()] = true;
-  }
+      time_{time},
+      absent_(outcomes_.table().devices().size()) {
+  const AttemptTable& table = outcomes_.table();
   for (const Row& check : table.device_checks()) {
-    if (check.attempt->outcome != Outcome::pass) unfit_[check.pair.initiator] = true;
+    if (check.attempt->outcome != Outcome::pass) absent_[check.pair.initiator] = true;
   }
   for (const StoredRun& run : table.runs()) {
-    for (const UntestedDevice& absent : run.record.untested_devices) {
-      if (const auto device = table.find_device(absent.device)) unfit_[*device] = true;
+    for (const UntestedDevice& untested : run.record.untested_devices) {
+      if (const auto device = table.find_device(untested.device)) absent_[*device] = true;
     }
   }
+  for (const Result& good : outcomes_.good()) examples_.try_emplace(good.workout(), &good);
 }
 
-std::vector<Control> ControlChooser::controls_for(const Cause& cause) const {
-  std::vector<Control> controls;
-  for (const Scope& alternative : cause.alternatives) probe_cause(alternative, cause, controls);
-  probe_cause(cause.scope, cause, controls);
-  const CaseIndex workload = cheapest_case(matrix_, cause.explained, cause.scope).value_or(0);
-  if (!cause.alternatives.empty() && controls.empty()) {
-    // With no third device, each one can still be tried against itself.
-    for (const End end : both_ends) {
-      const DeviceIndex device = matrix_[cause.explained.front()].link.pair[end];
-      if (!allowed_({device, device}) || tried({device, device}, workload)) continue;
-      controls.push_back(
-          {{device, device}, workload, Scope::of_device(FindingKind::device, device)});
+std::vector<Control> ControlChooser::all_controls() const {
+  std::vector<Control> all;
+  // One attempt serves every question that asks for it.
+  std::map<std::pair<Pair, CaseIndex>, std::size_t> listed;
+  const auto ask = [&](const std::vector<Control>& controls) {
+    std::map<std::pair<Pair, CaseIndex>, std::size_t> wanted;
+    for (const Control& control : controls) {
+      const std::pair key{control.pair, control.like->workload};
+      if (++wanted[key] <= listed[key] || wanted[key] > room_for(control.pair, *control.like))
+        continue;
+      ++listed[key];
+      all.push_back(control);
+    }
+  };
+  for (const Cause& cause : diagnosis_.causes) {
+    for (const Rival& rival : cause.rivals) ask(against(cause, rival));
+    const Part part = diagnosis_.components[cause.component].part;
+    if (!cause.goes_on()) {
+      // It may only seem to be over, all the more if it wavers.
+      const bool thin = !cause.rivals.empty() || part == Part::pair;
+      const auto last = std::span{cause.bad}.last(std::min(cause.bad.size(), max_controls_at_once));
+      ask(failures_again(last, thin ? passes_after_a_stray_failure : 1));
+    } else if (part <= Part::device) {
+      ask(other_direction(cause));
+      ask(other_case(cause));
+    } else if (part == Part::cut || part == Part::fabric) {
+      ask(thinly_tested_devices(cause));
     }
   }
-  if (matrix_.of_failures()) probe_rail(cause, workload, controls);
-  // Whether it also fails the other way round.
-  if (cause.scope.kind == FindingKind::path) {
-    const Pair reverse = reversed(cause.scope.pair);
-    if (allowed_(reverse) && !tried(reverse, workload)) {
-      controls.push_back({reverse, workload, {FindingKind::pair, unordered(reverse)}});
+  for (const Cause& hidden : diagnosis_.near_misses) {
+    if (times_affordable(*hidden.bad.front()) > 0) ask(against(hidden, hidden.rivals.front()));
+  }
+  ask(among_the_blamed());
+  ask(failures_again(diagnosis_.scattered, passes_after_a_stray_failure));
+  return all;
+}
+
+std::vector<Control> ControlChooser::against(const Cause& cause, const Rival& rival) const {
+  std::vector<std::pair<double, Control>> telling;
+  std::set<std::pair<Link, CaseIndex>> met;
+  std::size_t decisive = 0;
+  const auto weigh = [&](Pair pair, const Result& like) {
+    if (!allowed_(pair)) return;
+    const double risk = risk_now(diagnosis_.spells, diagnosis_.chance, pair, like);
+    const double rivals = risk_now(rival.spells, rival.chance, pair, like);
+    const double worth = to_learn(risk, rivals);
+    if (worth < least_to_learn || room_for(pair, like) == 0) return;
+    if (!met.emplace(link_of(pair, like), like.workload).second) return;
+    telling.emplace_back(worth, Control{pair, &like, rivals > risk});
+    decisive += worth > much_to_learn ? 1 : 0;
+  };
+  // Each device starts from its own neighbour, so that the controls of many causes can run at once.
+  const auto count = static_cast<DeviceIndex>(absent_.size());
+  const std::vector<DeviceIndex> devices = devices_to_try(cause, rival);
+  const std::vector<const Result*> cases = cases_to_try(cause);
+  for (const Result* like : cases) {
+    for (DeviceIndex step = 1; step < count && decisive < 2; ++step) {
+      for (const DeviceIndex device : devices) {
+        weigh({device, (device + step) % count}, *like);
+        weigh({(device + step) % count, device}, *like);
+      }
     }
-  } else if (cause.scope.is_one_role()) {
-    probe(Scope::of_role(other(cause.scope.role()), cause.scope.device()), workload, 1, false,
-          controls);
+  }
+  std::vector<Control> controls;
+  if (telling.empty()) {
+    for (const End end : both_ends) {
+      const Pair loop{cause.bad.front()->link.pair[end], cause.bad.front()->link.pair[end]};
+      const bool tried =
+          outcomes_.table().find_cell(link_of(loop, *cases[0]), cases[0]->workload) != nullptr;
+      if (rival.lead < lead_to_name && !tried) controls.push_back({loop, cases[0]});
+    }
+    return controls;
+  }
+  const double most =
+      std::ranges::max(transformed(telling, [](const auto& one) { return one.first; }));
+  std::erase_if(telling, [&](const auto& one) { return one.first < 0.8 * most; });
+
+  const auto wanted = static_cast<std::size_t>(std::ceil((lead_to_be_sure - rival.lead) / most));
+  const std::size_t times = std::min(wanted, std::max<std::size_t>(1, times_affordable(*cases[0])));
+  for (std::size_t at = 0; at < times; ++at)
+    controls.push_back(telling[at % telling.size()].second);
+  return controls;
+}
+
+// The ends of its first failure, and a few devices of what either side blames.
+std::vector<DeviceIndex> ControlChooser::devices_to_try(const Cause& cause,
+                                                        const Rival& rival) const {
+  const Pair first = cause.bad.front()->link.pair;
+  std::vector<DeviceIndex> devices{first.initiator, first.target};
+  std::vector<ComponentIndex> blamed = rival.instead;
+  blamed.resize(std::min<std::size_t>(blamed.size(), 3));
+  blamed.push_back(cause.component);
+  for (const ComponentIndex component : blamed) {
+    const std::vector<DeviceIndex> members = diagnosis_.components[component].members();
+    for (std::size_t at = 0; at < members.size(); at += 1 + members.size() / 5) {
+      if (!contains(devices, members[at])) devices.push_back(members[at]);
+    }
+  }
+  return devices;
+}
+
+// The cheapest cases that fail, directed ones first, and then the cheapest that does not.
+std::vector<const Result*> ControlChooser::cases_to_try(const Cause& cause) const {
+  std::map<Workout, const Result*> failing;
+  for (const Result* bad : cause.bad) failing.try_emplace(bad->workout(), bad);
+  std::vector<const Result*> cases;
+  for (const auto& entry : failing) {
+    if (cases.size() < 2) cases.push_back(entry.second);
+  }
+  const auto other = std::ranges::find_if(
+      examples_, [&](const auto& one) { return !failing.contains(one.first); });
+  if (other != examples_.end()) cases.push_back(other->second);
+  return cases;
+}
+
+// Whether a pair or a device fails the other way round too.
+std::vector<Control> ControlChooser::other_direction(const Cause& cause) const {
+  const Component& component = diagnosis_.components[cause.component];
+  const Result& like = *cases_to_try(cause).front();
+  Spells others = diagnosis_.spells;
+  std::erase_if(others, [&](const auto& spell) { return spell->component == cause.component; });
+  std::vector<Control> controls;
+  for (const Way way : {Way::out, Way::in}) {
+    Tally seen;
+    for (const Result* result : outcomes_.touching(component.first)) {
+      const Spell& spell = *cause.spells.front();
+      if (component.way_of(result->link) != way || !spell.lasts_at(result->tick)) continue;
+      if (std::ranges::binary_search(cause.bad, result)) ++seen.failed;
+      if (!result->bad && spell.acts_on(Way::both, result->workout())) ++seen.passed;
+    }
+    // One failure may be chance.
+    const std::size_t enough = (seen.failed + 1) * passes_that_clear_a_direction;
+    if (seen.failed > 1 || seen.passed >= enough || like.workout().form != Workout::Form::directed)
+      continue;
+    const std::size_t wanted = std::clamp<std::size_t>(
+        times_affordable(like), seen.total() == 0 ? 1 : 0, enough - seen.passed);
+    std::vector<Pair> pairs;
+    for (DeviceIndex step = 1; step < absent_.size() && pairs.size() < wanted; ++step) {
+      const auto peer = static_cast<DeviceIndex>((component.first + step) % absent_.size());
+      const Pair pair = way == Way::out ? Pair{component.first, peer} : Pair{peer, component.first};
+      if (component.way_of({pair}) && room_for(pair, like) > 0 &&
+          risk_now(others, 0, pair, like) < 0.8)
+        pairs.push_back(pair);
+    }
+    for (std::size_t at = 0; at < wanted && !pairs.empty(); ++at)
+      controls.push_back({pairs[at % pairs.size()], &like});
   }
   return controls;
 }
 
-void ControlChooser::probe_cause(const Scope& scope, const Cause& cause,
-                                 std::vector<Control>& controls) const {
-  if (scope.is_one_pair()) return;
-  if (scope.kind == FindingKind::partition) {
-    probe_sides(scope, cheapest_case(matrix_, cause.explained, scope).value_or(0), controls);
-    return;
+// Whether a case that passed before the first failure still does. If not, it was a matter of time.
+std::vector<Control> ControlChooser::other_case(const Cause& cause) const {
+  const Result& first = *cause.bad.front();
+  const Result* earlier = nullptr;
+  for (const Result* other : outcomes_.touching(first.link.pair.initiator)) {
+    if (other->link != first.link || other->workload == first.workload) continue;
+    if (earlier == nullptr && !other->bad && other->tick < first.tick) earlier = other;
+    if (earlier != nullptr && other->workload == earlier->workload && other->tick >= first.tick)
+      return {};
   }
-  std::vector<Scope> parts{scope};
-  if (scope.kind == FindingKind::device) {
-    parts = {Scope::of_role(End::initiator, scope.device()),
-             Scope::of_role(End::target, scope.device())};
-  }
-  const bool undecided = !cause.alternatives.empty();
-  const std::size_t to_confirm =
-      scope.is_one_device() ? links_to_confirm_a_role : links_to_confirm_a_group;
-  for (const Scope& part : parts) {
-    if (const auto workload = cheapest_case(matrix_, cause.explained, part)) {
-      probe(part, *workload, undecided ? 0 : to_confirm, undecided, controls);
+  if (earlier == nullptr) return {};
+  return {{earlier->row->pair, earlier}};
+}
+
+// Those whose side of a cut is in doubt, with each side. Where the cause wavers, also those with
+// few results: a fabric that loses half of all attempts may be two halves that lose all between
+// them.
+std::vector<Control> ControlChooser::thinly_tested_devices(const Cause& cause) const {
+  const Component& component = diagnosis_.components[cause.component];
+  const Result& like = *cases_to_try(cause).front();
+  const Spell& spell =
+      **std::ranges::find_if(cause.spells, [](const auto& one) { return !one->ended; });
+  const auto sides = members_of(component.groups ? *component.groups : Groups(absent_.size(), 0));
+  const std::size_t times = std::min<std::size_t>(times_affordable(like), 4);
+  std::vector<Control> controls;
+  for (DeviceIndex device = 0; device < absent_.size(); ++device) {
+    std::size_t seen = 0;
+    std::set<Pair> pairs;
+    for (const Result* one : outcomes_.touching(device)) {
+      if (!spell.lasts_at(one->tick) || !spell.acts_on(Way::both, one->workout())) continue;
+      if (++seen < 4 * results_that_show_a_rate) pairs.insert(unordered(one->link.pair));
+    }
+    const bool unplaced =
+        contains(component.unplaced, device) && seen < 4 * results_that_show_a_rate;
+    const bool thin =
+        seen < results_that_show_a_rate &&
+        (spell.passes > 0 ||
+         pairs.size() < std::min<std::size_t>(component.groups ? 5 : 2, absent_.size() - 1));
+    if (!unplaced && (!thin || times == 0)) continue;
+    // Where it starts changes with each result, so that the next wave takes other peers.
+    const std::size_t start = device + 1 + 7 * seen;
+    for (std::size_t side = 0; side < std::min<std::size_t>(sides.size(), 8); ++side) {
+      const std::vector<DeviceIndex>& peers = sides[(start + side) % sides.size()];
+      const std::size_t enough = controls.size() + std::max<std::size_t>(1, times / sides.size());
+      for (std::size_t step = 0; step < peers.size() && controls.size() < enough; ++step) {
+        const Pair pair{device, peers[(start + step) % peers.size()]};
+        const Pair chosen = (seen + step) % 2 == 0 && allowed_(pair) ? pair
+                            : allowed_(reversed(pair))               ? reversed(pair)
+                                                                     : pair;
+        if (!is_loopback(chosen) && room_for(chosen, like) > 0) controls.push_back({chosen, &like});
+      }
     }
   }
+  return controls;
 }
 
-// A few broken paths cut a sparse plan into groups too, so each side is tried on further pairs.
-void ControlChooser::probe_sides(const Scope& partition, CaseIndex workload,
-                                 std::vector<Control>& controls) const {
-  std::map<std::uint32_t, int> probed;
-  for (const DeviceIndex device : matrix_.devices_of(partition)) {
-    if (unfit_[device] || ++probed[(*partition.sides)[device]] > 2) continue;
-    for (const Pair pair : with_peers(device, End::initiator, partition, 2)) {
-      if (!tried(pair, workload)) controls.push_back({pair, workload, partition});
+// Devices that look dead may reach each other, as the small side of a cut does.
+std::vector<Control> ControlChooser::among_the_blamed() const {
+  std::vector<std::pair<DeviceIndex, const Cause*>> blamed;
+  for (const Cause& cause : diagnosis_.causes) {
+    const Component& component = diagnosis_.components[cause.component];
+    if (!cause.goes_on() || (component.part != Part::device && component.part != Part::host))
+      continue;
+    const std::vector<DeviceIndex> members = component.members();
+    for (std::size_t at = 0; at < std::min<std::size_t>(members.size(), 2); ++at)
+      blamed.emplace_back(members[at], &cause);
+  }
+  std::vector<Control> controls;
+  for (std::size_t at = 0; at < blamed.size(); ++at) {
+    const Cause& cause = *blamed[at].second;
+    const Result& like = *cases_to_try(cause).front();
+    const std::size_t enough = cause.spells.front()->passes > 0 ? passes_that_clear_a_direction : 1;
+    for (std::size_t next = at + 1; next < std::min(blamed.size(), at + 3); ++next) {
+      const Pair pair = unordered({blamed[at].first, blamed[next].first});
+      const auto seen = static_cast<std::size_t>(
+          std::ranges::count_if(outcomes_.touching(pair.initiator), [&](const Result* one) {
+            return unordered(one->link.pair) == pair && one->workload == like.workload &&
+                   one->tick >= cause.bad.front()->tick;
+          }));
+      if (seen < enough && !is_loopback(pair))
+        controls.insert(controls.end(), std::min(enough - seen, times_affordable(like)),
+                        {pair, &like});
     }
   }
+  return controls;
 }
 
-// In a sparse plan over isolated rails, a healthy device may have met no peer of its own rail.
-void ControlChooser::probe_rail(const Cause& cause, CaseIndex workload,
-                                std::vector<Control>& controls) const {
-  const bool one_device = cause.scope.kind == FindingKind::device;
-  if (!one_device && (cause.scope.kind != FindingKind::workload || matrix_.anything_passes()))
-    return;
-  const DeviceIndex device =
-      one_device ? cause.scope.device() : matrix_[cause.explained.front()].link.pair.initiator;
-  const std::string rail = rail_of(matrix_.table(), device);
-  const auto count = static_cast<DeviceIndex>(unfit_.size());
-  for (DeviceIndex step = 1, found = 0; step < count && found < 2; ++step) {
-    const Pair pair{device, (device + step) % count};
-    if (!allowed_(pair) || rail_of(matrix_.table(), pair.target) != rail) continue;
-    ++found;
-    if (!tried(pair, workload)) controls.push_back({pair, workload, cause.scope});
+// Whether they come again.
+std::vector<Control> ControlChooser::failures_again(std::span<const Result* const> bad,
+                                                    std::size_t times) const {
+  std::map<Link, const Result*> last;
+  for (const Result* one : bad) last[one->link] = one;
+  std::vector<Control> controls;
+  for (const auto& entry : last) {
+    const Result& failure = *entry.second;
+    const auto since = static_cast<std::size_t>(std::ranges::count_if(
+        outcomes_.touching(failure.link.pair.initiator), [&](const Result* other) {
+          return other->tick > failure.tick && other->link == failure.link &&
+                 other->workload == failure.workload;
+        }));
+    if (since < times)
+      controls.insert(controls.end(), std::min(times - since, times_affordable(failure)),
+                      {failure.row->pair, &failure});
   }
+  return controls;
 }
 
-// Asks for enough controls that the case has a result on `wanted` links of the scope, and for one
-// more while the cause is undecided.
-void ControlChooser::probe(const Scope& scope, CaseIndex workload, std::size_t wanted,
-                           bool undecided, std::vector<Control>& controls) const {
-  std::size_t known = 0;
-  for (const EntryIndex index : matrix_.entries_in(scope)) {
-    if (matrix_[index].workload == workload && !is_loopback(matrix_[index].link.pair)) ++known;
-  }
-  if (undecided) wanted = known + 1;
-  if (known >= wanted) return;
-  for (const Pair pair : pairs_to_try(scope)) {
-    if (tried(pair, workload)) continue;
-    controls.push_back({pair, workload, scope});
-    if (++known >= wanted) return;
-  }
-}
-
-std::vector<Pair> ControlChooser::pairs_to_try(const Scope& scope) const {
-  if (scope.is_one_role()) return with_peers(scope.device(), scope.role(), scope, max_probes);
-  std::vector<Pair> pairs;
-  for (DeviceIndex device = 0; device < unfit_.size() && pairs.size() < 2 * max_probes; ++device) {
-    const bool outside =
-        scope.kind == FindingKind::host && matrix_.table().host_of(device) != scope.host;
-    if (unfit_[device] || outside) continue;
-    for (const Pair pair : with_peers(device, End::initiator, scope, 2)) pairs.push_back(pair);
-  }
-  return pairs;
-}
-
-// Peers that have passed in their role come first. Each device starts from its own neighbour, so
-// that the controls of many hypotheses can run at once.
-std::vector<Pair> ControlChooser::with_peers(DeviceIndex device, End role, const Scope& scope,
-                                             std::size_t limit) const {
-  std::vector<Pair> pairs;
-  const auto count = static_cast<DeviceIndex>(unfit_.size());
-  for (const bool proven : {true, false}) {
-    for (DeviceIndex step = 1; step < count && pairs.size() < limit; ++step) {
-      const DeviceIndex peer = (device + step) % count;
-      const Pair pair = role == End::initiator ? Pair{device, peer} : Pair{peer, device};
-      if (unfit_[peer] || proven_[peer][other(role)] != proven) continue;
-      if (allowed_(pair) && matrix_.contains(scope, {pair})) pairs.push_back(pair);
+double ControlChooser::risk_now(const Spells& spells, double chance, Pair pair,
+                                const Result& like) const {
+  const Result attempt{.link = link_of(pair, like), .workload = like.workload};
+  double spared = 1 - std::max(chance, 0.002);
+  diagnosis_.components.through(attempt.link, through_);
+  for (const ComponentIndex component : through_) {
+    for (const auto& spell : spells_of(spells, component)) {
+      const Way way = *diagnosis_.components[component].way_of(attempt.link);
+      if (!spell->ended && spell->acts_on(way, attempt.workout())) spared *= 1 - spell->rate;
     }
   }
-  return pairs;
+  return std::min(1 - spared, 0.99);
 }
 
-bool ControlChooser::tried(Pair pair, CaseIndex workload) const {
-  // A figure taken beside other traffic may have told nothing, and is then worth taking alone.
-  const auto counts = [&](const Row& row) {
+std::size_t ControlChooser::room_for(Pair pair, const Result& like) const {
+  if (!allowed_(pair) || absent_[pair.initiator] || absent_[pair.target]) return 0;
+  std::size_t room = time_ > Seconds{} ? max_of_one_pair_and_case : 1;
+  const Cell* cell = outcomes_.table().find_cell(link_of(pair, like), like.workload);
+  for (const Row& row : cell != nullptr ? cell->rows : std::span<const Row>{}) {
     const Attempt& attempt = *row.attempt;
-    if (attempt.reason_code == ReasonCode::known_cause) return false;
-    return matrix_.of_failures() || attempt.alone || attempt.purpose != Purpose::planned ||
-           attempt.outcome != Outcome::pass;
-  };
-  for (const Link link : {Link{pair}, Link{unordered(pair), true}}) {
-    for (const EntryIndex index : matrix_.entries_of(link)) {
-      if (matrix_[index].workload == workload) return true;
-    }
-    const Cell* cell = matrix_.table().find_cell(link, workload);
-    if (cell != nullptr && std::ranges::any_of(cell->rows, counts)) return true;
+    if (attempt.reason_code == ReasonCode::known_cause) continue;
+    if (!attempt.has_result() || attempt.failed_end) return 0;
+    // A figure that was taken beside other traffic may have told nothing.
+    const bool told = attempt.purpose != Purpose::planned || attempt.alone ||
+                      (time_ == Seconds{} &&
+                       std::ranges::any_of(outcomes_.touching(pair.initiator),
+                                           [&](const Result* one) { return one->row == &row; }));
+    if (told && --room == 0) break;
   }
-  return false;
+  return room;
+}
+
+std::size_t ControlChooser::times_affordable(const Result& like) const {
+  Seconds all{};
+  const std::span<const Row> rows = outcomes_.table().find_cell(like.link, like.workload)->rows;
+  for (const Row& row : rows) all += row.attempt->seconds;
+  const Seconds each = std::max(all / rows.size(), Seconds{1e-3});
+  return static_cast<std::size_t>(std::clamp(time_ / each, 0.0, double{max_controls_at_once}));
 }
 
 }  // namespace pairqual::diagnosis

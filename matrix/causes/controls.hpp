@@ -1,4 +1,4 @@
-// Chooses the pairs whose result would decide between a failure's possible causes, or confirm one.
+// Chooses the attempts on which rival accounts disagree, and those that a thin account needs.
 #pragma once
 
 #include <functional>
@@ -10,35 +10,47 @@ namespace pairqual::diagnosis {
 
 struct Control {
   Pair pair;
-  CaseIndex workload = 0;
-  Scope tests;  // is supported if the control fails, and contradicted if it passes
+  const Result* like = nullptr;  // its case is that of this result
+  bool rival_fails_it = false;   // else the rival expects a pass
 };
 
 class ControlChooser {
  public:
   using Allowed = std::function<bool(Pair)>;
 
-  ControlChooser(const OutcomeMatrix& matrix, const Diagnosis& diagnosis, Allowed allowed);
+  // The repeats for one question take no more than `time`, so slow attempts get few. With no time,
+  // only what has never been tried is asked for.
+  ControlChooser(const Diagnosis& diagnosis, Allowed allowed, Seconds time = {});
 
-  // Those that decide between its alternatives come first. None has been tried before.
-  [[nodiscard]] std::vector<Control> controls_for(const Cause& cause) const;
+  // One that is listed twice is to be run twice.
+  [[nodiscard]] std::vector<Control> all_controls() const;
+  // Those that tell the two apart best. If there are none, loopback on each end.
+  [[nodiscard]] std::vector<Control> against(const Cause& cause, const Rival& rival) const;
 
  private:
-  void probe(const Scope& scope, CaseIndex workload, std::size_t wanted, bool undecided,
-             std::vector<Control>& controls) const;
-  void probe_cause(const Scope& scope, const Cause& cause, std::vector<Control>& controls) const;
-  void probe_sides(const Scope& partition, CaseIndex workload,
-                   std::vector<Control>& controls) const;
-  void probe_rail(const Cause& cause, CaseIndex workload, std::vector<Control>& controls) const;
-  [[nodiscard]] std::vector<Pair> pairs_to_try(const Scope& scope) const;
-  [[nodiscard]] std::vector<Pair> with_peers(DeviceIndex device, End role, const Scope& scope,
-                                             std::size_t limit) const;
-  [[nodiscard]] bool tried(Pair pair, CaseIndex workload) const;
+  [[nodiscard]] std::vector<Control> other_direction(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> other_case(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> thinly_tested_devices(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> among_the_blamed() const;
+  [[nodiscard]] std::vector<Control> failures_again(std::span<const Result* const> bad,
+                                                    std::size_t times) const;
 
-  const OutcomeMatrix& matrix_;
+  [[nodiscard]] std::vector<DeviceIndex> devices_to_try(const Cause& cause,
+                                                        const Rival& rival) const;
+  [[nodiscard]] std::vector<const Result*> cases_to_try(const Cause& cause) const;
+  [[nodiscard]] double risk_now(const Spells& spells, double chance, Pair pair,
+                                const Result& like) const;
+  // How many more times it may be run.
+  [[nodiscard]] std::size_t room_for(Pair pair, const Result& like) const;
+  [[nodiscard]] std::size_t times_affordable(const Result& like) const;
+
+  const Diagnosis& diagnosis_;
+  const Outcomes& outcomes_;
   Allowed allowed_;
-  std::vector<PerEnd<bool>> proven_;  // by device: it has passed in that role
-  std::vector<bool> unfit_;           // by device: blamed or absent, so no use as a partner
+  Seconds time_;
+  std::vector<bool> absent_;                   // by device
+  std::map<Workout, const Result*> examples_;  // a good result of each
+  mutable std::vector<ComponentIndex> through_;
 };
 
 }  // namespace pairqual::diagnosis

@@ -1,4 +1,4 @@
-// Puts a diagnosis into words: counts, controls, what is not ruled out, and what to do next.
+// Puts a diagnosis into words: what is blamed, when, what else it could be, and what to do next.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,253 +15,361 @@
 namespace pairqual::diagnosis {
 namespace {
 
-std::string next_step_for(const Scope& scope) {
-  switch (scope.kind) {
-    case FindingKind::path:
-    case FindingKind::pair:
+constexpr std::string_view by_chance = "failures that do not depend on the pair";
+
+const char* next_step_for(Part part) {
+  switch (part) {
+    case Part::pair:
       return "check what only these two devices share: the route between them, its filters, and "
              "what each card stores about the other. A pass with another peer does not show that "
              "this path works";
-    case FindingKind::initiator:
-    case FindingKind::target:
-    case FindingKind::device:
+    case Part::device:
       return "check its port, cable and switch port, and its driver's log; swap the cable with a "
              "good device's to see whether the fault moves";
-    case FindingKind::host:
+    case Part::host:
       return "run doctor on that host, and check what its devices share: driver, firewall, "
              "routing and switch";
-    case FindingKind::leaf_switch:
-      return scope.uplinks_only ? "check its uplinks, and its routes to the other switches"
-                                : "check its power, the state of its ports and its configuration";
-    case FindingKind::partition:
-      return "check the links, routes and VLANs or P_Keys between the groups";
-    default: return "compare driver, firmware and library versions with a system where it works";
+    case Part::route: return "check the links and routes between these two switches";
+    case Part::uplinks: return "check its uplinks, and its routes to the other switches";
+    case Part::leaf: return "check its power, the state of its ports and its configuration";
+    case Part::cut: return "check the links, routes and VLANs or P_Keys between the groups";
+    case Part::workload:
+      return "compare driver, firmware and library versions with a system where it works";
+    default:
+      return "check what all these pairs share: the switches and their logs, the routing, and the "
+             "software. With --pairs loopback each device is tested against itself; if that fails "
+             "too, check the software";
   }
+}
+
+PairCount pairs_in(const Results& results) {
+  std::vector<Link> links = transformed(results, &Result::link);
+  sort_unique(links);
+  PairCount count;
+  for (const Link link : links) count.add(!link.undirected);
+  return count;
+}
+
+bool has_failed(const Result* result) {
+  return result->row->attempt->outcome == Outcome::fail;
+}
+
+std::vector<const Row*> failures_among(Results results) {
+  std::erase_if(results, std::not_fn(has_failed));
+  return transformed(results, &Result::row);
 }
 
 class Describer {
  public:
-  Describer(const OutcomeMatrix& matrix, const Diagnosis& diagnosis)
-      : matrix_{matrix}, table_{matrix.table()}, chooser_{matrix, diagnosis, [](Pair) {
-                                                            return true;
-                                                          }} {}
+  Describer(const Diagnosis& diagnosis, Severity severity, const Hindsight& hindsight)
+      : diagnosis_{diagnosis},
+        outcomes_{diagnosis.components.outcomes()},
+        table_{outcomes_.table()},
+        severity_{severity},
+        hindsight_{hindsight},
+        chooser_{diagnosis, [](Pair) { return true; }},
+        causes_on_(outcomes_.bad().size()),
+        by_case_(table_.cases().size()) {
+    for (const Cause& cause : diagnosis.causes) {
+      for (const Result* bad : cause.bad)
+        causes_on_[outcomes_.number_of(bad)] += cause.may_be_chance() ? 0 : 1;
+    }
+    for (const Result* result : results_through(outcomes_, Component{})) {
+      const Tally one{result->bad ? 0U : 1U, result->bad ? 1U : 0U};
+      by_case_[result->workload].all += one;
+      if (result->row->attempt->purpose == Purpose::planned &&
+          (!result->bad || causes_on(result) == 0))
+        by_case_[result->workload].planned += one;
+    }
+  }
 
   [[nodiscard]] Finding describe(const Cause& cause) const {
-    const Scope& scope = cause.scope;
-    Finding finding{.kind = scope.kind,
-                    .severity = matrix_.severity(),
-                    .devices = device_names(table_, matrix_.devices_of(scope)),
-                    .next_step = next_step_for(scope),
-                    .next_command = scope.kind == FindingKind::host ? "pairqual doctor" : "",
-                    .p_value = cause.p_value};
-    const Tally tally = count(cause, finding);
-    std::string result = matrix_.of_failures() ? passed_of(tally) : "degraded";
-    if (!scope.is_one_pair()) result += ", on " + pairs_in(cause.explained).text();
-    finding.summary = fmt::format("{}: {}", name(scope, cause), result);
-    if (scope.sides) list_groups(*scope.sides, finding);
-    if (scope.leaf) finding.observe("devices", short_list(finding.devices));
-    add_controls_and_doubts(matrix_, cause, finding);
-    if (!cause.alternatives.empty()) make_ambiguous(cause, result, finding);
-    if (nothing_passes(cause)) widen_to_the_network(result, finding);
-    add_patterns(matrix_, cause, finding);
-    if (matrix_.of_failures()) cite_first_fault(table_, first_failure(cause.explained), finding);
+    Spells standing = cause.spells;
+    std::erase_if(standing, [&](const auto& spell) { return !excuse_for(spell->bad).empty(); });
+    const Accusation accused{diagnosis_, cause, standing.empty() ? cause.spells : standing,
+                             severity_};
+    const Part part = accused.component.part;
+    Finding finding{.kind = accused.kind(),
+                    .severity = severity_,
+                    .devices = device_names(table_, accused.devices()),
+                    .next_step = next_step_for(part),
+                    .next_command = part == Part::host ? "pairqual doctor" : "",
+                    .cases = case_names(accused.bad),
+                    .excuse = excuse_for(accused.bad)};
+    std::string result = severity_ == Severity::fail ? count(accused, finding) : "degraded";
+    if (part != Part::pair) result += ", on " + pairs_in(accused.bad).text();
+    finding.summary = fmt::format("{}: {}", name(accused.component, accused.bad), result);
+    if (part == Part::cut) list_groups(accused.sides(), finding);
+    if (finding.kind == FindingKind::leaf_switch)
+      finding.observe("devices", short_list(finding.devices));
+    add_controls_and_doubts(accused, by_case_, finding);
+    if (cause.doubts > 0) make_ambiguous(cause, result, finding);
+    add_patterns(accused, finding);
+    if (severity_ == Severity::fail) cite_first_fault(table_, first_failure(accused.bad), finding);
     return finding;
   }
 
-  [[nodiscard]] Finding describe_scattered(const EntryList& scattered, bool only_finding) const {
-    Finding finding{.kind = FindingKind::ambiguous};
+  // The failures that no named cause acts on. In a history, only those that stand, if any do.
+  [[nodiscard]] std::optional<Finding> describe_the_rest(bool only_finding) const {
+    Results rest;
+    for (const Result& bad : outcomes_.bad()) {
+      if (causes_on(&bad) == 0 && has_failed(&bad)) rest.push_back(&bad);
+    }
+    if (rest.empty()) return std::nullopt;
+    Finding finding{.kind = FindingKind::ambiguous, .excuse = excuse_for(rest)};
+    if (finding.excuse.empty())
+      std::erase_if(rest, [&](const Result* one) { return !hindsight_.stands(one->row); });
     std::map<Link, Tally> links;
-    for (const EntryIndex index : scattered) {
-      links[matrix_[index].link] += matrix_[index].all;
-      finding.passed += matrix_[index].all.passed;
-      finding.failed += matrix_[index].all.failed;
+    std::set<const Cell*> cells;
+    for (const Result* one : rest) {
+      ++links[one->link].failed;
+      const Cell* cell = table_.find_cell(one->link, one->workload);
+      for (const Row& row : cells.insert(cell).second ? cell->rows : std::span<const Row>{})
+        links[one->link].passed += row.attempt->outcome == Outcome::pass ? 1 : 0;
     }
     std::vector<std::pair<Link, Tally>> worst{links.begin(), links.end()};
+    for (const auto& link : worst) finding.passed += link.second.passed;
+    finding.failed = rest.size();
     std::ranges::stable_sort(worst, std::greater{},
                              [](const auto& link) { return link.second.failed; });
     worst.resize(std::min<std::size_t>(worst.size(), 3));
     for (const auto& [link, tally] : worst) {
-      const Scope scope{link.undirected ? FindingKind::pair : FindingKind::path, link.pair};
-      Candidate& listed = finding.candidates.emplace_back(candidate(scope, {}));
-      listed.summary += ", sometimes: " + passed_of(tally);
+      const FindingKind kind = link.undirected ? FindingKind::pair : FindingKind::path;
+      finding.candidates.push_back({kind,
+                                    device_names(table_, {link.pair.initiator, link.pair.target}),
+                                    fmt::format("{} {}, sometimes: {}", name_of(kind),
+                                                link_name(table_, link), passed_of(tally))});
     }
-    finding.candidates.push_back(
-        {FindingKind::environment, {}, "failures that do not depend on the pair"});
-    if (only_finding && matrix_.pairs_of(scattered).size() == 1) {
-      finding.devices = finding.candidates.front().devices;
+    for (const Cause& cause : diagnosis_.causes) {
+      const Component& component = diagnosis_.components[cause.component];
+      if (cause.may_be_chance() && component.part != Part::pair)
+        finding.candidates.push_back(candidate(component, cause.bad));
     }
-    finding.cases = case_names(scattered);
+    finding.candidates.push_back({FindingKind::environment, {}, std::string{by_chance}});
+    if (only_finding && is_one_pair(rest)) finding.devices = finding.candidates.front().devices;
+    finding.cases = case_names(rest);
     finding.summary = fmt::format(
         "ambiguous: {} on {}, which may be random", count_of(finding.failed, "failure"),
-        links.size() == 1 ? link_name(table_, worst.front().first) : pairs_in(scattered).text());
-    cite_first_fault(table_, first_failure(scattered), finding);
+        links.size() == 1 ? link_name(table_, worst.front().first) : pairs_in(rest).text());
+    cite_first_fault(table_, first_failure(rest), finding);
     finding.next_step =
         "run again with --repeat 40 to see whether one pair has most of the failures";
     return finding;
   }
 
  private:
-  [[nodiscard]] PairCount pairs_in(const EntryList& entries) const {
-    std::vector<Link> links;
-    for (const EntryIndex index : entries) links.push_back(matrix_[index].link);
-    sort_unique(links);
-    PairCount count;
-    for (const Link link : links) count.add(!link.undirected);
-    return count;
+  [[nodiscard]] std::uint32_t causes_on(const Result* bad) const {
+    return causes_on_[outcomes_.number_of(bad)];
   }
 
-  [[nodiscard]] std::vector<std::string> case_names(const EntryList& entries) const {
-    return texts_of(matrix_.cases_of(entries), [&](CaseIndex one) { return table_.cases()[one]; });
+  [[nodiscard]] std::string excuse_for(const Results& bad) const {
+    return hindsight_.excuse_for(failures_among(bad));
   }
 
-  [[nodiscard]] std::vector<std::vector<std::string>> groups(const Sides& sides) const {
-    std::vector<std::vector<std::string>> all;
-    for (DeviceIndex index = 0; index < sides.size(); ++index) {
-      if (sides[index] == no_side) continue;
-      all.resize(std::max<std::size_t>(all.size(), sides[index] + 1));
-      all[sides[index]].push_back(table_.device(index));
-    }
-    return all;
+  static bool is_one_pair(const Results& results) {
+    return std::ranges::all_of(results, [&](const Result* one) {
+      return unordered(one->link.pair) == unordered(results.front()->link.pair);
+    });
   }
 
-  [[nodiscard]] std::string name(const Scope& scope, const Cause& cause) const {
-    std::string subject;
-    if (scope.is_one_pair()) {
-      subject = link_name(table_, {scope.pair, scope.kind == FindingKind::pair});
-    } else if (scope.is_one_device()) {
-      subject = table_.device(scope.device());
-    } else if (scope.kind == FindingKind::host) {
-      subject = table_.hosts()[scope.host];
-    } else if (scope.leaf) {
-      subject =
-          fmt::format("{} ({}{})", scope.leaf->name, scope.uplinks_only ? "the uplinks of " : "",
-                      count_of(scope.leaf->members.size(), "device"));
-    } else if (scope.kind == FindingKind::partition) {
-      subject = "into " + count_of(groups(*scope.sides).size(), "group");
-    } else {
-      subject = short_list(case_names(cause.explained));
-    }
-    return fmt::format("{} {}", name_of(scope.kind), subject);
+  [[nodiscard]] std::vector<std::string> case_names(const Results& results) const {
+    std::vector<CaseIndex> cases = transformed(results, &Result::workload);
+    sort_unique(cases);
+    return texts_of(cases, [&](CaseIndex one) { return table_.cases()[one]; });
   }
 
-  [[nodiscard]] Candidate candidate(const Scope& scope, const Cause& cause) const {
-    return {scope.kind, device_names(table_, matrix_.devices_of(scope)), name(scope, cause)};
-  }
-
-  // The attempts of the affected cases within the scope.
-  Tally count(const Cause& cause, Finding& finding) const {
-    const std::vector<CaseIndex> cases = matrix_.cases_of(cause.explained);
-    Tally tally;
-    for (const EntryIndex index : cause.explained) tally += matrix_[index].all;
-    for (const EntryIndex index : matrix_.entries_in(cause.scope)) {
-      const Entry& entry = matrix_[index];
-      if (entry.failing() || is_loopback(entry.link.pair)) continue;
-      if (entry.link.undirected && cause.scope.is_directed()) continue;
-      if (std::ranges::binary_search(cases, entry.workload)) tally += entry.all;
-    }
-    finding.cases = case_names(cause.explained);
-    if (matrix_.of_failures()) {
-      finding.passed = tally.passed;
-      finding.failed = tally.failed;
-    }
-    return tally;
-  }
-
-  [[nodiscard]] const Row& first_failure(const EntryList& entries) const {
-    const Row* first = nullptr;
-    for (const EntryIndex index : entries) {
-      for (const Row& row : matrix_[index].cell->rows) {
-        if (is_pair_failure(*row.attempt) && (first == nullptr || precedes(&row, first))) {
-          first = &row;
-        }
+  [[nodiscard]] std::string name(const Component& component, const Results& bad) const {
+    const Way way = way_of_all(component, bad);
+    const std::string kind{name_of(kind_of(component.part, way))};
+    const std::string devices = count_of(component.members().size(), "device");
+    const auto leaf = [&](DeviceIndex device) { return switch_of(table_, device); };
+    const Pair pair{component.first, component.second};
+    switch (component.part) {
+      case Part::pair:
+        return kind + " " +
+               link_name(table_, {way == Way::in ? reversed(pair) : pair, way == Way::both});
+      case Part::device: return kind + " " + table_.device(component.first);
+      case Part::host: return kind + " " + host_name_of(table_, component.first);
+      case Part::leaf: return fmt::format("{} {} ({})", kind, leaf(component.first), devices);
+      case Part::uplinks:
+        return fmt::format("{} {} (the uplinks of {})", kind, leaf(component.first), devices);
+      case Part::route:
+        return fmt::format("{} {} and {} (the route between them)", kind, leaf(component.first),
+                           leaf(component.second));
+      case Part::cut: {
+        const auto switches = value_of_each_side(table_, *component.groups, switch_of);
+        return fmt::format("{} into {}{}", kind,
+                           count_of(members_of(*component.groups).size(), "group"),
+                           switches.empty() ? "" : " (" + short_list(switches) + ")");
       }
+      case Part::workload: return kind + " " + short_list(case_names(bad));
+      default: return kind;
     }
-    return first != nullptr ? *first : matrix_[entries.front()].cell->rows.front();
   }
 
-  void list_groups(const Sides& sides, Finding& finding) const {
+  [[nodiscard]] Candidate candidate(const Component& component, const Results& bad) const {
+    const Way way = way_of_all(component, bad);
+    std::vector<DeviceIndex> devices = component.members();
+    if (component.part == Part::pair && way == Way::in) std::ranges::reverse(devices);
+    return {kind_of(component.part, way), device_names(table_, devices), name(component, bad)};
+  }
+
+  // Sets the counts and the times, and gives them in words.
+  std::string count(const Accusation& accused, Finding& finding) const {
+    const std::vector<const Row*> failures = failures_among(accused.bad);
+    Tally lasting{accused.bad.size() - failures.size(), failures.size()};
+    finding.passed = lasting.passed;
+    finding.failed = lasting.failed;
+    for (const Result* result : accused.through) {
+      if (!accused.was_spared(*result)) continue;
+      ++finding.passed;
+      lasting.passed += accused.lasts_at(result->tick) ? 1 : 0;
+    }
+    finding.p_value = p_value_of(accused);
+    if (std::ranges::all_of(accused.spells,
+                            [](const auto& spell) { return spell->began.has_value(); }))
+      finding.began = failures.front()->attempt->time;
+    const Attempt& last = *failures.back()->attempt;
+    if (last.time && std::ranges::all_of(accused.spells, [](const auto& spell) {
+          return spell->ended.has_value();
+        }))
+      finding.ended = *last.time + std::chrono::duration_cast<Timestamp::duration>(last.seconds);
+    if (finding.ended) return passed_of(lasting) + " while it lasted";
+    return passed_of(lasting) + (finding.began ? " since it began" : "");
+  }
+
+  // Of planned attempts alone, since retests and controls go where the failures are. Absent where
+  // the cause rests on single attempts that never passed, or there is nothing to compare it with.
+  [[nodiscard]] std::optional<double> p_value_of(const Accusation& accused) const {
+    const auto is_planned = [](const Result* one) {
+      return one->row->attempt->purpose == Purpose::planned;
+    };
+    Tally own;
+    std::set<std::pair<Link, CaseIndex>> cells;
+    bool any_pass = false;
+    for (const Result* result : accused.through) {
+      const bool failed = std::ranges::binary_search(accused.bad, result);
+      any_pass =
+          any_pass || (!result->bad && (accused.way == Way::both ||
+                                        accused.component.way_of(result->link) == accused.way));
+      if (!is_planned(result) || !(failed || accused.was_spared(*result))) continue;
+      ++(failed ? own.failed : own.passed);
+      cells.emplace(result->link, result->workload);
+    }
+    Tally rest;
+    for (CaseIndex one = 0; one < by_case_.size(); ++one) {
+      const bool its_case = std::ranges::binary_search(accused.cases, one);
+      // Where nothing at all passes, the failure does not depend on the case.
+      if (accused.component.part == Part::workload ? !its_case : its_case || !any_pass)
+        rest += by_case_[one].planned;
+    }
+    if (accused.component.part != Part::workload) rest.passed -= own.passed;
+    const bool has_a_rate = own.passed > 0 || own.total() > cells.size();
+    if (rest.total() == 0 || own.failed == 0 || !has_a_rate ||
+        accused.component.part == Part::fabric)
+      return std::nullopt;
+    return fisher_p(own, rest);
+  }
+
+  // One that stands, and that no other cause can have done, if there is such.
+  [[nodiscard]] const Row& first_failure(const Results& bad) const {
+    return *std::ranges::min(bad, {}, [&](const Result* one) {
+              return std::tuple{!has_failed(one),   !hindsight_.stands(one->row),
+                                causes_on(one) > 1, one->tick,
+                                one->row->run,      one->row->attempt};
+            })->row;
+  }
+
+  void list_groups(const Groups& sides, Finding& finding) const {
     constexpr std::size_t max_lines = 8;
-    finding.groups = groups(sides);
-    for (std::size_t side = 0; side < std::min(finding.groups.size(), max_lines); ++side) {
-      finding.observe("group", short_list(finding.groups[side]));
+    for (const std::vector<DeviceIndex>& side : members_of(sides)) {
+      finding.groups.push_back(device_names(table_, side));
+      if (finding.groups.size() <= max_lines)
+        finding.observe("group", short_list(finding.groups.back()));
     }
-  }
-
-  // Several cases fail on every pair, and there is no other to show that the network works.
-  [[nodiscard]] bool nothing_passes(const Cause& cause) const {
-    return cause.scope.kind == FindingKind::workload && cause.alternatives.empty() &&
-           matrix_.of_failures() && matrix_.cases_of(cause.explained).size() > 1 &&
-           !matrix_.anything_passes();
-  }
-
-  static void widen_to_the_network(const std::string& result, Finding& finding) {
-    finding.kind = FindingKind::ambiguous;
-    finding.candidates = {
-        {FindingKind::workload, {}, "case " + short_list(finding.cases)},
-        {FindingKind::environment, {}, "the network, or a setting that all hosts share"}};
-    finding.summary = "ambiguous, nothing passes between any two devices: " + result;
-    finding.next_step =
-        "run with --pairs loopback to test each device against itself. If that passes, check the "
-        "network; if not, check the software";
   }
 
   void make_ambiguous(const Cause& cause, const std::string& result, Finding& finding) const {
-    finding.kind = FindingKind::ambiguous;
-    finding.candidates.push_back(candidate(cause.scope, cause));
-    for (const Scope& scope : cause.alternatives) {
-      finding.candidates.push_back(candidate(scope, cause));
+    const Components& components = diagnosis_.components;
+    const std::span<const Rival> rivals = std::span{cause.rivals}.first(cause.doubts);
+    std::set<std::pair<Part, ComponentIndex>> fitting{
+        {components[cause.component].part, cause.component}};
+    for (const Rival& rival : rivals) {
+      for (const ComponentIndex one : rival.instead) fitting.emplace(components[one].part, one);
     }
-    const std::string causes =
-        short_list(texts_of(finding.candidates, &Candidate::summary), 6, " or ");
-    finding.summary = fmt::format("ambiguous, {}: {}", causes, result);
+    for (const auto& one : fitting) {
+      const Component& component = components[one.second];
+      Results bad = cause.bad;
+      std::erase_if(bad, [&](const Result* each) { return !component.way_of(each->link); });
+      if (!bad.empty()) finding.candidates.push_back(candidate(component, bad));
+    }
+    if (is_one_pair(cause.bad)) finding.devices = finding.candidates.front().devices;
+    finding.kind = FindingKind::ambiguous;
+    finding.summary = fmt::format(
+        "ambiguous, {}: {}",
+        short_list(texts_of(finding.candidates, &Candidate::summary), 6, " or "), result);
     finding.not_ruled_out.clear();
-    finding.next_step = "run again with one more device, so that each of these has another peer";
     finding.next_command.clear();
-    const std::vector<Control> controls = chooser_.controls_for(cause);
-    if (controls.empty()) return;
-    const Control& control = controls.front();
-    const EntryIndex like =
-        *std::ranges::find(cause.explained, control.workload,
-                           [&](EntryIndex index) { return matrix_[index].workload; });
-    const Row& row = matrix_[like].cell->rows.front();
-    const bool loopback = is_loopback(control.pair);
-    const std::string subject = loopback
-                                    ? table_.device(control.pair.initiator) + " with a third card"
-                                    : link_name(table_, {control.pair, !row.attempt->directed});
-    finding.next_step = fmt::format(
-        "test {}. If that {} too, the {} {}{}", subject,
-        matrix_.of_failures() ? "fails" : "is degraded",
-        control.tests.is_one_device() ? "fault is in" : "cause is", name(control.tests, cause),
-        loopback ? ". With no third card, test it against itself with this command" : "");
-    finding.next_command = run_command(table_, row, control.pair);
+    const bool over = finding.ended.has_value();
+    finding.next_step =
+        over ? "it is over, so no test can tell now. Run again with --duration to catch it the "
+               "next time"
+             : "run again with one more device, so that each of these has another peer";
+    for (const Rival& rival : over ? std::span<const Rival>{} : rivals) {
+      if (offer_a_control(cause, rival, finding)) return;
+    }
   }
 
-  const OutcomeMatrix& matrix_;
-  const AttemptTable& table_;
-  ControlChooser chooser_;
-};
+  bool offer_a_control(const Cause& cause, const Rival& rival, Finding& finding) const {
+    const std::vector<Control> controls = chooser_.against(cause, rival);
+    if (controls.empty() || rival.instead.empty() || is_loopback(controls.front().pair))
+      return false;
+    const Control& control = controls.front();
+    const Component& shown =
+        diagnosis_.components[control.rival_fails_it ? rival.instead.front() : cause.component];
+    finding.next_step = fmt::format(
+        "test {}. If that {} too, the {} {}",
+        link_name(table_, {control.pair, control.like->link.undirected}),
+        severity_ == Severity::fail ? "fails" : "is degraded",
+        shown.part == Part::device ? "fault is in" : "cause is", name(shown, cause.bad));
+    finding.next_command = run_command(table_, *control.like->row, control.pair);
+    return true;
+  }
 
-void describe_as_mid_run_fault(Finding& scattered) {
-  scattered.summary = fmt::format(
-      "ambiguous: {} across the fabric, which seems to have split or failed during the run",
-      count_of(scattered.failed, "failure"));
-  scattered.candidates = {{FindingKind::partition, {}, "a split that began during the run"},
-                          {FindingKind::environment, {}, "a failure of the whole network"}};
-  scattered.next_step = "run again: a fault that is present from the start can be located";
-}
+  const Diagnosis& diagnosis_;
+  const Outcomes& outcomes_;
+  const AttemptTable& table_;
+  Severity severity_;
+  const Hindsight& hindsight_;
+  ControlChooser chooser_;
+  std::vector<std::uint32_t> causes_on_;  // by bad result: how many named causes act on it
+  std::vector<CaseTallies> by_case_;
+};
 
 }  // namespace
 
-std::vector<Finding> findings_of(const OutcomeMatrix& matrix, const Diagnosis& diagnosis) {
+std::vector<Finding> failure_findings(const Diagnosis& diagnosis, const Hindsight& hindsight) {
+  const Describer describer{diagnosis, Severity::fail, hindsight};
   std::vector<Finding> findings;
-  if (diagnosis.causes.empty() && diagnosis.scattered.empty()) return findings;
-  const Describer describer{matrix, diagnosis};
-  for (const Cause& cause : diagnosis.causes) findings.push_back(describer.describe(cause));
-  if (!diagnosis.scattered.empty()) {
-    findings.push_back(describer.describe_scattered(diagnosis.scattered, findings.empty()));
-    if (diagnosis.mid_run_fault) describe_as_mid_run_fault(findings.back());
+  for (const Cause& cause : diagnosis.causes) {
+    const auto fails = [](const auto& spell) {
+      return std::ranges::any_of(spell->bad, has_failed);
+    };
+    Cause failing = cause;
+    std::erase_if(failing.spells, std::not_fn(fails));
+    if (!cause.may_be_chance() && !failing.spells.empty())
+      findings.push_back(describer.describe(failing));
   }
+  if (auto rest = describer.describe_the_rest(findings.empty()))
+    findings.push_back(std::move(*rest));
   return findings;
+}
+
+std::vector<Finding> degraded_findings(const Diagnosis& diagnosis) {
+  const Hindsight none;
+  const Describer describer{diagnosis, Severity::degraded, none};
+  return transformed(diagnosis.causes,
+                     [&](const Cause& cause) { return describer.describe(cause); });
 }
 
 }  // namespace pairqual::diagnosis

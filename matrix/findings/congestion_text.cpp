@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "matrix/causes/switch_scopes.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/outcomes/device_labels.hpp"
 
 namespace pairqual::diagnosis {
 namespace {

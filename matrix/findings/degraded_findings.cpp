@@ -12,13 +12,11 @@ namespace pairqual::diagnosis {
 namespace {
 
 // The figures of the first link, for each case.
-void add_figures(const OutcomeMatrix& matrix, const Cause& cause, const DegradedReasons& reasons,
+void add_figures(const AttemptTable& table, const Cause& cause, const DegradedReasons& reasons,
                  Finding& finding) {
-  const AttemptTable& table = matrix.table();
   std::map<CaseIndex, const Cell*> examples;
-  for (const EntryIndex index : cause.explained) {
-    examples.try_emplace(matrix[index].workload, matrix[index].cell);
-  }
+  for (const Result* bad : cause.bad)
+    examples.try_emplace(bad->workload, table.find_cell(bad->link, bad->workload));
   std::vector<Observation> figures;
   for (const auto& example : examples) {
     for (const std::string& reason : reasons.at(example.second)) {
@@ -27,11 +25,34 @@ void add_figures(const OutcomeMatrix& matrix, const Cause& cause, const Degraded
   }
   finding.observations.insert(finding.observations.begin(), figures.begin(), figures.end());
   const Row& row = examples.begin()->second->rows.front();
-  finding.reproduce = run_command(table, row, row.pair);
+  if (finding.reproduce.empty()) finding.reproduce = run_command(table, row, row.pair);
 }
 
-void note_narrow_pcie(const AttemptTable& table, const Scope& scope, Finding& finding) {
-  const DeviceInventory* facts = scope.is_one_device() ? table.inventory(scope.device()) : nullptr;
+// The finding on a device, or on a pair, that all of these results depend on. Or null.
+Finding* finding_over(const AttemptTable& table, const Results& bad,
+                      std::vector<Finding>& findings) {
+  const Pair first = bad.front()->link.pair;
+  const auto all_touch = [&](DeviceIndex device) {
+    return std::ranges::all_of(bad,
+                               [&](const Result* one) { return touches(one->link.pair, device); });
+  };
+  for (const End end : both_ends) {
+    Finding* known =
+        all_touch(first[end]) ? finding_on(table.device(first[end]), findings) : nullptr;
+    if (known != nullptr) return known;
+  }
+  const auto on_the_pair = std::ranges::find_if(findings, [&](const Finding& one) {
+    return (one.kind == FindingKind::path || one.kind == FindingKind::pair) && one.excuse.empty() &&
+           std::ranges::all_of(one.devices, [&](const std::string& name) {
+             return all_touch(*table.find_device(name));
+           });
+  });
+  return on_the_pair == findings.end() ? nullptr : &*on_the_pair;
+}
+
+void note_narrow_pcie(const AttemptTable& table, const Component& component, Finding& finding) {
+  const DeviceInventory* facts =
+      component.part == Part::device ? table.inventory(component.first) : nullptr;
   if (facts == nullptr || !facts->pcie) return;
   const PcieLink& link = *facts->pcie;
   if (link.width >= link.max_width && link.speed_gts >= link.max_speed_gts) return;
@@ -70,14 +91,20 @@ void add_flaps(const AttemptTable& table, const std::vector<const Row*>& flaps,
 
 void add_degraded_findings(const AttemptTable& table, const Degradation& degradation,
                            std::vector<Finding>& findings) {
-  const OutcomeMatrix matrix{table, degradation.entries, Severity::degraded};
-  const Diagnosis diagnosis = diagnose(matrix);
-  std::vector<Finding> found = findings_of(matrix, diagnosis);
-  for (std::size_t index = 0; index < diagnosis.causes.size(); ++index) {
-    add_figures(matrix, diagnosis.causes[index], degradation.reasons, found[index]);
-    note_narrow_pcie(table, diagnosis.causes[index].scope, found[index]);
+  if (!degradation.results.empty()) {
+    const Outcomes speeds{table, degradation.results};
+    const Diagnosis diagnosis{speeds};
+    std::vector<Finding> found = degraded_findings(diagnosis);
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      const Cause& cause = diagnosis.causes[index];
+      // Loss on the way to a device also costs it acknowledgements, whatever its role.
+      Finding* finding = finding_over(table, cause.bad, findings);
+      if (finding != nullptr) finding->observe("also", found[index].summary);
+      if (finding == nullptr) finding = &findings.emplace_back(std::move(found[index]));
+      add_figures(table, cause, degradation.reasons, *finding);
+      note_narrow_pcie(table, diagnosis.components[cause.component], *finding);
+    }
   }
-  std::ranges::move(found, std::back_inserter(findings));
   add_flaps(table, degradation.flaps, findings);
 }
 

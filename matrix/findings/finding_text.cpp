@@ -37,11 +37,17 @@ std::string passed_of(Tally tally) {
 
 Finding* finding_on(const std::string& device, std::vector<Finding>& findings) {
   const auto found = std::ranges::find_if(findings, [&](const Finding& finding) {
-    const bool blames =
-        finding.kind != FindingKind::ambiguous && finding.severity != Severity::error;
+    const bool blames = finding.kind != FindingKind::ambiguous &&
+                        finding.severity != Severity::error && finding.excuse.empty();
     return blames && finding.devices == std::vector{device};
   });
   return found == findings.end() ? nullptr : &*found;
+}
+
+void widen_to_the_device(Finding& finding) {
+  if (finding.kind != FindingKind::initiator && finding.kind != FindingKind::target) return;
+  finding.summary.replace(0, name_of(finding.kind).size(), name_of(FindingKind::device));
+  finding.kind = FindingKind::device;
 }
 
 bool precedes(const Row* left, const Row* right) {

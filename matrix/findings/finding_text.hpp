@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "matrix/outcomes/outcome_matrix.hpp"
+#include "base/statistics.hpp"
+#include "matrix/outcomes/outcomes.hpp"
+#include "matrix/records/finding.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -17,8 +19,10 @@ std::string link_name(const AttemptTable& table, Link link);
 // "0 of 4 attempts passed".
 std::string passed_of(Tally tally);
 
-// The finding that names this device and no other, or null.
+// The standing finding that names this device and no other, or null.
 Finding* finding_on(const std::string& device, std::vector<Finding>& findings);
+// Of a finding on one role of a device.
+void widen_to_the_device(Finding& finding);
 // Whether it began earlier, as far as is known.
 bool precedes(const Row* left, const Row* right);
 // Sets the first fault and the commands that reproduce and explain it.

@@ -32,11 +32,12 @@ std::optional<RoundFigures> figures_of(const AttemptTable& table, const Trial& t
 
 class Review {
  public:
-  Review(const AttemptTable& table, DegradedReasons& degraded, Summary& summary)
-      : table_{table}, degraded_{degraded}, summary_{summary} {
+  Review(const AttemptTable& table, const Hindsight& hindsight, DegradedReasons& degraded,
+         Summary& summary)
+      : table_{table}, hindsight_{hindsight}, degraded_{degraded}, summary_{summary} {
     for (const auto& entry : degraded) degraded_links_.insert(entry.first->link);
     for (const Finding& finding : summary.findings) {
-      if (finding.severity == Severity::error) continue;
+      if (finding.severity == Severity::error || !finding.excuse.empty()) continue;
       auto& named = finding.severity == Severity::fail ? named_failing_ : named_degraded_;
       named.insert(finding.devices.begin(), finding.devices.end());
     }
@@ -106,9 +107,13 @@ class Review {
       unconfirmed_ += bottleneck.flows.size();
       return;
     }
+    std::vector<const Row*> failures;
     for (const Flow* flow : bottleneck.flows) {
       if (!flow->failed()) mark_degraded(*flow);
+      std::ranges::copy_if(flow->rows, std::back_inserter(failures),
+                           [](const Row* row) { return row->attempt->outcome == Outcome::fail; });
     }
+    finding.excuse = hindsight_.excuse_for(failures);
     if (told_.emplace(finding.severity, finding.devices).second)
       summary_.findings.push_back(std::move(finding));
   }
@@ -124,6 +129,7 @@ class Review {
   }
 
   const AttemptTable& table_;
+  const Hindsight& hindsight_;
   DegradedReasons& degraded_;
   Summary& summary_;
   std::set<Link> degraded_links_;
@@ -137,11 +143,11 @@ class Review {
 
 }  // namespace
 
-void review_load(const AttemptTable& table, DegradedReasons& degraded, Summary& summary) {
-  Review review{table, degraded, summary};
+void review_load(const AttemptTable& table, const Hindsight& hindsight, DegradedReasons& degraded,
+                 Summary& summary) {
+  Review review{table, hindsight, degraded, summary};
   for (auto run = static_cast<std::uint32_t>(table.runs().size()); run-- > 0;) review.add_run(run);
   review.add_notes();
-  std::ranges::stable_sort(summary.findings, {}, &Finding::severity);
 }
 
 }  // namespace pairqual::diagnosis

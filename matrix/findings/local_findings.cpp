@@ -6,10 +6,10 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "matrix/causes/switch_scopes.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/outcomes/device_labels.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -24,11 +24,12 @@ bool is_check(const Row* row) {
 }
 
 // In the order in which they began.
-Rows rows_with(const AttemptTable& table, Outcome outcome) {
+Rows rows_with(const AttemptTable& table, Outcome outcome, const Hindsight& hindsight) {
   Rows rows;
   for (const std::vector<Row>* some : {&table.device_checks(), &table.rows()}) {
     for (const Row& row : *some) {
-      if (row.attempt->outcome == outcome) rows.push_back(&row);
+      if (row.attempt->outcome == outcome && !hindsight.left_out.contains(&row))
+        rows.push_back(&row);
     }
   }
   std::ranges::sort(rows, precedes);
@@ -39,7 +40,7 @@ std::vector<DeviceIndex> devices_concerned(const Rows& rows) {
   std::vector<DeviceIndex> devices;
   for (const Row* row : rows) {
     for (const End end : both_ends) {
-      if (row->attempt->failed_end.value_or(end) == end) devices.push_back(row->pair[end]);
+      if (faulty_end(*row->attempt).value_or(end) == end) devices.push_back(row->pair[end]);
     }
   }
   sort_unique(devices);
@@ -88,6 +89,9 @@ std::string what_happened(const Rows& rows) {
     const std::string& reason = (*check)->attempt->reason;
     return reason.empty() ? "its check failed" : reason;
   }
+  const auto flapped = [](const Row* row) { return !row->attempt->failed_end; };
+  if (std::ranges::all_of(rows, flapped))
+    return count_of(rows.size(), "attempt") + " failed as its link went down";
   std::vector<std::string_view> faults;
   for (const Row* row : rows) {
     if (row->attempt->fault) faults.push_back(name_of(*row->attempt->fault));
@@ -100,20 +104,21 @@ std::string what_happened(const Rows& rows) {
 Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows& rows,
                        std::uint64_t passed) {
   const std::string& name = table.device(device);
-  const bool only_checks = std::ranges::all_of(rows, is_check);
+  const bool at_the_port = std::ranges::all_of(
+      rows, [](const Row* row) { return is_check(row) || !row->attempt->failed_end; });
   Finding finding{
       .kind = FindingKind::device,
       .devices = {name},
       .summary = fmt::format("device {}: {}", name, what_happened(rows)),
       .next_step =
-          only_checks
+          at_the_port
               ? "run doctor on its host, and check its cable, its switch port and its driver's log"
               : "read the evidence for the call that failed, and its driver's log",
-      .next_command = only_checks ? "pairqual doctor" : "",
+      .next_command = at_the_port ? "pairqual doctor" : "",
       .passed = passed,
       .failed = rows.size(),
       .cases = case_names(rows),
-      .not_ruled_out = {only_checks ? "the card, its driver, its cable or its switch port"
+      .not_ruled_out = {at_the_port ? "the card, its driver, its cable or its switch port"
                                     : "the card, its driver or library, or its host"}};
   if (passed > 0) {
     finding.observe("controls", count_of(passed, "other attempt") + " passed on it");
@@ -130,15 +135,16 @@ bool is_port_down(const Row* row) {
 
 // Takes a switch's devices out of `by_device` if all their ports are down, or if some are and the
 // switch is already named.
-void add_dark_switch(const AttemptTable& table, const Leaf& leaf, RowsByDevice& by_device,
-                     std::vector<Finding>& findings) {
-  std::vector<DeviceIndex> down = leaf.members;
+void add_dark_switch(const AttemptTable& table, const std::vector<DeviceIndex>& members,
+                     RowsByDevice& by_device, std::vector<Finding>& findings) {
+  std::vector<DeviceIndex> down = members;
   std::erase_if(down, [&](DeviceIndex device) {
     return !by_device.contains(device) || !std::ranges::all_of(by_device[device], is_port_down);
   });
-  const std::vector<std::string> devices = device_names(table, leaf.members);
+  const std::vector<std::string> devices = device_names(table, members);
   const auto known = std::ranges::find_if(findings, [&](const Finding& finding) {
-    return finding.kind == FindingKind::leaf_switch && finding.devices == devices;
+    return finding.kind == FindingKind::leaf_switch && finding.devices == devices &&
+           finding.excuse.empty();
   });
   if (down.empty() || (known == findings.end() && down.size() < devices.size())) return;
   Rows rows;
@@ -151,8 +157,8 @@ void add_dark_switch(const AttemptTable& table, const Leaf& leaf, RowsByDevice& 
   Finding finding{
       .kind = FindingKind::leaf_switch,
       .devices = devices,
-      .summary = fmt::format("switch {} ({}): every port is down", leaf.name,
-                             count_of(devices.size(), "device")),
+      .summary = fmt::format("switch {} ({}): every port is down",
+                             switch_of(table, members.front()), count_of(devices.size(), "device")),
       .next_step = "check its power, the state of its ports and its configuration",
       .failed = rows.size(),
       .cases = case_names(rows),
@@ -172,34 +178,59 @@ std::vector<std::uint64_t> passes_by_device(const AttemptTable& table) {
   return passes;
 }
 
-}  // namespace
-
-void add_local_failures(const AttemptTable& table, std::vector<Finding>& findings) {
-  Rows local = rows_with(table, Outcome::fail);
-  std::erase_if(local, [](const Row* row) { return !is_check(row) && !row->attempt->failed_end; });
+void add_findings_at_one_end(const AttemptTable& table, Rows local,
+                             std::vector<Finding>& findings) {
   if (local.empty()) return;
   if (const Rows rows = take_failing_cases(table, local); !rows.empty()) {
     findings.push_back(case_finding(table, rows));
   }
   RowsByDevice by_device;
   for (const Row* row : local) {
-    by_device[row->pair[row->attempt->failed_end.value_or(End::initiator)]].push_back(row);
+    by_device[row->pair[faulty_end(*row->attempt).value_or(End::initiator)]].push_back(row);
   }
-  for (const Scope& scope : switch_scopes(table))
-    add_dark_switch(table, *scope.leaf, by_device, findings);
+  for (const std::vector<DeviceIndex>& members : members_of(groups_by(switch_of, table))) {
+    if (members.size() > 1) add_dark_switch(table, members, by_device, findings);
+  }
   const std::vector<std::uint64_t> passes = passes_by_device(table);
   for (const auto& [device, rows] : by_device) {
     if (Finding* known = finding_on(table.device(device), findings)) {
       known->observe("also", what_happened(rows));
+      known->failed += rows.size();
+      // A link that goes down does so for both roles.
+      if (!rows.front()->attempt->link_flaps.empty()) widen_to_the_device(*known);
     } else {
       findings.push_back(device_finding(table, device, rows, passes[device]));
     }
   }
 }
 
-void add_environment_errors(const AttemptTable& table, std::vector<Finding>& findings) {
+}  // namespace
+
+void add_local_failures(const AttemptTable& table, const Hindsight& hindsight,
+                        std::vector<Finding>& findings) {
+  std::map<std::string, Rows> by_excuse;
+  for (const Row* row : rows_with(table, Outcome::fail, hindsight)) {
+    if (is_check(row) || faulty_end(*row->attempt))
+      by_excuse[hindsight.excuse_for({&row, 1})].push_back(row);
+  }
+  add_findings_at_one_end(table, by_excuse[""], findings);
+  for (const auto& [excuse, rows] : by_excuse) {
+    std::vector<Finding> past;
+    if (!excuse.empty()) add_findings_at_one_end(table, rows, past);
+    for (Finding& finding : past) {
+      finding.excuse = excuse;
+      const auto same = [&](const Finding& one) {
+        return one.kind == finding.kind && one.devices == finding.devices;
+      };
+      if (std::ranges::none_of(findings, same)) findings.push_back(std::move(finding));
+    }
+  }
+}
+
+void add_environment_errors(const AttemptTable& table, const Hindsight& hindsight,
+                            std::vector<Finding>& findings) {
   std::map<std::string_view, Rows> by_remedy;
-  for (const Row* row : rows_with(table, Outcome::error)) {
+  for (const Row* row : rows_with(table, Outcome::error, hindsight)) {
     by_remedy[row->attempt->remedy].push_back(row);
   }
   for (const auto& [remedy, rows] : by_remedy) {

@@ -1,6 +1,7 @@
 #include "matrix/findings/next_tests.hpp"
 
-#include <set>
+#include <algorithm>
+#include <map>
 
 #include "matrix/causes/controls.hpp"
 #include "matrix/speed/degradation.hpp"
@@ -10,7 +11,32 @@ namespace {
 
 using namespace diagnosis;
 
-// Turns the table's numbers back into the plan's, and asks for no control twice.
+// Controls are repeated for this long, or for this share of the plan's time if that is more.
+constexpr Seconds time_for_controls{60};
+constexpr double share_of_the_plan = 0.25;
+
+// What one question may take of it now.
+Seconds time_to_repeat_controls(const StoredRun& run) {
+  // By start or resume, the first and the last moment of the controls, and of the other attempts.
+  std::map<std::pair<std::uint32_t, bool>, std::pair<Timestamp, Timestamp>> spans;
+  for (const Attempt& attempt : run.attempts) {
+    if (!attempt.time) continue;
+    const Timestamp end =
+        *attempt.time + std::chrono::duration_cast<Timestamp::duration>(attempt.seconds);
+    auto& span = spans
+                     .try_emplace({attempt.inventory, attempt.purpose == Purpose::control},
+                                  *attempt.time, end)
+                     .first->second;
+    span.second = std::max(span.second, end);
+  }
+  Seconds plan{};
+  Seconds controls{};
+  for (const auto& [key, span] : spans) (key.second ? controls : plan) += span.second - span.first;
+  return std::max(Seconds{},
+                  (std::max(time_for_controls, share_of_the_plan * plan) - controls) / 4);
+}
+
+// Turns the table's numbers back into the plan's.
 class Requests {
  public:
   Requests(const AttemptTable& table, const Plan& plan, const PairSet& allowed)
@@ -25,23 +51,19 @@ class Requests {
            allowed_.contains(planned);
   }
 
-  void add_controls(const OutcomeMatrix& matrix) {
-    const Diagnosis diagnosis = diagnose(matrix);
-    if (diagnosis.causes.empty()) return;
-    const ControlChooser chooser{matrix, diagnosis, [this](Pair pair) { return allows(pair); }};
-    for (const Cause& cause : diagnosis.causes) {
-      for (const Control& control : chooser.controls_for(cause)) {
-        if (!asked_.emplace(control.pair, control.workload).second) continue;
-        list_.push_back({as_planned(control.pair), table_.cases()[control.workload],
-                         Purpose::control, matrix.severity() == Severity::degraded});
-      }
+  // `time` is as for ControlChooser.
+  void add_controls(const Diagnosis& diagnosis, Seconds time, bool alone) {
+    const ControlChooser chooser{diagnosis, [this](Pair pair) { return allows(pair); }, time};
+    for (const Control& control : chooser.all_controls()) {
+      list_.push_back({as_planned(control.pair), table_.cases()[control.like->workload],
+                       Purpose::control, alone});
     }
   }
 
   void add_lone_runs(const std::vector<LoneRun>& runs) {
     for (const LoneRun& run : runs) {
       if (!allows(run.pair)) continue;
-      asked_.emplace(run.pair, run.workload);
+
       list_.push_back({as_planned(run.pair), table_.cases()[run.workload], run.purpose, true});
     }
   }
@@ -56,7 +78,7 @@ class Requests {
   const AttemptTable& table_;
   const PairSet& allowed_;
   std::vector<DeviceIndex> in_plan_;
-  std::set<std::pair<Pair, CaseIndex>> asked_;
+
   std::vector<FollowUp> list_;
 };
 
@@ -67,10 +89,14 @@ std::vector<FollowUp> next_tests(const StoredRun& run, const PairSet& allowed) {
   Requests requests{table, run.record.plan, allowed};
   Degradation degradation = find_degradation(table);
   requests.add_lone_runs(degradation.lone_runs);
-  requests.add_controls(failure_matrix(table));
+  if (const Outcomes failures{table, passes_and_failures(table, degradation.slow)};
+      !failures.bad().empty())
+    requests.add_controls(Diagnosis{failures, devices_with_own_faults(table)},
+                          time_to_repeat_controls(run), false);
   // While slow results are still being confirmed, it is too early to ask what they have in common.
-  if (degradation.lone_runs.empty()) {
-    requests.add_controls({table, std::move(degradation.entries), Severity::degraded});
+  if (degradation.lone_runs.empty() && !degradation.results.empty()) {
+    const Outcomes speeds{table, std::move(degradation.results)};
+    requests.add_controls(Diagnosis{speeds}, {}, true);
   }
   return requests.take();
 }

@@ -8,6 +8,8 @@
 
 namespace pairqual {
 
+inline constexpr int max_follow_up_waves = 16;
+
 struct FollowUp {
   Pair pair;  // indexes of run.record.plan.devices
   std::string case_name;
@@ -17,7 +19,8 @@ struct FollowUp {
 
 // Controls that decide between a failure's possible causes, and retests that confirm slowness, all
 // within `allowed`. Run them, append the attempts (with this purpose, and `alone` where asked) and
-// call again until nothing is returned. A follow-up that is listed twice is to be run twice.
+// call again until nothing is returned, but `max_follow_up_waves` times at most. A follow-up that
+// is listed twice is to be run twice.
 std::vector<FollowUp> next_tests(const StoredRun& run, const PairSet& allowed);
 
 }  // namespace pairqual

@@ -2,12 +2,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "matrix/causes/switch_scopes.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/outcomes/device_labels.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -24,12 +24,9 @@ struct Sample {
 };
 using Samples = std::vector<Sample>;
 
-Sample sample_of(const Entry& entry) {
-  // A skipped attempt may say less about its case.
-  const auto ran = std::ranges::find_if(entry.cell->rows,
-                                        [](const Row& row) { return row.attempt->has_result(); });
-  const Attempt& attempt = *ran->attempt;
-  return {entry.link, attempt.op, attempt.request_bytes.value_or(attempt.bytes)};
+Sample sample_of(const Result* result) {
+  const Attempt& attempt = *result->row->attempt;
+  return {result->link, attempt.op, attempt.request_bytes.value_or(attempt.bytes)};
 }
 
 void advise(Finding& finding, std::string_view advice) {
@@ -68,16 +65,15 @@ void note_operation(const Samples& failing, const Samples& passing, Finding& fin
                                            join(others, " or ")));
 }
 
-void note_data_direction(const OutcomeMatrix& matrix, const Scope& scope, Samples failing,
-                         Samples passing, Finding& finding) {
-  if (scope.kind != FindingKind::device && scope.kind != FindingKind::pair) return;
+void note_data_direction(const Accusation& accused, Samples failing, Samples passing,
+                         Finding& finding) {
+  if (accused.component.part > Part::device || accused.way != Way::both) return;
+  const DeviceIndex device = accused.component.first;
   for (Samples* samples : {&failing, &passing}) {
     std::erase_if(*samples, [](const Sample& sample) { return !sample.one_way(); });
   }
   for (const End end : both_ends) {
-    const auto goes_that_way = [&](const Sample& sample) {
-      return sample.flow()[end] == scope.device();
-    };
+    const auto goes_that_way = [&](const Sample& sample) { return sample.flow()[end] == device; };
     const auto is_get = [](const Sample& sample) { return sample.op == "get"; };
     const bool both_operations =
         std::ranges::any_of(failing, is_get) && !std::ranges::all_of(failing, is_get);
@@ -88,30 +84,12 @@ void note_data_direction(const OutcomeMatrix& matrix, const Scope& scope, Sample
         "direction",
         fmt::format(
             "depends on which way the data moves, not on who posts the request: data {} {} ({})",
-            into ? "into" : "out of", matrix.table().device(scope.device()),
+            into ? "into" : "out of", accused.outcomes.table().device(device),
             into ? "PUTs to it, GETs by it" : "PUTs by it, GETs from it"));
   }
 }
 
-// Whether each side has one value of its own for a property of devices.
-std::vector<std::string> value_of_each_side(const AttemptTable& table, const Sides& sides,
-                                            Label property) {
-  std::map<std::uint32_t, std::string> values;
-  for (DeviceIndex device = 0; device < sides.size(); ++device) {
-    if (sides[device] == no_side) continue;
-    const std::string value = property(table, device);
-    if (value.empty() || values.try_emplace(sides[device], value).first->second != value) return {};
-  }
-  const auto list = texts_of(values, [](const auto& side) { return side.second; });
-  return std::set(list.begin(), list.end()).size() == list.size() ? list
-                                                                  : std::vector<std::string>{};
-}
-
-std::string host_name_of(const AttemptTable& table, DeviceIndex device) {
-  return table.hosts()[table.host_of(device)];
-}
-
-void note_lines(const AttemptTable& table, const Sides& sides, Finding& finding) {
+void note_lines(const AttemptTable& table, const Groups& sides, Finding& finding) {
   const auto subnets = value_of_each_side(table, sides, subnet_of);
   const auto rails = value_of_each_side(table, sides, rail_of);
   const auto hosts = value_of_each_side(table, sides, host_name_of);
@@ -139,32 +117,63 @@ void note_lines(const AttemptTable& table, const Sides& sides, Finding& finding)
   }
 }
 
-void note_lanes(const OutcomeMatrix& matrix, const Cause& cause, Finding& finding) {
-  for (const EntryIndex index : cause.explained) {
-    for (const Row& row : matrix[index].cell->rows) {
-      const std::vector<QueueResult>& queues = row.attempt->queues;
-      const auto stuck = std::ranges::count_if(
-          queues, [](const QueueResult& queue) { return queue.completed < queue.posted; });
-      if (!is_pair_failure(*row.attempt) || stuck == 0 || 2 * stuck > std::ssize(queues)) continue;
-      finding.observe("lanes",
-                      fmt::format("{} of {} queue pairs of {} did not finish, and the others did",
-                                  stuck, queues.size(), row.attempt->case_name));
-      advise(finding, "check each lane of a bond or a multipath route");
-      return;
+void note_lanes(const Results& bad, Finding& finding) {
+  for (const Result* result : bad) {
+    const Attempt& attempt = *result->row->attempt;
+    const auto stuck = std::ranges::count_if(attempt.queues.get(), [](const QueueResult& queue) {
+      return queue.completed < queue.posted;
+    });
+    if (!is_pair_failure(attempt) || stuck == 0 || 2 * stuck > std::ssize(attempt.queues.get()))
+      continue;
+    finding.observe(
+        "lanes", fmt::format("{} of {} queue pairs of {} did not finish, and the others did", stuck,
+                             attempt.queues.size(), attempt.case_name));
+    advise(finding, "check each lane of a bond or a multipath route");
+    return;
+  }
+}
+
+// The passes that came while the fault lasted. None if what fails also passes: which cases a fault
+// that wavers has spared is luck, unless it has struck often.
+Samples passes_that_tell(const Accusation& accused) {
+  constexpr std::size_t often = 10;
+  std::set<std::pair<Link, CaseIndex>> failing;
+  for (const Result* bad : accused.bad) failing.emplace(bad->link, bad->workload);
+  const bool shown = accused.bad.size() >= often &&
+                     std::ranges::none_of(
+                         accused.spells, [](const auto& spell) { return spell->workouts.empty(); });
+  Samples passing;
+  for (const Result* result : accused.through) {
+    const Way way = *accused.component.way_of(result->link);
+    if (result->bad || is_loopback(result->link.pair) || !accused.lasts_at(result->tick) ||
+        !overlap(accused.way, way))
+      continue;
+    if (!failing.contains({result->link, result->workload})) {
+      passing.push_back(sample_of(result));
+    } else if (!shown) {
+      return {};
     }
   }
+  return passing;
 }
 
 }  // namespace
 
-void add_patterns(const OutcomeMatrix& matrix, const Cause& cause, Finding& finding) {
-  Samples failing;
-  for (const EntryIndex index : cause.explained) failing.push_back(sample_of(matrix[index]));
-  Samples passing;
-  for (const EntryIndex index : matrix.entries_in(cause.scope)) {
-    const Entry& entry = matrix[index];
-    if (!entry.failing() && !is_loopback(entry.link.pair)) passing.push_back(sample_of(entry));
+std::vector<std::string> value_of_each_side(const AttemptTable& table, const Groups& sides,
+                                            Label label_of) {
+  std::vector<std::string> values;
+  for (const std::vector<DeviceIndex>& side : members_of(sides)) {
+    const std::string value = label_of(table, side.front());
+    const auto differs = [&](DeviceIndex device) { return label_of(table, device) != value; };
+    if (value.empty() || contains(values, value) || std::ranges::any_of(side, differs)) return {};
+    values.push_back(value);
   }
+  return values;
+}
+
+void add_patterns(const Accusation& accused, Finding& finding) {
+  const Samples failing = transformed(accused.bad, sample_of);
+  Samples passing = passes_that_tell(accused);
   // Where the roles differ, large transfers pass in one of them and would hide the size.
   Samples alike = passing;
   const auto same_kind = [](const Sample& sample) { return std::pair{sample.link, sample.op}; };
@@ -175,9 +184,10 @@ void add_patterns(const OutcomeMatrix& matrix, const Cause& cause, Finding& find
   const std::uint64_t fails_from = note_size(failing, alike, finding);
   std::erase_if(passing, [&](const Sample& sample) { return sample.bytes < fails_from; });
   note_operation(failing, passing, finding);
-  note_data_direction(matrix, cause.scope, failing, passing, finding);
-  if (cause.scope.sides) note_lines(matrix.table(), *cause.scope.sides, finding);
-  note_lanes(matrix, cause, finding);
+  note_data_direction(accused, failing, passing, finding);
+  if (accused.component.part == Part::cut)
+    note_lines(accused.outcomes.table(), accused.sides(), finding);
+  note_lanes(accused.bad, finding);
 }
 
 }  // namespace pairqual::diagnosis

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "matrix/causes/switch_scopes.hpp"
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/outcomes/device_labels.hpp"
 
 namespace pairqual {
 namespace {
@@ -50,24 +50,28 @@ std::uint64_t count_failures(std::span<const StoredRun> runs) {
   return failures;
 }
 
-DiagnosedRuns diagnose_runs(const AttemptTable& table) {
+DiagnosedRuns diagnose_runs(const AttemptTable& table, const Hindsight& hindsight) {
   const std::span<const StoredRun> runs = table.runs();
   Summary summary{
       .devices = table.devices(), .topology = topology_of(table), .cases = table.cases()};
   add_run_facts(runs, summary);
-  {
-    const OutcomeMatrix failures = failure_matrix(table);
-    summary.findings = findings_of(failures, diagnose(failures));
+  Degradation degradation = find_degradation(table);
+  if (const Outcomes results{table,
+                             passes_and_failures(table, degradation.slow, hindsight.left_out)};
+      !results.bad().empty()) {
+    summary.findings =
+        failure_findings(Diagnosis{results, devices_with_own_faults(table)}, hindsight);
   }
-  add_local_failures(table, summary.findings);
+  add_local_failures(table, hindsight, summary.findings);
   std::ranges::move(missing_device_findings(runs), std::back_inserter(summary.findings));
   // In a history it is an old run's reason for being incomplete, and no longer a thing to fix.
   if (runs.size() == 1) add_lost_hosts(runs.front(), summary.findings);
-  add_environment_errors(table, summary.findings);
-
-  Degradation degradation = find_degradation(table);
+  add_environment_errors(table, hindsight, summary.findings);
   add_degraded_findings(table, degradation, summary.findings);
-  review_load(table, degradation.reasons, summary);
+  review_load(table, hindsight, degradation.reasons, summary);
+  std::ranges::stable_sort(summary.findings, {}, [](const Finding& finding) {
+    return std::pair{!finding.excuse.empty(), finding.severity};
+  });
   if (degradation.unconfirmed > 0) {
     summary.notes.push_back(count_of(degradation.unconfirmed, "result") +
                             " looked slow or lost packets, but no retest with no other traffic has "

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "matrix/findings/hindsight.hpp"
 #include "matrix/outcomes/health.hpp"
 #include "matrix/records/summary.hpp"
 
@@ -23,7 +24,8 @@ struct DiagnosedRuns {
   Summary summary;  // with no pairs, coverage, incomplete reasons or verdict yet
   diagnosis::DegradedReasons degraded;
 };
-DiagnosedRuns diagnose_runs(const diagnosis::AttemptTable& table);
+DiagnosedRuns diagnose_runs(const diagnosis::AttemptTable& table,
+                            const diagnosis::Hindsight& hindsight = {});
 Summary add_health(DiagnosedRuns diagnosed, const diagnosis::AttemptTable& table);
 
 }  // namespace pairqual

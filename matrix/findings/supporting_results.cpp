@@ -12,163 +12,169 @@
 namespace pairqual::diagnosis {
 namespace {
 
-const char* doubt_about(const Scope& scope) {
-  if (scope.is_one_pair()) return "either card, or the network between them";
-  if (scope.is_one_device())
-    return "the card, its driver, its settings, its cable or its switch port";
-  if (scope.kind == FindingKind::partition) return "isolation by design";
-  if (scope.kind == FindingKind::host)
-    return "the host's software or settings, or a switch that its devices share";
-  if (!scope.leaf) return "a setting, host or switch that all these pairs share";
-  return scope.uplinks_only ? "isolation by design, or the other ends of its uplinks"
-                            : "something else that these devices share, or a wrong topology file";
+const char* doubt_about(Part part) {
+  switch (part) {
+    case Part::pair: return "either card, or the network between them";
+    case Part::device: return "the card, its driver, its settings, its cable or its switch port";
+    case Part::host: return "the host's software or settings, or a switch that its devices share";
+    case Part::route: return "isolation by design, or a spine that only these two use";
+    case Part::uplinks: return "isolation by design, or the other ends of its uplinks";
+    case Part::leaf: return "something else that these devices share, or a wrong topology file";
+    case Part::cut: return "isolation by design";
+    case Part::workload: return "a setting, host or switch that all these pairs share";
+    default: return "the test itself, or a setting, host or switch that all these pairs share";
+  }
 }
 
 class OtherResults {
  public:
-  OtherResults(const OutcomeMatrix& matrix, const Cause& cause)
-      : matrix_{matrix},
-        table_{matrix.table()},
-        cause_{cause},
-        cases_{matrix.cases_of(cause.explained)} {}
+  OtherResults(const Accusation& accused, std::span<const CaseTallies> by_case)
+      : accused_{accused},
+        table_{accused.outcomes.table()},
+        by_case_{by_case},
+        devices_{accused.component.part <= Part::device ? accused.devices()
+                                                        : std::vector<DeviceIndex>{}} {}
 
   void add_controls(Finding& finding) const {
-    const Scope& scope = cause_.scope;
-    const Pair pair = scope.pair;
-    if (scope.kind == FindingKind::path) {
-      finding.observe("reverse", fmt::format("{} {}", link_name(table_, {reversed(pair)}),
-                                             result_on({FindingKind::path, reversed(pair)})));
-      finding.observe("controls", reach(FindingKind::initiator, pair.initiator, unordered(pair)) +
-                                      "; " +
-                                      reach(FindingKind::target, pair.target, unordered(pair)));
-    } else if (scope.kind == FindingKind::pair) {
+    const Part part = accused_.component.part;
+    if (accused_.kind() == FindingKind::path) {
+      const Pair back{devices_[1], devices_[0]};
+      finding.observe("reverse", fmt::format("{} {}", link_name(table_, {back}), result_on(back)));
+      finding.observe("controls", reach(devices_[0], Way::out, devices_[1]) + "; " +
+                                      reach(devices_[1], Way::in, devices_[0]));
+    } else if (part == Part::pair) {
       finding.observe("direction", only_undirected() ? "direction unknown: these attempts have none"
                                                      : "both directions");
-      finding.observe("controls", reach(FindingKind::device, pair.initiator, pair) + "; " +
-                                      reach(FindingKind::device, pair.target, pair));
+      finding.observe("controls", reach(devices_[0], Way::both, devices_[1]) + "; " +
+                                      reach(devices_[1], Way::both, devices_[0]));
     } else {
-      if (scope.is_one_role()) {
-        const bool initiates = scope.kind == FindingKind::initiator;
-        finding.observe("reverse", reach(initiates ? FindingKind::target : FindingKind::initiator,
-                                         scope.device()));
-      }
-      if (scope.uplinks_only) finding.observe("inside", within_the_switch());
-      finding.observe("controls", elsewhere());
+      if (part == Part::device && accused_.way != Way::both)
+        finding.observe("reverse",
+                        reach(devices_[0], accused_.way == Way::out ? Way::in : Way::out));
+      if (part == Part::uplinks) finding.observe("inside", within_the_switch());
+      if (part != Part::fabric) finding.observe("controls", elsewhere());
     }
-    if (!scope.is_one_pair() && !scope.is_one_device()) return;
-    for (const DeviceIndex end : matrix_.devices_of(scope)) {
-      const Scope loop{FindingKind::pair, {end, end}};
-      if (pairs_in(loop).total() == 0) continue;
+    for (const DeviceIndex device : devices_) {
+      if (!peers_of(device, Way::both).contains(device)) continue;
       finding.observe("loopback", fmt::format("{} {} against itself (cable and switch untested)",
-                                              table_.device(end), result_on(loop)));
+                                              table_.device(device), result_on({device, device})));
     }
   }
 
   void add_doubts(Finding& finding) const {
     std::vector<std::string>& doubts = finding.not_ruled_out;
-    const Scope& scope = cause_.scope;
-    doubts.emplace_back(doubt_about(scope));
-    if (scope.kind == FindingKind::path &&
-        pairs_in({FindingKind::path, reversed(scope.pair)}).total() == 0) {
+    doubts.emplace_back(doubt_about(accused_.component.part));
+    if (accused_.kind() == FindingKind::path &&
+        !peers_of(devices_[1], Way::out).contains(devices_[0]))
       doubts.emplace_back("the reverse direction");
-    }
-    if (scope.kind == FindingKind::pair && only_undirected()) {
+    if (accused_.kind() == FindingKind::pair && only_undirected()) {
       doubts.emplace_back("one direction only");
       finding.next_step = "run both directions with directed cases, to learn which one fails";
     }
+    if (finding.kind == FindingKind::fabric && finding.ended &&
+        accused_.cases.size() < by_case_.size())
+      doubts.push_back("a fault of only " + short_list(finding.cases) +
+                       ", since no other case failed");
     if (finding.failed == 1)
       doubts.emplace_back("a single random failure, since it did not happen again");
   }
 
  private:
-  // Counts the pairs of a scope, other than `apart`, by how the cause's cases fare on them.
-  [[nodiscard]] Tally pairs_in(const Scope& scope, std::optional<Pair> apart = {}) const {
-    std::map<Pair, bool> fails;
-    for (const EntryIndex index : matrix_.entries_in(scope)) {
-      const Entry& entry = matrix_[index];
-      const Pair pair = unordered(entry.link.pair);
-      if (pair == apart || (is_loopback(pair) && !scope.is_one_pair())) continue;
-      if (scope.is_directed() && entry.link.undirected) continue;
-      if (std::ranges::binary_search(cases_, entry.workload)) fails[pair] |= entry.failing();
+  // Each peer with which the device ran the cause's cases that way, and whether the last was bad.
+  [[nodiscard]] std::map<DeviceIndex, bool> peers_of(DeviceIndex device, Way way) const {
+    std::map<DeviceIndex, std::map<CaseIndex, bool>> last;
+    for (const Result* result : accused_.outcomes.touching(device)) {
+      const bool out = result->link.pair.initiator == device;
+      const bool that_way =
+          way == Way::both || (!result->link.undirected && out == (way == Way::out));
+      if (that_way && accused_.has_case(*result))
+        last[result->link.pair[out ? End::target : End::initiator]][result->workload] = result->bad;
     }
-    Tally tally;
-    for (const auto& pair : fails) ++(pair.second ? tally.failed : tally.passed);
-    return tally;
+    std::map<DeviceIndex, bool> peers;
+    for (const auto& [peer, cases] : last)
+      peers[peer] = std::ranges::any_of(cases, [](const auto& one) { return one.second; });
+    return peers;
   }
 
   // "A reaches its 6 other peers".
-  [[nodiscard]] std::string reach(FindingKind role, DeviceIndex subject,
-                                  std::optional<Pair> apart = {}) const {
-    const Tally peers = pairs_in(Scope::of_device(role, subject), apart);
-    const char* noun = apart ? "other peer" : "peer";
-    const bool both = role == FindingKind::device;
-    if (peers.total() == 0) {
-      return fmt::format("{} is untested{} with any {}", table_.device(subject),
-                         both ? "" : fmt::format(" as {}", name_of(role)), noun);
+  [[nodiscard]] std::string reach(DeviceIndex device, Way way,
+                                  std::optional<DeviceIndex> apart = {}) const {
+    Tally peers;
+    for (const auto& [peer, bad] : peers_of(device, way)) {
+      if (peer != device && peer != apart) ++(bad ? peers.failed : peers.passed);
     }
-    std::string verb = role == FindingKind::initiator ? "reaches" : "is reached by";
-    if (both) verb = "passes with";
-    if (!matrix_.of_failures())
-      verb = both ? "is fine with" : fmt::format("is fine as {} with", name_of(role));
-    return fmt::format("{} {} {}its {}", table_.device(subject), verb,
+    const char* noun = apart ? "other peer" : "peer";
+    const std::string as =
+        way == Way::both ? "" : fmt::format(" as {}", name_of(kind_of(Part::device, way)));
+    if (peers.total() == 0)
+      return fmt::format("{} is untested{} with any {}", table_.device(device), as, noun);
+    std::string verb = way == Way::out ? "reaches" : "is reached by";
+    if (way == Way::both) verb = "passes with";
+    if (accused_.severity != Severity::fail) verb = fmt::format("is fine{} with", as);
+    return fmt::format("{} {} {}its {}", table_.device(device), verb,
                        peers.failed == 0 ? "" : fmt::format("{} of ", peers.passed),
                        count_of(peers.total(), noun));
   }
 
-  [[nodiscard]] std::string result_on(const Scope& one_pair) const {
-    const Tally tally = pairs_in(one_pair);
-    if (tally.total() == 0) return "is untested";
-    if (!matrix_.of_failures()) return tally.failed > 0 ? "is degraded" : "is fine";
-    return tally.failed > 0 ? "fails" : "passes";
+  [[nodiscard]] std::string result_on(Pair pair) const {
+    const auto peers = peers_of(pair.initiator, is_loopback(pair) ? Way::both : Way::out);
+    const auto found = peers.find(pair.target);
+    if (found == peers.end()) return "is untested";
+    if (accused_.severity != Severity::fail) return found->second ? "is degraded" : "is fine";
+    return found->second ? "fails" : "passes";
   }
 
   [[nodiscard]] bool only_undirected() const {
-    return std::ranges::all_of(cause_.explained,
-                               [&](EntryIndex index) { return matrix_[index].link.undirected; });
+    return std::ranges::all_of(accused_.bad,
+                               [](const Result* one) { return one->link.undirected; });
   }
 
   [[nodiscard]] std::string within_the_switch() const {
-    Scope whole = cause_.scope;
-    whole.uplinks_only = false;
+    const Component& uplinks = accused_.component;
     Tally tally;
-    for (const EntryIndex index : matrix_.entries_in(whole)) {
-      const Entry& entry = matrix_[index];
-      if (matrix_.contains(cause_.scope, entry.link) || is_loopback(entry.link.pair)) continue;
-      if (std::ranges::binary_search(cases_, entry.workload)) tally += entry.all;
+    for (const Result* result : results_through(
+             accused_.outcomes, {Part::leaf, uplinks.groups, uplinks.first, uplinks.first})) {
+      if (!uplinks.way_of(result->link) && !is_loopback(result->link.pair) &&
+          accused_.has_case(*result))
+        ++(result->bad ? tally.failed : tally.passed);
     }
     return "between its own devices, " + result_of(tally);
   }
 
   [[nodiscard]] std::string result_of(Tally tally) const {
-    if (matrix_.of_failures()) return passed_of(tally);
+    if (accused_.severity == Severity::fail) return passed_of(tally);
     return fmt::format("{} of {} fine", tally.passed, count_of(tally.total(), "result"));
   }
 
-  // The same cases outside the scope, or for a case that fails everywhere, the other cases.
+  // The same cases outside the component, or for a case that fails everywhere, the other cases.
   [[nodiscard]] std::string elsewhere() const {
-    const bool by_case = cause_.scope.kind == FindingKind::workload;
+    const bool by_case = accused_.component.part == Part::workload;
     Tally tally;
-    for (const Entry& entry : matrix_.entries()) {
-      const bool same_case = std::ranges::binary_search(cases_, entry.workload);
-      if (by_case ? !same_case : same_case && !matrix_.contains(cause_.scope, entry.link)) {
-        tally += entry.all;
-      }
+    for (CaseIndex one = 0; one < by_case_.size(); ++one) {
+      if (std::ranges::binary_search(accused_.cases, one) != by_case) tally += by_case_[one].all;
+    }
+    for (const Result* result : accused_.through) {
+      const bool inside = accused_.component.part != Part::device ||
+                          overlap(accused_.way, *accused_.component.way_of(result->link));
+      if (!by_case && inside && accused_.has_case(*result))
+        --(result->bad ? tally.failed : tally.passed);
     }
     const char* where = by_case ? "other cases" : "other pairs";
     if (tally.total() == 0) return fmt::format("no {} to compare with", where);
     return fmt::format("{}: {}", where, result_of(tally));
   }
 
-  const OutcomeMatrix& matrix_;
+  const Accusation& accused_;
   const AttemptTable& table_;
-  const Cause& cause_;
-  std::vector<CaseIndex> cases_;  // the affected ones
+  std::span<const CaseTallies> by_case_;
+  std::vector<DeviceIndex> devices_;  // of a pair or a device
 };
 
 }  // namespace
 
-void add_controls_and_doubts(const OutcomeMatrix& matrix, const Cause& cause, Finding& finding) {
-  const OtherResults others{matrix, cause};
+void add_controls_and_doubts(const Accusation& accused, std::span<const CaseTallies> by_case,
+                             Finding& finding) {
+  const OtherResults others{accused, by_case};
   others.add_controls(finding);
   others.add_doubts(finding);
 }

@@ -90,7 +90,7 @@ class DegradedPairs {
   void add_congested() {
     DegradedReasons congested;
     Summary unused;
-    review_load(table_, congested, unused);
+    review_load(table_, {}, congested, unused);
     for (const auto& entry : congested) {
       for (const Row& row : entry.first->rows) add(row, record_of(row).strict, 0);
     }

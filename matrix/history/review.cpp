@@ -65,7 +65,7 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   history.regressions = explain_failures(table, order, standings, options, max_stories);
   history.coverage = history_coverage(table, selection.replaced, options, max_stale_listed);
   // Last, since the rows of its pairs leave little room for anything else.
-  Summary summary = summary_of_now(selection.runs, table, standings, gaps);
+  Summary summary = summary_of_now(table, order, standings, gaps, options.passes_to_clear);
   judge_degraded_pairs(summary, table, order, standings, options.passes_to_clear);
   history.clean_pairs = std::move(standings.clean);
   history.pairs.reserve(standings.links.size());

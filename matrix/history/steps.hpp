@@ -96,10 +96,10 @@ HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::
                                  const HistoryOptions& options, std::size_t max_listed);
 
 // Its verdict and findings are those of now, and it leaves out the reasons for incompleteness that
-// later runs have tested since. `runs` are the table's; their attempts are changed meanwhile, and
-// restored.
-Summary summary_of_now(std::span<StoredRun> runs, const AttemptTable& table,
-                       const Standings& standings, const HistoryGaps& gaps);
+// later runs have tested since.
+Summary summary_of_now(const AttemptTable& table, const Chronology& order,
+                       const Standings& standings, const HistoryGaps& gaps,
+                       std::uint64_t passes_to_clear);
 
 // Fails the summary while a pair that a --strict run found degraded has not recovered, and excuses
 // the degraded findings whose pairs all have.

@@ -12,6 +12,8 @@ std::vector<Observation> Finding::lines() const {
                           const std::string& command = "") {
     if (!text.empty() || !command.empty()) all.push_back({label, text, command});
   };
+  add("began", began ? readable_time(*began) : "");
+  add("ended", ended ? readable_time(*ended) : "");
   add("first fault", first_fault);
   for (const Candidate& candidate : candidates) add("candidate", candidate.summary);
   all.insert(all.end(), observations.begin(), observations.end());

@@ -8,6 +8,7 @@
 
 #include "base/enum_names.hpp"
 #include "base/fields.hpp"
+#include "base/units.hpp"
 
 namespace pairqual {
 
@@ -24,10 +25,11 @@ enum class FindingKind : std::uint8_t {
   workload,
   environment,
   ambiguous,
+  fabric,
 };
 constexpr auto names_of(FindingKind) {
   return names("path", "pair", "initiator", "target", "device", "host", "switch", "partition",
-               "congestion", "case", "environment", "ambiguous");
+               "congestion", "case", "environment", "ambiguous", "fabric");
 }
 
 // Worst first. `error`: the environment kept attempts from running. `degraded`: the attempts
@@ -65,8 +67,10 @@ struct Finding {
   // A whole headline: "path node1/mlx5_5 -> node1/mlx5_6: 0 of 4 attempts passed".
   std::string summary;
   std::string next_step;
-  std::string next_command;       // for the next step; empty if there is none
-  std::optional<double> p_value;  // one-sided Fisher's exact test, uncorrected
+  std::string next_command;        // for the next step; empty if there is none
+  std::optional<double> p_value;   // one-sided Fisher's exact test, uncorrected
+  std::optional<Timestamp> began;  // its first failure, if the same pairs passed before that
+  std::optional<Timestamp> ended;  // the end of its last, if they have passed since
 
   // The attempts, of any purpose, that the cause bears on.
   std::uint64_t passed = 0;
@@ -94,7 +98,7 @@ struct Finding {
   void fields(auto& field) {
     BY_NAME(field, kind, severity, devices, summary, next_step);
     field.unless_empty("next_command", next_command);
-    BY_NAME(field, p_value, passed, failed, errors, cases);
+    BY_NAME(field, p_value, began, ended, passed, failed, errors, cases);
     field.unless_empty("first_fault", first_fault);
     BY_NAME(field, observations, not_ruled_out);
     field.unless_empty("candidates", candidates);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -194,20 +195,26 @@ void plan_lone_runs(const std::vector<Series>& all, Degradation& result) {
 }
 
 // A cell is degraded if any run found it so, and then its latest such run gives the reasons.
-void collect_entries(const std::vector<Series>& all, Degradation& result) {
+void collect_results(const std::vector<Series>& all, Degradation& result) {
   for (const Series& series : all) {
     if (series.reading == Reading::degraded) result.reasons[series.cell] = series.reasons.get();
   }
   if (result.reasons.empty()) return;
-  result.entries.reserve(all.size());
+  const Cell* last = nullptr;
   for (const Series& series : all) {
     if (series.reading != Reading::degraded && series.reading != Reading::fine) continue;
-    if (!result.entries.empty() && result.entries.back().cell == series.cell) continue;
-    const Tally tally = result.reasons.contains(series.cell) ? Tally{0, 1} : Tally{1, 0};
-    result.entries.push_back({.link = series.cell->link,
-                              .workload = series.cell->workload,
-                              .all = tally,
-                              .cell = series.cell});
+    for (const Row& row : series.rows) {
+      if (series.reading == Reading::degraded) result.slow.insert(&row);
+    }
+    if (std::exchange(last, series.cell) == series.cell) continue;
+    const bool bad = result.reasons.contains(series.cell);
+    // Retests have confirmed it, so it counts for more than one attempt would.
+    result.results.insert(result.results.end(), bad ? 3 : 1,
+                          {.row = &series.rows.front(),
+                           .link = series.cell->link,
+                           .workload = series.cell->workload,
+                           .bad = bad,
+                           .has_cause = bad});
   }
 }
 
@@ -236,7 +243,7 @@ Degradation find_degradation(const AttemptTable& table) {
   const std::vector<Series> all = judged_series(table);
   Degradation result;
   plan_lone_runs(all, result);
-  collect_entries(all, result);
+  collect_results(all, result);
   collect_flaps(table, result);
   return result;
 }

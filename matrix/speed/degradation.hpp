@@ -8,7 +8,7 @@
 
 #include "matrix/outcomes/attempt_table.hpp"
 #include "matrix/outcomes/health.hpp"
-#include "matrix/outcomes/outcome_matrix.hpp"
+#include "matrix/outcomes/outcomes.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -21,7 +21,8 @@ struct LoneRun {
 
 struct Degradation {
   DegradedReasons reasons;
-  std::vector<Entry> entries;     // degraded or clearly fine; none unless something is degraded
+  std::vector<Result> results;    // degraded or clearly fine; none unless something is degraded
+  RowSet slow;                    // the attempts that were found degraded
   std::vector<const Row*> flaps;  // the attempts during which a link went down
   std::vector<LoneRun> lone_runs;
   std::uint64_t unconfirmed = 0;  // slow results that retests have neither confirmed nor cleared

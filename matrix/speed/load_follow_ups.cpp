@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "matrix/causes/switch_scopes.hpp"
+#include "matrix/outcomes/device_labels.hpp"
 #include "matrix/speed/load.hpp"
 
 namespace pairqual {

@@ -109,6 +109,7 @@ bool concerns(const Finding& finding, const Attempt& attempt) {
     return std::ranges::count(finding.devices, device) > 0;
   };
   switch (finding.kind) {
+    case FindingKind::fabric:
     case FindingKind::workload:
       return std::ranges::count(finding.cases, attempt.case_name.str()) > 0;
     case FindingKind::pair: return names(attempt.initiator) && names(attempt.target);

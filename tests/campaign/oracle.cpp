@@ -157,6 +157,9 @@ class Contest {
 
   // Whether to name it would be graded as exact.
   [[nodiscard]] bool is_same_answer(const Planted& fault, const Cover& cover) const {
+    // No result tells a host from a leaf that holds just that host, and they are fixed apart.
+    if (std::minmax(fault.part.kind, truth_.part.kind) == std::minmax(Kind::host, Kind::leaf))
+      return false;
     if (is_case(truth_)) return fault.cases == truth_.cases && cover == cover_;
     if (is_case(fault))
       return truth_.cases != layout_.all_cases() && (fault.cases & truth_.cases) != 0 &&

@@ -139,8 +139,21 @@ class Scorer {
   // A fault of the only large case is also one of the fabric that spares small cases.
   [[nodiscard]] bool fits_a_part(const Answer& answer) const {
     return all_of(answer.faults, [&](const Planted& fault) {
-      return fault.part.kind != Kind::one_case || fault.cases == layout_.large_cases();
+      return fault.part.kind != Kind::one_case || fault.cases == layout_.large_cases() ||
+             ran_alone(fault);
     });
+  }
+
+  // `case` is for a case that fails while others pass. If none did, it is defined to be an outage.
+  [[nodiscard]] bool ran_alone(const Planted& fault) const {
+    const FaultSet own = 1U << (&fault - scenario_.faults.data());
+    const auto struck = [&](const Try& attempt) { return (attempt.causes & own) != 0; };
+    const auto first = std::ranges::find_if(log_, struck);
+    const auto end = std::find_if(log_.rbegin(), log_.rend(), struck).base();
+    return first < end && !fault.acts_at(log_.back().step) &&
+           std::none_of(first, end, [&](const Try& attempt) {
+             return attempt.causes == 0 && (fault.cases >> attempt.case_index & 1U) == 0;
+           });
   }
 
   [[nodiscard]] std::vector<FaultSet> case_fits(const Reported& finding) const {
@@ -175,8 +188,20 @@ class Scorer {
     return fits;
   }
 
+  // Where no pair inside a host may run, the host and the cut around it are the same pairs.
+  [[nodiscard]] bool same_where_allowed(const Part& host, const Part& cut) const {
+    return host.kind == Kind::host && cut.kind == Kind::partition &&
+           std::ranges::all_of(layout_.allowed.list(), [&](Pair pair) {
+             return pair.initiator == pair.target ||
+                    host.way(layout_, pair).has_value() == cut.way(layout_, pair).has_value();
+           });
+  }
+
   // A partition is near if planted cuts caused most of the failures between its groups.
   [[nodiscard]] bool is_near(const Part& part, const Cover& undirected) const {
+    for (const Planted& fault : scenario_.faults) {
+      if (same_where_allowed(part, fault.part)) return true;
+    }
     FaultSet cuts = 0;
     for (const Answer& answer : answers_) {
       if (fits_a_part(answer) && answer.undirected == undirected) return true;

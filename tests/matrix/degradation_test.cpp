@@ -150,7 +150,7 @@ TEST(Degradation, HoldsAllPairsToTheirLinks) {
   ModelFabric fabric = fast_cards(4);
   limit(fabric, 100, [](Pair, const Attempt&) { return true; });
   const Summary summary = fabric.run_all();
-  ASSERT_THAT(briefs(summary.findings), ElementsAre("host 0 1 2 3"));
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("fabric"));
   EXPECT_THAT(text_of(summary.findings[0]), HasSubstr("25% of the 400 Gb/s"));
 }
 

@@ -70,6 +70,7 @@ class ModelFabric {
   Attempt& attempt(Pair pair, const std::string& name, Purpose purpose = Purpose::planned,
                    bool alone = false, std::uint32_t repetition = 0) {
     Attempt made{.id = run.record.id + "-" + std::to_string(run.attempts.size()),
+                 .time = Timestamp{std::chrono::milliseconds{run.attempts.size()}},
                  .case_name = name,
                  .op = name.find("get") == std::string::npos ? "put" : "get",
                  .bytes = name.ends_with(".1k") ? 1_KiB : 64_KiB,
@@ -90,10 +91,10 @@ class ModelFabric {
     }
   }
 
-  // Returns the number of waves, and gives up after more than any run should need.
+  // Returns the number of waves.
   int follow_up() {
     int waves = 0;
-    for (; waves < 20; ++waves) {
+    for (; waves < max_follow_up_waves; ++waves) {
       const std::vector<FollowUp> wanted = next_tests(run, allowed);
       if (wanted.empty()) break;
       for (const FollowUp& next : wanted) {

@@ -98,7 +98,8 @@ class SparseDiagnosis : public testing::TestWithParam<int> {
       if (!runs) attempt.reason_code = ReasonCode::known_cause;
     });
     std::vector<Finding> found = fabric.run_all().findings;
-    EXPECT_LE(fabric.asked.size(), max_controls);
+    // Each cause may have a few that confirm it.
+    EXPECT_LE(fabric.asked.size(), max_controls + 24 * found.size());
     for (const Finding& finding : found)
       EXPECT_LT(text_of(finding).size(), 1500U) << text_of(finding);
     return found;
@@ -226,7 +227,7 @@ TEST_P(SparseDiagnosis, ALeafThatFailsNowAndThen) {
   fabric.fail_when([&](Pair pair, const Attempt&) {
     return (behind(pair.initiator) || behind(pair.target)) && random.chance(0.3);
   });
-  EXPECT_THAT(briefs(findings()), ElementsAre(named("switch", behind)));
+  EXPECT_THAT(briefs(fabric.run_all().findings), ElementsAre(named("switch", behind)));
 }
 
 TEST_P(SparseDiagnosis, ALeafOrAHostThatDiesInMidRun) {
@@ -235,12 +236,21 @@ TEST_P(SparseDiagnosis, ALeafOrAHostThatDiesInMidRun) {
   const Devices dead = [=, this](DeviceIndex device) {
     return of_host ? host(device) == host(like) : leaf(device) == leaf(like);
   };
-  cut(dead, true);
-  // A third of its pairs had passed by then.
-  faults.back() = [this, hits = faults.back()](Pair pair) {
-    return hits(pair) && (tried.contains(pair) || (pair.initiator + pair.target) % 3 != 0);
-  };
-  EXPECT_THAT(briefs(findings()), ElementsAre(named(of_host ? "host" : "switch", dead)));
+  const std::size_t passed_before = random.below(std::uint64_t{count} * (count - 2));
+  fabric.fail_when([&](Pair pair, const Attempt&) {
+    return fabric.run.attempts.size() > passed_before &&
+           (dead(pair.initiator) || dead(pair.target));
+  });
+  EXPECT_THAT(briefs(findings(count)), ElementsAre(named(of_host ? "host" : "switch", dead)));
+}
+
+TEST_P(SparseDiagnosis, OneBadUplinkThatSomePairsHashToIsItsLeaf) {
+  const Devices behind = same_leaf(any());
+  const PairSet unlucky = fabric.pairs_where([&](Pair pair) {
+    return behind(pair.initiator) != behind(pair.target) && random.chance(0.25);
+  });
+  fabric.fail_when([&](Pair pair, const Attempt&) { return unlucky.contains(pair); });
+  EXPECT_THAT(briefs(fabric.run_all().findings), ElementsAre(named("switch", behind)));
 }
 
 TEST_P(SparseDiagnosis, AFewFailuresOfOneCardShowItsLeafCutOff) {

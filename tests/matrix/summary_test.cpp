@@ -6,6 +6,7 @@
 namespace pairqual {
 namespace {
 
+using diagnosis::unordered;
 using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
@@ -183,14 +184,15 @@ TEST(Findings, TellTheWholeStoryOfAPath) {
   ASSERT_EQ(summary.findings.size(), 1);
   EXPECT_THAT(
       text_of(summary.findings[0]),
-      AllOf(HasSubstr("path h0/d5 -> h0/d6: 0 of 4 attempts passed\n"
+      AllOf(HasSubstr("path h0/d5 -> h0/d6: 0 of 5 attempts passed\n"
                       "first fault: put.1k failed: no progress\n"
                       "reverse: h0/d6 -> h0/d5 passes\n"
                       "controls: h0/d5 reaches its 6 other peers; h0/d6 is reached by its 6 other"),
             HasSubstr("reproduce: pairqual run --from h0/d5 --to h0/d6 --cases put.1k --inject "
                       "'stall:5:*'\n"
                       "evidence: pairqual explain runs/one --from h0/d5 --to h0/d6\n")));
-  EXPECT_THAT(fabric.asked, IsEmpty());
+  // Whether the path still fails, and whether its reverse fails now and then.
+  for (const FollowUp& control : fabric.asked) EXPECT_EQ(unordered(control.pair), (Pair{5, 6}));
 }
 
 TEST(Findings, ReproduceAUsersProgramWithExec) {

@@ -1,9 +1,13 @@
-#include "matrix/causes/switch_scopes.hpp"
+#include "matrix/outcomes/device_labels.hpp"
 
 #include <algorithm>
 #include <map>
 
 namespace pairqual::diagnosis {
+
+std::string host_name_of(const AttemptTable& table, DeviceIndex device) {
+  return table.hosts()[table.host_of(device)];
+}
 
 std::string subnet_of(const AttemptTable& table, DeviceIndex device) {
   const DeviceInventory* facts = table.inventory(device);
@@ -18,20 +22,23 @@ std::string rail_of(const AttemptTable& table, DeviceIndex device) {
   return pairqual::rail_of(table.placements()[device]);
 }
 
-std::vector<Scope> switch_scopes(const AttemptTable& table) {
-  std::map<std::string, std::vector<DeviceIndex>> members;
+Groups groups_by(Label label_of, const AttemptTable& table) {
+  std::map<std::string, DeviceIndex> firsts;
+  Groups groups;
   for (DeviceIndex device = 0; device < table.devices().size(); ++device) {
-    members[switch_of(table, device)].push_back(device);
+    const std::string label = label_of(table, device);
+    groups.push_back(label.empty() ? no_group : firsts.try_emplace(label, device).first->second);
   }
-  std::vector<Scope> scopes;
-  for (const auto& [name, devices] : members) {
-    if (name.empty() || devices.size() < 2) continue;
-    Leaf leaf{name, devices, std::vector<bool>(table.devices().size())};
-    for (const DeviceIndex device : devices) leaf.holds[device] = true;
-    scopes.push_back(
-        {.kind = FindingKind::leaf_switch, .leaf = std::make_shared<Leaf>(std::move(leaf))});
+  return groups;
+}
+
+std::vector<std::vector<DeviceIndex>> members_of(const Groups& groups) {
+  std::vector<std::vector<DeviceIndex>> members(groups.size());
+  for (DeviceIndex device = 0; device < groups.size(); ++device) {
+    if (groups[device] != no_group) members[groups[device]].push_back(device);
   }
-  return scopes;
+  std::erase_if(members, [](const auto& group) { return group.empty(); });
+  return members;
 }
 
 std::vector<Placement> topology_of(const AttemptTable& table) {

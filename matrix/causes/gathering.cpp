@@ -1,0 +1,95 @@
+// Joins causes that the score keeps apart, but that are one thing to fix.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/sorted.hpp"
+#include "base/statistics.hpp"
+#include "matrix/causes/causes.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+// So many join a cause that is there already.
+constexpr std::size_t several_pairs = 3;
+constexpr double unlikely_by_chance = 1e-3;
+
+void join(Cause& part, Cause& whole) {
+  std::ranges::move(std::exchange(part.spells, {}), std::back_inserter(whole.spells));
+  add_to_sorted(whole.bad, part.bad);
+}
+
+// Each pair that was tried counts as a pass, or as a failure if it is blamed.
+std::map<ComponentIndex, Tally> pairs_through(const Components& components,
+                                              const std::vector<Cause>& causes, Tally& all) {
+  const Outcomes& outcomes = components.outcomes();
+  PairSet tried{outcomes.table().devices().size()};
+  PairSet blamed = tried;
+  for (const auto results : {outcomes.good(), outcomes.bad()}) {
+    for (const Result& result : results) tried.insert(unordered(result.link.pair));
+  }
+  for (const Cause& cause : causes) {
+    const Component& one = components[cause.component];
+    if (one.part == Part::pair && !cause.may_be_chance()) blamed.insert({one.first, one.second});
+  }
+  std::map<ComponentIndex, Tally> tallies;
+  std::vector<ComponentIndex> through;
+  for (const Pair pair : blamed.size() < several_pairs ? std::vector<Pair>{} : tried.list()) {
+    const Tally one = blamed.contains(pair) ? Tally{0, 1} : Tally{1, 0};
+    all += one;
+    components.through({pair}, through);
+    for (const ComponentIndex component : through) tallies[component] += one;
+  }
+  return tallies;
+}
+
+// One bad lane of a bond or of the uplinks fails the pairs that hash to it, always, and no others.
+// Gives whether it found a component with so many bad pairs that they are its doing.
+bool gather_pairs(const Components& components, std::vector<Cause>& causes) {
+  Tally all;
+  std::pair<double, ComponentIndex> best{0, 0};
+  for (const auto& [component, pairs] : pairs_through(components, causes, all)) {
+    const bool blamed =
+        pairs.failed >= several_pairs && contains(causes, component, &Cause::component);
+    if (!blamed && pairs.failed < many_pairs) continue;
+    const double log_p = log_fisher_p(pairs, all - pairs) - std::log(unlikely_by_chance);
+    if (blamed || components[component].part < Part::cut)
+      best = std::min(best, {blamed ? -HUGE_VAL : log_p, component});
+  }
+  if (best.first >= 0) return false;
+  if (!contains(causes, best.second, &Cause::component)) causes.push_back({best.second});
+  Cause& whole = *std::ranges::find(causes, best.second, &Cause::component);
+  for (Cause& cause : causes) {
+    const Component& one = components[cause.component];
+    if (one.part == Part::pair && components[best.second].way_of({{one.first, one.second}}))
+      join(cause, whole);
+  }
+  return true;
+}
+
+// Whether it has just those of the host's or the leaf's pairs that leave it.
+bool is_the_outside_of(const Component& one, const Component& whole) {
+  if (whole.part != Part::host && whole.part != Part::leaf) return false;
+  if (one.part == Part::uplinks) return whole.part == Part::leaf && one.first == whole.first;
+  if (one.part != Part::cut) return false;
+  const auto sides = members_of(*one.groups);
+  return sides.size() == 2 && contains(sides, whole.members());
+}
+
+}  // namespace
+
+void gather(const Components& components, std::vector<Cause>& causes) {
+  for (Cause& whole : causes) {
+    for (Cause& one :
+         components[whole.component].part > Part::device ? std::span{causes} : std::span<Cause>{}) {
+      if (is_the_outside_of(components[one.component], components[whole.component]) &&
+          one.goes_on() == whole.goes_on())
+        join(one, whole);
+    }
+  }
+  do {
+    std::erase_if(causes, [](const Cause& cause) { return cause.spells.empty(); });
+  } while (causes.size() > several_pairs && gather_pairs(components, causes));
+}
+
+}  // namespace pairqual::diagnosis
