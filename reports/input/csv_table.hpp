@@ -77,7 +77,7 @@ auto parse_table_file(const std::string& path, const auto& parse, TableNotes* no
     TableNotes own;
     auto rows = parse(file.text, own);
     for (const std::string& note : own) {
-      if (notes != nullptr) notes->push_back(path + ": " + note);
+      if (notes != nullptr) notes->push_back(std::string{path}.append(": ").append(note));
     }
     return rows;
   } catch (const InputError& error) {

@@ -101,11 +101,13 @@ def test_late_partial_and_combined_faults(stubs, faults, expected):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("fault", ["halves@300ms", "halves@800ms", "rails@500ms", "all@500ms"])
-def test_a_fabric_that_splits_in_mid_sweep_blames_no_device(stubs, fault):
+@pytest.mark.parametrize("fault, kind, sizes", [
+    ("halves@300ms", "partition", [64, 64]), ("halves@800ms", "partition", [64, 64]),
+    ("rails@500ms", "partition", [16] * 8), ("all@500ms", "fabric", [])])
+def test_a_fabric_that_splits_in_mid_sweep_blames_no_device(stubs, fault, kind, sizes):
     (finding,) = stubs(16, fault).exited(1).json("summary.json")["findings"]
-    assert (finding["kind"], finding["devices"]) == ("ambiguous", [])
-    assert "failed during the run" in finding["summary"]
+    assert (finding["kind"], [len(group) for group in finding.get("groups", [])]) == (kind, sizes)
+    assert "began" in finding and "ended" not in finding
 
 
 @pytest.mark.unsanitized

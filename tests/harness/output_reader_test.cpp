@@ -120,8 +120,7 @@ TEST(ProgramOutput, WhatDidNotRunOrDidNotEndIsNoPass) {
        {"1..3\nok 1\nok 2", "ok 1\n1..2", "1..0 # SKIP no card", "1..2\nok 1\nBail out! no card",
         "=== RUN   TestPut\n--- PASS: TestPut (0.00s)\n=== RUN   TestGet",
         "ok  \texample.org/link\t0.004s [no tests to run]",
-        "running 2 tests\ntest put ... ok\n"
-        "test off ... ignored",
+        "running 2 tests\ntest put ... ok\ntest off ... ignored",
         "# nThread 1 nGpus 8 minBytes 8 maxBytes 64 step: 2(factor)",
         "0 passed, 2 skipped in 0.10s", "No tests ran", "Test project /b\n    Start 1: put",
         "1..3\n# put", "collected 2 items\n\ntest_link.py .", "0 tests, 0 failures",
@@ -163,8 +162,7 @@ TEST(ProgramOutput, HealthyOutputIsNotBlamed) {
         "ok 1 - reply: not ok 2 is read",
         "Tests run: 4, Failures: 0, Errors: 0, Skipped: 1",
         "FAILED (count=0)",
-        "test_a (m.T.test_a)test_a (m.T.test_a) ...  ... ok\nok\nRan 1 test in 1s\nRan 1 test in "
-        "1s",
+        "test_a (m.T)test_a (m.T) ...  ... ok\nok\nRan 1 test in 1s\nRan 1 test in 1s",
         "Tests run: 4, Failures: 0, Errors: 0",
         "[0] buffer[1] = 5\n[0] 1 passed in 0.10s"}) {
     const Attempt attempt = attempt_for_output(output);
@@ -197,8 +195,8 @@ TEST(ProgramOutput, ALineIsReadAsItWasPrinted) {
         "\x1b[3\nBAD crc", "[1,0]<stdout>:BAD[1,0]<stdout>: crc",
         "[1,0]<stdout>:BA[1,1]<stdout>:other\n[1,0]<stdout>:D crc\n",
         "[1,0]<stdout>:BAD crc[1,1]<stdout>:other\n", "[1,0]<stdout>:..[1,1]<stderr>:BAD crc\n",
-        "<stdout rank=\"0\">&#027;[31mBA</stdout><stdout rank=\"1\">&lt;&#010;</stdout>\n"
-        "<stdout rank=\"0\">D crc&#013;&#010;</stdout>\n",
+        ("<stdout rank=\"0\">&#027;[31mBA</stdout><stdout rank=\"1\">&lt;&#010;</stdout>\n"
+         "<stdout rank=\"0\">D crc&#013;&#010;</stdout>\n"),
         "[0] BA[0] D crc", "[0] ...[1] BAD crc"}) {
     EXPECT_EQ(outcome_of_output(output, {.fault = "^BAD crc$"}), Outcome::fail) << output;
   }

@@ -42,6 +42,49 @@ def test_a_degraded_device_is_alone_in_that(lab, fault):
     assert degraded and all("rxe2" in pair for pair in degraded)
 
 
+def meanwhile(lab, attempts, commands):
+    """Runs the commands once the next run has made so many attempts."""
+    journal = f"/tmp/run{lab.jobs + 1}/attempts.jsonl"
+    lab.shell(f"""(for _ in {{1..2400}}; do
+                     [[ -e {journal} ]] && (($(wc -l <{journal}) >= {attempts})) && break
+                     sleep 0.05
+                   done; {commands}) >/dev/null 2>&1 &""")
+
+
+def only_finding(run):
+    (finding,) = run.exited(1).json("summary.json")["findings"]
+    return finding
+
+
+def test_a_card_that_is_cut_off_late_is_that_device(lab):
+    lab.shell("fabric 6")
+    meanwhile(lab, 70, "drop 3 '*'; drop '*' 3")
+    run = lab.run("--cases put.1k --repeat 4 --retests 1 --error-wait 0")
+    assert run.findings() == [("device", "rxe3")]
+    assert "began" in only_finding(run) and "ended" not in only_finding(run)
+
+
+def test_a_switch_that_drops_everything_for_five_seconds_is_an_outage(lab):
+    lab.shell("fabric 6")
+    meanwhile(lab, 70, "drop '*' '*'; sleep 5; heal")
+    finding = only_finding(lab.run("--cases put.1k,get.1k,put.64k,get.64k --repeat 2"))
+    assert (finding["kind"], finding["devices"]) == ("fabric", [])
+    assert finding["began"] < finding["ended"]
+
+
+def test_a_link_that_flaps_is_its_device(lab):
+    lab.shell("fabric 4")
+    meanwhile(lab, 12, "for _ in 1 2 3; do unplug 2; sleep 2.5; heal; sleep 1.5; done")
+    run = lab.run("--cases put.64k,get.64k --duration 14s")
+    assert run.exited(1).findings() == [("device", "rxe2")]
+
+
+@pytest.mark.alone
+def test_a_throttled_port_is_one_finding_whether_it_crawls_or_fails(lab):
+    lab.shell("fabric 4; slow 2 10mbit")
+    assert lab.run("--cases bw.put --bw-time 300ms").findings() == [("target", "rxe2")]
+
+
 def healthy_runs(lab, count):
     lab.shell("fabric 4")
     flags = "--cases 'put.1k,get.1k,bw.*,lat.*,put.many-qps' --bw-depth 16 --bw-time 300ms"

@@ -194,6 +194,20 @@ TEST(Degradation, NamesOnlyTheEndThatFlapped) {
   EXPECT_EQ(summary.verdict, Verdict::pass);
 }
 
+TEST(Degradation, AThrottledPortIsOneFindingWhetherItCrawlsOrFails) {
+  for (const DeviceIndex failing : {1U, 2U}) {
+    ModelFabric fabric = fast_cards(4);
+    fabric.plan().cases = {"bw.put"};
+    limit(fabric, 5, [](Pair pair, const Attempt&) { return pair.target == 3; });
+    fabric.fail_when(
+        [=](Pair pair, const Attempt&) { return pair.target == 3 && pair.initiator < failing; });
+    const Summary summary = fabric.run_all();
+    ASSERT_THAT(briefs(summary.findings), ElementsAre("target 3"));
+    EXPECT_EQ(summary.findings[0].severity, Severity::fail);
+    EXPECT_THAT(text_of(summary.findings[0]), HasSubstr("5 Gb/s"));
+  }
+}
+
 TEST(Degradation, BoundsTheRetestsOfALargeCluster) {
   ModelFabric fabric = fast_cards(64);
   limit(fabric, 20, [](Pair pair, const Attempt& made) { return receiver(pair, made) == 9; });

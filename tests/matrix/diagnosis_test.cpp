@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/random.hpp"
 #include "base/statistics.hpp"
@@ -284,6 +285,75 @@ TEST(Intermittent, NoiseOnEveryLinkDoesNotWidenAPath) {
     return random.chance(pair == Pair{1, 2} ? 0.2 : 0.01);
   });
   EXPECT_THAT(found(fabric), ElementsAre("path 1 2", "ambiguous"));
+}
+
+void plant_once(ModelFabric& fabric, Pair where, const std::function<void(Attempt&)>& change) {
+  fabric.behaviours.emplace_back([=, done = false](Pair pair, Attempt& attempt) mutable {
+    if (pair != where || std::exchange(done, true)) return;
+    attempt.outcome = Outcome::fail;
+    change(attempt);
+  });
+}
+
+TEST(DirectEvidence, WrongDataIsNeverChance) {
+  ModelFabric fabric{8};
+  plant_once(fabric, {5, 6}, [](Attempt& made) { made.fault = FaultKind::data_mismatch; });
+  const Summary summary = fabric.run_all();
+  ASSERT_EQ(summary.findings.size(), 1);
+  EXPECT_THAT(text_of(summary.findings[0]),
+              AllOf(HasSubstr("h0/d5 -> h0/d6"), Not(HasSubstr("may be random"))));
+}
+
+TEST(DirectEvidence, APairThatNeverPassedInFiveIsNotChanceAmidNoise) {
+  ModelFabric fabric{16, {"put.1k"}, 16};
+  fabric.plan().repeat = 5;
+  fabric.retests = 0;
+  Random random{1};
+  fabric.fail_when([&](Pair pair, const Attempt&) {
+    return pair == Pair{5, 6} || random.chance(0.02);
+  });
+  fabric.run_plan();
+  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("path 5 6", "ambiguous"));
+}
+
+TEST(DirectEvidence, AFailureAsALinkWentDownIsThatDevices) {
+  ModelFabric fabric{8};
+  plant_once(fabric, {5, 6}, [](Attempt& made) { made.link_flaps = {End::target}; });
+  EXPECT_THAT(found(fabric), ElementsAre("device 6"));
+}
+
+TEST(Time, APathNeedsPassesOfBothEndsSinceItFailed) {
+  ModelFabric fabric{8, {"put.1k"}};
+  fabric.break_path({7, 6});
+  fabric.run_plan();
+  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("ambiguous 7 6"));
+  fabric.attempt({7, 0}, "put.1k");
+  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("ambiguous 7 6"));
+  fabric.follow_up();
+  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("path 7 6"));
+}
+
+TEST(Time, ACardThatDiesBetweenTwoCasesDoesNotFollowSize) {
+  ModelFabric fabric{6, {"put.1k", "put.64k"}};
+  const std::vector<Pair> pairs = fabric.plan().pairs.list();
+  for (const Pair pair : pairs) fabric.attempt(pair, "put.1k");
+  break_device(fabric, 2);
+  for (const Pair pair : pairs) fabric.attempt(pair, "put.64k");
+  fabric.follow_up();
+  const Summary summary = fabric.summary();
+  ASSERT_THAT(briefs(summary.findings), ElementsAre("device 2"));
+  EXPECT_TRUE(summary.findings[0].began);
+  EXPECT_THAT(text_of(summary.findings[0]), Not(HasSubstr("depends on")));
+}
+
+TEST(Time, AnOutageAsLongAsOneCaseIsNotThatCase) {
+  ModelFabric fabric{6, {"put.1k", "get.1k", "put.64k"}};
+  for (const std::string& name : fabric.plan().cases) {
+    for (const Pair pair : fabric.plan().pairs.list())
+      fabric.attempt(pair, name).outcome = name == "get.1k" ? Outcome::fail : Outcome::pass;
+  }
+  fabric.follow_up();
+  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("fabric"));
 }
 
 // Each device initiates to the next `peers`.

@@ -78,6 +78,40 @@ TEST(History, NeitherOrderNorCopiesChangeItAndItChangesNoAttempt) {
   }
 }
 
+std::vector<Finding> standing_findings(std::vector<StoredRun> runs) {
+  std::vector<Finding> findings = reviewed(std::move(runs)).findings;
+  std::erase_if(findings, [](const Finding& finding) { return !finding.excuse.empty(); });
+  return findings;
+}
+
+TEST(History, AFixedCardIsOneFindingUntilItsLastPairHasCleared) {
+  int attempt = 0;
+  auto runs = daily_runs(16, 6, [&](Pair pair) {
+    return attempt++ < 6 * 30 && (pair.initiator == 4 || pair.target == 4);
+  });
+  EXPECT_TRUE(standing_findings(runs).empty());
+  std::erase_if(runs.back().attempts, [](const Attempt& one) { return one.initiator == card(1); });
+  const std::vector<Finding> findings = standing_findings(runs);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].devices, std::vector{card(4)});
+  EXPECT_EQ(findings[0].ended, Timestamp{std::chrono::days{5}});
+}
+
+TEST(History, AFindingGivesTheFaultOfTodayAndNotOneThatWasCleared) {
+  int attempt = 0;
+  auto runs = daily_runs(30, 4, [&](Pair pair) {
+    const int day = attempt++ / 12;
+    return pair == Pair{1, 2} && (day < 6 || day >= 24);
+  });
+  for (std::size_t day = 0; day < runs.size(); ++day) {
+    for (Attempt& one : runs[day].attempts) one.reason = day < 6 ? "old" : "new";
+  }
+  const std::vector<Finding> findings = standing_findings(runs);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].first_fault, "put.1k failed: new");
+  EXPECT_EQ(findings[0].began, Timestamp{std::chrono::days{24}});
+}
+
 // Setting cleared failures aside must neither lose the bad path nor make the noise stand out.
 TEST(History, FindsAnIntermittentPathAmidNoise) {
   constexpr int histories = 200;
