@@ -87,24 +87,26 @@ Course Standings::course_of(std::span<const Cell> cells) {
 }
 
 void Standings::judge_failures(LinkStanding& link) {
+  constexpr std::uint64_t long_enough = UINT64_MAX;
   std::optional<Course> course;
   if (link.pair.failed > 1 && link.pair.passed > 0) course = course_of(link.cells);
   if (course) link.pair.relapses = course->relapses;
   const bool needs_more =
       options_.relapses_need_more && course && course->streak_needed() > options_.passes_to_clear;
   for (FailedCase& failed : link.failed) {
-    const auto streak = needs_more ? course->short_streak(*failed.cell) : std::nullopt;
+    const std::uint64_t streak =
+        needs_more ? course->short_streak(*failed.cell).value_or(long_enough) : long_enough;
     if (is_replaced(link.link.pair.initiator) || is_replaced(link.link.pair.target)) {
       failed.standing = Standing::replaced;
-    } else if (failed.clearing.passes >= options_.passes_to_clear && !streak) {
+    } else if (failed.clearing.passes >= options_.passes_to_clear && streak == long_enough) {
       failed.standing = Standing::cleared;
     } else {
       failed.issue = meet_issues(link.link, table_.cases()[failed.cell->workload]);
       if (failed.clearing.passes > 0) failed.standing = Standing::suspect;
       if (failed.issue != nullptr) failed.standing = Standing::known_issue;
     }
-    if (streak && fails_check(failed.standing) && (!link.streak || streak < link.streak->reached))
-      link.streak = {course->turns(), course->streak_needed(), *streak};
+    if (fails_check(failed.standing) && streak < (link.streak ? link.streak->reached : long_enough))
+      link.streak = {course->turns(), course->streak_needed(), streak};
   }
 }
 
