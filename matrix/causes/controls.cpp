@@ -73,6 +73,8 @@ std::vector<Control> ControlChooser::all_controls() const {
     } else if (part <= Part::device) {
       ask(other_direction(cause));
       ask(other_case(cause));
+    } else if (part == Part::workload) {
+      ask(case_again(cause));
     } else if (part == Part::cut || part == Part::fabric) {
       ask(thinly_tested_devices(cause));
     }
@@ -210,6 +212,14 @@ std::vector<Control> ControlChooser::other_case(const Cause& cause) const {
   }
   if (earlier == nullptr) return {};
   return {{earlier->row->pair, earlier}};
+}
+
+// Whether a case still fails once another has passed. If not, the fabric was down while it ran.
+std::vector<Control> ControlChooser::case_again(const Cause& cause) const {
+  const std::span<const Result> good = outcomes_.good();
+  const auto next = std::ranges::lower_bound(good, cause.bad.front()->tick, {}, &Result::tick);
+  if (next == good.end() || next->tick <= cause.bad.back()->tick) return {};
+  return {{cause.bad.back()->row->pair, cause.bad.back()}};
 }
 
 // Those whose side of a cut is in doubt, with each side. Where the cause wavers, also those with

@@ -30,6 +30,7 @@ class ControlChooser {
  private:
   [[nodiscard]] std::vector<Control> other_direction(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> other_case(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> case_again(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> thinly_tested_devices(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> among_the_blamed() const;
   [[nodiscard]] std::vector<Control> failures_again(std::span<const Result* const> bad,

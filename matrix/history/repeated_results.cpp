@@ -42,9 +42,9 @@ std::uint64_t id_without_facts(const Attempt& attempt, const HostInventory& fact
   static_assert(inverse * stable_hash_prime == 1);
   const std::string id = attempt.id;
   std::uint64_t hash = to_number(id.substr(0, id.find('-')), 16).value_or(stable_hash(id));
-  const std::string key = facts_key(facts) + size_key(attempt);
-  for (auto c = key.rbegin(); c != key.rend(); ++c)
-    hash = (hash * inverse) ^ static_cast<unsigned char>(*c);
+  std::string key = facts_key(facts) + size_key(attempt);
+  std::ranges::reverse(key);
+  for (const char c : key) hash = (hash * inverse) ^ static_cast<unsigned char>(c);
   return hash;
 }
 

@@ -136,8 +136,9 @@ std::vector<std::string> unify_spellings(std::span<StoredRun> runs) {
   for (const std::string& device : written) {
     const std::size_t start = device.find('/') + 1;
     const std::string host = start == 0 ? "" : hosts.at(device.substr(0, start - 1)) + "/";
+    const std::string spelled = host + device.substr(start);
     std::string& name = usual[devices[device] = host + lower_case(device.substr(start))];
-    name = std::max(name, host + device.substr(start));
+    name = std::max(name, spelled);
   }
   for (auto& entry : devices) entry.second = usual.at(entry.second);
   for (const StoredRun& run : runs) keep_apart(run.record.plan.devices, devices);

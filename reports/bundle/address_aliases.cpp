@@ -258,6 +258,16 @@ std::optional<Replacement> AddressAliases::words_at(const Place& place) {
   return Replacement{run.length, grouped(mac(value), 12, 4, run.separator)};
 }
 
+// A small number is no GUID, though it may be an interface id.
+std::optional<std::uint64_t> AddressAliases::alias_if_guid(std::uint64_t value, bool is_new) {
+  if (value >> 32U != 0 && value != link_local_prefix && (is_new || guids_.contains(value)))
+    return guid(value);
+  // A GUID is kept in network order, and programs print it without turning it round.
+  const std::uint64_t swapped = __builtin_bswap64(value);
+  if (swapped >> 32U != 0 && guids_.contains(swapped)) return guid(swapped);
+  return std::nullopt;
+}
+
 // Hexadecimal digits with no separator. The alias has as many, so that a dump keeps its layout.
 std::optional<Replacement> AddressAliases::digits_at(const Place& place) {
   constexpr std::size_t gid_digits = 32;
@@ -282,17 +292,11 @@ std::optional<Replacement> AddressAliases::digits_at(const Place& place) {
                            fmt::format("{:016x}{:016x}", other->prefix, other->interface)};
     }
   }
-  // Leading zeros may be left out. A small number is no GUID, though it may be an interface id.
+  // Leading zeros may be left out.
   if (const std::size_t digits = std::min<std::size_t>(run.size(), 16); digits > 12) {
     const std::uint64_t value = first(digits);
     const bool is_new = run.size() == digits && (named || (whole && is_made_from_mac(value)));
-    if (value >> 32U != 0 && value != link_local_prefix && (is_new || guids_.contains(value)))
-      return alias(digits, guid(value));
-    // A GUID is kept in network order, and programs print it without turning it round.
-    if (const std::uint64_t swapped = __builtin_bswap64(value);
-        swapped >> 32U != 0 && guids_.contains(swapped)) {
-      return alias(digits, guid(swapped));
-    }
+    if (const auto other = alias_if_guid(value, is_new)) return alias(digits, *other);
   }
   if (const std::uint64_t value = first(12); run.size() >= 12 && value > three_bytes) {
     if ((named && run.size() == 12) || macs_.contains(value) || macs_in_guids_.contains(value))
