@@ -12,6 +12,7 @@ namespace {
 // The search first takes what stands out against much noise, and then against less and less. So a
 // few bad paths are found before a low rate over the whole fabric can cover them.
 constexpr std::array levels_of_noise{0.2, 0.03, 0.003};
+constexpr double next_to_no_noise = 1e-5;
 constexpr int max_sweeps = 6;
 // With more bad results, narrower causes show through a wide one without its being taken away.
 constexpr std::size_t max_to_split = 400;
@@ -20,6 +21,7 @@ constexpr double loss_of_a_near_miss = 6.5;
 constexpr std::size_t max_near_misses = 4;
 // Chance has had the benefit of the doubt in the price of every component already.
 constexpr double lead_over_chance = 2;
+constexpr double lead_over_a_guess = 1.5;
 constexpr double least_improvement = 0.01;
 // With so many failures, noise everywhere is the fabric's fault by another name.
 constexpr std::size_t many_failures = 10;
@@ -104,6 +106,7 @@ class Search {
           replace({cause}, std::nullopt,
                   [&](ComponentIndex one) { return components_[one].part <= widest; });
       }
+      stretch(cause);
       for (const ComponentIndex holder : holders_of(cause)) {
         replace({cause}, holder, [&](ComponentIndex one) { return one != cause || one == holder; });
         if (holder != cause) held_by[holder].push_back(cause);
@@ -113,6 +116,19 @@ class Search {
       if (causes.size() > 1) replace(causes, holder, anything);
     }
     return score_ > before;
+  }
+
+  // Stray failures beside its span make each other look like chance, so it tries for all at once.
+  void stretch(ComponentIndex cause) {
+    const Results& own = components_[cause].bad;
+    if (std::ranges::all_of(own, [&](const Result* one) { return best_.spells_on(one) > 0; })) return;
+    Model model = best_;
+    Results freed;
+    model.acquit(cause, freed);
+    if (freed.empty()) return;
+    model.grow(own, [&](ComponentIndex one) { return one == cause; }, next_to_no_noise);
+    model.settle(own, [](ComponentIndex) { return false; });
+    consider(std::move(model), cause);
   }
 
   // The components that half of its bad results run through, itself among them.
@@ -235,10 +251,14 @@ bool says_the_same(const Diagnosis& diagnosis, const Cause& cause, const Rival& 
   if (rival.instead.empty())
     return blamed.part == Part::fabric && cause.bad.size() >= many_failures;
   // Its pairs, one by one, are no other answer if they are many, or are all that it has.
-  const bool never_passes =
+  const bool has_no_others =
+      components.outcomes().table().devices().size() == 3 ||
       std::ranges::all_of(cause.spells, [](const auto& one) { return one->passes == 0; });
-  if (all_are(Part::pair) && rival.instead.size() >= (never_passes ? 2 : many_pairs))
+  if (all_are(Part::pair) && rival.instead.size() >= (has_no_others ? 2 : many_pairs))
     return blamed.part < Part::cut;
+  if (rival.instead.size() == 1 && blamed.part == Part::host &&
+      is_the_outside_of(components[rival.instead.front()], blamed))
+    return true;
   if (blamed.part == Part::device)
     return each_is_blamed(components[rival.instead.front()], diagnosis.spells);
   if (blamed.part == Part::cut || blamed.part == Part::uplinks || blamed.part == Part::route)
@@ -246,13 +266,20 @@ bool says_the_same(const Diagnosis& diagnosis, const Cause& cause, const Rival& 
   return all_are(Part::device) && each_is_blamed(blamed, rival.spells);
 }
 
+// How a fault wavers, or ends, is a guess. So such a cause needs more, and such a rival less.
+double lead_needed(const Spells& cause, const Spells& instead) {
+  const auto is_firm = [](const auto& spell) { return spell->passes == 0 && !spell->ended; };
+  if (instead.empty()) return lead_over_chance;
+  if (std::ranges::none_of(cause, is_firm)) return lead_to_name + 1;
+  return std::ranges::any_of(instead, is_firm) ? lead_to_name : lead_over_a_guess;
+}
+
 void rank_rivals(const Diagnosis& diagnosis, Cause& cause) {
-  // How a fault wavers, or ends, is a guess, so such a cause needs more against another cause.
-  const bool firm = std::ranges::any_of(
-      cause.spells, [](const auto& one) { return one->passes == 0 && !one->ended; });
   const auto casts_doubt = [&](const Rival& rival) {
-    const double needed = rival.instead.empty() ? lead_over_chance : lead_to_name + (firm ? 0 : 1);
-    return rival.lead < needed && !says_the_same(diagnosis, cause, rival);
+    Spells instead = rival.spells;
+    std::erase_if(instead, [&](const auto& one) { return !contains(rival.instead, one->component); });
+    return rival.lead < lead_needed(cause.spells, instead) &&
+           !says_the_same(diagnosis, cause, rival);
   };
   std::ranges::stable_sort(cause.rivals, {}, [&](const Rival& rival) {
     return std::pair{!casts_doubt(rival), rival.lead};

@@ -49,9 +49,12 @@ struct Diagnosis {
   Results scattered;  // the bad results that no cause acts on
 };
 
-// Makes one cause of many pairs that have a component in common, and of a host or a leaf and the
-// cut around it.
+// Makes one cause of many pairs that have a component in common, of all devices of a host or a leaf,
+// and of a host or a leaf and the cut around it.
 void gather(const Components& components, std::vector<Cause>& causes);
+
+// Whether it has just those of the host's or the leaf's pairs that leave it.
+bool is_the_outside_of(const Component& one, const Component& whole);
 
 // The direction in which all those with a direction run through the component, or else `both`.
 Way way_of_all(const Component& component, const Results& bad);

@@ -67,7 +67,36 @@ bool gather_pairs(const Components& components, std::vector<Cause>& causes) {
   return true;
 }
 
-// Whether it has just those of the host's or the leaf's pairs that leave it.
+// A host or a leaf, if each of its devices is blamed, at the same time and in the same way.
+void gather_devices(const Components& components, std::vector<Cause>& causes, std::size_t index) {
+  const Cause& one = causes[index];
+  if (components[one.component].part != Part::device || one.spells.empty()) return;
+  const Way way = way_of_all(components[one.component], one.bad);
+  const bool goes_on = one.goes_on();
+  std::vector<ComponentIndex> through;
+  const DeviceIndex device = components[one.component].first;
+  components.through({{device, device}}, through);
+  for (const ComponentIndex whole : through) {
+    const Part part = components[whole].part;
+    if (part != Part::host && part != Part::leaf) continue;
+    const std::vector<DeviceIndex> members = components[whole].members();
+    const auto is_alike = [&](const Cause& other) {
+      const Component& own = components[other.component];
+      return own.part == Part::device && contains(members, own.first) && !other.spells.empty() &&
+             goes_on && other.goes_on() && way_of_all(own, other.bad) == way;
+    };
+    if (std::cmp_less(std::ranges::count_if(causes, is_alike), members.size())) continue;
+    if (!contains(causes, whole, &Cause::component)) causes.push_back({whole});
+    Cause& all = *std::ranges::find(causes, whole, &Cause::component);
+    for (Cause& other : causes) {
+      if (is_alike(other)) join(other, all);
+    }
+    return;
+  }
+}
+
+}  // namespace
+
 bool is_the_outside_of(const Component& one, const Component& whole) {
   if (whole.part != Part::host && whole.part != Part::leaf) return false;
   if (one.part == Part::uplinks) return whole.part == Part::leaf && one.first == whole.first;
@@ -76,9 +105,9 @@ bool is_the_outside_of(const Component& one, const Component& whole) {
   return sides.size() == 2 && contains(sides, whole.members());
 }
 
-}  // namespace
-
 void gather(const Components& components, std::vector<Cause>& causes) {
+  for (std::size_t index = 0; index < causes.size(); ++index)
+    gather_devices(components, causes, index);
   for (Cause& whole : causes) {
     for (Cause& one :
          components[whole.component].part > Part::device ? std::span{causes} : std::span<Cause>{}) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
@@ -67,7 +68,8 @@ class Describer {
         table_{outcomes_.table()},
         severity_{severity},
         hindsight_{hindsight},
-        chooser_{diagnosis, [](Pair) { return true; }},
+        // A failure may be worth a second try, since time has gone by.
+        chooser_{diagnosis, [](Pair) { return true; }, Seconds{severity == Severity::fail ? 1 : 0}},
         causes_on_(outcomes_.bad().size()),
         by_case_(table_.cases().size()) {
     for (const Cause& cause : diagnosis.causes) {
@@ -315,25 +317,36 @@ class Describer {
         over ? "it is over, so no test can tell now. Run again with --duration to catch it the "
                "next time"
              : "run again with one more device, so that each of these has another peer";
+    bool offered = false;
     for (const Rival& rival : over ? std::span<const Rival>{} : rivals) {
-      if (offer_a_control(cause, rival, finding)) return;
+      const std::vector<Control> controls = chooser_.against(cause, rival);
+      if (controls.empty() || rival.instead.empty()) continue;
+      // Loopback decides little, so it is offered only if nothing else does.
+      const bool weak = is_loopback(controls.front().pair);
+      if (!weak || !std::exchange(offered, true)) offer(controls.front(), cause, rival, finding);
+      if (!weak) return;
     }
   }
 
-  bool offer_a_control(const Cause& cause, const Rival& rival, Finding& finding) const {
-    const std::vector<Control> controls = chooser_.against(cause, rival);
-    if (controls.empty() || rival.instead.empty() || is_loopback(controls.front().pair))
-      return false;
-    const Control& control = controls.front();
+  void offer(const Control& control, const Cause& cause, const Rival& rival,
+             Finding& finding) const {
+    const char* is_bad = severity_ == Severity::fail ? "fails" : "is degraded";
+    finding.next_command = run_command(table_, *control.like->row, control.pair);
+    if (is_loopback(control.pair)) {
+      finding.next_step = fmt::format(
+          "test {0} with a third card. If that {1} too, the fault is in device {0}{2}",
+          table_.device(control.pair.initiator), is_bad,
+          finding.next_command.empty()
+              ? ""
+              : ". With no third card, test it against itself with this command");
+      return;
+    }
     const Component& shown =
         diagnosis_.components[control.rival_fails_it ? rival.instead.front() : cause.component];
     finding.next_step = fmt::format(
         "test {}. If that {} too, the {} {}",
-        link_name(table_, {control.pair, control.like->link.undirected}),
-        severity_ == Severity::fail ? "fails" : "is degraded",
+        link_name(table_, {control.pair, control.like->link.undirected}), is_bad,
         shown.part == Part::device ? "fault is in" : "cause is", name(shown, cause.bad));
-    finding.next_command = run_command(table_, *control.like->row, control.pair);
-    return true;
   }
 
   const Diagnosis& diagnosis_;

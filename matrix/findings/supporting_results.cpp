@@ -52,7 +52,7 @@ class OtherResults {
         finding.observe("reverse",
                         reach(devices_[0], accused_.way == Way::out ? Way::in : Way::out));
       if (part == Part::uplinks) finding.observe("inside", within_the_switch());
-      if (part != Part::fabric) finding.observe("controls", elsewhere());
+      finding.observe("controls", part == Part::fabric ? at_other_times() : elsewhere());
     }
     for (const DeviceIndex device : devices_) {
       if (!peers_of(device, Way::both).contains(device)) continue;
@@ -144,6 +144,15 @@ class OtherResults {
   [[nodiscard]] std::string result_of(Tally tally) const {
     if (accused_.severity == Severity::fail) return passed_of(tally);
     return fmt::format("{} of {} fine", tally.passed, count_of(tally.total(), "result"));
+  }
+
+  [[nodiscard]] std::string at_other_times() const {
+    Tally tally;
+    for (const Result* result : accused_.through) {
+      if (!accused_.lasts_at(result->tick)) ++(result->bad ? tally.failed : tally.passed);
+    }
+    if (tally.total() == 0) return "no other pairs or times to compare with";
+    return "at other times: " + result_of(tally);
   }
 
   // The same cases outside the component, or for a case that fails everywhere, the other cases.

@@ -19,7 +19,8 @@ ESCAPING = "setsid sleep 1000 & (trap '' TERM; sleep 1000) & "
 def test_a_program_that_fails_on_one_path_gives_that_finding(execute, pairqual):
     run = execute("--devices 0-7", 'echo "on $1 $2"; [ "$1,$2" != 5,6 ]').exited(1)
     assert run.findings() == [("path", "5", "6")]
-    assert len(run.attempts(outcome="pass")) == 55 and len(run.attempts(purpose="retest")) == 2
+    assert len(run.attempts(outcome="pass", purpose="planned")) == 55
+    assert len(run.attempts(purpose="retest")) == 2
     failed = run.attempts(outcome="fail")[0]
     assert (run.path / "commands" / failed["id"] / "output.log").read_text() == "on 5 6\n"
     assert "output.log" in pairqual("explain", run.path).stdout
@@ -29,7 +30,7 @@ def test_a_program_that_fails_on_one_path_gives_that_finding(execute, pairqual):
 
 def test_a_hang_leaves_no_process_behind(execute, pairqual, tmp_path):
     run = execute(
-        "--devices 4-7 --timeout 500ms --retests 0",
+        "--devices 4-7 --timeout 500ms --retests 1",
         f'[ "$1,$2" != 5,6 ] || {{ {ESCAPING} wait; }}',
         "--on-fault",
         'kill -0 "$PAIRQUAL_COMMAND_PID" && echo still there',
@@ -226,7 +227,7 @@ def test_a_missing_program_is_the_environments_fault(pairqual):
 
 
 def test_undirected_pairs_run_once(execute):
-    run = execute("--devices 0-3 --undirected --retests 0", '[ "$1$2" != 12 ]').exited(1)
+    run = execute("--devices 0-3 --undirected", '[ "$1$2" != 12 ]').exited(1)
     assert len(run.attempts(directed=False, purpose="planned")) == 6
     assert run.findings() == [("pair", "1", "2")]
 
@@ -259,8 +260,10 @@ def test_the_googletest_recipe_nests_its_mpirun_inside_another(tmp_path):
     )
     run = Run(tmp_path / "run", process).exited(1)
     assert run.findings() == [("path", "5", "6")]
-    assert len(run.attempts(case="sample_pair_test/Job.HasTwoRanks", outcome="pass")) == 7
-    assert len(run.attempts(case="sample_pair_test/Pair.DeliversAWord", outcome="fail")) == 2
+    for case, outcome, counts in (("Job.HasTwoRanks", "pass", [6, 1]),
+                                  ("Pair.DeliversAWord", "fail", [1, 1])):
+        assert [len(run.attempts(case=f"sample_pair_test/{case}", outcome=outcome, purpose=purpose))
+                for purpose in ("planned", "retest")] == counts
 
 
 def test_resume(execute, pairqual):

@@ -39,8 +39,9 @@ def test_a_fabric_that_dies_names_no_device(failing):
 
 
 def test_an_outage_has_a_beginning_and_an_end(failing):
-    finding = finding_of(failing("[ $n -ge 25 ] && [ $n -le 38 ]"))
-    assert (finding["kind"], finding["failed"]) == ("fabric", 14)
+    run = failing("[ $n -ge 25 ] && [ $n -le 38 ]")
+    finding = finding_of(run)
+    assert (finding["kind"], finding["failed"]) == ("fabric", len(run.attempts(outcome="fail")))
     assert finding["began"] < finding["ended"]
 
 

@@ -5,6 +5,7 @@ the program: never the record.
 """
 
 import json
+import re
 import shutil
 import tarfile
 
@@ -18,6 +19,12 @@ RECORDS = {path.parent.name: json.loads(path.read_text())
            for path in sorted(DATA.glob("release-*/record.json"))}
 FIRST = "release-aae87a9"
 assert FIRST in RECORDS
+
+# The first release could not tell these causes apart, or named a path whose ends had not passed
+# since it failed. So the findings are of another kind now, and lack what only the old kind has.
+CORRECTED_SCENARIOS = {"history": "candidates|kind=ambiguous", "stall": r"not_ruled_out\[\]",
+                       "import": "candidates|kind=ambiguous|p_value"}
+CORRECTED_FINDINGS = {"split": ("ambiguous", "partition")}
 
 every_release = pytest.mark.parametrize("release", RECORDS)
 
@@ -68,7 +75,10 @@ def test_every_file_field_column_and_metric_is_still_written(release, name, tmp_
                 if name in names.split() for fact in facts}
     process = shell(PROGRAM, commands, tmp_path)
     assert process.returncode == code, process.stdout + process.stderr
-    assert promised and sorted(promised - written_in(tmp_path)) == []
+    missing = promised - written_in(tmp_path)
+    if release == FIRST and name in CORRECTED_SCENARIOS:
+        missing = {fact for fact in missing if not re.search(CORRECTED_SCENARIOS[name], fact)}
+    assert promised and sorted(missing) == []
 
 
 @pytest.mark.unsanitized
@@ -98,6 +108,10 @@ def stored_counts(release, name, files):
 @each(lambda release: RECORDS[release]["stored"])
 def test_a_stored_run_gives_the_same_counts_and_findings(release, name, files):
     today, released = stored_counts(release, name, files)
+    if release == FIRST and name in CORRECTED_FINDINGS:
+        (before,), (now,) = released["findings"], today["findings"]
+        assert (before["kind"], now["kind"]) == CORRECTED_FINDINGS[name]
+        before.update(kind=now["kind"], devices=now["devices"], passed=now["passed"])
     assert today == released
 
 
