@@ -121,12 +121,14 @@ class Search {
   // Stray failures beside its span make each other look like chance, so it tries for all at once.
   void stretch(ComponentIndex cause) {
     const Results& own = components_[cause].bad;
-    if (std::ranges::all_of(own, [&](const Result* one) { return best_.spells_on(one) > 0; })) return;
+    if (std::ranges::all_of(own, [&](const Result* one) { return best_.spells_on(one) > 0; }))
+      return;
     Model model = best_;
     Results freed;
     model.acquit(cause, freed);
     if (freed.empty()) return;
-    model.grow(own, [&](ComponentIndex one) { return one == cause; }, next_to_no_noise);
+    model.grow(
+        own, [&](ComponentIndex one) { return one == cause; }, next_to_no_noise);
     model.settle(own, [](ComponentIndex) { return false; });
     consider(std::move(model), cause);
   }
@@ -277,7 +279,8 @@ double lead_needed(const Spells& cause, const Spells& instead) {
 void rank_rivals(const Diagnosis& diagnosis, Cause& cause) {
   const auto casts_doubt = [&](const Rival& rival) {
     Spells instead = rival.spells;
-    std::erase_if(instead, [&](const auto& one) { return !contains(rival.instead, one->component); });
+    std::erase_if(instead,
+                  [&](const auto& one) { return !contains(rival.instead, one->component); });
     return rival.lead < lead_needed(cause.spells, instead) &&
            !says_the_same(diagnosis, cause, rival);
   };

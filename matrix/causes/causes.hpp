@@ -49,8 +49,8 @@ struct Diagnosis {
   Results scattered;  // the bad results that no cause acts on
 };
 
-// Makes one cause of many pairs that have a component in common, of all devices of a host or a leaf,
-// and of a host or a leaf and the cut around it.
+// Makes one cause of many pairs that have a component in common, of all devices of a host or a
+// leaf, and of a host or a leaf and the cut around it.
 void gather(const Components& components, std::vector<Cause>& causes);
 
 // Whether it has just those of the host's or the leaf's pairs that leave it.

@@ -257,7 +257,9 @@ std::vector<Control> ControlChooser::thinly_tested_devices(const Cause& cause) c
         const Pair chosen = (seen + step) % 2 == 0 && allowed_(pair) ? pair
                             : allowed_(reversed(pair))               ? reversed(pair)
                                                                      : pair;
-        if (!is_loopback(chosen) && room_for(chosen, like) > 0) controls.push_back({chosen, &like});
+        const bool is_news = unplaced || spell.passes > 0 || !pairs.contains(unordered(pair));
+        if (is_news && !is_loopback(chosen) && room_for(chosen, like) > 0)
+          controls.push_back({chosen, &like});
       }
     }
   }

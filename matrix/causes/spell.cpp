@@ -12,8 +12,8 @@ namespace pairqual::diagnosis {
 namespace {
 
 // What is expected of a fault before any result is seen.
-constexpr double share_that_always_strikes = 0.75;  // the others' rates are Beta(1/2, 1)
-constexpr double share_in_one_direction = 0.25;     // each
+constexpr double share_that_always_strikes = 0.6;   // the others' rates are Beta(1/2, 1)
+constexpr double share_in_one_direction = 1.0 / 3;  // each
 constexpr double share_in_some_cases = 0.3;
 constexpr double share_that_begins = 0.25;  // among the results
 constexpr double share_that_ends = 0.125;

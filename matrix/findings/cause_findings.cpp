@@ -111,7 +111,8 @@ class Describer {
     return finding;
   }
 
-  // The failures that no named cause acts on. In a history, only those that stand, if any do.
+  // The failures that no named cause acts on. In a history, only those of pairs on which some
+  // stand, if there are such.
   [[nodiscard]] std::optional<Finding> describe_the_rest(bool only_finding) const {
     Results rest;
     for (const Result& bad : outcomes_.bad()) {
@@ -119,8 +120,11 @@ class Describer {
     }
     if (rest.empty()) return std::nullopt;
     Finding finding{.kind = FindingKind::ambiguous, .excuse = excuse_for(rest)};
-    if (finding.excuse.empty())
-      std::erase_if(rest, [&](const Result* one) { return !hindsight_.stands(one->row); });
+    std::set<Link> standing;
+    for (const Result* one : rest) {
+      if (!finding.excuse.empty() || hindsight_.stands(one->row)) standing.insert(one->link);
+    }
+    std::erase_if(rest, [&](const Result* one) { return !standing.contains(one->link); });
     std::map<Link, Tally> links;
     std::set<const Cell*> cells;
     for (const Result* one : rest) {
@@ -333,12 +337,12 @@ class Describer {
     const char* is_bad = severity_ == Severity::fail ? "fails" : "is degraded";
     finding.next_command = run_command(table_, *control.like->row, control.pair);
     if (is_loopback(control.pair)) {
-      finding.next_step = fmt::format(
-          "test {0} with a third card. If that {1} too, the fault is in device {0}{2}",
-          table_.device(control.pair.initiator), is_bad,
-          finding.next_command.empty()
-              ? ""
-              : ". With no third card, test it against itself with this command");
+      finding.next_step =
+          fmt::format("test {0} with a third card. If that {1} too, the fault is in device {0}{2}",
+                      table_.device(control.pair.initiator), is_bad,
+                      finding.next_command.empty()
+                          ? ""
+                          : ". With no third card, test it against itself with this command");
       return;
     }
     const Component& shown =

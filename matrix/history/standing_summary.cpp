@@ -77,8 +77,7 @@ Hindsight hindsight_of(const AttemptTable& table, const Chronology& order,
   Hindsight hindsight{.left_out = {standings.excused.begin(), standings.excused.end()}};
   for (const LinkStanding& link : standings.links) {
     for (const FailedCase& failed : link.failed)
-      judge_failures(table, order, failed, link.streak ? link.streak->needed : passes_to_clear,
-                     hindsight);
+      judge_failures(table, order, failed, passes_to_clear, hindsight);
   }
   leave_out_passes_of_other_tests(table, standings, hindsight.left_out);
   return hindsight;

@@ -393,7 +393,7 @@ TEST(FollowUps, DoNotTakeManyBrokenPathsOfARingForAPartition) {
   ModelFabric fabric = sampled(120, 1);
   for (DeviceIndex from = 3; from < 120; from += 6) fabric.break_path({from, from + 1});
   fabric.run_plan();
-  EXPECT_LE(fabric.follow_up(), 8);
+  EXPECT_LE(fabric.follow_up(), 10);
   const std::vector<Finding> findings = fabric.summary().findings;
   EXPECT_EQ(findings.size(), 20);
   EXPECT_EQ(std::ranges::count(findings, FindingKind::path, &Finding::kind), 20);

@@ -113,6 +113,18 @@ TEST(History, AFindingGivesTheFaultOfTodayAndNotOneThatWasCleared) {
 }
 
 // Setting cleared failures aside must neither lose the bad path nor make the noise stand out.
+TEST(History, AnOutageDoesNotBringBackACardThatWasCleared) {
+  constexpr std::uint32_t devices = 8;
+  std::uint32_t attempts = 0;
+  const Summary summary = reviewed(daily_runs(30, devices, [&](Pair pair) {
+    const std::uint32_t day = attempts++ / (devices * (devices - 1));
+    return day == 25 || (day < 4 && (pair.initiator == 0 || pair.target == 0));
+  }));
+  ASSERT_EQ(summary.findings.size(), 2);
+  for (const Finding& finding : summary.findings)
+    EXPECT_EQ(finding.excuse.empty(), finding.kind == FindingKind::fabric) << finding.summary;
+}
+
 TEST(History, FindsAnIntermittentPathAmidNoise) {
   constexpr int histories = 200;
   constexpr std::uint32_t devices = 8;

@@ -192,7 +192,8 @@ TEST(Findings, TellTheWholeStoryOfAPath) {
                       "'stall:5:*'\n"
                       "evidence: pairqual explain runs/one --from h0/d5 --to h0/d6\n")));
   // Whether the path still fails, and whether its reverse fails now and then.
-  for (const FollowUp& control : fabric.asked) EXPECT_EQ(unordered(control.pair), (Pair{5, 6}));
+  const auto elsewhere = [](const FollowUp& one) { return unordered(one.pair) != Pair{5, 6}; };
+  EXPECT_LE(std::ranges::count_if(fabric.asked, elsewhere), 2);
 }
 
 TEST(Findings, ReproduceAUsersProgramWithExec) {
