@@ -344,7 +344,11 @@ Diagnosis::Diagnosis(const Outcomes& outcomes, const std::set<DeviceIndex>& susp
         {(*more)->component, {*more}, (*more)->bad, {{loss, model.spells(), chance}}});
   }
   for (const Result& bad : outcomes.bad()) {
-    if (search.best().spells_on(&bad) == 0) scattered.push_back(&bad);
+    const auto has_it = [&](const Cause& cause) {
+      return std::ranges::binary_search(cause.bad, &bad);
+    };
+    if (search.best().spells_on(&bad) == 0 && std::ranges::none_of(causes, has_it))
+      scattered.push_back(&bad);
   }
 }
 

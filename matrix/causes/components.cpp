@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "base/sorted.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 // The share of all faults that each part is expected to have, by Part. That of a cut is for one
 // along hosts, rails or switches.
-constexpr std::array shares{0.4, 0.3, 0.03, 0.1, 0.05, 0.05, 0.002, 0.1, 0.1};
+constexpr std::array shares{0.4, 0.3, 0.03, 0.1, 0.05, 0.05, 0.05, 0.002, 0.1, 0.1};
 
 double price_of(Part part, std::size_t candidates) {
   return std::log(static_cast<double>(std::max<std::size_t>(candidates, 1)) /
@@ -24,20 +25,26 @@ std::uint64_t key_of(Part part, DeviceIndex first, DeviceIndex second) {
          second;
 }
 
-// How many of each part a fault could be in.
-std::map<Part, std::size_t> count_candidates(const Outcomes& outcomes, std::size_t hosts,
-                                             std::size_t leaves) {
-  const std::size_t devices = outcomes.table().devices().size();
-  PairSet pairs{devices};
-  std::size_t tested = 0;
-  for (DeviceIndex device = 0; device < devices; ++device)
-    tested += outcomes.touching(device).empty() ? 0 : 1;
+PairSet tested_pairs(const Outcomes& outcomes) {
+  PairSet pairs{outcomes.table().devices().size()};
   for (const auto results : {outcomes.good(), outcomes.bad()}) {
     for (const Result& result : results) pairs.insert(unordered(result.link.pair));
   }
-  return {{Part::pair, pairs.size()}, {Part::device, tested},
-          {Part::host, hosts},        {Part::route, leaves * (leaves - 1) / 2},
-          {Part::uplinks, leaves},    {Part::leaf, leaves}};
+  return pairs;
+}
+
+// Those that are no pair, host or leaf, and not all of the fabric.
+Groups islands_of(const PairSet& tested, const Groups& hosts, const Groups& leaves) {
+  const auto joined = members_of(connected_groups(tested.device_count(), tested.list()));
+  const auto is_single = [](const auto& island) { return island.size() == 1; };
+  Groups islands(tested.device_count(), no_group);
+  if (std::ranges::count_if(joined, std::not_fn(is_single)) < 2) return islands;
+  const auto known = std::array{members_of(hosts), members_of(leaves)};
+  for (const std::vector<DeviceIndex>& island : joined) {
+    if (island.size() < 3 || contains(known[0], island) || contains(known[1], island)) continue;
+    for (const DeviceIndex device : island) islands[device] = island.front();
+  }
+  return islands;
 }
 
 // Whether it has just the pairs of another component, which then stands for it.
@@ -98,10 +105,12 @@ void Components::for_each_key(Pair pair, Visit visit) const {
   visit_level(Part::device, std::nullopt, Part::pair);
   visit_level(Part::host, std::nullopt, std::nullopt);
   visit_level(Part::leaf, Part::uplinks, Part::route);
+  visit_level(Part::island, std::nullopt, std::nullopt);
 }
 
 const std::shared_ptr<const Groups>& Components::groups_of(Part part) const {
   if (part <= Part::device) return devices_;
+  if (part == Part::island) return islands_;
   return part == Part::host ? hosts_ : leaves_;
 }
 
@@ -121,7 +130,18 @@ Components::Components(const Outcomes& outcomes, const std::set<DeviceIndex>& su
   workouts_ = workouts.size();
 
   const std::size_t leaves = members_of(*leaves_).size();
-  const auto candidates = count_candidates(outcomes, members_of(*hosts_).size(), leaves);
+  const PairSet tested = tested_pairs(outcomes);
+  islands_ = std::make_shared<Groups>(islands_of(tested, *hosts_, *leaves_));
+  const auto was_tested = [&](DeviceIndex device) { return !outcomes.touching(device).empty(); };
+  // How many of each part a fault could be in.
+  const std::map<Part, std::size_t> candidates{
+      {Part::pair, tested.size()},
+      {Part::device, std::ranges::count_if(*devices_, was_tested)},
+      {Part::host, members_of(*hosts_).size()},
+      {Part::route, leaves * (leaves - 1) / 2},
+      {Part::uplinks, leaves},
+      {Part::leaf, leaves},
+      {Part::island, members_of(*islands_).size()}};
   std::set<std::uint64_t> met;
   for (const Result& result : outcomes.bad()) {
     for_each_key(result.link.pair, [&](Part part, DeviceIndex first, DeviceIndex second) {

@@ -22,7 +22,8 @@ enum class Part : std::uint8_t {
   host,
   uplinks,
   leaf,
-  cut,  // between groups of devices
+  island,  // devices that were tested only with each other, such as a rail
+  cut,     // between groups of devices
   workload,
   fabric,
 };
@@ -36,8 +37,9 @@ constexpr bool overlap(Way one, Way other) {
 
 struct Component {
   Part part = Part::fabric;
-  std::shared_ptr<const Groups> groups;  // each device by itself, by host, by leaf, or of the cut
-  DeviceIndex first = 0;                 // the group that it is; a pair and a route have two
+  std::shared_ptr<const Groups>
+      groups;             // each device by itself, by host, leaf or island, or of the cut
+  DeviceIndex first = 0;  // the group that it is; a pair and a route have two
   DeviceIndex second = 0;
   double price = 0;  // how unlikely a fault is here before any result is seen, in nats
   std::vector<DeviceIndex> unplaced;  // of a cut: the devices whose side is in doubt
@@ -85,6 +87,7 @@ class Components {
   std::shared_ptr<const Groups> devices_;
   std::shared_ptr<const Groups> hosts_;
   std::shared_ptr<const Groups> leaves_;
+  std::shared_ptr<const Groups> islands_;
   std::vector<Component> all_;
   std::unordered_map<std::uint64_t, ComponentIndex> by_key_;
   std::vector<ComponentIndex> wide_;  // those with no key

@@ -17,6 +17,7 @@ constexpr std::size_t passes_that_clear_a_direction = 10;
 constexpr double least_to_learn = 0.01;
 // Of each device, before a fabric or a cut that wavers counts as even.
 constexpr std::size_t results_that_show_a_rate = 24;
+constexpr std::size_t enough_results = 4 * results_that_show_a_rate;  // for any question
 constexpr double much_to_learn = 3;
 
 // What one attempt tells two rates apart by, in nats: twice their Bhattacharyya distance.
@@ -26,6 +27,10 @@ double to_learn(double one, double other) {
 
 Link link_of(Pair pair, const Result& like) {
   return like.link.undirected ? Link{unordered(pair), true} : Link{pair};
+}
+
+const Spell& lasting_spell(const Cause& cause) {
+  return **std::ranges::find_if(cause.spells, [](const auto& one) { return !one->ended; });
 }
 
 }  // namespace
@@ -71,12 +76,13 @@ std::vector<Control> ControlChooser::all_controls() const {
       const auto last = std::span{cause.bad}.last(std::min(cause.bad.size(), max_controls_at_once));
       ask(failures_again(last, thin ? passes_after_a_stray_failure : 1));
     } else if (part <= Part::device) {
-      ask(other_direction(cause));
+      for (const Way way : {Way::out, Way::in}) ask(other_direction(cause, way));
       ask(other_case(cause));
     } else if (part == Part::workload) {
       ask(case_again(cause));
     } else if (part == Part::cut || part == Part::fabric) {
       ask(thinly_tested_devices(cause));
+      if (part == Part::fabric) ask(between_peers(cause));
     }
   }
   for (const Cause& hidden : diagnosis_.near_misses) {
@@ -166,37 +172,35 @@ std::vector<const Result*> ControlChooser::cases_to_try(const Cause& cause) cons
 }
 
 // Whether a pair or a device fails the other way round too.
-std::vector<Control> ControlChooser::other_direction(const Cause& cause) const {
+std::vector<Control> ControlChooser::other_direction(const Cause& cause, Way way) const {
   const Component& component = diagnosis_.components[cause.component];
   const Result& like = *cases_to_try(cause).front();
-  Spells others = diagnosis_.spells;
-  std::erase_if(others, [&](const auto& spell) { return spell->component == cause.component; });
-  std::vector<Control> controls;
-  for (const Way way : {Way::out, Way::in}) {
-    Tally seen;
-    for (const Result* result : outcomes_.touching(component.first)) {
-      const Spell& spell = *cause.spells.front();
-      if (component.way_of(result->link) != way || !spell.lasts_at(result->tick)) continue;
-      if (std::ranges::binary_search(cause.bad, result)) ++seen.failed;
-      if (!result->bad && spell.acts_on(Way::both, result->workout())) ++seen.passed;
-    }
-    // One failure may be chance.
-    const std::size_t enough = (seen.failed + 1) * passes_that_clear_a_direction;
-    if (seen.failed > 1 || seen.passed >= enough || like.workout().form != Workout::Form::directed)
-      continue;
-    const std::size_t wanted = std::clamp<std::size_t>(
-        times_affordable(like), seen.total() == 0 ? 1 : 0, enough - seen.passed);
-    std::vector<Pair> pairs;
-    for (DeviceIndex step = 1; step < absent_.size() && pairs.size() < wanted; ++step) {
-      const auto peer = static_cast<DeviceIndex>((component.first + step) % absent_.size());
-      const Pair pair = way == Way::out ? Pair{component.first, peer} : Pair{peer, component.first};
-      if (component.way_of({pair}) && room_for(pair, like) > 0 &&
-          risk_now(others, 0, pair, like) < 0.8)
-        pairs.push_back(pair);
-    }
-    for (std::size_t at = 0; at < wanted && !pairs.empty(); ++at)
-      controls.push_back({pairs[at % pairs.size()], &like});
+  const Spell& spell = *cause.spells.front();
+  Tally seen;
+  for (const Result* result : outcomes_.touching(component.first)) {
+    if (component.way_of(result->link) != way || !spell.lasts_at(result->tick)) continue;
+    if (std::ranges::binary_search(cause.bad, result)) ++seen.failed;
+    if (!result->bad && spell.acts_on(Way::both, result->workout())) ++seen.passed;
   }
+  // One failure may be chance.
+  const std::size_t enough = (seen.failed + 1) * passes_that_clear_a_direction;
+  if (seen.failed > 1 || seen.passed >= enough || like.workout().form != Workout::Form::directed)
+    return {};
+  const std::size_t wanted = std::clamp<std::size_t>(
+      times_affordable(like), seen.total() == 0 ? 1 : 0, enough - seen.passed);
+  Spells others = diagnosis_.spells;
+  std::erase_if(others, [&](const auto& one) { return one->component == cause.component; });
+  std::vector<Pair> pairs;
+  for (DeviceIndex step = 1; step < absent_.size() && pairs.size() < wanted; ++step) {
+    const auto peer = static_cast<DeviceIndex>((component.first + step) % absent_.size());
+    const Pair pair = way == Way::out ? Pair{component.first, peer} : Pair{peer, component.first};
+    if (component.way_of({pair}) && room_for(pair, like) > 0 &&
+        risk_now(others, 0, pair, like) < 0.8)
+      pairs.push_back(pair);
+  }
+  std::vector<Control> controls;
+  for (std::size_t at = 0; at < wanted && !pairs.empty(); ++at)
+    controls.push_back({pairs[at % pairs.size()], &like});
   return controls;
 }
 
@@ -222,31 +226,37 @@ std::vector<Control> ControlChooser::case_again(const Cause& cause) const {
   return {{cause.bad.back()->row->pair, cause.bad.back()}};
 }
 
+// The unordered pair of each of the device's first results under the cause, which goes on.
+std::vector<Pair> ControlChooser::pairs_tried(const Cause& cause, DeviceIndex device) const {
+  const Spell& spell = lasting_spell(cause);
+  std::vector<Pair> pairs;
+  for (const Result* one : outcomes_.touching(device)) {
+    if (spell.lasts_at(one->tick) && spell.acts_on(Way::both, one->workout()))
+      pairs.push_back(unordered(one->link.pair));
+    if (pairs.size() == enough_results) break;
+  }
+  return pairs;
+}
+
 // Those whose side of a cut is in doubt, with each side. Where the cause wavers, also those with
 // few results: a fabric that loses half of all attempts may be two halves that lose all between
 // them.
 std::vector<Control> ControlChooser::thinly_tested_devices(const Cause& cause) const {
   const Component& component = diagnosis_.components[cause.component];
   const Result& like = *cases_to_try(cause).front();
-  const Spell& spell =
-      **std::ranges::find_if(cause.spells, [](const auto& one) { return !one->ended; });
+  const bool wavers = lasting_spell(cause).passes > 0;
   const auto sides = members_of(component.groups ? *component.groups : Groups(absent_.size(), 0));
   const std::size_t times = std::min<std::size_t>(times_affordable(like), 4);
+  const std::size_t few_peers = std::min<std::size_t>(component.groups ? 5 : 2, absent_.size() - 1);
   std::vector<Control> controls;
   for (DeviceIndex device = 0; device < absent_.size(); ++device) {
-    std::size_t seen = 0;
-    std::set<Pair> pairs;
-    for (const Result* one : outcomes_.touching(device)) {
-      if (!spell.lasts_at(one->tick) || !spell.acts_on(Way::both, one->workout())) continue;
-      if (++seen < 4 * results_that_show_a_rate) pairs.insert(unordered(one->link.pair));
-    }
-    const bool unplaced =
-        contains(component.unplaced, device) && seen < 4 * results_that_show_a_rate;
-    const bool thin =
-        seen < results_that_show_a_rate &&
-        (spell.passes > 0 ||
-         pairs.size() < std::min<std::size_t>(component.groups ? 5 : 2, absent_.size() - 1));
+    std::vector<Pair> tried = pairs_tried(cause, device);
+    const std::size_t seen = tried.size();
+    sort_unique(tried);
+    const bool unplaced = contains(component.unplaced, device) && seen < enough_results;
+    const bool thin = seen < results_that_show_a_rate && (wavers || tried.size() < few_peers);
     if (!unplaced && (!thin || times == 0)) continue;
+    if (unplaced || wavers) tried.clear();  // a repeat is news too
     // Where it starts changes with each result, so that the next wave takes other peers.
     const std::size_t start = device + 1 + 7 * seen;
     for (std::size_t side = 0; side < std::min<std::size_t>(sides.size(), 8); ++side) {
@@ -254,14 +264,33 @@ std::vector<Control> ControlChooser::thinly_tested_devices(const Cause& cause) c
       const std::size_t enough = controls.size() + std::max<std::size_t>(1, times / sides.size());
       for (std::size_t step = 0; step < peers.size() && controls.size() < enough; ++step) {
         const Pair pair{device, peers[(start + step) % peers.size()]};
-        const Pair chosen = (seen + step) % 2 == 0 && allowed_(pair) ? pair
-                            : allowed_(reversed(pair))               ? reversed(pair)
-                                                                     : pair;
-        const bool is_news = unplaced || spell.passes > 0 || !pairs.contains(unordered(pair));
-        if (is_news && !is_loopback(chosen) && room_for(chosen, like) > 0)
+        const Pair chosen = allowed_way((seen + step) % 2 == 0 ? pair : reversed(pair));
+        if (!contains(tried, unordered(pair)) && !is_loopback(pair) && room_for(chosen, like) > 0)
           controls.push_back({chosen, &like});
       }
     }
+  }
+  return controls;
+}
+
+// The plan may have had only the pairs across a split left. Then two peers of one device still
+// work.
+std::vector<Control> ControlChooser::between_peers(const Cause& cause) const {
+  constexpr DeviceIndex devices_to_ask = 4;
+  const Result& like = *cases_to_try(cause).front();
+  std::vector<Control> controls;
+  for (DeviceIndex device = 0; device < std::min<std::size_t>(absent_.size(), devices_to_ask);
+       ++device) {
+    std::vector<DeviceIndex> peers;
+    for (const Pair pair : pairs_tried(cause, device)) {
+      const DeviceIndex peer = pair.initiator == device ? pair.target : pair.initiator;
+      if (peer != device && !contains(peers, peer)) peers.push_back(peer);
+    }
+    if (peers.size() < 2) continue;
+    const Pair pair = allowed_way({peers[0], peers[1]});
+    const std::vector<Pair> tried = pairs_tried(cause, peers[0]);
+    if (tried.size() < enough_results && !contains(tried, unordered(pair)))
+      controls.push_back({pair, &like});
   }
   return controls;
 }

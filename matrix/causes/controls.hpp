@@ -28,10 +28,11 @@ class ControlChooser {
   [[nodiscard]] std::vector<Control> against(const Cause& cause, const Rival& rival) const;
 
  private:
-  [[nodiscard]] std::vector<Control> other_direction(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> other_direction(const Cause& cause, Way way) const;
   [[nodiscard]] std::vector<Control> other_case(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> case_again(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> thinly_tested_devices(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> between_peers(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> among_the_blamed() const;
   [[nodiscard]] std::vector<Control> failures_again(std::span<const Result* const> bad,
                                                     std::size_t times) const;
@@ -39,6 +40,8 @@ class ControlChooser {
   [[nodiscard]] std::vector<DeviceIndex> devices_to_try(const Cause& cause,
                                                         const Rival& rival) const;
   [[nodiscard]] std::vector<const Result*> cases_to_try(const Cause& cause) const;
+  [[nodiscard]] std::vector<Pair> pairs_tried(const Cause& cause, DeviceIndex device) const;
+  [[nodiscard]] Pair allowed_way(Pair pair) const { return allowed_(pair) ? pair : reversed(pair); }
   [[nodiscard]] double risk_now(const Spells& spells, double chance, Pair pair,
                                 const Result& like) const;
   // How many more times it may be run.

@@ -14,11 +14,13 @@ constexpr double usual_noise = 0.01;
 // A device is placed for good once its side is about 400 times likelier than any other.
 constexpr double sure_of_a_side = 6;
 constexpr double price_of_an_untried_side = 2;
+constexpr double price_of_a_failing_side = 8;
 
 class Divider {
  public:
   Divider(const Outcomes& outcomes, const Results& bad)
-      : table_{outcomes.table()},
+      : outcomes_{outcomes},
+        table_{outcomes.table()},
         failed_with_(table_.devices().size()),
         passed_with_(failed_with_.size()),
         alive_(failed_with_.size()) {
@@ -98,7 +100,11 @@ class Divider {
       };
       if (std::ranges::any_of(side, works)) continue;
       add_to_sorted(cut.unplaced, side);
-      cut.price += price_of_an_untried_side;
+      const auto fails_inside = [&](const Result& bad) {
+        return contains(side, bad.link.pair.initiator) && contains(side, bad.link.pair.target);
+      };
+      cut.price += std::ranges::any_of(outcomes_.bad(), fails_inside) ? price_of_a_failing_side
+                                                                      : price_of_an_untried_side;
     }
     cut.price += price_of(*cut.groups);
     return cut;
@@ -177,6 +183,7 @@ class Divider {
     return price + std::lgamma(all + 2);
   }
 
+  const Outcomes& outcomes_;
   const AttemptTable& table_;
   Peers failed_with_;
   Peers passed_with_;

@@ -95,6 +95,70 @@ void gather_devices(const Components& components, std::vector<Cause>& causes, st
   }
 }
 
+// Bad pairs whose near rival is a device that has passed nothing since are all that it has.
+void gather_pairs_of_a_dead_device(const Components& components, std::vector<Cause>& causes) {
+  std::map<ComponentIndex, std::vector<Cause*>> by_device;
+  for (Cause& cause : causes) {
+    if (components[cause.component].part != Part::pair || cause.doubts == 0) continue;
+    for (const Rival& rival : std::span{cause.rivals}.first(cause.doubts)) {
+      const bool one_device =
+          rival.instead.size() == 1 && components[rival.instead[0]].part == Part::device;
+      if (one_device && spells_of(rival.spells, cause.component).empty() &&
+          std::ranges::all_of(spells_of(rival.spells, rival.instead[0]),
+                              [](const auto& one) { return one->passes == 0 && !one->ended; }))
+        by_device[rival.instead[0]].push_back(&cause);
+    }
+  }
+  std::vector<Cause> devices;
+  for (const auto& [device, pairs] : by_device) {
+    const auto is_taken = [](const Cause* pair) { return pair->spells.empty(); };
+    if (pairs.size() < 2 || std::ranges::any_of(pairs, is_taken) ||
+        contains(causes, device, &Cause::component))
+      continue;
+    Cause& whole = devices.emplace_back(Cause{device});
+    for (Cause* pair : pairs) join(*pair, whole);
+  }
+  std::ranges::move(devices, std::back_inserter(causes));
+}
+
+bool ran_together(const Result& one, const Result& other) {
+  const Attempt& first = *(one.tick <= other.tick ? one : other).row->attempt;
+  const Attempt& second = *(one.tick <= other.tick ? other : one).row->attempt;
+  return first.time && second.time && *second.time - *first.time < first.seconds;
+}
+
+// Results are in the order of their starts, but a fault also strikes what is running when it comes.
+// So a spell takes the failures that ran together with its first or its last.
+void widen_edges(const Component& component, Cause& cause) {
+  for (std::shared_ptr<const Spell>& spell : cause.spells) {
+    Results beside;
+    for (const Result* bad : spell->began || spell->ended ? component.bad : Results{}) {
+      if (!spell->lasts_at(bad->tick) &&
+          spell->acts_on(*component.way_of(bad->link), bad->workout()) &&
+          (ran_together(*bad, *spell->bad.front()) || ran_together(*bad, *spell->bad.back())))
+        beside.push_back(bad);
+    }
+    if (beside.empty()) continue;
+    Spell wider = *spell;
+    add_to_sorted(wider.bad, beside);
+    add_to_sorted(cause.bad, beside);
+    spell = std::make_shared<Spell>(std::move(wider));
+  }
+}
+
+// With them, it may have all the failures of a narrower cause.
+void take_in_edges(const Components& components, std::vector<Cause>& causes) {
+  for (Cause& whole : causes) {
+    const std::size_t before = whole.bad.size();
+    widen_edges(components[whole.component], whole);
+    for (Cause& one : whole.bad.size() > before ? std::span{causes} : std::span<Cause>{}) {
+      if (components[one.component].part < components[whole.component].part &&
+          std::ranges::includes(whole.bad, one.bad))
+        one.spells.clear();
+    }
+  }
+}
+
 }  // namespace
 
 bool is_the_outside_of(const Component& one, const Component& whole) {
@@ -106,6 +170,8 @@ bool is_the_outside_of(const Component& one, const Component& whole) {
 }
 
 void gather(const Components& components, std::vector<Cause>& causes) {
+  take_in_edges(components, causes);
+  gather_pairs_of_a_dead_device(components, causes);
   for (std::size_t index = 0; index < causes.size(); ++index)
     gather_devices(components, causes, index);
   for (Cause& whole : causes) {

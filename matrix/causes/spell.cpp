@@ -287,10 +287,11 @@ std::optional<std::pair<Spell, double>> best_spell(const Components& components,
                                                    std::span<const Clue> clues) {
   SpellFitter fitter{components, index};
   const Part part = components[index].part;
-  const bool any_loopback =
-      (part == Part::device || part == Part::host || part >= Part::workload) &&
-      std::ranges::any_of(clues,
-                          [](const Clue& clue) { return is_loopback(clue.result->link.pair); });
+  const bool any_loopback = (part == Part::device || part == Part::host || part == Part::island ||
+                             part >= Part::workload) &&
+                            std::ranges::any_of(clues, [](const Clue& clue) {
+                              return is_loopback(clue.result->link.pair);
+                            });
   for (const Way way : {Way::both, Way::out, Way::in}) {
     fitter.try_way(way, false, {clues.begin(), clues.end()});
     if (any_loopback) fitter.try_way(way, true, {clues.begin(), clues.end()});

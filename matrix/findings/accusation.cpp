@@ -15,6 +15,7 @@ FindingKind kind_of(Part part, Way way) {
     case Part::host: return FindingKind::host;
     case Part::cut: return FindingKind::partition;
     case Part::workload: return FindingKind::workload;
+    case Part::island:
     case Part::fabric: return FindingKind::fabric;
     default: return FindingKind::leaf_switch;
   }
@@ -33,6 +34,23 @@ Results results_through(const Outcomes& outcomes, const Component& component) {
   std::ranges::for_each(outcomes.good(), add);
   std::ranges::for_each(outcomes.bad(), add);
   return results;
+}
+
+std::vector<const Row*> rows_of(const Results& results) {
+  std::vector<const Row*> rows;
+  RowSet wholes;
+  for (const Result* result : results) {
+    rows.push_back(result->row);
+    if (result->whole != nullptr && wholes.insert(result->whole).second)
+      rows.push_back(result->whole);
+  }
+  return rows;
+}
+
+bool is_one_pair(const Results& results) {
+  return std::ranges::all_of(results, [&](const Result* one) {
+    return unordered(one->link.pair) == unordered(results.front()->link.pair);
+  });
 }
 
 Accusation::Accusation(const Diagnosis& diagnosis, const Cause& cause, Spells told, Severity level)
@@ -63,6 +81,7 @@ bool Accusation::was_spared(const Result& result) const {
 
 std::vector<DeviceIndex> Accusation::devices() const {
   if (component.part == Part::pair && way == Way::in) return {component.second, component.first};
+  if (component.part == Part::island) return {};
   if (component.part != Part::cut) return component.members();
   return Component{Part::cut, std::make_shared<Groups>(sides())}.members();
 }

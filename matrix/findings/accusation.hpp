@@ -14,6 +14,11 @@ FindingKind kind_of(Part part, Way way);
 // Good and bad ones, each attempt once.
 Results results_through(const Outcomes& outcomes, const Component& component);
 
+// The rows that the results stand for, in their order.
+std::vector<const Row*> rows_of(const Results& results);
+// In either direction.
+bool is_one_pair(const Results& results);
+
 // Each case's results in the whole table.
 struct CaseTallies {
   Tally all;

@@ -3,12 +3,10 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "matrix/causes/controls.hpp"
-#include "matrix/findings/commands.hpp"
+#include "matrix/findings/component_names.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/records/pair_count.hpp"
@@ -33,6 +31,7 @@ const char* next_step_for(Part part) {
     case Part::route: return "check the links and routes between these two switches";
     case Part::uplinks: return "check its uplinks, and its routes to the other switches";
     case Part::leaf: return "check its power, the state of its ports and its configuration";
+    case Part::island: return "check what these devices share: their switches, and their settings";
     case Part::cut: return "check the links, routes and VLANs or P_Keys between the groups";
     case Part::workload:
       return "compare driver, firmware and library versions with a system where it works";
@@ -57,7 +56,22 @@ bool has_failed(const Result* result) {
 
 std::vector<const Row*> failures_among(Results results) {
   std::erase_if(results, std::not_fn(has_failed));
-  return transformed(results, &Result::row);
+  return rows_of(results);
+}
+
+// When a fault that goes on last changed its rate or came back, or else 0.
+Tick last_change(const Spells& spells) {
+  Tick last = 0;
+  for (const auto& now : spells) {
+    for (const auto& other : spells) {
+      if (now->ended || other == now || now->component != other->component ||
+          !overlap(now->way, other->way) || now->workouts != other->workouts)
+        continue;
+      last = std::max({last, other->began.value_or(0), now->began.value_or(0),
+                       other->ended ? *other->ended + 1 : 0});
+    }
+  }
+  return last;
 }
 
 class Describer {
@@ -68,8 +82,6 @@ class Describer {
         table_{outcomes_.table()},
         severity_{severity},
         hindsight_{hindsight},
-        // A failure may be worth a second try, since time has gone by.
-        chooser_{diagnosis, [](Pair) { return true; }, Seconds{severity == Severity::fail ? 1 : 0}},
         causes_on_(outcomes_.bad().size()),
         by_case_(table_.cases().size()) {
     for (const Cause& cause : diagnosis.causes) {
@@ -96,16 +108,21 @@ class Describer {
                     .devices = device_names(table_, accused.devices()),
                     .next_step = next_step_for(part),
                     .next_command = part == Part::host ? "pairqual doctor" : "",
-                    .cases = case_names(accused.bad),
+                    .cases = case_names(table_, accused.bad),
                     .excuse = excuse_for(accused.bad)};
-    std::string result = severity_ == Severity::fail ? count(accused, finding) : "degraded";
+    std::string result = severity_ == Severity::fail
+                             ? count(accused, last_change(cause.spells), finding)
+                             : "degraded";
+    if (severity_ == Severity::fail) finding.p_value = p_value_of(accused);
     if (part != Part::pair) result += ", on " + pairs_in(accused.bad).text();
-    finding.summary = fmt::format("{}: {}", name(accused.component, accused.bad), result);
+    finding.summary =
+        fmt::format("{}: {}", component_name(table_, accused.component, accused.bad), result);
     if (part == Part::cut) list_groups(accused.sides(), finding);
+    if (part == Part::island) list_groups(only_group(accused.component), finding);
     if (finding.kind == FindingKind::leaf_switch)
       finding.observe("devices", short_list(finding.devices));
     add_controls_and_doubts(accused, by_case_, finding);
-    if (cause.doubts > 0) make_ambiguous(cause, result, finding);
+    if (cause.doubts > 0) make_ambiguous(diagnosis_, cause, result, finding);
     add_patterns(accused, finding);
     if (severity_ == Severity::fail) cite_first_fault(table_, first_failure(accused.bad), finding);
     return finding;
@@ -135,7 +152,7 @@ class Describer {
     }
     std::vector<std::pair<Link, Tally>> worst{links.begin(), links.end()};
     for (const auto& link : worst) finding.passed += link.second.passed;
-    finding.failed = rest.size();
+    finding.failed = rows_of(rest).size();
     std::ranges::stable_sort(worst, std::greater{},
                              [](const auto& link) { return link.second.failed; });
     worst.resize(std::min<std::size_t>(worst.size(), 3));
@@ -149,11 +166,11 @@ class Describer {
     for (const Cause& cause : diagnosis_.causes) {
       const Component& component = diagnosis_.components[cause.component];
       if (cause.may_be_chance() && component.part != Part::pair)
-        finding.candidates.push_back(candidate(component, cause.bad));
+        finding.candidates.push_back(candidate_of(table_, component, cause.bad));
     }
     finding.candidates.push_back({FindingKind::environment, {}, std::string{by_chance}});
     if (only_finding && is_one_pair(rest)) finding.devices = finding.candidates.front().devices;
-    finding.cases = case_names(rest);
+    finding.cases = case_names(table_, rest);
     finding.summary = fmt::format(
         "ambiguous: {} on {}, which may be random", count_of(finding.failed, "failure"),
         links.size() == 1 ? link_name(table_, worst.front().first) : pairs_in(rest).text());
@@ -172,74 +189,40 @@ class Describer {
     return hindsight_.excuse_for(failures_among(bad));
   }
 
-  static bool is_one_pair(const Results& results) {
-    return std::ranges::all_of(results, [&](const Result* one) {
-      return unordered(one->link.pair) == unordered(results.front()->link.pair);
-    });
-  }
-
-  [[nodiscard]] std::vector<std::string> case_names(const Results& results) const {
-    std::vector<CaseIndex> cases = transformed(results, &Result::workload);
-    sort_unique(cases);
-    return texts_of(cases, [&](CaseIndex one) { return table_.cases()[one]; });
-  }
-
-  [[nodiscard]] std::string name(const Component& component, const Results& bad) const {
-    const Way way = way_of_all(component, bad);
-    const std::string kind{name_of(kind_of(component.part, way))};
-    const std::string devices = count_of(component.members().size(), "device");
-    const auto leaf = [&](DeviceIndex device) { return switch_of(table_, device); };
-    const Pair pair{component.first, component.second};
-    switch (component.part) {
-      case Part::pair:
-        return kind + " " +
-               link_name(table_, {way == Way::in ? reversed(pair) : pair, way == Way::both});
-      case Part::device: return kind + " " + table_.device(component.first);
-      case Part::host: return kind + " " + host_name_of(table_, component.first);
-      case Part::leaf: return fmt::format("{} {} ({})", kind, leaf(component.first), devices);
-      case Part::uplinks:
-        return fmt::format("{} {} (the uplinks of {})", kind, leaf(component.first), devices);
-      case Part::route:
-        return fmt::format("{} {} and {} (the route between them)", kind, leaf(component.first),
-                           leaf(component.second));
-      case Part::cut: {
-        const auto switches = value_of_each_side(table_, *component.groups, switch_of);
-        return fmt::format("{} into {}{}", kind,
-                           count_of(members_of(*component.groups).size(), "group"),
-                           switches.empty() ? "" : " (" + short_list(switches) + ")");
-      }
-      case Part::workload: return kind + " " + short_list(case_names(bad));
-      default: return kind;
-    }
-  }
-
-  [[nodiscard]] Candidate candidate(const Component& component, const Results& bad) const {
-    const Way way = way_of_all(component, bad);
-    std::vector<DeviceIndex> devices = component.members();
-    if (component.part == Part::pair && way == Way::in) std::ranges::reverse(devices);
-    return {kind_of(component.part, way), device_names(table_, devices), name(component, bad)};
-  }
-
   // Sets the counts and the times, and gives them in words.
-  std::string count(const Accusation& accused, Finding& finding) const {
+  static std::string count(const Accusation& accused, Tick change, Finding& finding) {
+    const auto tally = [&](const auto& counts) {
+      Results failed;
+      Results passed;
+      for (const Result* result : accused.through) {
+        const bool own = std::ranges::binary_search(accused.bad, result);
+        if ((own || accused.was_spared(*result)) && counts(*result))
+          (own && has_failed(result) ? failed : passed).push_back(result);
+      }
+      return Tally{rows_of(passed).size(), rows_of(failed).size()};
+    };
+    const Tally whole = tally([](const Result&) { return true; });
+    finding.passed = whole.passed;
+    finding.failed = whole.failed;
     const std::vector<const Row*> failures = failures_among(accused.bad);
-    Tally lasting{accused.bad.size() - failures.size(), failures.size()};
-    finding.passed = lasting.passed;
-    finding.failed = lasting.failed;
-    for (const Result* result : accused.through) {
-      if (!accused.was_spared(*result)) continue;
-      ++finding.passed;
-      lasting.passed += accused.lasts_at(result->tick) ? 1 : 0;
-    }
-    finding.p_value = p_value_of(accused);
-    if (std::ranges::all_of(accused.spells,
-                            [](const auto& spell) { return spell->began.has_value(); }))
-      finding.began = failures.front()->attempt->time;
+    const auto all_have = [&](std::optional<Tick> Spell::*edge) {
+      return std::ranges::all_of(accused.spells,
+                                 [&](const auto& one) { return ((*one).*edge).has_value(); });
+    };
+    if (all_have(&Spell::began)) finding.began = failures.front()->attempt->time;
     const Attempt& last = *failures.back()->attempt;
-    if (last.time && std::ranges::all_of(accused.spells, [](const auto& spell) {
-          return spell->ended.has_value();
-        }))
+    if (last.time && all_have(&Spell::ended))
       finding.ended = *last.time + std::chrono::duration_cast<Timestamp::duration>(last.seconds);
+
+    const auto first = std::ranges::lower_bound(accused.bad, change, {}, &Result::tick);
+    if (first != accused.bad.begin() && first != accused.bad.end()) {
+      finding.began = (*first)->row->attempt->time;
+      const Tally now = tally([&](const Result& one) { return one.tick >= change; });
+      finding.observe("before", passed_of(whole - now));
+      return passed_of(now) + " since it changed";
+    }
+    const Tally lasting =
+        tally([&](const Result& one) { return one.bad || accused.lasts_at(one.tick); });
     if (finding.ended) return passed_of(lasting) + " while it lasted";
     return passed_of(lasting) + (finding.began ? " since it began" : "");
   }
@@ -295,70 +278,11 @@ class Describer {
     }
   }
 
-  void make_ambiguous(const Cause& cause, const std::string& result, Finding& finding) const {
-    const Components& components = diagnosis_.components;
-    const std::span<const Rival> rivals = std::span{cause.rivals}.first(cause.doubts);
-    std::set<std::pair<Part, ComponentIndex>> fitting{
-        {components[cause.component].part, cause.component}};
-    for (const Rival& rival : rivals) {
-      for (const ComponentIndex one : rival.instead) fitting.emplace(components[one].part, one);
-    }
-    for (const auto& one : fitting) {
-      const Component& component = components[one.second];
-      Results bad = cause.bad;
-      std::erase_if(bad, [&](const Result* each) { return !component.way_of(each->link); });
-      if (!bad.empty()) finding.candidates.push_back(candidate(component, bad));
-    }
-    if (is_one_pair(cause.bad)) finding.devices = finding.candidates.front().devices;
-    finding.kind = FindingKind::ambiguous;
-    finding.summary = fmt::format(
-        "ambiguous, {}: {}",
-        short_list(texts_of(finding.candidates, &Candidate::summary), 6, " or "), result);
-    finding.not_ruled_out.clear();
-    finding.next_command.clear();
-    const bool over = finding.ended.has_value();
-    finding.next_step =
-        over ? "it is over, so no test can tell now. Run again with --duration to catch it the "
-               "next time"
-             : "run again with one more device, so that each of these has another peer";
-    bool offered = false;
-    for (const Rival& rival : over ? std::span<const Rival>{} : rivals) {
-      const std::vector<Control> controls = chooser_.against(cause, rival);
-      if (controls.empty() || rival.instead.empty()) continue;
-      // Loopback decides little, so it is offered only if nothing else does.
-      const bool weak = is_loopback(controls.front().pair);
-      if (!weak || !std::exchange(offered, true)) offer(controls.front(), cause, rival, finding);
-      if (!weak) return;
-    }
-  }
-
-  void offer(const Control& control, const Cause& cause, const Rival& rival,
-             Finding& finding) const {
-    const char* is_bad = severity_ == Severity::fail ? "fails" : "is degraded";
-    finding.next_command = run_command(table_, *control.like->row, control.pair);
-    if (is_loopback(control.pair)) {
-      finding.next_step =
-          fmt::format("test {0} with a third card. If that {1} too, the fault is in device {0}{2}",
-                      table_.device(control.pair.initiator), is_bad,
-                      finding.next_command.empty()
-                          ? ""
-                          : ". With no third card, test it against itself with this command");
-      return;
-    }
-    const Component& shown =
-        diagnosis_.components[control.rival_fails_it ? rival.instead.front() : cause.component];
-    finding.next_step = fmt::format(
-        "test {}. If that {} too, the {} {}",
-        link_name(table_, {control.pair, control.like->link.undirected}), is_bad,
-        shown.part == Part::device ? "fault is in" : "cause is", name(shown, cause.bad));
-  }
-
   const Diagnosis& diagnosis_;
   const Outcomes& outcomes_;
   const AttemptTable& table_;
   Severity severity_;
   const Hindsight& hindsight_;
-  ControlChooser chooser_;
   std::vector<std::uint32_t> causes_on_;  // by bad result: how many named causes act on it
   std::vector<CaseTallies> by_case_;
 };

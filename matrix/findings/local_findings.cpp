@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
@@ -21,6 +22,15 @@ using Rows = std::vector<const Row*>;
 
 bool is_check(const Row* row) {
   return row->attempt->case_name == device_check_case;
+}
+
+bool is_port_down(const Row* row) {
+  return row->attempt->reason_code == ReasonCode::port_down;
+}
+
+bool nothing_passes(const AttemptTable& table) {
+  return std::ranges::none_of(table.rows(),
+                              [](const Row& row) { return row.attempt->outcome == Outcome::pass; });
 }
 
 // In the order in which they began.
@@ -60,8 +70,14 @@ Rows take_failing_cases(const AttemptTable& table, Rows& local) {
     if (by_case.contains(row.workload) && row.attempt->outcome == Outcome::pass)
       by_case.erase(row.workload);
   }
+  // Where nothing passes, the same fault in other cases, and the checks that it fails, are its too.
+  std::set<std::optional<FaultKind>> faults;
+  for (const auto& failing : by_case) {
+    if (nothing_passes(table)) faults.insert(failing.second.front()->attempt->fault);
+  }
   const auto taken = std::stable_partition(local.begin(), local.end(), [&](const Row* row) {
-    return is_check(row) || !by_case.contains(row->workload);
+    return (is_check(row) || !by_case.contains(row->workload)) &&
+           (!row->attempt->fault || !faults.contains(row->attempt->fault) || is_port_down(row));
   });
   Rows rows{taken, local.end()};
   local.erase(taken, local.end());
@@ -69,7 +85,8 @@ Rows take_failing_cases(const AttemptTable& table, Rows& local) {
 }
 
 Finding case_finding(const AttemptTable& table, const Rows& rows) {
-  Finding finding{.kind = FindingKind::workload,
+  const bool all = nothing_passes(table);
+  Finding finding{.kind = all ? FindingKind::fabric : FindingKind::workload,
                   .next_step =
                       "read the evidence for the call that failed, and compare driver and "
                       "library versions with a system where it works",
@@ -77,8 +94,9 @@ Finding case_finding(const AttemptTable& table, const Rows& rows) {
                   .cases = case_names(rows),
                   .not_ruled_out = {"a driver or setting that all these devices share"}};
   finding.summary =
-      fmt::format("case {}: {}, failing at one end on each of {}", short_list(finding.cases),
-                  passed_of({0, rows.size()}), count_of(devices_concerned(rows).size(), "device"));
+      fmt::format("{}: {}, failing at one end on each of {}",
+                  all ? "fabric" : "case " + short_list(finding.cases), passed_of({0, rows.size()}),
+                  count_of(devices_concerned(rows).size(), "device"));
   cite_first_fault(table, *rows.front(), finding);
   return finding;
 }
@@ -128,10 +146,6 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
 }
 
 using RowsByDevice = std::map<DeviceIndex, Rows>;
-
-bool is_port_down(const Row* row) {
-  return row->attempt->reason_code == ReasonCode::port_down;
-}
 
 // Takes a switch's devices out of `by_device` if all their ports are down, or if some are and the
 // switch is already named.

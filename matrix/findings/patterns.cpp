@@ -89,6 +89,26 @@ void note_data_direction(const Accusation& accused, Samples failing, Samples pas
   }
 }
 
+// For a program's tests, which have no size or operation.
+void note_cases(const Accusation& accused, Finding& finding) {
+  const auto has_all = [](const auto& spell) { return spell->workouts.empty(); };
+  if (accused.component.is_everywhere() || std::ranges::any_of(accused.spells, has_all) ||
+      accused.bad.front()->whole == nullptr)
+    return;
+  std::set<CaseIndex> others;
+  for (const Result* result : accused.through) {
+    if (!result->bad && !accused.has_case(*result) && accused.lasts_at(result->tick) &&
+        overlap(accused.way, *accused.component.way_of(result->link)))
+      others.insert(result->workload);
+  }
+  const auto name = [&](CaseIndex one) { return accused.outcomes.table().cases()[one]; };
+  if (!others.empty()) {
+    finding.observe("tests", fmt::format("only {} failed; {} passed there",
+                                         short_list(texts_of(accused.cases, name)),
+                                         count_of(others.size(), "other test")));
+  }
+}
+
 void note_lines(const AttemptTable& table, const Groups& sides, Finding& finding) {
   const auto subnets = value_of_each_side(table, sides, subnet_of);
   const auto rails = value_of_each_side(table, sides, rail_of);
@@ -187,6 +207,7 @@ void add_patterns(const Accusation& accused, Finding& finding) {
   note_data_direction(accused, failing, passing, finding);
   if (accused.component.part == Part::cut)
     note_lines(accused.outcomes.table(), accused.sides(), finding);
+  note_cases(accused, finding);
   note_lanes(accused.bad, finding);
 }
 

@@ -18,6 +18,10 @@ std::vector<Finding> failure_findings(const Diagnosis& diagnosis, const Hindsigh
 // One for each cause, in their order.
 std::vector<Finding> degraded_findings(const Diagnosis& diagnosis);
 
+// For a cause with doubts. `result` is what the summary says of its attempts.
+void make_ambiguous(const Diagnosis& diagnosis, const Cause& cause, const std::string& result,
+                    Finding& finding);
+
 // Adds the controls as observations, and fills `not_ruled_out`.
 void add_controls_and_doubts(const Accusation& accused, std::span<const CaseTallies> by_case,
                              Finding& finding);

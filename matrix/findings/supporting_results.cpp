@@ -20,6 +20,7 @@ const char* doubt_about(Part part) {
     case Part::route: return "isolation by design, or a spine that only these two use";
     case Part::uplinks: return "isolation by design, or the other ends of its uplinks";
     case Part::leaf: return "something else that these devices share, or a wrong topology file";
+    case Part::island: return "a fault in each of these devices";
     case Part::cut: return "isolation by design";
     case Part::workload: return "a setting, host or switch that all these pairs share";
     default: return "the test itself, or a setting, host or switch that all these pairs share";

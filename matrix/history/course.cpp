@@ -24,7 +24,6 @@ Course::Course(const AttemptTable& table, const Chronology& order, std::span<con
   count_results(table);
   const Counted* after = nullptr;
   std::set<CaseIndex> failing;  // since the last recovery
-  std::uint64_t failures = 0;   // since the last matter was closed
   for (auto from = counted_.cbegin();;) {
     const auto to = std::find_if(from, counted_.cend(), [&](const Counted& one) {
       return row_failed(results[one.position]);
@@ -50,21 +49,23 @@ Course::Course(const AttemptTable& table, const Chronology& order, std::span<con
     if (interval.recovered) failing.clear();
     failing.insert(results[before->position]->workload);
     if (after != nullptr && before->turn > after->turn) {
-      const std::uint64_t streak = before->turn - after->turn - 1;
-      const bool closes =
-          interval.recovered && streak >= std::max(turns_that_close_a_matter, streak_needed());
-      if (interval.recovered && (!closes || failures > 1)) ++relapses;
       if (interval.recovered) relapsed_at_ = before->position;
-      if (closes) {
-        turns_ = {};
-        failures = 0;
-      } else if (interval.recovered || turns_.failed > 0) {
-        turns_ += {streak, 1};
-      }
+      end_streak(before->turn - after->turn - 1, interval.recovered);
     }
-    ++failures;
+    ++failures_;
     after = before;
     from = to + 1;
+  }
+}
+
+void Course::end_streak(std::uint64_t streak, bool recovered) {
+  const bool closes = recovered && streak >= std::max(turns_that_close_a_matter, streak_needed());
+  if (recovered && (!closes || failures_ > 1)) ++relapses;
+  if (closes) {
+    turns_ = {};
+    failures_ = 0;
+  } else if (recovered || turns_.failed > 0) {
+    turns_ += {streak, 1};
   }
 }
 

@@ -51,12 +51,14 @@ class Course {
   };
 
   void count_results(const AttemptTable& table);
+  void end_streak(std::uint64_t streak, bool recovered);
   [[nodiscard]] Interval interval_of(std::span<const Counted> passes, const Counted* after,
                                      const Counted* before, bool in_any_job) const;
 
   const Chronology* order_;
   std::vector<Counted> counted_;  // the failures, and the passes of tests that have failed
   Tally turns_;
+  std::uint64_t failures_ = 0;  // since the last matter was closed
   std::size_t relapsed_at_ = 0;
 };
 

@@ -1,9 +1,13 @@
 #include "matrix/outcomes/outcomes.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
+#include "base/sorted.hpp"
 #include "base/statistics.hpp"
 
 namespace pairqual::diagnosis {
@@ -15,27 +19,77 @@ constexpr std::uint64_t failures_beyond_chance = 5;
 // More pairs than this that fail just once, or than half of the devices, are a shower of noise.
 constexpr std::size_t few_pairs = 6;
 
+// A command's own result only repeats those of its sub-cases, and fails more often than any of
+// them. It is news only where the command also fails with no sub-case to blame.
+void fold_commands_into_sub_cases(const AttemptTable& table, std::vector<Result>& results) {
+  using Start = std::tuple<std::uint32_t, Link, std::optional<Timestamp>, bool>;
+  const auto start_of = [](const Result& one) {
+    return Start{one.row->run, one.link, one.row->attempt->time, one.bad};
+  };
+  std::vector<Result*> parts;
+  std::map<Start, const Row*> wholes;
+  for (Result& result : results) {
+    const Row& row = *result.row;
+    if (contains(table.cases()[row.workload], '/') && contains(row.attempt->id.str(), '.')) {
+      parts.push_back(&result);
+      wholes[start_of(result)];
+    }
+  }
+  if (parts.empty()) return;
+  std::set<CaseIndex> fail_alone;
+  for (const Result& result : results) {
+    const auto whole = wholes.find(start_of(result));
+    if (whole == wholes.end() && result.bad) fail_alone.insert(result.workload);
+    if (whole != wholes.end() && !contains(result.row->attempt->id.str(), '.'))
+      whole->second = result.row;
+  }
+  RowSet folded;
+  for (Result* part : parts) {
+    const Row* const whole = wholes[start_of(*part)];
+    if (whole != nullptr && (part->bad || !fail_alone.contains(whole->workload)) &&
+        table.runs()[whole->run].record.made_by("exec"))
+      folded.insert(part->whole = whole);
+  }
+  std::erase_if(results, [&](const Result& result) { return folded.contains(result.row); });
+}
+
+// What the results of one link show of chance.
+struct LinkTally {
+  // They are in the order of the table's cells.
+  explicit LinkTally(std::span<const Result> results) {
+    Tally cell;
+    CaseIndex workload = 0;
+    for (const Result& result : results) {
+      if (std::exchange(workload, result.workload) != result.workload) cell = {};
+      for (Tally* tally : {&cell, &all}) ++(result.bad ? tally->failed : tally->passed);
+      wavers = wavers || (cell.passed > 0 && cell.failed > 0);
+      piled_up = piled_up || (cell.passed > 2 && result.row->attempt->purpose == Purpose::planned);
+    }
+  }
+
+  Tally all;
+  bool wavers = false;    // some case both passes and fails
+  bool piled_up = false;  // there is more than one sweep
+};
+
 // `results` are in the order of the table's cells.
 void mark_what_has_a_cause(std::vector<Result>& results, std::size_t devices) {
-  bool wavers = false;    // some case both passes and fails on one link
-  bool piled_up = false;  // there is more than one sweep
+  bool wavers = false;
+  bool piled_up = false;
   std::size_t single_failures = 0;
   bool single_among_passes = false;
   for (auto first = results.begin(), end = first; first != results.end(); first = end) {
-    Tally link;
-    for (Tally cell; end != results.end() && end->link == first->link; ++end) {
-      if (end != first && end->workload != std::prev(end)->workload) cell = {};
-      for (Tally* tally : {&cell, &link}) ++(end->bad ? tally->failed : tally->passed);
-      wavers = wavers || (cell.passed > 0 && cell.failed > 0);
-      piled_up = piled_up || (cell.passed > 2 && end->row->attempt->purpose == Purpose::planned);
-    }
-    single_failures += link.failed == 1 ? 1 : 0;
-    single_among_passes = single_among_passes || (link.failed == 1 && link.passed > 0);
+    end = std::find_if(first, results.end(),
+                       [&](const Result& one) { return one.link != first->link; });
+    const LinkTally link{{first, end}};
+    wavers = wavers || link.wavers;
+    piled_up = piled_up || link.piled_up;
+    single_failures += link.all.failed == 1 ? 1 : 0;
+    single_among_passes = single_among_passes || (link.all.failed == 1 && link.all.passed > 0);
+    const bool never_passes = link.all.passed == 0 && link.all.failed >= failures_beyond_chance;
     for (Result& result : std::span{first, end}) {
-      result.has_cause =
-          result.bad &&
-          (result.row->attempt->fault == FaultKind::data_mismatch ||
-           (link.passed == 0 && link.failed >= failures_beyond_chance && &result != &*first));
+      result.has_cause = result.bad && (result.row->attempt->fault == FaultKind::data_mismatch ||
+                                        (never_passes && &result != &*first));
     }
   }
   // Chance is an explanation only where it has been seen at work.
@@ -66,15 +120,32 @@ void put_in_order_of_time(const AttemptTable& table, std::vector<Result>& result
   results = std::move(sorted);
 }
 
-// A command and its sub-cases fail together, and so do the tests of one job.
-void share_weights(std::vector<Result>& results) {
-  std::map<std::pair<Tick, Link>, std::set<CaseIndex>> cases;
-  for (const Result& result : results) {
-    if (result.bad) cases[{result.tick, result.link}].insert(result.workload);
-  }
+// A visit is a row of cases on one link, while its devices do nothing else: the tests of a program,
+// or of a job. They fail together.
+void share_weights(std::vector<Result>& results, std::size_t devices) {
+  struct Visit {
+    const Result* last = nullptr;
+    std::set<CaseIndex> failed;
+    std::vector<Result*> bad;
+  };
+  std::deque<Visit> visits;  // each begins with a bad result
+  std::vector<Visit*> open(devices);
   for (Result& result : results) {
-    if (result.bad && result.row->attempt->time)
-      result.weight = 1 / static_cast<float>(cases[{result.tick, result.link}].size());
+    const Pair pair = result.link.pair;
+    Visit* visit = open[pair.initiator];
+    const bool goes_on =
+        visit != nullptr && visit == open[pair.target] && visit->last->link == result.link &&
+        (visit->last->tick == result.tick ||
+         (visit->last->row->run == result.row->run && !visit->failed.contains(result.workload)));
+    if (!goes_on) visit = result.bad ? &visits.emplace_back() : nullptr;
+    open[pair.initiator] = open[pair.target] = visit;
+    if (visit != nullptr) visit->last = &result;
+    if (!result.bad) continue;
+    visit->failed.insert(result.workload);
+    visit->bad.push_back(&result);
+  }
+  for (const Visit& visit : visits) {
+    for (Result* bad : visit.bad) bad->weight = 1 / static_cast<float>(visit.failed.size());
   }
 }
 
@@ -120,9 +191,10 @@ std::vector<Result> passes_and_failures(const AttemptTable& table, const RowSet&
                        .workload = row.workload,
                        .bad = failed || (slow.contains(&row) && failing.contains(row.workload))});
   }
+  fold_commands_into_sub_cases(table, results);
   mark_what_has_a_cause(results, table.devices().size());
   put_in_order_of_time(table, results);
-  share_weights(results);
+  share_weights(results, table.devices().size());
   return results;
 }
 

@@ -27,10 +27,11 @@ struct Workout {
 
 struct Result {
   const Row* row = nullptr;
+  const Row* whole = nullptr;  // of a sub-case: its command's row, if this result stands for it too
   Link link;
   CaseIndex workload = 0;
   Tick tick = 0;
-  float weight = 1;  // the cases that fail in one go are one event, and share its weight
+  float weight = 1;  // the cases that fail in one visit are one event, and share its weight
   bool bad = false;
   bool has_cause = false;  // chance cannot have done it
 

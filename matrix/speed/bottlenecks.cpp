@@ -49,7 +49,7 @@ std::vector<Bottleneck> find_bottlenecks(const AttemptTable& table,
   std::vector<Result> results;
   for (const bool bad : {true, false}) {
     for (const Flow* flow : bad ? suffering : fine)
-      results.push_back({flow->witness, {ends_of(*flow)}, flow->workload, 0, 1, bad, bad});
+      results.push_back({flow->witness, nullptr, {ends_of(*flow)}, flow->workload, 0, 1, bad, bad});
   }
   const Outcomes outcomes{table, std::move(results)};
   const Diagnosis diagnosis{outcomes};

@@ -64,6 +64,36 @@ def test_a_path_is_named_only_once_both_ends_have_passed_since(execute, failing)
     assert vouched or run.findings() == [("ambiguous", *ends)]
 
 
+def with_five_tests(fails):
+    """A GoogleTest program whose test $t fails if the shell test holds."""
+    return f"""echo '[==========] Running 5 tests from 1 test suite.'; code=0
+        for t in 0 1 2 3 4; do echo "[ RUN      ] S.t$t"
+          if {fails}; then code=1; echo "[  FAILED  ] S.t$t (1 ms)"
+          else echo "[       OK ] S.t$t (1 ms)"; fi
+        done; echo '[==========] 5 tests from 1 test suite ran.'; exit $code"""
+
+
+def test_even_loss_in_a_programs_tests_is_not_the_program(execute, tmp_path):
+    count = tmp_path / "count"
+    script = with_five_tests(f"echo >>{count}; [ $(($(wc -l <{count}) % 11)) = 0 ]")
+    assert execute("--devices 0-5 --repeat 3", script).exited(1).findings() == [("fabric",)]
+
+
+def test_one_test_that_fails_on_one_card_is_named(execute):
+    run = execute("--devices 0-5", with_five_tests("[ $t = 2 ] && echo $1$2 | grep -q 1")).exited(1)
+    finding = finding_of(run)
+    assert run.findings() == [("device", "1")]
+    assert (finding["failed"], finding["cases"]) == (len(run.attempts(outcome="fail")),
+                                                     ["sh", "sh/S.t2"])
+    assert {"label": "tests", "text": "only sh/S.t2 failed; 4 other tests passed there"} in (
+        finding["observations"])
+
+
+def test_a_crash_on_every_device_blames_none(sim):
+    run = sim("--level quick --error-wait 0 --inject crash:*:*").exited(1)
+    assert run.findings() == [("fabric",)]
+
+
 @pytest.mark.unsanitized
 def test_the_campaign_ends_with_every_failure_in_a_finding():
     """A few fabrics, which are too few for its figures. scripts/test --long runs it whole."""

@@ -128,8 +128,8 @@ TEST(ProgramOutput, WhatDidNotRunOrDidNotEndIsNoPass) {
         // One of two ranks ended.
         "1: test_a (m.T.test_a) ... \n0: test_a (m.T.test_a) ... ok\n0: Ran 1 test in 0.1s\n0: OK",
         "test_a (m.T.test_a) ... test_a (m.T.test_a) ... ok\nRan 1 test in 0.1s\nOK",
-        "0: [==========] Running 1 test from 1 test suite.\n"
-        "1: [==========] Running 1 test from 1 test suite.\n0: [  PASSED  ] 1 test.",
+        ("0: [==========] Running 1 test from 1 test suite.\n"
+         "1: [==========] Running 1 test from 1 test suite.\n0: [  PASSED  ] 1 test."),
         "2 passed in 0.10s\n=== test session starts ==="}) {
     EXPECT_EQ(outcome_of_output(output), Outcome::skip) << output;
   }

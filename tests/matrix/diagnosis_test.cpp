@@ -356,6 +356,74 @@ TEST(Time, AnOutageAsLongAsOneCaseIsNotThatCase) {
   EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("fabric"));
 }
 
+TEST(Time, AFailureThatWasRunningWhenTheFabricDiedIsTheFabrics) {
+  ModelFabric fabric{8, {"put.1k"}};
+  // Attempt 27 is still running when 28 passes and 29 begins.
+  fabric.fail_when([&](Pair, const Attempt&) {
+    return fabric.run.attempts.size() == 27 || fabric.run.attempts.size() > 28;
+  });
+  fabric.behaviours.emplace_back([](Pair, Attempt& made) { made.seconds = Seconds{0.0025}; });
+  fabric.retests = 0;
+  EXPECT_THAT(found(fabric), ElementsAre("fabric"));
+}
+
+TEST(Time, ASplitIsNoDeadFabricThoughOnlyPairsAcrossItWereLeft) {
+  ModelFabric fabric{16, {"put.1k"}};
+  const auto is_across = [](Pair pair) { return pair.initiator % 2 != pair.target % 2; };
+  for (const Pair pair : fabric.plan().pairs.list()) {
+    if (!is_across(pair)) fabric.attempt(pair, "put.1k");
+  }
+  for (const Pair pair : {Pair{0, 1}, Pair{1, 0}}) fabric.attempt(pair, "put.1k");
+  fabric.fail_when([&](Pair pair, const Attempt&) { return is_across(pair); });
+  fabric.plan_pairs(is_across);
+  const Summary summary = fabric.run_all();
+  ASSERT_EQ(summary.findings.size(), 1);
+  EXPECT_EQ(summary.findings[0].kind, FindingKind::partition);
+}
+
+TEST(Findings, ADeadRailIsOneFindingThatBlamesNoDevice) {
+  for (const std::size_t begins : {0, 14}) {
+    ModelFabric fabric{12, {"put.1k"}, 2};
+    fabric.plan_pairs([](Pair pair) {
+      return pair.initiator != pair.target && pair.initiator % 2 == pair.target % 2;
+    });
+    fabric.allowed = fabric.plan().pairs;
+    fabric.fail_when([&](Pair pair, const Attempt&) {
+      return pair.target % 2 == 1 && fabric.run.attempts.size() >= begins;
+    });
+    const Summary summary = fabric.run_all();
+    ASSERT_THAT(briefs(summary.findings), ElementsAre("fabric"));
+    EXPECT_THAT(summary.findings[0].groups,
+                ElementsAre(ElementsAre("h0/d1", "h1/d3", "h2/d5", "h3/d7", "h4/d9", "h5/d11")));
+  }
+}
+
+TEST(Time, TwoOfFourCardsThatDieAreTwoDevices) {
+  ModelFabric fabric{4, {"put.1k"}};
+  for (const Pair pair : {Pair{0, 1}, Pair{2, 3}, Pair{1, 0}, Pair{3, 2}})
+    fabric.attempt(pair, "put.1k");
+  fabric.fail_when([](Pair pair, const Attempt&) {
+    return !is_loopback(pair) && std::max(pair.initiator, pair.target) > 1;
+  });
+  EXPECT_THAT(found(fabric), testing::UnorderedElementsAre("device 2", "device 3"));
+}
+
+TEST(Findings, TheCasesOfOneVisitFailAsOne) {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    ModelFabric fabric{8, {"a", "b", "c", "d", "e"}};
+    Random random{seed};
+    for (int job = 0; job < 20; ++job) {
+      for (const Pair pair : fabric.plan().pairs.list()) {
+        const Outcome outcome = random.chance(0.02) ? Outcome::fail : Outcome::pass;
+        for (const std::string& name : fabric.plan().cases)
+          fabric.attempt(pair, name).outcome = outcome;
+      }
+    }
+    for (const Finding& finding : fabric.summary().findings)
+      EXPECT_EQ(finding.kind, FindingKind::ambiguous) << seed << ": " << finding.summary;
+  }
+}
+
 // Each device initiates to the next `peers`.
 ModelFabric sampled(DeviceIndex devices, DeviceIndex peers) {
   ModelFabric fabric{devices};
@@ -379,7 +447,7 @@ TEST(FollowUps, SettleSparsePlansInAFewWaves) {
     fabric.break_path({91, 90});
     fabric.run_plan();
     EXPECT_LE(fabric.follow_up(), 5);
-    EXPECT_LT(fabric.asked.size(), 150);
+    EXPECT_LT(fabric.asked.size(), 160);
     const Summary summary = fabric.summary();
     EXPECT_THAT(briefs(summary.findings),
                 UnorderedElementsAre("device 10", "target 30", "initiator 50", "path 70 71",

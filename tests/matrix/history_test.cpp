@@ -125,6 +125,20 @@ TEST(History, AnOutageDoesNotBringBackACardThatWasCleared) {
     EXPECT_EQ(finding.excuse.empty(), finding.kind == FindingKind::fabric) << finding.summary;
 }
 
+TEST(History, ACardThatWaveredAndIsNowDeadIsToldAsDead) {
+  constexpr std::uint32_t devices = 8;
+  std::uint32_t attempts = 0;
+  Random random{1};
+  const Summary summary = reviewed(daily_runs(60, devices, [&](Pair pair) {
+    const std::uint32_t day = attempts++ / (devices * (devices - 1));
+    return (pair.initiator == 3 || pair.target == 3) && (day >= 50 || random.chance(0.05));
+  }));
+  ASSERT_EQ(summary.findings.size(), 1);
+  EXPECT_EQ(summary.findings[0].summary,
+            "device h/3: 0 of 140 attempts passed since it changed, on 14 pairs");
+  EXPECT_EQ(summary.findings[0].began, Timestamp{std::chrono::days{50}});
+}
+
 TEST(History, FindsAnIntermittentPathAmidNoise) {
   constexpr int histories = 200;
   constexpr std::uint32_t devices = 8;
