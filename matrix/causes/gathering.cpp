@@ -103,7 +103,7 @@ void gather_pairs_of_a_dead_device(const Components& components, std::vector<Cau
     for (const Rival& rival : std::span{cause.rivals}.first(cause.doubts)) {
       const bool one_device =
           rival.instead.size() == 1 && components[rival.instead[0]].part == Part::device;
-      if (one_device && spells_of(rival.spells, cause.component).empty() &&
+      if (one_device &&
           std::ranges::all_of(spells_of(rival.spells, rival.instead[0]),
                               [](const auto& one) { return one->passes == 0 && !one->ended; }))
         by_device[rival.instead[0]].push_back(&cause);

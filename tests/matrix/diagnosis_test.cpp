@@ -403,7 +403,7 @@ TEST(Time, TwoOfFourCardsThatDieAreTwoDevices) {
   for (const Pair pair : {Pair{0, 1}, Pair{2, 3}, Pair{1, 0}, Pair{3, 2}})
     fabric.attempt(pair, "put.1k");
   fabric.fail_when([](Pair pair, const Attempt&) {
-    return !is_loopback(pair) && std::max(pair.initiator, pair.target) > 1;
+    return pair.initiator != pair.target && std::max(pair.initiator, pair.target) > 1;
   });
   EXPECT_THAT(found(fabric), testing::UnorderedElementsAre("device 2", "device 3"));
 }
