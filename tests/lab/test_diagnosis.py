@@ -82,7 +82,9 @@ def test_a_link_that_flaps_is_its_device(lab):
 @pytest.mark.alone
 def test_a_throttled_port_is_one_finding_whether_it_crawls_or_fails(lab):
     lab.shell("fabric 4; slow 2 10mbit")
-    assert lab.run("--cases bw.put --bw-time 300ms").findings() == [("target", "rxe2")]
+    # The replies to it are throttled too, so it may be slow as an initiator as well.
+    findings = lab.run("--cases bw.put --bw-time 300ms").findings()
+    assert findings in ([("target", "rxe2")], [("device", "rxe2")])
 
 
 def healthy_runs(lab, count):
