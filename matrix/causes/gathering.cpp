@@ -99,11 +99,13 @@ void gather_devices(const Components& components, std::vector<Cause>& causes, st
 void gather_pairs_of_a_dead_device(const Components& components, std::vector<Cause>& causes) {
   std::map<ComponentIndex, std::vector<Cause*>> by_device;
   for (Cause& cause : causes) {
-    if (components[cause.component].part != Part::pair || cause.doubts == 0) continue;
+    const Component& pair = components[cause.component];
+    if (pair.part != Part::pair) continue;
     for (const Rival& rival : std::span{cause.rivals}.first(cause.doubts)) {
-      const bool one_device =
-          rival.instead.size() == 1 && components[rival.instead[0]].part == Part::device;
-      if (one_device &&
+      const bool its_end = rival.instead.size() == 1 &&
+                           components[rival.instead[0]].part == Part::device &&
+                           contains(pair.members(), components[rival.instead[0]].first);
+      if (its_end &&
           std::ranges::all_of(spells_of(rival.spells, rival.instead[0]),
                               [](const auto& one) { return one->passes == 0 && !one->ended; }))
         by_device[rival.instead[0]].push_back(&cause);

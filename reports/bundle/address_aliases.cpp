@@ -304,12 +304,16 @@ std::optional<Replacement> AddressAliases::digits_at(const Place& place) {
   }
   if (whole && run.size() == 6 && serials_.contains(first(6))) return alias(6, 0);
   if (!whole || run.size() != 8) return std::nullopt;
-  // /proc/net writes an IPv4 address with its bytes in reverse.
-  const auto value = static_cast<std::uint32_t>(first(8));
+  const auto address = known_ipv4(static_cast<std::uint32_t>(first(8)));
+  if (!address) return std::nullopt;
+  return alias(8, ipv4(*address).value_or(0));
+}
+
+// /proc/net writes an IPv4 address with its bytes in reverse.
+std::optional<std::uint32_t> AddressAliases::known_ipv4(std::uint32_t value) const {
   for (const std::uint32_t address : {value, __builtin_bswap32(value)}) {
     const auto hosts = ipv4_hosts_.find(address >> 8U);
-    if (hosts != ipv4_hosts_.end() && hosts->second.contains(address & 0xffU))
-      return alias(8, ipv4(address).value_or(0));
+    if (hosts != ipv4_hosts_.end() && hosts->second.contains(address & 0xffU)) return address;
   }
   return std::nullopt;
 }

@@ -49,6 +49,7 @@ class AddressAliases {
   std::optional<Replacement> ipv6_at(const Place& place);
   std::optional<Replacement> words_at(const Place& place);
   std::optional<Replacement> digits_at(const Place& place);
+  [[nodiscard]] std::optional<std::uint32_t> known_ipv4(std::uint32_t value) const;
   std::optional<std::uint64_t> alias_if_guid(std::uint64_t value, bool is_new);
 
   // Each gives nothing for an address that names nobody, such as loopback.
