@@ -102,6 +102,12 @@ Span best_span(const Timeline& line, std::span<const Clue> clues, double rate, d
                                                                      : best.second;
 }
 
+// As Components::workouts() counts them.
+double count_of_cases(const Spell& spell) {
+  return static_cast<double>(std::ranges::count_if(
+      spell.workouts, [](Workout one) { return one.form != Workout::Form::loopback; }));
+}
+
 class SpellFitter {
  public:
   SpellFitter(const Components& components, ComponentIndex index)
@@ -140,7 +146,7 @@ class SpellFitter {
       return false;
     }
     if (!component_.is_everywhere()) return true;
-    if (spell.workouts.empty() || static_cast<double>(spell.workouts.size()) >= workouts_)
+    if (spell.workouts.empty() || count_of_cases(spell) >= workouts_)
       return component_.part == Part::fabric;
     // Cases run one after the other. So what is over was an outage, unless others passed meanwhile.
     const Tick first = spell.began.value_or(clues.front().result->tick);
@@ -213,7 +219,7 @@ class SpellFitter {
     }
     if (spell.workouts.empty()) return -std::log(share);
     // Any number of cases is as likely as another, and so is any choice of that many.
-    const double chosen = std::min(static_cast<double>(spell.workouts.size()), workouts_);
+    const double chosen = std::clamp(count_of_cases(spell), std::min(1.0, workouts_), workouts_);
     return -std::log(share) - log_beta(chosen + 1, workouts_ - chosen + 1);
   }
 

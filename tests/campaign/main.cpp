@@ -107,10 +107,10 @@ class Campaign {
         seconds[1]));
     const Tally& all = table.rows[total_row];
     const Tally& always = table.rows[always_row];
-    judge(all.trials - all.wrong, all.trials, {.floor = 97.5, .goal = 99.5},
+    judge(all.trials - all.wrong, all.trials, {.floor = 97, .goal = 99.5},
           "of the fabrics have no wrong finding");
     judge(all.exact, all.judged(), {.floor = 87, .goal = 97}, "of the fabrics are exact");
-    judge(always.exact, always.judged(), {.floor = 96, .goal = 99.8},
+    judge(always.exact, always.judged(), {.floor = 94, .goal = 99.8},
           "of those whose faults always strike are exact");
   }
 

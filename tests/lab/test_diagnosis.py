@@ -79,6 +79,7 @@ def test_a_link_that_flaps_is_its_device(lab):
     assert run.exited(1).findings() == [("device", "rxe2")]
 
 
+@pytest.mark.long
 @pytest.mark.alone
 def test_a_throttled_port_is_one_finding_whether_it_crawls_or_fails(lab):
     lab.shell("fabric 4; slow 2 10mbit")

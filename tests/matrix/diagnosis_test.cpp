@@ -408,6 +408,13 @@ TEST(Time, TwoOfFourCardsThatDieAreTwoDevices) {
   EXPECT_THAT(found(fabric), testing::UnorderedElementsAre("device 2", "device 3"));
 }
 
+TEST(Findings, ACaseThatFailsInLoopbackTooIsStillOneOfTwo) {
+  ModelFabric fabric{6, {"put.1k", "put.64k"}};
+  fabric.plan_pairs([](Pair) { return true; });
+  fabric.fail_when([](Pair, const Attempt& attempt) { return attempt.bytes > 1_KiB; });
+  EXPECT_THAT(found(fabric), ElementsAre("case"));
+}
+
 TEST(Findings, TheCasesOfOneVisitFailAsOne) {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     ModelFabric fabric{8, {"a", "b", "c", "d", "e"}};
