@@ -74,8 +74,8 @@ def with_five_tests(fails):
 
 
 def test_even_loss_in_a_programs_tests_is_not_the_program(execute, tmp_path):
-    count = tmp_path / "count"
-    script = with_five_tests(f"echo >>{count}; [ $(($(wc -l <{count}) % 11)) = 0 ]")
+    count = tmp_path / "count$1$2"
+    script = with_five_tests(f"echo >>{count}; [ $((($(wc -l <{count}) + $1 + $2) % 7)) = 0 ]")
     assert execute("--devices 0-5 --repeat 3", script).exited(1).findings() == [("fabric",)]
 
 
