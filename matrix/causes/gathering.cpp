@@ -1,6 +1,7 @@
 // Joins causes that the score keeps apart, but that are one thing to fix.
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "base/sorted.hpp"
@@ -129,15 +130,34 @@ bool ran_together(const Result& one, const Result& other) {
   return first.time && second.time && *second.time - *first.time < first.seconds;
 }
 
+// The passes through the component that are nearest to the spell, before it and after it.
+Results passes_around(const Outcomes& outcomes, const Component& component, const Spell& spell) {
+  const auto is_spared = [&](const Result& good) {
+    const std::optional<Way> way = component.way_of(good.link);
+    return way && spell.acts_on(*way, good.workout()) && !spell.lasts_at(good.tick);
+  };
+  const std::span<const Result> good = outcomes.good();
+  const auto first = std::ranges::lower_bound(good, spell.bad.front()->tick, {}, &Result::tick);
+  const auto before = std::find_if(std::reverse_iterator{first}, good.rend(), is_spared);
+  const auto after = spell.ended ? std::find_if(first, good.end(), is_spared) : good.end();
+  Results around;
+  if (before != good.rend()) around.push_back(&*before);
+  if (after != good.end()) around.push_back(&*after);
+  return around;
+}
+
 // Results are in the order of their starts, but a fault also strikes what is running when it comes.
-// So a spell takes the failures that ran together with its first or its last.
-void widen_edges(const Component& component, Cause& cause) {
+// So a spell takes the failures that ran together with a result at one of its edges.
+void widen_edges(const Outcomes& outcomes, const Component& component, Cause& cause) {
   for (std::shared_ptr<const Spell>& spell : cause.spells) {
+    if (spell->bad.empty() || (!spell->began && !spell->ended)) continue;
+    Results edges = passes_around(outcomes, component, *spell);
+    edges.insert(edges.end(), {spell->bad.front(), spell->bad.back()});
     Results beside;
-    for (const Result* bad : spell->began || spell->ended ? component.bad : Results{}) {
+    for (const Result* bad : component.bad) {
       if (!spell->lasts_at(bad->tick) &&
           spell->acts_on(*component.way_of(bad->link), bad->workout()) &&
-          (ran_together(*bad, *spell->bad.front()) || ran_together(*bad, *spell->bad.back())))
+          std::ranges::any_of(edges, [&](const Result* one) { return ran_together(*bad, *one); }))
         beside.push_back(bad);
     }
     if (beside.empty()) continue;
@@ -152,7 +172,7 @@ void widen_edges(const Component& component, Cause& cause) {
 void take_in_edges(const Components& components, std::vector<Cause>& causes) {
   for (Cause& whole : causes) {
     const std::size_t before = whole.bad.size();
-    widen_edges(components[whole.component], whole);
+    widen_edges(components.outcomes(), components[whole.component], whole);
     for (Cause& one : whole.bad.size() > before ? std::span{causes} : std::span<Cause>{}) {
       if (components[one.component].part < components[whole.component].part &&
           std::ranges::includes(whole.bad, one.bad))

@@ -357,14 +357,16 @@ TEST(Time, AnOutageAsLongAsOneCaseIsNotThatCase) {
 }
 
 TEST(Time, AFailureThatWasRunningWhenTheFabricDiedIsTheFabrics) {
-  ModelFabric fabric{8, {"put.1k"}};
-  // Attempt 27 is still running when 28 passes and 29 begins.
-  fabric.fail_when([&](Pair, const Attempt&) {
-    return fabric.run.attempts.size() == 27 || fabric.run.attempts.size() > 28;
-  });
-  fabric.behaviours.emplace_back([](Pair, Attempt& made) { made.seconds = Seconds{0.0025}; });
-  fabric.retests = 0;
-  EXPECT_THAT(found(fabric), ElementsAre("fabric"));
+  // Attempt 27 is still running when 28 passes, and perhaps when 29 begins.
+  for (const Seconds each : {Seconds{0.0015}, Seconds{0.0025}}) {
+    ModelFabric fabric{8, {"put.1k"}};
+    fabric.fail_when([&](Pair, const Attempt&) {
+      return fabric.run.attempts.size() == 27 || fabric.run.attempts.size() > 28;
+    });
+    fabric.behaviours.emplace_back([&](Pair, Attempt& made) { made.seconds = each; });
+    fabric.retests = 0;
+    EXPECT_THAT(found(fabric), ElementsAre("fabric"));
+  }
 }
 
 TEST(Time, ASplitIsNoDeadFabricThoughOnlyPairsAcrossItWereLeft) {
