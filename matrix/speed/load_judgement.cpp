@@ -122,6 +122,7 @@ class Judge {
   // of a round only if they moved much more in every trial of another.
   [[nodiscard]] std::optional<RoundIndex> round_that_outdoes(RoundIndex round,
                                                              std::uint32_t least_trials) const {
+    if (!totals_.contains(round)) return std::nullopt;  // a damaged journal has no trial of it
     const RoundTotals& own = totals_.at(round);
     std::optional<RoundIndex> best;
     for (const auto& [index, totals] : totals_) {
