@@ -134,7 +134,8 @@ class Judge {
   }
 
   void ask_for_trials(RoundIndex round, std::uint32_t needed) {
-    if (totals_.at(round).trials < needed) result_.to_repeat.insert(round);
+    if (totals_.contains(round) && totals_.at(round).trials < needed)
+      result_.to_repeat.insert(round);
   }
 
   const AttemptTable& table_;
