@@ -300,7 +300,7 @@ def test_a_name_does_not_stand_for_several_scripts(add, health, tmp_path, code, 
 
 def test_a_name_stands_for_one_script_in_the_folders_of_several_jobs(add, health):
     for job in "ab", "cd":
-        add(EXEC, "--", "sh", "-c", "exit 77", f"/work/{job}/t", exits=3)
+        add(EXEC, "--", "sh", "-c", "exit 77", f"/builds/{job}/t", exits=3)
     add(EXEC, "--", "sh", "-c", "true")
     assert 'is now "sh -c true". If the two commands are one test, add --name sh' in gaps(health())
     add(EXEC, "--name", "sh", "--", "sh", "-c", "true")

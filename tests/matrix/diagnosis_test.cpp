@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/statistics.hpp"
-#include "tests/matrix/model_fabric.hpp"
+#include "tests/matrix/model_faults.hpp"
 
 namespace pairqual {
 namespace {
@@ -14,35 +14,8 @@ namespace {
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using testing::Not;
 using testing::UnorderedElementsAre;
-
-const std::vector<std::string> six_cases{"put.1k",  "get.1k",   "put.64k",
-                                         "get.64k", "put.many", "both.send"};
-
-bool on(Pair pair, DeviceIndex device) {
-  return pair.initiator == device || pair.target == device;
-}
-
-void break_role(ModelFabric& fabric, End role, DeviceIndex device) {
-  fabric.fail_when([=](Pair pair, const Attempt& attempt) {
-    return attempt.directed ? pair[role] == device : on(pair, device);
-  });
-}
-
-void break_device(ModelFabric& fabric, DeviceIndex device) {
-  for (const End role : both_ends) break_role(fabric, role, device);
-}
-
-void isolate_rails(ModelFabric& fabric, DeviceIndex rails) {
-  fabric.fail_when(
-      [=](Pair pair, const Attempt&) { return pair.initiator % rails != pair.target % rails; });
-}
-
-std::vector<std::string> found(ModelFabric& fabric) {
-  return briefs(fabric.run_all().findings);
-}
 
 TEST(Fisher, MatchesExactFractions) {
   EXPECT_NEAR(fisher_p({1, 3}, {3, 1}), 17.0 / 70, 1e-12);
@@ -322,67 +295,6 @@ TEST(DirectEvidence, AFailureAsALinkWentDownIsThatDevices) {
   EXPECT_THAT(found(fabric), ElementsAre("device 6"));
 }
 
-TEST(Time, APathNeedsPassesOfBothEndsSinceItFailed) {
-  ModelFabric fabric{8, {"put.1k"}};
-  fabric.break_path({7, 6});
-  fabric.run_plan();
-  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("ambiguous 7 6"));
-  fabric.attempt({7, 0}, "put.1k");
-  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("ambiguous 7 6"));
-  fabric.follow_up();
-  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("path 7 6"));
-}
-
-TEST(Time, ACardThatDiesBetweenTwoCasesDoesNotFollowSize) {
-  ModelFabric fabric{6, {"put.1k", "put.64k"}};
-  const std::vector<Pair> pairs = fabric.plan().pairs.list();
-  for (const Pair pair : pairs) fabric.attempt(pair, "put.1k");
-  break_device(fabric, 2);
-  for (const Pair pair : pairs) fabric.attempt(pair, "put.64k");
-  fabric.follow_up();
-  const Summary summary = fabric.summary();
-  ASSERT_THAT(briefs(summary.findings), ElementsAre("device 2"));
-  EXPECT_TRUE(summary.findings[0].began);
-  EXPECT_THAT(text_of(summary.findings[0]), Not(HasSubstr("depends on")));
-}
-
-TEST(Time, AnOutageAsLongAsOneCaseIsNotThatCase) {
-  ModelFabric fabric{6, {"put.1k", "get.1k", "put.64k"}};
-  for (const std::string& name : fabric.plan().cases) {
-    for (const Pair pair : fabric.plan().pairs.list())
-      fabric.attempt(pair, name).outcome = name == "get.1k" ? Outcome::fail : Outcome::pass;
-  }
-  fabric.follow_up();
-  EXPECT_THAT(briefs(fabric.summary().findings), ElementsAre("fabric"));
-}
-
-TEST(Time, AFailureThatWasRunningWhenTheFabricDiedIsTheFabrics) {
-  // Attempt 27 is still running when 28 passes, and perhaps when 29 begins.
-  for (const Seconds each : {Seconds{0.0015}, Seconds{0.0025}}) {
-    ModelFabric fabric{8, {"put.1k"}};
-    fabric.fail_when([&](Pair, const Attempt&) {
-      return fabric.run.attempts.size() == 27 || fabric.run.attempts.size() > 28;
-    });
-    fabric.behaviours.emplace_back([&](Pair, Attempt& made) { made.seconds = each; });
-    fabric.retests = 0;
-    EXPECT_THAT(found(fabric), ElementsAre("fabric"));
-  }
-}
-
-TEST(Time, ASplitIsNoDeadFabricThoughOnlyPairsAcrossItWereLeft) {
-  ModelFabric fabric{16, {"put.1k"}};
-  const auto is_across = [](Pair pair) { return pair.initiator % 2 != pair.target % 2; };
-  for (const Pair pair : fabric.plan().pairs.list()) {
-    if (!is_across(pair)) fabric.attempt(pair, "put.1k");
-  }
-  for (const Pair pair : {Pair{0, 1}, Pair{1, 0}}) fabric.attempt(pair, "put.1k");
-  fabric.fail_when([&](Pair pair, const Attempt&) { return is_across(pair); });
-  fabric.plan_pairs(is_across);
-  const Summary summary = fabric.run_all();
-  ASSERT_EQ(summary.findings.size(), 1);
-  EXPECT_EQ(summary.findings[0].kind, FindingKind::partition);
-}
-
 TEST(Findings, ADeadRailIsOneFindingThatBlamesNoDevice) {
   for (const std::size_t begins : {0, 14}) {
     ModelFabric fabric{12, {"put.1k"}, 2};
@@ -398,16 +310,6 @@ TEST(Findings, ADeadRailIsOneFindingThatBlamesNoDevice) {
     EXPECT_THAT(summary.findings[0].groups,
                 ElementsAre(ElementsAre("h0/d1", "h1/d3", "h2/d5", "h3/d7", "h4/d9", "h5/d11")));
   }
-}
-
-TEST(Time, TwoOfFourCardsThatDieAreTwoDevices) {
-  ModelFabric fabric{4, {"put.1k"}};
-  for (const Pair pair : {Pair{0, 1}, Pair{2, 3}, Pair{1, 0}, Pair{3, 2}})
-    fabric.attempt(pair, "put.1k");
-  fabric.fail_when([](Pair pair, const Attempt&) {
-    return pair.initiator != pair.target && std::max(pair.initiator, pair.target) > 1;
-  });
-  EXPECT_THAT(found(fabric), testing::UnorderedElementsAre("device 2", "device 3"));
 }
 
 TEST(Findings, ACaseThatFailsInLoopbackTooIsStillOneOfTwo) {
@@ -430,101 +332,6 @@ TEST(Findings, TheCasesOfOneVisitFailAsOne) {
     }
     for (const Finding& finding : fabric.summary().findings)
       EXPECT_EQ(finding.kind, FindingKind::ambiguous) << seed << ": " << finding.summary;
-  }
-}
-
-// Each device initiates to the next `peers`.
-ModelFabric sampled(DeviceIndex devices, DeviceIndex peers) {
-  ModelFabric fabric{devices};
-  fabric.plan_pairs([=](Pair pair) {
-    const DeviceIndex step = (pair.target + devices - pair.initiator) % devices;
-    return step >= 1 && step <= peers;
-  });
-  return fabric;
-}
-
-TEST(FollowUps, SettleSparsePlansInAFewWaves) {
-  for (const DeviceIndex peers : {1U, 2U}) {
-    ModelFabric fabric = sampled(128, peers);
-    break_device(fabric, 10);
-    break_role(fabric, End::target, 30);
-    break_role(fabric, End::initiator, 50);
-    // These two make device 71 look bad.
-    fabric.break_path({70, 71});
-    fabric.break_path({71, 72});
-    fabric.break_path({90, 91});
-    fabric.break_path({91, 90});
-    fabric.run_plan();
-    EXPECT_LE(fabric.follow_up(), 5);
-    EXPECT_LT(fabric.asked.size(), 160);
-    const Summary summary = fabric.summary();
-    EXPECT_THAT(briefs(summary.findings),
-                UnorderedElementsAre("device 10", "target 30", "initiator 50", "path 70 71",
-                                     "path 71 72", "pair 90 91"));
-    EXPECT_EQ(summary.coverage.possible_pairs, 128 * 127);
-    EXPECT_LT(summary.coverage.tested_pairs, 128 * peers + 100);
-  }
-}
-
-TEST(FollowUps, DoNotTakeManyBrokenPathsOfARingForAPartition) {
-  ModelFabric fabric = sampled(120, 1);
-  for (DeviceIndex from = 3; from < 120; from += 6) fabric.break_path({from, from + 1});
-  fabric.run_plan();
-  EXPECT_LE(fabric.follow_up(), 10);
-  const std::vector<Finding> findings = fabric.summary().findings;
-  EXPECT_EQ(findings.size(), 20);
-  EXPECT_EQ(std::ranges::count(findings, FindingKind::path, &Finding::kind), 20);
-}
-
-TEST(FollowUps, FindIsolatedRailsThatASparsePlanNeverRanAlong) {
-  ModelFabric fabric = sampled(64, 2);
-  for (DeviceIndex device = 0; device < 64; ++device) {
-    fabric.plan().devices[device] =
-        "h" + std::to_string(device / 8) + "/d" + std::to_string(device % 8);
-  }
-  isolate_rails(fabric, 8);
-  const Summary summary = fabric.run_all();
-  ASSERT_EQ(summary.findings.size(), 1);
-  EXPECT_EQ(summary.findings[0].groups.size(), 8);
-  EXPECT_THAT(text_of(summary.findings[0]),
-              AllOf(HasSubstr("the groups match the device names"), HasSubstr("--pairs rail")));
-}
-
-TEST(FollowUps, StayOnThePairsThatAreAllowed) {
-  ModelFabric fabric{8};
-  fabric.plan_pairs([](Pair pair) { return pair == Pair{5, 6}; });
-  fabric.allowed = fabric.plan().pairs;
-  fabric.break_path({5, 6});
-  EXPECT_THAT(found(fabric), ElementsAre("ambiguous 5 6"));
-  EXPECT_THAT(fabric.asked, IsEmpty());
-}
-
-// Whatever the plan and however the attempts end, even at random.
-TEST(FollowUps, EndAndNeverLeaveTheAllowedPairs) {
-  for (std::uint64_t seed = 0; seed < 45; ++seed) {
-    Random random{seed};
-    ModelFabric fabric{
-        static_cast<DeviceIndex>(1 + random.below(12)), {"put.1k", "get.1k", "both.send"}, 4};
-    fabric.allowed = fabric.pairs_where([&](Pair) { return random.chance(0.8); });
-    fabric.plan_pairs(
-        [&](Pair pair) { return fabric.allowed.contains(pair) && random.chance(0.3); });
-    const double failing = std::array{0.05, 0.5, 0.95}[seed % 3];
-    fabric.fail_when([&](Pair, const Attempt&) { return random.chance(failing); });
-    fabric.behaviours.emplace_back([&](Pair, Attempt& attempt) {
-      if (attempt.purpose == Purpose::control && seed % 5 == 0) attempt.outcome = Outcome::skip;
-    });
-    fabric.run_plan();
-    fabric.follow_up();
-    std::map<std::pair<Pair, std::string>, int> asked;
-    for (const FollowUp& next : fabric.asked) {
-      EXPECT_TRUE(fabric.allowed.contains(next.pair)) << seed;
-      ASSERT_LE(++asked[std::pair(next.pair, next.case_name)], seed % 5 == 0 ? 12 : 60) << seed;
-    }
-    const bool failed =
-        std::ranges::count(fabric.run.attempts, Outcome::fail, &Attempt::outcome) > 0;
-    const Summary summary = fabric.summary();
-    EXPECT_EQ(summary.verdict == Verdict::fail, failed) << seed;
-    EXPECT_EQ(!summary.findings.empty(), failed) << seed;
   }
 }
 
