@@ -1,6 +1,6 @@
 #include "base/json_cursor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "base/regex_syntax.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bitset>
 #include <cctype>

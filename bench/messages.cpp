@@ -2,7 +2,7 @@
 // two assignments and decodes two reports. The figure is the mean over the cases named.
 //
 //   bench_messages CASE...
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

@@ -1,6 +1,6 @@
 // Times one core's passes over 257 MiB. Each line of output is one round, in seconds: memcpy,
 // filling, verifying, and filling memory that has just been mapped.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <chrono>

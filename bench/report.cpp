@@ -2,7 +2,7 @@
 //
 //   bench_report write SHAPE ATTEMPTS FOLDER    makes up runs of about so many attempts
 //   bench_report parse FOLDER                   parses each line of their journals into a JSON tree
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <fstream>

@@ -2,7 +2,7 @@
 // that does nothing. Prints the nanoseconds for each request, and the allocations made meanwhile.
 //
 //   bench_requests QUEUES DEPTH
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstdlib>

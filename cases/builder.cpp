@@ -1,6 +1,6 @@
 #include "cases/builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/errors.hpp"
 

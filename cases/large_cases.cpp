@@ -1,5 +1,5 @@
 // Transfers around the 256 MiB at which libraries cut them into chunks, and past 32-bit offsets.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/families.hpp"
 

@@ -1,5 +1,5 @@
 // Bandwidth and latency. What the buffers hold after the timed part is verified.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cases/families.hpp"
 

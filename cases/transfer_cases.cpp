@@ -1,5 +1,5 @@
 // Plain PUTs and GETs: sizes, offsets, concurrency and direction.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "harness/access/device_locks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pwd.h>
 #include <sys/socket.h>
 #include <sys/un.h>

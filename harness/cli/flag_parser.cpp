@@ -1,5 +1,5 @@
 // Flags::parse: the only code that includes CLI11.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include "base/enum_names.hpp"

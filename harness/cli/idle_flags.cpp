@@ -1,5 +1,5 @@
 // Warns of flags that change nothing in the run at hand.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

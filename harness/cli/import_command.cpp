@@ -1,5 +1,5 @@
 // pairqual import: other tools' results, as a run directory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

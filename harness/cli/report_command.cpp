@@ -1,6 +1,6 @@
 // pairqual report: the health of one run or many.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/files.hpp"

@@ -1,6 +1,6 @@
 #include "harness/conductor/command_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

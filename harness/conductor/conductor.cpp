@@ -1,6 +1,6 @@
 #include "harness/conductor/conductor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "matrix/findings/next_tests.hpp"
 #include "matrix/records/pair_count.hpp"

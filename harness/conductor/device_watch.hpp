@@ -1,7 +1,7 @@
 // Decides when a device has hung or crashed often enough to be retired.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

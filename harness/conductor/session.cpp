@@ -1,6 +1,6 @@
 #include "harness/conductor/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"

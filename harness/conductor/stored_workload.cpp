@@ -1,6 +1,6 @@
 #include "harness/conductor/stored_workload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "harness/exec/command_words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/enum_names.hpp"
 #include "base/errors.hpp"

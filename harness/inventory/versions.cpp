@@ -1,6 +1,6 @@
 #include "harness/inventory/versions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstdlib>

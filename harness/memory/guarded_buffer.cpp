@@ -1,6 +1,6 @@
 #include "harness/memory/guarded_buffer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

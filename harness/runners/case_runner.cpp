@@ -1,6 +1,6 @@
 // Takes attempts from their assignment to their line in the journal. At a fault it halts the other
 // end, and lets neither tear down until the evidence is on disk.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

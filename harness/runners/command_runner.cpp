@@ -1,6 +1,6 @@
 // `exec`: runs a user's command for each pair on the initiator's host, after a server on the
 // target's if there is one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // describe_plan(): what a dry run prints.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

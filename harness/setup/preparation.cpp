@@ -1,6 +1,6 @@
 #include "harness/setup/preparation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

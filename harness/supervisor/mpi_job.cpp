@@ -1,6 +1,6 @@
 #include "harness/supervisor/mpi_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <poll.h>
 #include <unistd.h>

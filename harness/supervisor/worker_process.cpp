@@ -1,6 +1,6 @@
 #include "harness/supervisor/worker_process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

@@ -1,7 +1,7 @@
 #include "harness/system/interfaces.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ifaddrs.h>
 #include <linux/if_packet.h>
 

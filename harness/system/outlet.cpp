@@ -1,6 +1,6 @@
 #include "harness/system/outlet.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <csignal>

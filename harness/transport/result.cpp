@@ -1,6 +1,6 @@
 #include "harness/transport/result.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.hpp"
 

@@ -1,6 +1,6 @@
 #include "harness/worker/request_pump.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <new>

@@ -1,5 +1,5 @@
 // compare_runs and parse_tolerance.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,5 @@
 // How the versions and the settings of two runs differ.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Whether a bandwidth or a latency has moved by more than chance would move it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // diff_text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "matrix/diff/diff.hpp"

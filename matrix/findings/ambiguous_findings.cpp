@@ -1,5 +1,5 @@
 // A cause with rivals that are too near: what else it could be, and the test that decides.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,5 @@
 // Puts a diagnosis into words: what is blamed, when, what else it could be, and what to do next.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

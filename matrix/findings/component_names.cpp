@@ -1,6 +1,6 @@
 #include "matrix/findings/component_names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

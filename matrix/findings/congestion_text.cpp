@@ -1,5 +1,5 @@
 // Puts a bottleneck into words.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Names the causes of degradation, with the figures.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

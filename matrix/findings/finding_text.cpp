@@ -1,6 +1,6 @@
 #include "matrix/findings/finding_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

@@ -1,5 +1,5 @@
 // What the load rounds add to a summary.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Findings that need no inference, because the attempt itself says where the problem was.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // Hosts whose ranks stopped answering in mid-run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

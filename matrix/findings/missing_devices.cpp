@@ -1,6 +1,6 @@
 #include "matrix/findings/missing_devices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

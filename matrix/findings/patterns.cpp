@@ -1,5 +1,5 @@
 // What the failures of one cause have in common: size, operation, the data's direction, subnets.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

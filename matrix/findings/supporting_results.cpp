@@ -1,5 +1,5 @@
 // What the other results say for a cause, and what they leave open.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "matrix/history/chronology.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Renames devices so that, across runs, one name means one card.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,5 +1,5 @@
 // What runs left undone, and no later run has tested.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The sentences that open a history and each pair's part of it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "matrix/history/known_issue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // One pair's history, split into epochs and told in sentences.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "matrix/history/repeated_results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

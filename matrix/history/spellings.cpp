@@ -1,6 +1,6 @@
 #include "matrix/history/spellings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // The pairs that were never tested, or not lately.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "matrix/outcomes/same_test.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "matrix/plan/device_lists.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

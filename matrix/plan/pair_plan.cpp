@@ -1,6 +1,6 @@
 #include "matrix/plan/pair_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

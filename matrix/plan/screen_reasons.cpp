@@ -1,6 +1,6 @@
 #include "matrix/plan/screen_reasons.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

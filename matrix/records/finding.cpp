@@ -1,6 +1,6 @@
 #include "matrix/records/finding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "matrix/records/pair_count.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pairqual {
 

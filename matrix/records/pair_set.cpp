@@ -1,6 +1,6 @@
 #include "matrix/records/pair_set.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

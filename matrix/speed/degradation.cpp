@@ -1,6 +1,6 @@
 #include "matrix/speed/degradation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,5 @@
 // The rules by which a passing case is too slow or too lossy on a link.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "matrix/topology/device_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "matrix/topology/name_patterns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 // A .tar.gz of a folder.
 #include <archive.h>
 #include <archive_entry.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <memory>

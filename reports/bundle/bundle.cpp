@@ -1,6 +1,6 @@
 #include "reports/bundle/bundle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -1,5 +1,5 @@
 // What both ends captured at a fault, as tables and lists.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // read_ci_log: a scheduler's log with one group for each test. docs/import.md shows its lines.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

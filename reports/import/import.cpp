@@ -1,6 +1,6 @@
 #include "reports/import/import.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/regex.hpp"
 #include "base/text.hpp"

@@ -1,5 +1,5 @@
 // read_result_table: one result in each row.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>

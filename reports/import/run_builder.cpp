@@ -1,6 +1,6 @@
 #include "reports/import/run_builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

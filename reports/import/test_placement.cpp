@@ -1,5 +1,5 @@
 // place_tests: which devices a test ran on.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/regex.hpp"
 #include "reports/import/sources.hpp"

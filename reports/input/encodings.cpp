@@ -1,7 +1,7 @@
 // uchardet names the encoding and iconv converts it.
 #include "reports/input/encodings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 #include <re2/re2.h>
 #include <uchardet.h>

@@ -1,5 +1,5 @@
 // read_googletest: what --gtest_output=json writes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fields.hpp"
 #include "base/json.hpp"

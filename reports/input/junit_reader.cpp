@@ -1,5 +1,5 @@
 // read_junit: the only code that includes pugixml for reading.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <pugixml.hpp>

@@ -1,6 +1,6 @@
 #include "reports/input/known_issues_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

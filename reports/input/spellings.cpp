@@ -1,6 +1,6 @@
 #include "reports/input/spellings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

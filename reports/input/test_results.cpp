@@ -1,6 +1,6 @@
 #include "reports/input/test_results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

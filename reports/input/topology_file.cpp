@@ -1,6 +1,6 @@
 #include "reports/input/topology_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

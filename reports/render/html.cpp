@@ -1,5 +1,5 @@
 // One file that works offline: the page's assets, with the report in them as JSON.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // The part of JUnit XML that both GitLab and Jenkins read.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <pugixml.hpp>

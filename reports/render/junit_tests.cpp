@@ -1,5 +1,5 @@
 // A summary as a list of tests, one for each pair and case.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // For a job summary or a bug report. Every list is bounded, because those have size limits.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

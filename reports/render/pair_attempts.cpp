@@ -1,6 +1,6 @@
 #include "reports/render/pair_attempts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

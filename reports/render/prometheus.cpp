@@ -1,6 +1,6 @@
 // Text for node_exporter's textfile collector. Every metric is a gauge: each report counts from
 // zero.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "reports/render/standings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The report for a terminal or a log. The findings and the verdict come last, where the eye lands.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

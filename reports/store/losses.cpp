@@ -1,6 +1,6 @@
 // What a run's other files show that its journal has lost. They can keep a run from passing, and
 // never add a result to it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

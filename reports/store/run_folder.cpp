@@ -1,6 +1,6 @@
 #include "reports/store/run_folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "reports/store/stored_history.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

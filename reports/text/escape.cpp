@@ -1,6 +1,6 @@
 #include "reports/text/escape.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

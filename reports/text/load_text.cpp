@@ -1,5 +1,5 @@
 // The figures of the load rounds, for a person.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

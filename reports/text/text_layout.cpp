@@ -1,6 +1,6 @@
 #include "reports/text/text_layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Plants faults in made-up clusters, lets pairqual diagnose them, and grades its findings. Each
 // seed gives the same fabric, and the same history, on any machine. It names the goals that are
 // missed, and exits with 1 if a figure falls below the floor that guards today's accuracy.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "tests/campaign/parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

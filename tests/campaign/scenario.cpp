@@ -1,6 +1,6 @@
 #include "tests/campaign/scenario.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // libFuzzer's way into the parsers that are pairqual's own. scripts/fuzz builds and runs it.
 // A parser may refuse its input with InputError. Any other exception is what users would see as an
 // "internal error", and ends the program as a crash does.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

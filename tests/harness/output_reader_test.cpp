@@ -1,6 +1,6 @@
 #include "harness/exec/output_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fstream>

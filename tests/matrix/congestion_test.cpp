@@ -1,5 +1,5 @@
 // Plans load rounds on a model in which pairs share links, follows them up, and reads the findings.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <functional>

@@ -1,6 +1,6 @@
 #include "matrix/topology/name_patterns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/errors.hpp"

@@ -1,6 +1,6 @@
 // Diagnosis of runs that stopped trying a cause's pairs once it was plain. PAIRQUAL_CAMPAIGN=full
 // runs them once with 128 hosts of 8 devices.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // No part of an address or a host's name is left, however tools spell it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cctype>

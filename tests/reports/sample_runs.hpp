@@ -1,7 +1,7 @@
 // Runs for the renderers' tests.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

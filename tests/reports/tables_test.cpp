@@ -1,5 +1,5 @@
 // The columns that users' tables share.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fstream>

@@ -1,5 +1,5 @@
 // Results files and logs that hold less than their tools ran, or were meant to run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fstream>

@@ -3,7 +3,7 @@
 //   stub_cluster HOSTS DEVICES_PER_HOST FAULTS [flags of run]
 //
 // The faults are those of NamedFaults. Its last line is JSON, with the simulated time.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"

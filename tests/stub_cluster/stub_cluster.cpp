@@ -1,6 +1,6 @@
 #include "tests/stub_cluster/stub_cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

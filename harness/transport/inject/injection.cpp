@@ -1,6 +1,6 @@
 #include "harness/transport/inject/injection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "harness/transport/sim/sim_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/uio.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "harness/transport/verbs/connection_manager.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <net/if.h>
 
 #include <bit>

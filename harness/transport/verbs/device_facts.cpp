@@ -1,6 +1,6 @@
 // describe_verbs_port(): a device's identity and versions, from verbs and sysfs.
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "harness/transport/verbs/mlx5_rings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/mlx5dv.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "harness/transport/verbs/netlink.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
 #include <sys/socket.h>
