@@ -38,7 +38,16 @@ struct Probe {
   void fields(auto& field) { field("answer", answer); }
 };
 
-using PeerNews = std::variant<PortOffer, DomainEndpoints, StepNews, Probe>;
+// How many receives an end has posted so far for a step that sends to it. Only where a message
+// must not arrive before its receive.
+struct ReceivesPosted {
+  StepIndex sending_step = 0;
+  std::uint64_t count = 0;
+
+  void fields(auto& field) { BY_NAME(field, sending_step, count); }
+};
+
+using PeerNews = std::variant<PortOffer, DomainEndpoints, StepNews, Probe, ReceivesPosted>;
 
 struct PeerMail {
   std::uint64_t serial = 0;

@@ -18,7 +18,9 @@ Limits lesser(const Limits& a, const Limits& b) {
           .segments = std::min(a.segments, b.segments),
           .read_segments = std::min(a.read_segments, b.read_segments),
           .atomics = a.atomics && b.atomics,
-          .immediates = a.immediates && b.immediates};
+          .immediates = a.immediates && b.immediates,
+          .fences_writes = a.fences_writes && b.fences_writes,
+          .waits_for_receives = a.waits_for_receives && b.waits_for_receives};
 }
 
 // The best kind that both ends have, and within it a shared subnet if there is one.

@@ -50,10 +50,13 @@ struct Limits {
   std::uint32_t read_segments = 0;
   bool atomics = false;
   bool immediates = true;
+  bool fences_writes = true;
+  // A message that finds no receive is sent again. On iWARP it ends the connection instead.
+  bool waits_for_receives = true;
 
   void fields(auto& field) {
     BY_NAME(field, mtu_bytes, message_bytes, read_depth, queue_depth, segments, read_segments,
-            atomics, immediates);
+            atomics, immediates, fences_writes, waits_for_receives);
   }
 };
 

@@ -87,6 +87,18 @@ struct QueueResult {
   void fields(auto& field) { BY_NAME(field, qpn, posted, completed, seconds); }
 };
 
+// A link that went down, as an end noticed it.
+struct LinkDown {
+  End end = End::initiator;
+  Timestamp time;
+  std::string member;  // of a bond; empty for the port itself
+
+  void fields(auto& field) {
+    BY_NAME(field, end, time);
+    field.unless_empty("member", member);
+  }
+};
+
 // A large run holds a million of these, so they are small, and most own no other memory.
 struct Attempt {
   AttemptId id;
@@ -106,6 +118,8 @@ struct Attempt {
   std::uint64_t bytes_verified = 0;
   bool synthetic = false;
   bool alone = false;  // nothing else ran at the same time
+  std::optional<bool>
+      relaxed_ordering;  // of its memory regions, for a case that measures bandwidth
   std::optional<FaultKind> fault;
   std::optional<ReasonCode> reason_code;
   std::optional<End> failed_end;  // set only if the fault is local to that end, as a crash is
@@ -113,11 +127,15 @@ struct Attempt {
   std::optional<std::uint64_t> request_bytes;  // the largest single request, after ports' limits
   std::optional<double> gbps;
   Boxed<Latency> latency;
-  std::optional<std::uint64_t> retransmissions;   // both ports' loss and retry counters, summed
-  UsuallyEmpty<std::vector<End>> link_flaps;      // the ends whose link went down meanwhile
-  UsuallyEmpty<std::vector<QueueResult>> queues;  // only for cases that report per queue pair
+  std::optional<std::uint64_t> retransmissions;    // both ports' loss and retry counters, summed
+  UsuallyEmpty<std::vector<End>> link_flaps;       // the ends whose link went down meanwhile
+  UsuallyEmpty<std::vector<LinkDown>> links_down;  // when each did
+  UsuallyEmpty<std::vector<QueueResult>> queues;   // only for cases that report per queue pair
   UsuallyEmpty<std::map<std::string, std::uint64_t>> leaked;  // qp, cq, mr, where they are counted
   std::optional<std::uint32_t> load_round;  // those with the same number sent all at once
+
+  Interned address_kind;  // that its ends agreed on: "RoCE v2 IPv4"
+  Interned pkey;          // the initiator's: "0xffff"
 
   Interned reason;  // unless it passed
   Interned remedy;  // for an `error`
@@ -143,6 +161,10 @@ struct Attempt {
     BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, latency,
             retransmissions);
     field.unless_empty("link_flaps", link_flaps);
+    field.unless_empty("links_down", links_down);
+    field.unless_empty("address_kind", address_kind);
+    field.unless_empty("pkey", pkey);
+    field("relaxed_ordering", relaxed_ordering);
     field.unless_empty("queues", queues);
     field.unless_empty("leaked", leaked);
     BY_NAME(field, alone, load_round);

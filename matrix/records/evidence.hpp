@@ -97,8 +97,33 @@ struct AsyncEvent {
   Timestamp time;  // when it was read
   std::string event;
   std::optional<std::uint32_t> qpn;
+  std::string member;  // of a bond, if the event is that this member went down
 
-  void fields(auto& field) { BY_NAME(field, time, event, qpn); }
+  void fields(auto& field) {
+    BY_NAME(field, time, event, qpn);
+    field.unless_empty("member", member);
+  }
+};
+
+// How this end's kernel would send an IP packet to the peer. RoCE and iWARP take the same way.
+struct RouteEvidence {
+  std::string source;
+  std::string destination;
+  std::string netdev;
+  bool found = false;   // false: no route fits, so the kernel looks for the peer on the link
+  std::string gateway;  // empty if the peer is on the link
+  // The entry for the gateway, or else for the peer. Its state is "none" if there is no entry.
+  std::string neighbour_mac;
+  std::string neighbour_state;
+  std::string peer_mac;
+  bool neighbour_is_not_the_peer = false;
+
+  void fields(auto& field) {
+    BY_NAME(field, source, destination, netdev, found);
+    field.unless_empty("gateway", gateway);
+    field.unless_empty("neighbour_mac", neighbour_mac);
+    BY_NAME(field, neighbour_state, peer_mac, neighbour_is_not_the_peer);
+  }
 };
 
 // What --on-fault's command did at one end.
@@ -120,12 +145,13 @@ struct EndEvidence {
   std::uint64_t async_events_omitted = 0;
   std::vector<std::string> kernel_log;
   std::uint64_t kernel_log_omitted = 0;
+  std::optional<RouteEvidence> route;
   std::optional<CollectorEvidence> collector;
   std::map<std::string, std::string> unavailable;  // what could not be captured, and why
 
   void fields(auto& field) {
     BY_NAME(field, device, time, queues, queues_omitted, counters, async_events,
-            async_events_omitted, kernel_log, kernel_log_omitted, collector, unavailable);
+            async_events_omitted, kernel_log, kernel_log_omitted, route, collector, unavailable);
   }
 };
 

@@ -1,8 +1,19 @@
 #include "matrix/records/inventory.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace pairqual {
+
+std::string PartitionKey::text() const {
+  return fmt::format("{:#06x}", key);
+}
+
+std::string model_of(const DeviceInventory& device) {
+  if (device.board != unknown_fact) return device.board;
+  return device.pci_id.empty() ? device.driver : device.driver + " " + device.pci_id;
+}
 
 Facts facts_of(const HostInventory& host) {
   Facts facts = host.versions;

@@ -63,10 +63,12 @@ struct ConnectionEvidence {
   std::uint32_t read_depth = 0;
   std::uint32_t first_sq_psn = 0;
   std::uint32_t first_rq_psn = 0;
+  std::string pkey;
 
   void fields(auto& field) {
     BY_NAME(field, remote_qpn, local_gid, remote_gid, gid_index, local_lid, remote_lid, mtu_bytes,
             qp_timeout, retry_count, read_depth, first_sq_psn, first_rq_psn);
+    field.unless_empty("pkey", pkey);
   }
 };
 

@@ -95,7 +95,8 @@ Limits limits_of(const ibv_device_attr& device, const ibv_port_attr& port, bool 
       .segments = positive(device.max_sge),
       .read_segments = positive(std::min(read_segments, device.max_sge)),
       .atomics = device.atomic_cap != IBV_ATOMIC_NONE,
-      .immediates = !iwarp};
+      .immediates = !iwarp,
+      .waits_for_receives = !iwarp};
 }
 
 // What an event concerns decides which member of its union is valid.
