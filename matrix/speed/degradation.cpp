@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "matrix/speed/port_limits.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -17,11 +18,6 @@ constexpr std::size_t max_retested_in_a_role = 16;
 constexpr std::size_t max_retested = 512;
 // Smaller requests are limited by the message rate, not by the link.
 constexpr std::uint64_t smallest_request_to_fill_a_link = 16_KiB;
-
-// The lower of two limits, where 0 is unknown.
-double tighter(double left, double right) {
-  return left > 0 && right > 0 ? std::min(left, right) : std::max(left, right);
-}
 
 // Series are alike if all of this is equal. PCIe counts as built, not as trained, so that a card
 // in too narrow a slot is compared with its sisters.
