@@ -89,6 +89,13 @@ bool is_measured(const Case& workload) {
       workload.steps, [](const Step& step) { return step.posting.measure != Measure::nothing; });
 }
 
+bool only_measures_bandwidth(const Case& workload) {
+  return is_measured(workload) && std::ranges::all_of(workload.steps, [](const Step& step) {
+           return !sends_requests(step) ||
+                  (step.posting.measure == Measure::bandwidth && !step.posting.fence);
+         });
+}
+
 bool any_measures(std::span<const Case> cases, Measure what) {
   return std::ranges::any_of(cases, [&](const Case& workload) {
     return std::ranges::any_of(workload.steps,

@@ -205,6 +205,8 @@ std::string operation_of(const Case& workload);
 bool is_directed(const Case& workload);
 // Whether it takes a bandwidth or latency figure.
 bool is_measured(const Case& workload);
+// Whether all that it sends is timed for bandwidth, so that it tests no ordering.
+bool only_measures_bandwidth(const Case& workload);
 bool any_measures(std::span<const Case> cases, Measure what);
 
 }  // namespace pairqual

@@ -18,6 +18,9 @@ struct BandwidthShape {
   Seconds time{0.5};
 };
 
+// A case of that shape with the same requests in flight, on up to that many queue pairs.
+Case spread_over(Case workload, std::uint32_t queues);
+
 // Cheapest first. Throws InputError if the shape does not fit a worker.
 std::vector<Case> catalogue(const BandwidthShape& bandwidth = {});
 

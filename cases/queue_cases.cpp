@@ -4,8 +4,9 @@
 namespace pairqual {
 namespace {
 
-// Each queue pair has its own UDP source port, so a bond or a multipath fabric spreads them over
-// its lanes. With 32 of them, one lane in eight is missed about one time in seventy.
+// Most RoCE cards give each queue pair its own UDP source port, so a bond or a multipath fabric
+// spreads them over its lanes. With 32 of them, one lane in eight is missed about one time in
+// seventy. On InfiniBand they all take one route.
 Case many_queues() {
   constexpr std::uint32_t queues = 32;
   Case workload = single_transfer(

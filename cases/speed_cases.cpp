@@ -1,6 +1,8 @@
 // Bandwidth and latency. What the buffers hold after the timed part is verified.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cases/families.hpp"
 
 namespace pairqual {
@@ -18,6 +20,17 @@ void add_timed_transfer(CaseBuilder& builder, Action action, const BandwidthShap
 }
 
 }  // namespace
+
+Case spread_over(Case workload, std::uint32_t queues) {
+  Domain& domain = workload.domains.at(0);
+  const std::uint32_t in_flight = domain.queues * domain.depth;
+  domain.queues = std::min({queues, in_flight, max_queues});
+  domain.depth = in_flight / domain.queues;
+  for (Step& step : workload.steps) {
+    if (sends_requests(step)) step.posting.queues = domain.queues;
+  }
+  return workload;
+}
 
 void add_speed_cases(std::vector<Case>& all, const BandwidthShape& shape) {
   for (const Action action : put_and_get) {

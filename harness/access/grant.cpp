@@ -43,7 +43,8 @@ Grant unreadable(const char* variable, const std::string& value) {
 // Splits "^host/5" into "^host/" and "5".
 std::pair<std::string, std::string> prefix_and_device(const std::string& term) {
   const std::size_t slash = term.find('/');
-  const std::size_t start = slash != std::string::npos ? slash + 1 : term.starts_with('^') ? 1 : 0;
+  const std::size_t start =
+      slash != std::string::npos ? slash + 1 : std::min(term.find_first_not_of("^="), term.size());
   return {term.substr(0, start), term.substr(start)};
 }
 

@@ -127,7 +127,9 @@ RunOptions parse_exec_flags(Arguments arguments) {
               "In its arguments {initiator}, {target}, {initiator_host}, {target_host} and {out} "
               "are replaced. No shell is involved."};
   declare_pair_flags(flags, options);
-  for (const char* native : {"--backend", "--sim-devices", "--gid-index"}) flags.drop(native);
+  for (const char* native : {"--backend", "--sim-devices", "--gid-index", "--link-layer", "--rate",
+                             "--subnet", "--interface", "--expect-up"})
+    flags.drop(native);
   declare_command_flags(flags, options, name);
   declare_pattern_flags(flags, options);
   declare_repetition_flags(flags, options);

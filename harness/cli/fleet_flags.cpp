@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/cli/flag_groups.hpp"
+#include "harness/system/routes.hpp"
 
 namespace pairqual {
 namespace {
@@ -41,6 +42,42 @@ void declare_version_flags(Flags& flags, SurveyRequest& survey) {
               });
 }
 
+std::vector<std::string> items_of(const std::string& list) {
+  std::vector<std::string> items = texts_of(split(list.empty() ? "," : list, ','), trim);
+  if (contains(items, "")) throw InputError(fmt::format("'{}' has an empty item", list));
+  return items;
+}
+
+double parse_rate(const std::string& text) {
+  std::string number = lower_case(trim(text));
+  for (const std::string_view unit : {"g", "gb", "gbps", "gb/s"}) {
+    if (number.ends_with(unit)) number.resize(number.size() - unit.size());
+  }
+  return parse_decimal(std::string{trim(number)}, 0.001, 1e6);
+}
+
+void declare_port_filters(Flags& flags, FleetOptions& options) {
+  flags.value("--link-layer", "NAME", "Only these ports: infiniband, ethernet, roce or iwarp",
+              [&](const std::string& text) { options.link_layer = parse_link_layer(text); });
+  flags.value("--rate", "GBPS",
+              "Only the ports of this rate, and those like them that are slower or down",
+              [&](const std::string& text) { options.rate_gbps = parse_rate(text); });
+  flags.values(
+      "--subnet", "CIDR,...", "Only addresses in these subnets, and the ports that have one",
+      [&](const std::string& text) {
+        for (const std::string& subnet : items_of(text)) {
+          if (!parse_subnet(subnet))
+            throw InputError(fmt::format("'{}' is not a subnet such as 192.0.2.0/24", subnet));
+          options.networks.subnets.push_back(subnet);
+        }
+      });
+  flags.values("--interface", "GLOB,...",
+               "Only addresses of these network interfaces, and the ports that have one",
+               [&](const std::string& text) {
+                 std::ranges::copy(items_of(text), std::back_inserter(options.networks.interfaces));
+               });
+}
+
 }  // namespace
 
 void declare_fleet_flags(Flags& flags, FleetOptions& options) {
@@ -70,6 +107,7 @@ void declare_fleet_flags(Flags& flags, FleetOptions& options) {
               number_into(options.survey.sim_devices, 1, 256));
   flags.value("-x,--gid-index", "N", "One index, or mlx5_0=3,mlx5_1=5 (chosen for each pair)",
               [&](const std::string& text) { options.gids = GidChoices::parse(text); });
+  declare_port_filters(flags, options);
   declare_version_flags(flags, options.survey);
 }
 

@@ -66,6 +66,8 @@ void warn_of_idle_case_flags(const IdleFlags& idle, const RunOptions& options) {
     idle.warn(names("--bw-size", "--bw-qps", "--bw-depth", "--bw-time"),
               "no bw.* or load.* case runs");
   }
+  if (!runs(only_measures_bandwidth))
+    idle.warn(names("--no-relaxed-ordering"), "no case measures only bandwidth");
   if (!runs(is_measured)) idle.warn(names("--degraded-of-median"), "no case measures a speed");
   if (!any_measures(options.plan.pair_cases(), Measure::bandwidth))
     idle.warn(names("--degraded-of-link"), "no case measures the bandwidth of single pairs");

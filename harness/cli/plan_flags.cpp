@@ -33,6 +33,21 @@ void check_combinations(const GivenFlags& given) {
   }
 }
 
+std::vector<ExpectedDevices> parse_expected_devices(const std::string& text) {
+  std::vector<ExpectedDevices> all;
+  for (const std::string& term : split(text.empty() ? "," : text, ',')) {
+    const std::size_t equals = term.find('=');
+    ExpectedDevices expected;
+    if (equals != std::string::npos) expected.link_layer = parse_link_layer(term.substr(0, equals));
+    expected.count = static_cast<std::uint32_t>(
+        parse_number(std::string{trim(term.substr(equals + 1))}, 1, 1'000'000));
+    if (contains(all, expected.link_layer, &ExpectedDevices::link_layer))
+      throw InputError(fmt::format("'{}' gives two numbers for the same devices", text));
+    all.push_back(expected);
+  }
+  return all;
+}
+
 void record_flag(const GivenFlag& flag, RunOptions& options) {
   const auto add_to = [&](std::vector<std::string>& words) {
     // Joined only where the parser would otherwise take the value for a flag.
@@ -49,10 +64,10 @@ void record_flag(const GivenFlag& flag, RunOptions& options) {
   // These choose what runs or what is recorded, and leave the conditions of an attempt alone.
   constexpr auto of_the_plan =
       names("--devices", "--pair", "--from", "--to", "--pairs", "--groups", "--topology",
-            "--expect-devices", "--expect-hosts", "--level", "--cases", "--repeat", "--duration",
-            "--retests", "--on-fault", "--on-fault-timeout", "--exhaustive", "--stop-on-fault",
-            "--time-limit", "--history", "--lock-timeout", "--version-file", "--version-command",
-            "--root");
+            "--link-layer", "--rate", "--expect-up", "--expect-devices", "--expect-hosts",
+            "--level", "--cases", "--repeat", "--duration", "--retests", "--on-fault",
+            "--on-fault-timeout", "--exhaustive", "--stop-on-fault", "--time-limit", "--history",
+            "--lock-timeout", "--version-file", "--version-command", "--root");
   if (!contains(of_the_plan, flag.name)) add_to(options.record.reproduce_flags);
 }
 
@@ -84,8 +99,13 @@ void declare_pair_flags(Flags& flags, RunOptions& options) {
   flags.text("--topology", "FILE",
              "A table of device,rail,switch: for --pairs rail, maps and findings",
              options.fleet.topology);
-  flags.value("--expect-devices", "N", "The run fails if a host has fewer devices",
-              number_into(options.fleet.expected_devices, 1, 1'000'000));
+  flags.value("--expect-devices", "N",
+              "The run fails if a host has fewer devices: 8, or infiniband=8,ethernet=4",
+              [&](const std::string& text) {
+                options.fleet.expected_devices = parse_expected_devices(text);
+              });
+  flags.toggle("--expect-up", "The run fails if a port is down, unless it is a spare one",
+               options.fleet.expects_up);
   flags.value("--expect-hosts", "N", "The run fails if it has fewer hosts",
               number_into(options.fleet.expected_hosts, 1, 1'000'000));
 }
@@ -162,6 +182,11 @@ void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptio
   if (options.plan.duration && options.plan.time_limit &&
       options.plan.duration >= options.plan.time_limit) {
     throw InputError("--duration must be shorter than --time-limit");
+  }
+  for (const ExpectedDevices expected : options.fleet.expected_devices) {
+    if (expected.link_layer && command == "exec")
+      throw InputError(
+          "--expect-devices: the labels of exec have no link layer; give only a number");
   }
   if (!has_flag(given, "--seed")) options.plan.seed = fresh_seed();
   options.record.command = {"pairqual", std::string{command}};

@@ -24,7 +24,15 @@ void declare_link_flags(Flags& flags, LinkSettings& link) {
               number_into(link.retry_count, 0, 7));
   flags.value("--sl", "N", "Service level (0)", number_into(link.service_level, 0, 15));
   flags.value("--tclass", "N", "Traffic class (0)", number_into(link.traffic_class, 0, 255));
-  flags.value("--pkey-index", "N", "P_Key index (0)", number_into(link.pkey_index, 0, 65535));
+  flags.value("--pkey-index", "N", "P_Key index (the first key that both ends share)",
+              [&](const std::string& text) {
+                link.pkey_index = static_cast<std::uint16_t>(parse_number(text, 0, 65535));
+              });
+  flags
+      .value("--no-relaxed-ordering,--disable_pcie_relaxed", "",
+             "Keep PCIe writes in strict order in the bandwidth and load cases too",
+             [&](const std::string&) { link.relaxed_ordering = false; })
+      .takes = Flag::Takes::nothing;
   flags.toggle("-R,--rdma-cm", "Connect through rdma_cm (automatic for iWARP)", link.rdma_cm);
 }
 
@@ -33,7 +41,8 @@ void declare_fault_flags(Flags& flags, RunOptions& options) {
   flags.value("--stall-timeout", "T", "No completion and no new data for this long is a stall (2s)",
               duration_into(options.native.stall_timeout, Seconds{0.1}));
   flags.value("--error-wait", "T",
-              "How long a pair's first stall waits for the device's own error (3s)",
+              "How long a pair's first stall waits for the device's own error (as long as its "
+              "provider takes)",
               duration_into(options.native.error_wait));
   flags.value("--hang-timeout", "T",
               "A call that takes this long is a hang (5s, and more for large memory)",
@@ -80,9 +89,10 @@ void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
            {"retry-count", std::to_string(link.retry_count)},
            {"sl", std::to_string(link.service_level)},
            {"tclass", std::to_string(link.traffic_class)},
-           {"pkey-index", std::to_string(link.pkey_index)},
+           {"pkey-index", link.pkey_index ? std::to_string(*link.pkey_index) : "automatic"},
            {"stall-timeout", format_duration(options.native.stall_timeout)},
-           {"error-wait", format_duration(options.native.error_wait)},
+           {"error-wait",
+            options.native.error_wait ? format_duration(*options.native.error_wait) : "automatic"},
            {"hang-timeout", format_duration(options.fleet.supervision.hang_timeout)},
 
            {"bw-size", format_size(bandwidth.request_bytes)},
@@ -126,6 +136,8 @@ RunOptions parse_run_flags(Arguments arguments) {
   check_run_flags(given, options);
   options.plan.cases = cases.chosen(Level::standard);
   options.plan.cases_named = cases.named();
+  options.plan.names_pkey = options.native.link.pkey_index.has_value();
+  options.native.spreads_over_bonds = !has_flag(given, "--bw-qps");
   check_limits_are_measured(options);
   // While the settings hold only the flags that were given.
   for (const Case& chosen : options.plan.cases) {

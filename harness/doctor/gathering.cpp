@@ -26,7 +26,8 @@ std::vector<HostFacts> gather_facts(Cluster& cluster, const FleetOptions& option
   Fleet fleet = find_hosts(cluster, options.survey, options.supervision);
   if (!fleet.all_ports().empty()) {
     choose_devices(fleet, options, {});
-    describe_devices(cluster, fleet, options.survey.backend, options.gids);
+    describe_devices(cluster, fleet, options);
+    filter_ports(cluster, fleet, options);
   }
   // As for `run`, a list that names hosts may leave out one that has no device: a login node.
   const bool names_hosts = !fleet.devices.empty() && !options.devices.starts_with('^') &&

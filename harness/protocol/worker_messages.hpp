@@ -138,9 +138,18 @@ using Order =
 struct DeviceReply {
   DeviceInventory inventory;
   std::optional<Error> error;
-  std::optional<FaultKind> lost;  // hang or crash, added by the supervisor
+  std::optional<FaultKind> lost;      // hang or crash, added by the supervisor
+  std::string not_for_data;           // as in PortList
+  bool has_unchosen_network = false;  // as in PortOffer
+  bool counts_retries = false;
+  bool was_used = false;  // it has a routable address, or its link has been up since the boot
+  // The subnets that its interface has routes to. Absent if that is not known.
+  std::optional<std::vector<std::string>> routes;
 
-  void fields(auto& field) { BY_NAME(field, inventory, error, lost); }
+  void fields(auto& field) {
+    BY_NAME(field, inventory, error, lost, not_for_data, has_unchosen_network, counts_retries,
+            was_used, routes);
+  }
 };
 
 // An end that stops early reports several times, each report replacing the last, so that a hang
@@ -168,13 +177,16 @@ struct Measurements {
   std::optional<double> gbps;
   std::optional<Latency> latency;
   std::optional<std::uint64_t> retransmissions;
-  bool link_flap = false;
+  std::vector<LinkDown> links_down;
+  std::optional<AddressKind> address_kind;
+  std::optional<PartitionKey> pkey;  // the initiator's
   std::vector<QueueResult> queues;
   Counts leaked;
 
   void fields(auto& field) {
-    BY_NAME(field, bytes_verified, request_bytes, gbps, latency, retransmissions, link_flap, queues,
-            leaked);
+    BY_NAME(field, bytes_verified, request_bytes, gbps, latency, retransmissions, address_kind,
+            pkey, queues, leaked);
+    field.unless_empty("links_down", links_down);
   }
 };
 

@@ -42,7 +42,10 @@ void add_measurements(const EndReport& report, Attempt& attempt) {
   if (measured.retransmissions && !counted_already) {
     attempt.retransmissions = attempt.retransmissions.value_or(0) + *measured.retransmissions;
   }
-  if (measured.link_flap) attempt.link_flaps.push_back(report.end);
+  if (!measured.links_down.empty()) attempt.link_flaps.push_back(report.end);
+  for (const LinkDown& down : measured.links_down) attempt.links_down.push_back(down);
+  if (measured.address_kind) attempt.address_kind = name_of(*measured.address_kind);
+  if (measured.pkey) attempt.pkey = measured.pkey->text();
   if (report.end == End::initiator) attempt.queues = measured.queues;
   for (const auto& [kind, count] : measured.leaked) attempt.leaked.edit()[kind] += count;
 }
@@ -72,6 +75,18 @@ std::string reason_of(const Evidence& evidence, const Attempt& attempt) {
                          format_size(*evidence.expected_bytes));
     default: return fault.summary;
   }
+}
+
+std::string wrong_neighbours(const Evidence& evidence) {
+  std::string text;
+  for (const End end : both_ends) {
+    const std::optional<RouteEvidence>& route = evidence.ends[end].route;
+    if (!route || !route->neighbour_is_not_the_peer) continue;
+    text +=
+        fmt::format("; on {}, the neighbour entry for {} holds {}, which is not the peer's ({})",
+                    route->netdev, route->destination, route->neighbour_mac, route->peer_mac);
+  }
+  return text;
 }
 
 }  // namespace
@@ -137,7 +152,7 @@ std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& wor
   attempt.fault = fault->kind;
   if (root != nullptr) attempt.reason_code = root->code;
   Evidence evidence = assemble_evidence(*fault, reports.latest, workload, attempt);
-  attempt.reason = reason_of(evidence, attempt);
+  attempt.reason = reason_of(evidence, attempt) + wrong_neighbours(evidence);
   return evidence;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"
+#include "harness/runners/device_timeouts.hpp"
 #include "harness/runners/load_phases.hpp"
 #include "harness/runners/memory_budget.hpp"
 #include "harness/runners/results.hpp"
@@ -22,7 +23,10 @@ class CaseRunner final : public Runner {
         options_{options},
         injections_{std::move(injections)},
         memory_{fleet_, plan_},
-        stalled_before_{fleet_.devices.size()} {}
+        stalled_before_{fleet_.devices.size()} {
+    for (const Device& device : fleet_.devices)
+      providers_.push_back(&provider_known_as(device.described.inventory.driver));
+  }
 
   // It may have to wait for memory on one of its hosts.
   void start(Task task) override {
@@ -56,7 +60,7 @@ class CaseRunner final : public Runner {
       problem.outcome = Outcome::fail;
       problem.fault = closed.lost.value_or(FaultKind::teardown);
     }
-    journal_.add_device_check(fleet_.devices[Fleet::device_of(from_worker->worker)].name.full(),
+    journal_.add_device_check(fleet_.devices[fleet_.device_of(from_worker->worker)].name.full(),
                               problem);
   }
 
@@ -64,7 +68,7 @@ class CaseRunner final : public Runner {
 
   void abandon(std::optional<Rank> rank) override {
     std::erase_if(closing_, [&](std::uint32_t worker) {
-      return !rank || fleet_.devices[Fleet::device_of(worker)].rank == rank;
+      return !rank || fleet_.devices[fleet_.device_of(worker)].rank == rank;
     });
     abandon_queued(rank);
     for (auto next = running_.begin(); next != running_.end();) {
@@ -93,7 +97,7 @@ class CaseRunner final : public Runner {
 
   void close_devices(const std::vector<bool>& usable) override {
     const auto close = [&](Route route) {
-      if (!usable[Fleet::device_of(route.worker)]) return;
+      if (!usable[fleet_.device_of(route.worker)]) return;
       cluster_.order(route, DeviceOrder::close);
       closing_.insert(route.worker);
     };
@@ -114,7 +118,7 @@ class CaseRunner final : public Runner {
  private:
   struct Running {
     Task task;
-    std::optional<Case> generated;  // the soak's is new in every attempt
+    std::optional<Case> generated;  // for this attempt alone, as the soak's is
     Attempt attempt;
     Seconds started{};
     EndReports reports;
@@ -131,16 +135,39 @@ class CaseRunner final : public Runner {
     return running.generated ? *running.generated : plan_.cases[running.task.case_index];
   }
 
-  [[nodiscard]] bool has_direction(Pair pair, const Case& workload) const override {
-    // With rdma_cm both ends send during the handshake.
-    return is_directed(workload) && !options_.link.rdma_cm &&
-           fleet_.devices[pair.initiator].described.inventory.link_layer != "iWARP";
+  [[nodiscard]] bool has_direction(const Case& workload) const override {
+    return is_directed(workload);
+  }
+
+  [[nodiscard]] const DeviceInventory& facts_at(Pair pair, End end) const {
+    return fleet_.devices[pair[end]].described.inventory;
+  }
+
+  // With rdma_cm both ends send during the handshake.
+  [[nodiscard]] bool failed_in_handshake(const Attempt& attempt, Pair pair) const {
+    return attempt.fault == FaultKind::connect && !attempt.failed_end &&
+           (options_.link.rdma_cm || facts_at(pair, End::initiator).link_layer == "iWARP");
+  }
+
+  // A hash puts each queue pair on one member, and the fullest member sets the speed. With so many
+  // for each, six tries on a bond of two or four are nearly never all under 70% of its rate.
+  [[nodiscard]] std::optional<Case> spread_over_bonds(const Case& workload, Pair pair) const {
+    constexpr std::size_t queues_for_each_member = 16;
+    const std::size_t members = std::max(facts_at(pair, End::initiator).bond_members.size(),
+                                         facts_at(pair, End::target).bond_members.size());
+    if (members < 2 || !options_.spreads_over_bonds || workload.origin != Origin::catalogue ||
+        !takes_bandwidth_shape(workload.name))
+      return std::nullopt;
+    return spread_over(workload, static_cast<std::uint32_t>(queues_for_each_member * members));
   }
 
   Attempt begin_case(const Task& task, const Case& workload) {
     Attempt attempt = begin_attempt(task);
     attempt.op = operation_of(workload);
     attempt.bytes = payload_bytes(workload);
+    if (!attempt.synthetic && any_measures({&workload, 1}, Measure::bandwidth))
+      attempt.relaxed_ordering =
+          options_.link.relaxed_ordering && only_measures_bandwidth(workload);
     return attempt;
   }
 
@@ -180,7 +207,9 @@ class CaseRunner final : public Runner {
         task.purpose == Purpose::planned
             ? case_seed
             : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
-    if (workload_of(running).name == soak_case_name) running.generated = soak(case_seed);
+    running.generated = workload_of(running).name == soak_case_name
+                            ? soak(case_seed)
+                            : spread_over_bonds(workload_of(running), task.pair);
     running.attempt = begin_case(task, workload_of(running));
 
     provide_target_worker(task);
@@ -191,6 +220,8 @@ class CaseRunner final : public Runner {
     const bool fresh = (task.purpose == Purpose::retest && !task.load_round) ||
                        plan_.isolation == Isolation::each_case ||
                        (plan_.isolation == Isolation::pair && task.first_of_pair);
+    const DeviceTimeouts timeouts =
+        timeouts_for({providers_[task.pair.initiator], providers_[task.pair.target]}, options_);
     PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
     for (const End end : both_ends) {
       cluster_.order(route_of(task, end),
@@ -200,8 +231,8 @@ class CaseRunner final : public Runner {
                                 .seed = seed,
                                 .workload = workload_of(running),
                                 .link = options_.link,
-                                .stall_timeout = options_.stall_timeout,
-                                .error_wait = waits_for_error ? options_.error_wait : Seconds{},
+                                .stall_timeout = timeouts.stall,
+                                .error_wait = waits_for_error ? timeouts.error_wait : Seconds{},
                                 .injections = std::move(injections[end]),
                                 .fresh_worker = fresh,
                                 .may_keep_memory = memory_.keeps_memory(task, end),
@@ -256,6 +287,7 @@ class CaseRunner final : public Runner {
     attempt.seconds = cluster_.elapsed() - running.started;
     const std::optional<Evidence> evidence = judge_attempt(
         running.reports, workload_of(running), plan_.cases_named, options_.limits, attempt);
+    if (failed_in_handshake(attempt, running.task.pair)) attempt.directed = false;
     if (!evidence) {
       running.keeps_evidence.reset();
       return attempt;
@@ -298,6 +330,7 @@ class CaseRunner final : public Runner {
   std::set<std::uint32_t> closing_;           // workers
   std::map<Pair, std::uint32_t> follow_ups_;  // so that each gets a seed of its own
   PairSet stalled_before_;
+  std::vector<const Provider*> providers_;  // by device
   LoadPhases phases_{cluster_};
   std::map<std::uint32_t, Rank> further_workers_;  // past the two that every device has
 };

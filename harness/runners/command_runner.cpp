@@ -94,7 +94,7 @@ class CommandRunner final : public Runner {
     bool failed = false;  // known before anything cut the run short
   };
 
-  [[nodiscard]] bool has_direction(Pair /*pair*/, const Case& /*workload*/) const override {
+  [[nodiscard]] bool has_direction(const Case& /*workload*/) const override {
     return !plan_.pairs.undirected;
   }
 

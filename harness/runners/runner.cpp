@@ -28,7 +28,7 @@ Attempt Runner::begin_attempt(const Task& task) {
   attempt.workload = journal_.record().digest_of(attempt.case_name);
   attempt.initiator = device_names_[task.pair.initiator];
   attempt.target = device_names_[task.pair.target];
-  attempt.directed = has_direction(task.pair, plan_.cases[task.case_index]);
+  attempt.directed = has_direction(plan_.cases[task.case_index]);
   attempt.purpose = task.purpose;
   attempt.repetition = task.repetition;
   attempt.alone = task.alone;

@@ -52,7 +52,7 @@ class Runner {
   // With its identity, its pair and its purpose.
   Attempt begin_attempt(const Task& task);
   // Whether a result of that case on that pair has a direction.
-  [[nodiscard]] virtual bool has_direction(Pair pair, const Case& workload) const = 0;
+  [[nodiscard]] virtual bool has_direction(const Case& workload) const = 0;
   [[nodiscard]] bool needs_rank(const Task& task, std::optional<Rank> rank) const;
   void abandon_queued(std::optional<Rank> rank);
   // What --on-fault's command is told of an attempt.

@@ -19,7 +19,8 @@ struct SpeedLimits {
 struct CaseOptions {
   LinkSettings link;
   Seconds stall_timeout{2};
-  Seconds error_wait{3};
+  std::optional<Seconds> error_wait;  // by default it follows from the providers
+  bool spreads_over_bonds = true;     // bw.* and load.* take more queue pairs there
   std::vector<InjectionRule> injections;
   SpeedLimits limits;
 };

@@ -47,7 +47,8 @@ std::vector<std::string> granted_terms(const Host& host, const FleetOptions& opt
 void add_labels(Fleet& fleet, std::string_view list) {
   const std::vector<std::string> hosts = texts_of(fleet.hosts, &Host::name);
   for (const std::string& term : expand_ranges(list)) {
-    const DeviceName label = DeviceName::parse(term.starts_with('^') ? term.substr(1) : term);
+    const std::vector<ListTerm> terms = terms_of(term);
+    const DeviceName label = DeviceName::parse(terms.empty() ? "" : terms.front().text);
     if (label.device.empty() || label.device == "*") continue;
     const bool exact = contains(hosts, label.host);
     for (Host& host : fleet.hosts) {
@@ -76,7 +77,7 @@ Permitted permitted_devices(Fleet& fleet, const FleetOptions& options,
   if (fleet.all_ports().empty()) {
     if (options.labels_only())
       throw InputError("exec needs its devices: give --devices, --pair, or --from and --to");
-    if (options.expected_devices > 0) return std::nullopt;  // that is then a finding
+    if (!options.expected_devices.empty()) return std::nullopt;  // that is then a finding
     const Host& first = fleet.hosts.front();
     throw EnvironmentError(fmt::format("no RDMA device on {}{}: {}", first.name,
                                        fleet.hosts.size() > 1 ? " or any other host" : "",
@@ -120,18 +121,58 @@ void note_selection(Fleet& fleet, const FleetOptions& options, std::span<const D
   }
 }
 
-// The list of an earlier run may name what has gone since, and its plan is then used instead.
+// The list of an earlier run may name what has gone since, and its plan is then used instead. So it
+// is where a choice needs the ports to be opened.
 std::vector<Selected> still_selected(const FleetOptions& options, std::span<const DeviceName> ports,
                                      std::span<const std::string> earlier) {
+  std::vector<Selected> planned;
+  for (DeviceIndex index = 0; index < ports.size(); ++index) {
+    if (contains(earlier, ports[index].full())) planned.push_back({index});
+  }
   try {
-    return select_devices(options.devices, ports);
+    return options.filters_ports() ? planned : select_devices(options.devices, ports);
   } catch (const InputError&) {
-    std::vector<Selected> planned;
-    for (DeviceIndex index = 0; index < ports.size(); ++index) {
-      if (contains(earlier, ports[index].full())) planned.push_back({index});
-    }
     return planned;
   }
+}
+
+Host& host_of(Fleet& fleet, const DeviceName& port) {
+  return *std::ranges::find(fleet.hosts, port.host, &Host::name);
+}
+
+// A port whose link layer cannot be read stays, and then shows what is wrong with it.
+void keep_link_layer(Fleet& fleet, LinkLayer layer) {
+  std::vector<std::string> there;
+  std::erase_if(fleet.devices, [&](const Device& device) {
+    const std::string& its =
+        host_of(fleet, device.name).survey.ports.link_layers[device.name.on_host()];
+    if (its == unknown_fact || covers(layer, its)) return false;
+    if (device.typed)
+      throw InputError(
+          fmt::format("{} is named, but --link-layer leaves it out", device.name.full()));
+    add_once(there, its);
+    return true;
+  });
+  for (Host& host : fleet.hosts) {
+    std::erase_if(host.selected, [&](const std::string& port) {
+      const std::string& its = host.survey.ports.link_layers[port];
+      return its != unknown_fact && !covers(layer, its);
+    });
+  }
+  if (fleet.devices.empty() && !there.empty())
+    throw EnvironmentError("no port fits --link-layer; the ports are " +
+                           list_in_words(there, there.size()));
+}
+
+// They are not even opened: a host in switchdev mode may have hundreds.
+void leave_out_ports_not_for_data(Fleet& fleet) {
+  std::erase_if(fleet.devices, [&](const Device& device) {
+    HostSurvey& survey = host_of(fleet, device.name).survey;
+    const auto why = survey.ports.not_for_data.find(device.name.on_host());
+    if (device.by_name || why == survey.ports.not_for_data.end()) return false;
+    survey.host.left_out.push_back({device.name.full(), why->second});
+    return true;
+  });
 }
 
 // A host's groups name more cards than one job has. They are known, and not chosen.
@@ -163,19 +204,21 @@ void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest
     const auto named = in_pair.find(selected.device);
     // With both ends given, no other device is even opened.
     if (!pairs.from.empty() && !pairs.to.empty() && named == in_pair.end()) continue;
+    const bool by_name = selected.by_name || (named != in_pair.end() && named->second);
     fleet.devices.push_back(
-        {.name = ports[selected.device],
-         .by_name = selected.by_name || (named != in_pair.end() && named->second)});
+        {.name = ports[selected.device], .by_name = by_name, .typed = by_name && !permitted});
   }
+  if (options.link_layer) keep_link_layer(fleet, *options.link_layer);
+  leave_out_ports_not_for_data(fleet);
   if (options.labels_only()) add_labels_of_groups(fleet, pairs);
 }
 
 std::vector<std::string> listed_hosts_not_in(const Fleet& fleet, std::string_view devices) {
   constexpr std::size_t most_checked = 10'000;
   std::vector<std::string> warnings;
-  for (const std::string& term : split_list(devices)) {
-    if (trim(term).starts_with('^')) break;
-    const std::string hosts = DeviceName::parse(trim(term)).host;
+  for (const ListTerm& term : terms_of(devices)) {
+    if (term.excludes) break;
+    const std::string hosts = DeviceName::parse(term.text).host;
     auto absent = names_in(hosts, most_checked).value_or(std::vector<std::string>{});
     std::erase_if(absent, [&](const std::string& name) {
       return std::ranges::any_of(fleet.hosts,

@@ -85,6 +85,12 @@ std::string Fleet::short_name(DeviceIndex device) const {
   return hosts.size() == 1 ? devices[device].name.on_host() : devices[device].name.full();
 }
 
+DeviceIndex Fleet::device_of(std::uint32_t worker) const {
+  return static_cast<DeviceIndex>(
+      std::ranges::lower_bound(devices, worker / workers_per_device, {}, &Device::slot) -
+      devices.begin());
+}
+
 Inventory Fleet::inventory() const {
   Inventory all{.time = now_utc(), .missing_devices = missing_devices};
   for (const Host& host : hosts) all.hosts.push_back(host.survey.host);
@@ -146,7 +152,8 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
 
 void deal_devices(Fleet& fleet) {
   std::vector<std::size_t> dealt(fleet.hosts.size());
-  for (Device& device : fleet.devices) {
+  for (std::uint32_t slot = 0; Device & device : fleet.devices) {
+    device.slot = slot++;
     const auto host = std::ranges::find(fleet.hosts, device.name.host, &Host::name);
     device.host = static_cast<std::size_t>(host - fleet.hosts.begin());
     device.described.inventory.name = device.name.full();
@@ -159,12 +166,11 @@ void deal_devices(Fleet& fleet) {
   }
 }
 
-void describe_devices(Cluster& cluster, Fleet& fleet, const std::string& backend,
-                      const GidChoices& gids) {
+void describe_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& options) {
   const std::vector<DeviceName> ports = fleet.all_ports();
   std::map<DeviceName, std::optional<std::uint32_t>> gid_of;
   for (const DeviceName& port : ports) gid_of[port] = std::nullopt;
-  for (const auto& [list, index] : gids.terms) {
+  for (const auto& [list, index] : options.gids.terms) {
     for (const Selected& selected : select_devices(list, ports))
       gid_of[ports[selected.device]] = index;
   }
@@ -173,17 +179,30 @@ void describe_devices(Cluster& cluster, Fleet& fleet, const std::string& backend
   for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
     Device& device = fleet.devices[index];
     if (device.described.error) continue;
-    device.port = {backend, device.name.device, device.name.port, gid_of[device.name]};
+
+    device.port = {.backend = options.survey.backend,
+                   .device = device.name.device,
+                   .port = device.name.port,
+                   .gid_index = gid_of[device.name],
+                   .networks = options.networks};
     for (const End end : both_ends) cluster.order(fleet.route({index, index}, end), device.port);
     cluster.order(fleet.route({index, index}, End::initiator), DeviceOrder::describe);
     ++asked;
   }
   await<FromWorker>(cluster, asked, [&](Rank /*from*/, FromWorker message) {
-    fleet.devices.at(Fleet::device_of(message.worker)).described =
+    fleet.devices.at(fleet.device_of(message.worker)).described =
         std::get<DeviceReply>(std::move(message.reply));
   });
-  for (Device& device : fleet.devices) device.described.inventory.name = device.name.full();
+  for (Device& device : fleet.devices) {
+    device.described.inventory.name = device.name.full();
+    if (!device.described.error || device.host >= fleet.hosts.size()) continue;
+    // The driver's error would give a remedy that cannot help.
+    const auto& not_for_data = fleet.hosts[device.host].survey.ports.not_for_data;
+    if (const auto why = not_for_data.find(device.name.on_host()); why != not_for_data.end())
+      device.described.error = unsupported("unsupported: it is " + why->second);
+  }
   refuse_twins(fleet);
+  name_fabrics(fleet);
 }
 
 }  // namespace pairqual

@@ -8,6 +8,8 @@
 
 namespace pairqual {
 
+struct FleetOptions;
+
 struct Host {
   std::string name;
   bool renamed = false;  // by --host-name
@@ -15,7 +17,7 @@ struct Host {
   std::vector<std::string> devices_shared_with_mpi;
   std::optional<Grant> grant;
   HostSurvey survey;
-  std::vector<std::string> selected;  // its ports that --devices and the grant allow
+  std::vector<std::string> selected;  // its ports that the flags and the grant allow
   bool left_out = false;              // by --devices: a login node may be there only to conduct
 };
 
@@ -23,10 +25,12 @@ struct Device {
   DeviceName name;
   std::size_t host = 0;
   Rank rank = 0;
-  bool by_name = false;  // the user named it
+  bool by_name = false;  // the user named it, or a queue granted it
+  bool typed = false;    // the user named it
   DeviceReply described;
-  bool label = false;  // only a name for a user's command; nothing is asked of it
-  PortSpec port;       // as its workers are told
+  bool label = false;      // only a name for a user's command; nothing is asked of it
+  PortSpec port;           // as its workers are told
+  std::uint32_t slot = 0;  // numbers its workers, and stays when devices before it are left out
 
   [[nodiscard]] bool usable() const {
     return !described.error && (label || described.inventory.port_state == "ACTIVE");
@@ -55,9 +59,9 @@ struct Fleet {
   }
   [[nodiscard]] Route route(Pair pair, End end, std::uint32_t target_worker = 0) const {
     return {devices[pair[end]].rank,
-            workers_per_device * pair[end] + worker_number(pair, end, target_worker)};
+            workers_per_device * devices[pair[end]].slot + worker_number(pair, end, target_worker)};
   }
-  static DeviceIndex device_of(std::uint32_t worker) { return worker / workers_per_device; }
+  [[nodiscard]] DeviceIndex device_of(std::uint32_t worker) const;
 };
 
 // --gid-index: one value, or DEVICES=INDEX terms, of which the last that fits a device counts.
@@ -75,8 +79,7 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
 // Deals `fleet.devices` among their hosts' ranks. One that its host does not have gets an error.
 void deal_devices(Fleet& fleet);
 
-// Deals them, and has a worker open and describe each.
-void describe_devices(Cluster& cluster, Fleet& fleet, const std::string& backend,
-                      const GidChoices& gids);
+// Deals them, has a worker open and describe each, and names their fabrics.
+void describe_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& options);
 
 }  // namespace pairqual

@@ -5,8 +5,15 @@
 #include <string>
 
 #include "harness/setup/fleet.hpp"
+#include "matrix/topology/link_layers.hpp"
 
 namespace pairqual {
+
+// --expect-devices: how many each host must have.
+struct ExpectedDevices {
+  std::optional<LinkLayer> link_layer;  // absent: every port counts, whatever it is for
+  std::uint32_t count = 0;
+};
 
 struct FleetOptions {
   std::string host_name;
@@ -14,12 +21,17 @@ struct FleetOptions {
   SupervisionSettings supervision;
   std::string devices;
   std::optional<DeviceMap> device_map;  // the device lists of a run are already translated by it
+  std::optional<LinkLayer> link_layer;
+  std::optional<double> rate_gbps;
+  NetworkChoice networks;
   GidChoices gids;
-  std::string topology;                // a path, which only the conductor's host needs to have
-  std::uint32_t expected_devices = 0;  // on each host
+  std::string topology;  // a path, which only the conductor's host needs to have
+  std::vector<ExpectedDevices> expected_devices;
+  bool expects_up = false;
   std::uint32_t expected_hosts = 0;
   Seconds lock_timeout{300};
 
+  [[nodiscard]] bool filters_ports() const { return link_layer || rate_gbps || !networks.empty(); }
   // With no backend, devices are only labels for a user's command, and nothing is asked of them.
   [[nodiscard]] bool labels_only() const { return survey.backend.empty(); }
 };

@@ -35,6 +35,7 @@ struct PlanOptions {
   bool exhaustive = false;  // no pair is skipped for a known cause
   bool stop_on_fault = false;
   Isolation isolation = Isolation::none;
+  bool names_pkey = false;  // by --pkey-index
   bool dry_run = false;
 
   // Those that run on every pair.

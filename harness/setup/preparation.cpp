@@ -10,19 +10,11 @@
 #include "harness/setup/steps.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/missing_devices.hpp"
-#include "matrix/records/pair_count.hpp"
+
 #include "reports/input/topology_file.hpp"
 
 namespace pairqual {
 namespace {
-
-// Ports can meet only on one link layer, and on InfiniBand or sim only within one subnet.
-std::string fabric_of(const Device& device) {
-  const DeviceInventory& facts = device.described.inventory;
-  if (!device.usable() || device.label) return {};
-  const bool routed = facts.link_layer == "Ethernet" || facts.link_layer == "iWARP";
-  return routed ? facts.link_layer : facts.link_layer + " " + facts.subnet;
-}
 
 DeviceProblem to_leave_out(const std::string& reason, const Device& device, const Fleet& fleet) {
   const std::string name = fleet.hosts.size() == 1 ? device.name.on_host() : device.name.full();
@@ -30,11 +22,11 @@ DeviceProblem to_leave_out(const std::string& reason, const Device& device, cons
           .command = command_line({"--devices", "^" + name})};
 }
 
-DeviceProblem problem_of(const Device& device, const Fleet& fleet) {
+DeviceProblem problem_of(const Device& device, const Fleet& fleet, bool expects_up) {
   if (!device.described.error) {
     const std::string state = "the port is " + device.described.inventory.port_state;
     // One that is cabled to a switch is meant to be up, and a dead switch shows in no other way.
-    if (device.by_name || !device.described.inventory.leaf_switch.empty())
+    if (expects_up || device.by_name || !device.described.inventory.leaf_switch.empty())
       return {Outcome::fail, state, "", FaultKind::connect, ReasonCode::port_down};
     return to_leave_out(state + "; ", device, fleet);
   }
@@ -56,11 +48,24 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   request.seed = options.seed;
   for (const Device& device : fleet.devices)
     request.rails.push_back(device.described.inventory.rail);
-  return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_of),
+  return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_or_link_layer),
                     fleet.all_ports());
 }
 
-void note_problems(Preparation& prepared, const PlanOptions& plan) {
+std::optional<std::string> why_no_device(const Host& host, const FleetOptions& options) {
+  const PortList& list = host.survey.ports;
+  if (list.ports.empty()) return "no RDMA device: " + list.why_none;
+  if (host.selected.empty() && options.filters_ports())
+    return "none of its ports fits --link-layer, --rate, --subnet or --interface; leave the host "
+           "out with --devices";
+  const auto carries_data = [&](const std::string& port) {
+    return !list.not_for_data.contains(port);
+  };
+  if (std::ranges::none_of(list.ports, carries_data)) return "no RDMA device that carries data";
+  return std::nullopt;
+}
+
+void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOptions& options) {
   const bool lacks_rail = plan.pairs.modes.rail && prepared.fleet.hosts.size() > 1;
   const std::string remedy = lacks_rail     ? "give it a rail with --topology"
                              : plan.command ? "add a device that it may meet"
@@ -69,7 +74,8 @@ void note_problems(Preparation& prepared, const PlanOptions& plan) {
   for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
     const Device& device = fleet.devices[index];
     if (!device.usable()) {
-      prepared.set_aside.emplace_back(device.name.full(), problem_of(device, fleet));
+      prepared.set_aside.emplace_back(device.name.full(),
+                                      problem_of(device, fleet, options.expects_up));
     } else if (std::ranges::binary_search(prepared.pairs.without_peer, index)) {
       prepared.set_aside.emplace_back(
           device.name.full(),
@@ -77,41 +83,38 @@ void note_problems(Preparation& prepared, const PlanOptions& plan) {
     }
   }
   for (const Host& host : fleet.hosts) {
-    if (!host.survey.ports.ports.empty() || host.left_out || plan.command) continue;
-    prepared.set_aside.emplace_back(
-        host.name + "/*", DeviceProblem{.reason = "no RDMA device: " + host.survey.ports.why_none});
+    if (host.left_out || plan.command) continue;
+    if (const auto why = why_no_device(host, options))
+      prepared.set_aside.emplace_back(host.name + "/*", DeviceProblem{.reason = *why});
   }
 }
 
-void note_warnings(Preparation& prepared) {
-  const Fleet& fleet = prepared.fleet;
-  std::vector<std::string> shared;
-  for (const Device& device : fleet.devices) {
-    if (device.usable() &&
-        contains(fleet.hosts[device.host].devices_shared_with_mpi, device.name.device)) {
-      shared.push_back(device.name.full());
-    }
+// The plan stays, so what it left out is still untested.
+void take_over_left_out(Fleet& fleet, std::span<const Inventory> earlier) {
+  if (earlier.empty()) return;
+  for (const HostInventory& then : earlier.front().hosts) {
+    const auto host = std::ranges::find(fleet.hosts, then.name, &Host::name);
+    if (host != fleet.hosts.end()) host->survey.host.left_out = then.left_out;
   }
-  if (!shared.empty()) {
-    prepared.warnings.push_back(
-        fmt::format("MPI's TCP traffic may share {} under test ({}), so a fault there can stop the "
-                    "run; name a management interface in the MCA parameter btl_tcp_if_include",
-                    count_of(shared.size(), "device"), short_list(shared)));
-  }
-  for (const Host& host : fleet.hosts) {
-    for (const std::string& why : host.survey.unread_versions)
-      prepared.warnings.push_back(fmt::format("{}: {}", host.name, why));
-  }
-  if (prepared.pairs.not_applicable > 0) {
-    prepared.warnings.push_back(
-        fmt::format("{} not applicable: their ends are on different link layers or subnets",
-                    count_pairs(prepared.pairs.not_applicable, true)));
-  }
-  const std::vector<Pair> planned = prepared.pairs.planned.list();
-  if (!planned.empty() &&
-      std::ranges::all_of(planned, [](Pair pair) { return pair.initiator == pair.target; })) {
-    prepared.warnings.emplace_back("loopback only: cable and switch untested");
-  }
+}
+
+// Which of the described devices a new run has, and which it misses. Gives the warnings.
+std::vector<std::string> settle_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& options,
+                                        const PlanOptions& plan,
+                                        std::span<const TopologyRow> topology) {
+  std::vector<std::string> warnings = listed_hosts_not_in(fleet, options.devices);
+  const auto warn = [&](std::vector<std::string> more) {
+    std::ranges::move(more, std::back_inserter(warnings));
+  };
+  filter_ports(cluster, fleet, options);
+  if (!options.topology.empty()) warn(apply_topology(fleet, topology, options.topology));
+  warn(check_expected_devices(fleet, options, topology));
+  if (options.expects_up) leave_out_spare_ports(cluster, fleet);
+  const PairRequest& pairs = plan.pairs;
+  if (!pairs.modes.loopback && pairs.modes.file.empty() && pairs.from.empty() && pairs.to.empty() &&
+      pairs.groups.empty())
+    leave_out_lone_ports(cluster, fleet);
+  return warnings;
 }
 
 }  // namespace
@@ -137,16 +140,19 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
     deal_devices(fleet);
     for (Device& device : fleet.devices) device.label = true;
   } else {
-    describe_devices(cluster, fleet, options.survey.backend, options.gids);
+    describe_devices(cluster, fleet, options);
   }
   const auto warn = [&](std::vector<std::string> warnings) {
     std::ranges::move(warnings, std::back_inserter(prepared.warnings));
   };
   warn(unread);
-  if (earlier == nullptr) warn(listed_hosts_not_in(fleet, options.devices));
-  if (reads_topology) warn(apply_topology(fleet, topology, options.topology));
-  if (earlier != nullptr) take_over_topology(fleet, earlier->inventories);
-  warn(check_expected_devices(fleet, options, topology));
+  if (earlier == nullptr) {
+    warn(settle_devices(cluster, fleet, options, plan, topology));
+  } else {
+    take_over_topology(fleet, earlier->inventories);
+    take_over_left_out(fleet, earlier->inventories);
+    warn(check_expected_devices(fleet, options, {}));
+  }
   for (const MissingDevices& absent : fleet.missing_devices)
     say(diagnosis::missing_devices_text(absent));
   prepared.pairs = plan_for(fleet, plan);
@@ -158,8 +164,8 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
     if (!prepared.pairs.planned.contains({device, device}))
       prepared.pairs.allowed.erase({device, device});
   }
-  note_problems(prepared, plan);
-  note_warnings(prepared);
+  note_problems(prepared, plan, options);
+  warn(warnings_about(fleet, prepared.pairs, options, plan));
   return prepared;
 }
 

@@ -25,6 +25,30 @@ void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequ
 void lock_devices(Cluster& cluster, const Fleet& fleet, Seconds timeout,
                   const std::function<void(const std::string&)>& say);
 
+// Sets the `fabric` of each usable device.
+void name_fabrics(Fleet& fleet);
+// For may_meet(). A port that is down could be on any fabric of its link layer.
+inline std::string fabric_or_link_layer(const Device& device) {
+  const DeviceInventory& facts = device.described.inventory;
+  return !facts.fabric.empty() || facts.link_layer == unknown_fact ? facts.fabric
+                                                                   : facts.link_layer;
+}
+// The model that the fleet has most ports of: on a GPU host, its compute cards.
+std::string most_numerous_model(const Fleet& fleet);
+// Whether two ports, and not two functions of one, have the same LID.
+bool have_one_lid(const DeviceInventory& one, const DeviceInventory& other);
+bool is_routable(const PortNetwork& network);
+
+// These take described devices out of the fleet, and end their workers. A port that was named, or
+// that --topology gives a switch, is never left out.
+// Those that carry no data, and those that --rate, --subnet or --interface do not choose. Throws
+// InputError, or EnvironmentError if none is left.
+void filter_ports(Cluster& cluster, Fleet& fleet, const FleetOptions& options);
+// Those that are down and show no sign that they should be up.
+void leave_out_spare_ports(Cluster& cluster, Fleet& fleet);
+// Those that are alone on a fabric, such as a management port, unless their like have peers.
+void leave_out_lone_ports(Cluster& cluster, Fleet& fleet);
+
 // Gives the devices their rails and switches. `rows` are those of the file `path`. Returns warnings
 // about where the two differ. Throws InputError if the file contradicts itself, or is about none of
 // the fleet's devices.
@@ -41,9 +65,12 @@ void take_over_topology(Fleet& fleet, std::span<const Inventory> earlier);
 
 // Whether all hosts and devices are there. What is absent fails no transfer, so it must be counted.
 // Sets `fleet.missing_devices` by --expect-devices and --expect-hosts. Returns a warning for each
-// other host that has fewer devices than its like. `topology` may be empty.
+// other host that has more than expected, or fewer than its like. `topology` may be empty.
 std::vector<std::string> check_expected_devices(Fleet& fleet, const FleetOptions& options,
                                                 std::span<const TopologyRow> topology);
+
+std::vector<std::string> warnings_about(const Fleet& fleet, const PairPlan& pairs,
+                                        const FleetOptions& options, const PlanOptions& plan);
 
 // The load rounds of a run, from its cases and its pairs.
 // Only usable devices take part. A case for which the pairs allow no round gets one of a single

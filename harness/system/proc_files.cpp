@@ -21,4 +21,9 @@ std::optional<std::string> boot_id() {
   return read_first_line("/proc/sys/kernel/random/boot_id");
 }
 
+std::optional<double> read_leading_number(const std::filesystem::path& file) {
+  const double number = std::strtod(read_first_line(file).value_or("").c_str(), nullptr);
+  return number > 0 ? std::optional{number} : std::nullopt;
+}
+
 }  // namespace pairqual

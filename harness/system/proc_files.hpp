@@ -24,4 +24,7 @@ std::vector<Mapping> mapped_libraries();
 
 std::optional<std::string> boot_id();
 
+// The number that a value such as "16.0 GT/s PCIe" starts with, if it is above 0.
+std::optional<double> read_leading_number(const std::filesystem::path& file);
+
 }  // namespace pairqual

@@ -10,21 +10,38 @@
 
 namespace pairqual {
 
+// --subnet and --interface. An address must fit each list that is not empty.
+struct NetworkChoice {
+  std::vector<std::string> subnets;
+  std::vector<std::string> interfaces;  // patterns
+
+  [[nodiscard]] bool empty() const { return subnets.empty() && interfaces.empty(); }
+
+  void fields(auto& field) { BY_NAME(field, subnets, interfaces); }
+};
+
 struct PortSpec {
   std::string backend;  // its name
   std::string device;
   std::uint32_t port = 1;
   std::optional<std::uint32_t> gid_index;
   std::optional<std::uint32_t> numa_node;  // once known
+  NetworkChoice networks;
 
-  void fields(auto& field) { BY_NAME(field, backend, device, port, gid_index, numa_node); }
+  void fields(auto& field) {
+    BY_NAME(field, backend, device, port, gid_index, numa_node, networks);
+  }
 };
 
 struct PortList {
   std::vector<std::string> ports;  // device[:port], also those that sysfs shows and verbs does not
   std::string why_none;            // with what to try
 
-  void fields(auto& field) { BY_NAME(field, ports, why_none); }
+  // These two are by port.
+  std::map<std::string, std::string> link_layers;
+  std::map<std::string, std::string> not_for_data;  // what it is for instead
+
+  void fields(auto& field) { BY_NAME(field, ports, why_none, link_layers, not_for_data); }
 };
 
 struct Backend {

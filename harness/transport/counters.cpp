@@ -3,46 +3,29 @@
 #include <algorithm>
 
 #include "base/sorted.hpp"
+#include "matrix/providers/providers.hpp"
 
 namespace pairqual {
 namespace {
 
-// The names are from the drivers' sources (the common port counters, mlx5, hns, bnxt_re, irdma and
-// rxe). The grouping is a judgement from the names: vendors publish no definitions.
-constexpr auto failure_counters = names(
-    "symbol_error", "port_rcv_errors", "port_xmit_discards", "port_rcv_remote_physical_errors",
-    "link_downed", "link_error_recovery", "port_rcv_constraint_errors",
-    "port_xmit_constraint_errors", "local_link_integrity_errors", "excessive_buffer_overrun_errors",
-    "req_cqe_error", "resp_cqe_error", "req_remote_access_errors", "resp_remote_access_errors",
-    "req_remote_invalid_request", "resp_local_length_error", "rx_icrc_encapsulated",
-    "req_transport_retries_exceeded", "req_rnr_retries_exceeded", "rx_err_pkt", "tx_err_pkt",
-    "trp_get_mpt_err_pkt", "trp_get_irrl_err_pkt", "max_retry_exceeded", "unrecoverable_err",
-    "bad_resp_err", "local_qp_op_err", "local_protection_err", "remote_access_err",
-    "remote_invalid_req_err", "remote_op_err", "res_rx_pci_err", "res_tx_pci_err",
-    "tcpInProtoErrors", "tcpInOptErrors", "ip4OutNoRoutes", "ip6OutNoRoutes", "retry_exceeded_err",
-    "retry_rnr_exceeded_err", "send_err");
+// No two providers use one name for different things, and vendors' own drivers borrow names.
+bool is_among(CounterNames ProviderCounters::*kind, std::string_view name) {
+  return contains(port_counters.*kind, name) ||
+         std::ranges::any_of(known_providers(), [&](const Provider& provider) {
+           return contains(provider.counters.*kind, name);
+         });
+}
 
-constexpr auto retry_counters =
-    names("local_ack_timeout_err", "packet_seq_err", "out_of_sequence", "implied_nak_seq_err",
-          "duplicate_request", "roce_adp_retrans", "rnr_nak_retry_err", "out_of_buffer",
-          "to_retransmits", "seq_err_naks_rcvd", "missing_resp", "dup_req", "oos_drop_count",
-          "rnr_naks_rcvd", "rx_roce_discards", "rx_roce_errors", "tcpRetransSegs", "ip4InDiscards",
-          "ip6InDiscards", "ip4InTruncatedPkts", "rxVlanErrors", "completer_retry_err",
-          "rcvd_seq_err", "out_of_seq_request", "rcvd_rnr_err", "send_rnr_err");
-
-constexpr auto information_counters =
-    names("port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets",
-          "port_xmit_wait", "rx_write_requests", "rx_read_requests", "np_cnp_sent",
-          "rp_cnp_handled", "np_ecn_marked_roce_packets", "req_cqe_flush_error",
-          "resp_cqe_flush_error", "rx_pkt", "tx_pkt", "rx_cnp_pkt", "tx_cnp_pkt", "rx_bytes",
-          "tx_bytes", "cnpSent", "cnpHandled", "RxECNMrkd", "iwInRdmaWrites", "iwOutRdmaReads",
-          "sent_pkts", "rcvd_pkts", "ack_deferred", "rdma_sends", "rdma_recvs");
+bool is_retry(std::string_view name) {
+  return is_among(&ProviderCounters::retries, name);
+}
 
 CounterClass class_of(std::string_view name) {
-  if (contains(failure_counters, name)) return CounterClass::failure;
-  if (contains(retry_counters, name)) return CounterClass::retry;
-  return contains(information_counters, name) ? CounterClass::information
-                                              : CounterClass::unclassified;
+  if (is_link_error(name) || is_among(&ProviderCounters::requests, name))
+    return CounterClass::failure;
+  if (is_retry(name)) return CounterClass::retry;
+  return is_among(&ProviderCounters::information, name) ? CounterClass::information
+                                                        : CounterClass::unclassified;
 }
 
 // 0 for a counter that is missing or was reset meanwhile.
@@ -65,20 +48,29 @@ std::vector<CounterChange> counter_changes(const Counts& before, const Counts& a
   return changes;
 }
 
+bool is_link_error(std::string_view counter) {
+  return is_among(&ProviderCounters::link, counter);
+}
+
+bool counts_retries(const Counts& counters) {
+  return std::ranges::any_of(counters, is_retry, &Counts::value_type::first);
+}
+
 std::optional<std::uint64_t> retransmissions_between(const Counts& before, const Counts& after) {
   std::optional<std::uint64_t> total;
   for (const auto& counter : after) {
-    if (class_of(counter.first) == CounterClass::retry) {
-      total = total.value_or(0) + rise_of(counter.first, before, after);
-    }
+    if (is_retry(counter.first)) total = total.value_or(0) + rise_of(counter.first, before, after);
   }
   return total;
 }
 
-bool link_went_down(const Counts& before, const Counts& after, std::span<const AsyncEvent> events) {
+bool link_went_down(const Counts& before, const Counts& after) {
+  return rise_of("link_downed", before, after) > 0;
+}
+
+bool is_link_down(const AsyncEvent& event) {
   constexpr std::string_view port_down_event = "port error";  // verbs' name for IBV_EVENT_PORT_ERR
-  return rise_of("link_downed", before, after) > 0 ||
-         contains(events, port_down_event, &AsyncEvent::event);
+  return event.event == port_down_event || !event.member.empty();
 }
 
 }  // namespace pairqual

@@ -13,8 +13,9 @@ class ForwardingTransport : public Transport {
   Result<> close() override { return inner_.close(); }
   Result<DeviceInventory> describe() override { return inner_.describe(); }
   Result<Handle> create_domain() override { return inner_.create_domain(); }
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override {
-    return inner_.register_memory(domain, memory);
+  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
+                                 Ordering ordering) override {
+    return inner_.register_memory(domain, memory, ordering);
   }
   Result<Handle> create_completion_queue(std::uint32_t entries) override {
     return inner_.create_completion_queue(entries);

@@ -47,6 +47,35 @@ std::string kinds_of(const PortOffer& offer) {
   return join(kinds, ", ");
 }
 
+std::string keys_of(std::span<const PartitionKey> table) {
+  return short_list(texts_of(table, &PartitionKey::text));
+}
+
+// The first in the initiator's table that reaches one in the target's.
+Result<PerEnd<PartitionKey>> matching_keys(const PerEnd<PortOffer>& offers,
+                                           std::optional<std::uint16_t> index) {
+  PerEnd<std::vector<PartitionKey>> tables{offers.initiator.pkeys, offers.target.pkeys};
+  for (const End end : both_ends) {
+    std::erase_if(tables[end], [&](PartitionKey key) { return index && key.index != index; });
+    if (!tables[end].empty()) continue;
+    return environment_error(
+        fmt::format("the {}'s port has no P_Key at index {}", name_of(end), index.value_or(0)),
+        "leave out --pkey-index, or give an index where the subnet manager has set a key");
+  }
+  for (const PartitionKey near : tables.initiator) {
+    for (const PartitionKey far : tables.target) {
+      if (near.reaches(far)) return PerEnd<PartitionKey>{near, far};
+    }
+  }
+  return environment_error(
+      fmt::format("the two ends share no P_Key that has a full member: the initiator has {}, the "
+                  "target {}",
+                  keys_of(tables.initiator), keys_of(tables.target)),
+      index ? "leave out --pkey-index, so that each pair chooses a key that works"
+            : "have the subnet manager put both ports in one partition, at least one as a full "
+              "member; or keep them apart with --groups");
+}
+
 }  // namespace
 
 Seconds LinkSettings::ack_timeout() const {
@@ -72,6 +101,11 @@ Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& set
                              "leave out --mtu or raise the ports' MTU");
   }
   agreed.limits.mtu_bytes = settings.mtu_bytes.value_or(agreed.limits.mtu_bytes);
+  if (agreed.rdma_cm || offers.initiator.pkeys.empty() || offers.target.pkeys.empty())
+    return agreed;
+  const Result<PerEnd<PartitionKey>> keys = matching_keys(offers, settings.pkey_index);
+  if (!keys.ok()) return keys.error();
+  agreed.pkeys = *keys;
   return agreed;
 }
 

@@ -30,6 +30,11 @@ constexpr auto names_of(AddressKind) {
                "RoCE v2 IPv6 link-local", "RoCE v1", "iWARP IPv4", "iWARP IPv6", "sim");
 }
 
+// Whether no router forwards it.
+constexpr bool stays_on_its_link(AddressKind kind) {
+  return kind >= AddressKind::roce_v2_ipv4_link_local && kind <= AddressKind::roce_v1;
+}
+
 struct Address {
   AddressKind kind = AddressKind::shared_memory;
   std::string gid;  // in IPv6 notation; for sim, where the device's tables are
@@ -37,8 +42,9 @@ struct Address {
   std::uint32_t lid = 0;
   std::string netdev;
   std::string subnet;
+  std::string mac;  // of `netdev`
 
-  void fields(auto& field) { BY_NAME(field, kind, gid, gid_index, lid, netdev, subnet); }
+  void fields(auto& field) { BY_NAME(field, kind, gid, gid_index, lid, netdev, subnet, mac); }
 };
 
 struct Limits {
@@ -64,13 +70,22 @@ struct PortOffer {
   std::string state;  // ACTIVE, DOWN, INIT...
   Limits limits;
   std::vector<Address> addresses;  // the usable ones, best first
-  std::vector<RejectedGid> rejected;
+  std::vector<PartitionKey> pkeys;
   bool needs_grh = false;
   bool needs_rdma_cm = false;
 
+  // The peer is not told these.
+  std::vector<RejectedGid> rejected;
+  std::optional<std::uint32_t> sm_lid;
+  bool has_unchosen_network = false;  // a routable one, which --subnet or --interface leaves out
+  std::string not_for_data;           // as in PortList
+  Seconds counter_lag{};              // how old a counter's value can be when it is read
+
   [[nodiscard]] bool active() const { return state == "ACTIVE"; }
 
-  void fields(auto& field) { BY_NAME(field, state, limits, addresses, needs_grh, needs_rdma_cm); }
+  void fields(auto& field) {
+    BY_NAME(field, state, limits, addresses, pkeys, needs_grh, needs_rdma_cm);
+  }
 };
 
 // The user's choices, as in perftest.
@@ -80,21 +95,23 @@ struct LinkSettings {
   std::uint8_t retry_count = 6;  // not 7, which Soft-RoCE takes as "for ever"
   std::uint8_t service_level = 0;
   std::uint8_t traffic_class = 0;
-  std::uint16_t pkey_index = 0;
+  std::optional<std::uint16_t> pkey_index;
   bool rdma_cm = false;
+  bool relaxed_ordering = true;  // for cases that only measure bandwidth
 
   // 4.096 us x 2^timeout.
   [[nodiscard]] Seconds ack_timeout() const;
 
   void fields(auto& field) {
     BY_NAME(field, mtu_bytes, qp_timeout, retry_count, service_level, traffic_class, pkey_index,
-            rdma_cm);
+            rdma_cm, relaxed_ordering);
   }
 };
 
 struct Agreement {
   Limits limits;  // the lesser of the two ends'
   PerEnd<Address> addresses;
+  std::optional<PerEnd<PartitionKey>> pkeys;  // none if a port has no table, or rdma_cm chooses
   bool grh = false;
   bool rdma_cm = false;
 };

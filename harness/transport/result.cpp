@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/files.hpp"
+#include "base/units.hpp"
 
 namespace pairqual {
 
@@ -16,6 +17,10 @@ Error environment_error(std::string message, std::string remedy, std::string com
 
 Error unsupported(std::string message) {
   return {std::move(message), Error::Blame::unsupported};
+}
+
+Error no_inline_data(std::uint32_t bytes) {
+  return unsupported("the device does not accept inline data of " + format_size(bytes));
 }
 
 }  // namespace pairqual

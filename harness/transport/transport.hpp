@@ -24,6 +24,10 @@ struct Handle {
   void* object = nullptr;
 };
 
+// Whether the card's writes to a region may pass each other on the PCIe bus. Many hosts reach their
+// line rate only so. A completion still comes after its data.
+enum class Ordering : std::uint8_t { strict, relaxed };
+
 struct Region {
   Handle handle;
   std::uint32_t local_key = 0;
@@ -42,6 +46,7 @@ struct QueueShape {
 struct Queue {
   Handle handle;
   std::uint32_t qpn = 0;
+  std::uint32_t inline_bytes = UINT32_MAX;  // the most that it takes; less than asked for on some
 };
 
 struct Connection {
@@ -107,6 +112,7 @@ struct QueueState {
   std::string state;  // RESET, INIT, RTR, RTS, ERR...
   std::optional<std::uint32_t> sq_psn;
   std::optional<std::uint32_t> rq_psn;
+  std::string why_no_psns;  // where the transport has them and the driver does not tell
 };
 
 using Counts = std::map<std::string, std::uint64_t>;
@@ -124,7 +130,8 @@ class Transport {
   virtual Result<DeviceInventory> describe() = 0;
 
   virtual Result<Handle> create_domain() = 0;
-  virtual Result<Region> register_memory(Handle domain, std::span<std::byte> memory) = 0;
+  virtual Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
+                                         Ordering ordering) = 0;
   virtual Result<Handle> create_completion_queue(std::uint32_t entries) = 0;
   virtual Result<Queue> create_queue(const QueueShape& shape) = 0;
   // After a failure the resource still exists.

@@ -66,7 +66,7 @@ class AttemptAtOneEnd {
     context_.ledger.enter(Call::open_device);
     const Result<PortOffer> own = context_.transport.open();
     if (!context_.succeeded(own)) return false;
-    capture_.take_baseline();
+    capture_.take_baseline(own->counter_lag);
     if (!own->active()) {
       context_.raise({.kind = FaultKind::connect, .summary = "the port is " + own->state}, true,
                      ReasonCode::port_down);
@@ -88,6 +88,8 @@ class AttemptAtOneEnd {
       return false;
     }
     context_.agreed = *agreed;
+    engine_.measured().address_kind = agreed->addresses.initiator.kind;
+    if (agreed->pkeys) engine_.measured().pkey = agreed->pkeys->initiator;
 
     context_.ledger.record_link(*agreed, context_.assignment.link, context_.end());
     return true;
@@ -203,6 +205,8 @@ std::optional<std::string> unmet_need(const Case& workload, const Limits& limits
     // iWARP, the one transport with no immediates, completes a WRITE as soon as it is sent.
     if (step.posting.must_be_refused && !limits.immediates)
       return "needs a WRITE's completion to report a refusal, which iWARP does not do";
+    if (step.posting.fence && step.action != Action::send && !limits.fences_writes)
+      return "needs a fence before a WRITE, which a device ignores";
     if ((step.action == Action::get || step.flush) && limits.read_depth == 0) {
       return "needs RDMA READ, which a device lacks";
     }

@@ -2,7 +2,9 @@
 
 #include <thread>
 
+#include "base/sorted.hpp"
 #include "harness/transport/counters.hpp"
+#include "harness/transport/route_evidence.hpp"
 #include "harness/worker/ledger.hpp"
 
 namespace pairqual {
@@ -12,17 +14,28 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_events = 64;
 constexpr std::size_t max_device_views = 4;
-// The kernel caches hardware counters for 10 ms by default.
-constexpr auto counter_lifespan = 12ms;
+// An error is followed by a flush of each request behind it, and by the move to ERR.
+constexpr Seconds time_to_flush = 12ms;
 
 }  // namespace
 
-void Capture::take_baseline() {
+void Capture::take_baseline(Seconds counter_lag) {
+  counter_lag_ = counter_lag;
   baseline_ = context_.transport.read_counters();
-  collect_events();
   // A link that went down while the worker was idle went down during the run all the same.
-  engine_.measured().link_flap = link_went_down({}, {}, report_.evidence.async_events);
+  collect_events();
   report_.evidence = {};
+}
+
+void Capture::note_link_down(Timestamp time, const std::string& member) {
+  std::vector<LinkDown>& known = engine_.measured().links_down;
+  if (!contains(known, member, &LinkDown::member)) known.push_back({context_.end(), time, member});
+}
+
+Counts Capture::read_counters() {
+  Counts now = context_.transport.read_counters();
+  if (link_went_down(baseline_, now)) note_link_down(now_utc());
+  return now;
 }
 
 void Capture::collect_events_now_and_then() {
@@ -40,6 +53,7 @@ void Capture::collect_events() {
     return;
   }
   for (const AsyncEvent& event : *events) {
+    if (is_link_down(event)) note_link_down(event.time, event.member);
     if (evidence.async_events.size() < max_events) {
       evidence.async_events.push_back(event);
     } else {
@@ -52,14 +66,10 @@ void Capture::measure_port() {
   context_.ledger.enter(Call::query);
   collect_events();
   Measurements& measured = engine_.measured();
-  Counts now;
   if (is_measured(context_.workload()) && !baseline_.empty()) {
-    std::this_thread::sleep_for(counter_lifespan);
-    now = context_.transport.read_counters();
-    measured.retransmissions = retransmissions_between(baseline_, now);
+    std::this_thread::sleep_for(counter_lag_);
+    measured.retransmissions = retransmissions_between(baseline_, read_counters());
   }
-  measured.link_flap =
-      measured.link_flap || link_went_down(baseline_, now, report_.evidence.async_events);
   if (context_.workload().reports_queues) measured.queues = read_queue_results(context_.ledger);
 }
 
@@ -68,8 +78,7 @@ void Capture::capture() {
   report_.steps = read_steps(context_.ledger);
   report(Stage::capturing);
 
-  // An error is followed by a flush of each request behind it, and by the move to ERR.
-  std::this_thread::sleep_for(counter_lifespan);
+  std::this_thread::sleep_for(std::max(time_to_flush, counter_lag_));
   if (context_.stop_cause && context_.stop_cause->fault && context_.stop_cause->fault->completion) {
     while (engine_.pump().reap()) {
     }
@@ -83,10 +92,13 @@ void Capture::capture() {
 
   query_queues();
   collect_events();
-  report_.evidence.counters = counter_changes(baseline_, context_.transport.read_counters());
+  report_.evidence.counters = counter_changes(baseline_, read_counters());
   if (baseline_.empty()) report_.evidence.unavailable["counters"] = "the port has no counters";
   report(Stage::capturing);
 
+  context_.ledger.enter(Call::query);
+  const PerEnd<Address>& addresses = context_.agreed.addresses;
+  capture_route(addresses[context_.end()], addresses[other(context_.end())], report_.evidence);
   view_device();
 }
 
@@ -103,6 +115,7 @@ void Capture::query_queues() {
     queue.state = state->state;
     queue.sq_psn = state->sq_psn;
     queue.rq_psn = state->rq_psn;
+    if (!state->why_no_psns.empty()) report_.evidence.unavailable["psns"] = state->why_no_psns;
   }
 }
 

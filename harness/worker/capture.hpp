@@ -10,7 +10,7 @@ class Capture {
   Capture(AttemptContext& context, Engine& engine) : context_{context}, engine_{engine} {}
 
   // Reads the counters that later changes are taken against, and drops earlier events.
-  void take_baseline();
+  void take_baseline(Seconds counter_lag);
   // Events carry no time of their own, so they are fetched often enough to give them one.
   void collect_events_now_and_then();
   // For an attempt that passed: retransmissions and link flaps.
@@ -24,6 +24,9 @@ class Capture {
 
  private:
   void collect_events();
+  void note_link_down(Timestamp time, const std::string& member = {});
+  // Reads them, and notes a link that they show to have gone down.
+  Counts read_counters();
   void query_queues();
   void view_device();
 
@@ -31,6 +34,7 @@ class Capture {
   Engine& engine_;
   EndReport report_{.serial = context_.assignment.serial, .end = context_.end()};
   Counts baseline_;
+  Seconds counter_lag_{};
   Clock::time_point events_collected_ = Clock::now();
 };
 

@@ -52,6 +52,10 @@ bool Domains::create(StepIndex opening) {
     LedgerQueue& entry = context_.ledger.queues[state.first_queue + number];
     entry.created = true;
     own.qpns.push_back(entry.qpn = created->queue.qpn);
+    if (created->queue.inline_bytes < shape.inline_bytes) {
+      context_.raise(no_inline_data(shape.inline_bytes), opening);
+      return false;
+    }
   }
   if (context_.agreed.rdma_cm && context_.end() == End::target) {
     context_.ledger.enter(Call::connect);
@@ -70,7 +74,12 @@ bool Domains::prepare_memory(StepIndex opening) {
   const std::uint64_t bytes = region_layout(workload, domain, context_.end()).bytes;
   const bool may_keep = context_.assignment.may_keep_memory;
   const bool uses_kept = may_keep && can_use_kept_memory(workload, context_.end());
-  if (uses_kept && context_.kept && context_.kept->memory.size() >= bytes) {
+  const bool relaxed =
+      context_.assignment.link.relaxed_ordering && only_measures_bandwidth(workload);
+  const Ordering ordering = state.registered.ordering =
+      relaxed ? Ordering::relaxed : Ordering::strict;
+  if (uses_kept && context_.kept && context_.kept->memory.size() >= bytes &&
+      context_.kept->ordering == ordering) {
     state.registered = *std::exchange(context_.kept, std::nullopt);
     state.to_be_kept = true;
     resources_.adopt(domain, state.registered);

@@ -22,6 +22,7 @@ struct RegisteredMemory {
   std::span<std::byte> mapping;
   std::span<std::byte> memory;  // the part of the mapping that is registered
   Region region;
+  Ordering ordering = Ordering::strict;
 };
 
 using KeptMemory = std::optional<RegisteredMemory>;

@@ -67,6 +67,7 @@ void Ledger::record_link(const Agreement& agreed, const LinkSettings& settings, 
           .remote_lid = far.lid,
           .mtu_bytes = agreed.limits.mtu_bytes,
           .read_depth = agreed.limits.read_depth,
+          .pkey = agreed.pkeys ? (*agreed.pkeys)[end].key : std::uint16_t{0},
           .qp_timeout = settings.qp_timeout,
           .retry_count = settings.retry_count};
   copy_text(near.gid, link.local_gid);

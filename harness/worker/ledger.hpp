@@ -117,6 +117,7 @@ struct LedgerLink {
   std::uint32_t remote_lid;
   std::uint32_t mtu_bytes;
   std::uint32_t read_depth;
+  std::uint16_t pkey;  // 0 if none was chosen
   std::uint8_t qp_timeout;
   std::uint8_t retry_count;
 };

@@ -68,7 +68,8 @@ ConnectionEvidence connection_of(const LedgerLink& link, const LedgerQueue& queu
           .retry_count = link.retry_count,
           .read_depth = link.read_depth,
           .first_sq_psn = queue.local_psn,
-          .first_rq_psn = queue.remote_psn};
+          .first_rq_psn = queue.remote_psn,
+          .pkey = link.pkey == 0 ? "" : PartitionKey{.key = link.pkey}.text()};
 }
 
 QueueEvidence read_queue(const Ledger& ledger, std::uint32_t index) {

@@ -55,7 +55,7 @@ Result<Handle> ResourceTable::create_domain(DomainIndex domain) {
 
 Result<> ResourceTable::register_memory(DomainIndex domain, RegisteredMemory& made) {
   ledger_.enter(Call::register_memory, made.memory.size());
-  const Result<Region> region = transport_.register_memory(made.pd, made.memory);
+  const Result<Region> region = transport_.register_memory(made.pd, made.memory, made.ordering);
   if (!region.ok()) return region.error();
   record(domain, region->handle, made.memory.size());
   made.region = *region;

@@ -6,6 +6,7 @@
 #include "harness/backends/backends.hpp"
 #include "harness/system/channel.hpp"
 #include "harness/system/launcher.hpp"
+#include "harness/worker/description.hpp"
 
 namespace pairqual {
 namespace {
@@ -37,33 +38,6 @@ void move_to_node(std::optional<std::uint32_t> node) {
   if (!node || numa_available() < 0) return;
   numa_run_on_node(static_cast<int>(*node));
   numa_set_preferred(static_cast<int>(*node));
-}
-
-DeviceReply describe_device(Transport& device) {
-  const Result<PortOffer> offer = device.open();
-  const Result<DeviceInventory> described = device.describe();
-  DeviceReply reply{.inventory = described.ok() ? *described : DeviceInventory{}};
-  if (!offer.ok() || !described.ok()) {
-    reply.error = offer.ok() ? described.error() : offer.error();
-    return reply;
-  }
-  DeviceInventory& facts = reply.inventory;
-  facts.port_state = offer->state;
-  facts.mtu_bytes = offer->limits.mtu_bytes;
-  facts.rejected_gids = offer->rejected;
-  if (offer->addresses.empty()) {
-    if (offer->active()) reply.error = no_usable_address(*offer);
-    return reply;
-  }
-  const Address& best = offer->addresses.front();
-  facts.subnet = best.subnet;
-  if (best.kind == AddressKind::shared_memory) return reply;
-  facts.gid = best.gid;
-  facts.gid_index = best.gid_index;
-  facts.gid_type = name_of(best.kind);
-  if (!best.netdev.empty()) facts.netdev = best.netdev;
-  if (best.kind == AddressKind::infiniband) facts.lid = best.lid;
-  return reply;
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/text.hpp"
+#include "matrix/topology/link_layers.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -17,7 +19,12 @@ bool is_no_longer_missing(const MissingDevices& absent, const Inventory& later) 
     return taking_part >= absent.expected;
   }
   const auto host = std::ranges::find(later.hosts, absent.host, &HostInventory::name);
-  return host != later.hosts.end() && host->devices.size() >= absent.expected;
+  if (host == later.hosts.end()) return false;
+  const std::optional<LinkLayer> layer = find_enum<LinkLayer>(absent.link_layer);
+  const auto counts = [&](const auto& port) { return !layer || covers(*layer, port.link_layer); };
+  return std::cmp_greater_equal(
+      std::ranges::count_if(host->devices, counts) + std::ranges::count_if(host->left_out, counts),
+      absent.expected);
 }
 
 // The devices that are there are not named, since nothing is known against them.
@@ -41,14 +48,16 @@ Finding finding_of(const MissingDevices& absent) {
 
 std::string missing_devices_text(const MissingDevices& absent) {
   const bool hosts = absent.host.empty();
+  const std::string kind = absent.link_layer.empty() ? "" : absent.link_layer + " ";
+  const std::string noun = hosts ? "host" : kind + "device";
   return fmt::format("{}: {} of {}{}", hosts ? "hosts" : "host " + absent.host, absent.found,
-                     count_of(absent.expected, hosts ? "expected host" : "expected device"),
+                     count_of(absent.expected, "expected " + noun),
                      absent.missing.empty() ? "" : "; missing " + short_list(absent.missing));
 }
 
 std::vector<Finding> missing_device_findings(std::span<const StoredRun> runs) {
-  using ByHost = std::map<std::string_view, const MissingDevices*,
-                          bool (*)(std::string_view, std::string_view)>;
+  using ByHost =
+      std::map<std::string, const MissingDevices*, bool (*)(std::string_view, std::string_view)>;
   // Labels are only typed, so they do not show that a card is back.
   ByHost cards{natural_less};
   ByHost labels{natural_less};
@@ -62,7 +71,7 @@ std::vector<Finding> missing_device_findings(std::span<const StoredRun> runs) {
     });
     for (const Inventory& inventory : run.record.inventories) {
       for (const MissingDevices& absent : inventory.missing_devices) {
-        const MissingDevices*& known = standing[absent.host];
+        const MissingDevices*& known = standing[absent.host + " " + absent.link_layer];
         if (known == nullptr || absent.expected >= known->expected) known = &absent;
       }
     }

@@ -53,7 +53,17 @@ void add_number(std::uint64_t number, const DeviceName& term, Devices available,
   }
 }
 
-std::vector<DeviceIndex> matches_of(const std::string& text, Devices available) {
+std::string hint_for(const std::string& text, Devices available) {
+  if (text.empty() || text.find('/') != std::string::npos) return {};
+  if (!on_hosts(text, available).empty())
+    return fmt::format(" (for all devices of a host, write '{}/*')", text);
+  const auto begins_so = [&](const DeviceName& device) { return device.device.starts_with(text); };
+  if (std::ranges::none_of(available, begins_so)) return {};
+  return fmt::format(" (for all names that begin with it, write '{}*')", text);
+}
+
+std::vector<DeviceIndex> matches_of(const ListTerm& listed, Devices available) {
+  const std::string& text = listed.text;
   const DeviceName term = DeviceName::parse(text);
   std::vector<DeviceIndex> matches;
   const std::size_t dash = term.device.find('-');
@@ -66,7 +76,8 @@ std::vector<DeviceIndex> matches_of(const std::string& text, Devices available) 
       if (matches.empty()) break;
     }
   } else {
-    const bool any_port = has_wildcard(term.device) && text.find(':') == std::string::npos;
+    const bool any_port =
+        (listed.any_port || has_wildcard(term.device)) && text.find(':') == std::string::npos;
     for (const DeviceIndex index : on_hosts(term.host, available)) {
       const DeviceName& device = available[index];
       if ((any_port || device.port == term.port) && name_matches(term.device, device.device))
@@ -74,29 +85,37 @@ std::vector<DeviceIndex> matches_of(const std::string& text, Devices available) 
     }
   }
   if (!matches.empty()) return matches;
-  const bool is_host = term.host.empty() && !text.empty() && !on_hosts(text, available).empty();
-  refuse(
-      fmt::format("unknown device '{}'{}", text,
-                  is_host ? fmt::format(" (for all devices of a host, write '{}/*')", text) : ""),
-      available);
+  refuse(fmt::format("unknown device '{}'{}", text, hint_for(text, available)), available);
 }
 
 }  // namespace
 
-std::vector<Selected> select_devices(std::string_view list, Devices available) {
-  list = trim(list);
-  std::vector<bool> chosen(available.size(), list.empty() || list.front() == '^');
-  std::vector<bool> by_name(available.size());
-  bool excluding = false;
-  for (const std::string& part : split_list(list)) {
-    std::string term{trim(part)};
-    if (term.starts_with('^')) {
-      excluding = true;
-      term.erase(0, 1);
+std::vector<ListTerm> terms_of(std::string_view list) {
+  std::vector<ListTerm> terms;
+  ListTerm term;
+  for (const std::string& part : split_list(trim(list))) {
+    std::string_view text = trim(part);
+    for (const auto& [mark, flag] : {std::pair{'^', &term.excludes}, {'=', &term.any_port}}) {
+      if (!text.starts_with(mark)) continue;
+      *flag = true;
+      text.remove_prefix(1);
     }
+    term.text = text;
+    terms.push_back(term);
+  }
+  return terms;
+}
+
+std::vector<Selected> select_devices(std::string_view list, Devices available) {
+  const std::vector<ListTerm> terms = terms_of(list);
+  std::vector<bool> chosen(available.size(), terms.empty() || terms.front().excludes);
+  std::vector<bool> by_name(available.size());
+  for (const ListTerm& term : terms) {
+    const std::uint32_t named_port = DeviceName::parse(term.text).port;
     for (const DeviceIndex index : matches_of(term, available)) {
-      chosen[index] = !excluding;
-      by_name[index] = by_name[index] || !has_wildcard(term);
+      chosen[index] = !term.excludes;
+      by_name[index] =
+          by_name[index] || (!has_wildcard(term.text) && available[index].port == named_port);
     }
   }
   std::vector<Selected> selected;
@@ -111,15 +130,12 @@ bool is_on_host(const std::string& hosts, bool exact, const std::string& host) {
 }
 
 bool leaves_out_host(std::string_view list, const std::string& host) {
-  list = trim(list);
-  bool wanted = list.empty() || list.front() == '^';
-  bool excluding = false;
-  for (const std::string& part : split_list(list)) {
-    const std::string_view text = trim(part);
-    excluding = excluding || text.starts_with('^');
-    const DeviceName term = DeviceName::parse(text.substr(text.starts_with('^') ? 1 : 0));
-    if (is_on_host(term.host, false, host) && (!excluding || term.device == "*"))
-      wanted = !excluding;
+  const std::vector<ListTerm> terms = terms_of(list);
+  bool wanted = terms.empty() || terms.front().excludes;
+  for (const ListTerm& term : terms) {
+    const DeviceName name = DeviceName::parse(term.text);
+    if (is_on_host(name.host, false, host) && (!term.excludes || name.device == "*"))
+      wanted = !term.excludes;
   }
   return !wanted;
 }

@@ -1,5 +1,5 @@
 // Device lists as users type them: mlx5_0,mlx5_1:2  5,6  0,2-4  node1/mlx5_0  mlx5_*  ^mlx5_3
-// gpu[01-16,20]/mlx5_0
+// gpu[01-16,20]/mlx5_0  =mlx5_0,mlx5_1  ^=mlx5_2
 #pragma once
 
 #include <span>
@@ -9,6 +9,15 @@
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
+
+struct ListTerm {
+  std::string text;  // without the marks before it
+  bool excludes = false;
+  bool any_port = false;  // unless it names one. NCCL_IB_HCA's `=` means this
+};
+
+// A mark holds for the terms after it too.
+std::vector<ListTerm> terms_of(std::string_view list);
 
 struct Selected {
   DeviceIndex device = 0;  // within `available`

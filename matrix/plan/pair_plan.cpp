@@ -163,16 +163,20 @@ PairModes PairModes::parse(std::string_view text) {
   return modes;
 }
 
+bool may_meet(std::string_view fabric, std::string_view other) {
+  if (fabric.size() > other.size()) std::swap(fabric, other);
+  return fabric.empty() || fabric == other ||
+         (other.starts_with(fabric) && other[fabric.size()] == ' ');
+}
+
 PairPlan plan_pairs(const PairRequest& request, Devices devices,
                     std::span<const std::string> fabrics, Devices others) {
   const DeviceLists lists{devices, others};
   const std::vector<std::size_t> group_of = group_of_each(request.groups, devices, lists);
   PairPlan plan{.allowed = wanted_pairs(request, devices, lists)};
   for (const Pair pair : plan.allowed.list()) {
-    const std::string& near = fabrics[pair.initiator];
-    const std::string& far = fabrics[pair.target];
     const bool same_group = group_of[pair.initiator] == group_of[pair.target];
-    const bool same_fabric = near.empty() || far.empty() || near == far;
+    const bool same_fabric = may_meet(fabrics[pair.initiator], fabrics[pair.target]);
     if (!same_group || !same_fabric) plan.allowed.erase(pair);
     if (same_group && !same_fabric) ++plan.not_applicable;
   }

@@ -41,7 +41,11 @@ struct PairPlan {
   std::vector<DeviceIndex> without_peer;
 };
 
-// `fabrics` names what each device is plugged into; an empty name fits any. The request's lists may
+// Each word of a fabric's name narrows it: "Ethernet" may meet "Ethernet 192.0.2.0/24", and an
+// empty name may meet any.
+bool may_meet(std::string_view fabric, std::string_view other);
+
+// `fabrics` names what each device is plugged into. The request's lists may
 // also name those of `others`, which take no part. Throws InputError.
 PairPlan plan_pairs(const PairRequest& request, std::span<const DeviceName> devices,
                     std::span<const std::string> fabrics, std::span<const DeviceName> others = {});

@@ -119,6 +119,16 @@ constexpr Provider provider{
     .name = "hfi1verbs", .driver = "hfi1", .counters = {.retries = retries}};
 }  // namespace hfi1
 
+namespace mlx4 {
+constexpr auto parents = names("mlx4_core");
+constexpr Provider provider{.name = "mlx4", .driver = "mlx4_ib", .parent_drivers = parents};
+}  // namespace mlx4
+
+namespace qedr {
+constexpr auto parents = names("qede");
+constexpr Provider provider{.name = "qedr", .driver = "qedr", .parent_drivers = parents};
+}  // namespace qedr
+
 namespace rxe {
 constexpr auto requests = names("retry_exceeded_err", "retry_rnr_exceeded_err", "send_err");
 constexpr auto retries = names("completer_retry_err", "rcvd_seq_err", "out_of_seq_request",
@@ -138,7 +148,7 @@ constexpr Provider provider{.name = "siw", .driver = "siw", .timer = own_timers,
 
 constexpr std::array providers{mlx5::provider,  hns::provider,   bnxt_re::provider, irdma::provider,
                                erdma::provider, ionic::provider, cxgb4::provider,   hfi1::provider,
-                               rxe::provider,   siw::provider};
+                               mlx4::provider,  qedr::provider,  rxe::provider,     siw::provider};
 
 }  // namespace
 

@@ -20,7 +20,7 @@ struct ShapingFlag {
   std::string_view plain;
 };
 
-constexpr std::array<ShapingFlag, 13> shaping_flags{{{"backend", "verbs"},
+constexpr std::array<ShapingFlag, 16> shaping_flags{{{"backend", "verbs"},
                                                      {"mtu", "automatic"},
                                                      {"gid-index", "automatic"},
                                                      {"qp-timeout", "14"},
@@ -29,6 +29,9 @@ constexpr std::array<ShapingFlag, 13> shaping_flags{{{"backend", "verbs"},
                                                      {"tclass", "0"},
                                                      {"pkey-index", "0"},
                                                      {"rdma-cm", "no"},
+                                                     {"subnet", ""},
+                                                     {"interface", ""},
+                                                     {"no-relaxed-ordering", "no"},
                                                      {"bw-size", "65536"},
                                                      {"bw-qps", "2"},
                                                      {"bw-depth", "128"},
@@ -113,8 +116,8 @@ Workload case_workload(const std::string& case_name, const Workload::Texts& flag
   Workload workload{case_name};
   for (const auto& [name, plain] : shaping_flags) {
     const auto given = flags.find(std::string{name});
-    if (given == flags.end() || (name.starts_with("bw-") && !takes_bandwidth_shape(case_name)))
-      continue;
+    const bool of_bandwidth = name.starts_with("bw-") || name == "no-relaxed-ordering";
+    if (given == flags.end() || (of_bandwidth && !takes_bandwidth_shape(case_name))) continue;
     std::string value = usual_spelling(name, given->second);
     if (value != plain) workload.parts[given->first] = std::move(value);
   }

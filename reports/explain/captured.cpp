@@ -97,6 +97,28 @@ Lines counters_of(const Evidence& evidence) {
   return lines;
 }
 
+std::string neighbour_of(const RouteEvidence& route) {
+  if (route.neighbour_state == "none") return "no neighbour entry";
+  if (route.neighbour_mac.empty())
+    return "the neighbour entry is " + route.neighbour_state + " and has no MAC address";
+  return fmt::format(
+      "the neighbour entry is {} with {}{}", route.neighbour_state, route.neighbour_mac,
+      route.neighbour_is_not_the_peer ? ", which is not the peer's (" + route.peer_mac + ")" : "");
+}
+
+Lines routes_in(const Evidence& evidence) {
+  Lines lines;
+  for (const End end : both_ends) {
+    const std::optional<RouteEvidence>& route = evidence.ends[end].route;
+    if (!route) continue;
+    const std::string way = route->gateway.empty() ? "on the link" : "through " + route->gateway;
+    lines.push_back(fmt::format("{}: {} to {} by {}, {}; {}", name_of(end), route->source,
+                                route->destination, route->netdev,
+                                route->found ? way : "with no route", neighbour_of(*route)));
+  }
+  return lines;
+}
+
 Lines device_view_of(const EndEvidence& end) {
   Lines lines;
   for (const QueueEvidence& queue : end.queues) {
@@ -175,7 +197,8 @@ std::vector<Passage> captured_details(const Evidence& evidence) {
   std::vector<Passage> passages{{"Requests at the initiator", requests_of(evidence.ends.initiator)},
                                 {"Requests at the target", requests_of(evidence.ends.target)},
                                 {"Steps", steps_of(evidence)},
-                                {"Counters", counters_of(evidence)}};
+                                {"Counters", counters_of(evidence)},
+                                {"Routes", routes_in(evidence)}};
   for (const End end : both_ends) {
     const EndEvidence& captured = evidence.ends[end];
     passages.push_back(

@@ -2,7 +2,9 @@
 #include <fstream>
 #include <unordered_map>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/providers/providers.hpp"
 #include "reports/store/run_directory.hpp"
 
 namespace pairqual {
@@ -84,9 +86,21 @@ void derive_workloads(StoredRun& run) {
   }
 }
 
+// That release recorded the module of a card's PCI function, which is its Ethernet driver.
+void name_rdma_drivers(Inventory& inventory) {
+  for (HostInventory& host : inventory.hosts) {
+    for (DeviceInventory& device : host.devices) {
+      const Provider& provider = provider_known_as(device.driver);
+      if (device.parent_driver.empty() && contains(provider.parent_drivers, device.driver))
+        device.parent_driver = std::exchange(device.driver, provider.driver);
+    }
+  }
+}
+
 }  // namespace
 
 void translate_old_run(StoredRun& run) {
+  if (run.record.made_by("run")) std::ranges::for_each(run.record.inventories, name_rdma_drivers);
   derive_workloads(run);
   if (run.record.reason_codes) return;
   for (Attempt& attempt : run.attempts) {

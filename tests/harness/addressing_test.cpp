@@ -141,7 +141,7 @@ TEST(Agreement, TakesTheLesserOfEachLimitAndHoldsAGivenMtuToIt) {
   offers.initiator.limits = {4096, 8_MiB, 16, 100, 30, 1, true, false};
   offers.target.limits = {1024, 1_GiB, 4, 200, 2, 30, false, true};
   EXPECT_THAT(agree(offers, {})->limits,
-              testing::FieldsAre(1024, 8_MiB, 4, 100, 2, 1, false, false));
+              testing::FieldsAre(1024, 8_MiB, 4, 100, 2, 1, false, false, true, true));
   EXPECT_EQ(agree(offers, {.mtu_bytes = 512})->limits.mtu_bytes, 512);
   EXPECT_EQ(agree(offers, {.mtu_bytes = 2048}).error().blame, Error::Blame::environment);
 }

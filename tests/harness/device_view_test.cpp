@@ -40,13 +40,10 @@ TEST(Counters, SumsRetriesAndPassesOverOneThatWasReset) {
 }
 
 TEST(Counters, ALinkFlapShowsInACounterOrAnEvent) {
-  const auto event = [](ibv_event_type type) {
-    return std::vector<AsyncEvent>{{.event = ibv_event_type_str(type)}};
-  };
-  EXPECT_TRUE(link_went_down({{"link_downed", 1}}, {{"link_downed", 2}}, {}));
-  EXPECT_TRUE(link_went_down({}, {}, event(IBV_EVENT_PORT_ERR)));
-  EXPECT_FALSE(
-      link_went_down({{"link_downed", 1}}, {{"link_downed", 1}}, event(IBV_EVENT_GID_CHANGE)));
+  EXPECT_TRUE(link_went_down({{"link_downed", 1}}, {{"link_downed", 2}}));
+  EXPECT_FALSE(link_went_down({{"link_downed", 1}}, {{"link_downed", 1}}));
+  EXPECT_TRUE(is_link_down({.event = ibv_event_type_str(IBV_EVENT_PORT_ERR)}));
+  EXPECT_FALSE(is_link_down({.event = ibv_event_type_str(IBV_EVENT_GID_CHANGE)}));
 }
 
 constexpr std::uint32_t qpn = 0x1a2b3c;

@@ -28,7 +28,10 @@ class Ping : public testing::Test {
   }
 
   std::vector<std::string> warnings(std::uint32_t expected_devices = 0) {
-    return check_expected_devices(fleet, {.expected_devices = expected_devices}, {});
+    FleetOptions options;
+    options.survey.backend = "verbs";
+    if (expected_devices > 0) options.expected_devices = {{std::nullopt, expected_devices}};
+    return check_expected_devices(fleet, options, {});
   }
 
   Fleet fleet;
@@ -51,7 +54,8 @@ TEST_F(Ping, TheSlotIsNamedSinceNamesShift) {
 TEST_F(Ping, ExpectingTooFewHidesNothing) {
   add_host("n1", {"1a", "3c", "5e"});
   add_host("n2", {"1a", "5e"});
-  EXPECT_THAT(warnings(2), ElementsAre(StartsWith("n2 has 2 devices")));
+  EXPECT_THAT(warnings(2), ElementsAre(StartsWith("more devices than the 2 expected on n1"),
+                                       StartsWith("n2 has 2 devices")));
 }
 
 TEST_F(Ping, OtherCardsOrOneLargerHostAreNoMeasure) {
@@ -67,6 +71,17 @@ TEST_F(Ping, ADeviceThatWasLeftOutIsNotMissing) {
   add_host("n2", {"1a"});
   fleet.hosts[1].survey.ports.ports.emplace_back("mlx5_1");
   EXPECT_THAT(warnings(), IsEmpty());
+}
+
+TEST(DeviceLists, NcclsExactFormsTakeEveryPortOfADevice) {
+  const std::vector<DeviceName> ports{
+      {"n", "mlx5_1"}, {"n", "mlx5_1", 2}, {"n", "mlx5_10"}, {"n", "mlx5_2"}};
+  EXPECT_THAT(select_devices("=mlx5_1,mlx5_2", ports),
+              ElementsAre(Selected{0, true}, Selected{1, false}, Selected{3, true}));
+  EXPECT_THAT(select_devices("=mlx5_1:2", ports), ElementsAre(Selected{1, true}));
+  EXPECT_THAT(select_devices("^=mlx5_1,mlx5_2", ports), ElementsAre(Selected{2, false}));
+  EXPECT_THAT([&] { select_devices("mlx5", ports); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("write 'mlx5*'")));
 }
 
 TEST(LeftOutHosts, APatternThatFitsAHostKeepsItIn) {

@@ -25,10 +25,11 @@ class Watched final : public ForwardingTransport {
   std::optional<ResourceKind> refuses_to_release;
   bool leaves_out_a_byte = false;
 
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override {
+  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
+                                 Ordering ordering) override {
     registered_mebibytes.push_back(memory.size() / 1_MiB);
     max_regions = std::max(max_regions, regions() + 1);
-    return ForwardingTransport::register_memory(domain, memory);
+    return ForwardingTransport::register_memory(domain, memory, ordering);
   }
   Result<> release(Handle resource) override {
     if (resource.kind == refuses_to_release) return call_failed("release", EIO);

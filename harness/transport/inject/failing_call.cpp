@@ -19,9 +19,11 @@ class FailingCall final : public ForwardingTransport {
   Result<PortOffer> open() override {
     return strikes(Phase::open) ? error() : ForwardingTransport::open();
   }
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override {
-    return strikes(Phase::register_memory) ? error()
-                                           : ForwardingTransport::register_memory(domain, memory);
+  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
+                                 Ordering ordering) override {
+    return strikes(Phase::register_memory)
+               ? error()
+               : ForwardingTransport::register_memory(domain, memory, ordering);
   }
   Result<Queue> create_queue(const QueueShape& shape) override {
     return strikes(Phase::create) ? error() : ForwardingTransport::create_queue(shape);

@@ -19,8 +19,8 @@ std::string machine_identity() {
 }
 
 constexpr auto sim_flags = names("--sim-devices");
-constexpr auto sim_ignores =
-    names("--gid-index", "--retry-count", "--sl", "--tclass", "--pkey-index");
+constexpr auto sim_ignores = names("--gid-index", "--retry-count", "--sl", "--tclass",
+                                   "--pkey-index", "--no-relaxed-ordering");
 
 PortList list_sim_ports(std::uint32_t count) {
   PortList list;
@@ -75,7 +75,8 @@ Result<Handle> SimTransport::create_domain() {
   return Handle{ResourceKind::pd, &domains_.emplace_back()};
 }
 
-Result<Region> SimTransport::register_memory(Handle domain, std::span<std::byte> memory) {
+Result<Region> SimTransport::register_memory(Handle domain, std::span<std::byte> memory,
+                                             Ordering /*ordering*/) {
   const auto key = next_number(tables_->regions, &SimRegionEntry::key);
   if (!key) return call_failed("sim register", ENOMEM);
   SimRegionEntry& entry = tables_->regions[*key % sim_slots];

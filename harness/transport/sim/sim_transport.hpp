@@ -19,7 +19,8 @@ class SimTransport final : public Transport {
   Result<DeviceInventory> describe() override;
 
   Result<Handle> create_domain() override;
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override;
+  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
+                                 Ordering ordering) override;
   Result<Handle> create_completion_queue(std::uint32_t entries) override;
   Result<Queue> create_queue(const QueueShape& shape) override;
   Result<> release(Handle resource) override;

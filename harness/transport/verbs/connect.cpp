@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "harness/system/interfaces.hpp"
+#include "harness/transport/route_evidence.hpp"
 #include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
@@ -64,13 +65,6 @@ ibv_ah_attr address_vector(std::uint8_t port, const Connection& connection) {
   return vector;
 }
 
-Result<> check_partition_key(ibv_context* context, std::uint8_t port, std::uint16_t index) {
-  __be16 key = 0;
-  if (ibv_query_pkey(context, port, index, &key) == 0 && (be16toh(key) & 0x7fffU) != 0) return {};
-  return environment_error(fmt::format("the port has no P_Key at index {}", index),
-                           "give --pkey-index an index where the subnet manager has set a key");
-}
-
 }  // namespace
 
 unsigned remote_access(const Limits& limits) {
@@ -87,11 +81,16 @@ Error unreachable(std::string_view call, int error_number, const Connection& con
         "pairqual doctor");
   }
   if (error_number == ETIMEDOUT || error_number == EHOSTUNREACH || error_number == ENETUNREACH) {
-    const auto& addresses = connection.agreed.addresses;
-    if (auto own =
-            own_settings_in_the_way(addresses[connection.end], addresses[other(connection.end)])) {
-      return *own;
+    const Address& near = connection.agreed.addresses[connection.end];
+    const Address& far = connection.agreed.addresses[other(connection.end)];
+    if (lacks_route(near, far)) {
+      return environment_error(
+          fmt::format("there is no route through {} to {}", near.netdev, far.subnet),
+          "add the routes between these subnets; or, if they are not meant to meet, use --groups, "
+          "--subnet, --pairs rail or --pairs loopback",
+          "ip route show table all");
     }
+    if (auto own = own_settings_in_the_way(near, far)) return *own;
     error.message += "; the peer's address could not be resolved, so no RDMA packet was sent";
   }
   error.blame = Error::Blame::path;
@@ -102,13 +101,10 @@ Result<> connect_directly(ibv_qp* qp, std::uint8_t port, const Connection& conne
   const LinkSettings& settings = connection.settings;
   const Limits& limits = connection.agreed.limits;
   if (Result<> path = check_software_path(*qp, connection); !path.ok()) return path;
-  if (settings.pkey_index != 0) {
-    if (Result<> key = check_partition_key(qp->context, port, settings.pkey_index); !key.ok())
-      return key;
-  }
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_INIT;
-  attributes.pkey_index = settings.pkey_index;
+  if (connection.agreed.pkeys)
+    attributes.pkey_index = (*connection.agreed.pkeys)[connection.end].index;
   attributes.port_num = port;
   attributes.qp_access_flags = remote_access(limits);
   if (const int error = ibv_modify_qp(

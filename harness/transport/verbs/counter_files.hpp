@@ -13,9 +13,14 @@ class CounterFiles {
 
   // A counter that cannot be read is left out.
   [[nodiscard]] Counts read() const;
+  // How old a value can be, since the kernel caches them.
+  [[nodiscard]] Seconds lag() const;
 
  private:
-  std::vector<std::pair<std::string, FileDescriptor>> files_;
+  using File = std::pair<std::string, FileDescriptor>;
+
+  std::vector<File> files_;
+  std::chrono::milliseconds lifespan_{};
 };
 
 }  // namespace pairqual

@@ -10,48 +10,15 @@
 #include "base/files.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/system/routes.hpp"
+#include "harness/transport/verbs/device_list.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
 #include "harness/transport/verbs/steps.hpp"
-#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* sysfs_devices = "/sys/class/infiniband";
-
-class DeviceList {
- public:
-  DeviceList() : devices_{ibv_get_device_list(&count_), ibv_free_device_list}, error_{errno} {}
-
-  [[nodiscard]] std::span<ibv_device*> devices() const {
-    return {devices_.get(), devices_ ? static_cast<std::size_t>(count_) : 0};
-  }
-  [[nodiscard]] int error() const { return devices_ ? 0 : error_; }
-
- private:
-  int count_ = 0;
-  std::unique_ptr<ibv_device*[], void (*)(ibv_device**)> devices_;
-  int error_;
-};
-
-std::string why_no_devices(int error) {
-  constexpr std::string_view without_hardware =
-      "To try pairqual with no RDMA hardware, add --backend sim to the command.";
-  if (error == ENOSYS) {
-    return fmt::format(
-        "the kernel has no RDMA support loaded. Use modprobe to load the card's driver (such as "
-        "mlx5_ib) and ib_uverbs; a container also needs /dev/infiniband from its host. {}",
-        without_hardware);
-  }
-  if (error != 0)
-    return fmt::format("ibv_get_device_list: {}. {}", error_text(error), without_hardware);
-  return fmt::format(
-      "no driver has registered a device. Check that lspci shows the card, and that dmesg and the "
-      "rdma tool show its driver. {}",
-      without_hardware);
-}
 
 std::string state_name(ibv_port_state state) {
   constexpr auto all = names("NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER");
@@ -79,6 +46,48 @@ Result<std::vector<GidEntry>> read_gid_table(ibv_context* context, std::uint32_t
     if (entry.port_num != port) continue;
     table.push_back({entry.gid_index, {}, gid_type(*context, entry), entry.ndev_ifindex});
     std::memcpy(table.back().gid.data(), entry.gid.raw, sizeof entry.gid.raw);
+  }
+  return table;
+}
+
+// Says whether it left out a routable address.
+bool keep_chosen_networks(const NetworkChoice& choice, GidChoice& gids) {
+  const auto subnets = transformed(
+      choice.subnets, [](const std::string& text) { return parse_subnet(text).value(); });
+  bool routable = false;
+  std::erase_if(gids.usable, [&](const Address& address) {
+    const auto fits = [&](const std::string& name) { return glob_matches(name, address.netdev); };
+    const char* flag = nullptr;
+    if (!choice.interfaces.empty() && std::ranges::none_of(choice.interfaces, fits))
+      flag = "--interface";
+    if (!subnets.empty() && !is_in_any(subnets, parse_address(address.gid).value()))
+      flag = "--subnet";
+    if (flag == nullptr) return false;
+    gids.rejected.push_back(
+        {address.gid_index, address.gid, fmt::format("{} leaves it out", flag)});
+    routable = routable || !stays_on_its_link(address.kind);
+    return true;
+  });
+  return routable;
+}
+
+// Each entry can cost a command to the firmware, so all are read only if a known one has changed.
+std::vector<PartitionKey> read_partition_keys(ibv_context* context, std::uint8_t port,
+                                              std::span<const PartitionKey> known) {
+  const auto entry_at = [&](std::uint16_t index) -> std::optional<PartitionKey> {
+    __be16 key = 0;
+    if (ibv_query_pkey(context, port, index, &key) != 0) return std::nullopt;  // past the end
+    return PartitionKey{index, be16toh(key)};
+  };
+  const auto is_unchanged = [&](PartitionKey key) { return entry_at(key.index) == key; };
+  if (!known.empty() && std::ranges::all_of(known, is_unchanged))
+    return {known.begin(), known.end()};
+  constexpr std::uint16_t longest_table = 4096;
+  std::vector<PartitionKey> table;
+  for (std::uint16_t index = 0; index < longest_table; ++index) {
+    const std::optional<PartitionKey> entry = entry_at(index);
+    if (!entry) break;
+    if (entry->partition() != 0) table.push_back(*entry);
   }
   return table;
 }
@@ -125,24 +134,6 @@ EventSubject subject_of(ibv_event_type type) {
 
 }  // namespace
 
-PortList list_verbs_ports() {
-  const DeviceList list;
-  const std::vector<std::string> in_sysfs = list_folder(sysfs_devices);
-  std::set<std::string> devices{in_sysfs.begin(), in_sysfs.end()};
-  for (ibv_device* device : list.devices()) devices.insert(ibv_get_device_name(device));
-  PortList found;
-  for (const std::string& device : devices) {
-    std::vector<std::string> ports = list_folder(fs::path{sysfs_devices} / device / "ports");
-    if (ports.empty()) ports = {"1"};
-    for (const std::string& port : ports) {
-      found.ports.push_back(DeviceName::parse(fmt::format("{}:{}", device, port)).on_host());
-    }
-  }
-  std::ranges::sort(found.ports, natural_less);
-  if (found.ports.empty()) found.why_none = why_no_devices(list.error());
-  return found;
-}
-
 // libibverbs loads every installed provider, and no public call says which one took a device short
 // of opening it. In rdma-core an ibv_device is followed by a pointer to its provider's table of
 // operations. That layout is private, so the word is only ever compared with the memory map.
@@ -163,9 +154,8 @@ Result<ibv_context*> open_verbs_device(const std::string& name) {
     setrlimit(RLIMIT_MEMLOCK, &limit);
   }
   const DeviceList list;
-  const auto found = std::ranges::find_if(
-      list.devices(), [&](ibv_device* device) { return name == ibv_get_device_name(device); });
-  if (found == list.devices().end()) {
+  ibv_device* const found = list.find(name);
+  if (found == nullptr) {
     if (std::error_code ignored; !fs::exists(fs::path{sysfs_devices} / name, ignored)) {
       return Error{.message = "the device has disappeared"};
     }
@@ -174,8 +164,9 @@ Result<ibv_context*> open_verbs_device(const std::string& name) {
         "install its verbs provider (ibverbs-providers), load ib_uverbs, and make its "
         "/dev/infiniband/uverbs* node available");
   }
-  ibv_context* const context = ibv_open_device(*found);
+  ibv_context* const context = ibv_open_device(found);
   if (context == nullptr) {
+    if (errno == EAGAIN) return cgroup_limit_error("ibv_open_device");
     const Error error = call_failed("ibv_open_device", errno);
     const std::set<int> of_the_host{EACCES, EPERM, ENOENT, EMFILE, ENFILE, ENOMEM};
     if (!of_the_host.contains(error.number)) return error;
@@ -188,7 +179,8 @@ Result<ibv_context*> open_verbs_device(const std::string& name) {
   return error;
 }
 
-Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec) {
+Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec,
+                              std::span<const PartitionKey> known_keys) {
   const ibv_transport_type transport = context->device->transport_type;
   if (transport != IBV_TRANSPORT_IB && transport != IBV_TRANSPORT_IWARP) {
     return unsupported("unsupported: the device has no RC queue pairs (EFA and usNIC have none)");
@@ -197,24 +189,35 @@ Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec) {
   if (const int error = ibv_query_device(context, &device)) {
     return call_failed("ibv_query_device", error);
   }
+  if (spec.port > UINT8_MAX) return unsupported("unsupported: verbs has no port over 255");
+  const auto number = static_cast<std::uint8_t>(spec.port);
   ibv_port_attr port{};
-  if (const int error = ibv_query_port(context, static_cast<std::uint8_t>(spec.port), &port)) {
+  if (const int error = ibv_query_port(context, number, &port)) {
     return call_failed("ibv_query_port", error);
   }
+  const bool ethernet = port.link_layer == IBV_LINK_LAYER_ETHERNET;
+  if (ethernet && port.gid_tbl_len == 0)
+    return PortOffer{.state = state_name(port.state),
+                     .not_for_data = std::string{representor_reason}};
   // Other ports' tables may be longer than this one's; no driver's is over 1,024.
   const auto table = read_gid_table(
       context, spec.port, std::size_t{device.phys_port_cnt} * std::max(port.gid_tbl_len, 1024));
   if (!table.ok()) return table.error();
   GidChoice gids = choose_gids(*table, local_interfaces(), spec.gid_index);
+  const bool has_unchosen_network = keep_chosen_networks(spec.networks, gids);
   for (Address& address : gids.usable) address.lid = port.lid;
   const bool iwarp = transport == IBV_TRANSPORT_IWARP;
-  return PortOffer{.state = state_name(port.state),
-                   .limits = limits_of(device, port, iwarp),
-                   .addresses = std::move(gids.usable),
-                   .rejected = std::move(gids.rejected),
-                   .needs_grh = port.link_layer == IBV_LINK_LAYER_ETHERNET ||
-                                (port.flags & IBV_QPF_GRH_REQUIRED) != 0 || spec.gid_index,
-                   .needs_rdma_cm = iwarp};
+  return PortOffer{
+      .state = state_name(port.state),
+      .limits = limits_of(device, port, iwarp),
+      .addresses = std::move(gids.usable),
+      .pkeys = read_partition_keys(context, number, known_keys),
+      .needs_grh = ethernet || (port.flags & IBV_QPF_GRH_REQUIRED) != 0 || spec.gid_index,
+      .needs_rdma_cm = iwarp,
+      .rejected = std::move(gids.rejected),
+      .sm_lid =
+          ethernet || port.sm_lid == 0 ? std::nullopt : std::optional<std::uint32_t>{port.sm_lid},
+      .has_unchosen_network = has_unchosen_network};
 }
 
 Result<std::vector<AsyncEvent>> take_async_events(ibv_context* context, std::uint32_t port) {
@@ -234,6 +237,12 @@ Result<std::vector<AsyncEvent>> take_async_events(ibv_context* context, std::uin
     ibv_ack_async_event(&event);  // at once: destroying its subject would wait for this for ever
   }
   return events;
+}
+
+Error cgroup_limit_error(std::string_view call) {
+  return environment_error(
+      call_failed(call, EAGAIN).message + "; a cgroup limits how many RDMA objects it may have",
+      "raise hca_handle and hca_object in the rdma.max file of this job's or container's cgroup");
 }
 
 Error pinning_error(std::string_view call, std::uint64_t wanted_bytes) {

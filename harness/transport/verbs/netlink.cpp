@@ -1,16 +1,13 @@
 #include "harness/transport/verbs/netlink.hpp"
 
 #include <fmt/format.h>
-#include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <memory>
 
 #include "base/text.hpp"
+#include "harness/system/netlink.hpp"
 
 namespace pairqual {
 namespace {
@@ -43,41 +40,20 @@ int on_attribute(const nlattr* attribute, void* data) {
   return MNL_CB_OK;
 }
 
-int on_message(const nlmsghdr* message, void* data) {
-  parse_resource_reply({reinterpret_cast<const std::byte*>(message), message->nlmsg_len},
-                       *static_cast<ResourceReplies*>(data));
-  return MNL_CB_OK;
-}
-
-// `flags` is NLM_F_DUMP for a list or NLM_F_ACK for one object; either way the kernel marks the
-// end.
 Result<ResourceReplies> ask_kernel(std::uint16_t command, std::uint16_t flags,
                                    Attributes attributes) {
-  const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> socket{
-      mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC), mnl_socket_close};
-  const timeval deadline{.tv_sec = 1, .tv_usec = 0};
-  if (!socket || mnl_socket_bind(socket.get(), 0, MNL_SOCKET_AUTOPID) != 0 ||
-      setsockopt(mnl_socket_get_fd(socket.get()), SOL_SOCKET, SO_RCVTIMEO, &deadline,
-                 sizeof deadline) != 0) {
-    return call_failed("netlink", errno);
-  }
-  std::vector<char> buffer(32_KiB);
-  nlmsghdr* const request = mnl_nlmsg_put_header(buffer.data());
-  request->nlmsg_type = static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command));
-  request->nlmsg_flags = NLM_F_REQUEST | flags;
-  for (const auto& [type, value] : attributes) mnl_attr_put_u32(request, type, value);
-  if (mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0) {
-    return call_failed("netlink", errno);
-  }
   ResourceReplies replies;
-  while (true) {
-    const ssize_t length = mnl_socket_recvfrom(socket.get(), buffer.data(), buffer.size());
-    const int state = length < 0 ? MNL_CB_ERROR
-                                 : mnl_cb_run(buffer.data(), static_cast<std::size_t>(length), 0, 0,
-                                              on_message, &replies);
-    if (state == MNL_CB_ERROR) return call_failed("netlink", errno);
-    if (state == MNL_CB_STOP) return replies;
-  }
+  const int error = ask_netlink(
+      NETLINK_RDMA, static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)), flags,
+      [&](nlmsghdr* request) {
+        for (const auto& [type, value] : attributes) mnl_attr_put_u32(request, type, value);
+      },
+      [&](const nlmsghdr* reply) {
+        parse_resource_reply({reinterpret_cast<const std::byte*>(reply), reply->nlmsg_len},
+                             replies);
+      });
+  if (error != 0) return call_failed("netlink", error);
+  return replies;
 }
 
 Result<ResourceReplies> own_resources(std::uint16_t command, std::uint32_t device_index) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "harness/transport/backend.hpp"
+#include "matrix/providers/providers.hpp"
 
 namespace pairqual {
 
@@ -17,7 +18,18 @@ std::vector<std::uint64_t> provider_addresses();
 // The context's events can be read without waiting.
 Result<ibv_context*> open_verbs_device(const std::string& name);
 
-Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec);
+inline constexpr std::string_view representor_reason =
+    "a representor, which has no GID table and no RC queue pairs";
+
+const Provider& provider_of(const ibv_context& context);
+// In sysfs.
+std::filesystem::path port_folder(const ibv_context& context, const PortSpec& spec);
+// The one under its VLANs. It is "unknown" for InfiniBand.
+std::string interface_of(const std::filesystem::path& port);
+
+// `known_keys` are those of the last call, if there was one.
+Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec,
+                              std::span<const PartitionKey> known_keys);
 
 Result<DeviceInventory> describe_verbs_port(ibv_context* context, const PortSpec& spec);
 
@@ -25,6 +37,9 @@ Result<std::vector<AsyncEvent>> take_async_events(ibv_context* context, std::uin
 
 // Pinning `wanted_bytes` more failed for want of memory: says what was needed and what is allowed.
 Error pinning_error(std::string_view call, std::uint64_t wanted_bytes);
+
+// The kernel gives EAGAIN for that, and for nothing else that a creation can meet.
+Error cgroup_limit_error(std::string_view call);
 
 // A receiver that is late with its receives is never a fault; the stall timeout bounds the wait.
 inline constexpr std::uint8_t endless_rnr_retries = 7;

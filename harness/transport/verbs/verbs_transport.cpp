@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "harness/transport/verbs/bond.hpp"
 #include "harness/transport/verbs/connection_manager.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
 #include "harness/transport/verbs/mlx5_rings.hpp"
@@ -11,7 +12,8 @@
 namespace pairqual {
 namespace {
 
-constexpr auto verbs_flags = names("--rdma-cm");
+constexpr auto verbs_flags =
+    names("--rdma-cm", "--link-layer", "--rate", "--subnet", "--interface");
 
 template <class Object>
 Object* as(Handle handle) {
@@ -21,12 +23,25 @@ Object* as(Handle handle) {
 // For a call that gave no object. Rings are pinned memory too, so any of them can meet the limit.
 Error creation_failed(std::string_view call, std::uint64_t pinned_bytes = 0) {
   const int cause = errno;
+  if (cause == EAGAIN) return cgroup_limit_error(call);
   return cause == ENOMEM || cause == EPERM ? pinning_error(call, pinned_bytes)
                                            : call_failed(call, cause);
 }
 
 Result<> checked(std::string_view call, int error) {
   return error == 0 ? Result<>{} : call_failed(call, error_number(error));
+}
+
+Result<> check_timeout(ibv_qp* qp, std::uint8_t wanted) {
+  constexpr std::uint8_t taken_by_all = 20;
+  if (wanted <= taken_by_all) return {};
+  ibv_qp_attr now{};
+  ibv_qp_init_attr created{};
+  if (const int error = ibv_query_qp(qp, &now, IBV_QP_TIMEOUT, &created))
+    return call_failed("ibv_query_qp", error);
+  if (now.timeout == wanted) return {};
+  return environment_error("the device ignores --qp-timeout " + std::to_string(wanted),
+                           "give a --qp-timeout of 20 or less");
 }
 
 class VerbsTransport final : public Transport {
@@ -38,11 +53,16 @@ class VerbsTransport final : public Transport {
       const Result<ibv_context*> opened = open_verbs_device(spec_.device);
       if (!opened.ok()) return opened.error();
       context_ = *opened;
-      counters_ = CounterFiles{std::filesystem::path{context_->device->ibdev_path} / "ports" /
-                               std::to_string(spec_.port)};
+      provider_ = &provider_of(*context_);
+      counters_ = CounterFiles{port_folder(*context_, spec_)};
+      bond_ = BondWatch{interface_of(port_folder(*context_, spec_))};
     }
-    Result<PortOffer> offer = query_offer(context_, spec_);
-    if (offer.ok()) limits_ = offer->limits;
+    Result<PortOffer> offer = query_offer(context_, spec_, pkeys_);
+    if (!offer.ok()) return offer;
+    offer->limits.fences_writes = provider_->fences_writes;
+    offer->counter_lag = counters_.lag();
+    limits_ = offer->limits;
+    pkeys_ = offer->pkeys;
     return offer;
   }
 
@@ -64,9 +84,12 @@ class VerbsTransport final : public Transport {
     return Handle{ResourceKind::pd, pd};
   }
 
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory) override {
-    ibv_mr* const mr = ibv_reg_mr(as<ibv_pd>(domain), memory.data(), memory.size(),
-                                  IBV_ACCESS_LOCAL_WRITE | remote_access(limits_));
+  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
+                                 Ordering ordering) override {
+    unsigned access = IBV_ACCESS_LOCAL_WRITE | remote_access(limits_);
+    // The flag is an optional one: a device that lacks it takes no notice.
+    if (ordering == Ordering::relaxed) access |= IBV_ACCESS_RELAXED_ORDERING;
+    ibv_mr* const mr = ibv_reg_mr(as<ibv_pd>(domain), memory.data(), memory.size(), access);
     if (mr == nullptr) return creation_failed("ibv_reg_mr", pinned_bytes_ + memory.size());
     pinned_bytes_ += memory.size();
     return Region{{ResourceKind::mr, mr}, mr->lkey, mr->rkey};
@@ -88,13 +111,15 @@ class VerbsTransport final : public Transport {
                   .max_recv_sge = 1,
                   .max_inline_data = shape.inline_bytes};
     ibv_qp* const qp = ibv_create_qp(as<ibv_pd>(shape.domain), &wanted);
-    if (qp != nullptr) return Queue{{ResourceKind::qp, qp}, qp->qp_num};
+    if (qp != nullptr) {
+      return Queue{
+          {ResourceKind::qp, qp},
+          qp->qp_num,
+          std::min(wanted.cap.max_inline_data, provider_->max_inline_bytes.value_or(UINT32_MAX))};
+    }
     if (errno == EOPNOTSUPP) return unsupported("unsupported: the device has no RC queue pairs");
     // Verbs has no query for this limit.
-    if (errno == EINVAL && shape.inline_bytes > 0) {
-      return unsupported("the device does not accept inline data of " +
-                         format_size(shape.inline_bytes));
-    }
+    if (errno == EINVAL && shape.inline_bytes > 0) return no_inline_data(shape.inline_bytes);
     return creation_failed("ibv_create_qp");
   }
 
@@ -117,10 +142,19 @@ class VerbsTransport final : public Transport {
   Result<std::uint16_t> listen(const Address& local) override { return manager_.listen(local); }
 
   Result<bool> connect(Handle queue, const Connection& connection) override {
-    if (connection.agreed.rdma_cm) return manager_.connect(as<ibv_qp>(queue), connection);
-    const Result<> connected =
-        connect_directly(as<ibv_qp>(queue), static_cast<std::uint8_t>(spec_.port), connection);
-    if (!connected.ok()) return connected.error();
+    auto* const qp = as<ibv_qp>(queue);
+    if (connection.agreed.rdma_cm) {
+      Result<bool> connected = manager_.connect(qp, connection);
+      if (!connected.ok() || !*connected) return connected;
+    } else if (const Result<> connected =
+                   connect_directly(qp, static_cast<std::uint8_t>(spec_.port), connection);
+               !connected.ok()) {
+      return connected.error();
+    }
+    const Result<> applied = provider_->may_ignore_timeout
+                                 ? check_timeout(qp, connection.settings.qp_timeout)
+                                 : Result<>{};
+    if (!applied.ok()) return applied.error();
     return true;
   }
 
@@ -152,9 +186,12 @@ class VerbsTransport final : public Transport {
     constexpr auto states = names("RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR");
     QueueState state{
         std::string{now.qp_state < states.size() ? states[now.qp_state] : unknown_fact}};
-    if (context_->device->transport_type == IBV_TRANSPORT_IB) {  // iWARP has no PSNs
+    if (context_->device->transport_type != IBV_TRANSPORT_IB) return state;  // iWARP has no PSNs
+    if (provider_->live_psns) {
       state.sq_psn = now.sq_psn;
       state.rq_psn = now.rq_psn;
+    } else {
+      state.why_no_psns = "the driver gives only the values that the queue began with";
     }
     return state;
   }
@@ -170,7 +207,9 @@ class VerbsTransport final : public Transport {
 
   Result<std::vector<AsyncEvent>> take_events() override {
     if (context_ == nullptr) return std::vector<AsyncEvent>{};
-    return take_async_events(context_, spec_.port);
+    Result<std::vector<AsyncEvent>> events = take_async_events(context_, spec_.port);
+    if (events.ok()) bond_.add_events(*events);
+    return events;
   }
 
   Counts read_counters() override { return counters_.read(); }
@@ -184,8 +223,11 @@ class VerbsTransport final : public Transport {
  private:
   PortSpec spec_;
   ibv_context* context_ = nullptr;
+  const Provider* provider_ = nullptr;  // once it is open
   Limits limits_;
+  std::vector<PartitionKey> pkeys_;
   CounterFiles counters_;
+  BondWatch bond_;
   ConnectionManager manager_;
   std::uint64_t pinned_bytes_ = 0;
 };

@@ -50,7 +50,8 @@ struct Side {
 
   void create() {
     held.push_back(domain = must(transport->create_domain()));
-    held.push_back((region = must(transport->register_memory(domain, memory))).handle);
+    held.push_back(
+        (region = must(transport->register_memory(domain, memory, Ordering::strict))).handle);
     held.push_back(completions = must(transport->create_completion_queue(2 * depth)));
     queue = must(transport->create_queue({domain, completions, depth, depth, 4, 32}));
     held.push_back(queue.handle);
@@ -285,7 +286,8 @@ TEST_F(TransportContract, RefusesAReadOneBytePastTheRegion) {
 
 TEST_F(TransportContract, RefusesAnotherDomainsKeyToTheSameMemory) {
   far.held.push_back(must(far.transport->create_domain()));
-  const Region foreign = must(far.transport->register_memory(far.held.back(), far.memory));
+  const Region foreign =
+      must(far.transport->register_memory(far.held.back(), far.memory, Ordering::strict));
   far.held.push_back(foreign.handle);
   Request write = request(1, Opcode::write, 64);
   write.remote_key = foreign.remote_key;
@@ -348,7 +350,8 @@ TEST_F(TransportContract, CountsWhatItHolds) {
   EXPECT_EQ(counts(), (Counts{{"qp", 1}, {"cq", 1}, {"mr", 1}}));
   near.held.push_back(must(near.transport->create_completion_queue(1)));
   for (int more = 0; more < 2; ++more) {
-    near.held.push_back(must(near.transport->register_memory(near.domain, near.memory)).handle);
+    near.held.push_back(
+        must(near.transport->register_memory(near.domain, near.memory, Ordering::strict)).handle);
   }
   EXPECT_EQ(counts(), (Counts{{"qp", 1}, {"cq", 2}, {"mr", 3}}));
   near.release_all();

@@ -249,6 +249,23 @@ TEST(Connecting, AnEmptyOrMissingPartitionKeyIsTheEnvironments) {
   }
 }
 
+TEST(Connecting, EachEndUsesItsOwnIndexOfAKeyThatHasAFullMember) {
+  Rig rig;
+  rig.devices.initiator.ports[0].partition_keys = {0x7fff, 0x0012};
+  rig.devices.target.ports[0].partition_keys = {0x7fff, 0, 0x8001, 0x8012};
+  EXPECT_EQ(rig.run().attempt.outcome, Outcome::pass);
+  EXPECT_EQ(rig.moved_to(IBV_QPS_INIT).pkey_index, 1);
+  EXPECT_EQ(rig.moved_to(IBV_QPS_INIT, End::target).pkey_index, 3);
+}
+
+TEST(Connecting, TwoLimitedMembersAreTheEnvironments) {
+  Rig rig;
+  for (const End end : both_ends) rig.devices[end].ports[0].partition_keys = {0x7fff, 0x0012};
+  const Attempt attempt = rig.run().attempt;
+  EXPECT_EQ(attempt.outcome, Outcome::error);
+  EXPECT_THAT(attempt.reason, HasSubstr("no P_Key that has a full member"));
+}
+
 TEST(Connecting, ASecondPortThatRequiresAGlobalHeaderGetsOneFromBothEnds) {
   Rig rig;
   rig.specs.target.port = 2;
@@ -272,6 +289,7 @@ TEST(Connecting, RoceCarriesTheTrafficClassAndFindsItsGidInALongTable) {
   for (const End end : both_ends) {
     FakePort& port = rig.devices[end].ports[0];
     port.attributes.link_layer = IBV_LINK_LAYER_ETHERNET;
+    port.attributes.gid_tbl_len = 100;
     // The GID that comes of the loopback interface's MAC, which every network namespace has.
     ibv_gid_entry entry{.gid = {.raw = {0xfe, 0x80, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0xff, 0xfe}},
                         .port_num = 1,
