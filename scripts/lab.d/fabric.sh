@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The lab's network, for the commands that run in the guest. Device N is rxeN on the interface eN,
-# with the address 192.0.2.N+1, cabled to port pN of a bridge called "switch".
+# The lab's network, for the commands that run in the guest. Device N is rxeN or siwN on the interface
+# eN, with the address 192.0.2.N+1, cabled to port pN of a bridge called "switch".
 
 # cable COUNT: the interfaces and the switch, with no addresses and no devices.
 cable() {
@@ -16,15 +16,15 @@ cable() {
   nft 'add table bridge lab; add chain bridge lab wire { type filter hook forward priority 0; }'
 }
 
-# address_ports COUNT PREFIX BITS: addresses, with rules that send traffic between two of them
-# through the switch. Linux would take the loopback shortcut, where rxe drops it.
+# address_ports COUNT PREFIX BITS [SUFFIX]: addresses on eN, or eN with that suffix, with rules that
+# send traffic between two of them through the switch. Linux would take the loopback shortcut.
 address_ports() {
   local n family=-4
   [[ $2 != *:* ]] || family=-6
   {
     for ((n = 0; n < $1; n++)); do
-      echo "address add $2$((n + 1))/$3 dev e$n"
-      echo "route add ${2}0/$3 dev e$n table $((100 + n))"
+      echo "address add $2$((n + 1))/$3 dev e$n${4:-}"
+      echo "route add ${2}0/$3 dev e$n${4:-} table $((100 + n))"
       echo "rule add pref 10 iif lo from $2$((n + 1)) to $2$((n + 1)) lookup local"
       echo "rule add pref 20 iif lo from $2$((n + 1)) lookup $((100 + n))"
     done
@@ -33,10 +33,10 @@ address_ports() {
   } | ip "$family" -batch -
 }
 
-# add_devices COUNT
+# add_devices COUNT [rxe|siw]
 add_devices() {
-  local n
-  for ((n = 0; n < $1; n++)); do rdma link add "rxe$n" type rxe netdev "e$n"; done
+  local n type=${2:-rxe}
+  for ((n = 0; n < $1; n++)); do rdma link add "$type$n" type "$type" netdev "e$n"; done
 }
 
 # Lets ports of this one host answer each other's ARP requests.
@@ -45,28 +45,38 @@ allow_local_pairs() {
     net.ipv4.conf.all.{accept_local=1,arp_ignore=1,arp_announce=2}
 }
 
-# fabric COUNT: that many healthy devices on one switch.
+# fabric COUNT [rxe|siw]: that many healthy devices on one switch.
 fabric() {
   allow_local_pairs
   cable "$1"
   address_ports "$1" 192.0.2. 24
-  add_devices "$1"
+  add_devices "$@"
 }
 
-# fabric_ipv6 COUNT: the same with no IPv4 address.
+# fabric_ipv6 COUNT [rxe|siw]: the same with no IPv4 address.
 fabric_ipv6() {
   sysctl -qw net.ipv6.conf.{all,default}.accept_dad=0
   cable "$1"
   address_ports "$1" 2001:db8:: 64
-  add_devices "$1"
+  add_devices "$@"
 }
 
-# stock_fabric COUNT: addresses only, with the routing and ARP settings that Linux starts with.
+# fabric_vlan COUNT [rxe|siw]: the same with the addresses on VLAN 7.
+fabric_vlan() {
+  local n
+  allow_local_pairs
+  cable "$1"
+  for ((n = 0; n < $1; n++)); do echo "link add e$n.7 link e$n up type vlan id 7"; done | ip -batch -
+  address_ports "$1" 192.0.2. 24 .7
+  add_devices "$@"
+}
+
+# stock_fabric COUNT [rxe|siw]: addresses only, with Linux's own routing and ARP settings.
 stock_fabric() {
   local n
   cable "$1"
   for ((n = 0; n < $1; n++)); do echo "address add 192.0.2.$((n + 1))/24 dev e$n"; done | ip -batch -
-  add_devices "$1"
+  add_devices "$@"
 }
 
 # drop A B [MATCH]: the switch drops what A sends to B. A or B may be '*'.
@@ -76,6 +86,16 @@ drop() { nft add rule bridge lab wire iifname "\"p$1\"" oifname "\"p$2\"" "${3:-
 drop_requests() { drop "$1" "$2" 'udp dport 4791 @th,64,8 != 0x0d-0x12'; } # A B: only A -> B fails
 drop_replies() { drop "$2" "$1" 'udp dport 4791 @th,64,8 0x0d-0x12'; } # A B: A's PUT lands unacknowledged
 cut_pair() { drop "$1" "$2" && drop "$2" "$1"; }                       # A B: ARP too
+
+# drop_data A B: on iWARP, only A -> B fails. The handshake passes, and so does what A answers when B
+# has connected to it. nft has no connection tracking here, so a set remembers who sent the SYN.
+drop_data() {
+  nft -f - <<RULES
+add set bridge lab callers { type ifname . inet_service; flags dynamic; }
+add rule bridge lab wire iifname "p$1" oifname "p$2" tcp flags == syn add @callers { iifname . tcp sport }
+RULES
+  drop "$1" "$2" 'iifname . tcp sport @callers meta length gt 200'
+}
 
 # These act on what the switch delivers to device N.
 lossy() { tc qdisc replace dev "p$1" root netem limit 100000 loss "$2"; } # N 1%
