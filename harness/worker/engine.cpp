@@ -41,6 +41,9 @@ void Engine::on_news(PeerNews news) {
   } else if (const auto* const steps = std::get_if<StepNews>(&news)) {
     note(*steps, other(context_.end()));
     watch_.on_progress(Clock::now());
+  } else if (const auto* const receives = std::get_if<ReceivesPosted>(&news)) {
+    pump_.on_receives_posted(*receives);
+    watch_.on_progress(Clock::now());
   } else if (const auto* const probe = std::get_if<Probe>(&news); probe && !context_.halted()) {
     probe->answer ? judge_stall(*probe->answer) : context_.tell_peer(Probe{changed_samples()});
   }

@@ -17,6 +17,20 @@ static_assert(max_request_slots == 1U << slot_bits);
 
 }  // namespace
 
+// The peer tells of its first receives before it says that the step may begin.
+void RequestPump::start(StepIndex step) {
+  ActiveTransfer& transfer = active_.emplace_back(context_, domains_, step);
+  if (const auto told = peers_receives_.find(step); told != peers_receives_.end())
+    transfer.allow(told->second);
+}
+
+// Both ends deal their requests to the queues in the same order, so one count serves all queues.
+void RequestPump::on_receives_posted(const ReceivesPosted& news) {
+  peers_receives_[news.sending_step] = news.count;
+  const auto sender = std::ranges::find(active_, news.sending_step, &ActiveTransfer::index);
+  if (sender != active_.end()) sender->allow(news.count);
+}
+
 bool RequestPump::post(Clock::time_point now) {
   bool any = false;
   for (ActiveTransfer& transfer : active_) {
@@ -166,8 +180,13 @@ bool RequestPump::is_as_expected(const LedgerRequest& request, const Completion&
 
 void RequestPump::collect(StepNews& news, Measurements& measured) {
   for (ActiveTransfer& transfer : active_) {
-    // A sender need not wait for more receives than fit the queue: the device retries the rest.
-    const bool posted = transfer.all_posted() || transfer.step().action == Action::receive;
+    const bool receives = transfer.step().action == Action::receive;
+    if (receives && !context_.agreed.limits.waits_for_receives) {
+      if (const auto count = transfer.posted_since_asked())
+        context_.tell_peer(ReceivesPosted{*transfer.step().subject, *count});
+    }
+    // The sender may begin before the receives that do not fit the queue are posted.
+    const bool posted = transfer.all_posted() || receives;
     if (posted && !contains(announced_, transfer.index())) {
       announced_.push_back(transfer.index());
       news.posted.push_back(transfer.index());

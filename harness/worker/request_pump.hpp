@@ -2,6 +2,8 @@
 // a completion counts only for the request whose id it carries.
 #pragma once
 
+#include <map>
+
 #include "harness/worker/transfer.hpp"
 
 namespace pairqual {
@@ -11,7 +13,8 @@ class RequestPump {
   RequestPump(AttemptContext& context, const Domains& domains)
       : context_{context}, domains_{domains} {}
 
-  void start(StepIndex step) { active_.emplace_back(context_, domains_, step); }
+  void start(StepIndex step);
+  void on_receives_posted(const ReceivesPosted& news);
   // Posts as much as the queues have room for, earlier steps first. Gives whether it posted any.
   bool post() { return post(Clock::now()); }
   // For a caller that has just read the clock, which takes as long as the rest of a post.
@@ -20,7 +23,8 @@ class RequestPump {
   bool reap();
   // Polls a domain's queues whatever they have outstanding, to catch a completion that is nobody's.
   void sweep(DomainIndex domain);
-  // Moves the steps that have posted or finished since the last call into `news`.
+  // Moves the steps that have posted or finished since the last call into `news`. Tells the peer of
+  // new receives, if it must wait for them.
   void collect(StepNews& news, Measurements& measured);
 
   [[nodiscard]] std::span<const ActiveTransfer> active() const { return active_; }
@@ -40,6 +44,7 @@ class RequestPump {
   const Domains& domains_;
   std::vector<ActiveTransfer> active_;
   std::vector<StepIndex> announced_;  // the active steps that are known to have posted
+  std::map<StepIndex, std::uint64_t> peers_receives_;  // by the step that sends to them
   std::array<Completion, 32> batch_;
   std::uint64_t last_number_ = 0;
   std::uint64_t outstanding_ = 0;

@@ -12,6 +12,7 @@ class ActiveTransfer {
   // The queue that next_request() belongs on; nothing while there is nothing to post.
   [[nodiscard]] std::optional<std::uint32_t> next_queue(Clock::time_point now) {
     if (!flushing_ && !finished_) {
+      if (posted_ == allowed_ && !all_posted()) return std::nullopt;
       if (payload_left(now)) return first_queue_ + lane_;
       if (completed_ < posted_) return std::nullopt;
       end_payload();
@@ -22,6 +23,13 @@ class ActiveTransfer {
   // Has no id yet. Moves on to the one after it.
   Request next_request(Clock::time_point now);
   void on_success(const LedgerRequest& request, Clock::time_point now);
+
+  // Holds back all but its first `requests`, until a later call allows more.
+  void allow(std::uint64_t requests) { allowed_ = requests; }
+  // How many requests it has posted, at the first call and whenever that has changed.
+  std::optional<std::uint64_t> posted_since_asked() {
+    return std::exchange(told_, posted_) == posted_ ? std::nullopt : std::optional{posted_};
+  }
 
   [[nodiscard]] StepIndex index() const { return index_; }
   [[nodiscard]] const Step& step() const { return *step_; }
@@ -51,6 +59,8 @@ class ActiveTransfer {
   std::uint64_t chunks_;
 
   std::uint64_t posted_ = 0;
+  std::uint64_t allowed_ = UINT64_MAX;
+  std::optional<std::uint64_t> told_;
   std::uint64_t completed_ = 0;
   std::uint64_t chunk_ = 0;  // the next to post
   std::uint32_t lane_ = 0;   // and its queue, counted from the step's first

@@ -1,6 +1,7 @@
 // Whole attempts on sim, watched or tampered with between the engine and the device.
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <set>
 
 #include "cases/builder.hpp"
@@ -27,7 +28,13 @@ class Tap final : public ForwardingTransport {
   std::function<bool(Handle)> on_release = [](Handle) { return true; };
   std::function<void(Completions&)> on_poll = [](Completions&) {};
   bool shares_one_domain = false;
+  bool waits_for_receives = true;
 
+  Result<PortOffer> open() override {
+    PortOffer offer = *ForwardingTransport::open();
+    offer.limits.waits_for_receives = waits_for_receives;
+    return offer;
+  }
   Result<Handle> create_domain() override {
     if (domain_users_++ == 0 || !shares_one_domain) domain_ = *ForwardingTransport::create_domain();
     return domain_;
@@ -83,6 +90,28 @@ TEST_F(EngineTest, EverySmallCaseAndManySoaksPassAndLeaveNothing) {
   for (const End end : both_ends) {
     EXPECT_EQ(*devices[end].count_resources(), (Counts{{"qp", 0}, {"cq", 0}, {"mr", 0}}));
   }
+}
+
+TEST_F(EngineTest, NoMessageIsSentBeforeItsReceiveIfOneDeviceCannotWait) {
+  far.waits_for_receives = false;
+  std::atomic<std::int64_t> unused_receives = 0;
+  std::uint64_t messages = 0;
+  std::uint64_t too_early = 0;
+  far.on_post = [&](Handle, Request& request) {
+    if (request.opcode == Opcode::receive) ++unused_receives;
+    return true;
+  };
+  near.on_post = [&](Handle, Request& request) {
+    if (request.opcode != Opcode::send) return true;
+    ++messages;
+    if (--unused_receives < 0) ++too_early;
+    return true;
+  };
+  expect_pass(
+      one_off({.action = Action::send, .bytes = 100_KiB, .chunk = 1_KiB, .queues = 3, .depth = 2}));
+  EXPECT_EQ(messages, 100);
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) expect_pass(soak(seed), seed);
+  EXPECT_EQ(too_early, 0);
 }
 
 // The check that no case passes what it did not test.
