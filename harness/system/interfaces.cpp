@@ -43,6 +43,28 @@ InterfaceAddress address_of(const ifaddrs& entry) {
   return found;
 }
 
+// The index of the interface that a VLAN is made on; 0 for any other kind.
+std::uint32_t vlan_parent(const std::string& name) {
+  const auto folder = std::filesystem::path{"/sys/class/net"} / name;
+  if (!contains(read_lines(folder / "uevent"), "DEVTYPE=vlan")) return 0;
+  return static_cast<std::uint32_t>(read_number(folder / "iflink").value_or(0));
+}
+
+void find_vlans(std::vector<Interface>& interfaces) {
+  for (Interface& interface : interfaces) {
+    // A host of containers has hundreds of such interfaces, and this runs for each attempt.
+    if (std::ranges::all_of(interface.addresses, is_link_local, &InterfaceAddress::address))
+      continue;
+    std::uint32_t parent = vlan_parent(interface.name);
+    // A VLAN can be made on another. The kernel stacks at most 8 interfaces.
+    for (int depth = 0; parent != 0 && depth < 8; ++depth) {
+      interface.vlan_on = parent;
+      const auto under = std::ranges::find(interfaces, parent, &Interface::index);
+      parent = under == interfaces.end() ? 0 : vlan_parent(under->name);
+    }
+  }
+}
+
 }  // namespace
 
 bool is_ipv4(const IpAddress& address) {
@@ -100,6 +122,7 @@ std::vector<Interface> local_interfaces() {
       if (holder != interfaces.end()) holder->addresses.push_back(address_of(*entry));
     }
   }
+  find_vlans(interfaces);
   return interfaces;
 }
 

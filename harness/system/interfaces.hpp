@@ -30,6 +30,7 @@ struct Interface {
   std::string name;
   std::array<std::uint8_t, 6> mac{};
   std::vector<InterfaceAddress> addresses;
+  std::uint32_t vlan_on = 0;  // for a VLAN, the index of the real interface under it
 };
 
 std::vector<Interface> local_interfaces();

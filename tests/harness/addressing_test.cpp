@@ -113,6 +113,23 @@ TEST(GidChoice, IwarpGoesByItsInterfacesAddresses) {
   EXPECT_THAT(choose(table, eth0({})).rejected, ElementsAre(rejected(0, "no IP address")));
 }
 
+TEST(GidChoice, IwarpFindsItsInterfaceAndItsVlansAsTheKernelDoes) {
+  const std::vector<Interface> interfaces{eth0({}),
+                                          {3, "eth1", {2, 1, 2, 3, 4, 6}, {{ip("192.0.2.6"), 120}}},
+                                          {4, "eth0.7", eth0().mac, {{ip("198.51.100.7"), 120}}, 2},
+                                          {5, "own-mac.8", {2, 8}, {{ip("198.51.100.8"), 120}}, 2},
+                                          {6, "bridge", eth0().mac, {{ip("198.51.100.9"), 120}}}};
+  const auto choice = [&](const std::string& mac, std::uint32_t named) {
+    return choose_gids(std::array{gid(0, mac, GidType::iwarp, named)}, interfaces, {});
+  };
+  const auto on = [](const char* name) { return testing::Field(&Address::netdev, name); };
+  EXPECT_THAT(choice("201:203:405::", 2).usable, ElementsAre(on("eth0.7"), on("own-mac.8")));
+  EXPECT_THAT(choice("201:203:405::", 0).usable, ElementsAre(on("eth0.7"), on("bridge")));
+  EXPECT_THAT(choice("201:203:406::", 0).usable, ElementsAre(on("eth1")));
+  for (const std::uint32_t named : {0, 31})
+    EXPECT_THAT(choice("201:203:407::", named).rejected, ElementsAre(rejected(0, "namespace")));
+}
+
 PortOffer offer(const std::vector<std::pair<AddressKind, std::string>>& subnets) {
   PortOffer made{.limits = {.mtu_bytes = 4096}};
   for (const auto& [kind, subnet] : subnets) {

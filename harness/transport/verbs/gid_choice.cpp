@@ -27,38 +27,65 @@ bool is_unused(const GidEntry& entry) {
          std::all_of(entry.gid.begin() + 8, entry.gid.end(), std::logical_not{});
 }
 
+Address address_at(const GidEntry& entry, AddressKind kind, const InterfaceAddress& address,
+                   const Interface* interface = nullptr) {
+  Address made{.kind = kind,
+               .gid = format_address(address.address),
+               .gid_index = entry.index,
+               .subnet = address.subnet()};
+  if (interface == nullptr) return made;
+  made.netdev = interface->name;
+  return made;
+}
+
+// The same rule as rdma_cm's. Before Linux 6.6 an iWARP entry names no interface, and any interface
+// with the MAC in its GID will do.
+bool is_served_by(const GidEntry& entry, const Interface& interface) {
+  if (entry.interface_index == 0)
+    return std::equal(interface.mac.begin(), interface.mac.end(), entry.gid.begin());
+  return entry.interface_index == interface.index || entry.interface_index == interface.vlan_on;
+}
+
+constexpr const char* interface_is_elsewhere = "its interface is in another network namespace";
+
+// The GID is only a MAC; rdma_cm goes by IP address.
+std::optional<std::string> admit_iwarp(const GidEntry& entry, std::span<const Interface> interfaces,
+                                       std::vector<Address>& usable) {
+  const auto is_served = [&](const Interface& interface) { return is_served_by(entry, interface); };
+  const auto first = std::ranges::find_if(interfaces, is_served);
+  if (first == interfaces.end()) return interface_is_elsewhere;
+  for (const Interface& interface : interfaces) {
+    if (!is_served(interface)) continue;
+    for (const InterfaceAddress& held : interface.addresses) {
+      const bool ipv4 = is_ipv4(held.address);
+      if (!ipv4 && is_link_local(held.address)) continue;
+      usable.push_back(address_at(entry, ipv4 ? AddressKind::iwarp_ipv4 : AddressKind::iwarp_ipv6,
+                                  held, &interface));
+    }
+  }
+  if (usable.empty()) return first->name + " has no IP address";
+  return std::nullopt;
+}
+
 // Adds what the entry gives to `usable`, or says why it gives nothing.
 std::optional<std::string> admit(const GidEntry& entry, std::span<const Interface> interfaces,
                                  std::vector<Address>& usable) {
   if (entry.gid == IpAddress{}) return "it reads as zeros";
   if (entry.index > UINT8_MAX) return "verbs cannot connect through an index over 255";
-  const auto add = [&](AddressKind kind, const InterfaceAddress& address, std::string netdev) {
-    usable.push_back({.kind = kind,
-                      .gid = format_address(address.address),
-                      .gid_index = entry.index,
-                      .netdev = std::move(netdev),
-                      .subnet = address.subnet()});
+  if (entry.type == GidType::iwarp) return admit_iwarp(entry, interfaces, usable);
+  if (entry.type == GidType::infiniband) {
+    usable.push_back(address_at(entry, AddressKind::infiniband, {entry.gid, 64}));
     return std::nullopt;
-  };
-  if (entry.type == GidType::infiniband) return add(AddressKind::infiniband, {entry.gid, 64}, "");
-
+  }
   const auto interface = std::ranges::find(interfaces, entry.interface_index, &Interface::index);
-  if (interface == interfaces.end()) return "its interface is in another network namespace";
-  if (entry.type == GidType::iwarp) {  // the GID is only a MAC; rdma_cm goes by IP address
-    for (const InterfaceAddress& held : interface->addresses) {
-      if (!is_ipv4(held.address) && is_link_local(held.address)) continue;
-      add(is_ipv4(held.address) ? AddressKind::iwarp_ipv4 : AddressKind::iwarp_ipv6, held,
-          interface->name);
-    }
-    if (!usable.empty()) return std::nullopt;
-    return interface->name + " has no IP address";
-  }
+  if (interface == interfaces.end()) return interface_is_elsewhere;
   const auto held = std::ranges::find(interface->addresses, entry.gid, &InterfaceAddress::address);
-  if (held != interface->addresses.end()) return add(roce_kind(entry), *held, interface->name);
-  if (entry.gid == default_gid(*interface)) {
-    return add(roce_kind(entry), {entry.gid, 64}, interface->name);
-  }
-  return "its address does not belong to this network namespace";
+  const bool is_held = held != interface->addresses.end();
+  if (!is_held && entry.gid != default_gid(*interface))
+    return "its address does not belong to this network namespace";
+  usable.push_back(address_at(entry, roce_kind(entry),
+                              is_held ? *held : InterfaceAddress{entry.gid, 64}, &*interface));
+  return std::nullopt;
 }
 
 }  // namespace

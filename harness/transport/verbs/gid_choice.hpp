@@ -15,7 +15,7 @@ struct GidEntry {
   std::uint32_t index = 0;
   IpAddress gid{};
   GidType type = GidType::infiniband;
-  std::uint32_t interface_index = 0;  // in whichever namespace added it
+  std::uint32_t interface_index = 0;  // in whichever namespace added it; 0 if it names none
 };
 
 struct GidChoice {
