@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "harness/system/call_deadline.hpp"
 #include "harness/system/interfaces.hpp"
 #include "harness/transport/verbs/steps.hpp"
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr int resolve_timeout_ms = 2000;
 constexpr std::chrono::seconds handshake_timeout{10};
+constexpr std::chrono::seconds longest_connect_call{1};
 
 sockaddr_storage socket_address(const Address& address, const std::string& via,
                                 std::uint16_t port) {
@@ -100,16 +102,17 @@ Result<> check_device(const rdma_cm_id* id, const ibv_qp* qp) {
       "give each RDMA interface its own routing table and source rule");
 }
 
-Result<> request_connection(ibv_qp* qp, rdma_cm_id* id, const Connection& connection) {
-  if (is_iwarp(qp)) {
-    if (Result<> ready = make_ready(qp, id, connection); !ready.ok()) return ready;
-  }
+// Gives false if it must be called again. siw waits in this call for the peer's TCP, for minutes if
+// the path is dead, and so long a silence would be taken for a hung device.
+Result<bool> request_connection(ibv_qp* qp, rdma_cm_id* id, const Connection& connection) {
   rdma_conn_param wanted = parameters(qp, connection);
   const std::uint32_t asked_for = htobe32(connection.remote_qpn);
   wanted.private_data = &asked_for;
   wanted.private_data_len = sizeof asked_for;
-  if (rdma_connect(id, &wanted) != 0) return unreachable("rdma_connect", errno, connection);
-  return {};
+  const CallDeadline deadline{longest_connect_call};
+  if (rdma_connect(id, &wanted) == 0) return true;
+  if (errno == EINTR) return false;
+  return unreachable("rdma_connect", errno, connection);
 }
 
 Result<> accept_connection(ibv_qp* qp, rdma_cm_id* id, const Connection& connection) {
@@ -173,6 +176,11 @@ Result<bool> ConnectionManager::connect(ibv_qp* qp, const Connection& connection
                              format_duration(handshake_timeout)),
                  Error::Blame::path};
   }
+  if (link.request_is_due) {
+    const Result<bool> sent = request_connection(qp, link.id, connection);
+    if (!sent.ok()) return sent.error();
+    link.request_is_due = !*sent;
+  }
   return link.established;
 }
 
@@ -223,7 +231,9 @@ Result<> ConnectionManager::advance(Link& link, rdma_cm_event_type event, int st
       if (Result<> right = check_device(link.id, link.qp); !right.ok()) return right;
       if (rdma_resolve_route(link.id, resolve_timeout_ms) == 0) return {};
       return unreachable("rdma_resolve_route", errno, link.connection);
-    case RDMA_CM_EVENT_ROUTE_RESOLVED: return request_connection(link.qp, link.id, link.connection);
+    case RDMA_CM_EVENT_ROUTE_RESOLVED:
+      link.request_is_due = true;
+      return is_iwarp(link.qp) ? make_ready(link.qp, link.id, link.connection) : Result<>{};
     case RDMA_CM_EVENT_CONNECT_RESPONSE:
       if (!is_iwarp(link.qp)) {
         if (Result<> ready = make_ready(link.qp, link.id, link.connection); !ready.ok())

@@ -14,7 +14,7 @@ namespace pairqual {
 class ConnectionManager {
  public:
   Result<std::uint16_t> listen(const Address& local);
-  // Never waits. Gives true once the queue pair is connected.
+  // Waits for a second at most. Gives true once the queue pair is connected.
   Result<bool> connect(ibv_qp* qp, const Connection& connection);
   // Ends the queue pair's connection, if it has one here. Call it before destroying the queue pair.
   Result<> forget(ibv_qp* qp);
@@ -26,6 +26,7 @@ class ConnectionManager {
     Connection connection;
     std::chrono::steady_clock::time_point deadline;
     rdma_cm_id* id = nullptr;
+    bool request_is_due = false;
     bool established = false;
     std::optional<Error> error;
   };
