@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/setup/steps.hpp"
+#include "harness/supervisor/mpi_network.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/records/pair_count.hpp"
 
@@ -54,9 +55,7 @@ void warn_of_mpi(const Fleet& fleet, Tested devices, Texts& warnings) {
   }
   if (shared.empty()) return;
   warnings.push_back(
-      fmt::format("MPI's TCP traffic may share {} under test ({}), so a fault there can stop the "
-                  "run; name a management interface in the MCA parameter btl_tcp_if_include",
-                  count_of(shared.size(), "device"), short_list(shared)));
+      shared_with_mpi_warning(fleet.hosts.front().survey.host.versions.at("mpi"), shared));
 }
 
 void warn_of_split_models(Tested devices, Texts& warnings) {

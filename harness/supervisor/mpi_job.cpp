@@ -1,18 +1,24 @@
 #include "harness/supervisor/mpi_job.hpp"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <mpi.h>
 #include <poll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <set>
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/supervisor/mpi_network.hpp"
 #include "harness/system/launcher.hpp"
 
 namespace pairqual {
@@ -27,6 +33,7 @@ namespace {
 
 constexpr unsigned init_seconds = 300;
 constexpr unsigned finalize_seconds = 20;
+constexpr int asking_milliseconds = 30'000;
 
 void check(int result, const char* call) {
   if (result == MPI_SUCCESS) return;
@@ -49,6 +56,72 @@ void refuse_unconnected_tasks(std::uint64_t tasks) {
       fmt::format("srun started {} tasks with no way to reach each other. Use mpirun inside the "
                   "allocation, or srun --mpi=pmix",
                   tasks));
+}
+
+std::string whole_library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  return MPI_Get_library_version(text.data(), &length) == MPI_SUCCESS ? text.data() : "unknown";
+}
+
+std::optional<std::string> control_variable(const char* name) {
+  int index = 0;
+  int count = 0;
+  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+  std::vector<char> text(1U << 20U);  // Open MPI copies a whole value, whatever `count` says
+  if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) != MPI_SUCCESS ||
+      MPI_T_cvar_read(handle, text.data()) != MPI_SUCCESS)
+    return std::nullopt;
+  return text.data();
+}
+
+// MPI_T does not say where a value came from, but Open MPI's own library does.
+bool is_left_at_default(const char* name) {
+  const auto find = reinterpret_cast<int (*)(const char*, int*)>(
+      dlsym(RTLD_DEFAULT, "mca_base_var_find_by_name"));
+  const auto get = reinterpret_cast<int (*)(int, const void*, int*, const char**)>(
+      dlsym(RTLD_DEFAULT, "mca_base_var_get_value"));
+  constexpr int default_source = 0;
+  int index = 0;
+  int source = -1;
+  return find != nullptr && get != nullptr && find(name, &index) == 0 &&
+         get(index, nullptr, &source, nullptr) == 0 && source == default_source;
+}
+
+[[noreturn]] void write_tcp_lists(int descriptor) {
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  int threads = 0;
+  if (dup2(nowhere, STDOUT_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0 ||
+      MPI_T_init_thread(MPI_THREAD_SINGLE, &threads) != MPI_SUCCESS)
+    _exit(1);
+  const auto include = control_variable("btl_tcp_if_include");
+  const auto exclude = control_variable("btl_tcp_if_exclude");
+  if (!include || !exclude) _exit(1);
+  const std::string lines =
+      fmt::format("{}\n{}\n{}\n", *include, *exclude, is_left_at_default("btl_tcp_if_exclude"));
+  _exit(write(descriptor, lines.data(), lines.size()) < 0 ? 1 : 0);
+}
+
+// Only Open MPI knows all the files that it reads. A child asks it, because MPI_T loads every
+// component, and because MPI_Init after MPI_T_finalize crashes in some releases.
+std::optional<TcpLists> ask_open_mpi() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  const FileDescriptor reading{ends[0]};
+  const pid_t child = fork();
+  if (child == 0) write_tcp_lists(ends[1]);
+  close(ends[1]);
+  if (child < 0) return std::nullopt;
+  std::array<char, PIPE_BUF> text{};
+  pollfd answer{reading.get(), POLLIN, 0};
+  const bool ended = poll(&answer, 1, asking_milliseconds) > 0;
+  const bool answered = ended && read(reading.get(), text.data(), text.size() - 1) > 0;
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, ended ? 0 : WNOHANG);
+  const std::vector<std::string> lines = split(text.data(), '\n');
+  if (!answered || lines.size() != 4) return std::nullopt;
+  return TcpLists{lines[0], lines[1], lines[2] == "true"};
 }
 
 // MPI_Init and MPI_Finalize wait for every rank, and take no deadline of their own.
@@ -80,7 +153,7 @@ MpiJob::MpiJob() {
   const auto launched = launched_ranks();
   if (launched ? *launched <= 1 : !under_a_launcher()) return;
   if (launched) refuse_unconnected_tasks(*launched);
-  shared_devices_ = keep_mpi_off_rdma_devices(all_ranks_are_on_this_host());
+  shared_devices_ = keep_mpi_off_rdma_devices(whole_library_version(), ask_open_mpi);
   const Deadline deadline{init_seconds, "pairqual: not every rank reached MPI_Init in time\n",
                           static_cast<int>(ExitCode::incomplete)};
   if (MPI_Init(nullptr, nullptr) != MPI_SUCCESS) throw EnvironmentError("MPI_Init failed");
@@ -103,10 +176,7 @@ MpiJob::MpiJob() {
 MpiJob::~MpiJob() = default;
 
 std::string MpiJob::library_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  if (MPI_Get_library_version(text.data(), &length) != MPI_SUCCESS) return "unknown";
-  const std::string_view version = text.data();
+  const std::string version = whole_library_version();
   return std::string{trim(version.substr(0, version.find_first_of(",\n")))};
 }
 

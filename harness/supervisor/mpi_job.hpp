@@ -8,8 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "harness/system/interfaces.hpp"
-
 namespace pairqual {
 
 class MpiJob {
@@ -22,7 +20,7 @@ class MpiJob {
 
   [[nodiscard]] std::uint32_t rank() const { return rank_; }
   [[nodiscard]] std::uint32_t size() const { return size_; }
-  // The RDMA devices of this host whose network interface MPI's own TCP traffic may use.
+  // The RDMA devices of this host that MPI's own traffic may use.
   [[nodiscard]] const std::vector<std::string>& shared_devices() const { return shared_devices_; }
   static std::string library_version();
 
@@ -44,14 +42,5 @@ class MpiJob {
   std::list<InFlight> sending_;
   std::list<InFlight> receiving_;
 };
-
-// Keeps MPI's own traffic off the devices under test: a broken device must not take the harness's
-// control messages with it, and MPI must not add to a device's counters.
-// Call before MPI_Init. Sets Open MPI's parameters to shared memory and TCP, leaving alone those
-// that the user has set. Gives the RDMA devices whose interface that TCP may still use.
-std::vector<std::string> keep_mpi_off_rdma_devices(bool single_host);
-
-// Whether a value of btl_tcp_if_include or btl_tcp_if_exclude (names and subnets) covers it.
-bool list_covers(std::string_view list, const Interface& interface);
 
 }  // namespace pairqual

@@ -1,107 +1,157 @@
+#include "harness/supervisor/mpi_network.hpp"
+
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
-#include <map>
-#include <set>
 
-#include "base/files.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "harness/supervisor/mpi_job.hpp"
+#include "harness/system/launcher.hpp"
 
 namespace pairqual {
 namespace {
 
-namespace fs = std::filesystem;
+// mpirun turns --mca into such variables.
+constexpr const char* include_variable = "OMPI_MCA_btl_tcp_if_include";
+constexpr const char* exclude_variable = "OMPI_MCA_btl_tcp_if_exclude";
 
-void set_unless_given(const std::string& parameter, const std::string& value) {
-  setenv(("OMPI_MCA_" + parameter).c_str(), value.c_str(), 0);
+std::string setting_in(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value == nullptr ? "" : value;
 }
 
-// mpirun turns --mca into environment variables. Open MPI refuses an include list together with an
-// exclude list, so one in a parameter file has to be seen too.
-std::optional<std::string> given(const std::string& parameter) {
-  if (const char* const value = std::getenv(("OMPI_MCA_" + parameter).c_str())) return value;
-  const char* const home = std::getenv("HOME");
-  for (const fs::path& file : {fs::path{home == nullptr ? "" : home} / ".openmpi/mca-params.conf",
-                               fs::path{"/etc/openmpi/openmpi-mca-params.conf"}}) {
-    for (const std::string& line : read_lines(file)) {
-      const std::vector<std::string> sides = split(line, '=');
-      if (sides.size() == 2 && trim(sides[0]) == parameter) return std::string{trim(sides[1])};
+// Spectrum MPI is built on it, and takes its parameters.
+bool is_open_mpi(std::string_view library) {
+  return library.find("Open MPI") != std::string_view::npos ||
+         library.find("Spectrum MPI") != std::string_view::npos;
+}
+
+bool has_address_in(const MpiInterface& interface, const std::string& subnet) {
+  const std::vector<std::string> parts = split(subnet, '/');
+  const auto network = parts.size() == 2 ? parse_address(parts[0]) : std::nullopt;
+  if (!network || !is_ipv4(*network)) return false;
+  const auto bits = static_cast<std::uint32_t>(96 + to_number(parts[1]).value_or(0));
+  return std::ranges::any_of(interface.addresses, [&](const InterfaceAddress& held) {
+    return InterfaceAddress{held.address, bits}.subnet() ==
+           InterfaceAddress{*network, bits}.subnet();
+  });
+}
+
+// Open MPI turns each subnet of a list into names, before it compares anything.
+std::vector<std::string> interfaces_listed(std::string_view list,
+                                           std::span<const MpiInterface> all) {
+  std::vector<std::string> listed;
+  for (const std::string& term : split(list, ',')) {
+    if (!term.empty() && term.find('/') == std::string::npos) listed.push_back(term);
+    for (const MpiInterface& interface : all) {
+      if (has_address_in(interface, term)) listed.push_back(interface.name);
     }
   }
-  return std::nullopt;
+  return listed;
 }
 
-// By interface. These files are the kernel's own tables; reading them asks nothing of a card.
-std::multimap<std::string, std::string> rdma_devices_by_interface() {
-  const fs::path root = "/sys/class/infiniband";
-  std::multimap<std::string, std::string> devices;
-  for (const std::string& device : list_folder(root)) {
-    for (const std::string& name : list_folder(root / device / "device/net"))
-      devices.emplace(name, device);
-    for (const std::string& port : list_folder(root / device / "ports")) {
-      const fs::path table = root / device / "ports" / port / "gid_attrs/ndevs";
-      for (int index = 0; index < 16; ++index) {  // past the port's own come its VLANs
-        if (const auto name = read_first_line(table / std::to_string(index)))
-          devices.emplace(*name, device);
-      }
-    }
+// Open MPI drops TCP altogether if it has both lists, whichever files they come from. So an exclude
+// list can only be made longer, and not by a name with which a needed one starts.
+std::string longer_exclude_list(const TcpLists& lists, std::span<const std::string> needed,
+                                std::span<const MpiInterface> allowed) {
+  std::vector<std::string> terms = split(lists.exclude, ',');
+  for (const MpiInterface& interface : allowed) {
+    const auto goes_too = [&](const std::string& name) { return name.starts_with(interface.name); };
+    if (std::ranges::none_of(needed, goes_too)) terms.push_back(interface.name);
+  }
+  return join(terms, ",");
+}
+
+// Gives the lists that are then in force.
+TcpLists narrow_tcp(std::span<const MpiInterface> all, const AskOpenMpi& ask) {
+  if (const std::string given = setting_in(include_variable); !given.empty()) return {given};
+  const std::optional<TcpLists> site = ask();
+  if (!site || !site->include.empty()) return site.value_or(TcpLists{});
+  std::vector<MpiInterface> allowed{all.begin(), all.end()};
+  std::erase_if(allowed, [&](const MpiInterface& one) { return !tcp_may_use(*site, one, all); });
+  const std::vector<std::string> needed = management_interfaces(allowed, is_first_rank());
+  if (needed.empty()) return *site;
+  if (site->exclude_is_default) {
+    setenv(include_variable, join(needed, ",").c_str(), 1);
+    return {join(needed, ",")};
+  }
+  setenv(exclude_variable, longer_exclude_list(*site, needed, allowed).c_str(), 1);
+  setenv("OMPI_MCA_mca_base_suppress_override_warning", "1", 0);
+  return ask().value_or(*site);  // the administrator's override file beats the environment
+}
+
+std::vector<std::string> devices_behind(std::span<const MpiInterface> all, const auto& is_used) {
+  std::vector<std::string> devices;
+  for (const MpiInterface& interface : all) {
+    if (is_used(interface)) add_to_sorted(devices, interface.rdma_devices);
   }
   return devices;
 }
 
-std::optional<std::string> default_route_interface() {
-  for (const std::string& line : read_lines("/proc/net/route")) {
-    const std::vector<std::string> columns = split(line, '\t');
-    if (columns.size() > 1 && columns[1] == "00000000") return columns[0];
+std::vector<std::string> devices_left_to_open_mpi(bool single_host, const AskOpenMpi& ask) {
+  setenv("OMPI_MCA_pml", "ob1", 0);
+  setenv("OMPI_MCA_btl", single_host ? "self,vader" : "self,vader,tcp", 0);
+  setenv("OMPI_MCA_osc", "^ucx,rdma", 0);
+  setenv("OMPI_MCA_coll", "^hcoll,ucc", 0);
+  setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);  // containers often forbid it
+  if (single_host) return {};
+  const std::vector<MpiInterface> all = mpi_interfaces();
+  const TcpLists lists = narrow_tcp(all, ask);
+  return devices_behind(all, [&](const MpiInterface& one) { return tcp_may_use(lists, one, all); });
+}
+
+// MPICH and the MPIs that are built on it take the fastest network. Their variables belong to UCX
+// and libfabric, so setting them here would also move a user's own test off its devices.
+std::vector<std::string> devices_left_to_mpich(std::string_view library) {
+  const bool on_ucx = library.find("ch4:ucx") != std::string_view::npos;
+  std::string provider = setting_in("FI_PROVIDER");
+  if (provider.empty()) provider = setting_in("I_MPI_OFI_PROVIDER");
+  std::vector<std::string> pinned;
+  if (on_ucx) {
+    pinned = split(setting_in("UCX_NET_DEVICES"), ',');
+  } else if (provider == "tcp") {
+    pinned = split(setting_in("FI_TCP_IFACE"), ',');
   }
-  return std::nullopt;
+  const std::vector<MpiInterface> all = mpi_interfaces();
+  const auto is_interface = [&](const std::string& name) {
+    return contains(all, name, &MpiInterface::name);
+  };
+  if (pinned.empty() || !std::ranges::all_of(pinned, is_interface)) return rdma_device_names();
+  return devices_behind(all, [&](const MpiInterface& one) { return contains(pinned, one.name); });
 }
 
 }  // namespace
 
-bool list_covers(std::string_view list, const Interface& interface) {
-  return std::ranges::any_of(split(list, ','), [&](const std::string& term) {
-    const std::vector<std::string> parts = split(term, '/');
-    const auto network = parts.size() == 2 ? parse_address(parts[0]) : std::nullopt;
-    if (!network) return term == interface.name;
-    const auto bits =
-        static_cast<std::uint32_t>(to_number(parts[1]).value_or(0) + (is_ipv4(*network) ? 96 : 0));
-    return std::ranges::any_of(interface.addresses, [&](const InterfaceAddress& held) {
-      return InterfaceAddress{held.address, bits}.subnet() ==
-             InterfaceAddress{*network, bits}.subnet();
-    });
+bool tcp_may_use(const TcpLists& lists, const MpiInterface& interface,
+                 std::span<const MpiInterface> all) {
+  if (!lists.include.empty())
+    return contains(interfaces_listed(lists.include, all), interface.name);
+  return std::ranges::none_of(interfaces_listed(lists.exclude, all), [&](const std::string& name) {
+    return interface.name.starts_with(name);
   });
 }
 
-std::vector<std::string> keep_mpi_off_rdma_devices(bool single_host) {
-  set_unless_given("pml", "ob1");
-  set_unless_given("btl", single_host ? "self,vader" : "self,vader,tcp");
-  set_unless_given("osc", "^ucx,rdma");
-  set_unless_given("coll", "^hcoll,ucc");
-  set_unless_given("btl_vader_single_copy_mechanism", "none");  // containers often forbid it
-  if (single_host) return {};
+std::vector<std::string> keep_mpi_off_rdma_devices(std::string_view library,
+                                                   const AskOpenMpi& ask) {
+  const bool single_host = all_ranks_are_on_this_host();
+  if (is_open_mpi(library)) return devices_left_to_open_mpi(single_host, ask);
+  return single_host ? std::vector<std::string>{} : devices_left_to_mpich(library);
+}
 
-  const auto devices = rdma_devices_by_interface();
-  const auto included = given("btl_tcp_if_include");
-  auto excluded = given("btl_tcp_if_exclude");
-  // Only a default route elsewhere shows that the ranks can do without the RDMA interfaces.
-  const auto management = default_route_interface();
-  if (!included && !excluded && !devices.empty() && management && !devices.contains(*management)) {
-    std::set<std::string> names{"lo"};
-    for (const auto& entry : devices) names.insert(entry.first);
-    set_unless_given("btl_tcp_if_exclude", *(excluded = join(names, ",")));
+std::string shared_with_mpi_warning(std::string_view library,
+                                    std::span<const std::string> devices) {
+  const bool open_mpi = is_open_mpi(library);
+  std::string remedy = "set FI_PROVIDER=tcp, and name a management interface in FI_TCP_IFACE";
+  if (open_mpi) {
+    remedy = "name a management interface in the MCA parameter btl_tcp_if_include";
+  } else if (!library.starts_with("Intel")) {
+    remedy += " (in UCX_NET_DEVICES, if this MPI uses UCX)";
   }
-  std::set<std::string> shared;
-  for (const Interface& interface : local_interfaces()) {
-    const bool has_ipv4 =
-        std::ranges::any_of(interface.addresses, is_ipv4, &InterfaceAddress::address);
-    const bool allowed = included ? list_covers(*included, interface)
-                                  : !list_covers(excluded.value_or(""), interface);
-    const auto [first, last] = devices.equal_range(interface.name);
-    for (auto entry = first; has_ipv4 && allowed && entry != last; ++entry)
-      shared.insert(entry->second);
-  }
-  return {shared.begin(), shared.end()};
+  return fmt::format(
+      "MPI's {}traffic may share {} under test ({}), so a fault there can stop the "
+      "run; {}",
+      open_mpi ? "TCP " : "", count_of(devices.size(), "device"), short_list(devices), remedy);
 }
 
 }  // namespace pairqual

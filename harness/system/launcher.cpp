@@ -19,6 +19,25 @@ std::optional<std::uint64_t> number_in(const char* variable) {
   return value == nullptr ? std::nullopt : to_number(value);
 }
 
+// On the node where the job has the fewest. Slurm writes "72(x2),36".
+std::optional<std::uint64_t> cpus_of_the_job() {
+  const char* const list = std::getenv("SLURM_JOB_CPUS_PER_NODE");
+  std::optional<std::uint64_t> fewest;
+  for (const std::string& nodes : split(list == nullptr ? "" : list, ',')) {
+    const auto cpus = to_number(nodes.substr(0, nodes.find('(')));
+    if (cpus && (!fewest || cpus < fewest)) fewest = cpus;
+  }
+  return fewest;
+}
+
+// A task gets one CPU unless it asks for more, with --exclusive too.
+std::vector<std::string> srun_words() {
+  std::vector<std::string> words{"srun", number_in("PMIX_RANK") ? "--mpi=pmix" : "--mpi=pmi2"};
+  if (const auto cpus = cpus_of_the_job())
+    words.insert(words.end(), {"--exclusive", "--cpus-per-task", std::to_string(*cpus)});
+  return words;
+}
+
 }  // namespace
 
 bool under_a_launcher() {
@@ -35,14 +54,20 @@ std::optional<std::uint64_t> launched_ranks() {
 }
 
 bool all_ranks_are_on_this_host() {
-  return launched_ranks() && launched_ranks() == number_in("OMPI_COMM_WORLD_LOCAL_SIZE");
+  const auto ranks = launched_ranks();
+  return ranks && (ranks == number_in("OMPI_COMM_WORLD_LOCAL_SIZE") ||
+                   ranks == number_in("MPI_LOCALNRANKS"));
+}
+
+bool is_first_rank() {
+  return number_in("PMIX_RANK") == 0 || number_in("PMI_RANK") == 0;
 }
 
 std::vector<std::string> launcher_words() {
   if (!under_a_launcher()) return {};
   if (!number_in("OMPI_COMM_WORLD_SIZE")) {
     if (!number_in("SLURM_STEP_NUM_TASKS") || number_in("MPI_LOCALNRANKS")) return {"mpirun"};
-    return {"srun", number_in("PMIX_RANK") ? "--mpi=pmix" : "--mpi=pmi2"};
+    return srun_words();
   }
   std::vector<std::string> words{"mpirun"};
   if (geteuid() == 0) words.emplace_back("--allow-run-as-root");

@@ -15,9 +15,11 @@ bool under_a_launcher();
 std::optional<std::uint64_t> launched_ranks();
 // False if that is unknown.
 bool all_ranks_are_on_this_host();
+// Known before MPI starts.
+bool is_first_rank();
 
-// The launcher, with the settings by which it reaches hosts and connects ranks. Empty if there is
-// none. Call it before MPI starts, which adds settings of its own.
+// The launcher, with the settings by which it reaches hosts, connects ranks and gets CPUs. Empty if
+// there is none. Call it before MPI starts, which adds settings of its own.
 std::vector<std::string> launcher_words();
 
 // mpirun binds a rank to one core, which all its children would otherwise share.

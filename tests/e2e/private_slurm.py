@@ -24,9 +24,11 @@ PlugStackConfig={folder}/no-plugins.conf
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
-NodeName=node1 NodeAddr=127.0.0.1 CPUs=4
+NodeName=node1 NodeAddr=127.0.0.1 CPUs=32
 PartitionName=all Nodes=node1 Default=YES
 """
 

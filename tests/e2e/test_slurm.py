@@ -1,5 +1,6 @@
 """Launching under a real Slurm."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -56,6 +57,24 @@ def test_a_finding_is_reproduced_with_srun(slurm, tmp_path):
     assert again.returncode == 1 and "sim1 -> " in again.stdout, again.stdout + again.stderr
 
 
+# task/cgroup makes a step's CPUs its cpuset. This Slurm has no cgroups, so the step is asked.
+STEP_CPUS = """bash -c 'scontrol show step $SLURM_JOB_ID.$SLURM_STEP_ID | grep -o " CPUs=[0-9]*"'"""
+
+
+@pytest.mark.parametrize("allocation", ["", "salloc --quiet --exclusive"])
+def test_the_documented_and_the_printed_line_get_cores(slurm, tmp_path, allocation):
+    def cpus_of(line):
+        launcher = line.partition(" pairqual ")[0]
+        return slurm.run(f"{allocation} {launcher} {STEP_CPUS}", tmp_path).stdout.strip()
+
+    [line] = re.findall("^srun .* pairqual run", (ROOT / "docs/launch.md").read_text(), re.M)
+    line = re.sub(r"--nodes \d+", "--nodes 1", line)
+    assert cpus_of(line) == "CPUs=16"
+    process = slurm.run(f"{allocation} {line} --out run {FLAGS}", tmp_path)
+    [finding] = Run(tmp_path / "run", process).exited(1).json("summary.json")["findings"]
+    assert cpus_of(finding["reproduce"]) == "CPUs=32"
+
+
 def test_the_batch_job_ends_with_the_verdict(slurm, tmp_path):
     # sbatch --wait looks only every few seconds.
     process = slurm.run(f"""
@@ -63,6 +82,7 @@ def test_the_batch_job_ends_with_the_verdict(slurm, tmp_path):
         while [[ $(squeue -h -j $job) ]]; do sleep 0.1; done
         scontrol show job $job""", tmp_path)
     assert "ExitCode=1:0" in process.stdout, process.stdout + process.stderr
+    assert "NumCPUs=32 " in process.stdout
     [folder] = (tmp_path / "pairqual-runs").iterdir()
     assert Run(folder).findings() == [("path", "sim1", "sim2")]
     assert "<failure" in (folder / "junit.xml").read_text()

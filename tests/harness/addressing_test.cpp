@@ -3,7 +3,6 @@
 
 #include "base/errors.hpp"
 #include "harness/supervisor/kernel_log.hpp"
-#include "harness/supervisor/mpi_job.hpp"
 #include "harness/transport/inject/injection.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
 
@@ -161,16 +160,6 @@ TEST(Agreement, TakesTheLesserOfEachLimitAndHoldsAGivenMtuToIt) {
               testing::FieldsAre(1024, 8_MiB, 4, 100, 2, 1, false, false, true, true));
   EXPECT_EQ(agree(offers, {.mtu_bytes = 512})->limits.mtu_bytes, 512);
   EXPECT_EQ(agree(offers, {.mtu_bytes = 2048}).error().blame, Error::Blame::environment);
-}
-
-TEST(MpiInterfaceList, CoversByWholeNameOrBySubnet) {
-  const Interface interface = eth0({{ip("192.0.2.130"), 120}, {ip("2001:db8::5"), 64}});
-  for (const char* list : {"eth0", "lo,eth0", "192.0.2.128/25", "192.0.2.1/16", "2001:db8::/32"}) {
-    EXPECT_TRUE(list_covers(list, interface)) << list;
-  }
-  for (const char* list : {"", "eth", "eth01", "192.0.2.0/25", "2001:db9::/32", "x/24"}) {
-    EXPECT_FALSE(list_covers(list, interface)) << list;
-  }
 }
 
 TEST(KernelLog, KeepsTheFirstLineOfWhatConcernsRdmaOrTheDevice) {
