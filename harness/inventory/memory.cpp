@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/inventory/control_groups.hpp"
 #include "harness/inventory/sources.hpp"
 
 namespace pairqual {
@@ -19,7 +20,6 @@ std::optional<std::uint64_t> number_after(const fs::path& file, std::string_view
 }
 
 struct GroupFiles {
-  const char* mount;
   const char* limit;
   const char* usage;
   const char* cache;  // in memory.stat: the part of the usage that is given back on demand
@@ -33,20 +33,12 @@ struct MemoryGroup {
 
 // This process's control groups, and all those above them.
 std::vector<MemoryGroup> memory_groups(const fs::path& root) {
-  constexpr GroupFiles version_2{"sys/fs/cgroup", "memory.max", "memory.current", "file",
-                                 "memory.events"};
-  constexpr GroupFiles version_1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                                 "memory.usage_in_bytes", "total_cache", "memory.oom_control"};
+  constexpr GroupFiles version_2{"memory.max", "memory.current", "file", "memory.events"};
+  constexpr GroupFiles version_1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_cache",
+                                 "memory.oom_control"};
   std::vector<MemoryGroup> groups;
-  for (const std::string& line : read_lines(root / "proc/self/cgroup")) {
-    const std::vector<std::string> parts = split(line, ':');
-    if (parts.size() < 3 || !(parts[1].empty() || parts[1] == "memory")) continue;
-    const GroupFiles& files = parts[1].empty() ? version_2 : version_1;
-    fs::path group = root / files.mount;
-    // The path may hold colons of its own.
-    const std::string path = line.substr(parts[0].size() + parts[1].size() + 2);
-    for (const std::string& name : split(path, '/')) groups.push_back({group /= name, files});
-  }
+  for (const ControlGroup& group : control_groups(root, "memory"))
+    groups.push_back({group.folder, group.version_2 ? version_2 : version_1});
   return groups;
 }
 

@@ -17,6 +17,10 @@ namespace pairqual {
 // and what each of its control groups has left. `root` holds proc/ and sys/.
 std::optional<std::uint64_t> available_memory(const std::filesystem::path& root);
 
+// How many processors this process can keep busy: the least of its affinity and of its control
+// groups' quotas.
+std::optional<std::uint32_t> usable_cpus(const std::filesystem::path& root);
+
 // Rises when the kernel kills a process for memory, before that process ends. Only the rise means
 // anything: the host and each control group count the same kill.
 std::uint64_t out_of_memory_count(const std::filesystem::path& root);

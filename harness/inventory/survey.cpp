@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "harness/inventory/build_info.hpp"
 #include "harness/inventory/sources.hpp"
+#include "harness/system/launcher.hpp"
 #include "harness/system/proc_files.hpp"
 
 namespace pairqual {
@@ -33,6 +34,8 @@ HostSurvey survey_host(const SurveyRequest& request) {
   host.kernel = read_first_line("/proc/sys/kernel/osrelease").value_or(unknown_fact);
   host.boot_id = boot_id().value_or(unknown_fact);
   host.os = operating_system();
+  leave_the_ranks_core();  // as each worker does
+  host.cpus = usable_cpus("/");
   host.environment = recorded_environment();
   FoundVersions found = find_versions(request.root, request.versions, host.environment);
   survey.unread_versions = std::move(found.unread);

@@ -175,6 +175,21 @@ TEST_F(MadeUpHost, AvailableMemoryHeedsAGroupWithAColonInItsName) {
   EXPECT_EQ(available_memory(root()), 800U);
 }
 
+TEST_F(MadeUpHost, UsableCpusHeedAQuotaOfEitherVersionAboveTheOwnGroup) {
+  const std::optional<std::uint32_t> all = usable_cpus(root());
+  if (all < 2U) GTEST_SKIP() << "with one processor, no quota can lower the count";
+  write("proc/self/cgroup", "3:cpu,cpuacct:/job\n0::/jobs/one\n");
+  write("sys/fs/cgroup/jobs/one/cpu.max", "max 100000\n");
+  write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "-1\n");
+  write("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(usable_cpus(root()), all);
+  write("sys/fs/cgroup/jobs/cpu.max", "150000 100000\n");
+  EXPECT_EQ(usable_cpus(root()), 1U);
+  write("sys/fs/cgroup/jobs/cpu.max", "max 100000\n");
+  write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(usable_cpus(root()), 1U);
+}
+
 TEST_F(MadeUpHost, AKillForMemoryShowsInTheHostsCountOrInAGroupOfEitherVersion) {
   write("proc/self/cgroup", "4:memory:/job\n0::/job\n");
   EXPECT_EQ(out_of_memory_count(root()), 0U);
