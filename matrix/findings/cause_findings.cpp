@@ -74,6 +74,37 @@ Tick last_change(const Spells& spells) {
   return last;
 }
 
+bool nothing_passes_between_devices(const Outcomes& outcomes) {
+  return std::ranges::all_of(outcomes.good(),
+                             [](const Result& good) { return is_loopback(good.link.pair); });
+}
+
+// Where nothing passes, no case and no group is any worse than another. So the fabric is the cause,
+// unless one narrower part has all the failures, or loopback tells the devices apart, or no two
+// ends were on one subnet, as on a host whose rails are isolated.
+std::optional<Cause> dead_fabric(const Diagnosis& diagnosis) {
+  const Components& components = diagnosis.components;
+  const Outcomes& outcomes = components.outcomes();
+  if (!nothing_passes_between_devices(outcomes)) return std::nullopt;
+  const auto in_loopback = [](const Result& one) { return is_loopback(one.link.pair); };
+  if (!outcomes.good().empty() && std::ranges::any_of(outcomes.bad(), in_loopback))
+    return std::nullopt;
+  const Groups subnets = groups_by(subnet_of, outcomes.table());
+  const auto across = [&](const Result& one) { return crosses(subnets, one.link.pair); };
+  if (std::ranges::all_of(outcomes.bad(), across)) return std::nullopt;
+  std::vector<ComponentIndex> holders;
+  components.through(outcomes.bad().front().link, holders);
+  std::erase_if(holders, [&](ComponentIndex one) {
+    const Part part = components[one].part;
+    return components[one].bad.size() < outcomes.bad().size() ||
+           (part > Part::leaf && part != Part::fabric);
+  });
+  if (holders.size() != 1 || components[holders[0]].part != Part::fabric) return std::nullopt;
+  const Results& bad = components[holders[0]].bad;
+  return Cause{
+      holders[0], {std::make_shared<Spell>(Spell{.component = holders[0], .bad = bad})}, bad};
+}
+
 class Describer {
  public:
   Describer(const Diagnosis& diagnosis, Severity severity, const Hindsight& hindsight)
@@ -124,7 +155,10 @@ class Describer {
     add_controls_and_doubts(accused, by_case_, finding);
     if (cause.doubts > 0) make_ambiguous(diagnosis_, cause, result, finding);
     add_patterns(accused, finding);
-    if (severity_ == Severity::fail) cite_first_fault(table_, first_failure(accused.bad), finding);
+    if (severity_ != Severity::fail) return finding;
+    const Row& first = first_failure(accused.bad);
+    cite_first_fault(table_, first, finding);
+    if (nothing_passes_between_devices(outcomes_)) add_settings_advice(table_, first, finding);
     return finding;
   }
 
@@ -291,6 +325,8 @@ class Describer {
 
 std::vector<Finding> failure_findings(const Diagnosis& diagnosis, const Hindsight& hindsight) {
   const Describer describer{diagnosis, Severity::fail, hindsight};
+  if (const std::optional<Cause> whole = dead_fabric(diagnosis))
+    return {describer.describe(*whole)};
   std::vector<Finding> findings;
   for (const Cause& cause : diagnosis.causes) {
     const auto fails = [](const auto& spell) {

@@ -180,7 +180,8 @@ bool names_hosts(Words flags) {
 
 }  // namespace
 
-std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
+std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
+                        const FlagValue& changed) {
   const RunRecord& record = table.runs()[like.run].record;
   const Attempt& attempt = *like.attempt;
   const bool exec = record.made_by("exec");
@@ -205,6 +206,8 @@ std::string run_command(const AttemptTable& table, const Row& like, Pair pair) {
   }
   if (!exec && !check) add_flag(flags, "--cases", attempt.case_name);
   append(flags, conditions_of(record, attempt));
+  if (!changed.flag.empty()) take_flag(flags, changed.flag);
+  if (!changed.value.empty()) add_flag(flags, changed.flag, changed.value);
 
   const Relaunch relaunch{record};
   Words hosts{DeviceName::parse(from).host, DeviceName::parse(to).host};
@@ -223,6 +226,33 @@ std::string load_command(const RunRecord& record, const std::vector<std::string>
     take_flag(flags, flag);
   }
   append(flags, {"--cases", join(cases, ","), "--seed", std::to_string(record.seed)});
+  const Relaunch relaunch{record};
+  return relaunch.on(relaunch.all_hosts(), flags);
+}
+
+std::string command_without(const AttemptTable& table, const Words& devices,
+                            const std::vector<Words>& groups) {
+  const RunRecord& record = table.runs().back().record;
+  if (!record.made_by("run")) return "";
+  const auto list_of = [&](const Words& listed) {
+    return join(texts_of(listed,
+                         [&](const std::string& name) {
+                           const DeviceName parsed = DeviceName::parse(without_label_tag(name));
+                           return table.hosts().size() == 1 ? parsed.on_host() : parsed.full();
+                         }),
+                ",");
+  };
+  Words flags{record.command.begin() + 2, record.command.end()};
+  for (const std::string_view flag : names("--out", "--host-name")) take_flag(flags, flag);
+  if (!devices.empty()) {
+    Words lists = take_flag(flags, "--devices");
+    lists.push_back("^" + list_of(devices));
+    add_flag(flags, "--devices", join(lists, ","));
+  }
+  if (groups.size() > 1) {
+    take_flag(flags, "--groups");
+    add_flag(flags, "--groups", join(texts_of(groups, list_of), ";"));
+  }
   const Relaunch relaunch{record};
   return relaunch.on(relaunch.all_hosts(), flags);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "matrix/outcomes/attempt_table.hpp"
 
@@ -18,11 +19,22 @@ std::string path_argument(const std::string& path);
 // These start pairqual as the run was started: with its launcher, host names and variables.
 namespace pairqual::diagnosis {
 
+// A flag to give in place of the run's own. With no value, it is left out.
+struct FlagValue {
+  std::string flag;
+  std::string value;
+};
+
 // Runs the case of `like` on a pair, as the run of `like` did. Empty if no command would: for an
 // imported case that is no native one, a replaced card, or a program with one card at both ends.
-std::string run_command(const AttemptTable& table, const Row& like, Pair pair);
+std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
+                        const FlagValue& changed = {});
 // Runs load cases with the run's own devices and pairs, since others would give other rounds.
 std::string load_command(const RunRecord& record, const std::vector<std::string>& cases);
+// Repeats the table's last run without some devices, and with the others kept in `groups` if there
+// are several. Empty if that is no native run.
+std::string command_without(const AttemptTable& table, const std::vector<std::string>& devices,
+                            const std::vector<std::vector<std::string>>& groups);
 // Finishes a run that ended early.
 std::string resume_command(const StoredRun& run);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
@@ -92,6 +93,23 @@ std::string flow_figures(const Flow& flow) {
   return fmt::format(
       "{} under load, {}", flow.failed() ? "failed" : fmt::format("{:.3g} Gb/s", *flow.gbps),
       flow.unloaded.gbps ? fmt::format("{:.3g} Gb/s alone", *flow.unloaded.gbps) : "not run alone");
+}
+
+Finding environment_finding(const AttemptTable& table, const std::vector<const Flow*>& flows,
+                            const std::string& problem, const std::string& remedy) {
+  Bottleneck held_back{.flows = flows};
+  for (const Flow* flow : flows) add_to_sorted(held_back.devices, flow->senders);
+  const bool failed = std::ranges::any_of(flows, &Flow::failed);
+  Finding finding{.kind = FindingKind::environment,
+                  .severity = failed ? Severity::fail : Severity::error,
+                  .devices = device_names(table, held_back.devices),
+                  .summary = fmt::format("environment: {} ({} {} under load)", problem,
+                                         count_flows(flows), failed ? "slow or failing" : "slow"),
+                  .next_step = remedy,
+                  .not_ruled_out = {"a bottleneck in the fabric as well"}};
+  count_attempts(table, held_back, finding);
+  add_load_figures(table, held_back, finding);
+  return finding;
 }
 
 Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck) {

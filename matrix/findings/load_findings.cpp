@@ -5,8 +5,10 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/speed/busy_hosts.hpp"
 #include "matrix/speed/load.hpp"
 
 namespace pairqual::diagnosis {
@@ -30,11 +32,27 @@ std::optional<RoundFigures> figures_of(const AttemptTable& table, const Trial& t
   return figures;
 }
 
+// "node1 has 1 for 8 senders".
+std::string shortage_text(const AttemptTable& table, const BusyHosts& hosts) {
+  return short_list(texts_of(hosts, [&](const auto& host) {
+    return fmt::format("{} has {} for {} senders", table.hosts()[host.first], host.second.cpus,
+                       host.second.senders);
+  }));
+}
+
+constexpr const char* more_processors =
+    "give the job a processor for each sender: with Slurm, add --exclusive or --cpus-per-task; in "
+    "a container, raise its CPU limit";
+
 class Review {
  public:
   Review(const AttemptTable& table, const Hindsight& hindsight, DegradedReasons& degraded,
          Summary& summary)
-      : table_{table}, hindsight_{hindsight}, degraded_{degraded}, summary_{summary} {
+      : table_{table},
+        ports_{table},
+        hindsight_{hindsight},
+        degraded_{degraded},
+        summary_{summary} {
     for (const auto& entry : degraded) degraded_links_.insert(entry.first->link);
     for (const Finding& finding : summary.findings) {
       if (finding.severity == Severity::error || !finding.excuse.empty()) continue;
@@ -46,7 +64,7 @@ class Review {
   // Runs come newest first. One whose cases and targets newer ones have all measured again adds
   // only its failures.
   void add_run(std::uint32_t run) {
-    const LoadResults results = judge_load(table_, run);
+    const LoadResults results = judge_load(table_, ports_, run);
     const std::size_t before = measured_.size();
     for (const Flow& flow : results.flows) {
       if (flow.gbps) measured_.emplace(flow.workload, flow.witness->attempt->workload, flow.target);
@@ -58,14 +76,17 @@ class Review {
     }
     std::vector<const Flow*> suffering;
     std::vector<const Flow*> fine;
+    std::vector<const Flow*> starved;
+    const std::map<RoundIndex, BusyHosts> busy = busy_hosts(table_, results.trials);
     for (const Flow& flow : results.flows) {
       if (flow.state == FlowState::fine) {
         fine.push_back(&flow);
       } else if ((current || flow.failed()) && takes_up(flow)) {
-        suffering.push_back(&flow);
+        (lacks_a_processor(flow, busy) ? starved : suffering).push_back(&flow);
       }
     }
     for (const Bottleneck& bottleneck : find_bottlenecks(table_, suffering, fine)) add(bottleneck);
+    if (!starved.empty() || (current && !busy.empty())) add_shortage(busy, starved);
   }
 
   void add_notes() {
@@ -101,19 +122,61 @@ class Review {
     return flow.state == FlowState::suffers || flow.state == FlowState::congested;
   }
 
+  // Software devices always lack processors, and count as slow only where that is ruled out. An
+  // error that a card reports is not a processor's doing.
+  [[nodiscard]] bool lacks_a_processor(const Flow& flow,
+                                       const std::map<RoundIndex, BusyHosts>& busy) const {
+    const auto hosts = busy.find(flow.round);
+    if (hosts == busy.end() || ports_.limits_of(*flow.witness).software ||
+        (flow.failed() && flow.witness->attempt->fault != FaultKind::stall))
+      return false;
+    return std::ranges::any_of(flow.senders, [&](DeviceIndex sender) {
+      return hosts->second.contains(table_.host_of(sender));
+    });
+  }
+
+  void add_shortage(const std::map<RoundIndex, BusyHosts>& busy,
+                    const std::vector<const Flow*>& starved) {
+    BusyHosts worst;
+    for (const auto& round : busy) {
+      for (const auto& [index, host] : round.second) {
+        if (host.senders > worst[index].senders) worst[index] = host;
+      }
+    }
+    const std::string shortage =
+        "too few processors for the load rounds: " + shortage_text(table_, worst);
+    if (starved.empty()) {
+      add_once(summary_.notes,
+               fmt::format("{}. This may lower their figures; {}", shortage, more_processors));
+      return;
+    }
+    Finding finding = environment_finding(table_, starved, shortage, more_processors);
+    finding.excuse = hindsight_.excuse_for(failures_of(starved));
+    if (!told_.emplace(finding.severity, finding.devices).second) return;
+    summary_.findings.push_back(std::move(finding));
+    add_once(summary_.incomplete_reasons,
+             "the fabric was not tested under full load, for want of processors");
+  }
+
+  static std::vector<const Row*> failures_of(const std::vector<const Flow*>& flows) {
+    std::vector<const Row*> failures;
+    for (const Flow* flow : flows) {
+      std::ranges::copy_if(flow->rows, std::back_inserter(failures),
+                           [](const Row* row) { return row->attempt->outcome == Outcome::fail; });
+    }
+    return failures;
+  }
+
   void add(const Bottleneck& bottleneck) {
     Finding finding = finding_of(table_, bottleneck);
     if (finding.kind == FindingKind::ambiguous && finding.severity != Severity::fail) {
       unconfirmed_ += bottleneck.flows.size();
       return;
     }
-    std::vector<const Row*> failures;
     for (const Flow* flow : bottleneck.flows) {
       if (!flow->failed()) mark_degraded(*flow);
-      std::ranges::copy_if(flow->rows, std::back_inserter(failures),
-                           [](const Row* row) { return row->attempt->outcome == Outcome::fail; });
     }
-    finding.excuse = hindsight_.excuse_for(failures);
+    finding.excuse = hindsight_.excuse_for(failures_of(bottleneck.flows));
     if (told_.emplace(finding.severity, finding.devices).second)
       summary_.findings.push_back(std::move(finding));
   }
@@ -129,6 +192,7 @@ class Review {
   }
 
   const AttemptTable& table_;
+  ListedPorts ports_;
   const Hindsight& hindsight_;
   DegradedReasons& degraded_;
   Summary& summary_;

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/findings/link_down_text.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/outcomes/device_labels.hpp"
 
@@ -102,14 +103,16 @@ Finding case_finding(const AttemptTable& table, const Rows& rows) {
 }
 
 // "3 attempts failed at this end (hang, crash)", or the reason why its check failed.
-std::string what_happened(const Rows& rows) {
+std::string what_happened(DeviceIndex device, const Rows& rows) {
   if (const auto check = std::ranges::find_if(rows, is_check); check != rows.end()) {
     const std::string& reason = (*check)->attempt->reason;
     return reason.empty() ? "its check failed" : reason;
   }
   const auto flapped = [](const Row* row) { return !row->attempt->failed_end; };
-  if (std::ranges::all_of(rows, flapped))
-    return count_of(rows.size(), "attempt") + " failed as its link went down";
+  if (std::ranges::all_of(rows, flapped)) {
+    const LinkDownText down = link_down_text(device, rows);
+    return fmt::format("{} failed as {}{}", count_of(rows.size(), "attempt"), down.what, down.when);
+  }
   std::vector<std::string_view> faults;
   for (const Row* row : rows) {
     if (row->attempt->fault) faults.push_back(name_of(*row->attempt->fault));
@@ -127,7 +130,7 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
   Finding finding{
       .kind = FindingKind::device,
       .devices = {name},
-      .summary = fmt::format("device {}: {}", name, what_happened(rows)),
+      .summary = fmt::format("device {}: {}", name, what_happened(device, rows)),
       .next_step =
           at_the_port
               ? "run doctor on its host, and check its cable, its switch port and its driver's log"
@@ -208,7 +211,7 @@ void add_findings_at_one_end(const AttemptTable& table, Rows local,
   const std::vector<std::uint64_t> passes = passes_by_device(table);
   for (const auto& [device, rows] : by_device) {
     if (Finding* known = finding_on(table.device(device), findings)) {
-      known->observe("also", what_happened(rows));
+      known->observe("also", what_happened(device, rows));
       known->failed += rows.size();
       // A link that goes down does so for both roles.
       if (!rows.front()->attempt->link_flaps.empty()) widen_to_the_device(*known);

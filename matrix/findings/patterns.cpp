@@ -7,6 +7,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/findings/wrong_neighbour.hpp"
 #include "matrix/outcomes/device_labels.hpp"
 
 namespace pairqual::diagnosis {
@@ -153,6 +154,20 @@ void note_lanes(const Results& bad, Finding& finding) {
   }
 }
 
+void note_neighbours(const Results& bad, Finding& finding) {
+  std::set<Interned> reasons;
+  for (const Result* result : bad) reasons.insert(result->row->attempt->reason);
+  std::vector<std::string> entries;
+  for (const Interned reason : reasons) {
+    for (const std::string& entry : wrong_neighbours_in(reason)) add_once(entries, entry);
+  }
+  if (entries.empty()) return;
+  finding.observe("neighbour", short_list(entries, 4, "; "));
+  advise(finding,
+         "delete that neighbour entry with 'ip neigh del', and look for a second port that has the "
+         "same address or answers ARP for it");
+}
+
 // The passes that came while the fault lasted. None if what fails also passes: which cases a fault
 // that wavers has spared is luck, unless it has struck often.
 Samples passes_that_tell(const Accusation& accused) {
@@ -209,6 +224,7 @@ void add_patterns(const Accusation& accused, Finding& finding) {
     note_lines(accused.outcomes.table(), accused.sides(), finding);
   note_cases(accused, finding);
   note_lanes(accused.bad, finding);
+  note_neighbours(accused.bad, finding);
 }
 
 }  // namespace pairqual::diagnosis

@@ -29,6 +29,16 @@ void add_controls_and_doubts(const Accusation& accused, std::span<const CaseTall
 // Adds an observation for each pattern that holds, and to the next step what it suggests.
 void add_patterns(const Accusation& accused, Finding& finding);
 
+// For a run in which nothing passed between two devices: the settings that could be the cause, and
+// commands that repeat the failure with others.
+void add_settings_advice(const AttemptTable& table, const Row& failure, Finding& finding);
+
+// Among failure_findings(): ports that look dead, but are unlike all that work, become a partition.
+// Each partition gets the command that keeps its groups apart.
+void tell_networks_apart(const AttemptTable& table, std::vector<Finding>& findings);
+
+void note_lost_addresses(const AttemptTable& table, std::vector<std::string>& notes);
+
 // Each side's value of a label. Empty unless each has one value, and one of its own.
 std::vector<std::string> value_of_each_side(const AttemptTable& table, const Groups& sides,
                                             Label label_of);
@@ -46,7 +56,8 @@ void add_environment_errors(const AttemptTable& table, const Hindsight& hindsigh
 // One `host` finding for each. It blames no device, so its severity is `error`.
 void add_lost_hosts(const StoredRun& run, std::vector<Finding>& findings);
 
-// What is degraded on a device that has a finding already joins that finding.
+// Weak ports, slow pairs and links that went down. What is degraded on a device that has a finding
+// already joins that finding.
 void add_degraded_findings(const AttemptTable& table, const Degradation& degradation,
                            std::vector<Finding>& findings);
 
@@ -57,6 +68,10 @@ void review_load(const AttemptTable& table, const Hindsight& hindsight, Degraded
 
 // "12.1 Gb/s under load, 390 alone".
 std::string flow_figures(const Flow& flow);
+
+// For flows that suffer from a problem of their senders' hosts.
+Finding environment_finding(const AttemptTable& table, const std::vector<const Flow*>& flows,
+                            const std::string& problem, const std::string& remedy);
 
 // `congestion` if one of its flows does better alone. If none has been run alone it is `ambiguous`.
 Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck);

@@ -55,12 +55,14 @@ DiagnosedRuns diagnose_runs(const AttemptTable& table, const Hindsight& hindsigh
   Summary summary{
       .devices = table.devices(), .topology = topology_of(table), .cases = table.cases()};
   add_run_facts(runs, summary);
+  note_lost_addresses(table, summary.notes);
   Degradation degradation = find_degradation(table);
   if (const Outcomes results{table,
                              passes_and_failures(table, degradation.slow, hindsight.left_out)};
       !results.bad().empty()) {
     summary.findings =
         failure_findings(Diagnosis{results, devices_with_own_faults(table)}, hindsight);
+    tell_networks_apart(table, summary.findings);
   }
   add_local_failures(table, hindsight, summary.findings);
   std::ranges::move(missing_device_findings(runs), std::back_inserter(summary.findings));

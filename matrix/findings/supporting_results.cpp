@@ -55,6 +55,7 @@ class OtherResults {
       if (part == Part::uplinks) finding.observe("inside", within_the_switch());
       finding.observe("controls", part == Part::fabric ? at_other_times() : elsewhere());
     }
+    if (part == Part::fabric) add_all_loopback(finding);
     for (const DeviceIndex device : devices_) {
       if (!peers_of(device, Way::both).contains(device)) continue;
       finding.observe("loopback", fmt::format("{} {} against itself (cable and switch untested)",
@@ -81,6 +82,15 @@ class OtherResults {
   }
 
  private:
+  void add_all_loopback(Finding& finding) const {
+    Tally tally;
+    for (const Result* result : accused_.through) {
+      if (is_loopback(result->link.pair)) ++(result->bad ? tally.failed : tally.passed);
+    }
+    if (tally.total() > 0)
+      finding.observe("loopback", result_of(tally) + " (cable and switch untested)");
+  }
+
   // Each peer with which the device ran the cause's cases that way, and whether the last was bad.
   [[nodiscard]] std::map<DeviceIndex, bool> peers_of(DeviceIndex device, Way way) const {
     std::map<DeviceIndex, std::map<CaseIndex, bool>> last;

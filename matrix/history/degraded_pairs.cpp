@@ -20,6 +20,8 @@ class DegradedPairs {
     }
     for (const Cell& cell : table.cells()) add_flaps(cell);
     add_congested();
+    const ListedPorts ports{table};
+    for (const auto& port : ports.weak()) add_weak(port.second);
   }
 
   [[nodiscard]] bool fail_the_check() const { return fail_the_check_; }
@@ -84,6 +86,14 @@ class DegradedPairs {
       strict = strict || record_of(row).strict;
     }
     if (last != nullptr) add(*last, strict, passes_after(*last, cell.rows));
+  }
+
+  // No number of passes makes up for it. Only a later inventory can.
+  void add_weak(const WeakPort& port) {
+    if (port.put_right) return;
+    const bool gone = standings_.is_replaced(port.device);
+    (gone ? recovered_ : still_degraded_).insert(table_.device(port.device));
+    fail_the_check_ = fail_the_check_ || (port.strict && !gone);
   }
 
   // Only the latest measurement under load counts, so these have not recovered.

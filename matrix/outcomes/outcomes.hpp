@@ -2,6 +2,7 @@
 // whoever makes them: a failure, a pair that is slow alone, or one that is slow under load.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <span>
@@ -71,7 +72,10 @@ class Outcomes {
 // The end that a failure is known to belong to: a fault was local to it, or only its link went
 // down.
 inline std::optional<End> faulty_end(const Attempt& attempt) {
-  if (attempt.failed_end || attempt.link_flaps.size() != 1) return attempt.failed_end;
+  const std::size_t ports_down = attempt.initiator == attempt.target
+                                     ? std::min<std::size_t>(attempt.link_flaps.size(), 1)
+                                     : attempt.link_flaps.size();
+  if (attempt.failed_end || ports_down != 1) return attempt.failed_end;
   return *attempt.link_flaps.begin();
 }
 

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "matrix/speed/port_limits.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -19,37 +18,22 @@ constexpr std::size_t max_retested = 512;
 // Smaller requests are limited by the message rate, not by the link.
 constexpr std::uint64_t smallest_request_to_fill_a_link = 16_KiB;
 
-// Series are alike if all of this is equal. PCIe counts as built, not as trained, so that a card
-// in too narrow a slot is compared with its sisters.
+// Series are alike if all of this is equal.
 struct Likeness {
   std::uint32_t run = 0;
   CaseIndex workload = 0;
   bool loopback = false;
   bool within_host = false;
   bool software = false;
+  bool may_collide = false;
   double rated_gbps = 0;
 
   auto operator<=>(const Likeness&) const = default;
 };
 
-// Also gives what its links allow as they are trained, or 0 if that is unknown or no limit to it.
-std::pair<Likeness, double> likeness_of(const AttemptTable& table, const Row& row) {
-  Likeness likeness{row.run, row.workload, is_loopback(row.pair), table.within_host(row.pair)};
-  double built = 0;
-  double trained = 0;
-  for (const End end : both_ends) {
-    const DeviceInventory* facts = table.inventory(row, end);
-    if (facts == nullptr) continue;
-    likeness.software = likeness.software || facts->software;
-    const double port = facts->rate_gbps.value_or(0);
-    const PcieLink pcie = facts->pcie.value_or(PcieLink{});
-    built = tighter(tighter(built, port), pcie_gbps(pcie.max_speed_gts, pcie.max_width));
-    trained = tighter(tighter(trained, port), pcie_gbps(pcie.speed_gts, pcie.width));
-  }
-  if (likeness.software) return {likeness, 0};
-  likeness.rated_gbps = built;
-  const std::uint64_t request = row.attempt->request_bytes.value_or(UINT64_MAX);
-  return {likeness, likeness.loopback || request < smallest_request_to_fill_a_link ? 0 : trained};
+bool can_fill_a_link(const Row& row) {
+  return !is_loopback(row.pair) &&
+         row.attempt->request_bytes.value_or(UINT64_MAX) >= smallest_request_to_fill_a_link;
 }
 
 bool has_figure(const Row& row) {
@@ -77,22 +61,25 @@ std::vector<Series> measured_series(const AttemptTable& table) {
   return all;
 }
 
-void judge(const AttemptTable& table, std::vector<Series>& all) {
+void judge(const AttemptTable& table, const ListedPorts& ports, std::vector<Series>& all) {
   struct Like {
     std::vector<Series*> series;
-    std::vector<double> allowed_gbps;
+    PairLimits ports;
+    std::vector<const Ceiling*> ceilings;
   };
   std::map<Likeness, Like> groups;
   for (Series& series : all) {
     const Row& row = *std::ranges::find_if(series.rows, has_figure);
-    const auto [likeness, allowed_gbps] = likeness_of(table, row);
-    Like& like = groups[likeness];
+    const PairLimits limits = ports.limits_of(row);
+    Like& like = groups[{row.run, row.workload, is_loopback(row.pair), table.within_host(row.pair),
+                         limits.software, limits.may_collide, limits.rated_gbps}];
     like.series.push_back(&series);
-    like.allowed_gbps.push_back(allowed_gbps);
+    like.ports = limits;
+    like.ceilings.push_back(can_fill_a_link(row) ? limits.ceiling : nullptr);
   }
   for (const auto& [likeness, like] : groups) {
     for (Series* series : like.series) series->has_peers = like.series.size() > fewest_like_pairs;
-    judge_like_series(like.series, like.allowed_gbps,
+    judge_like_series(like.series, like.ports, like.ceilings,
                       table.runs()[likeness.run].record.degradation);
   }
 }
@@ -190,20 +177,36 @@ void plan_lone_runs(const std::vector<Series>& all, Degradation& result) {
   }
 }
 
-// A cell is degraded if any run found it so, and then its latest such run gives the reasons.
-void collect_results(const std::vector<Series>& all, Degradation& result) {
-  for (const Series& series : all) {
-    if (series.reading == Reading::degraded) result.reasons[series.cell] = series.reasons.get();
+// Returns whether it has such a port.
+bool put_down_to_weak_ports(const ListedPorts& ports, const Series& series, Degradation& result) {
+  const Row& row = series.rows.front();
+  bool any = false;
+  for (const End end : both_ends) {
+    if (ports.shortfalls_at(row, end).empty()) continue;
+    result.slow_at_weak_ports[row.pair[end]].push_back(series.cell);
+    any = true;
   }
-  if (result.reasons.empty()) return;
+  return any;
+}
+
+// A cell is degraded if any run found it so, and then its latest such run gives the reasons.
+void collect_results(const ListedPorts& ports, const std::vector<Series>& all,
+                     Degradation& result) {
+  std::set<const Cell*> unexplained;
+  for (const Series& series : all) {
+    if (series.reading != Reading::degraded) continue;
+    result.figures[series.cell] = series.reasons.get();
+    for (const Row& row : series.rows) result.slow.insert(&row);
+    if (!put_down_to_weak_ports(ports, series, result)) unexplained.insert(series.cell);
+  }
+  result.reasons = result.figures;
+  if (unexplained.empty()) return;
   const Cell* last = nullptr;
   for (const Series& series : all) {
     if (series.reading != Reading::degraded && series.reading != Reading::fine) continue;
-    for (const Row& row : series.rows) {
-      if (series.reading == Reading::degraded) result.slow.insert(&row);
-    }
     if (std::exchange(last, series.cell) == series.cell) continue;
-    const bool bad = result.reasons.contains(series.cell);
+    const bool bad = unexplained.contains(series.cell);
+    if (!bad && result.figures.contains(series.cell)) continue;
     // Retests have confirmed it, so it counts for more than one attempt would.
     result.results.insert(result.results.end(), bad ? 3 : 1,
                           {.row = &series.rows.front(),
@@ -211,6 +214,23 @@ void collect_results(const std::vector<Series>& all, Degradation& result) {
                            .workload = series.cell->workload,
                            .bad = bad,
                            .has_cause = bad});
+  }
+}
+
+// Each link of a weak port is degraded, in the first case that passed there.
+void mark_weak_links(const AttemptTable& table, const ListedPorts& ports, Degradation& result) {
+  if (ports.weak().empty()) return;
+  std::set<std::pair<Link, DeviceIndex>> marked;
+  for (const Cell& cell : table.cells()) {
+    for (const Row& row : cell.rows) {
+      if (row.attempt->outcome != Outcome::pass) continue;
+      for (const End end : both_ends) {
+        const std::span<const Shortfall> shortfalls = ports.shortfalls_at(row, end);
+        if (shortfalls.empty() || !marked.emplace(cell.link, row.pair[end]).second) continue;
+        result.reasons[&cell].push_back(
+            fmt::format("{}: {}", table.device(row.pair[end]), shortfalls.front().text));
+      }
+    }
   }
 }
 
@@ -231,15 +251,18 @@ void collect_flaps(const AttemptTable& table, Degradation& result) {
 
 std::vector<Series> judged_series(const AttemptTable& table) {
   std::vector<Series> all = measured_series(table);
-  judge(table, all);
+  judge(table, ListedPorts{table}, all);
   return all;
 }
 
 Degradation find_degradation(const AttemptTable& table) {
-  const std::vector<Series> all = judged_series(table);
-  Degradation result;
+  const ListedPorts ports{table};
+  std::vector<Series> all = measured_series(table);
+  judge(table, ports, all);
+  Degradation result{.weak_ports = ports.weak()};
   plan_lone_runs(all, result);
-  collect_results(all, result);
+  collect_results(ports, all, result);
+  mark_weak_links(table, ports, result);
   collect_flaps(table, result);
   return result;
 }

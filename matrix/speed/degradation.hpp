@@ -9,6 +9,7 @@
 #include "matrix/outcomes/attempt_table.hpp"
 #include "matrix/outcomes/health.hpp"
 #include "matrix/outcomes/outcomes.hpp"
+#include "matrix/speed/listed_ports.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -21,7 +22,11 @@ struct LoneRun {
 
 struct Degradation {
   DegradedReasons reasons;
-  std::vector<Result> results;    // degraded or clearly fine; none unless something is degraded
+  DegradedReasons figures;      // those of the reasons that were measured
+  std::vector<Result> results;  // degraded or clearly fine; none unless something is degraded
+  std::map<DeviceIndex, WeakPort> weak_ports;
+  // What is degraded where a port is weak. It needs no other cause, and so is not in `results`.
+  std::map<DeviceIndex, std::vector<const Cell*>> slow_at_weak_ports;
   RowSet slow;                    // the attempts that were found degraded
   std::vector<const Row*> flaps;  // the attempts during which a link went down
   std::vector<LoneRun> lone_runs;
@@ -61,8 +66,8 @@ std::vector<Series> judged_series(const AttemptTable& table);
 inline constexpr std::size_t fewest_like_pairs = 3;
 
 // Judges series that are alike, in one run: the same case, on the same kind of ports and route.
-// `allowed_gbps` gives what each one's links allow, or 0 if that is unknown.
-void judge_like_series(std::span<Series* const> like, std::span<const double> allowed_gbps,
-                       const DegradationLimits& limits);
+// `ports` is what they have in common, and `ceilings` has each one's own, or null.
+void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
+                       std::span<const Ceiling* const> ceilings, const DegradationLimits& limits);
 
 }  // namespace pairqual::diagnosis

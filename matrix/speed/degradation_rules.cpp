@@ -20,7 +20,10 @@ constexpr std::uint32_t tries_if_near = 5;
 constexpr double latency_allowance = 2;
 // Queues that are served in turn finish evenly spread, the last at twice the median's time.
 constexpr double slowest_lane_factor = 4;
-constexpr Seconds least_lane_lag{0.02};
+// The built-in case gives a lane only a few queues of 64 KiB. At a hundredth of 400 Gb/s they are
+// about half a millisecond late. A software device's queues wait far longer for a processor.
+constexpr Seconds least_lane_lag_on_hardware{0.0002};
+constexpr Seconds least_lane_lag_on_software{0.02};
 
 // What one metric reads from the passes of a series.
 struct Figures {
@@ -30,9 +33,7 @@ struct Figures {
   std::uint32_t tries = 0;        // alone
 };
 
-using Metric = std::optional<double> (*)(const Attempt&);
-
-Figures read(const Series& series, Metric metric) {
+Figures read(const Series& series, const auto& metric) {
   Figures figures;
   std::vector<double> alone;
   for (const Row& row : series.rows) {
@@ -64,16 +65,19 @@ std::optional<double> promptness(const Attempt& attempt) {
   return 1 / attempt.latency->p50_us;
 }
 
-// The median queue's time as a fraction of the slowest one's.
-std::optional<double> evenness(const Attempt& attempt) {
+// A usual queue's time as a fraction of the slowest one's.
+std::optional<double> evenness(const Attempt& attempt, Seconds least_lag) {
   std::vector<double> times;
   for (const QueueResult& queue : attempt.queues) {
     if (queue.seconds) times.push_back(queue.seconds->count());
   }
   if (times.size() <= fewest_like_pairs) return std::nullopt;
-  const double slowest = std::ranges::max(times);
-  const double usual = median_of(std::move(times)).value_or(0);
-  return slowest - usual < least_lane_lag.count() ? 1 : usual / slowest;
+  std::ranges::sort(times);
+  const double slowest = times.back();
+  // One of two lanes holds about half of the queues, and then the median may be a slow one.
+  const double fast = slowest_lane_factor * times[times.size() / 4];
+  const double usual = std::min(fast, median_of(std::move(times)).value_or(0));
+  return slowest - usual < least_lag.count() ? 1 : usual / slowest;
 }
 
 std::optional<double> retransmissions(const Attempt& attempt) {
@@ -117,7 +121,8 @@ class MedianRule {
  public:
   using Wording = std::string (*)(double best, double median, const std::string& pairs);
 
-  MedianRule(std::span<Series* const> like, Metric metric, double fraction) : fraction_{fraction} {
+  MedianRule(std::span<Series* const> like, const auto& metric, double fraction)
+      : fraction_{fraction} {
     std::vector<double> planned;
     members_.reserve(like.size());
     for (std::size_t index = 0; index < like.size(); ++index) {
@@ -212,22 +217,22 @@ std::string latency_wording(double best, double median, const std::string& pairs
                      1 / best, 1 / median, pairs);
 }
 
-void judge_link_rate(Series& series, double allowed_gbps, double fraction) {
+void judge_link_rate(Series& series, const Ceiling& ceiling, double fraction) {
   const Figures figures = read(series, bandwidth);
-  if (!figures.best || allowed_gbps <= 0) return;
-  if (!stays_under(series, figures, fraction * allowed_gbps)) return;
-  degrade(series,
-          fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.0f} Gb/s that its ports and PCIe "
-                      "links allow",
-                      *figures.best, 100 * *figures.best / allowed_gbps, allowed_gbps));
+  if (!figures.best || !stays_under(series, figures, fraction * ceiling.gbps)) return;
+  degrade(series, fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.0f} Gb/s that {} allows",
+                              *figures.best, 100 * *figures.best / ceiling.gbps, ceiling.gbps,
+                              ceiling.link));
 }
 
-void judge_lanes(Series& series) {
-  const Figures figures = read(series, evenness);
+void judge_lanes(Series& series, bool software) {
+  const Figures figures = read(series, [software](const Attempt& attempt) {
+    return evenness(attempt, software ? least_lane_lag_on_software : least_lane_lag_on_hardware);
+  });
   if (!figures.best || !stays_under(series, figures, 1 / slowest_lane_factor)) return;
   degrade(series,
           fmt::format("its slowest queue pair took at least {:.0f} times as long as the "
-                      "median one; one slow lane of a bond or multipath route can cause this",
+                      "fast ones; one slow lane of a bond or multipath route can cause this",
                       1 / std::max(*figures.best, 1e-6)));
 }
 
@@ -288,13 +293,17 @@ std::uint32_t Series::times_alone() const {
   }));
 }
 
-void judge_like_series(std::span<Series* const> like, std::span<const double> allowed_gbps,
-                       const DegradationLimits& limits) {
-  MedianRule{like, bandwidth, limits.of_median}.apply(bandwidth_wording);
+void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
+                       std::span<const Ceiling* const> ceilings, const DegradationLimits& limits) {
+  const auto sure_bandwidth = [&](const Attempt& attempt) {
+    return attempt.gbps ? std::optional{ports.without_luck(*attempt.gbps)} : std::nullopt;
+  };
+  MedianRule{like, sure_bandwidth, limits.of_median}.apply(bandwidth_wording);
   MedianRule{like, promptness, limits.of_median / latency_allowance}.apply(latency_wording);
   for (std::size_t index = 0; index < like.size(); ++index) {
-    judge_link_rate(walk_to(like, index), allowed_gbps[index], limits.of_link);
-    judge_lanes(*like[index]);
+    Series& series = walk_to(like, index);
+    if (ceilings[index] != nullptr) judge_link_rate(series, *ceilings[index], limits.of_link);
+    judge_lanes(series, ports.software);
   }
   judge_retransmissions(like);
 }

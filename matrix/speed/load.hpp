@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "matrix/outcomes/attempt_table.hpp"
+#include "matrix/speed/listed_ports.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -65,7 +66,7 @@ struct LoadResults {
 LoadResults read_load_results(const AttemptTable& table, std::uint32_t run);
 
 // The same, with the flows' states, `to_repeat` and `baselines`.
-LoadResults judge_load(const AttemptTable& table, std::uint32_t run);
+LoadResults judge_load(const AttemptTable& table, const ListedPorts& ports, std::uint32_t run);
 
 enum class SiteKind : std::uint8_t { device, host, leaf_switch };
 

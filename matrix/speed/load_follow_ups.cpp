@@ -70,7 +70,7 @@ std::vector<const Row*> sufferers_to_run_alone(const AttemptTable& table,
 LoadFollowUps load_follow_ups(const StoredRun& run) {
   if (run.record.plan.load.empty()) return {};
   const AttemptTable table{{&run, 1}};
-  const LoadResults results = judge_load(table, 0);
+  const LoadResults results = judge_load(table, ListedPorts{table}, 0);
   std::vector<const Row*> alone = sufferers_to_run_alone(table, results, true);
   alone.insert(alone.end(), results.baselines.begin(), results.baselines.end());
   // One more trial of a round clears all the flows in it that were slow by chance.

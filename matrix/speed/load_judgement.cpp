@@ -16,24 +16,11 @@ constexpr std::uint32_t trials_on_software = 3;
 struct FlowKind {
   bool software = false;
   bool within_host = false;
-  double port_gbps = std::numeric_limits<double>::infinity();
-  double pcie_gts = std::numeric_limits<double>::infinity();  // of all lanes, as built
+  bool may_collide = false;
+  double rated_gbps = 0;
 
   auto operator<=>(const FlowKind&) const = default;
 };
-
-FlowKind kind_of(const AttemptTable& table, const Row& row) {
-  FlowKind kind{.within_host = table.within_host(row.pair)};
-  for (const End end : both_ends) {
-    const DeviceInventory* facts = table.inventory(row, end);
-    if (facts == nullptr) continue;
-    if (facts->software) return {.software = true};
-    kind.port_gbps = std::min(kind.port_gbps, facts->rate_gbps.value_or(kind.port_gbps));
-    if (facts->pcie)
-      kind.pcie_gts = std::min(kind.pcie_gts, facts->pcie->max_speed_gts * facts->pcie->max_width);
-  }
-  return kind;
-}
 
 // What the software devices of a round moved together.
 struct RoundTotals {
@@ -45,8 +32,9 @@ struct RoundTotals {
 
 class Judge {
  public:
-  Judge(const AttemptTable& table, std::uint32_t run)
+  Judge(const AttemptTable& table, const ListedPorts& ports, std::uint32_t run)
       : table_{table},
+        ports_{ports},
         fraction_{table.runs()[run].record.degradation.of_median},
         result_{read_load_results(table, run)} {
     for (const Trial& trial : result_.trials) add_to_totals(trial);
@@ -54,19 +42,25 @@ class Judge {
 
   LoadResults judge() {
     std::map<FlowKind, std::vector<Flow*>> by_kind;
-    for (Flow& flow : result_.flows) by_kind[kind_of(table_, *flow.witness)].push_back(&flow);
+    for (Flow& flow : result_.flows) by_kind[flow_kind(*flow.witness)].push_back(&flow);
     for (const auto& [kind, like] : by_kind) judge_like_flows(like, kind.software);
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] FlowKind flow_kind(const Row& row) const {
+    const PairLimits limits = ports_.limits_of(row);
+    if (limits.software) return {.software = true};
+    return {false, table_.within_host(row.pair), limits.may_collide, limits.rated_gbps};
+  }
+
   void add_to_totals(const Trial& trial) {
     double sum = 0;
     double passed = 0;
     for (const Row* row : trial.rows) {
       if (row->attempt->outcome != Outcome::pass) continue;
       ++passed;
-      if (kind_of(table_, *row).software) sum += row->attempt->gbps.value_or(0);
+      if (ports_.limits_of(*row).software) sum += row->attempt->gbps.value_or(0);
     }
     // A round does not look held back for having lost some of its pairs.
     const double if_whole = sum * static_cast<double>(trial.rows.size()) / std::max(passed, 1.0);
@@ -98,9 +92,10 @@ class Judge {
     const FlowState suffering = alone ? FlowState::congested : FlowState::suffers;
     if (flow.unloaded.fails) return FlowState::bad_alone;
     if (flow.failed()) return suffering;
-    if (*flow.gbps >= fraction_ * alone.value_or(like_gbps)) {
+    const PairLimits ports = ports_.limits_of(*flow.witness);
+    if (*flow.gbps >= fraction_ * ports.without_luck(alone.value_or(like_gbps))) {
       // A software device's figure may halve by chance.
-      const double limit = fraction_ * like_gbps / (software ? 4 : 1);
+      const double limit = fraction_ * ports.without_luck(like_gbps) / (software ? 4 : 1);
       const bool always_slow = alone && std::max(*alone, *flow.gbps) < limit;
       return always_slow ? FlowState::bad_alone : FlowState::fine;
     }
@@ -139,6 +134,7 @@ class Judge {
   }
 
   const AttemptTable& table_;
+  const ListedPorts& ports_;
   double fraction_;
   std::map<RoundIndex, RoundTotals> totals_;
   LoadResults result_;
@@ -146,8 +142,8 @@ class Judge {
 
 }  // namespace
 
-LoadResults judge_load(const AttemptTable& table, std::uint32_t run) {
-  return Judge{table, run}.judge();
+LoadResults judge_load(const AttemptTable& table, const ListedPorts& ports, std::uint32_t run) {
+  return Judge{table, ports, run}.judge();
 }
 
 }  // namespace pairqual::diagnosis

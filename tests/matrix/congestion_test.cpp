@@ -36,6 +36,7 @@ class LoadModel {
   bool knows_switches = true;
   bool software = false;
   bool follows_up = true;
+  std::optional<std::uint32_t> cpus_of_node3;
   StoredRun run;
 
   Summary summary() {
@@ -62,6 +63,7 @@ class LoadModel {
 
   void plan() {
     run.record = {.id = "run", .state = RunState::complete, .inventories = {{.hosts = {{}}}}};
+    run.record.inventories[0].hosts.push_back({.name = "node3", .cpus = cpus_of_node3});
     Plan& plan = run.record.plan;
     plan.pairs = PairSet{count_};
     for (DeviceIndex device = 0; device < count_; ++device) {
@@ -185,6 +187,24 @@ TEST(Congestion, MissingUplinksNameTheirLeafAndNoPartner) {
     model.run.record.strict = true;
     EXPECT_EQ(summarize({&model.run, 1}).verdict, Verdict::fail);
   }
+}
+
+TEST(Congestion, SendersShortOfProcessorsAreTheEnvironment) {
+  for (const std::uint32_t cpus : {1, 2}) {
+    LoadModel model{4};
+    model.capacity = {{"host node3", 100}};
+    model.cpus_of_node3 = cpus;
+    const Summary summary = model.summary();
+    ASSERT_EQ(summary.findings.size(), 1);
+    EXPECT_THAT(summary.findings[0].summary,
+                HasSubstr(cpus == 1 ? "environment: too few processors" : "congestion at host"));
+    EXPECT_EQ(summary.verdict, cpus == 1 ? Verdict::incomplete : Verdict::pass);
+  }
+  LoadModel fast_enough{4};
+  fast_enough.cpus_of_node3 = 1;
+  const Summary summary = fast_enough.summary();
+  EXPECT_THAT(summary.notes, ElementsAre(HasSubstr("node3 has 1 for 2 senders")));
+  EXPECT_EQ(summary.verdict, Verdict::pass);
 }
 
 TEST(Congestion, TwoLeavesShortOfUplinksAreBothNamed) {
