@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.hpp"
 
@@ -77,10 +76,6 @@ Result<PerEnd<PartitionKey>> matching_keys(const PerEnd<PortOffer>& offers,
 }
 
 }  // namespace
-
-Seconds LinkSettings::ack_timeout() const {
-  return Seconds{std::ldexp(4.096e-6, qp_timeout)};
-}
 
 Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& settings) {
   const auto addresses = matching_addresses(offers);

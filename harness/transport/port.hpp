@@ -99,9 +99,6 @@ struct LinkSettings {
   bool rdma_cm = false;
   bool relaxed_ordering = true;  // for cases that only measure bandwidth
 
-  // 4.096 us x 2^timeout.
-  [[nodiscard]] Seconds ack_timeout() const;
-
   void fields(auto& field) {
     BY_NAME(field, mtu_bytes, qp_timeout, retry_count, service_level, traffic_class, pkey_index,
             rdma_cm, relaxed_ordering);

@@ -231,8 +231,7 @@ std::uint64_t Engine::changed_samples() const {
 void Engine::judge_stall(std::uint64_t peers_samples) {
   if (pump_.reap()) watch_.on_progress(Clock::now());
   const ActiveTransfer* const awaited = awaited_transfer();
-  Seconds timeout =
-      std::max(context_.assignment.stall_timeout, 2 * context_.assignment.link.ack_timeout());
+  Seconds timeout = context_.assignment.stall_timeout;
   if (awaited != nullptr && awaited->repeating()) {
     timeout +=
         Seconds{static_cast<double>(awaited->request_bytes()) / slowest_repeat_bytes_per_second};

@@ -119,7 +119,7 @@ Workload case_workload(const std::string& case_name, const Workload::Texts& flag
     const bool of_bandwidth = name.starts_with("bw-") || name == "no-relaxed-ordering";
     if (given == flags.end() || (of_bandwidth && !takes_bandwidth_shape(case_name))) continue;
     std::string value = usual_spelling(name, given->second);
-    if (value != plain) workload.parts[given->first] = std::move(value);
+    if (value != plain && value != "automatic") workload.parts[given->first] = std::move(value);
   }
   if (!steps.empty()) {
     workload.earlier_digest = digest_of(case_name, workload.parts);

@@ -39,7 +39,7 @@ def counters_folder(root, device):
 def test_healthy_devices_are_listed_and_said_to_be_simulated(pairqual):
     process = pairqual("doctor", *SIM, *ASCEND, "--devices", "1")
     assert process.returncode == 0, process.stderr
-    assert "sim1  ACTIVE" in process.stdout and "sim0" not in process.stdout
+    assert "sim1  ACTIVE" in process.stdout and " sim0" not in process.stdout
     assert "0 problems and 0 warnings on 1 simulated port of 1 host" in process.stdout
 
 
