@@ -135,6 +135,14 @@ struct CollectorEvidence {
   void fields(auto& field) { BY_NAME(field, result, output, output_omitted_bytes); }
 };
 
+// What a user's program printed at one end.
+struct ProgramEvidence {
+  std::vector<std::string> lines;  // those that tell most, in their order
+  std::string log;                 // the file with more, within the run directory
+
+  void fields(auto& field) { BY_NAME(field, lines, log); }
+};
+
 struct EndEvidence {
   std::string device;
   std::optional<Timestamp> time;      // of the capture; absent if this end was never heard from
@@ -147,11 +155,13 @@ struct EndEvidence {
   std::uint64_t kernel_log_omitted = 0;
   std::optional<RouteEvidence> route;
   std::optional<CollectorEvidence> collector;
+  std::optional<ProgramEvidence> program;
   std::map<std::string, std::string> unavailable;  // what could not be captured, and why
 
   void fields(auto& field) {
     BY_NAME(field, device, time, queues, queues_omitted, counters, async_events,
-            async_events_omitted, kernel_log, kernel_log_omitted, route, collector, unavailable);
+            async_events_omitted, kernel_log, kernel_log_omitted, route, collector, program,
+            unavailable);
   }
 };
 
@@ -217,6 +227,8 @@ struct Evidence {
   std::uint64_t steps_omitted = 0;
   std::vector<Fault> consequences;
   PerEnd<Cleanup> cleanup;
+  // While the attempt goes on after a certain fault: what the journal will say of it at least.
+  std::optional<Attempt> journal_line;
 
   void fields(auto& field) {
     field.required("format", format);
@@ -227,6 +239,7 @@ struct Evidence {
     BY_NAME(field, data_landed, landed_bytes, expected_bytes);
     ends.fields(field);
     BY_NAME(field, queue_field_sources, steps, steps_omitted, consequences, cleanup);
+    field("journal_line", journal_line);
   }
 };
 

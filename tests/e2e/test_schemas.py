@@ -41,7 +41,7 @@ def follow(reference, file):
     """The file that a $ref leads to, and the schema there."""
     file, _, pointer = urljoin(file, reference).partition("#/")
     schema = SCHEMAS[file]
-    for key in pointer.split("/"):
+    for key in filter(None, pointer.split("/")):
         schema = schema[key]
     return file, schema
 
