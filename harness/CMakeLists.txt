@@ -10,6 +10,7 @@ add_custom_target(build_info
 
 pairqual_library(harness pairqual_cases pairqual_reports PkgConfig::RDMA)
 target_sources(pairqual_harness PRIVATE "${build_info}")
+include("${PROJECT_SOURCE_DIR}/cmake/recipes.cmake")
 target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 MPI::MPI_C)
 target_compile_definitions(pairqual_harness PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 

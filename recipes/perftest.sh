@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# perftest as the case, on each pair. Tested on Soft-RoCE.
+# perftest as the case, on each pair. Tested on Soft-RoCE. pairqual exec --recipe perftest does more.
 #
 #   recipes/perftest.sh --devices mlx5_0,mlx5_1 [FLAGS OF pairqual exec]
 #
@@ -14,9 +14,16 @@ tool=${PERFTEST:-ib_write_bw}
 read -ra common <<<"--report_gbits -F -p {port} ${PERFTEST_FLAGS:-}"
 server_host=${PERFTEST_SERVER:-"{target_host}"}
 
-# The fourth column of its result line is the average bandwidth.
-exec pairqual exec "$@" \
-  --bandwidth-pattern '^ *[0-9]+ +[0-9]+ +[0-9.]+ +([0-9.]+)' \
+# The fourth column of a result line is the average bandwidth. A latency tool has its maximum there,
+# and its median in the fifth. With -D, it has only its average, in the third of four.
+bandwidth='^ *[0-9]+ +[0-9]+ +[0-9.]+ +([0-9.]+)'
+figure=(--bandwidth-pattern "$bandwidth")
+if [[ ${tool##*/} == *_lat* ]]; then
+  figure=(--replaces-pattern "$bandwidth" --latency-pattern
+    '^\s*\d+\s+\d+(?:\s+[0-9.]+\s+[0-9.]+)?\s+([0-9.]+)\s+[0-9.]+(?:(?:\s+[0-9.]+){3})?\s*$')
+fi
+
+exec pairqual exec "$@" "${figure[@]}" \
   --fault-pattern 'Completion with error|Failed to modify QP' \
   --server "$tool -d {target} ${common[*]}" \
   -- "$tool" -d '{initiator}' "${common[@]}" "$server_host"

@@ -78,6 +78,21 @@ void Flags::drop(std::string_view long_name) {
                 [&](const Flag& flag) { return contains(split(flag.names, ','), long_name); });
 }
 
+std::string Flag::long_name() const {
+  const std::size_t start = std::min(names.find("--"), names.size());
+  return names.substr(start, names.find(',', start) - start);
+}
+
+const Flag& Flags::named(const std::string& name, const std::string& place) const {
+  std::vector<std::string> known;
+  for (const Flag& flag : flags_) {
+    if (contains(split(flag.names, ','), "--" + name)) return flag;
+    if (!flag.long_name().empty()) known.push_back(flag.long_name().substr(2));
+  }
+  const std::vector<std::string_view> valid{known.begin(), known.end()};
+  throw InputError(fmt::format("{}: {}", place, unknown_name_text("flag", name, valid)));
+}
+
 bool has_flag(const GivenFlags& given, std::string_view name) {
   return contains(given, name, &GivenFlag::name);
 }

@@ -42,6 +42,8 @@ struct Flag {
   std::string group = "Options";
   // Called with each value given, or once with "" for a switch. May throw InputError.
   std::function<void(const std::string&)> set;
+
+  [[nodiscard]] std::string long_name() const;  // the first, with its dashes
 };
 
 struct GivenFlag {
@@ -77,6 +79,9 @@ class Flags {
 
   // Takes back a flag that a shared declaration added and this command has no use for.
   void drop(std::string_view long_name);
+
+  // The flag of a file's line, whose `name` has no dashes. Throws InputError, which names `place`.
+  [[nodiscard]] const Flag& named(const std::string& name, const std::string& place) const;
 
   // Throws InputError for a bad flag, and HelpRequested for --help. If the command has --config,
   // the lines of that file give the flags that the command line does not.
@@ -143,5 +148,9 @@ std::vector<ConfigEntry> parse_config(std::string_view text, const std::string& 
 
 // For a flag that takes no value: its bare name, true, yes, on or 1. Throws InputError.
 bool is_switched_on(const ConfigEntry& entry, const std::string& place);
+
+// After parsing: sets a flag from a file's line, and adds it to `given`. Throws InputError.
+void set_from_file(const Flag& flag, const ConfigEntry& entry, const std::string& place,
+                   GivenFlags& given);
 
 }  // namespace pairqual

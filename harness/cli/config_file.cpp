@@ -48,4 +48,20 @@ bool is_switched_on(const ConfigEntry& entry, const std::string& place) {
       fmt::format("{}: {} is true or false, not '{}'", place, entry.name, *entry.value));
 }
 
+void set_from_file(const Flag& flag, const ConfigEntry& entry, const std::string& place,
+                   GivenFlags& given) {
+  const bool is_switch = flag.takes == Flag::Takes::nothing;
+  if (is_switch && !is_switched_on(entry, place)) return;
+  if (!is_switch && !entry.value)
+    throw InputError(fmt::format("{}: {} needs a value", place, entry.name));
+  if (flag.takes != Flag::Takes::many_values && has_flag(given, flag.long_name()))
+    throw InputError(fmt::format("{}: {} is given more than once", place, entry.name));
+  given.push_back({flag.long_name(), is_switch ? std::nullopt : entry.value, false});
+  try {
+    flag.set(given.back().value.value_or(""));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}: {}", place, entry.name, error.what()));
+  }
+}
+
 }  // namespace pairqual

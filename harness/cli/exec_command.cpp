@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
+#include "harness/cli/recipe.hpp"
 #include "harness/conductor/command_files.hpp"
 #include "harness/exec/command_words.hpp"
 
@@ -34,6 +35,7 @@ double gbps_per(const std::string& unit) {
 void declare_command_flags(Flags& flags, RunOptions& options, std::string& name) {
   ExecOptions& exec = options.exec;
   flags.group("The command");
+  declare_recipe_flag(flags);
   flags.text("--name", "NAME",
              "The case's name (default: the program's). Commands with one --name are one test",
              name);
@@ -46,6 +48,8 @@ void declare_command_flags(Flags& flags, RunOptions& options, std::string& name)
               duration_into(options.plan.command->timeout, Seconds{0.1}));
   flags.toggle("--undirected", "Both ends send, so each pair runs once",
                options.plan.pairs.undirected);
+  flags.toggle("--one-at-a-time", "A machine runs one pair at a time, as fixed ports need",
+               exec.one_at_a_time);
   flags.value("--server", "COMMAND",
               "Started first, on the target's host; {port} is a free TCP port there",
               [&](const std::string& text) { exec.server = split_words(text); });
@@ -73,10 +77,19 @@ void declare_pattern_flags(Flags& flags, RunOptions& options) {
               pattern_into(patterns.pass));
   flags.value("--fault-pattern", "RE", "A matching line is a failure; the first one is the reason",
               pattern_into(patterns.fault));
+  flags.value("--server-pass-pattern", "RE", "To pass, the server must print a matching line",
+              pattern_into(exec.server_pass_pattern));
+  flags.value("--error-pattern", "RE", "A matching line means that it could not test the pair",
+              pattern_into(patterns.error));
   flags.value("--bandwidth-pattern", "RE", "Its first group is the bandwidth",
               pattern_into(patterns.bandwidth));
   flags.value("--bandwidth-unit", "UNIT", "Gb/s (default), Mb/s, GB/s, MB/s or MiB/s",
               [&](const std::string& text) { exec.gbps_per_unit = gbps_per(text); });
+  flags.value("--latency-pattern", "RE", "Its first group is the latency in microseconds",
+              pattern_into(patterns.latency));
+  flags.value("--size-pattern", "RE",
+              "Its first group is the bytes of a table's row; each row is then a result",
+              pattern_into(patterns.size));
   flags.values("--replaces-pattern", "RE",
                "An earlier run's pattern that you changed on purpose; passes count without it",
                [](const std::string&) {});  // a history reads it from the stored command
@@ -94,6 +107,12 @@ void drop_appended_grant(std::vector<std::string>& words, std::vector<std::strin
       fmt::format("'--device {}' seems to come from the queue, so it is not passed to the command",
                   words.back()));
   words.resize(words.size() - 2);
+}
+
+bool asks_for_an_address(const std::vector<std::string>& words) {
+  const std::string text = join(words, " ");
+  return text.find("{initiator_ip}") != std::string::npos ||
+         text.find("{target_ip}") != std::string::npos;
 }
 
 void check_command(const GivenFlags& given, const RunOptions& options) {
@@ -114,6 +133,12 @@ void check_command(const GivenFlags& given, const RunOptions& options) {
   }
   if (exec.limits.min_gbps && exec.patterns.bandwidth.empty())
     throw InputError("--min-gbps needs --bandwidth-pattern");
+  if (exec.limits.max_latency_us && exec.patterns.latency.empty())
+    throw InputError("--max-latency-us needs --latency-pattern");
+  if (!exec.patterns.size.empty() && !exec.patterns.gives_a_speed())
+    throw InputError("--size-pattern needs --bandwidth-pattern or --latency-pattern");
+  if (exec.server.empty() && !exec.server_pass_pattern.empty())
+    throw InputError("--server-pass-pattern needs --server");
 }
 
 RunOptions parse_exec_flags(Arguments arguments) {
@@ -130,24 +155,31 @@ RunOptions parse_exec_flags(Arguments arguments) {
   for (const char* native : {"--backend", "--sim-devices", "--gid-index", "--link-layer", "--rate",
                              "--subnet", "--interface", "--expect-up"})
     flags.drop(native);
+  flags.toggle("--verbs-devices", "The labels are verbs devices, and are chosen as in run",
+               options.fleet.verbs_labels);
+  declare_device_map_flag(flags, options.fleet);
   declare_command_flags(flags, options, name);
   declare_pattern_flags(flags, options);
   declare_repetition_flags(flags, options);
   declare_collector_flags(flags, options);
   declare_speed_flags(flags, exec.limits, options.record);
+  flags.value("--max-latency-us", "X", "Fail an attempt whose latency is over this",
+              decimal_into(exec.limits.max_latency_us, 1e9));
   declare_output_flags(flags, options);
   flags.toggle("--same-folder", "For --resume of an older release's run: it was started here",
                options.record.same_folder);
   const auto divider = std::ranges::find(arguments, "--");
-  const GivenFlags given = flags.parse({arguments.begin(), divider});
+  GivenFlags given = flags.parse({arguments.begin(), divider});
   if (divider != arguments.end()) words.assign(divider + 1, arguments.end());
 
   drop_appended_grant(words, options.record.notices);
+  apply_recipe(flags, given, words);
   for (const std::vector<std::string>* program : {&words, &exec.server}) {
     for (const std::string& word : unknown_placeholders(*program))
       options.record.notices.push_back(word + " is no placeholder, and is passed on as it is");
   }
   check_command(given, options);
+  options.fleet.needs_addresses = asks_for_an_address(words) || asks_for_an_address(exec.server);
   take_plan_flags("exec", given, options);
   options.record.command.emplace_back("--");
   options.record.command.insert(options.record.command.end(), words.begin(), words.end());

@@ -38,10 +38,13 @@ class IdleFlags {
 void warn_of_idle_exec_flags(const IdleFlags& idle, const RunOptions& options) {
   if (options.record.resume.empty()) idle.warn(names("--same-folder"), "there is no --resume");
   if (options.exec.server.empty()) idle.warn(names("--server-timeout"), "there is no --server");
-  if (options.exec.patterns.bandwidth.empty()) {
+  if (!options.exec.patterns.gives_a_speed()) {
     idle.warn(names("--bandwidth-unit", "--degraded-of-median", "--strict"),
               "without --bandwidth-pattern, no speed is known");
-  } else if (options.plan.retests == 0) {
+  } else if (options.exec.patterns.bandwidth.empty()) {
+    idle.warn(names("--bandwidth-unit"), "there is no --bandwidth-pattern");
+  }
+  if (options.exec.patterns.gives_a_speed() && options.plan.retests == 0) {
     idle.warn(names("--degraded-of-median", "--strict"),
               "with --retests 0, no slow result is confirmed");
   }

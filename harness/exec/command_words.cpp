@@ -28,8 +28,11 @@ bool uses_port(const std::vector<std::string>& words) {
 }
 
 std::vector<std::string> unknown_placeholders(const std::vector<std::string>& words) {
-  constexpr auto known = names("{initiator}", "{target}", "{initiator_host}", "{target_host}",
-                               "{initiator_logical}", "{target_logical}", "{out}", "{port}");
+  constexpr auto known =
+      names("{initiator}", "{target}", "{initiator_host}", "{target_host}", "{initiator_logical}",
+            "{target_logical}", "{out}", "{port}", "{cards}", "{initiator_ip}", "{target_ip}",
+            "{initiator_position}", "{target_position}", "{initiator_device}", "{target_device}",
+            "{initiator_device_port}", "{target_device_port}");
   const std::string text = " " + join(words, " ") + " ";
   std::vector<std::string> found;
   for (std::size_t open = text.find('{'); open != std::string::npos;

@@ -34,6 +34,19 @@ std::optional<std::string> test_after(std::string_view line, std::string_view ma
   return name.find('.') != std::string::npos ? std::optional{name} : std::nullopt;
 }
 
+// And is not, for example, a column's heading.
+bool is_meant_as_figure(std::string_view text) {
+  static const BuiltInRegex figure{R"((?i)\d|^(?:[-+]?(?:nan|inf|infinity)|n/a)$)"};
+  return figure.matches(trim(text));
+}
+
+std::optional<double> finite_figure(std::string_view figure) {
+  const std::string text{trim(figure)};
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  return *end == '\0' && std::isfinite(number) ? std::optional{number} : std::nullopt;
+}
+
 int badness(Outcome outcome) {
   return outcome == Outcome::pass ? 0 : outcome == Outcome::fail ? 2 : 1;
 }
@@ -60,6 +73,9 @@ OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& re
       pass_{"--pass-pattern", patterns.pass},
       fault_{"--fault-pattern", patterns.fault, Pattern::Use::detect_trouble},
       bandwidth_{"--bandwidth-pattern", patterns.bandwidth, Pattern::Use::capture},
+      latency_{"--latency-pattern", patterns.latency, Pattern::Use::capture},
+      size_{"--size-pattern", patterns.size, Pattern::Use::capture},
+      error_{"--error-pattern", patterns.error, Pattern::Use::detect_trouble},
       ready_{"--server-ready", ready_pattern} {
   for (const auto& [name, pattern] : patterns.versions)
     versions_.emplace_back(name, Pattern{"--version-pattern", pattern, Pattern::Use::capture});
@@ -137,23 +153,41 @@ void OutputReader::read_line(const OutputLine& line) {
   if (!found_.pass_seen)
     for_each_match(pass_, line, [this](auto, auto) { found_.pass_seen = true; });
   if (!ready_seen_) for_each_match(ready_, line, [this](auto, auto) { ready_seen_ = true; });
-  for_each_match(bandwidth_, line,
-                 [this](auto text, auto figure) { note_bandwidth(text, figure); });
+  for_each_match(error_, line, [this](auto text, auto) { keep_first(found_.first_error, text); });
+  read_figures(line);
   for (auto& entry : versions_) {
     for_each_match(entry.second, line,
                    [&](auto, auto version) { keep_first(found_.versions[entry.first], version); });
   }
 }
 
+void OutputReader::read_figures(const OutputLine& line) {
+  SizeRow row;
+  for_each_match(bandwidth_, line, [&](auto text, auto figure) {
+    if (!is_meant_as_figure(figure)) return;
+    note_bandwidth(text, figure);
+    row.bandwidth = found_.bandwidth;
+  });
+  for_each_match(latency_, line, [&](auto, auto figure) {
+    if (is_meant_as_figure(figure)) row.latency = found_.latency = finite_figure(figure);
+  });
+  if (!row.bandwidth && !row.latency) return;
+  for_each_match(size_, line,
+                 [&](auto, auto bytes) { row.bytes = to_number(trim(bytes)).value_or(0); });
+  if (row.bytes == 0) return;
+  const auto known = std::ranges::find(found_.rows, row.bytes, &SizeRow::bytes);
+  if (known != found_.rows.end()) {
+    if (row.bandwidth) known->bandwidth = row.bandwidth;
+    if (row.latency) known->latency = row.latency;
+  } else if (found_.rows.size() < max_sub_cases) {
+    found_.rows.push_back(row);
+  }
+}
+
 // A table of message sizes may start with 0, so only the same rank's later figure replaces one.
 void OutputReader::note_bandwidth(std::string_view line, std::string_view figure) {
-  static const BuiltInRegex meant_as_figure{R"((?i)\d|^(?:[-+]?(?:nan|inf|infinity)|n/a)$)"};
   static const BuiltInRegex message_size{R"(^\[?\d{4,}\]?:?$)"};
-  const std::string text{trim(figure)};
-  if (!meant_as_figure.matches(text)) return;  // such as a column's heading
-  char* end = nullptr;
-  const double number = std::strtod(text.c_str(), &end);
-  found_.bandwidth = *end == '\0' && std::isfinite(number) ? std::optional{number} : std::nullopt;
+  found_.bandwidth = finite_figure(figure);
   const std::string writer = writer_of(line);
   if (message_size.matches(writer)) idle_ranks_.clear();  // so "8:" was no rank either
   if (found_.bandwidth.value_or(0) > 0) {

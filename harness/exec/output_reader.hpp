@@ -54,6 +54,7 @@ class OutputReader {
       const std::function<void(std::string_view text, std::string_view captured)>& found);
   void read_line(const OutputLine& line);
   void read_test_marks(std::string_view line);
+  void read_figures(const OutputLine& line);
   void note_bandwidth(std::string_view line, std::string_view figure);
   void note_skip(std::string_view line);
   void note(SubCase result);
@@ -62,6 +63,9 @@ class OutputReader {
   Pattern pass_;
   Pattern fault_;
   Pattern bandwidth_;
+  Pattern latency_;
+  Pattern size_;
+  Pattern error_;
   Pattern ready_;
   std::vector<std::pair<std::string, Pattern>> versions_;
   Seconds time_left_ = Seconds::max();

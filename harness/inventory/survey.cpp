@@ -29,6 +29,8 @@ HostSurvey survey_host(const SurveyRequest& request) {
     const Backend& backend = backend_named(request.backend);
     survey.ports = backend.list_ports(request.sim_devices);
     drivers = backend.driver_addresses();
+  } else {
+    survey.labelled = find_labelled_ports(request.root, request.states_of_labelled_ports);
   }
   HostInventory& host = survey.host;
   host.kernel = read_first_line("/proc/sys/kernel/osrelease").value_or(unknown_fact);

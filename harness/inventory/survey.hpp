@@ -4,6 +4,7 @@
 #include "base/fields.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/inventory/host_health.hpp"
+#include "harness/inventory/labelled_ports.hpp"
 #include "harness/inventory/versions.hpp"
 
 namespace pairqual {
@@ -15,8 +16,11 @@ struct SurveyRequest {
   VersionSources versions;
   // Asks for `health` and nothing else, with the counters of these ports.
   std::optional<std::vector<std::string>> health_of;
+  bool states_of_labelled_ports = false;
 
-  void fields(auto& field) { BY_NAME(field, backend, sim_devices, root, versions, health_of); }
+  void fields(auto& field) {
+    BY_NAME(field, backend, sim_devices, root, versions, health_of, states_of_labelled_ports);
+  }
 };
 
 struct HostSurvey {
@@ -25,9 +29,10 @@ struct HostSurvey {
   std::optional<std::uint64_t> available_memory_bytes;
   std::vector<std::string> unread_versions;  // a sentence for each source that gave none
   std::optional<HostHealth> health;
+  LabelledPorts labelled;  // only with no backend
 
   void fields(auto& field) {
-    BY_NAME(field, host, ports, available_memory_bytes, unread_versions, health);
+    BY_NAME(field, host, ports, available_memory_bytes, unread_versions, health, labelled);
   }
 };
 

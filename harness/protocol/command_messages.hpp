@@ -20,8 +20,15 @@ struct OutputPatterns {
   std::string fault;
   std::string bandwidth;                        // its first group is the number
   std::map<std::string, std::string> versions;  // likewise, by name
+  std::string latency;                          // in microseconds
+  std::string size;                             // the bytes of a line's figure
+  std::string error;                            // the environment is at fault
 
-  void fields(auto& field) { BY_NAME(field, skip, pass, fault, bandwidth, versions); }
+  [[nodiscard]] bool gives_a_speed() const { return !bandwidth.empty() || !latency.empty(); }
+
+  void fields(auto& field) {
+    BY_NAME(field, skip, pass, fault, bandwidth, versions, latency, size, error);
+  }
 };
 
 // How a server shows that a client may start.
@@ -85,6 +92,15 @@ struct SlowestPattern {
   void fields(auto& field) { BY_NAME(field, name, lag, given_up); }
 };
 
+// The figures that a program printed for one message size, in its own units.
+struct SizeRow {
+  std::uint64_t bytes = 0;
+  std::optional<double> bandwidth;
+  std::optional<double> latency;
+
+  void fields(auto& field) { BY_NAME(field, bytes, bandwidth, latency); }
+};
+
 // What a program's output and results files say.
 struct ProgramFindings {
   std::vector<SubCase> sub_cases;
@@ -97,10 +113,14 @@ struct ProgramFindings {
   std::optional<double> bandwidth;  // the last one; absent if that was not finite
   std::map<std::string, std::string> versions;
   SlowestPattern slowest_pattern;
+  std::optional<double> latency;  // as `bandwidth`
+  std::vector<SizeRow> rows;
+  std::string first_error;  // the first line that --error-pattern matches
 
   void fields(auto& field) {
     BY_NAME(field, sub_cases, skipped, unfinished, failed, first_fault, unreadable, pass_seen,
             bandwidth, versions, slowest_pattern);
+    BY_NAME(field, latency, rows, first_error);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/regex.hpp"
+#include "base/sorted.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 
@@ -44,6 +45,18 @@ void judge_bandwidth(const ProgramFindings& findings, const ExecOptions& exec, A
   leave_undecided(attempt, Outcome::skip, "it printed a bandwidth of 0, so no data may have moved");
 }
 
+void judge_latency(const ProgramFindings& findings, const ExecOptions& exec, Attempt& attempt) {
+  const double us = findings.latency.value_or(0);
+  if (us <= 0) {
+    attempt.gbps.reset();
+    return leave_undecided(attempt, Outcome::skip,
+                           "--latency-pattern found no number above 0 in its output");
+  }
+  attempt.latency = Latency{us, us, us};
+  if (const auto slow = below_limits(exec.limits, attempt))
+    fail(attempt, slow->kind, slow->summary, {});
+}
+
 void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds timeout,
                   Attempt& attempt) {
   const ProgramFindings& findings = report.findings;
@@ -69,6 +82,8 @@ void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds 
   } else if (!exec.patterns.bandwidth.empty()) {
     judge_bandwidth(findings, exec, attempt);
   }
+  if (attempt.outcome == Outcome::pass && !exec.patterns.latency.empty())
+    judge_latency(findings, exec, attempt);
 }
 
 void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeout,
@@ -119,7 +134,32 @@ void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeo
   } else if (attempt.outcome == Outcome::pass && !server->ending.empty() &&
              !findings.unfinished.empty()) {
     leave_undecided(attempt, Outcome::skip, "the server: " + findings.unfinished);
+  } else if (attempt.outcome == Outcome::pass && !exec.server_pass_pattern.empty() &&
+             !findings.pass_seen) {
+    leave_undecided(attempt, Outcome::skip,
+                    "no line of the server's output matches --server-pass-pattern");
   }
+}
+
+// A program that says that it could not start its test blames no device, however it ends. A line of
+// --fault-pattern still does, and so does a single test that failed.
+void allow_for_error_lines(const CommandReports& reports, Attempt& attempt) {
+  std::optional<End> said;
+  for (const End end : both_ends) {
+    if (!reports[end]) continue;
+    const ProgramFindings& findings = reports[end]->findings;
+    if (!findings.first_fault.empty() ||
+        contains(findings.sub_cases, Outcome::fail, &SubCase::outcome))
+      return;
+    if (!said && !findings.first_error.empty()) said = end;
+  }
+  if (!said) return;
+  attempt.fault.reset();
+  attempt.failed_end = said;
+  attempt.gbps.reset();
+  attempt.latency.reset();
+  leave_undecided(attempt, Outcome::error, reports[*said]->findings.first_error,
+                  "check the program, its flags and its devices' names on that host");
 }
 
 // The end whose program the kernel killed for memory. A fault that it had reported by then stands.
@@ -146,6 +186,7 @@ void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Att
     attempt.fault.reset();
     attempt.failed_end.reset();
     attempt.gbps.reset();
+    attempt.latency.reset();
     return leave_undecided(attempt, Outcome::error,
                            slowest.name + " is too slow for the program's output",
                            SlowPatternError::remedy);
@@ -166,6 +207,7 @@ std::vector<SubCase> judge_command(const CommandReports& reports, const ExecOpti
     return {};  // a client's tests fail when its server goes
   }
   judge(reports, exec, timeout, attempt);
+  allow_for_error_lines(reports, attempt);
   allow_for_slow_patterns(reports, timeout, attempt);
   if (!reports.initiator) return {};
   std::vector<SubCase> sub_cases = reports.initiator->findings.sub_cases;

@@ -6,6 +6,7 @@
 
 #include "base/sorted.hpp"
 #include "harness/exec/command_words.hpp"
+#include "harness/runners/command_values.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 
@@ -20,15 +21,6 @@ std::string folder_of(const Attempt& attempt) {
 
 std::string log_of(const Attempt& attempt, End end) {
   return folder_of(attempt) + (end == End::initiator ? "/output.log" : "/server.log");
-}
-
-// What a program inside the queue's job calls the card.
-std::string logical_name(const Device& device, const Host& host) {
-  for (std::size_t index = 0; host.grant && index < host.grant->cards.size(); ++index) {
-    if (std::to_string(host.grant->cards[index]) == device.name.device)
-      return std::to_string(host.grant->logical[index]);
-  }
-  return device.name.on_host();
 }
 
 class CommandRunner final : public Runner {
@@ -102,7 +94,7 @@ class CommandRunner final : public Runner {
     const std::vector<std::string>& server = exec_.server;
     // Servers that are not told a port would all take the same one, so a machine runs one at a
     // time.
-    const bool one_at_a_time = !server.empty() && !uses_port(server);
+    const bool one_at_a_time = exec_.one_at_a_time || (!server.empty() && !uses_port(server));
     const auto machine_of = [&](const Task& task) {
       return fleet_.hosts[fleet_.devices[task.pair.target].host].survey.host.boot_id;
     };
@@ -127,13 +119,8 @@ class CommandRunner final : public Runner {
                .timeout = exec_.server_timeout,
                .patterns = exec_.patterns,
                .server = exec_.readiness};
-    for (const End each : both_ends) {
-      const Device& device = fleet_.devices[running.task.pair[each]];
-      const std::string role{name_of(each)};
-      order.values.insert({{role, device.name.on_host()},
-                           {role + "_host", device.name.host},
-                           {role + "_logical", logical_name(device, fleet_.hosts[device.host])}});
-    }
+    if (end == End::target) order.patterns.pass = exec_.server_pass_pattern;
+    order.values = placeholders_of(fleet_, running.task.pair);
     order.values["out"] =
         std::filesystem::absolute(journal_.run().path) / folder_of(running.attempt);
     if (running.reports.target) order.values["port"] = std::to_string(running.reports.target->port);
@@ -187,6 +174,11 @@ class CommandRunner final : public Runner {
       if (failed) part.fault = FaultKind::command;
       if (failed) part.evidence = attempt.evidence;
       journal_.add(std::move(part));
+    }
+    if (attempt.outcome == Outcome::pass) {
+      for (Attempt& row : attempts_of_rows(running.reports.initiator->findings.rows, exec_, attempt,
+                                           sub_cases.size()))
+        journal_.add(std::move(row));
     }
     journal_.add(*(ended.attempt = std::move(attempt)));
     ended_.push_back(std::move(ended));

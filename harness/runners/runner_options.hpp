@@ -30,7 +30,9 @@ struct ExecOptions {
   Readiness readiness;
   Seconds server_timeout{30};
   OutputPatterns patterns;
+  std::string server_pass_pattern;
   double gbps_per_unit = 1;
+  bool one_at_a_time = false;  // on each machine
   SpeedLimits limits;
 };
 

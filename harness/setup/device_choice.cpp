@@ -28,7 +28,7 @@ void check_grants(const Fleet& fleet, const FleetOptions& options) {
     if (!host.grant->problem.empty())
       throw InputError(fmt::format("{}: {}", host.name, host.grant->problem));
   }
-  if (!options.labels_only() && !options.device_map) {
+  if (!fleet.free_labels && !options.device_map) {
     throw InputError(fmt::format(
         "the queue grants cards {}, but card numbers are not NIC names: say which verbs devices "
         "they are with a list such as --device-map 5=mlx5_2,6=mlx5_3 or with --device-map suffix",
@@ -73,9 +73,9 @@ Permitted permitted_devices(Fleet& fleet, const FleetOptions& options,
   for (const Host& host : fleet.hosts) {
     if (queued) granted.push_back(join(granted_terms(host, options), ","));
   }
-  if (options.labels_only()) add_labels(fleet, join(granted, ",") + "," + join(lists, ","));
+  if (fleet.free_labels) add_labels(fleet, join(granted, ",") + "," + join(lists, ","));
   if (fleet.all_ports().empty()) {
-    if (options.labels_only())
+    if (fleet.free_labels)
       throw InputError("exec needs its devices: give --devices, --pair, or --from and --to");
     if (!options.expected_devices.empty()) return std::nullopt;  // that is then a finding
     const Host& first = fleet.hosts.front();
@@ -210,7 +210,7 @@ void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest
   }
   if (options.link_layer) keep_link_layer(fleet, *options.link_layer);
   leave_out_ports_not_for_data(fleet);
-  if (options.labels_only()) add_labels_of_groups(fleet, pairs);
+  if (fleet.free_labels) add_labels_of_groups(fleet, pairs);
 }
 
 std::vector<std::string> listed_hosts_not_in(const Fleet& fleet, std::string_view devices) {
@@ -242,7 +242,7 @@ void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequ
     if (permitted && !permitted->contains(device.name))
       refuse_outside_grant(device.name, *permitted);
   }
-  if (options.labels_only()) add_labels_of_groups(fleet, pairs);
+  if (fleet.free_labels) add_labels_of_groups(fleet, pairs);
 }
 
 void lock_devices(Cluster& cluster, const Fleet& fleet, Seconds timeout,

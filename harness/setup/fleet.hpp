@@ -29,6 +29,7 @@ struct Device {
   bool typed = false;    // the user named it
   DeviceReply described;
   bool label = false;      // only a name for a user's command; nothing is asked of it
+  std::string address;     // a label's IP address, if it has one
   PortSpec port;           // as its workers are told
   std::uint32_t slot = 0;  // numbers its workers, and stays when devices before it are left out
 
@@ -41,6 +42,7 @@ struct Fleet {
   std::vector<Host> hosts;
   std::vector<Device> devices;  // the chosen ones
   std::vector<MissingDevices> missing_devices;
+  bool free_labels = false;  // of `exec`: each host has whatever labels are named for it
 
   // Every port of every host, in order.
   [[nodiscard]] std::vector<DeviceName> all_ports() const;

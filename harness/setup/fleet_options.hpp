@@ -30,6 +30,8 @@ struct FleetOptions {
   bool expects_up = false;
   std::uint32_t expected_hosts = 0;
   Seconds lock_timeout{300};
+  bool verbs_labels = false;     // the labels of `exec` name verbs devices
+  bool needs_addresses = false;  // its command asks for them
 
   [[nodiscard]] bool filters_ports() const { return link_layer || rate_gbps || !networks.empty(); }
   // With no backend, devices are only labels for a user's command, and nothing is asked of them.

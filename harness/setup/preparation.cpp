@@ -83,7 +83,7 @@ void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOp
     }
   }
   for (const Host& host : fleet.hosts) {
-    if (host.left_out || plan.command) continue;
+    if (host.left_out || fleet.free_labels) continue;
     if (const auto why = why_no_device(host, options))
       prepared.set_aside.emplace_back(host.name + "/*", DeviceProblem{.reason = *why});
   }
@@ -126,8 +126,11 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
   TableNotes unread;
   const std::vector<TopologyRow> topology =
       reads_topology ? read_topology(options.topology, &unread) : std::vector<TopologyRow>{};
-  Preparation prepared{.fleet = find_hosts(cluster, options.survey, options.supervision)};
+  SurveyRequest survey = options.survey;
+  survey.states_of_labelled_ports = may_name_verbs_devices(options, plan.pairs);
+  Preparation prepared{.fleet = find_hosts(cluster, survey, options.supervision)};
   Fleet& fleet = prepared.fleet;
+  decide_on_labels(fleet, options, plan.pairs);
   earlier == nullptr ? choose_devices(fleet, options, plan.pairs)
                      : take_over_devices(fleet, options, plan.pairs, earlier->plan.devices);
   if (!plan.dry_run &&
@@ -137,8 +140,7 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
     lock_devices(cluster, fleet, std::min(options.lock_timeout, left), say);
   }
   if (options.labels_only()) {
-    deal_devices(fleet);
-    for (Device& device : fleet.devices) device.label = true;
+    describe_labels(fleet, options);
   } else {
     describe_devices(cluster, fleet, options);
   }

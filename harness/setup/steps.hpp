@@ -9,6 +9,14 @@
 
 namespace pairqual {
 
+// The labels of `exec` are chosen as the devices of `run` are if a flag says that they are verbs
+// devices, or a wildcard matches one. A number alone never is one: it may be a card's.
+bool may_name_verbs_devices(const FleetOptions& options, const PairRequest& pairs);
+// Sets `fleet.free_labels`, or else gives the hosts their verbs ports.
+void decide_on_labels(Fleet& fleet, const FleetOptions& options, const PairRequest& pairs);
+// Deals the chosen labels, and gives each the facts and the address of what it names.
+void describe_labels(Fleet& fleet, const FleetOptions& options);
+
 // Which devices a command may touch: those that its flags choose, within the queue's grant.
 // Fills `fleet.devices`. For `exec`, the labels that the flags and the grant name become the hosts'
 // ports first. Throws InputError, or EnvironmentError if no host has a device.

@@ -222,7 +222,8 @@ MissedLimits::MissedLimits(const TestedAs& earlier) {
   if (!run.made_by("exec")) return;
   if (attempt != nullptr && attempt->fault == FaultKind::hang) timeout_ = command_timeout(run);
   for (const std::string_view flag :
-       {"fault-pattern", "pass-pattern", "skip-pattern", "bandwidth-pattern"}) {
+       {"fault-pattern", "pass-pattern", "skip-pattern", "bandwidth-pattern", "latency-pattern",
+        "server-pass-pattern"}) {
     const std::string_view text = text_under(run.settings, std::string{flag});
     if (!text.empty())
       patterns_.push_back({flag, text, flag == "bandwidth-pattern" ? bandwidth_unit(run) : ""});

@@ -190,5 +190,9 @@ def test_a_recipe_still_works(files, whose, recipe, words, gbps, tmp_path):
     assert site.run(f"recipes/{recipe}", *words, "--pair", "0,1", "--retests", "0",
                     LAUNCHER="launcher", PERFTEST_SERVER="127.0.0.1", GPU="0") == 1
     run = Run(site.kept())
+    if (whose, recipe) == ("today's", "ascend.sh"):
+        # CANN refuses the falling card list with which the release ran the other direction.
+        assert {(a["directed"], a["outcome"]) for a in run.attempts()} == {(False, "fail")}
+        return
     assert run.statuses() == {("0", "1"): "fail", ("1", "0"): "pass"}
     assert {attempt.get("gbps") for attempt in run.attempts(outcome="pass")} == {gbps}
