@@ -52,9 +52,15 @@ bool is_smi_device(const fs::path& device) {
           (!nodes.empty() && list_folder(device / "device/infiniband").size() > 1));
 }
 
-// Only root can read the file.
+// Only some of the bridge's PCI functions carry the mark, and only root can read it.
 bool manages_nvswitches(const fs::path& device) {
-  return try_read_file(device / "device/vpd").value_or("").find("SMDL=SW_MNG") != std::string::npos;
+  std::error_code no_such_link;
+  fs::path sibling = fs::canonical(device / "device", no_such_link);
+  for (int function = 0; function < 8 && !no_such_link; ++function) {
+    const auto vpd = try_read_file(sibling.replace_extension(std::to_string(function)) / "vpd");
+    if (vpd && vpd->find("SMDL=SW_MNG") != std::string::npos) return true;
+  }
+  return false;
 }
 
 bool has_no_gid_table(const fs::path& port) {
