@@ -27,9 +27,12 @@ std::optional<PcieLink> link_of(const fs::path& function) {
   const auto width = read_number(function / "current_link_width");
   constexpr std::uint64_t widest = 32;  // a function with no link may read as 0, 63 or 255
   if (!speed || width.value_or(0) == 0 || width > widest) return std::nullopt;
-  return PcieLink{*speed, static_cast<std::uint32_t>(*width),
-                  read_leading_number(function / "max_link_speed").value_or(0),
-                  static_cast<std::uint32_t>(read_number(function / "max_link_width").value_or(0))};
+  const double best_speed = read_leading_number(function / "max_link_speed").value_or(0);
+  const std::uint64_t best_width = read_number(function / "max_link_width").value_or(0);
+  // A device inside the processor has no link, and claims the least that there is.
+  if (best_speed == 2.5 && best_width == 1) return std::nullopt;
+  return PcieLink{*speed, static_cast<std::uint32_t>(*width), best_speed,
+                  static_cast<std::uint32_t>(best_width)};
 }
 
 double trained_gbps(const PcieLink& link) {
