@@ -122,6 +122,13 @@ def test_one_weak_link_gives_that_one_finding(host, run_there, model, fault, dev
     assert run_there(f"{SMALL} --strict").exited(1).findings() == [("device", device)]
 
 
+def test_a_pcie_link_that_is_not_there_excuses_no_slow_port(host, run_there):
+    models.hns(host, chip_gbps=5)
+    run = run_there(f"{SPEED} --pair 0,1").exited(0)
+    assert set(run.statuses().values()) == {"degraded"}
+    assert "20% of the 25" in " ".join(run.process.stdout.split())
+
+
 def test_a_lost_card_shows_though_the_host_has_other_ports(host, run_there):
     models.h100(host, gone="mlx5_4")
     run = run_there(f"{SMALL} --expect-devices infiniband=8").exited(1)

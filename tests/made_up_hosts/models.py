@@ -144,10 +144,10 @@ def switchdev(host):
                       f"192.0.2.{10 + at}/24", 200)
 
 
-def hns(host):
+def hns(host, chip_gbps=200):
     for at, function in enumerate(on_the_root(host, HNS_ON_CHIP, functions=4)):
         host.ethernet(function, HNS_ON_CHIP, f"hns_{at}", LAN, f"enp125s0f{at}",
-                      f"192.0.2.{10 + at}/24", 25, pcie_gbps=200)
+                      f"192.0.2.{10 + at}/24", 25, pcie_gbps=chip_gbps)
 
 
 def bnxt_re(host, gbps=(200, 200, 200, 200)):
