@@ -4,6 +4,7 @@
 
 #include "base/regex.hpp"
 #include "base/text.hpp"
+#include "reports/import/benchmark_output.hpp"
 #include "reports/import/sources.hpp"
 #include "reports/input/text_file.hpp"
 
@@ -21,7 +22,9 @@ ImportFormat format_of(std::string_view text) {
   text = trim(text);
   if (text.starts_with('<')) return ImportFormat::junit;
   if (text.starts_with('{')) return ImportFormat::gtest;
-  return is_ci_log(text) ? ImportFormat::ci_log : ImportFormat::csv;
+  if (is_ci_log(text)) return ImportFormat::ci_log;
+  if (is_nccl_output(text)) return ImportFormat::nccl;
+  return is_perftest_output(text) ? ImportFormat::perftest : ImportFormat::csv;
 }
 
 // A job that ended early leaves a log with no mark of a test, and a download that failed leaves the
@@ -30,7 +33,9 @@ bool is_log_without_tests(const std::string& path, std::string_view text, const 
   static const BuiltInRegex log_name{R"((?i)\.log(?:\.\d+)?$)"};
   static const BuiltInRegex text_name{R"((?i)\.(?:out|err|txt)$)"};
   const ImportFormat format = format_of(text);
-  if (format == ImportFormat::ci_log) return false;
+  if (format == ImportFormat::ci_log || format == ImportFormat::perftest ||
+      format == ImportFormat::nccl)
+    return false;
   const bool is_table =
       format == ImportFormat::csv && dynamic_cast<const LineError*>(&error) != nullptr;
   return log_name.matches(path) || has_time_stamps(text) || (text_name.matches(path) && !is_table);
@@ -53,6 +58,8 @@ bool import_text(const std::string& path, const TextFile& file, const ImportOpti
       place_tests(read_googletest(file.text), path, options, builder);
       break;
     case ImportFormat::ci_log: read_ci_log(file.text, builder); break;
+    case ImportFormat::perftest: read_perftest_output(file.text, path, options, builder); break;
+    case ImportFormat::nccl: read_nccl_output(file.text, path, options, builder); break;
   }
   if (builder.assumed_zone()) {
     builder.warn("times with no zone were read as UTC. For another zone, give --utc-offset");

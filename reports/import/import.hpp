@@ -12,9 +12,9 @@
 
 namespace pairqual {
 
-enum class ImportFormat : std::uint8_t { csv, junit, gtest, ci_log };
+enum class ImportFormat : std::uint8_t { csv, junit, gtest, ci_log, perftest, nccl };
 constexpr auto names_of(ImportFormat) {
-  return names("csv", "junit", "gtest", "ci-log");
+  return names("csv", "junit", "gtest", "ci-log", "perftest", "nccl-tests");
 }
 
 struct ImportOptions {

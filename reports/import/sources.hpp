@@ -21,6 +21,10 @@ void read_ci_log(std::string_view text, RunBuilder& builder);
 void place_tests(std::span<const TestResult> tests, const std::string& path,
                  const ImportOptions& options, RunBuilder& builder);
 
+// For a file about one pair: the devices that --pattern finds in its path, or else those of the
+// flags.
+Circumstances devices_of_file(std::string path, const ImportOptions& options);
+
 // Throws InputError unless it is a regular expression with two groups.
 void check_device_pattern(const std::string& pattern);
 

@@ -55,6 +55,14 @@ void check_device_pattern(const std::string& pattern) {
   compile_device_pattern(pattern);
 }
 
+Circumstances devices_of_file(std::string path, const ImportOptions& options) {
+  Circumstances where{.devices = options.defaults.devices, .directed = options.defaults.directed};
+  if (options.pattern.empty()) return where;
+  Regex pattern = compile_device_pattern(options.pattern);
+  take_devices(pattern, path, where);
+  return where;
+}
+
 void place_tests(std::span<const TestResult> tests, const std::string& path,
                  const ImportOptions& options, RunBuilder& builder) {
   std::optional<Regex> pattern;

@@ -1,0 +1,31 @@
+#include "reports/import/benchmark_output.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+namespace pairqual {
+
+void add_benchmark(SourceResult whole, std::span<const BenchmarkRow> rows, RunBuilder& builder) {
+  const bool has_parts = whole.where.devices.size() == 2 && rows.size() > 1;
+  for (const BenchmarkRow& row : rows) {
+    if (whole.verdict.outcome != Outcome::pass || (!row.gbps && !row.latency)) continue;
+    SourceResult part = whole;
+    part.bytes = row.bytes;
+    part.gbps = row.gbps;
+    part.latency = row.latency;
+    if (rows.size() == 1) return builder.add(std::move(part));
+    part.case_name += fmt::format("/{}", row.bytes);
+    if (has_parts) builder.add(std::move(part));
+  }
+  builder.add(std::move(whole));
+}
+
+std::vector<std::string> columns_in(std::string_view line) {
+  std::istringstream stream{std::string{line}};
+  std::vector<std::string> columns;
+  for (std::string word; stream >> word;) columns.push_back(word);
+  return columns;
+}
+
+}  // namespace pairqual
