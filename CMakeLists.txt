@@ -33,19 +33,30 @@ if(PAIRQUAL_FUZZ)
 endif()
 
 find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 include(cmake/batches.cmake)
 
-# One library per top folder, made of every .cpp below it but the program's commands.
+# One library per top folder, made of every .cpp below it but the program's commands
+# and modules.
 function(pairqual_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
   list(FILTER sources EXCLUDE REGEX "/cli/(main|[a-z]+_command)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/harness/modules/[^/]*$")
   add_library(pairqual_${folder} STATIC)
   pairqual_add_in_batches(pairqual_${folder} ${sources})
   target_include_directories(pairqual_${folder} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(pairqual_${folder} PUBLIC ${ARGN})
+endfunction()
+
+# A library from a vendor's folder must still be found once the target is installed. Linking with
+# that path at once keeps CMake from padding it with an empty entry, which means ".".
+function(pairqual_keep_library_path target)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  if(NOT PAIRQUAL_LIBRARIES) # those of scripts/package are only on the host that builds
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
 endfunction()
 
 add_subdirectory(base)

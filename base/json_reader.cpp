@@ -88,7 +88,7 @@ struct JsonReader::LineWalk {
         return reader.close();
       case Type::array:
         reader.open(true);
-        for (const simdjson::ondemand::value element : value.get_array()) add(element);
+        for (auto element : value.get_array()) add(element.value());
         return reader.close();
       case Type::string: return reader.add(value.get_string().value());
       case Type::boolean: return reader.add(value.get_bool().value());

@@ -1,10 +1,14 @@
-# `cmake --install`, and the Debian package that `cpack` makes of the same files.
+# `cmake --install`, and the packages that `cpack` makes of the same files.
 include(GNUInstallDirs)
 
-# An MPI from a module or a vendor's folder must still be found once the program is installed.
-# Linking with that path at once keeps CMake from padding it with an empty entry, which means ".".
-set_target_properties(pairqual PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
-install(TARGETS pairqual)
+# It finds its modules in ../lib/pairqual, whatever the system calls its other folders.
+pairqual_keep_library_path(pairqual)
+install(TARGETS pairqual DESTINATION bin)
+if(PAIRQUAL_LIBRARIES)
+  set_target_properties(pairqual PROPERTIES INSTALL_RPATH [[$ORIGIN/../lib/pairqual]])
+  install(DIRECTORY "${PAIRQUAL_LIBRARIES}/shipped/" DESTINATION lib/pairqual)
+  install(DIRECTORY "${PAIRQUAL_LIBRARIES}/licences/" DESTINATION "${CMAKE_INSTALL_DOCDIR}/third-party")
+endif()
 
 install(FILES packaging/completion.bash RENAME pairqual
         DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
@@ -19,11 +23,9 @@ if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   install(CODE [[message(WARNING "No man page: it needs CMAKE_CROSSCOMPILING_EMULATOR")]])
 else()
   configure_file(cmake/install_man_page.cmake.in install_man_page.cmake @ONLY)
-  install(CODE "set(program [[$<TARGET_FILE:pairqual>]])")
   install(SCRIPT "${PROJECT_BINARY_DIR}/install_man_page.cmake")
 endif()
 
-set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The pairqual maintainers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "test RDMA devices pair by pair")
@@ -32,9 +34,19 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 path, device or host that fails, with evidence.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# libibverbs loads its providers at run time, and without them finds no device.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ibverbs-providers)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
+if(PAIRQUAL_LIBRARIES)
+  set(CPACK_GENERATOR TGZ DEB)
+  set(CPACK_PACKAGE_FILE_NAME pairqual-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  string(REPLACE x86_64 amd64 architecture ${CMAKE_SYSTEM_PROCESSOR})
+  string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, librdmacm1, openmpi-bin | mpich")
+else()
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  # libibverbs loads its providers at run time, and without them finds no device.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS ibverbs-providers)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
+endif()
 include(CPack)

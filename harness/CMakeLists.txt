@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
-find_package(MPI REQUIRED COMPONENTS C)
-pkg_check_modules(RDMA REQUIRED IMPORTED_TARGET libibverbs librdmacm libmlx5 libmnl numa libmd)
+pkg_check_modules(HOST REQUIRED IMPORTED_TARGET libmnl numa libmd)
+add_subdirectory(modules)
 
 set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp")
 add_custom_target(build_info
@@ -8,11 +8,12 @@ add_custom_target(build_info
           "-DOUTPUT=${build_info}" -P "${PROJECT_SOURCE_DIR}/cmake/build_info.cmake"
   BYPRODUCTS "${build_info}")
 
-pairqual_library(harness pairqual_cases pairqual_reports PkgConfig::RDMA)
+pairqual_library(harness pairqual_cases pairqual_reports PkgConfig::HOST)
 target_sources(pairqual_harness PRIVATE "${build_info}")
 include("${PROJECT_SOURCE_DIR}/cmake/recipes.cmake")
-target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 MPI::MPI_C)
-target_compile_definitions(pairqual_harness PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_include_directories(pairqual_harness SYSTEM PUBLIC ${VERBS_INCLUDE_DIRS} ${MLX5_INCLUDE_DIRS})
+add_dependencies(pairqual_harness modules)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*_command.cpp)
 add_executable(pairqual)

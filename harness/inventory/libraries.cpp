@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "harness/inventory/sources.hpp"
+#include "harness/system/module.hpp"
 #include "harness/system/proc_files.hpp"
 #include "matrix/records/inventory.hpp"
 
@@ -28,6 +29,7 @@ std::optional<std::string> file_digest(const std::filesystem::path& file) {
 
 std::map<std::string, std::string> library_versions(std::span<const std::uint64_t> addresses) {
   std::map<std::string, std::string> versions{{"rdma_core", unknown_fact}};
+  const Module verbs{"verbs"};  // a user's program depends on it too
   std::set<std::filesystem::path> files;
   for (const Mapping& mapping : mapped_libraries()) {
     const std::string name = library_name(mapping.file);

@@ -4,6 +4,7 @@
 #include "harness/inventory/build_info.hpp"
 #include "harness/inventory/sources.hpp"
 #include "harness/system/launcher.hpp"
+#include "harness/system/mpi_library.hpp"
 #include "harness/system/proc_files.hpp"
 
 namespace pairqual {
@@ -43,6 +44,9 @@ HostSurvey survey_host(const SurveyRequest& request) {
   survey.unread_versions = std::move(found.unread);
   host.versions = std::move(found.versions);
   host.versions.merge(library_versions(drivers));
+  // A job of several ranks replaces this with the MPI that it runs on.
+  if (const MpiCalls* const mpi = under_a_launcher() ? nullptr : any_mpi())
+    host.versions["mpi"] = mpi_name(*mpi);
   host.versions["pairqual"] = pairqual_version();
   host.versions["pairqual_commit"] = pairqual_commit();
   add_packages(host);

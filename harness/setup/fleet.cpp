@@ -140,7 +140,7 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
     Host& host = by_name[hello.host];
     host.survey = std::move(survey);
     host.name = host.survey.host.name = hello.host;
-    host.survey.host.versions["mpi"] = hello.mpi_library;
+    if (!hello.mpi_library.empty()) host.survey.host.versions["mpi"] = hello.mpi_library;
     host.devices_shared_with_mpi = hello.shared_devices;
     host.grant = hello.grant;
     host.renamed = hello.renamed;

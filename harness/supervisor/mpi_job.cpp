@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <mpi.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,13 +19,14 @@
 #include "base/text.hpp"
 #include "harness/supervisor/mpi_network.hpp"
 #include "harness/system/launcher.hpp"
+#include "harness/system/mpi_library.hpp"
 
 namespace pairqual {
 
 struct MpiJob::InFlight {
   std::uint32_t peer = 0;
   std::string text;
-  MPI_Request request = MPI_REQUEST_NULL;
+  MpiHandle request;
 };
 
 namespace {
@@ -34,20 +34,6 @@ namespace {
 constexpr unsigned init_seconds = 300;
 constexpr unsigned finalize_seconds = 20;
 constexpr int asking_milliseconds = 30'000;
-
-void check(int result, const char* call) {
-  if (result == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(result, text.data(), &length);
-  throw EnvironmentError(fmt::format("{}: {}", call, text.data()));
-}
-
-bool has_ended(MPI_Request& request) {
-  int ended = 0;
-  check(MPI_Test(&request, &ended, MPI_STATUS_IGNORE), "MPI_Test");
-  return ended != 0;
-}
 
 // MPI_Init would end the process with exit 1, which is the code of a failed device.
 void refuse_unconnected_tasks(std::uint64_t tasks) {
@@ -58,21 +44,9 @@ void refuse_unconnected_tasks(std::uint64_t tasks) {
                   tasks));
 }
 
-std::string whole_library_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  return MPI_Get_library_version(text.data(), &length) == MPI_SUCCESS ? text.data() : "unknown";
-}
-
-std::optional<std::string> control_variable(const char* name) {
-  int index = 0;
-  int count = 0;
-  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  std::vector<char> text(1U << 20U);  // Open MPI copies a whole value, whatever `count` says
-  if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
-      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) != MPI_SUCCESS ||
-      MPI_T_cvar_read(handle, text.data()) != MPI_SUCCESS)
-    return std::nullopt;
+std::optional<std::string> control_variable(const MpiCalls& mpi, const char* name) {
+  std::vector<char> text(1U << 20U);  // Open MPI copies a whole value, however long it is
+  if (mpi.read_control_variable(name, text.data()) != 0) return std::nullopt;
   return text.data();
 }
 
@@ -89,14 +63,12 @@ bool is_left_at_default(const char* name) {
          get(index, nullptr, &source, nullptr) == 0 && source == default_source;
 }
 
-[[noreturn]] void write_tcp_lists(int descriptor) {
+[[noreturn]] void write_tcp_lists(const MpiCalls& mpi, int descriptor) {
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  int threads = 0;
-  if (dup2(nowhere, STDOUT_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0 ||
-      MPI_T_init_thread(MPI_THREAD_SINGLE, &threads) != MPI_SUCCESS)
+  if (dup2(nowhere, STDOUT_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0 || mpi.init_tools() != 0)
     _exit(1);
-  const auto include = control_variable("btl_tcp_if_include");
-  const auto exclude = control_variable("btl_tcp_if_exclude");
+  const auto include = control_variable(mpi, "btl_tcp_if_include");
+  const auto exclude = control_variable(mpi, "btl_tcp_if_exclude");
   if (!include || !exclude) _exit(1);
   const std::string lines =
       fmt::format("{}\n{}\n{}\n", *include, *exclude, is_left_at_default("btl_tcp_if_exclude"));
@@ -105,12 +77,12 @@ bool is_left_at_default(const char* name) {
 
 // Only Open MPI knows all the files that it reads. A child asks it, because MPI_T loads every
 // component, and because MPI_Init after MPI_T_finalize crashes in some releases.
-std::optional<TcpLists> ask_open_mpi() {
+std::optional<TcpLists> ask_open_mpi(const MpiCalls& mpi) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
   const FileDescriptor reading{ends[0]};
   const pid_t child = fork();
-  if (child == 0) write_tcp_lists(ends[1]);
+  if (child == 0) write_tcp_lists(mpi, ends[1]);
   close(ends[1]);
   if (child < 0) return std::nullopt;
   std::array<char, PIPE_BUF> text{};
@@ -153,16 +125,15 @@ MpiJob::MpiJob() {
   const auto launched = launched_ranks();
   if (launched ? *launched <= 1 : !under_a_launcher()) return;
   if (launched) refuse_unconnected_tasks(*launched);
-  shared_devices_ = keep_mpi_off_rdma_devices(whole_library_version(), ask_open_mpi);
+  mpi_ = &mpi_of_the_launcher();
+  shared_devices_ = keep_mpi_off_rdma_devices(mpi_->version(), [&] { return ask_open_mpi(*mpi_); });
   const Deadline deadline{init_seconds, "pairqual: not every rank reached MPI_Init in time\n",
                           static_cast<int>(ExitCode::incomplete)};
-  if (MPI_Init(nullptr, nullptr) != MPI_SUCCESS) throw EnvironmentError("MPI_Init failed");
+  if (mpi_->init() != 0) throw EnvironmentError("MPI_Init failed");
   started_ = true;
   int rank = 0;
   int size = 0;
-  check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
-  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank");
-  check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
+  check(mpi_->join_world(&rank, &size), "MPI_COMM_WORLD");
   rank_ = static_cast<std::uint32_t>(rank);
   size_ = static_cast<std::uint32_t>(size);
   if (launched && *launched != size_) {
@@ -175,20 +146,29 @@ MpiJob::MpiJob() {
 
 MpiJob::~MpiJob() = default;
 
-std::string MpiJob::library_version() {
-  const std::string version = whole_library_version();
-  return std::string{trim(version.substr(0, version.find_first_of(",\n")))};
+std::string MpiJob::library_version() const {
+  return mpi_ == nullptr ? "" : mpi_name(*mpi_);
+}
+
+void MpiJob::check(int result, const char* call) const {
+  if (result != 0) throw EnvironmentError(fmt::format("{}: {}", call, mpi_->error_text(result)));
+}
+
+bool MpiJob::has_ended(InFlight& message) const {
+  int ended = 0;
+  check(mpi_->test(&message.request, &ended), "MPI_Test");
+  return ended != 0;
 }
 
 void MpiJob::send(std::uint32_t to, std::string text) {
   InFlight& message = sending_.emplace_back(InFlight{to, std::move(text)});
-  check(MPI_Isend(message.text.data(), static_cast<int>(message.text.size()), MPI_CHAR,
-                  static_cast<int>(to), 0, MPI_COMM_WORLD, &message.request),
+  check(mpi_->send(message.text.data(), static_cast<int>(message.text.size()), static_cast<int>(to),
+                   &message.request),
         "MPI_Isend");
 }
 
 bool MpiJob::all_sent() {
-  sending_.remove_if([](InFlight& message) { return has_ended(message.request); });
+  sending_.remove_if([&](InFlight& message) { return has_ended(message); });
   return sending_.empty();
 }
 
@@ -197,24 +177,19 @@ std::optional<std::pair<std::uint32_t, std::string>> MpiJob::receive() {
   all_sent();
   // A probe that finds nothing is what makes Open MPI look at the network, so it takes two.
   for (int misses = 0; misses < 2;) {
-    int found = 0;
-    int length = 0;
-    MPI_Message arrived = MPI_MESSAGE_NULL;
-    MPI_Status status;
-    check(MPI_Improbe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &arrived, &status), "MPI_Improbe");
-    misses += found == 0 ? 1 : 0;
-    if (found == 0) continue;
-    check(MPI_Get_count(&status, MPI_CHAR, &length), "MPI_Get_count");
+    MpiArrival arrival;
+    check(mpi_->probe(&arrival), "MPI_Improbe");
+    misses += arrival.found ? 0 : 1;
+    if (!arrival.found) continue;
     InFlight& message = receiving_.emplace_back(
-        InFlight{static_cast<std::uint32_t>(status.MPI_SOURCE), std::string(length, '\0')});
-    check(MPI_Imrecv(message.text.data(), length, MPI_CHAR, &arrived, &message.request),
-          "MPI_Imrecv");
+        InFlight{static_cast<std::uint32_t>(arrival.source), std::string(arrival.length, '\0')});
+    check(mpi_->receive(&arrival, message.text.data(), &message.request), "MPI_Imrecv");
     if (receiving_.size() == 1) break;
   }
   // A long message needs its sender's help, so a stopped rank may hold up its own and no other's.
   std::set<std::uint32_t> held_up;
   for (auto message = receiving_.begin(); message != receiving_.end(); ++message) {
-    if (held_up.contains(message->peer) || !has_ended(message->request)) {
+    if (held_up.contains(message->peer) || !has_ended(*message)) {
       held_up.insert(message->peer);
       continue;
     }
@@ -229,7 +204,7 @@ void MpiJob::finalize(int exit_code) {
   if (!std::exchange(started_, false)) return;
   const Deadline deadline{finalize_seconds,
                           "pairqual: not every rank reached MPI_Finalize in time\n", exit_code};
-  MPI_Finalize();  // the results are stored, and no failure here could change them
+  mpi_->finalize();  // the results are stored, and no failure here could change them
 }
 
 }  // namespace pairqual

@@ -1,5 +1,5 @@
-// This process's place in an MPI job. Only mpi_job.cpp includes mpi.h. With no launcher the job is
-// this one process, and MPI is never started.
+// This process's place in an MPI job. With no launcher the job is this one process, and MPI is
+// never loaded.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@
 #include <vector>
 
 namespace pairqual {
+
+struct MpiCalls;
 
 class MpiJob {
  public:
@@ -22,7 +24,8 @@ class MpiJob {
   [[nodiscard]] std::uint32_t size() const { return size_; }
   // The RDMA devices of this host that MPI's own traffic may use.
   [[nodiscard]] const std::vector<std::string>& shared_devices() const { return shared_devices_; }
-  static std::string library_version();
+  // Empty if the job needs no MPI.
+  [[nodiscard]] std::string library_version() const;
 
   // None of these three waits.
   void send(std::uint32_t to, std::string text);
@@ -35,6 +38,10 @@ class MpiJob {
  private:
   struct InFlight;
 
+  void check(int result, const char* call) const;
+  bool has_ended(InFlight& message) const;
+
+  const MpiCalls* mpi_ = nullptr;
   bool started_ = false;
   std::uint32_t rank_ = 0;
   std::uint32_t size_ = 1;

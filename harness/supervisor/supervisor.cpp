@@ -46,7 +46,7 @@ Supervisor::Supervisor(const std::string& host_name) {
        Hello{.host = host_name.empty() ? own_host_name() : host_name,
              .boot_id = boot_id().value_or(unknown_fact),
              .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
-             .mpi_library = MpiJob::library_version(),
+             .mpi_library = job_.library_version(),
              .shared_devices = job_.shared_devices(),
              .grant = read_grant(),
              .renamed = !host_name.empty()});

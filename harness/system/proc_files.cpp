@@ -1,20 +1,59 @@
 #include "harness/system/proc_files.hpp"
 
+#include <unistd.h>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace pairqual {
+namespace {
 
-std::vector<Mapping> mapped_libraries() {
+std::vector<Mapping> mapped_files() {
   std::vector<Mapping> mappings;
   for (const std::string& line : read_lines("/proc/self/maps")) {
     const std::size_t path = line.find('/');
     const std::vector<std::string> range = split(line.substr(0, line.find(' ')), '-');
-    if (line.find(".so", path) == std::string::npos || range.size() != 2) continue;
+    if (path == std::string::npos || range.size() != 2) continue;
     mappings.push_back({to_number(range[0], 16).value_or(0), to_number(range[1], 16).value_or(0),
                         line.substr(path)});
   }
   return mappings;
+}
+
+}  // namespace
+
+std::vector<Mapping> mapped_libraries() {
+  std::vector<Mapping> mappings = mapped_files();
+  std::erase_if(mappings, [](const Mapping& mapping) {
+    return mapping.file.native().find(".so") == std::string::npos;
+  });
+  return mappings;
+}
+
+// Under "ld.so PROGRAM", /proc/self/exe is the loader.
+std::filesystem::path program_folder() {
+  for (const Mapping& mapping : mapped_files()) {
+    if (mapping.holds(reinterpret_cast<std::uintptr_t>(&program_folder)))
+      return mapping.file.parent_path();
+  }
+  std::error_code unreadable;
+  return std::filesystem::read_symlink("/proc/self/exe", unreadable).parent_path();
+}
+
+std::vector<std::filesystem::path> programs_of_ancestors() {
+  constexpr std::string_view key = "PPid:";
+  constexpr std::size_t deepest = 64;
+  std::vector<std::filesystem::path> programs;
+  for (std::uint64_t id = getppid(); id != 0 && programs.size() < deepest;) {
+    const std::filesystem::path process = "/proc/" + std::to_string(id);
+    std::error_code unreadable;
+    programs.push_back(std::filesystem::read_symlink(process / "exe", unreadable));
+    id = 0;
+    for (const std::string_view line : read_lines(process / "status")) {
+      if (line.starts_with(key)) id = to_number(trim(line.substr(key.size()))).value_or(0);
+    }
+  }
+  return programs;
 }
 
 std::optional<std::string> boot_id() {

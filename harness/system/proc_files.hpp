@@ -22,6 +22,13 @@ struct Mapping {
 // The shared libraries in memory, each once for each of its parts.
 std::vector<Mapping> mapped_libraries();
 
+// Where the program's file really is, however it was started.
+std::filesystem::path program_folder();
+
+// The programs of this process's parent, of that one's parent, and so on, as far as they can be
+// read.
+std::vector<std::filesystem::path> programs_of_ancestors();
+
 std::optional<std::string> boot_id();
 
 // The number that a value such as "16.0 GT/s PCIe" starts with, if it is above 0.

@@ -11,8 +11,6 @@ from runs import PROGRAM, ROOT, Run
 
 pytestmark = pytest.mark.unsanitized
 
-pytestmark = pytest.mark.unsanitized
-
 BUILD = PROGRAM.parent
 
 
@@ -83,7 +81,7 @@ def test_the_main_job_needs_nothing_of_the_checkout(installation, request, tmp_p
 
 
 def test_no_library_is_looked_for_in_the_current_folder(prefix):
-    for program in (PROGRAM, prefix / "bin" / "pairqual"):
+    for program in (PROGRAM, prefix / "bin" / "pairqual", *prefix.glob("lib/pairqual/*.so")):
         for folders in re.findall(r"path: \[(.*)\]", output_of("readelf", "--dynamic", program)):
             assert all(folder.startswith("/") for folder in folders.split(":"))
 
@@ -93,7 +91,7 @@ def test_the_package_names_what_it_needs(package):
     for wanted in ("libibverbs1", "librdmacm1", "libopenmpi", "libarchive", "ibverbs-providers"):
         assert wanted in depends
     assert "-dev" not in depends
-    assert output_of("dpkg-deb", "--field", package, "Recommends") == "openmpi-bin\n"
+    assert output_of("dpkg-deb", "--field", package, "Recommends") == "openmpi-bin | mpich\n"
     version = output_of("dpkg-deb", "--field", package, "Version").strip()
     assert output_of(PROGRAM, "--version").startswith(f"pairqual {version} ")
 

@@ -59,7 +59,8 @@ def test_run_and_doctor_record_the_same_versions_and_no_secret(pairqual, doctor,
 
 
 def test_the_digest_is_that_of_the_library_really_loaded(doctor, tmp_path):
-    linked = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True, check=True).stdout
+    linked = subprocess.run(["ldd", PROGRAM.parent / "lib/pairqual/verbs.so"],
+                            capture_output=True, text=True, check=True).stdout
     installed = next(line.split()[2] for line in linked.splitlines() if "libibverbs" in line)
     other_build = Path(installed).read_bytes() + b"another build"
     (tmp_path / "libibverbs.so.1").write_bytes(other_build)

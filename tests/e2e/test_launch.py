@@ -165,6 +165,7 @@ def test_every_host_with_another_version_is_named(pairqual, tmp_path):
     other = tmp_path / "other"
     other.write_bytes(PROGRAM.read_bytes().replace(commit.encode(), b"x" * len(commit)))
     other.chmod(0o755)
+    (tmp_path / "lib").symlink_to(PROGRAM.parent / "lib")
     flags = ["run", "--backend", "sim", "--out", "run", "--host-name"]
     process = pairqual(*flags, "a", ":", "-n", "1", other, *flags, "b", ":", "-n", "2", other,
                        *flags, "c", launcher=(*MPIRUN, "-n", "1"))

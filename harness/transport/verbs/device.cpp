@@ -13,6 +13,7 @@
 #include "harness/system/routes.hpp"
 #include "harness/transport/verbs/device_list.hpp"
 #include "harness/transport/verbs/gid_choice.hpp"
+#include "harness/transport/verbs/library.hpp"
 #include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
@@ -154,6 +155,8 @@ Result<ibv_context*> open_verbs_device(const std::string& name) {
     setrlimit(RLIMIT_MEMLOCK, &limit);
   }
   const DeviceList list;
+  if (list.error() == no_verbs_library)
+    return environment_error(verbs_module().problem(), verbs_library_remedy);
   ibv_device* const found = list.find(name);
   if (found == nullptr) {
     if (std::error_code ignored; !fs::exists(fs::path{sysfs_devices} / name, ignored)) {

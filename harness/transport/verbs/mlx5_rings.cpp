@@ -8,6 +8,8 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/transport/verbs/library.hpp"
+#include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
 namespace {
@@ -104,6 +106,9 @@ std::vector<DeviceRecord> decode_mlx5_rings(const Mlx5Rings& rings) {
 }
 
 std::vector<DeviceRecord> read_mlx5_rings(ibv_qp* qp) {
+  if (provider_of(*qp->context).name != "mlx5") return {};
+  if (const std::string& problem = mlx5_module().problem(); !problem.empty())
+    return {{.name = "mlx5 rings", .source = "ring", .unavailable = problem}};
   if (!mlx5dv_is_supported(qp->context->device)) return {};
   mlx5dv_qp queue{};
   mlx5dv_cq completions{};

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/transport/verbs/device_list.hpp"
+#include "harness/transport/verbs/library.hpp"
 #include "harness/transport/verbs/steps.hpp"
 #include "matrix/topology/device_name.hpp"
 
@@ -20,6 +21,10 @@ namespace fs = std::filesystem;
 std::string why_no_devices(int error) {
   constexpr std::string_view without_hardware =
       "To try pairqual with no RDMA hardware, add --backend sim to the command.";
+  if (error == no_verbs_library) {
+    return fmt::format("{}. To use RDMA devices, {}. {}", verbs_module().problem(),
+                       verbs_library_remedy, without_hardware);
+  }
   if (error == ENOSYS) {
     return fmt::format(
         "the kernel has no RDMA support loaded. Use modprobe to load the card's driver (such as "
