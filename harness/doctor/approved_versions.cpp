@@ -92,9 +92,19 @@ void compare(const std::string& subject, const NamedTexts& versions,
 
 using Approvals = std::vector<const Approval*>;
 
-std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Complaints& found) {
+// A `driver` row may give the version of the RDMA module, or of the module that owns the card.
+std::string driver_version_for(const HostFacts& host, const DeviceInventory& device,
+                               const Approvals& rows) {
+  const std::optional<std::string> parent = host.parent_driver_version(device);
+  const auto approves = [&](const Approval* row) {
+    return row->unread_limit.empty() && matches(row->version, *parent);
+  };
+  return parent && std::ranges::any_of(rows, approves) ? *parent : device.driver_version;
+}
+
+std::uint64_t check_devices(const HostFacts& host, const Approvals& rows, Complaints& found) {
   std::uint64_t compared = 0;
-  for (const DeviceInventory& device : host.devices) {
+  for (const DeviceInventory& device : host.inventory.devices) {
     Approvals fitting = rows;
     std::erase_if(fitting, [&](const Approval* row) { return !fits(*row, device); });
     if (fitting.empty()) {
@@ -104,7 +114,9 @@ std::uint64_t check_devices(const HostInventory& host, const Approvals& rows, Co
                             "add a row for it to the list"));
       continue;
     }
-    compare(device.name, versions_of(device), fitting, found);
+    NamedTexts versions = versions_of(device);
+    versions["driver"] = driver_version_for(host, device, fitting);
+    compare(device.name, versions, fitting, found);
     ++compared;
   }
   return compared;
@@ -237,7 +249,7 @@ std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const 
     const std::uint64_t before = compared;
     for (const auto& [key, rows] : by_component) {
       if (is_of_devices(key)) {
-        compared += check_devices(host, rows, found);
+        compared += check_devices(facts, rows, found);
       } else {
         compare(host.name, versions_of(host), rows, found);
         ++compared;

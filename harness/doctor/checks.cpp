@@ -3,15 +3,20 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/sorted.hpp"
+
 namespace pairqual::doctor {
 
 Complaints check_all(std::span<const HostFacts> hosts, const MemoryNeeds& needs) {
   Complaints found;
+  const PortModels models{transformed(hosts, &HostFacts::inventory)};
   for (const HostFacts& host : hosts) {
-    check_ports(host, found);
+    check_ports(host, models, found);
+    check_bus(host, models, found);
     check_host(host, needs, found);
   }
   check_likeness(hosts, found);
+  check_partitions(hosts, found);
   return found;
 }
 

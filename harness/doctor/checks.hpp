@@ -5,6 +5,7 @@
 
 #include "harness/doctor/examination.hpp"
 #include "harness/setup/fleet_options.hpp"
+#include "matrix/speed/port_limits.hpp"
 #include "reports/input/csv_table.hpp"
 
 namespace pairqual::doctor {
@@ -22,14 +23,18 @@ struct MemoryNeeds {
   bool pinned = true;
 };
 
-// Each port by itself: its state, GID, PCIe link and counters.
-void check_ports(const HostFacts& host, Complaints& found);
+// Each port's state, GID, rate, bond members and counters.
+void check_ports(const HostFacts& host, const PortModels& models, Complaints& found);
+// Each port's PCIe links, and its way to the nearest GPU.
+void check_bus(const HostFacts& host, const PortModels& models, Complaints& found);
 // The host by itself: its limits, ARP settings and version sources.
 void check_host(const HostFacts& host, const MemoryNeeds& needs, Complaints& found);
 // What should be the same on similar devices and on all hosts.
 void check_likeness(std::span<const HostFacts> hosts, Complaints& found);
+// Whether the P_Keys of each InfiniBand fabric let its ports talk.
+void check_partitions(std::span<const HostFacts> hosts, Complaints& found);
 
-// All three.
+// All of these.
 Complaints check_all(std::span<const HostFacts> hosts, const MemoryNeeds& needs);
 
 // Problems first, and one complaint for all the subjects of which the same is said.
@@ -63,6 +68,13 @@ std::vector<std::size_t> lines_for_other_hosts(std::span<const HostFacts> hosts,
 // were compared.
 std::uint64_t check_approvals(std::span<const HostFacts> hosts, std::span<const Approval> approvals,
                               Complaints& found);
+
+// "on for priority 3", "off" or unknown_fact.
+std::string pfc_text(const FlowControl& flow);
+std::string ecn_text(const FlowControl& flow);
+
+// The ports that were left out, and the fabric and settings of the others.
+std::string settings_text(const HostFacts& host, std::size_t width);
 
 // For a terminal of that many columns: the facts, then the findings, then a count of them.
 std::string examination_text(const Examination& examination, std::size_t width);

@@ -19,6 +19,13 @@ struct HostFacts {
   std::optional<std::uint64_t> available_memory_bytes;
   std::optional<HostHealth> health;  // absent if asking for it did not finish
 
+  // Parts of `health`. Null or empty where it has none.
+  [[nodiscard]] const PortCounters* counters(const DeviceInventory& device) const;
+  [[nodiscard]] const PciPath* pci_path(const std::string& address) const;
+  [[nodiscard]] std::span<const FlowControl> flow_control(const DeviceInventory& device) const;
+  [[nodiscard]] std::optional<std::string> parent_driver_version(
+      const DeviceInventory& device) const;
+
   void fields(auto& field) {
     inventory.fields(field);
     field("available_memory_bytes", available_memory_bytes);
@@ -44,10 +51,17 @@ enum class Check : std::uint8_t {
   skew,
   versions,
   expect,
+  bond,
+  pkey,
+  pfc,
+  ecn,
+  acs,
+  iommu,
+  peer_memory,
 };
 constexpr auto names_of(Check) {
   return names("port", "gid", "mtu", "rate", "memlock", "pcie", "arp", "counters", "skew",
-               "versions", "expect");
+               "versions", "expect", "bond", "pkey", "pfc", "ecn", "acs", "iommu", "peer_memory");
 }
 
 struct Complaint {

@@ -19,11 +19,12 @@ std::string or_dash(const std::string& fact) {
 
 std::vector<std::string> port_row(const DeviceInventory& device) {
   const bool has_rate = device.rate_gbps && !device.software && device.port_state == "ACTIVE";
+  const std::string mode = device.link_mode.empty() ? "" : " (" + device.link_mode + ")";
   return {
       DeviceName::parse(device.name).on_host(),
       device.port_state,
       or_dash(device.link_layer),
-      has_rate ? fmt::format("{:g} Gb/s", *device.rate_gbps) : "-",
+      has_rate ? fmt::format("{:g} Gb/s{}", *device.rate_gbps, mode) : "-",
       device.mtu_bytes ? std::to_string(*device.mtu_bytes) : "-",
       device.pcie ? fmt::format("x{} {} GT/s", device.pcie->width, device.pcie->speed_gts) : "-",
       device.numa_node ? std::to_string(*device.numa_node) : "-",
@@ -63,13 +64,13 @@ std::string host_text(const HostFacts& host, std::size_t width) {
     limits.push_back(format_size(*host.available_memory_bytes) + " of memory available");
   }
   std::string text = fmt::format("{}: {}\n", one_line(facts.name), join(limits, ", "));
-  if (facts.devices.empty()) return text;
+  if (facts.devices.empty()) return text + settings_text(host, width);
   Rows rows{{"PORT", "STATE", "LINK", "RATE", "MTU", "PCIE", "NUMA", "INTERFACE"}};
   for (const DeviceInventory& device : facts.devices) rows.push_back(port_row(device));
   text += aligned_rows("  ", rows);
   for (const DeviceInventory& device : facts.devices)
     text += gid_text(device, host.gid_named.contains(device.name), width);
-  return text;
+  return text + settings_text(host, width);
 }
 
 std::string versions_text(const std::vector<HostFacts>& hosts, std::size_t width) {

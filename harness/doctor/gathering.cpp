@@ -1,18 +1,33 @@
+#include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 #include "harness/setup/steps.hpp"
 
 namespace pairqual::doctor {
 namespace {
 
+HealthRequest health_request(const HostInventory& host) {
+  HealthRequest request;
+  const auto add = [](std::vector<std::string>& list, const std::string& fact) {
+    if (!fact.empty() && fact != unknown_fact) add_once(list, fact);
+  };
+  for (const DeviceInventory& device : host.devices) {
+    add(request.ports, DeviceName::parse(device.name).on_host());
+    if (device.link_layer != "InfiniBand") add(request.ethernet_interfaces, device.netdev);
+    add(request.cards, device.pci_address);
+    add(request.gpus, device.nearest_gpu);
+    add(request.parent_drivers, device.parent_driver);
+  }
+  return request;
+}
+
 // A second survey, so that only chosen ports are read, and so that its failure costs nothing else.
 void add_health(Cluster& cluster, const Fleet& fleet, const std::string& root,
                 std::vector<HostFacts>& hosts) {
-  std::vector<std::vector<std::string>> ports(hosts.size());
-  for (const Device& device : fleet.devices) ports[device.host].push_back(device.name.on_host());
   std::map<Rank, std::size_t> awaited;
   for (std::size_t host = 0; host < hosts.size(); ++host) {
     const Rank rank = fleet.hosts[host].ranks.front();
-    cluster.send(rank, SurveyRequest{.root = root, .health_of = ports[host]});
+    cluster.send(rank,
+                 SurveyRequest{.root = root, .health_of = health_request(hosts[host].inventory)});
     awaited[rank] = host;
   }
   await<HostSurvey>(cluster, hosts.size(), [&](Rank from, HostSurvey survey) {

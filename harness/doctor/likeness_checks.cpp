@@ -16,16 +16,20 @@ struct Trait {
   std::string what;
   std::string group;  // "MT_0000000223 ports"
   std::string remedy;
+  std::string fabric;  // empty if all fabrics should be alike
 
   bool operator<(const Trait& other) const {
-    return std::tie(what, group) < std::tie(other.what, other.group);
+    return std::tie(what, group, fabric) < std::tie(other.what, other.group, other.fabric);
   }
 };
 
 class Census {
  public:
   void add(Trait trait, const std::string& value, const std::string& holder) {
-    if (value != unknown_fact) traits_[std::move(trait)][value].push_back(holder);
+    if (value == unknown_fact) return;
+    std::vector<std::string>& holders = traits_[std::move(trait)][value];
+    // A bond gives a value for each member.
+    if (holders.empty() || holders.back() != holder) holders.push_back(holder);
   }
 
   void name_odd_ones(Complaints& found) const {
@@ -52,32 +56,45 @@ class Census {
   std::map<Trait, Holders> traits_;
 };
 
-void add_device(const DeviceInventory& device, Census& census) {
-  const std::string model = (device.board == unknown_fact ? device.driver : device.board) + " port";
-  census.add({Check::skew, "firmware", model,
+void add_versions(const HostFacts& host, const DeviceInventory& device, Census& census) {
+  census.add({Check::skew, "firmware", model_of(device) + " port",
               "install the same firmware version on all cards of this model"},
              device.firmware, device.name);
+  // Without `health`, a part of the version is not known.
+  if (!host.health && !device.parent_driver.empty()) return;
+  std::string version = device.driver_version;
+  if (const auto parent = host.parent_driver_version(device); parent && *parent != version) {
+    version += fmt::format(" with {} {}", device.parent_driver, *parent);
+  }
   census.add({Check::skew, "the driver", device.driver + " port",
               "install the same driver version on all hosts, and load it"},
-             device.driver_version, device.name);
-  if (device.port_state != "ACTIVE") return;
-  const std::string fabric = device.link_layer + " port";
+             version, device.name);
+}
+
+void add_link(const HostFacts& host, const DeviceInventory& device, Census& census) {
+  const auto add = [&](Check check, const char* what, const std::string& group, const char* remedy,
+                       const std::string& value) {
+    census.add({check, what, group, remedy, device.fabric}, value, device.name);
+  };
+  const std::string any = device.link_layer + " port";
+  const std::string like = fmt::format("{} {} port", device.link_layer, model_of(device));
   if (device.mtu_bytes) {
-    census.add(
-        {Check::mtu, "the MTU", fabric,
-         "a pair uses the smaller one; give every port and switch port the same MTU (RoCE needs "
-         "an interface MTU of 4200 for 4096)"},
-        std::to_string(*device.mtu_bytes), device.name);
+    add(Check::mtu, "the MTU", any,
+        "a pair uses the smaller one; give every port and switch port the same MTU (RoCE needs "
+        "an interface MTU of 4200 for 4096)",
+        std::to_string(*device.mtu_bytes));
   }
-  census.add({Check::gid, "the GID", fabric,
-              "a pair needs the same kind at both ends, or it may use a link-local one; give every "
-              "interface an address of the same family"},
-             device.gid_type, device.name);
-  // Only the board says that two cards are one model, and so capable of one rate.
-  if (device.rate_gbps && device.board != unknown_fact) {
-    census.add({Check::rate, "the rate", device.link_layer + " " + model,
-                "check the cable and the switch port's speed setting"},
-               fmt::format("{:g} Gb/s", *device.rate_gbps), device.name);
+  add(Check::gid, "the GID", any,
+      "a pair needs the same kind at both ends, or it may use a link-local one; give every "
+      "interface an address of the same family",
+      device.gid_type);
+  // A network with no PFC or no ECN is a valid design, so only a difference counts.
+  for (const FlowControl& flow : host.flow_control(device)) {
+    add(Check::pfc, "PFC", like,
+        "give the ports of one network the same PFC priorities as their switch ports",
+        pfc_text(flow));
+    add(Check::ecn, "ECN", like, "give the ports of one network the same ECN settings",
+        ecn_text(flow));
   }
 }
 
@@ -88,7 +105,10 @@ void check_likeness(std::span<const HostFacts> hosts, Complaints& found) {
   for (const HostFacts& host : hosts) {
     const HostInventory& facts = host.inventory;
     if (facts.devices.empty()) continue;  // a login node need not be like the others
-    for (const DeviceInventory& device : facts.devices) add_device(device, census);
+    for (const DeviceInventory& device : facts.devices) {
+      add_versions(host, device, census);
+      if (device.port_state == "ACTIVE") add_link(host, device, census);
+    }
     std::map<std::string, std::string> versions = facts.versions;
     versions["kernel"] = facts.kernel;
     for (const auto& [name, version] : versions) {

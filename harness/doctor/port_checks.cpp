@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
 #include "harness/transport/counters.hpp"
-#include "matrix/topology/device_name.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -52,23 +51,14 @@ void check_gid(const DeviceInventory& device, Complaints& found) {
   }
 }
 
-void check_pcie(const DeviceInventory& device, Complaints& found) {
-  if (!device.pcie) return;
-  const PcieLink& link = *device.pcie;
-  if (link.width >= link.max_width && link.speed_gts >= link.max_speed_gts) return;
-  const double gbps = pcie_gbps(link.speed_gts, link.width);
-  const bool limits_port = device.rate_gbps && gbps < *device.rate_gbps;
-  std::string summary =
-      fmt::format("PCIe runs at x{} and {} GT/s, but the card supports x{} and {} GT/s", link.width,
-                  link.speed_gts, link.max_width, link.max_speed_gts);
-  if (device.rate_gbps) {
-    summary += fmt::format(": {:.0f} Gb/s for a port of {:g} Gb/s", gbps, *device.rate_gbps);
+// By the rule that a run uses. PCIe has stricter checks of its own.
+void check_cables(const DeviceInventory& device, const UsualLinks& usual, Complaints& found) {
+  for (const Shortfall& shortfall : shortfalls_of(device, usual)) {
+    if (shortfall.kind == Shortfall::Kind::pcie) continue;
+    const bool of_bond = shortfall.kind == Shortfall::Kind::bond_member;
+    found.push_back(about(device.name, of_bond ? Severity::problem : Severity::warning,
+                          of_bond ? Check::bond : Check::rate, shortfall.text, shortfall.remedy));
   }
-  found.push_back(
-      about(device.name, limits_port ? Severity::problem : Severity::warning, Check::pcie, summary,
-            "check that the slot supports those lanes and that PCIe generation, and check "
-            "its BIOS setting; then take out the card and its riser and put them back in",
-            "lspci -vv"));
 }
 
 void check_counters(const std::string& device, const PortCounters& counters, Complaints& found) {
@@ -77,12 +67,11 @@ void check_counters(const std::string& device, const PortCounters& counters, Com
                           "reading its counters failed: " + counters.unread,
                           "its driver or firmware may be stuck: look at dmesg"));
   }
-  Counts zeros = counters.values;
-  for (auto& counter : zeros) counter.second = 0;
+  // Failed requests are no fault of the port: any program can cause them, as domains.isolation
+  // does.
   std::vector<std::string> raised;
-  for (const CounterChange& change : counter_changes(zeros, counters.values)) {
-    if (change.meaning != CounterClass::failure) continue;
-    raised.push_back(fmt::format("{} {}", change.name, change.after));
+  for (const auto& [name, value] : counters.values) {
+    if (value > 0 && is_link_error(name)) raised.push_back(fmt::format("{} {}", name, value));
   }
   if (raised.empty()) return;
   found.push_back(about(
@@ -94,7 +83,7 @@ void check_counters(const std::string& device, const PortCounters& counters, Com
 
 }  // namespace
 
-void check_ports(const HostFacts& host, Complaints& found) {
+void check_ports(const HostFacts& host, const PortModels& models, Complaints& found) {
   for (const DeviceInventory& device : host.inventory.devices) {
     if (const auto error = host.device_errors.find(device.name);
         error != host.device_errors.end()) {
@@ -104,11 +93,9 @@ void check_ports(const HostFacts& host, Complaints& found) {
     } else {
       check_gid(device, found);
     }
-    check_pcie(device, found);
-    if (!host.health) continue;
-    const auto counters = host.health->counters.find(DeviceName::parse(device.name).on_host());
-    if (counters != host.health->counters.end())
-      check_counters(device.name, counters->second, found);
+    check_cables(device, models.usual_for(device), found);
+    if (const PortCounters* const counters = host.counters(device))
+      check_counters(device.name, *counters, found);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/json.hpp"
@@ -82,8 +83,25 @@ std::map<std::string, PortCounters> read_counters(const fs::path& root,
 
 }  // namespace
 
-HostHealth read_host_health(const std::string& root, const std::vector<std::string>& ports) {
-  return {memlock_limit(), ipv4_interfaces(root), read_counters(root, ports)};
+HostHealth read_host_health(const std::string& root, const HealthRequest& request) {
+  HostHealth health{memlock_limit(), ipv4_interfaces(root), read_counters(root, request.ports)};
+  // Other settings come from the firmware too, and asking a stuck one would lose this answer.
+  const bool stuck = std::ranges::any_of(
+      health.counters, [](const auto& port) { return !port.second.unread.empty(); });
+  for (const std::string& interface : request.ethernet_interfaces) {
+    if (!stuck) health.flow_control[interface] = read_flow_control(root, interface);
+  }
+  for (const std::vector<std::string>* addresses : {&request.cards, &request.gpus}) {
+    for (const std::string& address : *addresses) {
+      if (auto path = read_pci_path(root, address)) health.pci_paths[address] = std::move(*path);
+    }
+  }
+  if (!request.gpus.empty()) health.peer_memory = read_peer_memory(root);
+  for (const std::string& module : request.parent_drivers) {
+    if (const auto version = read_first_line(fs::path{root} / "sys/module" / module / "version"))
+      health.parent_driver_versions[module] = *version;
+  }
+  return health;
 }
 
 }  // namespace pairqual

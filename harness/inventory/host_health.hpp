@@ -6,7 +6,11 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "base/fields.hpp"
+#include "harness/inventory/flow_control.hpp"
+#include "harness/inventory/gpu_access.hpp"
+#include "harness/inventory/health_request.hpp"
 
 namespace pairqual {
 
@@ -40,13 +44,22 @@ struct PortCounters {
 struct HostHealth {
   std::optional<std::uint64_t> memlock_bytes;  // the hard limit; absent where none binds
   std::vector<Ipv4Interface> interfaces;
-  std::map<std::string, PortCounters> counters;  // by device[:port]
+  std::map<std::string, PortCounters> counters;                  // by device[:port]
+  std::map<std::string, std::vector<FlowControl>> flow_control;  // by a port's interface
+  std::map<std::string, PciPath> pci_paths;                   // by the address of a card or a GPU
+  std::optional<PeerMemory> peer_memory;                      // only if a GPU is near a port
+  std::map<std::string, std::string> parent_driver_versions;  // of the modules that declare one
 
-  void fields(auto& field) { BY_NAME(field, memlock_bytes, interfaces, counters); }
+  void fields(auto& field) {
+    BY_NAME(field, memlock_bytes, interfaces, counters, peer_memory);
+    field.unless_empty("flow_control", flow_control);
+    field.unless_empty("pci_paths", pci_paths);
+    field.unless_empty("parent_driver_versions", parent_driver_versions);
+  }
 };
 
-// `root` holds proc/ and sys/. Only the counters of `ports` are read, each port's by a process of
-// its own: the read goes to the firmware, and a process that is stuck there cannot even be killed.
-HostHealth read_host_health(const std::string& root, const std::vector<std::string>& ports);
+// `root` holds proc/ and sys/. Each port's counters are read by a process of its own: the read goes
+// to the firmware, and a process that is stuck there cannot even be killed.
+HostHealth read_host_health(const std::string& root, const HealthRequest& request);
 
 }  // namespace pairqual

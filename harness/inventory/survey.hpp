@@ -14,8 +14,8 @@ struct SurveyRequest {
   std::uint32_t sim_devices = 4;
   std::string root = "/";  // of vendors' version files, counters and network settings
   VersionSources versions;
-  // Asks for `health` and nothing else, with the counters of these ports.
-  std::optional<std::vector<std::string>> health_of;
+  // Asks for `health` and nothing else.
+  std::optional<HealthRequest> health_of;
   bool states_of_labelled_ports = false;
 
   void fields(auto& field) {

@@ -23,7 +23,8 @@ SOURCES = {
                 "matrix/records/history.hpp"],
     "diff": ["matrix/diff/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],
-    "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp"],
+    "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp",
+               "harness/inventory/flow_control.hpp", "harness/inventory/gpu_access.hpp"],
 }
 # These are made from an inventory, but only a summary stores them.
 ONLY_IN_SUMMARY = r"(?ms)^struct (?:FactChange|Placement) \{.*?^\};"

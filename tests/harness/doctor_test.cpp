@@ -62,6 +62,20 @@ class Doctor : public testing::Test {
     return lines;
   }
   std::vector<std::string> examine() { return outline(check_all(hosts, {4_MiB, 512_MiB})); }
+  void for_each_device(const std::function<void(DeviceInventory&)>& change) {
+    for (HostFacts& host : hosts) std::ranges::for_each(host.inventory.devices, change);
+  }
+  // Puts a/mlx5_0 and a GPU behind one PCIe switch. Gives the card's way there.
+  PciPath& share_a_switch_with_a_gpu() {
+    device(0, 0).pci_address = "0000:19:00.0";
+    device(0, 0).nearest_gpu = "0000:18:00.0";
+    auto& paths = hosts[0].health->pci_paths;
+    const PciBridge root_port{"0000:15:01.0", true};
+    const PciBridge uplink{"0000:16:00.0", false};
+    paths["0000:18:00.0"] = {{root_port, uplink, {"0000:17:00.0", false}}, 32, "identity"};
+    return paths["0000:19:00.0"] = {{root_port, uplink, {"0000:17:01.0", false}}, 32, "identity"};
+  }
+  std::string settings() { return settings_text(hosts[0], 200); }
   std::vector<std::string> expect(const std::string& rows) {
     Complaints complaints;
     compared = check_approvals(hosts, parse_approvals("component,version,host,board\n" + rows),
@@ -149,6 +163,141 @@ TEST_F(Doctor, OnlyErrorCountersThatAreNotZeroAreNamed) {
   hosts[0].health->counters["mlx5_1"].values = {{"symbol_error", 65535}, {"link_downed", 0}};
   ASSERT_THAT(examine(), ElementsAre("warning counters a/mlx5_1"));
   EXPECT_EQ(found[0].summary, "error counters are not zero: symbol_error 65535");
+}
+
+TEST_F(Doctor, FailedRequestsAreShownButAreNoFaultOfTheLink) {
+  hosts[0].health->counters["mlx5_0"].values = {
+      {"req_cqe_error", 4}, {"req_remote_access_errors", 2}, {"packet_seq_err", 0}};
+  hosts[0].health->counters["mlx5_1"].values = {{"port_xmit_data", 9}};
+  EXPECT_THAT(examine(), ElementsAre());
+  EXPECT_THAT(settings(), HasSubstr("mlx5_0: req_cqe_error 4, req_remote_access_errors 2; any"));
+  EXPECT_THAT(settings(), HasSubstr("rule off    mlx5_1: retransmissions are not judged"));
+}
+
+TEST_F(Doctor, CardsWithNoBoardAreAlikeByTheirPciId) {
+  for_each_device([](DeviceInventory& port) {
+    port.board = unknown_fact;
+    port.pci_id = "14e4:1760";
+  });
+  device(2, 1).pci_id = "14e4:1750";
+  device(2, 1).firmware = "older";
+  device(2, 1).rate_gbps = device(1, 0).rate_gbps = 100;
+  EXPECT_THAT(examine(), ElementsAre("warning rate b/mlx5_0"));
+}
+
+TEST_F(Doctor, OneFabricIsNotHeldToTheSettingsOfAnother) {
+  for_each_device([](DeviceInventory& port) { port.fabric = "compute"; });
+  device(0, 1).fabric = "storage";
+  device(0, 1).rate_gbps = 100;
+  device(0, 1).mtu_bytes = 1024;
+  hosts[0].inventory.left_out = {{"a/smi0", "it only manages the subnet"}};
+  EXPECT_THAT(examine(), ElementsAre());
+  EXPECT_EQ(settings(),
+            "  left out    smi0: it only manages the subnet\n"
+            "  fabric      mlx5_0: compute\n"
+            "              mlx5_1: storage\n");
+}
+
+TEST_F(Doctor, ABondMemberThatIsDownOrSlowIsTheOnlyFinding) {
+  for_each_device([](DeviceInventory& port) {
+    port.bond_members = {{"p0", true, 100}, {"p1", true, 100}};
+  });
+  EXPECT_THAT(examine(), ElementsAre());
+  device(0, 0).bond_members[1] = {"p1", false, {}};
+  device(0, 0).rate_gbps = 100;
+  device(1, 0).bond_members[0].rate_gbps = 25;
+  device(1, 0).rate_gbps = 125;
+  ASSERT_THAT(examine(), ElementsAre("problem bond a/mlx5_0", "problem bond b/mlx5_0"));
+  EXPECT_EQ(found[0].summary, "its bond member p1 is down");
+  EXPECT_THAT(settings(), HasSubstr("mlx5_0: p0 100 Gb/s, p1 down\n"));
+}
+
+TEST_F(Doctor, ASlowerLinkAboveTheCardIsAFindingOnlyIfItTrainedLow) {
+  device(0, 0).rate_gbps = 800;
+  device(0, 0).board = "MT_800";
+  device(0, 0).pcie = PcieLink{64, 16, 64, 16};
+  device(0, 0).pcie_upstream = UpstreamLink{"0000:01:00.0", {32, 16, 32, 16}};
+  EXPECT_THAT(examine(), ElementsAre());
+  EXPECT_THAT(settings(), HasSubstr("the link at 0000:01:00.0 (x16 and 32 GT/s) allows 504 Gb/s"));
+  device(0, 0).pcie_upstream->link.width = 8;
+  ASSERT_THAT(examine(), ElementsAre("problem pcie a/mlx5_0"));
+  EXPECT_THAT(found[0].summary, HasSubstr("above it at 0000:01:00.0 runs at x8"));
+}
+
+TEST_F(Doctor, ACardThatIsNewerThanItsSlotIsNamedOnlyIfItsLikeHaveBetterSlots) {
+  share_a_switch_with_a_gpu();
+  device(0, 0).pcie->max_speed_gts = 64;
+  EXPECT_THAT(examine(), ElementsAre());
+  share_a_switch_with_a_gpu().slot_speed_gts = device(0, 0).pcie->speed_gts = 8;
+  EXPECT_THAT(examine(), ElementsAre("problem pcie a/mlx5_0"));
+}
+
+TEST_F(Doctor, AcsAndTheIommuMatterOnlyBetweenACardAndAGpuOnOneSwitch) {
+  PciPath& card = share_a_switch_with_a_gpu();
+  EXPECT_THAT(examine(), ElementsAre());
+  card.bridges.back().acs_redirects = true;
+  card.iommu = "DMA-FQ";
+  ASSERT_THAT(examine(), ElementsAre("warning acs a/mlx5_0", "warning iommu a/mlx5_0"));
+  EXPECT_THAT(found[0].summary, HasSubstr("ACS on 0000:17:01.0 sends"));
+  card.bridges.front().address = "0000:40:01.0";
+  EXPECT_THAT(examine(), ElementsAre());
+  for (PciBridge& bridge : card.bridges) bridge.acs_redirects.reset();
+  EXPECT_THAT(settings(), HasSubstr("ACS         mlx5_0: not readable"));
+}
+
+TEST_F(Doctor, EitherWayToGpuMemoryIsEnough) {
+  for (const PeerMemory& support : {PeerMemory{{"nv_mem"}, false}, {{}, true}, {{}, {}}}) {
+    hosts[0].health->peer_memory = support;
+    EXPECT_THAT(examine(), ElementsAre());
+  }
+  hosts[0].health->peer_memory = PeerMemory{{}, false};
+  EXPECT_THAT(examine(), ElementsAre("warning peer_memory a"));
+}
+
+TEST_F(Doctor, OnlyADifferenceInPfcOrEcnIsAFinding) {
+  for (HostFacts& host : hosts) host.health->flow_control["eth0"] = {{"eth0", 0x08, 0xff, 0xff}};
+  hosts[0].health->flow_control["eth1"] = {{"eth1"}};
+  EXPECT_THAT(examine(), ElementsAre());
+  EXPECT_THAT(settings(), HasSubstr("PFC         mlx5_0: on for priority 3\n"));
+  hosts[1].health->flow_control["eth0"] = {{"eth0", 0, 0xff, 0x28}};
+  ASSERT_THAT(examine(), ElementsAre("warning pfc b/mlx5_0", "warning ecn b/mlx5_0"));
+  EXPECT_THAT(found[1].summary, HasSubstr("on for priorities 3,5 as a sender"));
+}
+
+TEST_F(Doctor, PortsNeedAPartitionInCommonWithAFullMember) {
+  for_each_device([](DeviceInventory& port) {
+    port.link_layer = "InfiniBand";
+    port.pkeys = {{0, 0x7fff}, {1, 0x8012}};
+  });
+  EXPECT_THAT(examine(), ElementsAre());
+  EXPECT_THAT(settings(), HasSubstr("0x7fff (limited) at index 0, 0x8012 (full) at index 1"));
+  device(1, 0).pkeys.pop_back();
+  EXPECT_THAT(examine(), ElementsAre("problem pkey b/mlx5_0"));
+  device(1, 0).pkeys = {{0, 0x8012}};
+  EXPECT_THAT(examine(), ElementsAre());
+  device(1, 0).pkeys = device(1, 1).pkeys = {{0, 0x0012}};
+  EXPECT_THAT(examine(), ElementsAre("warning pkey b/mlx5_0,b/mlx5_1"));
+}
+
+TEST_F(Doctor, ADriverRowMayGiveTheVersionOfEitherModule) {
+  hosts.resize(1);
+  for_each_device([](DeviceInventory& port) {
+    port.driver = "irdma";
+    port.parent_driver = "ice";
+  });
+  // The module declares no version, so it has the kernel's.
+  EXPECT_THAT(expect("driver,6.1.*\n"), ElementsAre());
+  hosts[0].health->parent_driver_versions["ice"] = "1.14.9";
+  EXPECT_THAT(expect("driver,1.14.9\n"), ElementsAre());
+  EXPECT_THAT(expect("driver,24.10\n"), ElementsAre());
+  EXPECT_THAT(expect("driver,6.1.*\n"), ElementsAre("problem expect a/mlx5_0,a/mlx5_1"));
+}
+
+TEST_F(Doctor, AnotherVersionOfTheParentDriverIsSkew) {
+  for_each_device([](DeviceInventory& port) { port.parent_driver = "ice"; });
+  hosts[1].health->parent_driver_versions["ice"] = "1.14.9";
+  ASSERT_THAT(examine(), ElementsAre("warning skew b/mlx5_0,b/mlx5_1"));
+  EXPECT_THAT(found[0].summary, HasSubstr("24.10 with ice 1.14.9"));
 }
 
 TEST_F(Doctor, TheOddOneOutIsNamed) {
