@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/cli/finding_lines.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/dates.hpp"
 #include "reports/input/known_issues_file.hpp"
@@ -15,9 +16,9 @@
 namespace pairqual {
 namespace {
 
-enum class PairList : std::uint8_t { bad, stale };
-constexpr auto names_of(PairList) {
-  return names("bad", "stale");
+enum class ReportList : std::uint8_t { bad, stale, findings };
+constexpr auto names_of(ReportList) {
+  return names("bad", "stale", "findings");
 }
 
 struct ReportRequest {
@@ -26,7 +27,7 @@ struct ReportRequest {
   std::string output;
   bool check = false;
   bool allow_unreadable = false;
-  std::optional<PairList> list;
+  std::optional<ReportList> list;
   HistoryOptions history;
 };
 
@@ -65,8 +66,9 @@ ReportRequest parse_report_request(Arguments arguments) {
                request.check);
   flags.toggle("--allow-unreadable", "Runs that cannot be read do not make the verdict incomplete",
                request.allow_unreadable);
-  flags.value("--list", "bad|stale", "Print one pair a line: those to avoid, or to test next",
-              enum_into<PairList>(request.list, "list"));
+  flags.value("--list", "bad|stale|findings",
+              "Print one a line: pairs to avoid, pairs to test next, or findings",
+              enum_into<ReportList>(request.list, "list"));
 
   flags.group("History");
   // Flags are set in this order, and an age counts back from --now.
@@ -129,7 +131,8 @@ ExitCode report(Arguments arguments) {
   StoredHistory stored{request.paths, request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();
   std::optional<Summary> summary;
-  if (request.check || !request.list) summary = stored.review();
+  if (request.check || !request.list || request.list == ReportList::findings)
+    summary = stored.review();
   ExitCode code = stored.any_readable() ? ExitCode::pass : ExitCode::bad_input;
   if (request.check) code = exit_code_of(summary->verdict);
 
@@ -144,8 +147,10 @@ ExitCode report(Arguments arguments) {
         request.output.empty() ? terminal_options(STDOUT_FILENO) : RenderOptions{};
     deliver(request.output, [&](const TextSink& sink) {
       if (!request.list) return render(format, *summary, selection.runs, options, sink);
-      sink(request.list == PairList::bad ? pair_lines(bad_pairs(selection, request.history))
-                                         : pair_lines(stale_pairs(selection, request.history)));
+      if (request.list == ReportList::findings)
+        return sink(finding_lines(*summary, selection.runs));
+      sink(request.list == ReportList::bad ? pair_lines(bad_pairs(selection, request.history))
+                                           : pair_lines(stale_pairs(selection, request.history)));
     });
   });
 }

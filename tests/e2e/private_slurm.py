@@ -49,11 +49,11 @@ wait -n
 
 
 class PrivateSlurm:
-    def __init__(self, folder):
+    def __init__(self, folder, settings=""):
         self.folder = folder
         self.log = folder / "daemons.log"
         (folder / "slurm.conf").write_text(
-            CONFIGURATION.format(folder=folder, user=getpass.getuser()))
+            settings + CONFIGURATION.format(folder=folder, user=getpass.getuser()))
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("SLURM")},
             "SLURM_CONF": str(folder / "slurm.conf"),

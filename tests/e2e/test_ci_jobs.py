@@ -45,7 +45,8 @@ class Site:
 
     def run(self, *command, **variables):
         variables = {**os.environ, "PATH": f"{self.folder}/bin:{os.environ['PATH']}",
-                     "PAIRQUAL_RUNS": "pairqual-runs", **variables}
+                     "PAIRQUAL_RUNS": "pairqual-runs", "PAIRQUAL_ROOT": str(self.folder),
+                     **variables}
         return subprocess.run(command, cwd=self.folder, env=variables, timeout=120,
                               stdin=subprocess.DEVNULL).returncode
 
@@ -136,9 +137,11 @@ def test_a_run_that_never_starts_is_no_pass(site, job):
 
 def test_the_health_check_drains_a_node_that_fails(site):
     assert health_check(site, PAIRQUAL_FLAGS=BROKEN) == 1
-    assert site.lines("scontrol.txt") == [
-        "update", "NodeName=node7", "State=DRAIN",
-        f"Reason=pairqual exit 1: {site.kept().relative_to(site.folder)}"]
+    *command, reason = site.lines("scontrol.txt")
+    assert command == ["update", "NodeName=node7", "State=DRAIN"]
+    assert reason.startswith("Reason=pairqual exit 1: path sim0 -> sim1: ")
+    assert "wrong byte" in reason
+    assert reason.endswith(f"; see {site.kept().relative_to(site.folder)}")
 
 
 @pytest.mark.parametrize("state", ["ALLOCATED", "MIXED", "IDLE+DRAIN"])
