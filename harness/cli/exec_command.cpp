@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/regex.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
@@ -32,6 +33,16 @@ double gbps_per(const std::string& unit) {
   return gbps.at(static_cast<std::size_t>(found - units.begin()));
 }
 
+ProgramStep parse_step(const std::string& text) {
+  const auto [name, command] = split_at_equals(text, "NAME=COMMAND");
+  const auto is_plain = [](char c) {
+    return is_alphanumeric(c) || c == '_' || c == '-' || c == '.';
+  };
+  if (!std::ranges::all_of(name, is_plain))
+    throw InputError(fmt::format("the name '{}' may hold only letters, digits and ._-", name));
+  return {name, split_words(command)};
+}
+
 void declare_command_flags(Flags& flags, RunOptions& options, std::string& name) {
   ExecOptions& exec = options.exec;
   flags.group("The command");
@@ -46,6 +57,9 @@ void declare_command_flags(Flags& flags, RunOptions& options, std::string& name)
               });
   flags.value("--timeout", "T", "After this time, all its processes are ended (5m)",
               duration_into(options.plan.command->timeout, Seconds{0.1}));
+  flags.values("--step", "NAME=COMMAND",
+               "In place of -- COMMAND: several programs, in this order on each pair",
+               [&](const std::string& text) { exec.steps.push_back(parse_step(text)); });
   flags.toggle("--undirected", "Both ends send, so each pair runs once",
                options.plan.pairs.undirected);
   flags.toggle("--one-at-a-time", "A machine runs one pair at a time, as fixed ports need",
@@ -73,10 +87,19 @@ void declare_pattern_flags(Flags& flags, RunOptions& options) {
   flags.group("Its output (regular expressions, matched against each line)");
   flags.value("--skip-pattern", "RE", "A matching line means that a test was skipped",
               pattern_into(patterns.skip));
+  flags.values("--allow-skip", "GLOB", "A test with such a name may be skipped, as Suite.Large*",
+               [&](const std::string& text) {
+                 if (trim(text).empty()) throw InputError("the name is empty");
+                 for (const std::string& glob : split(text, ','))
+                   patterns.allowed_skips.emplace_back(trim(glob));
+               });
   flags.value("--pass-pattern", "RE", "To pass, the program must print a matching line",
               pattern_into(patterns.pass));
   flags.value("--fault-pattern", "RE", "A matching line is a failure; the first one is the reason",
               pattern_into(patterns.fault));
+  flags.value("--fault-grace", "T",
+              "How long the program may live after that line and the collector (5s)",
+              duration_into(exec.fault_grace));
   flags.value("--server-pass-pattern", "RE", "To pass, the server must print a matching line",
               pattern_into(exec.server_pass_pattern));
   flags.value("--error-pattern", "RE", "A matching line means that it could not test the pair",
@@ -117,7 +140,11 @@ bool asks_for_an_address(const std::vector<std::string>& words) {
 
 void check_command(const GivenFlags& given, const RunOptions& options) {
   const ExecOptions& exec = options.exec;
-  const std::vector<std::string>& words = options.plan.command->words;
+  std::vector<std::string> words = options.plan.command->words;
+  if (!words.empty() && !exec.steps.empty())
+    throw InputError("give either --step or a command after --, and not both");
+  for (const ProgramStep& step : exec.steps)
+    words.insert(words.end(), step.words.begin(), step.words.end());
   if (words.empty() && options.record.resume.empty() && options.record.baseline.empty()) {
     throw InputError("no command given: pairqual exec [FLAGS] -- COMMAND...");
   }
@@ -139,6 +166,32 @@ void check_command(const GivenFlags& given, const RunOptions& options) {
     throw InputError("--size-pattern needs --bandwidth-pattern or --latency-pattern");
   if (exec.server.empty() && !exec.server_pass_pattern.empty())
     throw InputError("--server-pass-pattern needs --server");
+}
+
+void warn_of_unknown_placeholders(RunOptions& options) {
+  for (const std::vector<std::string>& program : programs_of(options)) {
+    for (const std::string& word : unknown_placeholders(program))
+      add_once(options.record.notices, word + " is no placeholder, and is passed on as it is");
+  }
+}
+
+void warn_of_a_late_timeout(RunOptions& options) {
+  const PlanOptions& plan = options.plan;
+  if (!plan.time_limit || plan.command->timeout < plan.end_of_attempts()) return;
+  options.record.notices.push_back(fmt::format(
+      "--timeout {} does not fit in --time-limit {}, so a hang can fail only if this test has "
+      "passed before, in this run or in --history; give a shorter --timeout",
+      format_duration(plan.command->timeout), format_duration(*plan.time_limit)));
+}
+
+// A report shows a test as CASE/Suite.Test, or CASE/STEP/Suite.Test, and users copy that.
+void accept_full_test_names(const std::string& case_name, ExecOptions& exec) {
+  for (std::string& glob : exec.patterns.allowed_skips) {
+    if (!glob.starts_with(case_name + "/")) continue;
+    glob.erase(0, case_name.size() + 1);
+    const std::string step = glob.substr(0, glob.find_first_of("#/"));
+    if (contains(exec.steps, step, &ProgramStep::name)) glob.erase(0, glob.find('/') + 1);
+  }
 }
 
 RunOptions parse_exec_flags(Arguments arguments) {
@@ -174,17 +227,17 @@ RunOptions parse_exec_flags(Arguments arguments) {
 
   drop_appended_grant(words, options.record.notices);
   apply_recipe(flags, given, words);
-  for (const std::vector<std::string>* program : {&words, &exec.server}) {
-    for (const std::string& word : unknown_placeholders(*program))
-      options.record.notices.push_back(word + " is no placeholder, and is passed on as it is");
-  }
+  warn_of_unknown_placeholders(options);
+  warn_of_a_late_timeout(options);
   check_command(given, options);
-  options.fleet.needs_addresses = asks_for_an_address(words) || asks_for_an_address(exec.server);
+  options.fleet.needs_addresses = std::ranges::any_of(programs_of(options), asks_for_an_address);
   take_plan_flags("exec", given, options);
   options.record.command.emplace_back("--");
   options.record.command.insert(options.record.command.end(), words.begin(), words.end());
   options.record.settings["command"] = join(words, " ");
   if (name.empty() && !words.empty()) name = std::filesystem::path{words.front()}.filename();
+  if (name.empty()) name = join(texts_of(exec.steps, &ProgramStep::name), "+");
+  accept_full_test_names(name, exec);
   if (name == device_check_case)
     throw InputError("--name: device.check is reserved for pairqual's own check");
   options.plan.cases = {{.name = name}};

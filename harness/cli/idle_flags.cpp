@@ -38,6 +38,8 @@ class IdleFlags {
 void warn_of_idle_exec_flags(const IdleFlags& idle, const RunOptions& options) {
   if (options.record.resume.empty()) idle.warn(names("--same-folder"), "there is no --resume");
   if (options.exec.server.empty()) idle.warn(names("--server-timeout"), "there is no --server");
+  if (options.exec.patterns.fault.empty())
+    idle.warn(names("--fault-grace"), "there is no --fault-pattern");
   if (!options.exec.patterns.gives_a_speed()) {
     idle.warn(names("--bandwidth-unit", "--degraded-of-median", "--strict"),
               "without --bandwidth-pattern, no speed is known");
@@ -91,8 +93,9 @@ void warn_of_idle_case_flags(const IdleFlags& idle, const RunOptions& options) {
 
 void warn_of_idle_flags(const GivenFlags& given, RunOptions& options) {
   const IdleFlags idle{given, options.record};
-  if (options.fleet.supervision.collector.empty())
-    idle.warn(names("--on-fault-timeout"), "there is no --on-fault");
+  const SupervisionSettings& supervision = options.fleet.supervision;
+  if ((supervision.collector + supervision.before + supervision.after).empty())
+    idle.warn(names("--on-fault-timeout"), "there is no --on-fault, --before or --after");
   if (!under_a_launcher()) idle.warn(names("--rank-timeout"), "no launcher started this run");
   options.plan.command ? warn_of_idle_exec_flags(idle, options)
                        : warn_of_idle_case_flags(idle, options);

@@ -139,7 +139,9 @@ void declare_collector_flags(Flags& flags, RunOptions& options) {
   SupervisionSettings& supervision = options.fleet.supervision;
   flags.text("--on-fault", "COMMAND", "Runs at each end of a fault, before anything is released",
              supervision.collector);
-  flags.value("--on-fault-timeout", "T", "Its deadline (30s)",
+  flags.text("--before", "COMMAND", "Runs at each end before each attempt", supervision.before);
+  flags.text("--after", "COMMAND", "Runs at each end after each attempt", supervision.after);
+  flags.value("--on-fault-timeout", "T", "The deadline of each of those three (30s)",
               duration_into(supervision.collector_timeout, Seconds{0.1}));
   flags.toggle("--stop-on-fault", "End the run at the first fault", options.plan.stop_on_fault);
   flags.value("--rank-timeout", "T", "A rank that sends nothing for this long counts as lost (20s)",

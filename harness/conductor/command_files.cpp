@@ -21,11 +21,6 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, error);
 }
 
-std::vector<CommandWords> programs_of(const RunOptions& options) {
-  if (!options.plan.command) return {};
-  return {options.plan.command->words, options.exec.server};
-}
-
 // Each word, and the pieces of one such as --config=FILE or a script for sh -c.
 void add_possible_paths(const std::string& word, CommandWords& paths) {
   paths.push_back(word);
@@ -79,6 +74,13 @@ bool path_of_run_leads_from_here(const StoredRun& stored) {
 }
 
 }  // namespace
+
+std::vector<CommandWords> programs_of(const RunOptions& options) {
+  if (!options.plan.command) return {};
+  std::vector<CommandWords> programs{options.plan.command->words, options.exec.server};
+  for (const ProgramStep& step : options.exec.steps) programs.push_back(step.words);
+  return programs;
+}
 
 PathFacts look_at_path(const std::string& path) {
   std::error_code error;

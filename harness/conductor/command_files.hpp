@@ -5,6 +5,9 @@
 
 namespace pairqual {
 
+// The words of the command, of the server and of each step. Some may be empty.
+std::vector<std::vector<std::string>> programs_of(const RunOptions& options);
+
 PathFacts look_at_path(const std::string& path);
 
 // The paths in the command and its server that exist on this host, as they were typed.

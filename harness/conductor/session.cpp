@@ -69,7 +69,7 @@ bool is_synthetic(const RunOptions& options) {
 }
 
 std::string what_is_tested(const RunOptions& options) {
-  if (options.plan.command) return "the command " + options.plan.command->words.front();
+  if (options.plan.command) return "the case " + options.plan.cases.front().name;
   const std::string devices{backend_named(options.fleet.survey.backend).tested};
   return options.native.injections.empty() ? devices : devices + ", injected faults";
 }
@@ -135,16 +135,16 @@ std::vector<std::string> open_record(RunRecord& record, const Preparation& prepa
   return warnings;
 }
 
-std::vector<Pair> order_by_history(const RunOptions& options, const RunRecord& record) {
+std::vector<StoredRun> read_history(const RunOptions& options, const RunRecord& record) {
   if (options.record.history.empty() || record.plan.cases.empty()) return {};
   std::error_code ignored;  // the first job makes the folder
   const bool there = std::filesystem::exists(options.record.history, ignored);
-  const FoundRuns found = there ? read_runs({&options.record.history, 1}) : FoundRuns{};
+  FoundRuns found = there ? read_runs({&options.record.history, 1}) : FoundRuns{};
   if (!found.unreadable.empty()) {
     print_notice("warning: the order of pairs leaves out the runs that cannot be read: " +
                  short_list(texts_of(found.unreadable, &UnreadableRun::path)));
   }
-  return least_recently_tested(record, found.runs);
+  return std::move(found.runs);
 }
 
 // Gives why the run is incomplete, if it is.
@@ -165,10 +165,16 @@ std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
     return "the plan is empty: the devices and flags given leave no pair to test";
   const RunnerContext context{cluster, prepared.fleet, options.plan, options.fleet.supervision,
                               journal};
-  const auto runner = options.plan.command
-                          ? make_command_runner(context, options.exec)
-                          : make_case_runner(context, options.native, std::move(injections));
-  Conductor conductor{context, *runner, progress, order_by_history(options, journal.record())};
+  std::vector<StoredRun> history = read_history(options, journal.record());
+  const auto runner =
+      with_hooks(context, options.plan.command
+                              ? make_command_runner(context, options.exec, history)
+                              : make_case_runner(context, options.native, std::move(injections)));
+  const bool ordered = !options.record.history.empty() && !plan.cases.empty();
+  Conductor conductor{
+      context, *runner, progress,
+      ordered ? least_recently_tested(journal.record(), history) : std::vector<Pair>{}};
+  history.clear();
   try {
     return conductor.run(prepared.pairs.allowed);
   } catch (const std::exception&) {

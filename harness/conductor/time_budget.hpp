@@ -10,10 +10,8 @@ namespace pairqual {
 
 class TimeBudget {
  public:
-  explicit TimeBudget(const PlanOptions& options) : longest_failure_(options.cases.size()) {
-    // Some time is kept for writing the reports.
-    if (options.time_limit)
-      end_ = *options.time_limit - std::clamp(*options.time_limit / 20, Seconds{0.25}, Seconds{10});
+  explicit TimeBudget(const PlanOptions& options)
+      : end_{options.end_of_attempts()}, longest_failure_(options.cases.size()) {
     for (const Case& workload : options.cases) longest_pass_.push_back(timed_duration(workload));
   }
 

@@ -12,8 +12,8 @@
 #include "harness/exec/output_reader.hpp"
 #include "harness/inventory/sources.hpp"
 #include "harness/system/awake_timer.hpp"
-#include "harness/system/captured_command.hpp"
 #include "harness/system/channel.hpp"
+#include "harness/system/child_process.hpp"
 #include "harness/system/launcher.hpp"
 
 namespace pairqual {
@@ -21,17 +21,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Stage = CommandReport::Stage;
-
-// PAIRQUAL_INITIATOR_HOST for {initiator_host}.
-std::map<std::string, std::string> variables_for(const std::map<std::string, std::string>& values) {
-  std::map<std::string, std::string> variables;
-  for (const auto& [name, value] : values) {
-    std::string upper = "PAIRQUAL_" + name;
-    std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
-    variables[upper] = value;
-  }
-  return variables;
-}
 
 class CommandMonitor {
  public:
@@ -44,21 +33,9 @@ class CommandMonitor {
     bool output_is_whole = true;
     try {
       start();
-      if (order_.server && wait_for([&] { return has_ended() || is_ready(); }, order_.timeout) &&
-          !has_ended()) {
-        send(Stage::ready);
-        // The client's deadline bounds this wait.
-        while (!finish_ && !channel_.closed()) {
-          wait_for([&] { return finish_.has_value(); }, 100ms);
-          report_.ended_first = report_.ended_first || (!finish_ && has_ended());
-        }
-        wait_for([&] { return has_ended(); },
-                 finish_ && finish_->collector.empty() ? exit_grace : 0s);
-      } else if (!order_.server) {
-        report_.timed_out = !wait_for([&] { return has_ended() || finish_; }, order_.timeout);
-      } else {
-        report_.timed_out = !has_ended();
-      }
+      send(Stage::running);
+      order_.server ? watch_server() : watch_client();
+      if (finish_) wait_for([&] { return has_ended(); }, finish_->grace);
       if (!report_.ending.empty()) {
         output_is_whole = read_late_output();
         process_->kill();  // what is left of its process group
@@ -68,6 +45,7 @@ class CommandMonitor {
     }
     if (!order_.server) reader_.add_results_in(order_.values.at("out"));
     report_.findings = reader_.findings();
+    judged_ = true;
     if (!output_is_whole)
       report_.findings.unfinished = "a filter had not read all of its output by the deadline";
     report_.output = reader_.kept_output();
@@ -95,7 +73,55 @@ class CommandMonitor {
     for (const std::string& word : order_.words)
       launch.arguments.push_back(fill_placeholders(word, order_.values));
     launch.program = launch.arguments.at(0);
-    process_.emplace(launch);
+    report_.process = static_cast<std::uint32_t>(process_.emplace(launch).id());
+  }
+
+  void watch_client() {
+    const auto is_late = [&] { return age_.elapsed() >= deadline_; };
+    wait_for([&] { return has_ended() || finish_ || is_late(); }, order_.timeout);
+    if (!has_ended() && !finish_) report_.timed_out = deadline_;
+  }
+
+  void watch_server() {
+    const bool in_time =
+        wait_for([&] { return has_ended() || finish_ || is_ready(); }, order_.timeout);
+    if (!in_time) report_.timed_out = order_.timeout;
+    if (!in_time || has_ended() || finish_) return;
+    send(Stage::ready);
+    // The client's deadline bounds this wait.
+    while (!finish_ && !channel_.closed()) {
+      wait_for([&] { return finish_.has_value(); }, 100ms);
+      report_.ended_first = report_.ended_first || (!finish_ && !asked_ && has_ended());
+    }
+  }
+
+  void obey(const MonitorOrder& order) {
+    if (const auto* const finish = std::get_if<CommandFinish>(&order)) finish_ = *finish;
+    if (const auto* const early = std::get_if<EarlyDeadline>(&order))
+      deadline_ = std::min(early->timeout, order_.timeout);
+    if (!std::holds_alternative<ReportNow>(order)) return;
+    asked_ = true;
+    report_so_far();
+  }
+
+  void report_so_far() {
+    if (judged_) return;  // its `ended` report is on its way
+    has_ended();
+    report_.findings = reader_.findings_so_far();
+    report_.output = reader_.kept_output();
+    send(Stage::running);
+  }
+
+  // Bad news goes out at once, because anything may end the attempt next.
+  void tell_of_trouble() {
+    constexpr Seconds pause_that_ends_a_line = 200ms;
+    if (last_output_ && age_.elapsed() - *last_output_ > pause_that_ends_a_line) {
+      last_output_.reset();
+      reader_.look_for_fault_in_unfinished_line();
+    }
+    if (reader_.has_fault() ? report_.findings.first_fault.empty()
+                            : reader_.has_failed() && report_.findings.failed.empty())
+      report_so_far();
   }
 
   // Gives whether the condition came true in time. The command's output is read meanwhile.
@@ -104,8 +130,8 @@ class CommandMonitor {
     const Seconds deadline = age_.elapsed() + limit;
     while (true) {
       read_output();
-      if (const auto line = channel_.receive())
-        finish_ = std::get<CommandFinish>(from_json_line<MonitorOrder>(*line));
+      tell_of_trouble();
+      while (const auto line = channel_.receive()) obey(from_json_line<MonitorOrder>(*line));
       if (condition()) return true;
       if (channel_.closed() || age_.elapsed() >= deadline) return false;
       std::array<pollfd, 2> events{channel_.wanted_events(), pollfd{output_.get(), POLLIN, 0}};
@@ -119,6 +145,7 @@ class CommandMonitor {
       const Seconds left = order_.timeout - age_.elapsed();
       reader_.set_time_left(order_.server ? 0s : left);  // a server does not know its client's
       reader_.add(bytes);
+      last_output_ = age_.elapsed();
     });
   }
 
@@ -129,7 +156,8 @@ class CommandMonitor {
     while (output_) {
       const bool behind = has_filter_behind();
       if (wait_for([&] { return !output_; }, exit_grace) || !behind) break;
-      if (channel_.closed() || age_.elapsed() >= order_.timeout) return !has_filter_behind();
+      if (channel_.closed() || reader_.has_fault() || age_.elapsed() >= order_.timeout)
+        return !has_filter_behind();
     }
     return true;
   }
@@ -155,17 +183,6 @@ class CommandMonitor {
   }
 
   void clean_up() {
-    if (finish_ && !finish_->collector.empty()) {
-      auto variables = variables_for(order_.values);
-      variables.insert(finish_->variables.begin(), finish_->variables.end());
-      if (process_) variables["PAIRQUAL_COMMAND_PID"] = std::to_string(process_->id());
-      CapturedCommand collector{shell_launch(finish_->collector, variables),
-                                {.deadline = finish_->collector_timeout}};
-      std::optional<CommandResult> result;
-      wait_for([&] { return (result = collector.poll()).has_value(); },
-               finish_->collector_timeout + 1s);
-      if (result) report_.collector = {result->ending, result->output, result->omitted_bytes};
-    }
     if (process_) process_->abandon();  // it is reaped with the rest
     report_.survivors = end_descendants(channel_.closed() ? 0s : exit_grace);
     read_output();
@@ -190,7 +207,11 @@ class CommandMonitor {
   std::uint64_t out_of_memory_before_ = out_of_memory_count("/");
   FileDescriptor output_;
   std::optional<ChildProcess> process_;
+  Seconds deadline_ = order_.timeout;
+  std::optional<Seconds> last_output_;  // unless a pause has been noticed since
   std::optional<CommandFinish> finish_;
+  bool asked_ = false;   // so the other end failed first
+  bool judged_ = false;  // what it prints from now on goes only to its log
   CommandReport report_;
 };
 
@@ -207,9 +228,11 @@ void serve_as_monitor() {
   forget_the_launcher();
   Channel channel{FileDescriptor{monitor_socket_descriptor}};
   while (!channel.closed()) {
-    if (const auto line = channel.receive())
-      return CommandMonitor{channel, std::get<CommandOrder>(from_json_line<MonitorOrder>(*line))}
-          .run();
+    if (const auto line = channel.receive()) {
+      const auto order = from_json_line<MonitorOrder>(*line);
+      if (const auto* const hook = std::get_if<HookOrder>(&order)) return run_hooks(channel, *hook);
+      return CommandMonitor{channel, std::get<CommandOrder>(order)}.run();
+    }
     pollfd events = channel.wanted_events();
     wait_for_events({&events, 1}, channel.closed() ? 0s : 1s);
   }

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "base/units.hpp"
+#include "harness/protocol/command_messages.hpp"
+#include "harness/system/channel.hpp"
 
 namespace pairqual {
 
@@ -12,6 +14,9 @@ inline constexpr int monitor_socket_descriptor = 3;
 // Runs one command as ordered over that socket. If the socket closes, as it does when the
 // supervisor is killed, the command's processes are ended all the same.
 void serve_as_monitor();
+
+// The work of a monitor whose first order is a hook.
+void run_hooks(Channel& channel, HookOrder first);
 
 // A process group is not enough to find all that a command has started: mpirun's ranks and daemons
 // leave it.

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/enum_names.hpp"
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
@@ -21,6 +24,16 @@ std::string fill_placeholders(std::string_view word,
     word.remove_prefix(value == values.end() ? 1 : close + 1);
   }
   return filled;
+}
+
+std::map<std::string, std::string> variables_for(const std::map<std::string, std::string>& values) {
+  std::map<std::string, std::string> variables;
+  for (const auto& [name, value] : values) {
+    std::string upper = "PAIRQUAL_" + name;
+    std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+    variables[upper] = value;
+  }
+  return variables;
 }
 
 bool uses_port(const std::vector<std::string>& words) {

@@ -11,6 +11,9 @@ namespace pairqual {
 std::string fill_placeholders(std::string_view word,
                               const std::map<std::string, std::string>& values);
 
+// The same values for the environment: PAIRQUAL_INITIATOR_HOST for {initiator_host}.
+std::map<std::string, std::string> variables_for(const std::map<std::string, std::string>& values);
+
 bool uses_port(const std::vector<std::string>& words);
 
 // What looks like a placeholder in the words and is none: probably a typing mistake.

@@ -6,9 +6,11 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "reports/input/test_results.hpp"
 #include "reports/input/text_file.hpp"
@@ -18,10 +20,9 @@ namespace {
 
 constexpr std::size_t kept_at_each_end = 64_KiB;
 constexpr std::size_t max_sub_cases = 10000;
-constexpr std::size_t longest_quote = 300;
 
 void keep_first(std::string& kept, std::string_view line) {
-  if (kept.empty()) kept = trim(line).substr(0, longest_quote);
+  if (kept.empty()) kept = as_quote(line);
 }
 
 // The test that a GoogleTest mark is about. The closing totals ("2 tests") name none.
@@ -76,7 +77,8 @@ OutputReader::OutputReader(const OutputPatterns& patterns, const std::string& re
       latency_{"--latency-pattern", patterns.latency, Pattern::Use::capture},
       size_{"--size-pattern", patterns.size, Pattern::Use::capture},
       error_{"--error-pattern", patterns.error, Pattern::Use::detect_trouble},
-      ready_{"--server-ready", ready_pattern} {
+      ready_{"--server-ready", ready_pattern},
+      allowed_skips_{patterns.allowed_skips} {
   for (const auto& [name, pattern] : patterns.versions)
     versions_.emplace_back(name, Pattern{"--version-pattern", pattern, Pattern::Use::capture});
 }
@@ -144,12 +146,25 @@ void OutputReader::add(std::string_view bytes) {
 
 void OutputReader::read_line(const OutputLine& line) {
   for_each_match(skip_, line, [this](auto text, auto) { note_skip(text); });
+  std::vector<const char*> faults;  // where the parts that match start
+  for_each_match(fault_, line, [&](auto text, auto) {
+    faults.push_back(text.data());
+    note_fault(text);
+  });
   for (const std::string& part : line.parts) {
+    const TellingLines::Quote quote =
+        telling_.take(part, contains(faults, part.data()) || contains(faults, line.whole.data()));
+    // Ranks are seldom in more than a few tests at once.
+    constexpr std::size_t most_tests_at_once = 16;
+    if (open_tests_.size() <= most_tests_at_once) {
+      for (auto& entry : open_tests_) entry.second.trouble.keep_better(quote);
+    }
     const std::string_view text = without_prefixes(part);
     if (runners_.take(text)) note_skip(text);
+    if (runners_.skipped() != runners_last_skip_)
+      allowed_skips_.hear_runner(runners_last_skip_ = runners_.skipped());
     if (text.find(" ] ") != std::string_view::npos) read_test_marks(text);
   }
-  for_each_match(fault_, line, [this](auto text, auto) { keep_first(found_.first_fault, text); });
   if (!found_.pass_seen)
     for_each_match(pass_, line, [this](auto, auto) { found_.pass_seen = true; });
   if (!ready_seen_) for_each_match(ready_, line, [this](auto, auto) { ready_seen_ = true; });
@@ -184,6 +199,24 @@ void OutputReader::read_figures(const OutputLine& line) {
   }
 }
 
+void OutputReader::note_fault(std::string_view line) {
+  if (!std::exchange(fault_line_is_whole_, true)) found_.first_fault = as_quote(line);
+}
+
+// A buffer may have cut the line anywhere, so the match must not depend on its ending there.
+void OutputReader::look_for_fault_in_unfinished_line() {
+  if (has_fault() || fault_.name.find("(?!") != std::string::npos) return;
+  const OutputLine unfinished = lines_.unfinished();
+  if (unfinished.whole.empty()) return;
+  for (const char* rest : {"", "0", "x", "\n"}) {
+    const std::string longer = unfinished.whole + rest;
+    bool matches = false;
+    for_each_match(fault_, {longer, {longer}}, [&](auto, auto) { matches = true; });
+    if (!matches) return;
+  }
+  keep_first(found_.first_fault, unfinished.whole);
+}
+
 // A table of message sizes may start with 0, so only the same rank's later figure replaces one.
 void OutputReader::note_bandwidth(std::string_view line, std::string_view figure) {
   static const BuiltInRegex message_size{R"(^\[?\d{4,}\]?:?$)"};
@@ -199,34 +232,42 @@ void OutputReader::note_bandwidth(std::string_view line, std::string_view figure
 
 // A test that is under way may go on to report a pass.
 void OutputReader::note_skip(std::string_view line) {
-  keep_first(found_.skipped, line);
-  last_skip_ = trim(line).substr(0, longest_quote);
+  const auto is_allowed = [&](const auto& entry) { return allowed_skips_.allow(entry.first); };
+  if (open_tests_.empty() || !std::ranges::all_of(open_tests_, is_allowed))
+    keep_first(found_.skipped, line);
+  last_skip_ = as_quote(line);
   ++skips_;
 }
 
 void OutputReader::read_test_marks(std::string_view line) {
   if (const auto name = test_after(line, "[ RUN      ] ");
       name && open_tests_.size() < max_sub_cases)
-    ++open_tests_.try_emplace(*name, OpenTest{0, skips_}).first->second.ranks;
+    ++open_tests_.try_emplace(*name, OpenTest{0, skips_, has_fault()}).first->second.ranks;
   for (const auto& [mark, outcome] : {std::pair{"[       OK ] ", Outcome::pass},
                                       {"[  SKIPPED ] ", Outcome::skip},
                                       {"[  FAILED  ] ", Outcome::fail}}) {
     const auto name = test_after(line, mark);
     if (!name) continue;
-    const std::string_view reason = outcome == Outcome::pass ? "" : trim(line);
-    note({*name, outcome, std::string{reason.substr(0, longest_quote)}});
     const auto open = open_tests_.find(*name);
+    std::string_view reason = outcome == Outcome::pass ? "" : as_quote(line);
+    if (outcome == Outcome::fail && open != open_tests_.end() && !open->second.trouble.text.empty())
+      reason = open->second.trouble.text;
+    note({*name, outcome, std::string{reason}});
     if (open == open_tests_.end()) continue;
     if (open->second.skips_before < skips_) note({*name, Outcome::skip, last_skip_});
     if (--open->second.ranks == 0) open_tests_.erase(open);
   }
 }
 
-void OutputReader::note(SubCase result) {
+void OutputReader::note(SubCase result, bool in_results_file) {
   if (result.outcome == Outcome::fail) keep_first(found_.failed, result.name + " failed");
   if (result.outcome == Outcome::error)
     keep_first(found_.skipped, fmt::format("{}: {}", result.name, result.reason));
-  if (badness(result.outcome) == 1) keep_first(found_.skipped, result.name + " was skipped");
+  if (result.outcome == Outcome::skip && allowed_skips_.allow(result.name)) {
+    allowed_skips_.excuse(result.name, in_results_file);
+  } else if (badness(result.outcome) == 1) {
+    keep_first(found_.skipped, result.name + " was skipped");
+  }
   if (position_.size() == max_sub_cases && !position_.contains(result.name)) return;
   const auto [entry, added] = position_.try_emplace(result.name, found_.sub_cases.size());
   if (added) return found_.sub_cases.push_back(std::move(result));
@@ -254,22 +295,22 @@ void OutputReader::add_results_in(const std::filesystem::path& folder) {
       const std::vector<TestResult> results = xml ? read_junit(text) : read_googletest(text);
       if (results.empty()) keep_first(found_.skipped, name + " holds no test");
       for (const TestResult& result : results)
-        note({result.name, result.outcome, result.message, result.seconds});
+        note({result.name, result.outcome, result.message, result.seconds}, true);
     } catch (const InputError& problem) {
       keep_first(found_.unreadable, fmt::format("{}: {}", name, problem.what()));
     }
   }
 }
 
-ProgramFindings OutputReader::findings() {
-  lines_.finish([this](const OutputLine& line) { read_line(line); });
-  ProgramFindings all = found_;
-  if (!idle_ranks_.empty()) all.bandwidth = idle_ranks_.begin()->second;
-  // The judge turns these into failures if the program failed.
+// The judge turns these into failures if the program failed.
+void OutputReader::add_open_tests(ProgramFindings& all) const {
   for (const auto& [name, test] : open_tests_) {
-    const SubCase open = test.skips_before < skips_
-                             ? SubCase{name, Outcome::skip, last_skip_}
-                             : SubCase{name, Outcome::error, "it began and did not finish"};
+    SubCase open{name, Outcome::error, "it began and did not finish"};
+    if (test.skips_before < skips_) {
+      open = {name, Outcome::skip, last_skip_};
+    } else if (test.after_the_fault && test.trouble.weight < TellingLines::Weight::error) {
+      open = {name, Outcome::skip, "it began after the fault, and did not finish"};
+    }
     const auto known = position_.find(name);
     if (known == position_.end()) {
       all.sub_cases.push_back(open);
@@ -278,7 +319,35 @@ ProgramFindings OutputReader::findings() {
     }
     keep_first(all.skipped, name + " began and did not finish");
   }
-  keep_first(all.skipped, runners_.skipped());
+}
+
+void OutputReader::excuse_skips(ProgramFindings& all) const {
+  keep_first(all.skipped, allowed_skips_.unexcused());
+  const auto first = std::ranges::find(all.sub_cases, Outcome::skip, &SubCase::outcome);
+  if (first == all.sub_cases.end()) return;
+  // Leave to skip must not turn a launch that tested nothing into a pass.
+  if (!contains(all.sub_cases, Outcome::pass, &SubCase::outcome))
+    return keep_first(all.skipped, first->name + " was skipped, and no other test passed");
+  for (SubCase& test : all.sub_cases) {
+    if (test.outcome != Outcome::skip || !allowed_skips_.allow(test.name)) continue;
+    test.outcome = Outcome::not_applicable;
+    test.reason = "skipped, as --allow-skip permits";
+  }
+}
+
+ProgramFindings OutputReader::findings() {
+  lines_.finish([this](const OutputLine& line) { read_line(line); });
+  return findings_so_far();
+}
+
+ProgramFindings OutputReader::findings_so_far() const {
+  ProgramFindings all = found_;
+  if (!idle_ranks_.empty()) all.bandwidth = idle_ranks_.begin()->second;
+  add_open_tests(all);
+  excuse_skips(all);
+  all.error_line = telling_.best();
+  all.last_line = telling_.last();
+  all.telling_lines = telling_.excerpt();
   keep_first(all.failed, runners_.failed());
   all.unfinished = runners_.unfinished();
   return all;

@@ -5,7 +5,9 @@
 #include <functional>
 
 #include "base/regex.hpp"
+#include "harness/exec/allowed_skips.hpp"
 #include "harness/exec/output_lines.hpp"
+#include "harness/exec/telling_lines.hpp"
 #include "harness/protocol/command_messages.hpp"
 #include "reports/input/runner_output.hpp"
 
@@ -22,8 +24,17 @@ class OutputReader {
   // A pattern that is still behind the output after this time is given up.
   void set_time_left(Seconds time) { time_left_ = time; }
 
+  // For a program that has gone quiet in the middle of a line.
+  void look_for_fault_in_unfinished_line();
+
+  [[nodiscard]] bool has_fault() const { return !found_.first_fault.empty(); }
+  [[nodiscard]] bool has_failed() const {
+    return !found_.failed.empty() || !runners_.failed().empty();
+  }
   [[nodiscard]] bool ready_seen() const { return ready_seen_; }
   // Where several ranks or files speak of one test, the worst that they say counts.
+  [[nodiscard]] ProgramFindings findings_so_far() const;
+  // The same, when no more output will come.
   [[nodiscard]] ProgramFindings findings();
   [[nodiscard]] std::string kept_output() const;
 
@@ -43,6 +54,8 @@ class OutputReader {
   struct OpenTest {
     int ranks = 0;  // that are inside it
     std::uint64_t skips_before = 0;
+    bool after_the_fault = false;
+    TellingLines::Quote trouble;  // of what was printed meanwhile
   };
 
   std::optional<std::string_view> search(Pattern& pattern, std::string_view text);
@@ -57,7 +70,10 @@ class OutputReader {
   void read_figures(const OutputLine& line);
   void note_bandwidth(std::string_view line, std::string_view figure);
   void note_skip(std::string_view line);
-  void note(SubCase result);
+  void note_fault(std::string_view line);
+  void note(SubCase result, bool in_results_file = false);
+  void add_open_tests(ProgramFindings& all) const;
+  void excuse_skips(ProgramFindings& all) const;
 
   Pattern skip_;
   Pattern pass_;
@@ -72,6 +88,10 @@ class OutputReader {
 
   OutputLines lines_;
   RunnerOutput runners_;
+  std::string runners_last_skip_;
+  AllowedSkips allowed_skips_;
+  TellingLines telling_;
+  bool fault_line_is_whole_ = false;
   ProgramFindings found_;
   std::map<std::string, std::size_t> position_;  // of each sub-case
   std::map<std::string, OpenTest> open_tests_;

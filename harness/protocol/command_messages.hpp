@@ -1,5 +1,5 @@
-// What a monitor is told and what it answers. A monitor is the process that runs one user's command
-// for one attempt, and that ends everything the command started.
+// What a monitor is told and what it answers. A monitor is the process that runs one user's
+// program, or the hooks at one end of an attempt, and that ends everything they started.
 #pragma once
 
 #include <map>
@@ -20,6 +20,7 @@ struct OutputPatterns {
   std::string fault;
   std::string bandwidth;                        // its first group is the number
   std::map<std::string, std::string> versions;  // likewise, by name
+  std::vector<std::string> allowed_skips;       // globs for the names of tests
   std::string latency;                          // in microseconds
   std::string size;                             // the bytes of a line's figure
   std::string error;                            // the environment is at fault
@@ -27,7 +28,7 @@ struct OutputPatterns {
   [[nodiscard]] bool gives_a_speed() const { return !bandwidth.empty() || !latency.empty(); }
 
   void fields(auto& field) {
-    BY_NAME(field, skip, pass, fault, bandwidth, versions, latency, size, error);
+    BY_NAME(field, skip, pass, fault, bandwidth, versions, latency, size, error, allowed_skips);
   }
 };
 
@@ -60,16 +61,36 @@ struct CommandOrder {
   void fields(auto& field) { BY_NAME(field, words, values, timeout, patterns, server); }
 };
 
-// The attempt is over: run the collector, if one is given, and end the command's processes.
-struct CommandFinish {
-  std::string collector;
-  Seconds collector_timeout{};
-  std::map<std::string, std::string> variables;
+// Replaces the timeout of a client, if it is shorter.
+struct EarlyDeadline {
+  Seconds timeout{};
 
-  void fields(auto& field) { BY_NAME(field, collector, collector_timeout, variables); }
+  void fields(auto& field) { BY_NAME(field, timeout); }
 };
 
-using MonitorOrder = std::variant<CommandOrder, CommandFinish>;
+// The other end has failed. The answer is a report of how things stand at this one.
+struct ReportNow {
+  void fields(auto& /*field*/) {}
+};
+
+// End the command's processes, unless they end by themselves within `grace`.
+struct CommandFinish {
+  Seconds grace{};
+
+  void fields(auto& field) { BY_NAME(field, grace); }
+};
+
+// A user's shell command: --before, --on-fault or --after. Its result is the report's `hook`.
+struct HookOrder {
+  std::string command;  // if empty, nothing is run
+  Seconds timeout{};
+  std::map<std::string, std::string> variables;
+  bool last = true;  // if not, what it leaves running lives on until the last one has ended
+
+  void fields(auto& field) { BY_NAME(field, command, timeout, variables, last); }
+};
+
+using MonitorOrder = std::variant<CommandOrder, EarlyDeadline, ReportNow, CommandFinish, HookOrder>;
 
 struct SubCase {
   std::string name;
@@ -109,6 +130,9 @@ struct ProgramFindings {
   std::string failed;       // a line that says that something failed
   std::string first_fault;  // the first that the user's pattern matches
   std::string unreadable;   // why a results file cannot be read
+  std::string error_line;   // the line that best says what went wrong, if something did
+  std::string last_line;
+  std::vector<std::string> telling_lines;
   bool pass_seen = false;
   std::optional<double> bandwidth;  // the last one; absent if that was not finite
   std::map<std::string, std::string> versions;
@@ -117,15 +141,18 @@ struct ProgramFindings {
   std::vector<SizeRow> rows;
   std::string first_error;  // the first line that --error-pattern matches
 
+  [[nodiscard]] bool tell_of_a_failure() const { return !failed.empty() || !first_fault.empty(); }
+
   void fields(auto& field) {
-    BY_NAME(field, sub_cases, skipped, unfinished, failed, first_fault, unreadable, pass_seen,
-            bandwidth, versions, slowest_pattern);
+    BY_NAME(field, sub_cases, skipped, unfinished, failed, first_fault, unreadable, error_line,
+            last_line, telling_lines, pass_seen, bandwidth, versions, slowest_pattern);
     BY_NAME(field, latency, rows, first_error);
   }
 };
 
 struct CommandReport {
   enum class Stage : std::uint8_t {
+    running,   // it has started, or has printed that something failed, or was asked
     ready,     // a server is
     ended,     // the command has, or has met its deadline; its processes are still there
     finished,  // they are gone
@@ -133,24 +160,26 @@ struct CommandReport {
 
   Stage stage = Stage::finished;
   std::uint16_t port = 0;
-  std::string error;  // why the command could not be run at all
-  bool timed_out = false;
-  bool out_of_memory = false;    // SIGKILL ended it, and the kernel killed for memory meanwhile
-  bool ended_first = false;      // a server did, while its client was still running
-  std::optional<int> exit_code;  // absent if a signal ended it, or it was still running
-  std::string ending;            // in words; empty if it was still running
+  std::uint32_t process = 0;         // its id, once it has started
+  std::string error;                 // why the command could not be run at all
+  std::optional<Seconds> timed_out;  // after this long
+  bool out_of_memory = false;        // SIGKILL ended it, and the kernel killed for memory meanwhile
+  bool ended_first = false;          // a server did, while its client was still running
+  bool faulted_first = false;        // a server printed a fault line before its client had failed
+  std::optional<int> exit_code;      // absent if a signal ended it, or it was still running
+  std::string ending;                // in words; empty if it was still running
   ProgramFindings findings;
   std::string output;
   std::uint64_t survivors = 0;  // processes that SIGKILL did not end
-  std::optional<CollectorEvidence> collector;
+  std::optional<CollectorEvidence> hook;
 
   void fields(auto& field) {
-    BY_NAME(field, stage, port, error, timed_out, out_of_memory, ended_first, exit_code, ending,
-            findings, output, survivors, collector);
+    BY_NAME(field, stage, port, process, error, timed_out, out_of_memory, ended_first,
+            faulted_first, exit_code, ending, findings, output, survivors, hook);
   }
 };
 constexpr auto names_of(CommandReport::Stage) {
-  return names("ready", "ended", "finished");
+  return names("running", "ready", "ended", "finished");
 }
 
 // How long a server gets to end by itself, and then each process to obey SIGTERM and SIGKILL.

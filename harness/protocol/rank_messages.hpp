@@ -31,10 +31,12 @@ struct SupervisionSettings {
   Seconds hang_timeout{5};
   Seconds rank_timeout{20};
   std::string collector;  // --on-fault
-  Seconds collector_timeout{30};
+  std::string before;
+  std::string after;
+  Seconds collector_timeout{30};  // for each of those three
 
   void fields(auto& field) {
-    BY_NAME(field, hang_timeout, rank_timeout, collector, collector_timeout);
+    BY_NAME(field, hang_timeout, rank_timeout, collector, before, after, collector_timeout);
   }
 };
 
@@ -65,7 +67,7 @@ struct LockReply {
   void fields(auto& field) { field("holder", holder); }
 };
 
-// A CommandOrder starts a monitor for that end of that attempt.
+// A CommandOrder or a HookOrder starts a monitor, unless that serial has one at that end.
 struct ToMonitor {
   std::uint64_t serial = 0;
   End end = End::initiator;

@@ -276,7 +276,7 @@ class CaseRunner final : public Runner {
       AttemptSignal message{entry->first, signal};
       if (signal == Signal::collect) {
         running.attempt.fault = running.reports.root_cause()->fault->kind;
-        message.variables = collector_variables(running.attempt, end);
+        message.variables = hook_variables(running.task, running.attempt, end);
       }
       cluster_.order(route_of(running.task, end), std::move(message));
     }

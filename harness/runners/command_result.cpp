@@ -17,11 +17,22 @@ using CommandReports = PerEnd<std::optional<CommandReport>>;
 constexpr int skip_code = 77;
 constexpr int no_tests_code = 5;
 
-void fail(Attempt& attempt, FaultKind kind, std::string reason, const ProgramFindings& findings) {
+// What the program itself said of its failure, to follow a reason.
+std::string own_words(const ProgramFindings& findings) {
+  if (!findings.first_fault.empty()) return ": " + findings.first_fault;
+  const std::string& error = findings.error_line;
+  if (findings.failed.empty() && error.empty())
+    return findings.last_line.empty() ? "" : "; its last line: " + findings.last_line;
+  if (findings.failed.empty()) return ": " + error;
+  const bool adds_something = !error.empty() && error.find(findings.failed) == std::string::npos;
+  return ": " + findings.failed + (adds_something ? "; " + error : "");
+}
+
+void fail(Attempt& attempt, FaultKind kind, const std::string& reason,
+          const ProgramFindings& findings) {
   attempt.outcome = Outcome::fail;
   attempt.fault = kind;
-  const std::string& detail = findings.first_fault.empty() ? findings.failed : findings.first_fault;
-  attempt.reason = detail.empty() ? std::move(reason) : fmt::format("{}: {}", reason, detail);
+  attempt.reason = reason + own_words(findings);
 }
 
 void leave_undecided(Attempt& attempt, Outcome outcome, Interned reason, Interned remedy = {}) {
@@ -57,16 +68,19 @@ void judge_latency(const ProgramFindings& findings, const ExecOptions& exec, Att
     fail(attempt, slow->kind, slow->summary, {});
 }
 
-void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds timeout,
-                  Attempt& attempt) {
+void judge_client(const CommandReport& report, const ExecOptions& exec, Attempt& attempt) {
   const ProgramFindings& findings = report.findings;
   const bool says_skip = report.exit_code == skip_code ||
                          (report.exit_code == no_tests_code && !findings.skipped.empty());
   attempt.outcome = Outcome::pass;
-  if (report.timed_out) {
-    fail(attempt, FaultKind::hang, "still running after " + format_duration(timeout), findings);
-  } else if ((report.exit_code != 0 && !says_skip) || !findings.failed.empty() ||
-             !findings.first_fault.empty()) {
+  if (report.timed_out && findings.first_fault.empty()) {
+    fail(attempt, FaultKind::hang, "still running after " + format_duration(*report.timed_out),
+         findings);
+  } else if (report.ending.empty() && findings.tell_of_a_failure()) {
+    fail(attempt, FaultKind::command, "it reported a fault", findings);
+  } else if (report.ending.empty()) {
+    leave_undecided(attempt, Outcome::skip, "it was ended before it had a result");
+  } else if ((report.exit_code != 0 && !says_skip) || findings.tell_of_a_failure()) {
     fail(attempt, FaultKind::command, report.ending, findings);
   } else if (says_skip || !findings.skipped.empty()) {
     leave_undecided(
@@ -86,52 +100,48 @@ void judge_client(const CommandReport& report, const ExecOptions& exec, Seconds 
     judge_latency(findings, exec, attempt);
 }
 
-void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeout,
-           Attempt& attempt) {
-  for (const End end : both_ends) {
-    if (!reports[end] || reports[end]->error.empty()) continue;
-    return leave_undecided(
-        attempt, Outcome::error, reports[end]->error,
-        "check that the command and the run directory's path work on every host");
-  }
-  const std::optional<CommandReport>& server = reports.target;
-  if (!reports.initiator && server->timed_out) {
+// No client was started.
+void judge_lone_server(const CommandReport& server, Attempt& attempt) {
+  const ProgramFindings& findings = server.findings;
+  if (server.ending.empty() && findings.first_fault.empty()) {
     // Far more often the wrong sign of readiness than a device that hangs.
     return leave_undecided(
         attempt, Outcome::error,
-        "the server was not ready after " + format_duration(exec.server_timeout),
+        "the server was not ready after " + format_duration(server.timed_out.value_or(Seconds{})),
         "check --server-ready and --server-timeout against the server's log in the run directory");
   }
-  if (!reports.initiator && (server->exit_code == skip_code || !server->findings.skipped.empty())) {
+  if (findings.first_fault.empty() &&
+      (server.exit_code == skip_code || !findings.skipped.empty())) {
     return leave_undecided(
         attempt, Outcome::skip,
-        fmt::format("the server skipped, with {} {}", server->ending, server->findings.skipped));
+        fmt::format("the server skipped, with {} {}", server.ending, findings.skipped));
   }
-  if (!reports.initiator) {
-    attempt.failed_end = End::target;
-    return fail(attempt, FaultKind::command,
-                fmt::format("the server ended with {} before it was ready", server->ending),
-                server->findings);
-  }
-  judge_client(*reports.initiator, exec, timeout, attempt);
-  if (!server) return;
+  attempt.failed_end = End::target;
+  fail(attempt, FaultKind::command,
+       fmt::format("the server {} before it was ready",
+                   server.ending.empty() ? "reported a fault" : "ended with " + server.ending),
+       findings);
+}
+
+// `attempt` has the client's result.
+void add_server(const CommandReport& server, const ExecOptions& exec, Attempt& attempt) {
+  const ProgramFindings& findings = server.findings;
+  const std::string subject =
+      server.ending.empty() ? "the server" : "the server ended with " + server.ending;
   if (attempt.outcome == Outcome::fail) {
-    if (server->ended_first && server->exit_code != 0) {
-      attempt.reason = fmt::format("the server ended with {}; then the client: {}", server->ending,
-                                   attempt.reason);
+    if (server.faulted_first) attempt.fault = FaultKind::command;
+    if (server.faulted_first || (server.ended_first && server.exit_code != 0)) {
+      attempt.reason =
+          fmt::format("{}{}; then the client: {}", subject, own_words(findings), attempt.reason);
     }
     return;
   }
   // A server that is still running when its client has ended is no fault.
-  const ProgramFindings& findings = server->findings;
-  if ((!server->ending.empty() && server->exit_code != 0) || !findings.failed.empty() ||
-      !findings.first_fault.empty()) {
-    fail(attempt, FaultKind::command,
-         server->ending.empty() ? "the server" : "the server ended with " + server->ending,
-         findings);
+  if ((!server.ending.empty() && server.exit_code != 0) || findings.tell_of_a_failure()) {
+    fail(attempt, FaultKind::command, subject, findings);
   } else if (attempt.outcome == Outcome::pass && !findings.skipped.empty()) {
     leave_undecided(attempt, Outcome::skip, "the server: " + findings.skipped);
-  } else if (attempt.outcome == Outcome::pass && !server->ending.empty() &&
+  } else if (attempt.outcome == Outcome::pass && !server.ending.empty() &&
              !findings.unfinished.empty()) {
     leave_undecided(attempt, Outcome::skip, "the server: " + findings.unfinished);
   } else if (attempt.outcome == Outcome::pass && !exec.server_pass_pattern.empty() &&
@@ -139,6 +149,18 @@ void judge(const CommandReports& reports, const ExecOptions& exec, Seconds timeo
     leave_undecided(attempt, Outcome::skip,
                     "no line of the server's output matches --server-pass-pattern");
   }
+}
+
+void judge(const CommandReports& reports, const ExecOptions& exec, Attempt& attempt) {
+  for (const End end : both_ends) {
+    if (!reports[end] || reports[end]->error.empty()) continue;
+    return leave_undecided(
+        attempt, Outcome::error, reports[end]->error,
+        "check that the command and the run directory's path work on every host");
+  }
+  if (!reports.initiator) return judge_lone_server(*reports.target, attempt);
+  judge_client(*reports.initiator, exec, attempt);
+  if (reports.target) add_server(*reports.target, exec, attempt);
 }
 
 // A program that says that it could not start its test blames no device, however it ends. A line of
@@ -165,23 +187,22 @@ void allow_for_error_lines(const CommandReports& reports, Attempt& attempt) {
 // The end whose program the kernel killed for memory. A fault that it had reported by then stands.
 std::optional<End> killed_for_memory(const CommandReports& reports) {
   for (const End end : both_ends) {
-    if (reports[end] && reports[end]->out_of_memory && reports[end]->findings.failed.empty() &&
-        reports[end]->findings.first_fault.empty()) {
+    if (reports[end] && reports[end]->out_of_memory && !reports[end]->findings.tell_of_a_failure())
       return end;
-    }
   }
   return std::nullopt;
 }
 
 // A pattern that was given up may have missed any line. And the deadline does not stop while a
 // program waits for a slow pattern to take its output.
-void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Attempt& attempt) {
+void allow_for_slow_patterns(const CommandReports& reports, Attempt& attempt) {
   if (reports.initiator && attempt.fault == FaultKind::command) return;  // the program said so
   for (const End end : both_ends) {
     if (!reports[end]) continue;
     const SlowestPattern& slowest = reports[end]->findings.slowest_pattern;
-    const bool held_up = attempt.fault == FaultKind::hang &&
-                         slowest.lag > std::max(timeout / 10, harmless_pattern_lag);
+    const bool held_up =
+        attempt.fault == FaultKind::hang &&
+        slowest.lag > std::max(*reports.initiator->timed_out / 10, harmless_pattern_lag);
     if (!slowest.given_up && !held_up) continue;
     attempt.fault.reset();
     attempt.failed_end.reset();
@@ -196,7 +217,7 @@ void allow_for_slow_patterns(const CommandReports& reports, Seconds timeout, Att
 }  // namespace
 
 std::vector<SubCase> judge_command(const CommandReports& reports, const ExecOptions& exec,
-                                   Seconds timeout, Attempt& attempt) {
+                                   Attempt& attempt) {
   if (const auto end = killed_for_memory(reports)) {
     attempt.failed_end = end;
     leave_undecided(
@@ -206,15 +227,23 @@ std::vector<SubCase> judge_command(const CommandReports& reports, const ExecOpti
         "give the job more memory, or run fewer programs at once on that host");
     return {};  // a client's tests fail when its server goes
   }
-  judge(reports, exec, timeout, attempt);
+  judge(reports, exec, attempt);
   allow_for_error_lines(reports, attempt);
-  allow_for_slow_patterns(reports, timeout, attempt);
+  allow_for_slow_patterns(reports, attempt);
   if (!reports.initiator) return {};
   std::vector<SubCase> sub_cases = reports.initiator->findings.sub_cases;
+  const std::string& fault = reports.initiator->findings.first_fault;
   for (SubCase& sub_case : sub_cases) {
-    // One that began and did not finish is where the program failed, if it did.
-    if (sub_case.outcome == Outcome::error)
-      sub_case.outcome = attempt.outcome == Outcome::fail ? Outcome::fail : Outcome::skip;
+    if (sub_case.outcome == Outcome::error && attempt.outcome != Outcome::fail) {
+      sub_case.outcome = Outcome::skip;
+    } else if (sub_case.outcome == Outcome::error) {
+      // It began and did not finish, so it is where the program failed.
+      sub_case.outcome = Outcome::fail;
+      sub_case.reason += ": " + (fault.empty() ? attempt.reason.str() : fault);
+    } else if (sub_case.outcome == Outcome::fail &&
+               sub_case.reason.find(fault) == std::string::npos) {
+      sub_case.reason += "; the first fault: " + fault;
+    }
   }
   return sub_cases;
 }

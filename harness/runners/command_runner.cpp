@@ -1,5 +1,6 @@
 // `exec`: runs a user's command for each pair on the initiator's host, after a server on the
-// target's if there is one.
+// target's if there is one. At a fault it saves the evidence and runs the collectors, and only then
+// ends the programs.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include "base/sorted.hpp"
 #include "harness/exec/command_words.hpp"
 #include "harness/runners/command_values.hpp"
+#include "harness/runners/hang_limits.hpp"
+#include "harness/runners/launches.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 
@@ -14,19 +17,29 @@ namespace pairqual {
 namespace {
 
 using CommandStage = CommandReport::Stage;
+using Values = std::map<std::string, std::string>;
 
 std::string folder_of(const Attempt& attempt) {
   return "commands/" + attempt.id.str();
 }
 
-std::string log_of(const Attempt& attempt, End end) {
-  return folder_of(attempt) + (end == End::initiator ? "/output.log" : "/server.log");
+template <class Test>
+bool any_end(const ProgramLaunch& launch, Test test) {
+  return std::ranges::any_of(
+      both_ends, [&](End end) { return launch.reports[end] && test(*launch.reports[end]); });
+}
+
+bool printed_a_fault(const CommandReport& report) {
+  return !report.findings.first_fault.empty();
 }
 
 class CommandRunner final : public Runner {
  public:
-  CommandRunner(const RunnerContext& context, const ExecOptions& exec)
-      : Runner{context}, exec_{exec} {}
+  CommandRunner(const RunnerContext& context, const ExecOptions& exec,
+                std::span<const StoredRun> history)
+      : Runner{context}, exec_{exec} {
+    if (plan_.time_limit) hang_limits_.emplace(journal_.run(), history, *plan_.time_limit);
+  }
 
   void start(Task task) override {
     queued_.push_back(std::move(task));
@@ -36,36 +49,40 @@ class CommandRunner final : public Runner {
   void on_message(RankMessage message) override {
     auto* const answer = std::get_if<FromMonitor>(&message);
     if (answer == nullptr) return;
-    const auto entry = running_.find(answer->serial);
+    // A launch's serial is even, and that of its collectors is the next.
+    const auto entry = running_.find(answer->serial - answer->serial % 2);
     if (entry == running_.end()) return;
     Running& running = entry->second;
-    const CommandStage stage = answer->report.stage;
-    running.reports[answer->end] = std::move(answer->report);
-    if (stage == CommandStage::ready) return launch(entry->first, running, End::initiator);
-    if (!running.finishing) tell_to_finish(entry->first, running);
-    const bool all_finished = std::ranges::all_of(both_ends, [&](End end) {
-      return !running.launched[end] ||
-             (running.reports[end] && running.reports[end]->stage == CommandStage::finished);
-    });
-    if (!all_finished) return;
-    record(running);
-    running_.erase(entry);
+    if (answer->serial == entry->first) {
+      on_report(running, answer->end, std::move(answer->report));
+    } else {
+      on_collected(running, answer->end, answer->report);
+    }
+    const auto is_there = [](const auto& report) { return report.stage != CommandStage::finished; };
+    if (running.now.collecting > 0 || any_end(running.launches.back(), is_there)) return;
+    Running done = std::move(running_.extract(entry).mapped());
+    end_launch(done);
+    goes_on(done) ? launch_next(std::move(done)) : record(done);
     start_queued();
   }
 
   void abandon(std::optional<Rank> rank) override {
     abandon_queued(rank);
-    std::erase_if(running_, [&](const auto& entry) {
-      const Running& running = entry.second;
-      if (!needs_rank(running.task, rank)) return false;
-      // A command fails when its peer's host dies, through no fault of the pair.
-      if (running.failed && !rank) {
-        record(running);
-      } else {
+    for (auto next = running_.begin(); next != running_.end();) {
+      const auto entry = next++;
+      if (!needs_rank(entry->second.task, rank)) continue;
+      Running running = std::move(running_.extract(entry).mapped());
+      if (rank) order_programs(running, CommandFinish{});
+      if (!rank && running.now.failure && !running.evidence) confirm_fault(running);
+      // A program also fails when its server's host dies, through no fault of the pair. Then the
+      // server has not answered since, and there is no evidence.
+      if (!running.evidence) {
         ended_.push_back({.task = running.task, .cut_off = true});
+        continue;
       }
-      return true;
-    });
+      running.now.failure ? end_launch(running) : running.launches.pop_back();
+      record(running);
+    }
   }
 
   void close_devices(const std::vector<bool>& /*usable*/) override {}
@@ -75,20 +92,47 @@ class CommandRunner final : public Runner {
     return transformed(running_, [](const auto& entry) { return entry.second.task.pair; });
   }
 
+  [[nodiscard]] bool has_direction(const Case& /*workload*/) const override {
+    return !plan_.pairs.undirected;
+  }
+
+  [[nodiscard]] Values hook_variables(const Task& task, const Attempt& attempt,
+                                      End end) const override {
+    Values variables = variables_for(placeholders(task, folder_of(attempt)));
+    variables["PAIRQUAL_DEVICE"] = fleet_.devices[task.pair[end]].name.on_host();
+    Values common = Runner::hook_variables(task, attempt, end);
+    common.erase("PAIRQUAL_PORT");  // here that is the server's
+    variables.merge(common);
+    return variables;
+  }
+
  private:
+  // How far the last launch of an attempt has got.
+  struct LaunchState {
+    std::uint64_t serial = 0;
+    Seconds started{};
+    Seconds time_left{};  // when its command started
+    std::optional<HangLimits::Limit> early_limit;
+    std::optional<Attempt> failure;  // as first judged, before anything cut the run short
+    Fault fault;
+    PerEnd<bool> asked;  // it has not reported since the other end failed
+    bool stopping = false;
+    int collecting = 0;
+    bool server_faulted_first = false;
+  };
+
   struct Running {
     Task task;
     Attempt attempt;
     Seconds started{};
-    PerEnd<bool> launched;  // the command is the initiator's, and the server the target's
-    PerEnd<std::optional<CommandReport>> reports;
-    bool finishing = false;
-    bool failed = false;  // known before anything cut the run short
+    std::vector<ProgramLaunch> launches;
+    LaunchState now;
+    std::optional<Evidence> evidence;  // once a fault is certain; of the first launch that failed
+    std::size_t failed_launch = 0;
+    bool keeps_evidence = false;
+    PerEnd<std::optional<CollectorEvidence>> collected;
+    bool has_collected = false;
   };
-
-  [[nodiscard]] bool has_direction(const Case& /*workload*/) const override {
-    return !plan_.pairs.undirected;
-  }
 
   void start_queued() {
     const std::vector<std::string>& server = exec_.server;
@@ -96,7 +140,7 @@ class CommandRunner final : public Runner {
     // time.
     const bool one_at_a_time = exec_.one_at_a_time || (!server.empty() && !uses_port(server));
     const auto machine_of = [&](const Task& task) {
-      return fleet_.hosts[fleet_.devices[task.pair.target].host].survey.host.boot_id;
+      return fleet_.hosts[host_at(task, End::target)].survey.host.boot_id;
     };
     std::erase_if(queued_, [&](const Task& task) {
       if (one_at_a_time && std::ranges::any_of(running_, [&](const auto& entry) {
@@ -104,94 +148,292 @@ class CommandRunner final : public Runner {
           })) {
         return false;
       }
-      Running& running = running_[++last_serial_] = {task, begin_attempt(task), cluster_.elapsed()};
-      launch(last_serial_, running, server.empty() ? End::initiator : End::target);
+      launch_next({task, begin_attempt(task), cluster_.elapsed()});
       return true;
     });
   }
 
-  void launch(std::uint64_t serial, Running& running, End end) {
-    CommandOrder order{.words = plan_.command->words,
+  void launch_next(Running attempt) {
+    Running& running = running_[last_serial_ += 2] = std::move(attempt);
+    running.now = {.serial = last_serial_, .started = cluster_.elapsed()};
+    ProgramLaunch& launch = running.launches.emplace_back();
+    launch.folder = folder_of(running.attempt);
+    if (!exec_.steps.empty()) {
+      launch.step = step_label(exec_.steps, running.launches.size() - 1);
+      launch.folder += fmt::format("/{}-{}", running.launches.size(),
+                                   exec_.steps[running.launches.size() - 1].name);
+    }
+    start_program(running, exec_.server.empty() ? End::initiator : End::target);
+  }
+
+  [[nodiscard]] Values placeholders(const Task& task, const std::string& folder) const {
+    Values values = placeholders_of(fleet_, task.pair);
+    values["out"] = std::filesystem::absolute(journal_.run().path) / folder;
+    return values;
+  }
+
+  [[nodiscard]] Values placeholders(const Running& running) const {
+    const ProgramLaunch& launch = running.launches.back();
+    Values values = placeholders(running.task, launch.folder);
+    if (launch.reports.target) values["port"] = std::to_string(launch.reports.target->port);
+    return values;
+  }
+
+  void start_program(Running& running, End end) {
+    CommandOrder order{.words = exec_.steps.empty()
+                                    ? plan_.command->words
+                                    : exec_.steps[running.launches.size() - 1].words,
+                       .values = placeholders(running),
                        .timeout = plan_.command->timeout,
                        .patterns = exec_.patterns};
-    if (end == End::target)
-      order = {.words = exec_.server,
-               .timeout = exec_.server_timeout,
-               .patterns = exec_.patterns,
-               .server = exec_.readiness};
-    if (end == End::target) order.patterns.pass = exec_.server_pass_pattern;
-    order.values = placeholders_of(fleet_, running.task.pair);
-    order.values["out"] =
-        std::filesystem::absolute(journal_.run().path) / folder_of(running.attempt);
-    if (running.reports.target) order.values["port"] = std::to_string(running.reports.target->port);
-    running.launched[end] = true;
-    send(serial, running, end, std::move(order));
+    if (end == End::target) {
+      order.words = exec_.server;
+      order.timeout = exec_.server_timeout;
+      order.patterns.pass = exec_.server_pass_pattern;
+      order.server = exec_.readiness;
+    }
+    running.launches.back().reports[end] = CommandReport{.stage = CommandStage::running};
+    order_monitor(running.now.serial, running.task, end, std::move(order));
+    if (end == End::target || !hang_limits_) return;
+    running.now.time_left = *plan_.end_of_attempts() - cluster_.elapsed();
+    set_early_deadline(running);
   }
 
-  void tell_to_finish(std::uint64_t serial, Running& running) {
-    running.finishing = true;
-    Attempt so_far = running.attempt;
-    judge_command(running.reports, exec_, plan_.command->timeout, so_far);
-    // A queue may signal the command too, which is then no fault of the pair.
-    running.failed = so_far.outcome == Outcome::fail && !cluster_.interruption();
+  // The case's name in the journal for the last launch.
+  static std::string program_of(const Running& running) {
+    const std::string& step = running.launches.back().step;
+    return running.attempt.case_name + (step.empty() ? "" : "/" + step);
+  }
+
+  [[nodiscard]] std::size_t host_at(const Task& task, End end) const {
+    return fleet_.devices[task.pair[end]].host;
+  }
+
+  void set_early_deadline(Running& running) {
+    LaunchState& now = running.now;
+    const bool has_started = running.launches.back().reports.initiator.has_value();
+    if (!has_started || now.stopping || plan_.command->timeout < now.time_left) return;
+    const auto limit = hang_limits_->limit(program_of(running),
+                                           host_at(running.task, End::initiator), now.time_left);
+    if (!limit) return;
+    if (!now.early_limit || now.early_limit->after != limit->after)
+      order_monitor(now.serial, running.task, End::initiator, EarlyDeadline{limit->after});
+    now.early_limit = limit;
+  }
+
+  void order_programs(const Running& running, const MonitorOrder& order) {
     for (const End end : both_ends) {
-      CommandFinish finish;
-      if (so_far.outcome == Outcome::fail) {
-        finish = {supervision_.collector, supervision_.collector_timeout,
-                  collector_variables(so_far, end)};
-      }
-      if (running.launched[end]) send(serial, running, end, std::move(finish));
+      if (running.launches.back().reports[end])
+        order_monitor(running.now.serial, running.task, end, order);
     }
   }
 
-  void record(const Running& running) {
+  void judge_launch(Running& running) const {
+    ProgramLaunch& launch = running.launches.back();
+    const LaunchState& now = running.now;
+    launch.seconds = cluster_.elapsed() - now.started;
+    launch.result = {};
+    launch.tests = judge_command(launch.reports, exec_, launch.result);
+    if (launch.result.fault == FaultKind::hang && now.early_limit &&
+        launch.reports.initiator->timed_out < plan_.command->timeout) {
+      launch.result.reason = fmt::format("{} (its longest pass took {})", launch.result.reason,
+                                         format_duration(now.early_limit->longest_pass));
+    }
+    // Neither a kill for memory nor the loss of a monitor takes a printed fault back.
+    const auto stands = [](const CommandReport& one) {
+      return printed_a_fault(one) || !one.error.empty();
+    };
+    if (now.failure && running.evidence && launch.result.outcome != Outcome::fail &&
+        any_end(launch, stands))
+      launch.result = *now.failure;
+  }
+
+  void on_report(Running& running, End end, CommandReport report) {
+    LaunchState& now = running.now;
+    ProgramLaunch& launch = running.launches.back();
+    if (end == End::target && !now.failure && printed_a_fault(report))
+      now.server_faulted_first = true;
+    report.faulted_first = end == End::target && now.server_faulted_first;
+    const CommandStage stage = report.stage;
+    const bool stops = stage >= CommandStage::ended || printed_a_fault(report);
+    const bool has_news = stops || report.findings.tell_of_a_failure();
+    launch.reports[end] = std::move(report);
+    now.asked[end] = false;
+    if (stage == CommandStage::ready && !now.stopping) start_program(running, End::initiator);
+    if (has_news && !now.failure) notice_failure(running, end);
+    if (stops && !std::exchange(now.stopping, true)) collect_and_finish(running);
+    if (now.failure && !running.evidence && !now.asked.initiator && !now.asked.target)
+      confirm_fault(running);
+  }
+
+  void notice_failure(Running& running, End end) {
+    // A queue may signal the program too, which is then no fault of the pair.
+    if (cluster_.interruption()) return;
+    judge_launch(running);
+    const ProgramLaunch& launch = running.launches.back();
+    if (launch.result.outcome != Outcome::fail) return;
+    LaunchState& now = running.now;
+    now.failure = launch.result;
+    now.fault = {.kind = launch.result.fault.value(),
+                 .phase = Phase::poll,
+                 .time = cluster_.now(),
+                 .end = end,
+                 .summary = launch.result.reason,
+                 .call = "command"};
+    const std::optional<CommandReport>& peer = launch.reports[other(end)];
+    now.asked[other(end)] = peer && peer->stage < CommandStage::ended;
+    if (now.asked[other(end)]) order_monitor(now.serial, running.task, other(end), ReportNow{});
+  }
+
+  void collect_and_finish(Running& running) {
+    LaunchState& now = running.now;
+    if (!now.failure || supervision_.collector.empty() ||
+        std::exchange(running.has_collected, true))
+      return finish_programs(running);
+    const auto& reports = running.launches.back().reports;
+    const bool one_host =
+        host_at(running.task, End::initiator) == host_at(running.task, End::target);
     Attempt attempt = running.attempt;
-    attempt.seconds = cluster_.elapsed() - running.started;
-    const std::vector<SubCase> sub_cases =
-        judge_command(running.reports, exec_, plan_.command->timeout, attempt);
-    record_versions(running, attempt);
-    Ended ended{running.task};
+    attempt.fault = now.failure->fault;
     for (const End end : both_ends) {
-      const std::optional<CommandReport>& report = running.reports[end];
-      if (report && !report->output.empty())
-        journal_.save_file(log_of(attempt, end), report->output);
+      Values variables = variables_for(placeholders(running));
+      variables.merge(hook_variables(running.task, attempt, end));
+      // With no server, one program drives both ends.
+      const auto& program = reports[end] || !one_host ? reports[end] : reports[other(end)];
+      if (program && program->process != 0)
+        variables["PAIRQUAL_COMMAND_PID"] = std::to_string(program->process);
+      order_monitor(
+          now.serial + 1, running.task, end,
+          HookOrder{supervision_.collector, supervision_.collector_timeout, std::move(variables)});
+      running.collected[end] = CollectorEvidence{"it had not finished when this was saved"};
+      ++now.collecting;
+    }
+  }
+
+  void on_collected(Running& running, End end, const CommandReport& report) {
+    running.collected[end] = report.hook.value_or(CollectorEvidence{report.error});
+    if (--running.now.collecting == 0) finish_programs(running);
+    if (running.evidence) save_while_running(running);
+  }
+
+  void finish_programs(const Running& running) {
+    const std::optional<CommandReport>& client = running.launches.back().reports.initiator;
+    const bool client_runs = client && client->stage == CommandStage::running;
+    const bool faulted = any_end(running.launches.back(), printed_a_fault);
+    order_programs(running, CommandFinish{faulted && (client_runs || !client) ? exec_.fault_grace
+                                                                              : exit_grace});
+  }
+
+  // The other end has answered, so it can no longer turn out to be the environment's fault.
+  void confirm_fault(Running& running) {
+    judge_launch(running);
+    if (running.launches.back().result.outcome != Outcome::fail) return running.now.failure.reset();
+    running.failed_launch = running.launches.size() - 1;
+    Evidence& evidence = running.evidence.emplace(Evidence{.attempt = running.attempt.id,
+                                                           .case_name = running.attempt.case_name,
+                                                           .started = running.attempt.time.value(),
+                                                           .first_fault = running.now.fault});
+    evidence.ends.initiator.device = running.attempt.initiator;
+    evidence.ends.target.device = running.attempt.target;
+    for (const End end : both_ends) evidence.ends[end].time = evidence.first_fault.time;
+    running.keeps_evidence = journal_.admit_evidence(running.attempt, running.task.likely_cause);
+    save_logs(running.launches.back());
+    save_while_running(running);
+  }
+
+  // A kill from here on leaves the failure on disk.
+  void save_while_running(Running& running) {
+    judge_launch(running);
+    record_versions(running);
+    Attempt so_far = whole_of(running);
+    so_far.evidence = fmt::format("{}/{}.json", evidence_folder, so_far.id.str());
+    running.evidence->journal_line = std::move(so_far);
+    save_evidence(running);
+  }
+
+  void save_evidence(Running& running) {
+    if (!running.keeps_evidence) return;
+    Evidence& evidence = *running.evidence;
+    describe_programs(running.launches[running.failed_launch], evidence);
+    for (const End end : both_ends) evidence.ends[end].collector = running.collected[end];
+    // If this write fails, an earlier one's file is still there.
+    if (const std::string file = journal_.save(evidence); !file.empty())
+      running.attempt.evidence = file;
+  }
+
+  void save_logs(const ProgramLaunch& launch) {
+    for (const End end : both_ends) {
+      if (launch.reports[end] && !launch.reports[end]->output.empty())
+        journal_.save_file(launch.log(end), launch.reports[end]->output);
+    }
+  }
+
+  void end_launch(Running& running) {
+    judge_launch(running);
+    const ProgramLaunch& launch = running.launches.back();
+    save_logs(launch);
+    record_versions(running);
+    const bool has_evidence =
+        running.evidence && running.failed_launch + 1 == running.launches.size();
+    if (has_evidence && launch.result.outcome == Outcome::fail) {
+      add_endings(launch, cluster_.now(), *running.evidence);
+    } else if (has_evidence) {  // a later line has shown the environment to be at fault
+      if (!running.attempt.evidence.empty()) journal_.withdraw_evidence(running.attempt);
+      running.attempt.evidence = {};
+      running.evidence.reset();
+    }
+    if (launch.result.outcome != Outcome::pass || !hang_limits_) return;
+    hang_limits_->learn(program_of(running), host_at(running.task, End::initiator), launch.seconds);
+    for (auto& entry : running_) set_early_deadline(entry.second);
+  }
+
+  // A later step shows what a failure has left behind, unless the user wants to look at that.
+  [[nodiscard]] bool goes_on(const Running& running) const {
+    const auto is_stuck = [](const CommandReport& report) { return report.survivors > 0; };
+    return running.launches.size() < exec_.steps.size() &&
+           !any_end(running.launches.back(), is_stuck) &&
+           !(running.evidence && plan_.stop_on_fault);
+  }
+
+  [[nodiscard]] Attempt whole_of(const Running& running) const {
+    Attempt whole = running.attempt;
+    whole.seconds = cluster_.elapsed() - running.started;
+    judge_launches(running.launches, exec_.steps, whole);
+    if (whole.outcome == Outcome::pass && running.launches.size() < exec_.steps.size()) {
+      whole.outcome = Outcome::skip;
+      whole.reason = "its later steps did not run, because a process could not be ended";
+    }
+    return whole;
+  }
+
+  void record(Running& running) {
+    Ended ended{running.task, whole_of(running)};
+    // A signal made it fail.
+    if (ended.attempt->outcome == Outcome::fail && !running.evidence)
+      return ended_.push_back({.task = running.task, .cut_off = true});
+    for (const End end : both_ends) {
+      const std::optional<CommandReport>& report = running.launches.back().reports[end];
       ended.unkillable[end] = report && report->survivors > 0;
     }
-    if (attempt.outcome == Outcome::fail &&
-        journal_.admit_evidence(attempt, running.task.likely_cause))
-      attempt.evidence = keep_evidence(running, attempt);
     // The whole comes last: it is what marks the pair as done for --resume.
-    for (std::size_t index = 0; index < sub_cases.size(); ++index) {
-      const SubCase& sub_case = sub_cases[index];
-      const bool failed = sub_case.outcome == Outcome::fail;
-      Attempt part = running.attempt;
-      part.id = part.id.str() + fmt::format(".{}", index + 1);
-      part.inventory = attempt.inventory;
-      part.case_name = part.case_name + "/" + sub_case.name;
-      part.outcome = sub_case.outcome;
-      part.reason = sub_case.reason;
-      part.seconds = sub_case.seconds;
-      if (failed) part.fault = FaultKind::command;
-      if (failed) part.evidence = attempt.evidence;
+    for (Attempt& part : parts_of(*ended.attempt, running.launches, exec_))
       journal_.add(std::move(part));
-    }
-    if (attempt.outcome == Outcome::pass) {
-      for (Attempt& row : attempts_of_rows(running.reports.initiator->findings.rows, exec_, attempt,
-                                           sub_cases.size()))
-        journal_.add(std::move(row));
-    }
-    journal_.add(*(ended.attempt = std::move(attempt)));
+    journal_.add(*ended.attempt);
     ended_.push_back(std::move(ended));
+    if (!running.evidence) return;
+    running.evidence->journal_line.reset();
+    save_evidence(running);
   }
 
   // Only the output shows these versions. One that changes in mid-run starts another inventory.
-  void record_versions(const Running& running, Attempt& attempt) {
+  void record_versions(Running& running) {
     std::vector<Inventory>& inventories = journal_.record().inventories;
+    const auto& reports = running.launches.back().reports;
     bool changed = false;
     for (const End end : both_ends) {
-      if (!running.reports[end]) continue;
-      const std::size_t host = fleet_.devices[running.task.pair[end]].host;
-      for (const auto& [name, version] : running.reports[end]->findings.versions) {
+      if (!reports[end]) continue;
+      const std::size_t host = host_at(running.task, end);
+      for (const auto& [name, version] : reports[end]->findings.versions) {
         const auto [known, added] =
             inventories.back().hosts[host].versions.try_emplace(name, version);
         changed = changed || added || known->second != version;
@@ -200,50 +442,20 @@ class CommandRunner final : public Runner {
         inventories.back().hosts[host].versions[name] = version;
       }
     }
-    attempt.inventory = static_cast<std::uint32_t>(inventories.size() - 1);
+    running.attempt.inventory = static_cast<std::uint32_t>(inventories.size() - 1);
     if (changed) journal_.save_record();
   }
 
-  std::string keep_evidence(const Running& running, const Attempt& attempt) {
-    Evidence evidence{.attempt = attempt.id,
-                      .case_name = attempt.case_name,
-                      .started = attempt.time.value(),
-                      .first_fault = {.kind = attempt.fault.value(),
-                                      .phase = Phase::poll,
-                                      .time = now_utc(),
-                                      .end = attempt.failed_end.value_or(End::initiator),
-                                      .summary = attempt.reason,
-                                      .call = "command"}};
-    for (const End end : both_ends) {
-      const std::optional<CommandReport>& report = running.reports[end];
-      EndEvidence& here = evidence.ends[end];
-      here.device = end == End::initiator ? attempt.initiator : attempt.target;
-      here.unavailable["queues"] = "they belong to the program";
-      here.unavailable["counters"] = "exec does not read them";
-      evidence.cleanup[end].finished =
-          !report || (report->stage == CommandStage::finished && report->survivors == 0);
-      if (!report) continue;
-      here.time = evidence.first_fault.time;
-      here.collector = report->collector;
-      if (!report->output.empty())
-        here.unavailable["queues"] += "; its output is in " + log_of(attempt, end);
-    }
-    return journal_.save(evidence);
-  }
-
-  void send(std::uint64_t serial, const Running& running, End end, MonitorOrder order) {
-    cluster_.send(fleet_.devices[running.task.pair[end]].rank,
-                  ToMonitor{serial, end, std::move(order)});
-  }
-
   const ExecOptions& exec_;
-  std::map<std::uint64_t, Running> running_;
+  std::optional<HangLimits> hang_limits_;     // only with a time limit
+  std::map<std::uint64_t, Running> running_;  // by the serial of the last launch
 };
 
 }  // namespace
 
-std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec) {
-  return std::make_unique<CommandRunner>(context, exec);
+std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec,
+                                            std::span<const StoredRun> history) {
+  return std::make_unique<CommandRunner>(context, exec, history);
 }
 
 }  // namespace pairqual

@@ -31,8 +31,9 @@ Evidence assemble_evidence(const Fault& first, const PerEnd<std::optional<EndRep
 // What a user's command showed. Exit 0 alone is a pass only if nothing says that a test was left
 // out.
 // `reports` are the command's (initiator) and the server's (target). Fills in the attempt's
-// outcome, which is never better than any sub-case's, and gives the sub-cases.
+// outcome, which is never better than any sub-case's, and gives the sub-cases. A program that
+// still runs has failed if it has said so.
 std::vector<SubCase> judge_command(const PerEnd<std::optional<CommandReport>>& reports,
-                                   const ExecOptions& exec, Seconds timeout, Attempt& attempt);
+                                   const ExecOptions& exec, Attempt& attempt);
 
 }  // namespace pairqual

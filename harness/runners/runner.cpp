@@ -24,6 +24,7 @@ std::optional<Runner::Ended> Runner::take_ended() {
 
 Attempt Runner::begin_attempt(const Task& task) {
   Attempt attempt = journal_.begin_attempt();
+  if (!task.attempt_id.empty()) attempt.id = task.attempt_id;
   attempt.case_name = plan_.cases[task.case_index].name;
   attempt.workload = journal_.record().digest_of(attempt.case_name);
   attempt.initiator = device_names_[task.pair.initiator];
@@ -58,14 +59,21 @@ bool Runner::needs_rank(const Task& task, std::optional<Rank> rank) const {
   });
 }
 
-std::map<std::string, std::string> Runner::collector_variables(const Attempt& attempt,
-                                                               End end) const {
+void Runner::order_monitor(std::uint64_t serial, const Task& task, End end, MonitorOrder order) {
+  cluster_.send(fleet_.devices[task.pair[end]].rank, ToMonitor{serial, end, std::move(order)});
+}
+
+std::map<std::string, std::string> Runner::hook_variables(const Task& task, const Attempt& attempt,
+                                                          End end) const {
+  const PortSpec& port = fleet_.devices[task.pair[end]].port;
   return {{"PAIRQUAL_END", std::string{name_of(end)}},
+          {"PAIRQUAL_DEVICE", port.device},
+          {"PAIRQUAL_PORT", std::to_string(port.port)},
           {"PAIRQUAL_INITIATOR", attempt.initiator},
           {"PAIRQUAL_TARGET", attempt.target},
           {"PAIRQUAL_CASE", attempt.case_name},
           {"PAIRQUAL_ATTEMPT", attempt.id},
-          {"PAIRQUAL_FAULT", std::string{name_of(attempt.fault.value())}},
+          {"PAIRQUAL_FAULT", std::string{attempt.fault ? name_of(*attempt.fault) : ""}},
           {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}};
 }
 

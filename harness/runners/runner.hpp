@@ -47,17 +47,19 @@ class Runner {
   std::optional<Ended> take_ended();
   // Journals a task that has no result.
   Attempt record_skip(const Task& task, const SkipReason& reason);
+  // Whether a result of that case on that pair has a direction.
+  [[nodiscard]] virtual bool has_direction(const Case& workload) const = 0;
+  // What --before, --on-fault and --after are told of an attempt.
+  [[nodiscard]] virtual std::map<std::string, std::string> hook_variables(const Task& task,
+                                                                          const Attempt& attempt,
+                                                                          End end) const;
 
  protected:
   // With its identity, its pair and its purpose.
   Attempt begin_attempt(const Task& task);
-  // Whether a result of that case on that pair has a direction.
-  [[nodiscard]] virtual bool has_direction(const Case& workload) const = 0;
   [[nodiscard]] bool needs_rank(const Task& task, std::optional<Rank> rank) const;
   void abandon_queued(std::optional<Rank> rank);
-  // What --on-fault's command is told of an attempt.
-  [[nodiscard]] std::map<std::string, std::string> collector_variables(const Attempt& attempt,
-                                                                       End end) const;
+  void order_monitor(std::uint64_t serial, const Task& task, End end, MonitorOrder order);
 
   Cluster& cluster_;
   const Fleet& fleet_;
@@ -72,7 +74,11 @@ class Runner {
 
 std::unique_ptr<Runner> make_case_runner(const RunnerContext& context, const CaseOptions& options,
                                          InjectionPlan injections);
-std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec);
+// `history` holds the runs of --history.
+std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec,
+                                            std::span<const StoredRun> history);
+// Runs --before and --after around each attempt of `runner`, if either is given.
+std::unique_ptr<Runner> with_hooks(const RunnerContext& context, std::unique_ptr<Runner> runner);
 
 // The fault, if the attempt's figures are outside --min-gbps or --max-latency-us.
 std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt);

@@ -25,10 +25,18 @@ struct CaseOptions {
   SpeedLimits limits;
 };
 
+// One of the programs of --step.
+struct ProgramStep {
+  std::string name;  // as given, so it may repeat
+  std::vector<std::string> words;
+};
+
 struct ExecOptions {
+  std::vector<ProgramStep> steps;  // in place of the plan's command
   std::vector<std::string> server;
   Readiness readiness;
   Seconds server_timeout{30};
+  Seconds fault_grace{5};
   OutputPatterns patterns;
   std::string server_pass_pattern;
   double gbps_per_unit = 1;

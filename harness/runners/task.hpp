@@ -29,6 +29,7 @@ struct Task {
   LikelyCause likely_cause;
   std::optional<std::uint32_t> load_round;
   std::uint32_t target_worker = 0;  // which of its workers, where a target has many senders
+  AttemptId attempt_id;             // if --before has been told one
 };
 
 }  // namespace pairqual

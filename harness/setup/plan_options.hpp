@@ -1,6 +1,7 @@
 // What is to run, on which pairs, and how often.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,7 +19,7 @@ constexpr auto names_of(Isolation) {
 }
 
 struct UserCommand {
-  std::vector<std::string> words;
+  std::vector<std::string> words;  // none with --step
   Seconds timeout{300};
 };
 
@@ -37,6 +38,12 @@ struct PlanOptions {
   Isolation isolation = Isolation::none;
   bool names_pkey = false;  // by --pkey-index
   bool dry_run = false;
+
+  // When attempts have to be given up. The rest of the time limit is for writing the reports.
+  [[nodiscard]] std::optional<Seconds> end_of_attempts() const {
+    if (!time_limit) return std::nullopt;
+    return *time_limit - std::clamp(*time_limit / 20, Seconds{0.25}, Seconds{10});
+  }
 
   // Those that run on every pair.
   [[nodiscard]] std::span<const Case> pair_cases() const {

@@ -24,12 +24,17 @@ CommandProcess::~CommandProcess() {
 void CommandProcess::send(const MonitorOrder& order) {
   // The monitor enforces the real deadlines. This one is for a monitor that is itself stuck.
   constexpr Seconds slack{60};
-  const auto* const command = std::get_if<CommandOrder>(&order);
-  const Seconds allowed =
-      slack +
-      (command != nullptr ? command->timeout : std::get<CommandFinish>(order).collector_timeout);
-  answer_due_ = allowed;
-  since_order_ = {};
+  const auto expect_within = [&](Seconds time) {
+    answer_due_ = time + slack;
+    since_order_ = {};
+  };
+  if (const auto* const command = std::get_if<CommandOrder>(&order))
+    expect_within(command->timeout);
+  if (const auto* const hook = std::get_if<HookOrder>(&order)) expect_within(hook->timeout);
+  if (const auto* const finish = std::get_if<CommandFinish>(&order)) {
+    expect_within(finish->grace);
+    finishing_ = true;
+  }
   if (channel_) channel_->send(to_json_line(order));
 }
 
@@ -37,8 +42,9 @@ std::optional<CommandReport> CommandProcess::receive() {
   if (channel_) {
     channel_->flush();
     if (const auto line = channel_->receive()) {
-      answer_due_.reset();
-      return from_json_line<CommandReport>(*line);
+      auto report = from_json_line<CommandReport>(*line);
+      if (report.stage != CommandReport::Stage::running && !finishing_) answer_due_.reset();
+      return report;
     }
     if (channel_->closed()) error_ = "the process that watches the command died";
     if (answer_due_ && since_order_.elapsed() > *answer_due_)

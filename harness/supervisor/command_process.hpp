@@ -31,6 +31,7 @@ class CommandProcess {
   std::optional<ChildProcess> process_;
   std::string error_;
   std::optional<Seconds> answer_due_;
+  bool finishing_ = false;  // only its last report is an answer now
   AwakeTimer since_order_;
 };
 

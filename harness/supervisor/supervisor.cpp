@@ -134,6 +134,13 @@ std::vector<Rank> Supervisor::ping_ranks() {
 
 void Supervisor::stop_workers() {
   survey_.reset();
+  // --after also runs for an attempt that has just been given up.
+  for (const RankMessage& message : to_self_) {
+    const auto* const order = std::get_if<ToMonitor>(&message);
+    if (order != nullptr && std::holds_alternative<HookOrder>(order->order))
+      on_monitor_order(*order);
+  }
+  std::erase_if(to_self_, [](const auto& one) { return std::holds_alternative<ToMonitor>(one); });
   const auto all_gone = [&] {
     bool gone = true;
     for (auto& entry : slots_) gone = entry.second.shut_down() && gone;
@@ -213,10 +220,7 @@ void Supervisor::deliver(Delivery delivery) {
   } else if (const auto* const wanted = std::get_if<LockRequest>(&delivery.message)) {
     send(conductor_rank, LockReply{locks_.try_lock(wanted->devices)});
   } else if (const auto* const command = std::get_if<ToMonitor>(&delivery.message)) {
-    const std::pair key{command->serial, command->end};
-    if (std::holds_alternative<CommandOrder>(command->order))
-      commands_[key] = std::make_unique<CommandProcess>();
-    if (commands_.contains(key)) commands_[key]->send(command->order);
+    on_monitor_order(*command);
   } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
     survey_ = std::make_unique<CapturedCommand>(
         Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(*request)}},
@@ -225,6 +229,17 @@ void Supervisor::deliver(Delivery delivery) {
   } else {
     inbox_.push_back(std::move(delivery));
   }
+}
+
+void Supervisor::on_monitor_order(const ToMonitor& message) {
+  const std::pair key{message.serial, message.end};
+  if (!commands_.contains(key)) {
+    if (!std::holds_alternative<CommandOrder>(message.order) &&
+        !std::holds_alternative<HookOrder>(message.order))
+      return;  // it has finished
+    commands_[key] = std::make_unique<CommandProcess>();
+  }
+  commands_[key]->send(message.order);
 }
 
 void Supervisor::on_worker_order(ToWorker message) {

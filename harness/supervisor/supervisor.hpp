@@ -37,6 +37,7 @@ class Supervisor final : public Cluster {
   void wait(Seconds timeout);
   void deliver(Delivery delivery);
   void on_worker_order(ToWorker message);
+  void on_monitor_order(const ToMonitor& message);
   bool pump_commands();
   void finish_survey(const CommandResult& result);
   void watch_ranks();

@@ -47,9 +47,7 @@ void WorkerSlot::on_signal(const AttemptSignal& signal) {
     std::vector<std::string> qpns;
     for (const QueueEvidence& queue : attempt_->report.evidence.queues)
       qpns.push_back(std::to_string(queue.qpn));
-    variables.insert({{"PAIRQUAL_DEVICE", spec_.device},
-                      {"PAIRQUAL_PORT", std::to_string(spec_.port)},
-                      {"PAIRQUAL_WORKER_PID", std::to_string(worker_->id())},
+    variables.insert({{"PAIRQUAL_WORKER_PID", std::to_string(worker_->id())},
                       {"PAIRQUAL_QPNS", join(qpns, " ")}});
     attempt_->collector =
         std::make_unique<CapturedCommand>(shell_launch(settings_.collector, variables),

@@ -233,11 +233,15 @@ class Describer {
         if ((own || accused.was_spared(*result)) && counts(*result))
           (own && has_failed(result) ? failed : passed).push_back(result);
       }
-      return Tally{rows_of(passed).size(), rows_of(failed).size()};
+      return std::pair{rows_of(passed), rows_of(failed)};
     };
-    const Tally whole = tally([](const Result&) { return true; });
-    finding.passed = whole.passed;
-    finding.failed = whole.failed;
+    const auto in_words = [&](const auto& counts) {
+      const auto rows = tally(counts);
+      return passed_of(accused.outcomes.table(), rows.first, rows.second);
+    };
+    const auto whole = tally([](const Result&) { return true; });
+    finding.passed = whole.first.size();
+    finding.failed = whole.second.size();
     const std::vector<const Row*> failures = failures_among(accused.bad);
     const auto all_have = [&](std::optional<Tick> Spell::*edge) {
       return std::ranges::all_of(accused.spells,
@@ -251,14 +255,13 @@ class Describer {
     const auto first = std::ranges::lower_bound(accused.bad, change, {}, &Result::tick);
     if (first != accused.bad.begin() && first != accused.bad.end()) {
       finding.began = (*first)->row->attempt->time;
-      const Tally now = tally([&](const Result& one) { return one.tick >= change; });
-      finding.observe("before", passed_of(whole - now));
-      return passed_of(now) + " since it changed";
+      finding.observe("before", in_words([&](const Result& one) { return one.tick < change; }));
+      return in_words([&](const Result& one) { return one.tick >= change; }) + " since it changed";
     }
-    const Tally lasting =
-        tally([&](const Result& one) { return one.bad || accused.lasts_at(one.tick); });
-    if (finding.ended) return passed_of(lasting) + " while it lasted";
-    return passed_of(lasting) + (finding.began ? " since it began" : "");
+    const std::string lasting =
+        in_words([&](const Result& one) { return one.bad || accused.lasts_at(one.tick); });
+    if (finding.ended) return lasting + " while it lasted";
+    return lasting + (finding.began ? " since it began" : "");
   }
 
   // Of planned attempts alone, since retests and controls go where the failures are. Absent where

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 #include <unordered_set>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/records/pair_count.hpp"
@@ -33,6 +35,32 @@ std::string link_name(const AttemptTable& table, Link link) {
 
 std::string passed_of(Tally tally) {
   return fmt::format("{} of {} passed", tally.passed, count_of(tally.total(), "attempt"));
+}
+
+bool is_part_of_a_launch(const AttemptTable& table, const Row& row) {
+  return table.runs()[row.run].record.made_by("exec") && contains(row.attempt->id.str(), '.');
+}
+
+std::string passed_of(const AttemptTable& table, const std::vector<const Row*>& passed,
+                      const std::vector<const Row*>& failed) {
+  const auto is_test = [&](const Row* row) { return is_part_of_a_launch(table, *row); };
+  const auto count_tests = [&](const std::vector<const Row*>& rows) {
+    return static_cast<std::uint64_t>(std::ranges::count_if(rows, is_test));
+  };
+  const Tally tests{count_tests(passed), count_tests(failed)};
+  if (tests.total() == 0) return passed_of({passed.size(), failed.size()});
+  // A test's id is that of its launch, a dot and a number.
+  std::map<std::string, bool> has_failed;
+  for (const auto* rows : {&passed, &failed}) {
+    for (const Row* row : *rows) {
+      const std::string id = row->attempt->id;
+      has_failed[is_test(row) ? id.substr(0, id.rfind('.')) : id] = rows == &failed;
+    }
+  }
+  return fmt::format("{} of {} launch{} passed ({} of {})",
+                     std::ranges::count_if(has_failed, [](const auto& one) { return !one.second; }),
+                     has_failed.size(), has_failed.size() == 1 ? "" : "es", tests.passed,
+                     count_of(tests.total(), "test"));
 }
 
 Finding* finding_on(const std::string& device, std::vector<Finding>& findings) {

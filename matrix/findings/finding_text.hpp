@@ -18,6 +18,12 @@ std::vector<std::string> case_names(const std::vector<const Row*>& rows);
 std::string link_name(const AttemptTable& table, Link link);
 // "0 of 4 attempts passed".
 std::string passed_of(Tally tally);
+// The same, but a program's tests are counted apart from the launches that ran them:
+// "0 of 3 launches passed (0 of 6 tests)".
+std::string passed_of(const AttemptTable& table, const std::vector<const Row*>& passed,
+                      const std::vector<const Row*>& failed);
+// One test of a program that `exec` ran, and not the whole.
+bool is_part_of_a_launch(const AttemptTable& table, const Row& row);
 
 // The standing finding that names this device and no other, or null.
 Finding* finding_on(const std::string& device, std::vector<Finding>& findings);

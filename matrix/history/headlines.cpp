@@ -9,6 +9,25 @@
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
+namespace {
+
+// "3 of 5 attempts failed", or "3 of 5 launches failed (3 of 10 tests)".
+std::string failed_of(const AttemptTable& table, const LinkStanding& link) {
+  Tally tests;
+  for (const Cell& cell : link.cells) {
+    for (const Row& row : cell.rows) {
+      if (row.attempt->has_result() && is_part_of_a_launch(table, row))
+        ++(row.attempt->outcome == Outcome::fail ? tests.failed : tests.passed);
+    }
+  }
+  const Tally rest = Tally{link.pair.passed, link.pair.failed} - tests;
+  if (tests.total() == 0)
+    return fmt::format("{} of {} failed", rest.failed, count_of(rest.total(), "attempt"));
+  return fmt::format("{} of {} launch{} failed ({} of {})", rest.failed, rest.total(),
+                     rest.total() == 1 ? "" : "es", tests.failed, count_of(tests.total(), "test"));
+}
+
+}  // namespace
 
 std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
                           std::uint64_t passes_to_clear) {
@@ -38,8 +57,8 @@ std::string pair_headline(const AttemptTable& table, const LinkStanding& link,
     case Standing::replaced: state = "failed on a card that has since been replaced"; break;
     case Standing::clean: state = "has never failed"; break;
   }
-  std::string headline = fmt::format("{} {}: {} of {} failed.", link_name(table, link.link), state,
-                                     pair.failed, count_of(pair.passed + pair.failed, "attempt"));
+  std::string headline =
+      fmt::format("{} {}: {}.", link_name(table, link.link), state, failed_of(table, link));
   if (link.streak) {
     headline += fmt::format(
         " Between its first recovery and its last failure, it failed {} in {}. At that rate, it "

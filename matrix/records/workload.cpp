@@ -93,10 +93,12 @@ bool is_named_by_the_user(const Workload::Texts& flags, std::span<const std::str
 Workload::Texts command_parts(const Workload::Texts& flags, std::span<const std::string> words,
                               const JobMarks& marks) {
   Workload::Texts parts{{"command", one_line(marks.removed_from(words))}};
-  if (const auto server = flags.find("server"); server != flags.end()) {
-    std::vector<std::string> own = split(server->second, ' ');
+  for (const char* flag : {"server", "step"}) {
+    const auto given = flags.find(flag);
+    if (given == flags.end()) continue;
+    std::vector<std::string> own = split(given->second, ' ');
     std::erase(own, "");
-    parts["server"] = join(marks.removed_from(own), " ");
+    parts[flag] = join(marks.removed_from(own), " ");
   }
   return parts;
 }

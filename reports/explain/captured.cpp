@@ -176,6 +176,11 @@ Lines cleanup_of(const Evidence& evidence) {
   Lines lines;
   for (const End end : both_ends) {
     const Cleanup& cleanup = evidence.cleanup[end];
+    if (is_of_a_command(evidence.first_fault)) {
+      if (!cleanup.finished)
+        lines.push_back(fmt::format("{}: its processes were not seen to end", name_of(end)));
+      continue;
+    }
     lines.push_back(fmt::format(
         "{}: {}; {}released {}; unconfirmed: {}", name_of(end),
         cleanup.finished ? "finished" : "did not finish",
@@ -199,6 +204,13 @@ std::vector<Passage> captured_details(const Evidence& evidence) {
                                 {"Steps", steps_of(evidence)},
                                 {"Counters", counters_of(evidence)},
                                 {"Routes", routes_in(evidence)}};
+  for (const End end : both_ends) {
+    if (const std::optional<ProgramEvidence>& program = evidence.ends[end].program) {
+      passages.push_back({fmt::format("What the {} printed (more is in {})",
+                                      end == End::initiator ? "program" : "server", program->log),
+                          program->lines, true});
+    }
+  }
   for (const End end : both_ends) {
     const EndEvidence& captured = evidence.ends[end];
     passages.push_back(

@@ -193,6 +193,11 @@ std::string explain(const StoredRun& run, const FaultSelection& selection,
   std::ranges::stable_sort(faults, [](const Attempt* left, const Attempt* right) {
     return faulted_before(*left, *right);
   });
+  // A program's launch and its failed tests are one fault.
+  std::set<std::string_view> files;
+  std::erase_if(faults, [&](const Attempt* attempt) {
+    return !attempt->evidence.empty() && !files.insert(attempt->evidence).second;
+  });
   const Attempt& first = *faults.front();
   faults.erase(faults.begin());
   return notes + story_text(tell_fault(run, first), options.width) +

@@ -55,13 +55,8 @@ std::string describe_mismatch(const Mismatch& mismatch) {
                      mismatch.expected_hex, mismatch.actual_hex);
 }
 
-// Of a user's program pairqual sees only the result, whatever the kind of its fault.
-bool is_of_a_command(const Fault& fault) {
-  return fault.call == "command";
-}
-
 std::string describe_fault(const Fault& fault) {
-  if (is_of_a_command(fault)) return fmt::format("{}: {}", name_of(fault.kind), fault.summary);
+  if (is_of_a_command(fault)) return fault.summary;
   std::string text = fmt::format(
       "{} at the {}, while {}{}", name_of(fault.kind), name_of(fault.end), activity_of(fault.phase),
       fault.call.empty() || fault.call == name_of(fault.phase) ? ""
@@ -202,7 +197,8 @@ FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence) {
   story.synthetic |= evidence.synthetic;
   story.kind = name_of(evidence.first_fault.kind);
   if (attempt.reason.empty()) story.observed = evidence.first_fault.summary;
-  if (evidence.expected_bytes || evidence.first_fault.phase >= Phase::post) {
+  if (evidence.expected_bytes ||
+      (evidence.first_fault.phase >= Phase::post && !is_of_a_command(evidence.first_fault))) {
     story.data_landed = describe_landing(evidence);
   }
   tell_timeline(story, evidence);
@@ -214,7 +210,7 @@ FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence) {
 
 FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
   std::string missing =
-      "This attempt has no evidence file. Imported results and outside programs have none, and a "
+      "This attempt has no evidence file. Imported results have none, and a "
       "run keeps only the first few of a fault that repeats.";
   FaultStory story = from_journal(attempt);
   bool told = false;
@@ -230,7 +226,8 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
   if (told || attempt.outcome == Outcome::error) return story;
   story.missing_evidence = missing;
   if (attempt.fault) {
-    add_guidance(story, guidance_for(*attempt.fault));
+    add_guidance(story,
+                 guidance_for(run.record.made_by("exec") ? FaultKind::command : *attempt.fault));
   } else {
     story.next_steps.emplace_back(
         "Test the pair with pairqual's run command, which records the direction and both ends' "

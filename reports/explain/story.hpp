@@ -88,6 +88,11 @@ FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence);
 // says so and holds what the journal knows.
 FaultStory tell_fault(const StoredRun& run, const Attempt& attempt);
 
+// Of a user's program pairqual sees only the output and the result, whatever the kind of its fault.
+inline bool is_of_a_command(const Fault& fault) {
+  return fault.call == "command";
+}
+
 // "status 12 (transport retry counter exceeded), vendor code 0x81".
 std::string describe_status(const CompletionEvidence& completion);
 

@@ -89,7 +89,8 @@ Grid grid_of(const Axis& axis, const std::vector<PairTally>& tallies, Detail det
   return grid;
 }
 
-std::string legend(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail) {
+std::string legend(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail,
+                   bool of_launches) {
   std::set<Status> shown;
   for (const PairTally& tally : tallies) {
     if (tally.pair_count() > 0) shown.insert(tally.worst());
@@ -97,7 +98,8 @@ std::string legend(const Axis& axis, const std::vector<PairTally>& tallies, Deta
   std::vector<std::string> keys;
   if (std::ranges::any_of(tallies,
                           [&](const PairTally& tally) { return shows_counts(tally, detail); }))
-    keys.emplace_back("counts are attempts that passed");
+    keys.emplace_back(of_launches ? "counts are launches that passed"
+                                  : "counts are attempts that passed");
   if (detail.counts == ShownCounts::all) shown.erase(Status::pass);
   for (const Status status : shown) {
     keys.push_back(fmt::format("{} {}", mark_of(status), name_of(status)));
@@ -110,10 +112,16 @@ std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis&
                                              bool directed, const RenderOptions& options) {
   const std::size_t size = axis.labels.size();
   if (size * 3 > options.width) return std::nullopt;
+  const ProgramTests program_tests{summary};
   std::vector<PairTally> tallies(size * size);
   for (const PairHealth& pair : summary.pairs) {
     if (pair.directed != directed) continue;
-    tallies[axis.position.at(pair.initiator) * size + axis.position.at(pair.target)].add(pair);
+    PairTally& cell =
+        tallies[axis.position.at(pair.initiator) * size + axis.position.at(pair.target)];
+    cell.add(pair);
+    const Tally tests = program_tests.on(pair);
+    cell.passed -= tests.passed;
+    cell.failed -= tests.failed;
   }
   const std::string host = ShortNames{summary}.common_host();
   const std::string heading = fmt::format(
@@ -133,7 +141,7 @@ std::optional<std::string> matrix_if_it_fits(const Summary& summary, const Axis&
     const Grid grid = grid_of(axis, tallies, detail);
     if (grid.width() > detail.tables * options.width) continue;
     return paragraph("", heading, options.width) + grid.text(options.width, options.colour) +
-           paragraph("  ", legend(axis, tallies, detail), options.width);
+           paragraph("  ", legend(axis, tallies, detail, !program_tests.empty()), options.width);
   }
   return std::nullopt;
 }

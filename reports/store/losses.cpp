@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/summarize.hpp"
 #include "matrix/outcomes/seen_attempts.hpp"
@@ -145,6 +146,30 @@ std::vector<std::string> evidence_files(const fs::path& directory) {
     return name.starts_with('.') || !name.ends_with(".json") || name.ends_with(withdrawn_suffix);
   });
   return files;
+}
+
+std::vector<Attempt> unjournalled_failures(const StoredRun& run) {
+  std::vector<Attempt> failures;
+  if (!run.record.made_by("exec")) return failures;
+  const std::vector<std::string> files = evidence_files(run.path);
+  std::set<std::string> strays{files.begin(), files.end()};
+  for (const Attempt& attempt : run.attempts) {
+    if (!strays.empty()) strays.erase(attempt.id.str() + ".json");
+  }
+  for (const std::string& file : strays) {
+    const std::string path = fmt::format("{}/{}", evidence_folder, file);
+    try {
+      const std::optional<Attempt> line = read_evidence(run, {.evidence = path}).journal_line;
+      const std::vector<std::string>& devices = run.record.plan.devices;
+      if (line && line->outcome == Outcome::fail && line->evidence == path &&
+          line->inventory < run.record.inventories.size() &&
+          contains(devices, line->initiator.str()) && contains(devices, line->target.str()))
+        failures.push_back(*line);
+    } catch (const InputError&) {
+      continue;  // find_losses() tells of the file
+    }
+  }
+  return failures;
 }
 
 void find_losses(StoredRun& run) {

@@ -216,12 +216,14 @@ RunWriter RunWriter::reopen(const fs::path& path) {
   const fs::path journal = path / journal_file;
   const auto [line, start] = unended_line(journal);
   writer.journal_bytes_ = start;
-  if (line.empty()) return writer;
-  if (!is_harmless_scrap(line)) {
+  if (!line.empty() && !is_harmless_scrap(line)) {
     write_all(writer.journal_.get(), "\n", journal);
-  } else if (ftruncate(writer.journal_.get(), start) != 0) {
+  } else if (!line.empty() && ftruncate(writer.journal_.get(), start) != 0) {
     throw EnvironmentError(fmt::format("cannot mend {}: {}", journal.string(), error_text(errno)));
   }
+  StoredRun run{.path = path.string(), .record = read_document<RunRecord>(path / record_file)};
+  if (run.record.made_by("exec")) read_journal(journal, run);
+  for (const Attempt& failure : unjournalled_failures(run)) writer.append(failure);
   return writer;
 }
 
@@ -279,6 +281,7 @@ StoredRun read_run(const fs::path& path) {
   }
   check_load_rounds(run.record.plan, path / record_file);
   read_journal(path / journal_file, run);
+  std::ranges::move(unjournalled_failures(run), std::back_inserter(run.attempts));
   translate_old_run(run);
   find_losses(run);
   return run;

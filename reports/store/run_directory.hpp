@@ -26,7 +26,8 @@ class RunWriter {
   // Throws InputError if `path` is anything but an empty or missing directory.
   static void require_unused(const std::filesystem::path& path);
   static RunWriter create(const std::filesystem::path& path);
-  // Goes on with a stored run, first cutting off a torn last line that tells of no failure.
+  // Goes on with a stored run, first cutting off a torn last line that tells of no failure, and
+  // adding the failures that only their evidence holds.
   static RunWriter reopen(const std::filesystem::path& path);
 
   void write_record(const RunRecord& record) const;
@@ -69,6 +70,9 @@ std::optional<Verdict> stated_verdict(const std::filesystem::path& report);
 
 // The names in the directory's faults/ that each tell of a failure.
 std::vector<std::string> evidence_files(const std::filesystem::path& directory);
+
+// The failures that were certain when the run was killed, and had not reached its journal.
+std::vector<Attempt> unjournalled_failures(const StoredRun& run);
 
 // Holds the journal against run.json's counts, the evidence and the stored reports, and marks the
 // run as damaged if any of them tells of more.

@@ -31,6 +31,21 @@ std::string pairs_by_status(const Summary& summary) {
   return join(parts, " and ");
 }
 
+std::string attempt_counts(const Summary& summary) {
+  const ProgramTests program_tests{summary};
+  const PairTally all = tally_of(summary);
+  const auto text = [](std::uint64_t passed, std::uint64_t failed, const char* one,
+                       const char* many) {
+    return fmt::format("{} {} passed, {} failed", grouped(passed), passed == 1 ? one : many,
+                       grouped(failed));
+  };
+  if (program_tests.empty()) return text(all.passed, all.failed, "attempt", "attempts");
+  Tally tests;
+  for (const PairHealth& pair : summary.pairs) tests += program_tests.on(pair);
+  return text(all.passed - tests.passed, all.failed - tests.failed, "launch", "launches") + "; " +
+         text(tests.passed, tests.failed, "test", "tests");
+}
+
 // Coverage::tested_pairs counts an undirected pair twice, which no other line of a report does.
 std::string coverage_sentence(const Summary& summary) {
   PairCount tested;
@@ -63,6 +78,24 @@ std::string present_standings(const Summary& summary) {
 
 std::size_t concern_rank(Status status) {
   return std::ranges::find(by_concern, status) - by_concern.begin();
+}
+
+ProgramTests::ProgramTests(const Summary& summary) {
+  const std::set<std::string_view> cases{summary.cases.begin(), summary.cases.end()};
+  for (const std::string_view name : cases) {
+    for (std::size_t at = name.find('/'); at != std::string::npos; at = name.find('/', at + 1)) {
+      if (cases.contains(name.substr(0, at))) names_.emplace(name);
+    }
+  }
+}
+
+Tally ProgramTests::on(const PairHealth& pair) const {
+  Tally tests;
+  if (empty()) return tests;
+  for (const CaseHealth& one : pair.cases) {
+    if (names_.contains(one.case_name)) tests += Tally{one.passed, one.failed};
+  }
+  return tests;
 }
 
 void PairTally::add(const PairHealth& pair) {
@@ -166,8 +199,7 @@ std::string verdict_detail(const Summary& summary) {
                   summary.synthetic ? " (SYNTHETIC)" : "");
   const PairTally tally = tally_of(summary);
   if (tally.pair_count() == 0) return tested + ": no pair was tested";
-  return fmt::format("{}: {}; {} attempt{} passed, {} failed{}", tested, pairs_by_status(summary),
-                     grouped(tally.passed), tally.passed == 1 ? "" : "s", grouped(tally.failed),
+  return fmt::format("{}: {}; {}{}", tested, pairs_by_status(summary), attempt_counts(summary),
                      present_standings(summary));
 }
 

@@ -4,9 +4,11 @@
 #include <array>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "base/name_positions.hpp"
+#include "base/statistics.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/records/summary.hpp"
 
@@ -19,6 +21,19 @@ inline constexpr std::string_view synthetic_notice =
 inline constexpr std::array by_concern{Status::fail,     Status::flaky,    Status::incomplete,
                                        Status::untested, Status::degraded, Status::pass};
 std::size_t concern_rank(Status status);
+
+// A program's tests are attempts too, beside the launch that ran them. One sum would count each
+// failure twice.
+class ProgramTests {
+ public:
+  explicit ProgramTests(const Summary& summary);
+
+  [[nodiscard]] bool empty() const { return names_.empty(); }
+  [[nodiscard]] Tally on(const PairHealth& pair) const;
+
+ private:
+  std::unordered_set<Interned> names_;  // of their cases
+};
 
 // Pairs and attempts, added up.
 struct PairTally {

@@ -18,7 +18,7 @@ Attempt judged_after_exit_0(ProgramFindings findings, const OutputPatterns& patt
   Attempt attempt;
   judge_command({CommandReport{.exit_code = 0, .ending = "exit 0", .findings = std::move(findings)},
                  std::nullopt},
-                {.patterns = patterns}, Seconds{60}, attempt);
+                {.patterns = patterns}, attempt);
   return attempt;
 }
 
