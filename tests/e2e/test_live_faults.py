@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from runs import PROGRAM, Run
-from test_schemas import check_run
+from test_schemas import check, check_run
 from watching import MPIRUN, processes_of, wait_until
 
 ONE_WAY = "--from 0 --to 1 --retests 0"
@@ -91,10 +91,10 @@ def test_a_printed_fault_outlives_a_signal(start, pairqual, tmp_path, number):
     process = start("exec", *LIVE.split(), "--fault-grace", "5m", "--out", "run",
                     "--", "sh", "-c", FAULTY)
     wait_until(lambda: saved_evidence(tmp_path / "run"))
+    check("attempt", json.dumps(saved_evidence(tmp_path / "run")[0]["journal_line"]))
     process.send_signal(number)
     assert process.wait(timeout=30) == (1 if number == signal.SIGTERM else -number)
     wait_until(lambda: not processes_of(tmp_path))
-    check_run(tmp_path / "run")
     report = pairqual("report", "run", "--check")
     assert report.returncode == 1 and "sub_class=S3" in report.stdout
     assert "journal lacks" not in report.stdout

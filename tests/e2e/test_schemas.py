@@ -42,7 +42,7 @@ def follow(reference, file):
     """The file that a $ref leads to, and the schema there."""
     file, _, pointer = urljoin(file, reference).partition("#/")
     schema = SCHEMAS[file]
-    for key in filter(None, pointer.split("/")):
+    for key in pointer.split("/"):
         schema = schema[key]
     return file, schema
 
