@@ -39,6 +39,7 @@ def warnings(pairqual, tmp_path):
     (EXEC + "--bandwidth-unit MB/s --strict", "--bandwidth-unit and --strict have"),
     (EXEC + "--bandwidth-pattern (1) --retests 0 --strict", "--strict has"),
     (RUN + "--retests 0 --strict", "--strict has"),
+    (EXEC + "--fault-grace 1s", "--fault-grace has"),
     (EXEC + "--same-folder", "--same-folder has"),
     (EXEC + "--seed 4", "--seed has"),
 ])
@@ -49,6 +50,7 @@ def test_an_idle_flag_is_named(warnings, line, idle):
 @pytest.mark.parametrize("line", [
     RUN + "--bw-size 4K --degraded-of-link 0.5 --degraded-of-median 0.5 --strict --seed 1",
     RUN + "--size 4K --chunk 1K --on-fault true --on-fault-timeout 1s",
+    RUN + "--after true --on-fault-timeout 1s",
     RUN + "--op get --case-file c.json --cases custom.get.64kib.q1.d1,bw.mine",
     "exec --devices 0-3 --dry-run --pairs sample:1 --seed 4 --bandwidth-pattern (1) --strict",
 ])
