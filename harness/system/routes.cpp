@@ -74,8 +74,9 @@ std::string_view neighbour_state_name(std::uint16_t state) {
   return bit < by_bit.size() ? by_bit[bit] : "none";
 }
 
-int find_gateway(unsigned interface, const IpAddress& source, const IpAddress& destination,
-                 NextHop& hop) {
+// Interface 0 leaves the choice to the kernel.
+int ask_route(unsigned interface, const IpAddress& source, const IpAddress& destination,
+              std::function<void(const nlmsghdr*)> take) {
   const auto fill = [&](nlmsghdr* request) {
     const Payload from = on_the_wire(source);
     const Payload to = on_the_wire(destination);
@@ -86,7 +87,12 @@ int find_gateway(unsigned interface, const IpAddress& source, const IpAddress& d
     mnl_attr_put(request, RTA_DST, to.size(), to.data());
     mnl_attr_put_u32(request, RTA_OIF, interface);
   };
-  return ask_netlink(NETLINK_ROUTE, RTM_GETROUTE, NLM_F_ACK, fill, [&](const nlmsghdr* reply) {
+  return ask_netlink(NETLINK_ROUTE, RTM_GETROUTE, NLM_F_ACK, fill, std::move(take));
+}
+
+int find_gateway(unsigned interface, const IpAddress& source, const IpAddress& destination,
+                 NextHop& hop) {
+  return ask_route(interface, source, destination, [&](const nlmsghdr* reply) {
     auto [route, attributes] = parts_of<rtmsg>(reply);
     if (attributes.contains(RTA_GATEWAY))
       hop.gateway = address_in(attributes[RTA_GATEWAY], route.rtm_family);
@@ -149,6 +155,14 @@ std::optional<std::vector<InterfaceAddress>> subnets_routed_by(const std::string
   if (index == 0 || ask_netlink(NETLINK_ROUTE, RTM_GETROUTE, NLM_F_DUMP, fill, take) != 0)
     return std::nullopt;
   return subnets;
+}
+
+bool is_delivered_locally(const IpAddress& source, const IpAddress& destination) {
+  bool local = false;
+  const auto take = [&](const nlmsghdr* reply) {
+    local = parts_of<rtmsg>(reply).first.rtm_type == RTN_LOCAL;
+  };
+  return ask_route(0, source, destination, take) == 0 && local;
 }
 
 NextHop next_hop(const std::string& interface, const IpAddress& source,

@@ -17,6 +17,10 @@ bool is_in_any(std::span<const InterfaceAddress> subnets, const IpAddress& addre
 // say.
 std::optional<std::vector<InterfaceAddress>> subnets_routed_by(const std::string& interface);
 
+// Whether a socket that is bound only to the source address would send through the loopback
+// interface.
+bool is_delivered_locally(const IpAddress& source, const IpAddress& destination);
+
 struct NextHop {
   std::string problem;  // why the kernel gave no answer
   std::optional<IpAddress> gateway;

@@ -61,6 +61,7 @@ TEST(GidChoice, PrefersOurRoutableV2AddressAndSaysWhyNotTheOthers) {
   EXPECT_EQ(choice.usable[0].kind, AddressKind::roce_v2_ipv4);
   EXPECT_EQ(choice.usable[0].subnet, "192.0.2.0/24");
   EXPECT_EQ(choice.usable[0].netdev, "eth0");
+  EXPECT_EQ(choice.usable[0].mac, "02:01:02:03:04:05");
   EXPECT_THAT(choice.rejected, ElementsAre(rejected(7, "another network namespace"),
                                            rejected(9, "not belong to this network namespace"),
                                            rejected(11, "zeros")));
@@ -125,6 +126,8 @@ TEST(GidChoice, IwarpFindsItsInterfaceAndItsVlansAsTheKernelDoes) {
   EXPECT_THAT(choice("201:203:405::", 2).usable, ElementsAre(on("eth0.7"), on("own-mac.8")));
   EXPECT_THAT(choice("201:203:405::", 0).usable, ElementsAre(on("eth0.7"), on("bridge")));
   EXPECT_THAT(choice("201:203:406::", 0).usable, ElementsAre(on("eth1")));
+  EXPECT_EQ(interface_with_mac_of(ip("201:203:406::"), interfaces), "eth1");
+  EXPECT_EQ(interface_with_mac_of(ip("201:203:407::"), interfaces), std::nullopt);
   for (const std::uint32_t named : {0, 31})
     EXPECT_THAT(choice("201:203:407::", named).rejected, ElementsAre(rejected(0, "namespace")));
 }

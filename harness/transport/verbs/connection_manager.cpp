@@ -10,6 +10,7 @@
 
 #include "harness/system/call_deadline.hpp"
 #include "harness/system/interfaces.hpp"
+#include "harness/system/routes.hpp"
 #include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
@@ -102,6 +103,23 @@ Result<> check_device(const rdma_cm_id* id, const ibv_qp* qp) {
       "give each RDMA interface its own routing table and source rule");
 }
 
+// siw uses the kernel's TCP, which joins two addresses of one host without either interface. Such a
+// pair would pass with no cable.
+Result<> check_leaves_the_host(const ibv_qp* qp, const Connection& connection) {
+  const Address& near = connection.agreed.addresses[connection.end];
+  const Address& far = connection.agreed.addresses[other(connection.end)];
+  if (!is_iwarp(qp) || near.gid == far.gid ||
+      !is_delivered_locally(parse_address(near.gid).value(), parse_address(far.gid).value()) ||
+      !provider_of(*qp->context).software)
+    return {};
+  return environment_error(
+      fmt::format("this host would send from {} to {} through its loopback interface, so neither "
+                  "port would be tested",
+                  near.netdev, far.netdev),
+      "give each interface its own routing table, with a source rule that comes before the rule "
+      "for the local table; or test only between hosts with --pairs inter-host");
+}
+
 // Gives false if it must be called again. siw waits in this call for the peer's TCP, for minutes if
 // the path is dead, and so long a silence would be taken for a hung device.
 Result<bool> request_connection(ibv_qp* qp, rdma_cm_id* id, const Connection& connection) {
@@ -159,8 +177,10 @@ Result<bool> ConnectionManager::connect(ibv_qp* qp, const Connection& connection
   const auto [entry, first_call] =
       links_.try_emplace(qp->qp_num, Link{qp, connection, now + handshake_timeout});
   Link& link = entry->second;
-  if (first_call && connection.end == End::initiator) {
-    if (const Result<> begun = resolve(link); !begun.ok()) return begun.error();
+  if (first_call) {
+    Result<> begun = check_leaves_the_host(qp, connection);
+    if (begun.ok() && connection.end == End::initiator) begun = resolve(link);
+    if (!begun.ok()) return begun.error();
   }
   if (const Result<> taken = take_events(); !taken.ok()) return taken.error();
   if (const auto request = requests_.extract(qp->qp_num)) {

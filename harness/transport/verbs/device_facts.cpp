@@ -7,6 +7,7 @@
 #include "harness/system/pci.hpp"
 #include "harness/system/proc_files.hpp"
 #include "harness/transport/verbs/bond.hpp"
+#include "harness/transport/verbs/gid_choice.hpp"
 #include "harness/transport/verbs/steps.hpp"
 
 namespace pairqual {
@@ -99,7 +100,10 @@ const Provider& provider_of(const ibv_context& context) {
 }
 
 std::string interface_of(const fs::path& port) {
-  return read_first_line(port / "gid_attrs/ndevs/0").value_or(unknown_fact);
+  if (const auto named = read_first_line(port / "gid_attrs/ndevs/0")) return *named;
+  const auto gid = parse_address(read_first_line(port / "gids/0").value_or(""));
+  return interface_with_mac_of(gid.value_or(IpAddress{}), local_interfaces())
+      .value_or(unknown_fact);
 }
 
 fs::path port_folder(const ibv_context& context, const PortSpec& spec) {

@@ -1,5 +1,8 @@
 #include "harness/transport/verbs/gid_choice.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -35,6 +38,7 @@ Address address_at(const GidEntry& entry, AddressKind kind, const InterfaceAddre
                .subnet = address.subnet()};
   if (interface == nullptr) return made;
   made.netdev = interface->name;
+  made.mac = fmt::format("{:02x}", fmt::join(interface->mac, ":"));
   return made;
 }
 
@@ -89,6 +93,15 @@ std::optional<std::string> admit(const GidEntry& entry, std::span<const Interfac
 }
 
 }  // namespace
+
+std::optional<std::string> interface_with_mac_of(const IpAddress& gid,
+                                                 std::span<const Interface> interfaces) {
+  if (gid == IpAddress{}) return std::nullopt;
+  for (const Interface& interface : interfaces) {
+    if (interface.vlan_on == 0 && is_served_by({.gid = gid}, interface)) return interface.name;
+  }
+  return std::nullopt;
+}
 
 GidChoice choose_gids(std::span<const GidEntry> table, std::span<const Interface> interfaces,
                       std::optional<std::uint32_t> wanted) {

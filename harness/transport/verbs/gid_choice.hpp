@@ -23,6 +23,10 @@ struct GidChoice {
   std::vector<RejectedGid> rejected;
 };
 
+// An iWARP port's GID begins with its interface's MAC.
+std::optional<std::string> interface_with_mac_of(const IpAddress& gid,
+                                                 std::span<const Interface> interfaces);
+
 // `wanted` is the user's --gid-index; it too must be usable.
 GidChoice choose_gids(std::span<const GidEntry> table, std::span<const Interface> interfaces,
                       std::optional<std::uint32_t> wanted);
