@@ -88,13 +88,14 @@ drop_replies() { drop "$2" "$1" 'udp dport 4791 @th,64,8 0x0d-0x12'; } # A B: A'
 cut_pair() { drop "$1" "$2" && drop "$2" "$1"; }                       # A B: ARP too
 
 # drop_data A B: on iWARP, only A -> B fails. The handshake passes, and so does what A answers when B
-# has connected to it. nft has no connection tracking here, so a set remembers who sent the SYN.
+# has connected to it. A set remembers which connections A began.
 drop_data() {
   nft -f - <<RULES
 add set bridge lab callers { type ifname . inet_service; flags dynamic; }
 add rule bridge lab wire iifname "p$1" oifname "p$2" tcp flags == syn add @callers { iifname . tcp sport }
 RULES
-  drop "$1" "$2" 'iifname . tcp sport @callers meta length gt 200'
+  # The data follows a TCP header of 32 bytes. That of the handshake begins with "MPA ".
+  drop "$1" "$2" 'iifname . tcp sport @callers tcp doff 8 @th,256,32 != 0x4d504120'
 }
 
 # These act on what the switch delivers to device N.
