@@ -97,7 +97,8 @@ void declare_pair_flags(Flags& flags, RunOptions& options) {
               });
   flags.text("--groups", "'0-3;4-7'", "No traffic crosses from one group to another", pairs.groups);
   flags.text("--topology", "FILE",
-             "A table of device,rail,switch: for --pairs rail, maps and findings",
+             "A table of device,rail,switch, Slurm's topology.conf or ibnetdiscover's output: for "
+             "--pairs rail, maps and findings",
              options.fleet.topology);
   flags.value("--expect-devices", "N",
               "The run fails if a host has fewer devices: 8, or infiniband=8,ethernet=4",

@@ -101,7 +101,7 @@ void take_over_left_out(Fleet& fleet, std::span<const Inventory> earlier) {
 // Which of the described devices a new run has, and which it misses. Gives the warnings.
 std::vector<std::string> settle_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& options,
                                         const PlanOptions& plan,
-                                        std::span<const TopologyRow> topology) {
+                                        std::vector<TopologyRow> topology) {
   std::vector<std::string> warnings = listed_hosts_not_in(fleet, options.devices);
   const auto warn = [&](std::vector<std::string> more) {
     std::ranges::move(more, std::back_inserter(warnings));

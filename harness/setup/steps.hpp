@@ -57,10 +57,10 @@ void leave_out_spare_ports(Cluster& cluster, Fleet& fleet);
 // Those that are alone on a fabric, such as a management port, unless their like have peers.
 void leave_out_lone_ports(Cluster& cluster, Fleet& fleet);
 
-// Gives the devices their rails and switches. `rows` are those of the file `path`. Returns warnings
-// about where the two differ. Throws InputError if the file contradicts itself, or is about none of
-// the fleet's devices.
-std::vector<std::string> apply_topology(Fleet& fleet, std::span<const TopologyRow> rows,
+// Gives the devices their rails and switches. `rows` are those of the file `path`, and come back as
+// identify_ports() gives them. Returns warnings about where the two differ. Throws InputError if
+// the file contradicts itself, or is about none of the fleet's devices.
+std::vector<std::string> apply_topology(Fleet& fleet, std::vector<TopologyRow>& rows,
                                         const std::string& path);
 
 // The devices that `rows` name for that host and that are not among its `ports`.

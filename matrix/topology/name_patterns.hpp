@@ -44,5 +44,8 @@ bool device_matches(const DeviceName& pattern, const DeviceName& device);
 bool is_name_list(std::string_view list);
 // The names of such a list in Slurm's order, unless there are more than `limit`.
 std::optional<std::vector<std::string>> names_in(std::string_view list, std::size_t limit);
+// The names of a list in one of Slurm's own files, where gpu[12] is gpu12. Throws InputError if it
+// is no such list, or has more than `limit`.
+std::vector<std::string> slurm_names_in(std::string_view list, std::size_t limit);
 
 }  // namespace pairqual

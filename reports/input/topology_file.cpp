@@ -8,6 +8,8 @@
 #include "base/text.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/columns.hpp"
+#include "reports/input/ibnetdiscover.hpp"
+#include "reports/input/slurm_topology.hpp"
 #include "reports/input/spellings.hpp"
 
 namespace pairqual {
@@ -32,7 +34,7 @@ class Labels {
   std::map<std::string, std::string> first_spelling_;
 };
 
-std::vector<TopologyRow> rows_in(std::string_view text, TableNotes& notes) {
+std::vector<TopologyRow> table_rows(std::string_view text, TableNotes& notes) {
   CsvTable table{text, {headings(Heading::device)}};
   table.skip_commented_rows();
   const CsvColumn device = table.column(headings(Heading::device));
@@ -65,6 +67,11 @@ std::vector<TopologyRow> rows_in(std::string_view text, TableNotes& notes) {
   });
   if (rows.empty()) throw InputError("the table names no device");
   return rows;
+}
+
+std::vector<TopologyRow> rows_in(std::string_view text, TableNotes& notes) {
+  if (is_slurm_topology(text)) return slurm_topology_rows(text, notes);
+  return is_ibnetdiscover_output(text) ? ibnetdiscover_rows(text) : table_rows(text, notes);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The table that --topology names. docs/topology.md describes its columns.
+// The file that --topology names: a table, Slurm's topology.conf, or ibnetdiscover's output.
 #pragma once
 
 #include <string>

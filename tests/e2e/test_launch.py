@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from runs import PROGRAM, Run
+from runs import DATA, PROGRAM, Run
 from watching import MPIRUN
 
 # No name is on two hosts, and c has fewer devices.
@@ -112,6 +112,25 @@ def test_where_the_file_and_the_hosts_differ(job, tmp_path):
     assert [warning.split(": ")[1] for warning in warnings] == [
         "no host of this job fits line 7", "c/sim9", "c/sim4", "c/sim4"]
     assert "not there" in warnings[1]
+
+
+def test_slurms_file_names_a_dead_switch(job, tmp_path):
+    (tmp_path / "topology.conf").write_text(
+        "SwitchName=s1 Nodes=a,b\nSwitchName=s2 Nodes=c,d\nSwitchName=s3 Nodes=far[01-99]\n"
+        "SwitchName=top Switches=s[1-3]\n")
+    faults = " ".join(f"--inject completion-error:{host}/sim0:* "
+                      f"--inject completion-error:*:{host}/sim0" for host in "cd")
+    run = job(f"--sim-devices 1 --topology topology.conf {faults}", hosts="abcd").exited(1)
+    [finding] = run.json("summary.json")["findings"]
+    assert finding["summary"].startswith("switch s2 (2 devices): 0 of")
+    assert not [w for w in run.json("run.json")["warnings"] if "topology" in w]
+
+
+def test_labels_are_found_in_ibnetdiscovers_output_by_description(execute):
+    fabric = DATA / "topology" / "ibnetdiscover-name-map.txt"
+    run = execute(f"--devices mlx5_0,mlx5_1 --host-name node01 --topology {fabric}", "true")
+    assert run.exited(0).json("summary.json")["topology"] == [
+        {"device": "node01/mlx5_1", "switch": "leaf2"}, {"device": "node01/mlx5_0"}]
 
 
 @pytest.mark.parametrize("text, complaint", [

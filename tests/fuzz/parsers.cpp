@@ -83,7 +83,11 @@ void fuzz_cells(std::string_view text) {
 void fuzz_tables(std::string_view text) {
   fuzz_cells(text);
   import_and_report(text, {.format = ImportFormat::csv});
-  may_refuse([] { place_devices(read_topology("input"), devices()); });
+  may_refuse([] {
+    const std::vector<DeviceInventory> known{
+        {.name = devices().front().full(), .guid = "0c42:a103:0001:0000"}};
+    place_devices(identify_ports(read_topology("input"), known), devices());
+  });
   may_refuse([] {
     for (const KnownIssue& issue : read_known_issues("input")) {
       (void)issue.is_about_any_of(texts_of(devices(), &DeviceName::host));
