@@ -295,3 +295,28 @@ def test_hwloc_agrees_on_the_pcie_limit_and_the_near_gpu(host, run_there, model,
         link = (device.get("pcie_upstream") or {}).get("link", device["pcie"])
         gbps = link["speed_gts"] * link["width"] * 128 / 130
         assert (pytest.approx(gbps, rel=0.001), device["nearest_gpu"]) == theirs[name], name
+
+
+def switches(run):
+    assert not [warning for warning in run.json("run.json")["warnings"] if "site" in warning]
+    return {name: facts["switch"] for name, facts in devices(run).items() if "switch" in facts}
+
+
+def test_slurms_switch_is_that_of_the_compute_ports(host, run_there, tmp_path):
+    models.h100(host)
+    (tmp_path / "site").write_text("SwitchName=leaf1 Nodes=gpu[01-16]\n")
+    run = run_there(f"{SMALL} --host-name gpu07 --topology {tmp_path}/site").exited(0)
+    assert switches(run) == dict.fromkeys(H100_INFINIBAND, "leaf1")
+
+
+def test_ibnetdiscovers_ports_are_found_by_guid(host, run_there, tmp_path):
+    models.h100(host)
+    lines = []
+    for leaf, name in enumerate(H100_INFINIBAND):
+        guid = (host.sys / "class/infiniband" / name / "node_guid").read_text()
+        guid = guid.strip().replace(":", "")
+        lines += [f'Switch\t64 "S-{leaf + 1:016x}"\t\t# "MF0;leaf{leaf}:MQM9700/U1" lid 1 lmc 0',
+                  f'[1]\t"H-{guid}"[1]({guid}) \t\t# "gpu07 old_name{leaf}" lid 9 4xNDR']
+    (tmp_path / "site").write_text("\n".join(lines))
+    run = run_there(f"{SMALL} --host-name gpu07 --topology {tmp_path}/site").exited(0)
+    assert switches(run) == {name: f"leaf{leaf}" for leaf, name in enumerate(H100_INFINIBAND)}
