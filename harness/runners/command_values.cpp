@@ -43,6 +43,7 @@ std::map<std::string, std::string> placeholders_of(const Fleet& fleet, Pair pair
 std::vector<Attempt> attempts_of_rows(std::span<const SizeRow> rows, const ExecOptions& exec,
                                       const Attempt& whole, std::size_t earlier_parts) {
   std::vector<Attempt> parts;
+  if (rows.size() == 1) return parts;  // it would only repeat the whole
   for (const SizeRow& row : rows) {
     // Tools print 0 for a figure that is too small for their format.
     const double gbps = row.bandwidth.value_or(0) * exec.gbps_per_unit;

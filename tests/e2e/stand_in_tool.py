@@ -26,7 +26,9 @@ def leave(text, code):
 
 def meet(is_server, port):
     if is_server:
-        socket.create_server(("127.0.0.1", int(port))).accept()
+        with socket.create_server(("127.0.0.1", int(port))) as listener:
+            print("* Waiting for client to connect... *" * NAME.startswith("ib_"), flush=True)
+            listener.accept()
     else:
         socket.create_connection(("127.0.0.1", int(port)), timeout=10)
 

@@ -8,12 +8,11 @@ import subprocess
 import pytest
 
 from runs import PROGRAM, ROOT, Run
+from watching import MPIRUN
 
 TOOLS = ("ib_write_bw ib_read_bw ib_write_lat all_reduce_perf all_reduce_test hixl_example_d2rd "
          "hixl_comm_bench urma_perftest link_test mpirun mpirun.mpich").split()
 SHIPPED = sorted(path.stem for path in (ROOT / "recipes").glob("*.conf"))
-# These have fixed ports, which tests that share a network must not want at once.
-FIXED_PORTS = pytest.mark.xdist_group("hixl")
 
 
 @pytest.fixture
@@ -55,7 +54,6 @@ HEALTHY = [("googletest -- link_test", None), ("mpi-googletest -- link_test", No
            ("hixl-bench", 400), ("urma-perftest", 8.388608)]
 
 
-@FIXED_PORTS
 @pytest.mark.parametrize("recipe, gbps", HEALTHY)
 def test_healthy_devices_pass(cook, recipe, gbps):
     run = cook(f"--pair 9,10 --recipe {recipe}").exited(0)
@@ -71,7 +69,6 @@ def test_each_recipe_is_tested_and_says_whether_its_tool_has_run():
         assert f"| `{name}` |" in (ROOT / "docs/recipes.md").read_text()
 
 
-@FIXED_PORTS
 @pytest.mark.parametrize("recipe, mode, outcome, reason", [
     ("googletest -- link_test", "no-tests", "skip", ""),
     ("ascend -- link_test", "few-cards", "skip", "Need 2 NPU"),
@@ -106,6 +103,15 @@ def test_a_tools_false_passes_and_false_failures(cook, recipe, mode, outcome, re
     assert attempt["outcome"] == outcome and reason in attempt["reason"]
 
 
+@pytest.mark.timed
+def test_a_real_googletest_program(pairqual, tmp_path):
+    sample = PROGRAM.parent / "tests" / "exec_sample" / "sample_pair_test"
+    run = Run(tmp_path / "run", pairqual(
+        "exec", "--recipe", "mpi-googletest", "--pair", "5,6", "--retests", "0", "--out", "run",
+        "--", sample, env={"LAUNCHER": " ".join(MPIRUN), "SAMPLE_BROKEN_PAIR": "5,6"})).exited(1)
+    assert run.statuses() == {("5", "6"): "fail", ("6", "5"): "pass"}
+
+
 def test_ascend_gets_a_rising_list_and_no_direction(cook):
     run = cook("--recipe ascend --devices 8-10 --retests 0 -- link_test", MODE="fault",
                BAD_PAIR="9,10").exited(1)
@@ -131,7 +137,15 @@ def test_a_launcher_that_is_typed_or_set_replaces_the_recipes(cook):
     cook("--recipe ascend --pair 5,6 -- link_test", LAUNCHER="no-such-launcher").exited(3)
 
 
-@FIXED_PORTS
+def test_a_tool_of_one_host_is_given_no_pair_between_hosts(tools, tmp_path):
+    rank = ["-n", "1", PROGRAM, "exec", "--recipe", "nccl-tests", "--devices", "0,1", "--pairs",
+            "all", "--out", "run", "--host-name"]
+    subprocess.run([shutil.which(MPIRUN[0]), *MPIRUN[1:], *rank, "a", ":", *rank, "b"], timeout=60,
+                   cwd=tmp_path, env={**os.environ, **tools}, check=True, capture_output=True)
+    assert {(a["initiator"], a["target"]) for a in Run(tmp_path / "run").attempts()} == {
+        ("a/0", "a/1"), ("b/0", "b/1")}
+
+
 def test_fixed_ports_are_used_by_one_pair_at_a_time(cook):
     assert len(cook("--recipe hixl-d2rd --devices 0-3").exited(0).calls) == 12
 
@@ -249,6 +263,15 @@ def test_ports_that_are_down_or_cannot_meet_are_not_started(cook, nics):
     run = cook("--recipe perftest").exited(3)
     assert {call.split()[2] for call in run.calls} == {"mlx5_0", "mlx5_1"}
     assert "the port is DOWN" in run.process.stdout and "no peer" in run.process.stdout
+
+
+def test_rdma_cm_is_not_started_on_a_route_from_another_device(cook, nics, tmp_path):
+    (tmp_path / "bin/ip").write_text('#!/bin/sh\necho "$3 dev e1 src $SOURCE uid 0"\n')
+    (tmp_path / "bin/ip").chmod(0o755)
+    flags = "--recipe perftest-cm --from 0 --to 1"
+    assert cook(flags, SOURCE="127.0.0.1").exited(0).calls[-1].endswith(" -R 127.0.0.1")
+    run = cook(flags, SOURCE="127.0.0.11").exited(3)
+    assert "another device would send" in run.attempts()[0]["reason"] and len(run.calls) == 1
 
 
 def test_the_addresses_of_devices(cook, nics):

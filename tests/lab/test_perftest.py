@@ -1,0 +1,56 @@
+"""The perftest recipes, with the real perftest."""
+
+import pytest
+
+from runs import Run
+
+pytestmark = pytest.mark.timed
+
+# As between two hosts, the route to each device leaves through the other.
+ROUTES = """
+ip route add 192.0.2.2 dev e0 src 192.0.2.1 table 100
+ip route add 192.0.2.1 dev e1 src 192.0.2.2 table 100
+ip rule add pref 10 iif lo lookup 100; ip rule add pref 20 lookup local; ip rule del pref 0
+"""
+NO_ROUTES = "ip rule add pref 0 lookup local; ip rule del pref 10; ip rule del pref 20"
+
+
+def cook(lab, recipe, flags):
+    out = f"{recipe}-{lab.jobs}"
+    return Run(lab.folder / out, lab.shell(
+        "PERFTEST_SERVER=127.0.0.1 "
+        f"pairqual exec --recipe {recipe} --retests 0 --out {out} {flags}",
+        check=False))
+
+
+def test_bandwidth_and_latency(lab):
+    lab.shell("fabric 2")
+    run = cook(lab, "perftest", "--devices 0-1 -- ib_write_bw -n 50").exited(0)
+    assert run.statuses() == {("rxe0", "rxe1"): "pass", ("rxe1", "rxe0"): "pass"}
+    assert all(attempt["gbps"] > 0 for attempt in run.attempts())
+    run = cook(lab, "perftest-latency", "--from 0 --to 1 -- ib_write_lat -n 50").exited(0)
+    [attempt] = run.attempts()
+    assert attempt["latency"]["p50_us"] > 0 and "gbps" not in attempt
+
+
+def test_rdma_cm_passes_only_over_the_cable(lab):
+    lab.shell("fabric 2")
+    flags = "--devices 'rxe*' --from 0 --to 1 --timeout {} -- ib_write_bw -n 50"
+    run = cook(lab, "perftest-cm", flags.format("60s")).exited(3)
+    assert "another device would send" in run.attempts()[0]["reason"]
+    lab.shell(ROUTES)
+    try:
+        run = cook(lab, "perftest-cm", flags.format("60s")).exited(0)
+        [log] = run.path.glob("commands/*/output.log")
+        assert "192:00:02:01" in log.read_text() and "192:00:02:02" in log.read_text()
+        lab.shell("drop_requests 0 1")
+        cook(lab, "perftest-cm", flags.format("5s")).exited(1)
+    finally:
+        lab.shell(NO_ROUTES)
+
+
+@pytest.mark.long
+def test_every_size(lab):
+    lab.shell("fabric 2")
+    run = cook(lab, "perftest-sizes", "--from 0 --to 1 -- ib_write_bw -n 5").exited(0)
+    assert [a["request_bytes"] for a in run.attempts()[:-1]] == [2**n for n in range(1, 24)]
