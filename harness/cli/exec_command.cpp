@@ -227,6 +227,10 @@ RunOptions parse_exec_flags(Arguments arguments) {
 
   drop_appended_grant(words, options.record.notices);
   apply_recipe(flags, given, words);
+  exec.steps.clear();  // a recipe may have built a command around each
+  for (const GivenFlag& flag : given) {
+    if (flag.name == "--step") exec.steps.push_back(parse_step(flag.value.value()));
+  }
   warn_of_unknown_placeholders(options);
   warn_of_a_late_timeout(options);
   check_command(given, options);

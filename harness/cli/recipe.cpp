@@ -158,27 +158,62 @@ bool is_told_its_direction(const RecipeWords& program) {
          text.find("{target_position}") != std::string::npos;
 }
 
+RecipeWords with_launcher(const Recipe& recipe, const RecipeWords& own) {
+  if (own.empty() || std::ranges::any_of(own, is_launcher_word)) return own;
+  RecipeWords program = words_of_line(recipe, "launcher");
+  program.insert(program.end(), own.begin(), own.end());
+  return program;
+}
+
+RecipeWords command_around(const Recipe& recipe, const RecipeWords& own) {
+  const auto command = std::ranges::find(recipe, "command", &RecipeLine::name);
+  if (command == recipe.end()) return with_launcher(recipe, own);
+  if (!own.empty() && command->value.value().find("{program}") == std::string::npos)
+    throw InputError(command->place + ": it has no {program}, so it takes no program of yours");
+  return words_of_line(recipe, "command", with_launcher(recipe, own));
+}
+
 // Turns the lines about the command into `words`, and completes the flags that speak of it.
 void build_command(Recipe& recipe, const std::string& name, RecipeWords& words) {
   const RecipeWords own = words.empty() ? words_of_line(recipe, "program") : words;
-  RecipeWords program = own.empty() || std::ranges::any_of(own, is_launcher_word)
-                            ? RecipeWords{}
-                            : words_of_line(recipe, "launcher");
-  program.insert(program.end(), own.begin(), own.end());
-  const auto command = std::ranges::find(recipe, "command", &RecipeLine::name);
-  if (command != recipe.end() && !words.empty() &&
-      command->value.value().find("{program}") == std::string::npos)
-    throw InputError(command->place + ": it has no {program}, so give no command after --");
-  words = command == recipe.end() ? program : words_of_line(recipe, "command", program);
-
+  words = command_around(recipe, own);
   if (!contains(recipe, "default-name", &RecipeLine::name))
     recipe.push_back({{0, "default-name", "{name}"}, name});
   for (RecipeLine& line : recipe) {
-    if (line.name == "server") line.value = one_text(words_of_line(recipe, "server", program));
+    if (line.name == "server")
+      line.value = one_text(words_of_line(recipe, "server", with_launcher(recipe, own)));
     if (line.name == "default-name" && line.value)
       line.value = fill_placeholders(*line.value, {{"name", name_of_program(own, name)}});
     if (line.name == "undirected" && is_told_its_direction(own)) line.value = "false";
   }
+}
+
+// The same where each --step, or else each of the recipe's own, has a program. Gives whether any
+// does.
+bool build_steps(Recipe& recipe, GivenFlags& given) {
+  std::vector<std::string*> steps;
+  for (GivenFlag& flag : given) {
+    if (flag.name == "--step") steps.push_back(&flag.value.value());
+  }
+  const bool typed = !steps.empty();
+  for (RecipeLine& line : recipe) {
+    if (!typed && line.name == "step" && line.value) steps.push_back(&*line.value);
+  }
+  if (steps.empty()) return false;
+  bool all_told = true;
+  for (std::string* const step : steps) {
+    const auto [name, text] = split_at_equals(*step, "NAME=COMMAND");
+    const RecipeWords own = split_words(text);
+    all_told = all_told && is_told_its_direction(own);
+    *step = name + "=" + one_text(command_around(recipe, own));
+  }
+  for (const RecipeLine& line : recipe) {
+    if (line.name == "server" && line.value.value_or("").find("{program}") != std::string::npos)
+      throw InputError(line.place + ": this server runs your program, so --step cannot be used");
+  }
+  std::erase_if(recipe,
+                [&](const RecipeLine& line) { return all_told && line.name == "undirected"; });
+  return true;
 }
 
 }  // namespace
@@ -204,7 +239,7 @@ void apply_recipe(const Flags& flags, GivenFlags& given, std::vector<std::string
       return line.name == "server" || contains(command_lines, line.name);
     });
   }
-  build_command(recipe, name, words);
+  if (!build_steps(recipe, given)) build_command(recipe, name, words);
 
   const GivenFlags users = given;
   for (RecipeLine& line : recipe) {

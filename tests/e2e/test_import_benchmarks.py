@@ -1,4 +1,4 @@
-"""import of perftest's and nccl-tests' output. The perftest files are from perftest 6.06."""
+"""import of perftest's and nccl-tests' output. The perftest files are from perftest 4.5."""
 
 import subprocess
 

@@ -63,7 +63,8 @@ def test_healthy_devices_pass(cook, recipe, gbps):
 
 
 def test_each_recipe_is_tested_and_says_whether_its_tool_has_run():
-    assert sorted([name.split()[0] for name, _ in HEALTHY] + ["perftest-cm"]) == SHIPPED
+    tested_apart = ["ascend-steps", "perftest-cm"]
+    assert sorted([name.split()[0] for name, _ in HEALTHY] + tested_apart) == SHIPPED
     for name in SHIPPED:
         assert "\n# Has run: " in (ROOT / "recipes" / f"{name}.conf").read_text()
         assert f"| `{name}` |" in (ROOT / "docs/recipes.md").read_text()
@@ -127,6 +128,17 @@ def test_ascend_has_a_direction_where_the_program_is_told_one(cook):
     assert run.statuses() == {("5", "6"): "pass", ("6", "5"): "fail"}
     assert {call for call in run.calls if "mpirun" not in call} == {
         f"ASCEND_RT_VISIBLE_DEVICES=5,6 link_test --from={position}" for position in (0, 1)}
+
+
+def test_each_step_gets_the_recipes_command(cook, pairqual, tools):
+    run = cook("--recipe ascend --pair 5,6 --step a=link_test --step", "b=link_test 'x y'")
+    assert [call for call in run.exited(0).calls if "mpirun" in call] == [
+        f"ASCEND_RT_VISIBLE_DEVICES=5,6 mpirun.mpich -n 2 link_test{end}" for end in ("", " x y")]
+    assert pairqual("exec", "--baseline", run.path, "--out", "again", env=tools).returncode == 0
+    run = cook("--recipe ascend-steps --pair 5,6 --step", "a=mpirun -n 2 link_test", "--step",
+               "b=echo 1 passed in 0.1s").exited(0)
+    assert [call.split()[1] for call in run.calls] == ["mpirun", "link_test"]
+    assert "--step" in cook("--recipe perftest --pair a,b --step a=true").exited(2).process.stderr
 
 
 def test_a_launcher_that_is_typed_or_set_replaces_the_recipes(cook):

@@ -8,11 +8,10 @@ pytestmark = pytest.mark.timed
 
 # As between two hosts, the route to each device leaves through the other.
 ROUTES = """
-ip route add 192.0.2.2 dev e0 src 192.0.2.1 table 100
-ip route add 192.0.2.1 dev e1 src 192.0.2.2 table 100
-ip rule add pref 10 iif lo lookup 100; ip rule add pref 20 lookup local; ip rule del pref 0
+ip route add 192.0.2.2 dev e0 src 192.0.2.1 table 200
+ip route add 192.0.2.1 dev e1 src 192.0.2.2 table 200
+ip rule add pref 30 iif lo lookup 200
 """
-NO_ROUTES = "ip rule add pref 0 lookup local; ip rule del pref 10; ip rule del pref 20"
 
 
 def cook(lab, recipe, flags):
@@ -39,14 +38,11 @@ def test_rdma_cm_passes_only_over_the_cable(lab):
     run = cook(lab, "perftest-cm", flags.format("60s")).exited(3)
     assert "another device would send" in run.attempts()[0]["reason"]
     lab.shell(ROUTES)
-    try:
-        run = cook(lab, "perftest-cm", flags.format("60s")).exited(0)
-        [log] = run.path.glob("commands/*/output.log")
-        assert "192:00:02:01" in log.read_text() and "192:00:02:02" in log.read_text()
-        lab.shell("drop_requests 0 1")
-        cook(lab, "perftest-cm", flags.format("5s")).exited(1)
-    finally:
-        lab.shell(NO_ROUTES)
+    run = cook(lab, "perftest-cm", flags.format("60s")).exited(0)
+    [log] = run.path.glob("commands/*/output.log")
+    assert "192:00:02:01" in log.read_text() and "192:00:02:02" in log.read_text()
+    lab.shell("drop_requests 0 1")
+    cook(lab, "perftest-cm", flags.format("5s")).exited(1)
 
 
 @pytest.mark.long
