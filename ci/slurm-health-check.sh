@@ -63,8 +63,9 @@ faults_in() {
 drain() {
   local fault=${3//"$HOSTNAME"\//}
   fault=${fault//"${HOSTNAME%%.*}"\//}
+  ((${#fault} <= 160)) || { fault=${fault:0:160} && fault="${fault% *}..."; }
   # Tools that read Slurm's output take quotes, | and = as syntax.
-  fault=$(printf %s "${fault:0:160}" | LC_ALL=C tr -c 'A-Za-z0-9 .,:;/()<>%_+-' ' ')
+  fault=$(printf %s "$fault" | LC_ALL=C tr -c 'A-Za-z0-9 .,:;/()<>%_+-' ' ')
   (($# < 4)) || fault+=" (and $(($# - 3)) more)"
   timeout 5 scontrol update NodeName="$node" State=DRAIN \
     Reason="pairqual exit $1: ${fault:+$fault; see }$2"
@@ -73,7 +74,8 @@ drain() {
 if [[ ${1:-} == --prolog ]]; then
   prolog=1 devices=$2 drain_on=${PAIRQUAL_PROLOG_DRAIN_ON:-1}
   read -d '' -ra flags <<<"${PAIRQUAL_PROLOG_FLAGS:---level quick}" || true
-  flags+=(--devices "$devices" --pairs "all,loopback")
+  flags+=(--devices "$devices")
+  [[ " ${flags[*]}" == *" --pairs"* ]] || flags+=(--pairs "all,loopback")
   # Slurm expects a prolog to end within MessageTimeout, which is 10 s unless the site sets it.
   limit=7s deadline=(--kill-after=1 8)
 else

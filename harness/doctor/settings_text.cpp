@@ -133,10 +133,11 @@ constexpr std::array shown_settings{
     Setting{"IOMMU", iommu_setting},        Setting{"GPU memory", gpu_memory_setting},
     Setting{"requests", request_setting},   Setting{"rule off", rule_setting}};
 
-// One paragraph for each distinct text, with the ports that it holds for.
+// One paragraph for each distinct text, with the ports that it holds for. `are_all` if `ports` are
+// those of the table.
 template <class Port>
 std::string ports_by_text(const char* label, const std::vector<Port>& ports, const auto& text_of,
-                          std::size_t width) {
+                          bool are_all, std::size_t width) {
   std::vector<std::string> texts;
   std::map<std::string, std::vector<std::string>> holders;
   for (const Port& port : ports) {
@@ -147,8 +148,9 @@ std::string ports_by_text(const char* label, const std::vector<Port>& ports, con
   }
   std::string all;
   for (const std::string& text : texts) {
+    const bool everywhere = are_all && ports.size() > 2 && holders[text].size() == ports.size();
     all += paragraph("  " + pad_right(all.empty() ? label : "", 12),
-                     join(holders[text], ", ") + ": " + text, width);
+                     (everywhere ? "all ports" : join(holders[text], ", ")) + ": " + text, width);
   }
   return all;
 }
@@ -179,11 +181,11 @@ std::string ecn_text(const FlowControl& flow) {
 
 std::string settings_text(const HostFacts& host, std::size_t width) {
   std::string text =
-      ports_by_text("left out", host.inventory.left_out, &LeftOutPort::reason, width);
+      ports_by_text("left out", host.inventory.left_out, &LeftOutPort::reason, false, width);
   for (const Setting& setting : shown_settings) {
     text += ports_by_text(
         setting.label, host.inventory.devices,
-        [&](const DeviceInventory& device) { return setting.text_of(host, device); }, width);
+        [&](const DeviceInventory& device) { return setting.text_of(host, device); }, true, width);
   }
   return text;
 }

@@ -79,7 +79,7 @@ std::optional<PeerMemory> read_peer_memory(const std::filesystem::path& root) {
   // A kernel's version does not tell, since distributions add these to old ones. The names of its
   // functions are readable by all.
   const std::string symbols = try_read_file(root / "proc/kallsyms").value_or("");
-  if (symbols.empty()) return found;
+  if (symbols.find(" ib_umem_get") == std::string::npos) return found;  // the RDMA core is hidden
   found.dma_buf = symbols.find(" ib_umem_dmabuf_get") != std::string::npos;
   if (is_loaded("amdgpu") && symbols.find(" ib_register_peer_memory_client") != std::string::npos)
     add_once(found.clients, "amdkfd");

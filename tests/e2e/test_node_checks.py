@@ -167,6 +167,11 @@ def test_the_prolog_fails_only_for_a_fault_of_the_jobs_ports(node):
     assert (node.prolog("0,1,2,3", TWO_GROUPS), node.reason()) == (0, None)
 
 
+def test_a_site_with_separate_rails_can_test_each_port_only_against_itself(node):
+    assert node.prolog("0,1", " --pairs loopback") == 0
+    assert set(Run(node.kept()).statuses()) == {("sim0", "sim0"), ("sim1", "sim1")}
+
+
 def test_the_prolog_leaves_a_port_that_another_gpu_uses(node):
     node.add_gpu(4, switch=3)
     assert node.prolog("3") == 0

@@ -75,11 +75,12 @@ TEST_F(HostSettings, PeerMemoryIsAskedOnlyOfAHostWithAGpuDriver) {
   EXPECT_FALSE(read_peer_memory(root()));
   const auto found = [&] { return read_peer_memory(root()).value_or(PeerMemory{{"no driver"}}); };
   write("sys/module/nvidia/version");
+  write("proc/kallsyms", "0000000000000000 T _stext\n");
   EXPECT_EQ(found().dma_buf, std::nullopt);
   write("proc/kallsyms", "0000000000000000 T ib_umem_get\t[ib_uverbs]\n");
   EXPECT_EQ(found().dma_buf, false);
   EXPECT_THAT(found().clients, testing::IsEmpty());
-  write("proc/kallsyms", "0000000000000000 T ib_umem_dmabuf_get\t[ib_uverbs]\n");
+  write("proc/kallsyms", "0 T ib_umem_get\t[ib_uverbs]\n0 T ib_umem_dmabuf_get\t[ib_uverbs]\n");
   write("sys/kernel/mm/memory_peers/nv_mem/version");
   EXPECT_EQ(found().dma_buf, true);
   EXPECT_THAT(found().clients, testing::ElementsAre("nv_mem"));
