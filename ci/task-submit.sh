@@ -6,12 +6,15 @@
 #
 # PAIRQUAL_FLAGS    more flags for that command
 # PAIRQUAL_RUNS     the folder that keeps the run directories (pairqual-runs)
+# PAIRQUAL_HISTORY  a folder that all jobs share, and that gets a copy of each run
+# PAIRQUAL_PICK     test only this many of the cards, with no bad pair in that history
 # PAIRQUAL_CARDS    how many cards to ask for (2)
 # PAIRQUAL_SECONDS  how long to hold them, at least 60 (300)
 set -euo pipefail
 read -d '' -ra flags <<<"${PAIRQUAL_FLAGS:-}" || true
 seconds=${PAIRQUAL_SECONDS:-300}
-if [[ ! ${1:-} =~ ^(run|exec)$ || ! $seconds =~ ^[1-9][0-9]*$ ]] || ((seconds < 60)); then
+if [[ ! ${1:-} =~ ^(run|exec)$ || ( ${PAIRQUAL_PICK:-} && ! ${PAIRQUAL_HISTORY:-} ) ||
+  ! $seconds =~ ^[1-9][0-9]*$ ]] || ((seconds < 60)); then
   sed -n '2,/^set /s/^# \?//p' "$0" >&2
   exit 2
 fi
@@ -21,9 +24,19 @@ run=$(realpath -m "${PAIRQUAL_RUNS:-pairqual-runs}")/$(date -u +%Y%m%d-%H%M%S)-$
 mkdir -p "${run%/*}"
 mkdir "$run"
 
+if [[ ${PAIRQUAL_HISTORY:-} ]]; then
+  mkdir -p "$PAIRQUAL_HISTORY"
+  flags+=(--history "$PAIRQUAL_HISTORY")
+fi
+
 # The time limit leaves time to release the cards and write the reports before the queue's deadline.
 words=("$(command -v pairqual || echo pairqual)" "$1" --out "$run" --time-limit "$((seconds - 30))s"
   "${flags[@]}" "${@:2}")
+if [[ ${PAIRQUAL_PICK:-} ]]; then
+  # shellcheck disable=SC2016 # it is expanded in the job, where the grant is known
+  pick='cards=$("$4" report "$1" --pick "$2") || exec touch "$3"; exec "${@:4:2}" --devices "$cards" "${@:6}"'
+  words=(bash -c "$pick" pick "$PAIRQUAL_HISTORY" "$PAIRQUAL_PICK" "$run/no-cards" "${words[@]}")
+fi
 if [[ -n ${TASKQUEUE_INSIDE:-} ]]; then
   "${words[@]}" || true # a job cannot submit another, and this one has its cards already
 else
@@ -31,6 +44,10 @@ else
   command="cd ${PWD@Q} && exec ${words[*]@Q}"
   task-submit --device auto --device-num "${PAIRQUAL_CARDS:-2}" --max-time "$seconds" \
     --timeout "$((seconds + 3600))" --run "bash -c ${command@Q}" || true
+fi
+if [[ -e $run/no-cards ]]; then
+  echo "task-submit.sh: nothing was tested, because no good cards were picked; run the job again" >&2
+  exit 3
 fi
 pairqual report "$run" --format junit --output "$run/junit.xml"
 pairqual report "$run" --check

@@ -2,8 +2,9 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "harness/cli/command.hpp"
+#include "harness/cli/pair_flags.hpp"
 #include "reports/bundle/bundle.hpp"
+#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 namespace {
@@ -13,15 +14,19 @@ ExitCode bundle_run(Arguments arguments) {
   std::string output;
   bool anonymize = false;
   Flags flags{"bundle", "Packs a run, its evidence and its reports into one .tar.gz for a vendor."};
-  flags.text("RUN", "", "A run directory", path).required = true;
+  flags.text("RUN", "", "A run directory, or a folder of them", path).required = true;
+  FaultSelection pair;
+  declare_chosen_pair_flags(flags, pair);
   flags.text("-o,--output", "FILE", "The archive, which must be new. Default: pairqual-ID.tar.gz",
              output);
   flags.toggle("--anonymize,--anonymise",
                "Replace host names and addresses, each with the same made-up name everywhere",
                anonymize);
   flags.parse(arguments);
-  require_run_directory(path);
-  const Bundle bundle = make_bundle(path, anonymize);
+  const Bundle bundle = is_run_directory(path) ? make_bundle(path, anonymize)
+                                               : make_history_bundle(path, pair, anonymize);
+  if (is_run_directory(path) && !(pair.from + pair.to).empty())
+    print_notice("one run is packed whole, with all its pairs");
   if (output.empty()) output = bundle.name + (anonymize ? "-anonymized.tar.gz" : ".tar.gz");
   if (std::error_code ignored; std::filesystem::exists(output, ignored)) {
     throw InputError(fmt::format("{} exists; remove it, or name another with --output", output));
@@ -35,7 +40,8 @@ ExitCode bundle_run(Arguments arguments) {
   return ExitCode::pass;
 }
 
-const Command bundle_command{"bundle", bundle_run, "One archive of a run, for a vendor"};
+const Command bundle_command{"bundle", bundle_run,
+                             "One archive of a run, or of a pair's history, for a vendor"};
 
 }  // namespace
 }  // namespace pairqual

@@ -44,6 +44,10 @@ void add_reading_flags(Flags& flags, ImportOptions& options) {
                 check_device_pattern(pattern);
                 options.pattern = pattern;
               });
+  flags.named_values("--version-pattern",
+                     "Find that component's version in each file: the value is a regular "
+                     "expression, and its groups are the version",
+                     options.version_patterns);
   flags.toggle("--undirected", "Both devices sent data, so ignore every direction",
                options.undirected);
 }
@@ -52,7 +56,11 @@ ImportRequest parse_import_request(Arguments arguments) {
   ImportRequest request;
   Circumstances& defaults = request.options.defaults;
   Flags flags{"import", "Turn other tools' results into a run directory."};
-  flags.list("FILE", "", "A table, JUnit XML, GoogleTest JSON or a CI log", request.files)
+  flags
+      .list(
+          "FILE", "",
+          "A folder or a ZIP file, or one of these:A table, JUnit XML, GoogleTest JSON or a CI log",
+          request.files)
       .required = true;
   flags.text("--out", "DIR", "The run directory to make", request.out).required = true;
   flags.named_values("--label", "A label for the run", request.labels);
@@ -79,6 +87,11 @@ ImportRequest parse_import_request(Arguments arguments) {
   flags.text("--boot", "ID", "The boot ID of the host", defaults.boot);
   flags.named_values("--version", "A component's version", versions);
   flags.parse(arguments);
+  for (const auto& [name, pattern] : request.options.version_patterns) {
+    if (name.find_first_of("()[]\\^$*|") != std::string::npos || pattern.empty())
+      throw InputError(
+          "--version-pattern: give a name and then the pattern, such as 'hcomm=hcomm (\\S+)'");
+  }
 
   for (const auto& [name, version] : versions) defaults.versions[lower_case(name)] = version;
   if (ends.initiator.empty() != ends.target.empty()) throw InputError("give both --from and --to");

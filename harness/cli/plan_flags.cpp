@@ -4,6 +4,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
+#include "harness/cli/pair_flags.hpp"
 #include "harness/system/launcher.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/text_file.hpp"
@@ -78,12 +79,7 @@ void declare_pair_flags(Flags& flags, RunOptions& options) {
   declare_fleet_flags(flags, options.fleet);
   PairRequest& pairs = options.plan.pairs;
   flags.value("--pair", "A,B", "Both directions of one pair", [&](const std::string& text) {
-    const std::vector<std::string> ends = split_list(text);
-    if (ends.size() != 2 || trim(ends[0]).empty() || trim(ends[1]).empty()) {
-      throw InputError(fmt::format("'{}' is not two devices, such as mlx5_0,mlx5_1 or 5,6", text));
-    }
-    pairs.from = ends[0];
-    pairs.to = ends[1];
+    std::tie(pairs.from, pairs.to) = parse_pair(text);
     pairs.both_ways = true;
   });
   flags.text("--from", "A", "Only requests that A posts", pairs.from);

@@ -7,8 +7,10 @@
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/finding_lines.hpp"
+#include "harness/cli/report_devices.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/dates.hpp"
+#include "reports/input/events_file.hpp"
 #include "reports/input/known_issues_file.hpp"
 #include "reports/render/render.hpp"
 #include "reports/store/stored_history.hpp"
@@ -28,6 +30,8 @@ struct ReportRequest {
   bool check = false;
   bool allow_unreadable = false;
   std::optional<ReportList> list;
+  std::string devices;
+  std::size_t pick = 0;
   HistoryOptions history;
 };
 
@@ -70,6 +74,10 @@ ReportRequest parse_report_request(Arguments arguments) {
               "Print one a line: pairs to avoid, pairs to test next, or findings",
               enum_into<ReportList>(request.list, "list"));
 
+  flags.value("--pick", "N",
+              "Print N of --devices, or of the job's grant, with no bad pair between them",
+              number_into(request.pick, 1, 4096));
+
   flags.group("History");
   // Flags are set in this order, and an age counts back from --now.
   flags.value("--now", "TIME", "Use this as the current time for ages and expiry dates",
@@ -78,6 +86,12 @@ ReportRequest parse_report_request(Arguments arguments) {
       "--since", "TIME|AGE", "Only attempts since this time: 2026-11-03, or 30d",
       [&](const std::string& text) { history.filter.since = parse_moment(text, history.now); });
   add_globs(flags, "--host", "Only pairs with an end on these hosts", history.filter.hosts);
+  flags.values("-d,--devices,--device", "LIST",
+               "Only the pairs among these devices; each must have a result",
+               [&](const std::string& text) {
+                 if (trim(text).empty()) throw InputError("the list is empty");
+                 request.devices += (request.devices.empty() ? "" : ",") + text;
+               });
   add_globs(flags, "--case,--cases", "Only these cases", history.filter.cases);
   flags.named_values("--label", "Only runs with this label", history.filter.labels);
   flags.toggle("--synthetic", "Only simulated and injected runs, instead of the real ones",
@@ -96,7 +110,16 @@ ReportRequest parse_report_request(Arguments arguments) {
                 history.known_issues = read_known_issues(path, &notes);
                 std::ranges::for_each(notes, print_notice);
               });
+  flags.value("--events", "FILE",
+              "A table of time, host and event: a reboot, a version or a repair",
+              [&](const std::string& path) {
+                TableNotes notes;
+                history.events = read_events(path, &notes);
+                std::ranges::for_each(notes, print_notice);
+              });
   flags.parse(arguments);
+  if (request.pick > 0 && (request.list || request.format || request.check))
+    throw InputError("--pick prints only the devices; leave out --list, --format and --check");
   if (request.list && request.format)
     throw InputError("--list has only one format; leave out --format");
   return request;
@@ -126,9 +149,25 @@ void deliver(const std::string& output, const std::function<void(const TextSink&
   stream_file_atomically(error ? std::filesystem::path{output} : behind_links, produce);
 }
 
+// A history may be empty still, since the first job picks before it runs.
+ExitCode pick(const ReportRequest& request) {
+  FoundRuns found = read_runs(request.paths);
+  for (const UnreadableRun& run : found.unreadable)
+    print_notice(fmt::format("passed over {}: {}", run.path, run.reason));
+  const std::string cards = picked_cards(std::move(found.runs), request.history,
+                                         listed_cards(request.devices), request.pick);
+  deliver(request.output, [&](const TextSink& sink) { sink(cards); });
+  return cards.empty() ? ExitCode::fail : ExitCode::pass;
+}
+
 ExitCode report(Arguments arguments) {
-  const ReportRequest request = parse_report_request(arguments);
-  StoredHistory stored{request.paths, request.history, request.allow_unreadable};
+  ReportRequest request = parse_report_request(arguments);
+  if (request.pick > 0) return pick(request);
+  FoundRuns found = require_runs(request.paths);
+  if (!request.devices.empty())
+    request.history.filter.devices =
+        card_patterns(listed_cards(request.devices), request.history.filter, found.runs);
+  StoredHistory stored{std::move(found), request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();
   std::optional<Summary> summary;
   if (request.check || !request.list || request.list == ReportList::findings)

@@ -46,6 +46,8 @@ ExitCode conclude(Cluster& cluster, Journal& journal,
       code = exit_code_of(summary.verdict);
     }
     if (!journal.problem().empty()) print_notice(journal.problem());
+    if (const std::string& why = journal.finish_copy(); !why.empty())
+      print_notice("warning: the --history folder lacks this run, or a part of it: " + why);
     limit_console_waits(readers_allowance);
     // mpirun gives every rank a pseudo-terminal, also when its own output goes to a log.
     print_result(render(Format::table, summary, runs,

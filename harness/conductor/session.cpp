@@ -113,6 +113,19 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timest
           .record = std::move(record)};
 }
 
+// A run with --out may be in a folder that its job removes.
+void add_to_history(RunWriter& writer, const std::filesystem::path& history,
+                    const std::string& id) {
+  if (history.empty()) return;
+  std::error_code ignored;
+  const std::filesystem::path inside = std::filesystem::relative(writer.path(), history, ignored);
+  // A history has no hidden folders, and ".." starts with a dot too.
+  const auto is_hidden = [](const std::filesystem::path& part) {
+    return part != "." && part.string().starts_with('.');
+  };
+  if (inside.empty() || std::ranges::any_of(inside, is_hidden)) writer.keep_copy_in(history / id);
+}
+
 // Starts the record of this start or resume, and gives what the user should hear before it runs.
 std::vector<std::string> open_record(RunRecord& record, const Preparation& prepared) {
   std::vector<std::string> warnings = prepared.warnings;
@@ -261,6 +274,7 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
     print_notice(error.what());
     return has_found_a_failure(prepared) ? ExitCode::fail : ExitCode::incomplete;
   }
+  add_to_history(*writer, options.record.history, run.record.id);
   const std::vector<std::string> warnings = open_record(run.record, prepared);
   Journal journal{std::move(*writer), std::move(run), capacity.attempts,
                   [&] { return cluster.now(); }};

@@ -152,7 +152,7 @@ class CaseRunner final : public Runner {
   // A hash puts each queue pair on one member, and the fullest member sets the speed. With so many
   // for each, six tries on a bond of two or four are nearly never all under 70% of its rate.
   [[nodiscard]] std::optional<Case> spread_over_bonds(const Case& workload, Pair pair) const {
-    constexpr std::size_t queues_for_each_member = 16;
+    constexpr std::size_t queues_for_each_member = 32;
     const std::size_t members = std::max(facts_at(pair, End::initiator).bond_members.size(),
                                          facts_at(pair, End::target).bond_members.size());
     if (members < 2 || !options_.spreads_over_bonds || workload.origin != Origin::catalogue ||

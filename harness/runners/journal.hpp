@@ -28,6 +28,7 @@ class Journal {
   // Gives the file's path within the run, or nothing if it was not stored.
   std::string save(const Evidence& evidence);
   // For an attempt that is given up after its evidence was saved, and before its fault was certain.
+  [[nodiscard]] const std::string& finish_copy() const { return writer_.finish_copy(); }
   void withdraw_evidence(const Attempt& attempt) const { writer_.withdraw_evidence(attempt.id); }
 
   // `relative` is within the run directory.

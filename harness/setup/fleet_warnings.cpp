@@ -11,6 +11,7 @@
 #include "harness/supervisor/mpi_network.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "reports/input/columns.hpp"
 
 namespace pairqual {
 namespace {
@@ -205,6 +206,10 @@ std::vector<std::string> warnings_about(const Fleet& fleet, const PairPlan& pair
   for (const Host& host : fleet.hosts) {
     for (const std::string& why : host.survey.unread_versions)
       warnings.push_back(fmt::format("{}: {}", host.name, why));
+  }
+  if (!pairs.lines_left_out.empty()) {
+    warnings.push_back(fmt::format("left out {} of {}, whose devices this job does not have",
+                                   lines_phrase(pairs.lines_left_out), plan.pairs.modes.file));
   }
   if (pairs.not_applicable > 0) {
     warnings.push_back(fmt::format(

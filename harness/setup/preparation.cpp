@@ -46,6 +46,7 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   if (fleet.devices.empty()) return {};
   PairRequest request = options.pairs;
   request.seed = options.seed;
+  request.file_may_name_others = fleet.hosts.front().grant.has_value();
   for (const Device& device : fleet.devices)
     request.rails.push_back(device.described.inventory.rail);
   return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_or_link_layer),

@@ -23,14 +23,6 @@ constexpr int conductors_allowance = 6;
 // A launcher leaves about a second between its signal and its kill.
 constexpr Seconds ping_timeout = 350ms;
 
-std::string own_host_name() {
-  std::array<char, 256> name{};
-  if (gethostname(name.data(), name.size() - 1) != 0) return unknown_fact;
-  const std::string_view full = name.data();
-  const bool is_address = full.find_first_not_of("0123456789.") == std::string_view::npos;
-  return std::string{is_address ? full : full.substr(0, full.find('.'))};
-}
-
 template <class Done>
 void sleep_until(Done done, Seconds limit) {
   const Clock::time_point begun = Clock::now();

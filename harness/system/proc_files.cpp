@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <array>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -54,6 +56,14 @@ std::vector<std::filesystem::path> programs_of_ancestors() {
     }
   }
   return programs;
+}
+
+std::string own_host_name() {
+  std::array<char, 256> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) return "unknown";
+  const std::string_view full = name.data();
+  const bool is_address = full.find_first_not_of("0123456789.") == std::string_view::npos;
+  return std::string{is_address ? full : full.substr(0, full.find('.'))};
 }
 
 std::optional<std::string> boot_id() {

@@ -30,6 +30,8 @@ std::filesystem::path program_folder();
 std::vector<std::filesystem::path> programs_of_ancestors();
 
 std::optional<std::string> boot_id();
+// Without its domain.
+std::string own_host_name();
 
 // The number that a value such as "16.0 GT/s PCIe" starts with, if it is above 0.
 std::optional<double> read_leading_number(const std::filesystem::path& file);

@@ -14,6 +14,19 @@ std::string command_line(std::vector<std::string> words) {
   return join(words, " ");
 }
 
+std::string job_name(const RunRecord& record, const Attempt& attempt) {
+  if (const auto job = record.jobs.find(std::to_string(attempt.repetition));
+      job != record.jobs.end())
+    return job->second;
+  constexpr std::string_view prefix = "job.";
+  std::vector<std::string> ids;
+  for (const auto& [label, id] : record.labels) {
+    if (label.starts_with(prefix)) ids.push_back(label.substr(prefix.size()) + " " + id);
+  }
+  if (ids.size() < 2) return join(ids, "");
+  return ids.front() + " (" + join(std::span{ids}.subspan(1), ", ") + ")";
+}
+
 std::string path_argument(const std::string& path) {
   return path.starts_with('-') ? "./" + path : path;
 }

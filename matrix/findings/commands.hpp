@@ -11,6 +11,10 @@ namespace pairqual {
 // The words, each quoted for a POSIX shell if it has to be.
 std::string command_line(std::vector<std::string> words);
 
+// The job that the attempt came from: "github 812 (task-submit 41)", or the name that an import
+// gave it. Empty if that is not known.
+std::string job_name(const RunRecord& record, const Attempt& attempt);
+
 // A path that a command cannot take for a flag: "./-x" for "-x".
 std::string path_argument(const std::string& path);
 

@@ -6,16 +6,30 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/history/chronology.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 constexpr std::string_view boot_fact = "boot_id";
+constexpr const char* reported_boot_fact = "reported boot";
+constexpr std::string_view event_fact = "event of ";
 
 }  // namespace
 
-AttemptConditions::AttemptConditions(const AttemptTable& table) : table_{table} {
+AttemptConditions::AttemptConditions(const AttemptTable& table, std::span<const HostEvent> events)
+    : table_{table} {
   intern({});
+  for (const std::string& host : table.hosts()) {
+    std::vector<const HostEvent*> own;
+    for (const HostEvent& event : events) {
+      if (event.hosts == "*" || host_matches(event.hosts, host)) own.push_back(&event);
+    }
+    const auto [entry, is_new] = timelines_.try_emplace(own);
+    if (is_new) entry->second = timeline_of(own);
+    host_timelines_.push_back(&entry->second);
+  }
   for (const StoredRun& run : table.runs()) {
     auto& own = listings_.emplace_back();
     for (const Inventory& inventory : run.record.inventories) own.push_back(list(inventory));
@@ -31,11 +45,9 @@ std::vector<AttemptConditions::Listing> AttemptConditions::list(const Inventory&
   const auto add = [&](std::uint32_t subject, const Facts& facts) {
     for (const auto& [what, value] : facts) {
       if (value == unknown_fact || value == "absent" || value.empty() || what == "guid") continue;
-      const auto [entry, is_new] =
-          fact_indexes_.try_emplace({what, value}, static_cast<FactIndex>(facts_.size()));
-      if (is_new) facts_.push_back(&entry->first);
+
       Known& own = by_subject[subject];
-      (what == boot_fact ? own.boot : own.versions).push_back(entry->second);
+      (what == boot_fact ? own.boot : own.versions).push_back(index_of(what, value));
     }
   };
   for (const HostInventory& host : inventory.hosts) {
@@ -52,6 +64,60 @@ std::vector<AttemptConditions::Listing> AttemptConditions::list(const Inventory&
     listings.push_back({subject, intern(std::move(own.versions)), intern(std::move(own.boot))});
   }
   return listings;
+}
+
+AttemptConditions::Timeline AttemptConditions::timeline_of(
+    const std::vector<const HostEvent*>& events) {
+  if (events.empty()) return {};
+  // Each needs a fact of its own, so that all those between two attempts are told.
+  constexpr std::size_t most_told_apart = 100;
+  const auto fact_of =
+      [&](std::size_t position) -> std::array<std::string, 3> {  // what, before, after
+    const HostEvent& event = *events[position];
+    const std::string when = to_the_minute(event.time);
+    if (event.kind == HostEvent::Kind::reboot) return {reported_boot_fact, "before " + when, when};
+    if (event.kind == HostEvent::Kind::version)
+      return {event.component, event.before.empty() ? "an earlier version" : event.before,
+              event.text};
+    const bool is_recent = position + most_told_apart >= events.size();
+    return {fmt::format("{}{}", event_fact,
+                        is_recent ? fmt::format("{} ({})", when, position + 1) : "earlier days"),
+            "not yet", event.text};
+  };
+  std::array<std::map<std::string, FactIndex>, 2> now;  // versions, then the others
+  const auto facts_like = [&](std::size_t position) -> auto& {
+    return now[events[position]->kind == HostEvent::Kind::version ? 0 : 1];
+  };
+  const auto listing = [&] {
+    const auto index = [](const auto& fact) { return fact.second; };
+    return Listing{0, intern(transformed(now[0], index)), intern(transformed(now[1], index))};
+  };
+  for (std::size_t position = 0; position < events.size(); ++position) {
+    const auto [what, before, after] = fact_of(position);
+    if (!facts_like(position).contains(what)) facts_like(position)[what] = index_of(what, before);
+  }
+  Timeline timeline{{Timestamp::min(), listing()}};
+  for (std::size_t position = 0; position < events.size(); ++position) {
+    const auto [what, before, after] = fact_of(position);
+    facts_like(position)[what] = index_of(what, after);
+    timeline.emplace_back(events[position]->time, listing());
+  }
+  return timeline;
+}
+
+AttemptConditions::Listing AttemptConditions::events_before(const Row& row, HostIndex host) const {
+  const Timeline& timeline = *host_timelines_[host];
+  if (timeline.empty() || !row.attempt->time) return {};
+  return std::prev(std::ranges::upper_bound(timeline, *row.attempt->time, {},
+                                            &Timeline::value_type::first))
+      ->second;
+}
+
+FactIndex AttemptConditions::index_of(const std::string& what, const std::string& value) {
+  const auto [entry, is_new] =
+      fact_indexes_.try_emplace({what, value}, static_cast<FactIndex>(facts_.size()));
+  if (is_new) facts_.push_back(&entry->first);
+  return entry->second;
 }
 
 std::uint32_t AttemptConditions::intern(std::vector<FactIndex> set) {
@@ -75,9 +141,12 @@ AttemptConditions::Stamp AttemptConditions::stamp_of(const Row& row) const {
   for (const End end : both_ends) {
     const auto side = static_cast<std::size_t>(end);
     const Listing host = listing_of(row, host_subject(table_.host_of(pair[end])));
-    stamp.boots[side] = host.boot;
-    stamp.versions[2 * side] = host.versions;
-    stamp.versions[2 * side + 1] = listing_of(row, pair[end]).versions;
+    const Listing events = events_before(row, table_.host_of(pair[end]));
+    stamp.boots[2 * side] = host.boot;
+    stamp.boots[2 * side + 1] = events.boot;
+    stamp.versions[3 * side] = host.versions;
+    stamp.versions[3 * side + 1] = listing_of(row, pair[end]).versions;
+    stamp.versions[3 * side + 2] = events.versions;
   }
   return stamp;
 }
@@ -91,6 +160,7 @@ FactsBySubject AttemptConditions::facts_of(const Row& row) const {
   };
   for (const End end : both_ends) {
     const HostIndex host = table_.host_of(row.pair[end]);
+    add(table_.hosts()[host], events_before(row, host));
     add(table_.hosts()[host], listing_of(row, host_subject(host)));
     add(table_.device(row.pair[end]), listing_of(row, row.pair[end]));
   }
@@ -116,7 +186,11 @@ std::vector<FactChange> fact_changes(const FactsBySubject& before, const FactsBy
 }
 
 bool is_reboot(const FactChange& change) {
-  return change.what == boot_fact;
+  return change.what == boot_fact || change.what == reported_boot_fact;
+}
+
+bool is_other_event(std::string_view what) {
+  return what.starts_with(event_fact);
 }
 
 std::vector<std::string> change_phrases(const std::vector<FactChange>& changes) {
@@ -125,11 +199,12 @@ std::vector<std::string> change_phrases(const std::vector<FactChange>& changes) 
   std::map<std::string, std::vector<std::string>> subjects;
   for (const FactChange& change : changes) {
     const std::string phrase =
-        is_reboot(change)
-            ? std::string{reboot}
+        is_reboot(change) ? std::string{reboot}
+        : is_other_event(change.what)
+            ? fmt::format("\"{}\"", change.after)
             : fmt::format("a change of {} from {} to {}", change.what, change.before, change.after);
     if (subjects.try_emplace(phrase).second) phrases.push_back(phrase);
-    if (!change.subject.empty()) subjects[phrase].push_back(change.subject);
+    if (!change.subject.empty()) add_once(subjects[phrase], change.subject);
   }
   for (std::string& phrase : phrases) {
     const std::string where = list_in_words(subjects[phrase], 4);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "matrix/history/host_event.hpp"
 #include "matrix/outcomes/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
@@ -25,15 +26,18 @@ using FactsBySubject = std::map<std::pair<std::string, std::string>, std::string
 // A fact that could not be read is left out, so it neither starts an epoch nor clears a version.
 class AttemptConditions {
  public:
+  using Versions = std::array<std::uint32_t, 6>;  // of each end's host, device and events
+
   // Equal for two attempts on a link if they ran under the same facts.
   struct Stamp {
-    std::array<std::uint32_t, 4> versions{};  // of each end's host and device
-    std::array<std::uint32_t, 2> boots{};
+    Versions versions{};
+    std::array<std::uint32_t, 4> boots{};  // with the events that are no versions
 
     bool operator==(const Stamp&) const = default;
   };
 
-  explicit AttemptConditions(const AttemptTable& table);
+  // A version that a run recorded wins over that of an event.
+  AttemptConditions(const AttemptTable& table, std::span<const HostEvent> events);
 
   [[nodiscard]] Stamp stamp_of(const Row& row) const;
   [[nodiscard]] FactsBySubject facts_of(const Row& row) const;
@@ -49,6 +53,11 @@ class AttemptConditions {
   };
 
   std::vector<Listing> list(const Inventory& inventory);
+  // Each listing holds from its time on.
+  using Timeline = std::vector<std::pair<Timestamp, Listing>>;
+  Timeline timeline_of(const std::vector<const HostEvent*>& events);
+  [[nodiscard]] Listing events_before(const Row& row, HostIndex host) const;
+  FactIndex index_of(const std::string& what, const std::string& value);
   std::uint32_t intern(std::vector<FactIndex> set);
   [[nodiscard]] Listing listing_of(const Row& row, std::size_t subject) const;
   [[nodiscard]] std::uint32_t host_subject(HostIndex host) const {
@@ -56,6 +65,8 @@ class AttemptConditions {
   }
 
   const AttemptTable& table_;
+  std::map<std::vector<const HostEvent*>, Timeline> timelines_;
+  std::vector<const Timeline*> host_timelines_;
   std::map<KnownFact, FactIndex> fact_indexes_;
   std::vector<const KnownFact*> facts_;
   std::map<std::vector<FactIndex>, std::uint32_t> set_indexes_;
@@ -66,6 +77,8 @@ class AttemptConditions {
 // The facts that both know, and that differ.
 std::vector<FactChange> fact_changes(const FactsBySubject& before, const FactsBySubject& after);
 bool is_reboot(const FactChange& change);
+// Whether it is one of the events that are neither a reboot nor a version.
+bool is_other_event(std::string_view what);
 // One for each different change, whatever its subjects: "a reboot of node1", "a change of hcomm
 // from 9.2 to 9.3 on node1".
 std::vector<std::string> change_phrases(const std::vector<FactChange>& changes);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
@@ -25,6 +26,24 @@ std::string failed_of(const AttemptTable& table, const LinkStanding& link) {
     return fmt::format("{} of {} failed", rest.failed, count_of(rest.total(), "attempt"));
   return fmt::format("{} of {} launch{} failed ({} of {})", rest.failed, rest.total(),
                      rest.total() == 1 ? "" : "es", tests.failed, count_of(tests.total(), "test"));
+}
+
+// The latest first.
+std::vector<std::string> failed_jobs(const AttemptTable& table, const LinkStanding& link) {
+  std::map<std::string, std::optional<Timestamp>> last_failures;
+  for (const FailedCase& failed : link.failed) {
+    for (const Row& row : failed.cell->rows) {
+      if (!row_failed(&row)) continue;
+      auto& last = last_failures[job_name(table.runs()[row.run].record, *row.attempt)];
+      last = std::max(last, row.attempt->time);
+    }
+  }
+  last_failures.erase("");
+  std::vector<std::string> jobs =
+      texts_of(last_failures, [](const auto& job) { return job.first; });
+  std::ranges::stable_sort(jobs, std::greater{},
+                           [&](const std::string& job) { return last_failures[job]; });
+  return jobs;
 }
 
 }  // namespace
@@ -88,6 +107,11 @@ std::vector<std::string> pair_particulars(const AttemptTable& table, const LinkS
   std::vector<std::string> sentences{
       fmt::format("It failed {}{}{}.", list_in_words(cases, 5), failures,
                   pair.last_pass ? "; its last pass was" + time_phrase("on", pair.last_pass) : "")};
+  if (const std::vector<std::string> jobs = failed_jobs(table, link); !jobs.empty()) {
+    sentences.push_back(fmt::format("{} failed: {}.",
+                                    jobs.size() == 1 ? "The job that" : "The jobs that",
+                                    short_list(jobs, 3)));
+  }
   if (untimed && fails_check(pair.standing)) {
     sentences.emplace_back(
         "Passes with no recorded time may be older than the failure, so they do not clear it.");

@@ -39,11 +39,16 @@ class Epochs {
   // Says that nothing changed, as far as that is known.
   [[nodiscard]] std::string sameness(std::size_t at) const {
     const FactsBySubject& facts = facts_[epoch_of_[at]];
-    const std::size_t boots = std::ranges::count_if(
-        facts, [](const auto& fact) { return is_reboot({.what = fact.first.second}); });
-    if (facts.empty()) return {};
-    if (boots == facts.size()) return ", in the same boot";
-    return boots > 0 ? ", in the same boot and on the same versions" : ", on the same versions";
+    // A table of events need not list every reboot.
+    bool knows_boot = false;
+    bool knows_versions = false;
+    for (const auto& fact : facts) {
+      const std::string& what = fact.first.second;
+      knows_boot |= what == "boot_id";
+      knows_versions |= !is_reboot({.what = what}) && !is_other_event(what);
+    }
+    if (!knows_versions) return knows_boot ? ", in the same boot" : "";
+    return knows_boot ? ", in the same boot and on the same versions" : ", on the same versions";
   }
 
   std::vector<Epoch> finish() && {

@@ -1,8 +1,12 @@
 #include "matrix/history/review.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "matrix/history/steps.hpp"
+#include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
 namespace {
@@ -81,6 +85,44 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   return summary;
 }
 
+void note_events_of_no_host(const AttemptTable& table, std::span<const HostEvent> events,
+                            Summary& summary) {
+  std::set<std::string> lists;
+  for (const HostEvent& event : events) lists.insert(event.hosts);
+  std::erase_if(lists, [&](const std::string& list) {
+    return list == "*" || std::ranges::any_of(table.hosts(), [&](const std::string& host) {
+             return host_matches(list, host);
+           });
+  });
+  if (!lists.empty())
+    summary.notes.push_back("--events names hosts that no result has: " +
+                            short_list(std::vector(lists.begin(), lists.end())));
+}
+
+// The question was about these devices, so a pair of them with no result leaves it open.
+void require_all_pairs(const AttemptTable& table, const HistorySelection& selection,
+                       const HistoryOptions& options, Summary& summary) {
+  for (const DeviceName& pattern : options.filter.devices) {
+    const auto is_it = [&](const std::string& device) {
+      return !selection.replaced.contains(device) && stands_for(pattern, device);
+    };
+    const auto was_tested = [&](const PairHealth& pair) {
+      return pair.passed + pair.failed > 0 && (is_it(pair.initiator) || is_it(pair.target));
+    };
+    if (std::ranges::none_of(summary.pairs, was_tested))
+      summary.incomplete_reasons.push_back(pattern.full() +
+                                           " has no result with the other devices of --devices");
+  }
+  const HistoryCoverage coverage = history_coverage(table, selection.replaced, options, 1);
+  if (coverage.never_tested > 0) {
+    const StalePair& pair = coverage.stalest.front();
+    summary.incomplete_reasons.push_back(fmt::format(
+        "{} of --devices never tested, such as {} {} {}", count_of(coverage.never_tested, "pair"),
+        pair.initiator, pair.directed ? "->" : "<->", pair.target));
+  }
+  summary.decide();
+}
+
 }  // namespace
 
 Summary review_history(HistorySelection& selection, const HistoryOptions& options) {
@@ -91,6 +133,8 @@ Summary review_history(HistorySelection& selection, const HistoryOptions& option
   Summary summary =
       has_history ? summary_with_history(table, selection, options) : summarize(table);
   summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
+  note_events_of_no_host(table, options.events, summary);
+  if (!options.filter.devices.empty()) require_all_pairs(table, selection, options, summary);
   return summary;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "matrix/findings/summarize.hpp"
+#include "matrix/history/host_event.hpp"
 #include "matrix/history/known_issue.hpp"
 #include "matrix/history/selection.hpp"
 #include "matrix/records/summary.hpp"
@@ -16,7 +17,8 @@ struct HistoryOptions {
   bool relapses_need_more = true;  // false: that number holds for every pair
   Seconds stale_after = std::chrono::days{7};
   std::vector<KnownIssue> known_issues;
-  Timestamp now = now_utc();  // for staleness, the expiry of known issues, and what is future
+  std::vector<HostEvent> events;  // oldest first
+  Timestamp now = now_utc();      // for staleness, the expiry of known issues, and what is future
 };
 
 // The counts and statuses hold every attempt; the verdict and the findings with no excuse are those

@@ -109,12 +109,17 @@ class Narrower {
     const bool began_before =
         filter_.since && (record.is_imported() || record.started < filter_.since);
     std::erase_if(run.attempts, [&](const Attempt& attempt) { return !keeps(attempt, record); });
-    std::erase_if(record.untested_devices,
-                  [&](const UntestedDevice& untested) { return !on_host(untested.device); });
+    std::erase_if(record.untested_devices, [&](const UntestedDevice& untested) {
+      return !keeps_pair(untested.device, untested.device);
+    });
     // What a plan asked for before --since would otherwise count as never run.
     if (began_before) record.plan = {};
     narrow_plan(record.plan);
-    if (held_nothing) return !began_before && has_host(record);
+    // A card that is missing is none of those that a job was granted.
+    for (Inventory& inventory : record.inventories) {
+      if (!filter_.devices.empty()) inventory.missing_devices.clear();
+    }
+    if (held_nothing) return !began_before && has_host(record) && filter_.devices.empty();
     return !run.attempts.empty() || (record.plan.has_cases() && record.plan.pairs.size() > 0);
   }
 
@@ -124,6 +129,19 @@ class Narrower {
   bool on_host(const std::string& device) {
     const std::size_t slash = device.find('/');
     return filter_.hosts.empty() || hosts_.match(device.substr(0, slash == SIZE_MAX ? 0 : slash));
+  }
+
+  bool is_listed(const std::string& device) {
+    if (filter_.devices.empty()) return true;
+    const auto [known, is_new] = listed_.try_emplace(device);
+    if (is_new)
+      known->second = std::ranges::any_of(
+          filter_.devices, [&](const DeviceName& pattern) { return stands_for(pattern, device); });
+    return known->second;
+  }
+
+  bool keeps_pair(const std::string& initiator, const std::string& target) {
+    return (on_host(initiator) || on_host(target)) && is_listed(initiator) && is_listed(target);
   }
 
   bool has_host(const RunRecord& record) {
@@ -138,7 +156,7 @@ class Narrower {
   bool keeps(const Attempt& attempt, const RunRecord& record) {
     // A port that was down kept every case from running.
     if (attempt.case_name != device_check_case && !cases_.match(attempt.case_name)) return false;
-    if (!on_host(attempt.initiator) && !on_host(attempt.target)) return false;
+    if (!keeps_pair(attempt.initiator, attempt.target)) return false;
     if (!filter_.since) return true;
     const auto time = attempt.time || record.is_imported() ? attempt.time : record.started;
     if (!time) ++untimed_;
@@ -149,7 +167,7 @@ class Narrower {
   void narrow_round(LoadRound& round) {
     std::set<std::string> partly_gone;
     for (const NamedPair& pair : round.pairs) {
-      if (!on_host(pair.initiator) && !on_host(pair.target)) partly_gone.insert(pair.target);
+      if (!keeps_pair(pair.initiator, pair.target)) partly_gone.insert(pair.target);
     }
     std::erase_if(round.pairs,
                   [&](const NamedPair& pair) { return partly_gone.contains(pair.target); });
@@ -160,13 +178,14 @@ class Narrower {
     std::erase_if(plan.load,
                   [&](const LoadRound& round) { return !cases_.match(round.case_name); });
     if (!plan.has_cases()) plan = {};
-    if (filter_.hosts.empty()) return;
+    if (filter_.hosts.empty() && filter_.devices.empty()) return;
     for (LoadRound& round : plan.load) narrow_round(round);
     std::vector<bool> wanted;
-    for (const std::string& device : plan.devices) wanted.push_back(on_host(device));
+    for (const std::string& device : plan.devices) wanted.push_back(keeps_pair(device, device));
     std::vector<Pair> pairs = plan.pairs.list();
-    std::erase_if(pairs,
-                  [&](Pair pair) { return !wanted[pair.initiator] && !wanted[pair.target]; });
+    std::erase_if(pairs, [&](Pair pair) {
+      return !keeps_pair(plan.devices[pair.initiator], plan.devices[pair.target]);
+    });
     for (const Pair pair : pairs) wanted[pair.initiator] = wanted[pair.target] = true;
     std::vector<std::string> devices;
     std::vector<DeviceIndex> moved_to;
@@ -183,6 +202,7 @@ class Narrower {
   const HistoryFilter& filter_;
   Globs hosts_{filter_.hosts, host_matches};
   Globs cases_{filter_.cases, glob_matches};
+  std::unordered_map<std::string, bool> listed_;
   std::uint64_t untimed_ = 0;
 };
 
@@ -202,7 +222,8 @@ void note_unknown_cases(HistorySelection& selection, const HistoryFilter& filter
 }
 
 void narrow(HistorySelection& selection, const HistoryFilter& filter) {
-  if (!filter.since && filter.hosts.empty() && filter.cases.empty()) return;
+  if (!filter.since && filter.hosts.empty() && filter.cases.empty() && filter.devices.empty())
+    return;
   note_unknown_cases(selection, filter);
   Narrower narrower{filter};
   std::vector<StoredRun> kept;
@@ -242,6 +263,16 @@ void name_future_results(HistorySelection& selection, Timestamp now) {
 }
 
 }  // namespace
+
+bool stands_for(DeviceName pattern, const std::string& device) {
+  constexpr std::string_view of_a_label = "@label";
+  const DeviceName name = DeviceName::parse(std::string_view{device}.substr(
+      0, device.size() - (device.ends_with(of_a_label) ? of_a_label.size() : 0)));
+  if (name.host.empty()) pattern.host.clear();
+  // A card that was replaced is NAME@GUID, which may end in any number.
+  return name.device.find('@') == std::string::npos ? device_matches(pattern, name)
+                                                    : pattern.on_host() == name.on_host();
+}
 
 HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter,
                                 Timestamp now) {

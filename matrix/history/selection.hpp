@@ -8,16 +8,21 @@
 #include <vector>
 
 #include "matrix/records/run_record.hpp"
+#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 
 struct HistoryFilter {
   std::optional<Timestamp> since;
-  std::vector<std::string> hosts;  // globs; a pair is kept if either end is on such a host
-  std::vector<std::string> cases;  // globs
+  std::vector<std::string> hosts;   // globs; a pair is kept if either end is on such a host
+  std::vector<std::string> cases;   // globs
+  std::vector<DeviceName> devices;  // patterns; a pair is kept if both ends are such devices
   std::map<std::string, std::string> labels;  // a run needs all of them
   bool synthetic = false;  // take the synthetic runs, even where there are real ones
 };
+
+// As device_matches(). A result that names no host may be of any.
+bool stands_for(DeviceName pattern, const std::string& device);
 
 struct HistorySelection {
   std::vector<StoredRun> runs;     // oldest first, their devices under the names that they have now

@@ -77,7 +77,7 @@ void Standings::add_link(std::span<const Cell> cells) {
 }
 
 const AttemptConditions& Standings::conditions() {
-  return conditions_ ? *conditions_ : conditions_.emplace(table_);
+  return conditions_ ? *conditions_ : conditions_.emplace(table_, options_.events);
 }
 
 Course Standings::course_of(std::span<const Cell> cells) {

@@ -69,7 +69,7 @@ class VersionEvidence {
   const Chronology& order_;
   const AttemptConditions& conditions_;
   // For each combination of versions, those that not every attempt had.
-  std::map<std::array<std::uint32_t, 4>, std::vector<FactIndex>> varying_;
+  std::map<AttemptConditions::Versions, std::vector<FactIndex>> varying_;
   std::map<CaseIndex, Passes> case_passes_;
   std::unordered_set<Interned> failed_workloads_;
   std::map<std::pair<CaseIndex, FactIndex>, Record> records_;

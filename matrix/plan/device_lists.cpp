@@ -18,7 +18,7 @@ using Devices = std::span<const DeviceName>;
 
 [[noreturn]] void refuse(const std::string& problem, Devices available) {
   const std::vector<std::string> valid = texts_of(available, &DeviceName::full);
-  throw InputError(fmt::format("{}; valid: {}", problem, short_list(valid, 64)));
+  throw UnknownDevice(fmt::format("{}; valid: {}", problem, short_list(valid, 64)));
 }
 
 std::vector<DeviceIndex> on_hosts(const std::string& hosts, Devices available) {

@@ -5,10 +5,16 @@
 #include <span>
 #include <vector>
 
+#include "base/errors.hpp"
 #include "matrix/records/pair_set.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
+
+class UnknownDevice : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 struct ListTerm {
   std::string text;  // without the marks before it

@@ -36,7 +36,18 @@ std::vector<std::size_t> group_of_each(const std::string& groups, Devices device
   return group_of;
 }
 
-PairSet listed_pairs(const PairRequest& request, Devices devices, const DeviceLists& lists) {
+std::vector<DeviceIndex> end_in_file(const PairRequest& request, const DeviceLists& lists,
+                                     const std::string& word) {
+  try {
+    return lists.indexes(word);
+  } catch (const UnknownDevice&) {
+    if (request.file_may_name_others) return {};
+    throw;
+  }
+}
+
+PairSet listed_pairs(const PairRequest& request, Devices devices, const DeviceLists& lists,
+                     std::vector<std::size_t>& lines_left_out) {
   PairSet pairs{devices.size()};
   std::size_t number = 0;
   for (std::string line : split(request.file_content, '\n')) {
@@ -51,8 +62,9 @@ PairSet listed_pairs(const PairRequest& request, Devices devices, const DeviceLi
     if (words.empty() || lower_case(join(words, " ")) == "initiator target") continue;
     try {
       if (words.size() != 2) throw InputError("expected an initiator and a target");
-      const std::vector<DeviceIndex> initiators = lists.indexes(words[0]);
-      const std::vector<DeviceIndex> targets = lists.indexes(words[1]);
+      const std::vector<DeviceIndex> initiators = end_in_file(request, lists, words[0]);
+      const std::vector<DeviceIndex> targets = end_in_file(request, lists, words[1]);
+      if (initiators.empty() || targets.empty()) lines_left_out.push_back(number);
       for (const DeviceIndex initiator : initiators) {
         for (const DeviceIndex target : targets) {
           // As with --from and --to, lists that merely overlap ask for no loopback.
@@ -110,11 +122,12 @@ PairSet sample_of(const PairSet& candidates, std::uint32_t peers, std::uint64_t 
 }
 
 // The pairs of two devices that the flags ask for, before groups and fabrics have their say.
-PairSet wanted_pairs(const PairRequest& request, Devices devices, const DeviceLists& lists) {
+PairSet wanted_pairs(const PairRequest& request, Devices devices, const DeviceLists& lists,
+                     const PairSet& listed) {
   const std::vector<bool> from = lists.mask(request.from);
   const std::vector<bool> to = lists.mask(request.to);
   const bool one_device = from == to && std::count(from.begin(), from.end(), true) == 1;
-  const PairSet listed = listed_pairs(request, devices, lists);
+
   const PairModes& modes = request.modes;
   const bool has_list = !modes.file.empty();
   const bool may_loop_back = (has_list || one_device) && !modes.inter_host && !modes.rail;
@@ -173,7 +186,9 @@ PairPlan plan_pairs(const PairRequest& request, Devices devices,
                     std::span<const std::string> fabrics, Devices others) {
   const DeviceLists lists{devices, others};
   const std::vector<std::size_t> group_of = group_of_each(request.groups, devices, lists);
-  PairPlan plan{.allowed = wanted_pairs(request, devices, lists)};
+  PairPlan plan;
+  plan.allowed = wanted_pairs(request, devices, lists,
+                              listed_pairs(request, devices, lists, plan.lines_left_out));
   for (const Pair pair : plan.allowed.list()) {
     const bool same_group = group_of[pair.initiator] == group_of[pair.target];
     const bool same_fabric = may_meet(fabrics[pair.initiator], fabrics[pair.target]);

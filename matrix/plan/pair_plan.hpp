@@ -24,8 +24,9 @@ struct PairModes {
 
 struct PairRequest {
   PairModes modes;
-  std::string file_content;  // lines of INITIATOR TARGET
-  std::string from;          // device lists; empty: any
+  std::string file_content;           // lines of INITIATOR TARGET
+  bool file_may_name_others = false;  // as a list for all hosts does, in a job with a few cards
+  std::string from;                   // device lists; empty: any
   std::string to;
   bool both_ways = false;   // --pair
   std::string groups;       // device lists, separated by semicolons
@@ -39,6 +40,7 @@ struct PairPlan {
   PairSet allowed;                 // where controls may go too; it includes `planned`
   std::size_t not_applicable = 0;  // pairs left out because their ends are on different fabrics
   std::vector<DeviceIndex> without_peer;
+  std::vector<std::size_t> lines_left_out;  // of the file: they name a device that is not chosen
 };
 
 // Each word of a fabric's name narrows it: "Ethernet" may meet "Ethernet 192.0.2.0/24", and an

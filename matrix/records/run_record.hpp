@@ -129,6 +129,7 @@ struct RunRecord {
   std::uint64_t seed = 0;
   bool reason_codes = false;  // every attempt that needs one was stored with its `reason_code`
   std::map<std::string, std::string> labels;
+  std::map<std::string, std::string> jobs;  // of an import: names, by the `round` of their attempts
   std::map<std::string, std::string> settings;  // effective flag values, by name without dashes
   // The flags that a command must repeat to meet the same conditions, as separate words.
   std::vector<std::string> reproduce_flags;
@@ -164,6 +165,7 @@ struct RunRecord {
     field.unless_empty("state_reason", state_reason);
     BY_NAME(field, started, ended, tested, synthetic, strict, degradation, seed, reason_codes,
             labels, settings, reproduce_flags, launcher);
+    field.unless_empty("jobs", jobs);
     field.unless_empty("folder", folder);
     field.unless_empty("files", files);
     field.unless_empty("workloads", workloads);

@@ -13,6 +13,7 @@
 #include "reports/bundle/anonymizer.hpp"
 #include "reports/render/render.hpp"
 #include "reports/store/run_directory.hpp"
+#include "reports/store/stored_history.hpp"
 
 namespace pairqual {
 namespace {
@@ -112,9 +113,10 @@ void learn_addresses(const std::set<fs::directory_entry>& entries, const fs::pat
   }
 }
 
-void stage_files(const fs::path& from, const StagingFolder& staging, Anonymizer* anonymizer,
-                 std::vector<std::string>& left_out) {
-  std::set<fs::directory_entry> entries{fs::recursive_directory_iterator{from}, {}};
+// `into` is the run's folder within the bundle.
+void stage_files(const fs::path& from, const StagingFolder& staging, const fs::path& into,
+                 Anonymizer* anonymizer, std::vector<std::string>& left_out) {
+  const std::set<fs::directory_entry> entries{fs::recursive_directory_iterator{from}, {}};
   if (anonymizer != nullptr) learn_addresses(entries, from, *anonymizer);
   for (const fs::directory_entry& entry : entries) {
     const fs::path name = entry.path().lexically_relative(from);
@@ -126,14 +128,14 @@ void stage_files(const fs::path& from, const StagingFolder& staging, Anonymizer*
       }
       const std::string content = read_input_file(entry.path());
       if (anonymizer == nullptr) {
-        staging.write(name, content);
+        staging.write(into / name, content);
       } else {
-        staging.write(anonymous_name(*anonymizer, name, staging.path()),
+        staging.write(into / anonymous_name(*anonymizer, name, staging.path() / into),
                       anonymous_content(*anonymizer, name, content));
       }
     } catch (const InputError& error) {
       if (name == "run.json") throw InputError(fmt::format("run.json: {}", error.what()));
-      left_out.push_back(fmt::format("{}: {}", name.string(), error.what()));
+      left_out.push_back(fmt::format("{}: {}", (into / name).string(), error.what()));
     }
   }
 }
@@ -148,7 +150,7 @@ Bundle assemble(const fs::path& run_directory, bool anonymize) {
   if (const StoredRun original = read_run(run_directory); anonymize) anonymizer.emplace(original);
   const StagingFolder staging;
   Bundle bundle;
-  stage_files(run_directory, staging, anonymizer ? &*anonymizer : nullptr, bundle.left_out);
+  stage_files(run_directory, staging, {}, anonymizer ? &*anonymizer : nullptr, bundle.left_out);
 
   StoredRun run = read_run(staging.path());
   bundle.name = folder_name(run.record.id);
@@ -173,7 +175,106 @@ Bundle assemble(const fs::path& run_directory, bool anonymize) {
   return bundle;
 }
 
+// If there are too many: the first failure, then the latest failures, the pair's passes, and the
+// passes with other devices, which are its controls.
+std::vector<const StoredRun*> runs_to_pack(std::span<const StoredRun> runs,
+                                           const AttemptMatcher& pair,
+                                           std::vector<std::string>& left_out) {
+  constexpr std::size_t most_runs = 200;
+  std::array<std::vector<const StoredRun*>, 3> by_worth;
+  for (const StoredRun& run : runs) {
+    std::size_t worth = by_worth.size();
+    for (const Attempt& attempt : run.attempts) {
+      if (pair.shares_a_device(attempt)) worth = std::min<std::size_t>(worth, 2);
+      if (pair.matches(attempt))
+        worth = std::min<std::size_t>(worth, attempt.outcome == Outcome::fail ? 0 : 1);
+    }
+    if (worth < by_worth.size()) by_worth[worth].push_back(&run);
+  }
+  if (by_worth[0].empty() && by_worth[1].empty()) throw InputError("no run has tested that pair");
+  if (!by_worth[0].empty()) std::ranges::rotate(by_worth[0], by_worth[0].begin() + 1);
+  std::vector<const StoredRun*> packed;
+  for (const auto& some : by_worth) packed.insert(packed.end(), some.rbegin(), some.rend());
+  if (packed.size() > most_runs) {
+    left_out.push_back(fmt::format("{}: a bundle holds at most {}",
+                                   count_of(packed.size() - most_runs, "older run"), most_runs));
+    packed.resize(most_runs);
+  }
+  std::ranges::sort(packed);
+  return packed;
+}
+
+// All that an Anonymizer learns from, of several runs.
+StoredRun all_names_in(const std::vector<const StoredRun*>& runs) {
+  StoredRun all;
+  const auto append = [](auto& to, const auto& more) {
+    to.insert(to.end(), more.begin(), more.end());
+  };
+  for (const StoredRun* chosen : runs) {
+    const StoredRun run = read_run(chosen->path);  // with its own spellings
+    append(all.record.inventories, run.record.inventories);
+    append(all.record.plan.devices, run.record.plan.devices);
+    append(all.record.untested_devices, run.record.untested_devices);
+    append(all.attempts, run.attempts);
+  }
+  return all;
+}
+
+void add_history_reports(const StagingFolder& staging, const Bundle& bundle, bool anonymous) {
+  const HistoryOptions options;
+  StoredHistory packed{require_runs({&staging.path(), 1}), options, false};
+  Summary summary = packed.review();
+  if (anonymous)
+    summary.notes.emplace_back("host names and addresses in this bundle are not the real ones");
+  if (!bundle.left_out.empty())
+    summary.notes.push_back("left out of this bundle: " + count_of(bundle.left_out.size(), "item") +
+                            ", so the counts may be too low");
+  for (const auto& [format, name] : {std::pair{Format::json, "summary.json"},
+                                     {Format::html, "report.html"},
+                                     {Format::markdown, "report.md"}}) {
+    // The commands in the reports name the folder as the reader will have it.
+    std::string report = render(format, summary, packed.selection().runs);
+    for (std::size_t at = 0; (at = report.find(staging.path(), at)) != std::string::npos;)
+      report.replace(at, staging.path().size(), bundle.name);
+    staging.write(name, report);
+  }
+}
+
+Bundle assemble_history(const std::string& folder, const FaultSelection& pair, bool anonymize) {
+  const HistoryOptions options;
+  StoredHistory history{runs_in_folder(folder), options, false};
+  const Summary summary = history.review();
+  Bundle bundle;
+  for (const UnreadableRun& run : summary.unreadable_runs)
+    bundle.left_out.push_back(fmt::format("what cannot be read of {}: {}", run.path, run.reason));
+  const std::vector<const StoredRun*> runs =
+      runs_to_pack(history.selection().runs, {summary.devices, pair}, bundle.left_out);
+  std::optional<Anonymizer> anonymizer;
+  if (anonymize) anonymizer.emplace(all_names_in(runs));
+  const StagingFolder staging;
+  for (std::size_t index = 0; index < runs.size(); ++index)
+    stage_files(runs[index]->path, staging, fmt::format("run-{:03}", index + 1),
+                anonymizer ? &*anonymizer : nullptr, bundle.left_out);
+  if (anonymizer) bundle.hosts = anonymizer->hosts();
+  const auto end_name = [](const std::string& device) {
+    return device.empty() ? "" : "-" + DeviceName::parse(device).on_host();
+  };
+  bundle.name = folder_name(fmt::format("history{}{}-{}", end_name(pair.from), end_name(pair.to),
+                                        runs.back()->record.id));
+  add_history_reports(staging, bundle, anonymize);
+  bundle.archive = archive_of(staging.path(), bundle.name);
+  return bundle;
+}
+
 }  // namespace
+
+Bundle make_history_bundle(const std::string& folder, const FaultSelection& pair, bool anonymize) {
+  try {
+    return assemble_history(folder, pair, anonymize);
+  } catch (const fs::filesystem_error& error) {
+    throw EnvironmentError(error.what());
+  }
+}
 
 Bundle make_bundle(const fs::path& run_directory, bool anonymize) {
   try {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "reports/explain/fault_selection.hpp"
+
 namespace pairqual {
 
 struct Bundle {
@@ -18,6 +20,10 @@ struct Bundle {
 // Holds the run's own files, and reports made again. The run directory is only read. Throws
 // InputError if it is unreadable, and EnvironmentError if there is no room to work in.
 Bundle make_bundle(const std::filesystem::path& run_directory, bool anonymize);
+
+// The runs of a history that tested either device of the pair, each whole, and reports on all of
+// them. Unpacked, it is a history again.
+Bundle make_history_bundle(const std::string& folder, const FaultSelection& pair, bool anonymize);
 
 // The folder's regular files, below a top folder called `name`. It names no owner. Throws
 // EnvironmentError.

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/summarize.hpp"
-#include "matrix/topology/name_patterns.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
 
@@ -18,67 +18,57 @@ namespace {
 using Names = std::vector<std::string>;
 using Attempts = std::vector<const Attempt*>;
 
-[[noreturn]] void refuse_unknown(std::string_view what, const std::string& name,
-                                 const Names& valid) {
-  throw InputError(
-      fmt::format("this run has no {} '{}'{}; it has: {}", what, name,
-                  did_you_mean(name, std::vector<std::string_view>{valid.begin(), valid.end()}),
-                  valid.empty() ? "none" : short_list(valid, 32)));
-}
-
-// At most one device on each host.
-std::set<std::string> devices_named(const Names& devices, const std::string& text) {
-  if (text.empty()) return {devices.begin(), devices.end()};
-  const DeviceName wanted = DeviceName::parse(text);
-  std::map<std::string, Names> by_name;
-  std::map<std::string, Names> by_number;
-  for (const std::string& device : devices) {
-    const DeviceName name = DeviceName::parse(device);
-    if (!wanted.host.empty() && !host_matches(wanted.host, name.host)) continue;
-    if (name.on_host() == wanted.on_host()) by_name[name.host].push_back(device);
-    const auto number = to_number(wanted.on_host());
-    if (number && name.number() == number) by_number[name.host].push_back(device);
-  }
-  std::set<std::string> matches;
-  for (const auto& [host, found] : by_name.empty() ? by_number : by_name) {
-    if (found.size() > 1) {
-      throw InputError(fmt::format("'{}' could be any of {}; name one", text, join(found, ", ")));
+Attempts attempts_of(std::span<const StoredRun> runs, const auto& is_wanted) {
+  Attempts found;
+  for (const StoredRun& run : runs) {
+    for (const Attempt& attempt : run.attempts) {
+      if (is_wanted(attempt)) found.push_back(&attempt);
     }
-    matches.insert(found.front());
   }
-  if (matches.empty()) refuse_unknown("device", text, devices);
-  return matches;
+  return found;
 }
 
-void require_attempt(const StoredRun& run, const std::string& id) {
-  if (std::ranges::find(run.attempts, AttemptId{id}, &Attempt::id) != run.attempts.end()) return;
-  Names faults;
-  for (const Attempt& attempt : run.attempts) {
-    if (is_fault(attempt)) faults.push_back(attempt.id);
-  }
-  refuse_unknown("failed attempt", id, faults);
-}
-
-Attempts select(const StoredRun& run, const Summary& summary, const FaultSelection& wanted) {
-  const std::set<std::string> from = devices_named(summary.devices, wanted.from);
-  const std::set<std::string> to = devices_named(summary.devices, wanted.to);
+void check_selection(std::span<const StoredRun> runs, const Summary& summary,
+                     const FaultSelection& wanted) {
+  const auto has_none = [&](const auto& is_wanted) { return attempts_of(runs, is_wanted).empty(); };
   if (!wanted.case_name.empty() && std::ranges::count(summary.cases, wanted.case_name) == 0 &&
-      std::ranges::count(run.attempts, Interned{wanted.case_name}, &Attempt::case_name) == 0) {
+      has_none([&](const Attempt& attempt) { return attempt.case_name == wanted.case_name; }))
     refuse_unknown("case", wanted.case_name, summary.cases);
+  if (!wanted.attempt.empty() &&
+      has_none([&](const Attempt& attempt) { return attempt.id.str() == wanted.attempt; })) {
+    refuse_unknown("failed attempt", wanted.attempt,
+                   texts_of(attempts_of(runs, is_fault),
+                            [](const Attempt* attempt) { return attempt->id.str(); }));
   }
-  if (!wanted.attempt.empty()) require_attempt(run, wanted.attempt);
-  const bool any_pair = wanted.from.empty() && wanted.to.empty();
-  Attempts selected;
-  for (const Attempt& attempt : run.attempts) {
-    const bool forward = from.contains(attempt.initiator) && to.contains(attempt.target);
-    const bool backward = from.contains(attempt.target) && to.contains(attempt.initiator);
-    if ((any_pair || forward || (backward && !attempt.directed)) &&
-        (wanted.case_name.empty() || attempt.case_name == wanted.case_name) &&
-        (wanted.attempt.empty() || attempt.id.str() == wanted.attempt)) {
-      selected.push_back(&attempt);
+}
+
+// The latest with a failure that has evidence; or else with any failure; or else with an error.
+const StoredRun* run_to_explain(std::span<const StoredRun> runs, const AttemptMatcher& matcher) {
+  const StoredRun* best = nullptr;
+  int best_rank = 1;
+  for (const StoredRun& run : runs) {
+    for (const Attempt& attempt : run.attempts) {
+      if (!is_fault(attempt) || !matcher.matches(attempt)) continue;
+      const int failure_rank = run.record.is_imported() ? 2 : 3;
+      const int rank = attempt.outcome == Outcome::fail ? failure_rank : 1;
+      if (rank >= best_rank) best = &run;
+      best_rank = std::max(best_rank, rank);
     }
   }
-  return selected;
+  return best;
+}
+
+std::string history_of_pair(const Summary& summary, const Attempt& attempt, std::size_t width) {
+  std::string text;
+  for (const PairHistory& pair :
+       summary.history ? summary.history->pairs : std::vector<PairHistory>{}) {
+    if (std::minmax(pair.initiator, pair.target) !=
+        std::minmax(attempt.initiator.str(), attempt.target.str()))
+      continue;
+    text += paragraph("", pair.headline, width);
+    for (const std::string& sentence : pair.story) text += paragraph("  ", sentence, width);
+  }
+  return text.empty() ? "" : "\nThe history of these two devices\n" + text;
 }
 
 std::string no_fault(const Summary& summary, const Attempts& selected, std::size_t width) {
@@ -96,7 +86,7 @@ std::string no_fault(const Summary& summary, const Attempts& selected, std::size
                                       count_of(selected.size(), "attempt"), join(counts, ", ")),
                     width);
   text +=
-      paragraph("The whole run: ",
+      paragraph(summary.history ? "The whole history: " : "The whole run: ",
                 fmt::format("{}, {}", heading_of(summary.verdict), verdict_detail(summary)), width);
   for (const std::string& reason : summary.incomplete_reasons) {
     text += paragraph("  - ", reason, width);
@@ -134,7 +124,9 @@ std::string findings_about(const Summary& summary, const Attempt& attempt,
     finding.first_fault.clear();
     text += finding_text(finding, options);
   }
-  return text.empty() ? "" : "\nWhat the whole run shows about these devices\n" + text;
+  if (text.empty()) return text;
+  return fmt::format("\nWhat the whole {} shows about these devices\n{}",
+                     summary.history ? "history" : "run", text);
 }
 
 std::string other_faults(const Attempts& others, std::size_t width) {
@@ -181,15 +173,19 @@ bool faulted_before(const Attempt& attempt, const Attempt& other) {
   return order(attempt) < order(other);
 }
 
-std::string explain(const StoredRun& run, const FaultSelection& selection,
-                    const RenderOptions& options) {
-  const Summary summary = summarize({&run, 1});
-  const Attempts selected = select(run, summary, selection);
-  std::string notes;
-  for (const std::string& note : run.notes) notes += paragraph("note: ", note, options.width);
-  Attempts faults = selected;
-  std::erase_if(faults, [](const Attempt* attempt) { return !is_fault(*attempt); });
-  if (faults.empty()) return notes + no_fault(summary, selected, options.width);
+std::string explain(std::span<const StoredRun> runs, const Summary& summary,
+                    const FaultSelection& selection, const RenderOptions& options) {
+  const AttemptMatcher matcher{summary.devices, selection};
+  check_selection(runs, summary, selection);
+  const auto matches = [&](const Attempt& attempt) { return matcher.matches(attempt); };
+  const StoredRun* const run = run_to_explain(runs, matcher);
+  std::string head;
+  for (const StoredRun& one : run == nullptr ? runs : std::span{run, 1}) {
+    for (const std::string& note : one.notes) head += paragraph("note: ", note, options.width);
+  }
+  if (run == nullptr) return head + no_fault(summary, attempts_of(runs, matches), options.width);
+  Attempts faults = attempts_of(
+      {run, 1}, [&](const Attempt& attempt) { return is_fault(attempt) && matches(attempt); });
   std::ranges::stable_sort(faults, [](const Attempt* left, const Attempt* right) {
     return faulted_before(*left, *right);
   });
@@ -200,8 +196,18 @@ std::string explain(const StoredRun& run, const FaultSelection& selection,
   });
   const Attempt& first = *faults.front();
   faults.erase(faults.begin());
-  return notes + story_text(tell_fault(run, first), options.width) +
-         findings_about(summary, first, options) + other_faults(faults, options.width);
+  if (runs.size() > 1)
+    head += paragraph("The latest run with such a fault: ", run->path, options.width);
+  if (const std::string job = job_name(run->record, first); !job.empty())
+    head += paragraph("Job: ", job, options.width);
+  return head + story_text(tell_fault(*run, first), options.width) +
+         history_of_pair(summary, first, options.width) + findings_about(summary, first, options) +
+         other_faults(faults, options.width);
+}
+
+std::string explain(const StoredRun& run, const FaultSelection& selection,
+                    const RenderOptions& options) {
+  return explain({&run, 1}, summarize({&run, 1}), selection, options);
 }
 
 }  // namespace pairqual

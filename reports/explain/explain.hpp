@@ -3,23 +3,20 @@
 
 #include <string>
 
+#include "matrix/records/summary.hpp"
+#include "reports/explain/fault_selection.hpp"
 #include "reports/explain/story.hpp"
 #include "reports/text/terminal.hpp"
 
 namespace pairqual {
 
-// Empty fields match any attempt. A device is a full name, a name without its host, or a bare
-// trailing number.
-struct FaultSelection {
-  std::string from;
-  std::string to;
-  std::string case_name;
-  std::string attempt;
-};
-
 // Throws InputError, with the valid values, for a device, case or attempt that the run lacks.
 std::string explain(const StoredRun& run, const FaultSelection& selection,
                     const RenderOptions& options = {});
+
+// The same for the latest run of a history that has such a fault, with the story of its pair.
+std::string explain(std::span<const StoredRun> runs, const Summary& summary,
+                    const FaultSelection& selection, const RenderOptions& options);
 
 std::string story_text(const FaultStory& story, std::size_t width);
 

@@ -129,6 +129,7 @@ class LogReader {
 
   void take(const LogLine& line) {
     take_signs_of_the_job(line);
+    take_circumstances(line.text);
     last_line_ = line;
     if (line.text.starts_with(start_mark)) {
       const auto start = mention_in(line, line.text.substr(start_mark.size()));
@@ -150,6 +151,25 @@ class LogReader {
     if (!last_line_.text.empty() && start_mark.starts_with(last_line_.text)) note_torn(last_line_);
     if (group_ && gap_.empty()) gap_ = "the log ends in the middle of a test's output";
     close_group(false);
+    add_unfinished();
+    if (const std::string gap = unexplained_trouble(); !gap.empty()) builder_.note_gap(gap);
+    if (unconfirmed_ > 0) {
+      builder_.warn(fmt::format("{} marked PASS had no pytest summary to show that a test ran",
+                                count_of(unconfirmed_, "group")));
+    }
+  }
+
+ private:
+  void take_circumstances(std::string_view text) {
+    static const BuiltInRegex machine{R"(^Machine name: '([^'/,;\[]+)'$)"};
+    builder_.take_versions_from(text);
+    const auto name = group_ || !text.starts_with("Machine") ? std::nullopt : machine.find(text);
+    if (!name) return;
+    add_unfinished();  // of the job before, where one file holds several
+    builder_.set_machine(*name);
+  }
+
+  void add_unfinished() {
     std::map<std::size_t, Mention> by_line;
     for (auto& [key, starts] : started_) {
       for (Mention& start : starts) by_line.emplace(start.line.number, std::move(start));
@@ -160,14 +180,9 @@ class LogReader {
       add(start, {.reason = "it started and did not finish", .where = {.time = start.line.time}},
           0);
     }
-    if (const std::string gap = unexplained_trouble(); !gap.empty()) builder_.note_gap(gap);
-    if (unconfirmed_ > 0) {
-      builder_.warn(fmt::format("{} marked PASS had no pytest summary to show that a test ran",
-                                count_of(unconfirmed_, "group")));
-    }
+    started_.clear();
   }
 
- private:
   // What the scheduler and the CI server say about more than one test.
   void take_signs_of_the_job(const LogLine& line) {
     static const BuiltInRegex session_timeout{

@@ -5,6 +5,7 @@
 #include "base/regex.hpp"
 #include "base/text.hpp"
 #include "reports/import/benchmark_output.hpp"
+#include "reports/import/input_files.hpp"
 #include "reports/import/sources.hpp"
 #include "reports/input/text_file.hpp"
 
@@ -45,7 +46,7 @@ bool is_log_without_tests(const std::string& path, std::string_view text, const 
 bool import_text(const std::string& path, const TextFile& file, const ImportOptions& options,
                  RunBuilder& builder) {
   const ImportFormat format = options.format ? *options.format : format_of(file.text);
-  builder.begin_file(path, format);
+  builder.begin_file(path, format, file.text);
   // The other formats hold programs' output, which may be any bytes, and their results are ASCII.
   if (file.doubtful_line > 0 && format == ImportFormat::csv) {
     throw LineError(file.doubtful_line,
@@ -83,22 +84,38 @@ bool import_text(const std::string& path, const TextFile& file, const ImportOpti
   return false;
 }
 
+bool import_file(const InputFile& input, const ImportOptions& options, RunBuilder& builder) {
+  const TextFile file = doubtful_text_of(input.read(), options.encoding);
+  try {
+    return import_text(input.path, file, options, builder);
+  } catch (const InputError& error) {
+    if (options.format || !is_log_without_tests(input.path, file.text, error) ||
+        builder.end_file() > 0)
+      throw;
+    builder.note_gap(fmt::format("{} ({})", no_test_gap, error.what()));
+    return false;
+  }
+}
+
 }  // namespace
 
 Import import_files(std::span<const std::string> paths, const ImportOptions& options) {
   RunBuilder builder{options};
   bool any_results = false;
+  std::vector<std::string> passed_over;
   for (const std::string& path : paths) {
-    const TextFile file = read_doubtful_text_file(path, options.encoding);
-    try {
-      any_results = import_text(path, file, options, builder) || any_results;
-    } catch (const InputError& error) {
-      if (options.format || !is_log_without_tests(path, file.text, error) || builder.end_file() > 0)
-        throw in_file(path, error);
-      builder.note_gap(fmt::format("{} ({})", no_test_gap, error.what()));
-    }
+    for_each_input_file(path, passed_over, [&](const InputFile& file) {
+      try {
+        any_results = import_file(file, options, builder) || any_results;
+      } catch (const InputError& error) {
+        throw in_file(file.path, error);
+      }
+    });
   }
   Import import = builder.finish();
+  if (!passed_over.empty())
+    import.run.record.warnings.push_back("not read, because they are no logs and no results: " +
+                                         short_list(passed_over));
   if (!any_results) throw InputError(join(import.run.record.warnings, "\n"));
   if (import.run.attempts.empty()) {
     throw InputError(fmt::format(

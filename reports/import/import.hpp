@@ -21,7 +21,8 @@ struct ImportOptions {
   std::optional<ImportFormat> format;  // by default, told from each file's content
   std::string encoding;
   DateStyle dates;
-  std::string pattern;      // its two groups find the devices in a test's name or a file's
+  std::string pattern;  // its two groups find the devices in a test's name or a file's
+  std::map<std::string, std::string> version_patterns;  // by component
   bool undirected = false;  // no result has a direction, whatever its file says
   Circumstances defaults;   // for what a result does not state
 };

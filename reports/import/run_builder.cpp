@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "matrix/history/spellings.hpp"
@@ -90,14 +91,47 @@ std::vector<std::string> hosts_in(const std::string& list) {
   throw InputError(fmt::format("'{}' is not one host or two", excerpt(list)));
 }
 
-void RunBuilder::begin_file(std::string path, ImportFormat format) {
+RunBuilder::RunBuilder(const ImportOptions& options) : options_{options} {
+  for (const auto& [name, pattern] : options.version_patterns)
+    version_patterns_.emplace_back(lower_case(name), Regex{pattern, Regex::Reading::ecmascript});
+}
+
+void RunBuilder::begin_file(std::string path, ImportFormat format, std::string_view text) {
   file_starts_.push_back(import_.run.attempts.size());
   file_ = {std::move(path), format};
+  std::map<std::string, std::set<std::string>> stated;
+  while (!version_patterns_.empty() && !text.empty()) {
+    take_versions_from(take_line(text));
+    for (const auto& [name, version] : std::exchange(file_.versions, {}))
+      stated[name].insert(version);
+  }
+  // One that a job prints only at its end held for all of it.
+  for (const auto& [name, versions] : stated) {
+    versions_found_.insert(name);
+    if (versions.size() == 1) {
+      file_.versions[name] = *versions.begin();
+    } else if (format != ImportFormat::ci_log) {
+      warn(fmt::format("it states several versions of {}, so none is recorded", name));
+    }
+  }
+}
+
+void RunBuilder::take_versions_from(std::string_view line) {
+  for (auto& [name, pattern] : version_patterns_) {
+    const auto groups = pattern.find(line);
+    if (!groups) continue;
+    const std::span parts = std::span{*groups}.subspan(groups->size() > 1 ? 1 : 0);
+    std::vector<std::string> texts = texts_of(parts, trim);
+    std::erase(texts, "");
+    if (!texts.empty()) file_.versions[name] = join(texts, "/");
+  }
 }
 
 void RunBuilder::add(SourceResult result) {
   Circumstances& where = result.where;
+  where.versions.insert(file_.versions.begin(), file_.versions.end());
   fill_from(options_.defaults, where);
+  if (where.host.empty()) where.host = file_.machine;
   if (options_.undirected) where.directed = false;
   if (result.case_name.empty()) throw InputError("no case");
   check_name("case", result.case_name);
@@ -184,6 +218,9 @@ std::uint32_t RunBuilder::job_of(const Circumstances& where) {
   const auto [entry, is_new] =
       jobs_.try_emplace(where.run.empty() ? "\n" + file_.path : where.run, job_count_);
   if (is_new) ++job_count_;
+  if (is_new && (!where.run.empty() || file_.format != ImportFormat::csv))
+    import_.run.record.jobs[std::to_string(entry->second)] =
+        where.run.empty() ? file_.path : where.run;
   return entry->second;
 }
 
@@ -216,6 +253,10 @@ Import RunBuilder::finish() {
   record.command = {"pairqual", "import"};
   std::ranges::move(unify_spellings({&import_.run, 1}), std::back_inserter(record.warnings));
   drop_repeated_results();
+  for (const auto& entry : version_patterns_) {
+    if (!versions_found_.contains(entry.first))
+      record.warnings.push_back("--version-pattern finds no version of " + entry.first);
+  }
   std::uint64_t identity = 0;
   bool all_timed = true;
   for (const Attempt& attempt : import_.run.attempts) {

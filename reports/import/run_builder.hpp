@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/hash.hpp"
+#include "base/regex.hpp"
 #include "matrix/history/repeated_results.hpp"
 #include "reports/import/import.hpp"
 #include "reports/input/spellings.hpp"
@@ -31,10 +32,15 @@ std::vector<std::string> hosts_in(const std::string& list);
 
 class RunBuilder {
  public:
-  explicit RunBuilder(const ImportOptions& options) : options_{options} {}
+  // Throws InputError for a bad --version-pattern.
+  explicit RunBuilder(const ImportOptions& options);
 
   // In a table each row that names no run is a job of its own. Any other file is one job.
-  void begin_file(std::string path, ImportFormat format);
+  void begin_file(std::string path, ImportFormat format, std::string_view text);
+  // A version that the line states holds for the results that are added from now on.
+  void take_versions_from(std::string_view line);
+  // The same for the machine that a CI server names. --host wins over it.
+  void set_machine(std::string_view name) { file_.machine = name; }
   // Throws InputError for a name that cannot be one, and past the limit on attempts.
   void add(SourceResult result);
   void warn(std::string_view problem);
@@ -56,6 +62,8 @@ class RunBuilder {
   struct File {
     std::string path;
     ImportFormat format = ImportFormat::csv;
+    std::string machine;
+    std::map<std::string, std::string> versions;
     std::uint64_t results = 0;
     bool assumed_zone = false;
     std::uint64_t off_pair = 0;  // on no device, one, or more than two
@@ -65,6 +73,8 @@ class RunBuilder {
   };
 
   const ImportOptions& options_;
+  std::vector<std::pair<std::string, Regex>> version_patterns_;
+  std::unordered_set<std::string> versions_found_;
   Import import_;
   std::vector<std::string> gaps_;
   File file_;

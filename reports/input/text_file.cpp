@@ -17,23 +17,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// A pipe has no size, so the bound is kept while reading too.
-std::string read_bounded(const std::filesystem::path& path) {
-  const FileDescriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  struct stat status {};
-  if (!file || fstat(file.get(), &status) != 0) throw InputError(error_text(errno));
-  std::string bytes;
-  std::array<char, 65536> block;
-  while (std::max<std::uint64_t>(status.st_size, bytes.size()) <= largest_text_file_bytes) {
-    const ssize_t count = read(file.get(), block.data(), block.size());
-    if (count == 0) return bytes;
-    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
-    if (count < 0 && errno != EINTR) throw InputError(error_text(errno));
-  }
-  throw InputError(fmt::format("it is larger than {}; split it into smaller files",
-                               format_size(largest_text_file_bytes)));
-}
-
 void refuse_binary(std::string_view bytes) {
   for (const auto& [magic, problem] : {
            std::pair{"PK\3\4"sv, "it is a workbook or a ZIP archive; save it as CSV, or unpack it"},
@@ -77,14 +60,34 @@ TextFile read_text_file(const std::filesystem::path& path) {
 
 TextFile read_doubtful_text_file(const std::filesystem::path& path, const std::string& encoding) {
   try {
-    std::string bytes = read_bounded(path);
-    refuse_binary(bytes);
-    TextFile file = decode_text(std::move(bytes), encoding);
-    file.text = tidied(file.text);
-    return file;
+    return doubtful_text_of(read_bounded(path), encoding);
   } catch (const InputError& error) {
     throw in_file(path, error);
   }
+}
+
+// A pipe has no size, so the bound is kept while reading too.
+std::string read_bounded(const std::filesystem::path& path) {
+  const FileDescriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) throw InputError(error_text(errno));
+  std::string bytes;
+  std::array<char, 65536> block;
+  while (std::max<std::uint64_t>(status.st_size, bytes.size()) <= largest_text_file_bytes) {
+    const ssize_t count = read(file.get(), block.data(), block.size());
+    if (count == 0) return bytes;
+    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+    if (count < 0 && errno != EINTR) throw InputError(error_text(errno));
+  }
+  throw InputError(fmt::format("it is larger than {}; split it into smaller files",
+                               format_size(largest_text_file_bytes)));
+}
+
+TextFile doubtful_text_of(std::string bytes, const std::string& encoding) {
+  refuse_binary(bytes);
+  TextFile file = decode_text(std::move(bytes), encoding);
+  file.text = tidied(file.text);
+  return file;
 }
 
 LineError::LineError(std::size_t line, std::string_view problem)

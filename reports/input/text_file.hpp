@@ -21,6 +21,9 @@ using TextFile = DecodedText;
 TextFile read_text_file(const std::filesystem::path& path);
 // The same in a given `encoding`, if that is not empty. The caller judges the doubtful line.
 TextFile read_doubtful_text_file(const std::filesystem::path& path, const std::string& encoding);
+// Its two steps, whose errors do not name the file.
+std::string read_bounded(const std::filesystem::path& path);
+TextFile doubtful_text_of(std::string bytes, const std::string& encoding);
 
 // A fault at a line of a text whose file the thrower does not know.
 class LineError : public InputError {

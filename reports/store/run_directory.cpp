@@ -234,12 +234,14 @@ void RunWriter::write_record(const RunRecord& record) const {
         fmt::format("cannot write {}: {}", (path_ / journal_file).string(), error_text(errno)));
   }
   write_file_atomically(path_ / record_file, to_json(record) + "\n");
+  repeat_in_copy([&](const RunWriter& copy) { copy.write_record(record); });
 }
 
 void RunWriter::append(const Attempt& attempt) const {
   const std::string line = to_json_line(attempt) + "\n";
   write_all(journal_.get(), line, path_ / journal_file);
   journal_bytes_ += line.size();
+  repeat_in_copy([&](const RunWriter& copy) { copy.append(attempt); });
 }
 
 bool RunWriter::holds_journal() const {
@@ -254,6 +256,7 @@ void RunWriter::withdraw_evidence(const AttemptId& attempt) const {
   const std::string stem = path_ / evidence_folder / attempt.str();
   std::error_code ignored;  // if the file keeps its name, the run cannot pass
   fs::rename(stem + ".json", stem + std::string{withdrawn_suffix}, ignored);
+  repeat_in_copy([&](const RunWriter& copy) { copy.withdraw_evidence(attempt); });
 }
 
 void RunWriter::remove_reports() const {
@@ -265,6 +268,7 @@ std::string RunWriter::write_evidence(const Evidence& evidence) const {
   make_folder(path_ / evidence_folder);
   std::string relative = fmt::format("{}/{}.json", evidence_folder, evidence.attempt);
   write_file_atomically(path_ / relative, to_json(evidence) + "\n");
+  repeat_in_copy([&](const RunWriter& copy) { copy.write_evidence(evidence); });
   return relative;
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -39,6 +41,12 @@ class RunWriter {
   // Those of an earlier end of this run, which would contradict its record.
   void remove_reports() const;
 
+  // From now on, the record, the journal and the evidence are also written to that folder, so that
+  // it has them after a kill.
+  void keep_copy_in(const std::filesystem::path& folder);
+  // Copies the other files. Gives why the copy is not whole, or an empty text.
+  const std::string& finish_copy() const;
+
   // Whether the directory still holds the journal, with all that was written to it. If not, it may
   // be another run's by now.
   [[nodiscard]] bool holds_journal() const;
@@ -47,10 +55,14 @@ class RunWriter {
 
  private:
   RunWriter(std::filesystem::path path, int extra_open_flags);
+  void repeat_in_copy(const std::function<void(const RunWriter&)>& write) const;
+  void drop_copy(const std::exception& error) const;
 
   std::filesystem::path path_;
   FileDescriptor journal_;
   mutable std::uint64_t journal_bytes_ = 0;
+  mutable std::unique_ptr<RunWriter> copy_;
+  mutable std::string copy_problem_;
 };
 
 bool is_run_directory(const std::filesystem::path& path);

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.hpp"
-#include "reports/store/run_folder.hpp"
 
 namespace pairqual {
 namespace {
@@ -19,12 +19,25 @@ bool lies_outside(const HistoryFilter& filter, const StoredRun& run) {
 
 }  // namespace
 
-StoredHistory::StoredHistory(std::span<const std::string> paths, const HistoryOptions& options,
-                             bool allow_unreadable)
-    : options_{options} {
+FoundRuns require_runs(std::span<const std::string> paths) {
   FoundRuns found = read_runs(paths);
   if (found.runs.empty() && found.unreadable.empty())
     throw InputError(fmt::format("no run directory in {}", join(paths, ", ")));
+  return found;
+}
+
+FoundRuns runs_in_folder(const std::string& path) {
+  std::error_code ignored;
+  FoundRuns found =
+      std::filesystem::is_directory(path, ignored) ? read_runs({&path, 1}) : FoundRuns{};
+  if (found.runs.empty())
+    throw InputError(fmt::format(
+        "{} is not a run directory: it has no run.json, and holds no run that can be read", path));
+  return found;
+}
+
+StoredHistory::StoredHistory(FoundRuns found, const HistoryOptions& options, bool allow_unreadable)
+    : options_{options} {
   readable_ = found.runs.size();
   unreadable_ = std::move(found.unreadable);
   std::vector<std::string> passed_over;

@@ -6,14 +6,20 @@
 #include <vector>
 
 #include "matrix/history/review.hpp"
+#include "reports/store/run_folder.hpp"
 
 namespace pairqual {
 
+// As read_runs(). Throws InputError if the paths hold no run directory.
+FoundRuns require_runs(std::span<const std::string> paths);
+
+// For a command that takes one run or a folder of them. Throws InputError if none can be read.
+FoundRuns runs_in_folder(const std::string& path);
+
 class StoredHistory {
  public:
-  // `options` must outlive it. Throws InputError if the paths hold no run directory.
-  StoredHistory(std::span<const std::string> paths, const HistoryOptions& options,
-                bool allow_unreadable);
+  // `options` must outlive it.
+  StoredHistory(FoundRuns found, const HistoryOptions& options, bool allow_unreadable);
 
   // It does not pass while a run cannot be read, unless that is allowed.
   Summary review();

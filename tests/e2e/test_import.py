@@ -118,7 +118,7 @@ def test_a_table_reads_the_same_however_it_was_saved(imported, saved):
     ("devices,case,outcome,Outcome\n5 6,a,pass,fail\n", "input:1: two columns are named"),
     (HEADER, "input: it holds no results"),
     ("", "input: the file is empty"),
-    (b"PK\x03\x04", "save it as CSV"),
+    (b"PK\x03\x04", "the ZIP file cannot be read"),
     ("<testsuite>\n<testcase name='a'>\n</testsuite>", "input:3: bad XML"),
     ("<html/>", "input:1: <html> is not JUnit's"),
     ("<testsuite>" * 100_000 + "</testsuite>" * 100_000, "nested more than 64 deep"),

@@ -99,7 +99,7 @@ def test_a_port_that_is_down_never_passes(lab):
 def test_rdma_cm_and_loopback(lab):
     lab.shell("fabric 2")
     through_cm = lab.run("--rdma-cm --tclass 32 --cases 'put.1k,get.64k,domains.*,send.recv'")
-    assert not any(a["directed"] for a in through_cm.exited(0).attempts())
+    assert all(a["directed"] for a in through_cm.exited(0).attempts(case="put.1k"))
     lone = lab.run("--devices 0 --level quick --sl 1 --mtu 1024").exited(0)
     assert lone.statuses() == {("rxe0", "rxe0"): "pass"}
     assert "cable and switch untested" in lone.process.stdout

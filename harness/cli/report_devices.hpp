@@ -1,0 +1,27 @@
+// `report --devices` and `--pick`: a history's answer about the cards of one job.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "matrix/history/review.hpp"
+
+namespace pairqual {
+
+// The items of the list, with ranges written out. The value of TASK_DEVICE, and in a queue an empty
+// list too, means the granted cards. Throws InputError.
+std::vector<std::string> listed_cards(const std::string& list);
+
+// A card's number means something only on its own host. Without --host that is this one, if the job
+// has a grant or the history knows this host.
+std::vector<DeviceName> card_patterns(std::span<const std::string> cards,
+                                      const HistoryFilter& filter, std::span<const StoredRun> runs);
+
+// Gives a comma list and a line feed, or nothing if there are not so many good cards. With no
+// `cards`, all devices of the history are candidates.
+std::string picked_cards(std::vector<StoredRun> runs, const HistoryOptions& options,
+                         std::vector<std::string> cards, std::size_t count);
+
+}  // namespace pairqual
