@@ -188,7 +188,7 @@ void warn_of_few_cpus(const Fleet& fleet, Tested devices, Texts& warnings) {
   if (hosts.empty()) return;
   warnings.push_back(fmt::format(
       "fewer CPUs than devices ({}), so speeds may be lower than the devices allow; give the job "
-      "more, as with srun --exclusive or --cpus-per-task",
+      "more, as with srun --cpus-per-task",
       short_list(hosts)));
 }
 

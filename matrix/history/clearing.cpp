@@ -9,7 +9,7 @@
 namespace pairqual::diagnosis {
 namespace {
 
-Clearing clearing_of(const AttemptTable& table, const Chronology& order, const Cell& cell,
+Clearing clearing_in(const AttemptTable& table, const Chronology& order, const Cell& cell,
                      const Row& failure, const MissedLimits& limits) {
   Clearing clearing{&failure};
   for (const Row& row : cell.rows) {
@@ -24,6 +24,20 @@ Clearing clearing_of(const AttemptTable& table, const Chronology& order, const C
       clearing.outside = &row;
     }
   }
+  return clearing;
+}
+
+// A failure with no direction may have been in either, so a pass in each counts as one. An iWARP
+// pair that failed to connect has only such passes afterwards.
+Clearing clearing_of(const AttemptTable& table, const Chronology& order, const Cell& cell,
+                     const Row& failure, const MissedLimits& limits) {
+  Clearing clearing = clearing_in(table, order, cell, failure, limits);
+  if (!cell.link.undirected) return clearing;
+  const auto passes_on = [&](Pair pair) -> std::uint64_t {
+    const Cell* const directed = table.find_cell({pair}, cell.workload);
+    return directed == nullptr ? 0 : clearing_in(table, order, *directed, failure, limits).passes;
+  };
+  clearing.passes += std::min(passes_on(cell.link.pair), passes_on(reversed(cell.link.pair)));
   return clearing;
 }
 

@@ -31,8 +31,9 @@ struct Likeness {
   auto operator<=>(const Likeness&) const = default;
 };
 
+// A SEND goes only as fast as the target posts receives.
 bool can_fill_a_link(const Row& row) {
-  return !is_loopback(row.pair) &&
+  return !is_loopback(row.pair) && row.attempt->op != "send" &&
          row.attempt->request_bytes.value_or(UINT64_MAX) >= smallest_request_to_fill_a_link;
 }
 

@@ -100,3 +100,13 @@ def test_one_long_run_can_show_the_rate(pairqual, tmp_path):
     assert pairqual("report", "runs", "--list", "bad").stdout == "h/mlx5_0 -> h/mlx5_1\n"
     runs.add(devices=2)
     assert pairqual("report", "runs", "--check").returncode == 0
+
+
+def test_a_failure_with_no_direction_is_cleared_by_passes_in_both(pairqual, tmp_path):
+    """As an iWARP handshake that failed is, once the pair connects."""
+    folder = RunFolder(tmp_path / "iwarp")
+    folder.add(lambda *_: True, devices=2, extra=lambda *_: {"directed": False})
+    folder.add(devices=2, repeat=10, only=lambda a, *_: a == 0)
+    assert pairqual("report", folder.path, "--check").returncode == 1
+    folder.add(devices=2, repeat=10)
+    assert pairqual("report", folder.path, "--check").returncode == 0
