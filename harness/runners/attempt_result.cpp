@@ -4,6 +4,7 @@
 
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
+#include "matrix/findings/wrong_neighbour.hpp"
 
 namespace pairqual {
 namespace {
@@ -75,18 +76,6 @@ std::string reason_of(const Evidence& evidence, const Attempt& attempt) {
                          format_size(*evidence.expected_bytes));
     default: return fault.summary;
   }
-}
-
-std::string wrong_neighbours(const Evidence& evidence) {
-  std::string text;
-  for (const End end : both_ends) {
-    const std::optional<RouteEvidence>& route = evidence.ends[end].route;
-    if (!route || !route->neighbour_is_not_the_peer) continue;
-    text +=
-        fmt::format("; on {}, the neighbour entry for {} holds {}, which is not the peer's ({})",
-                    route->netdev, route->destination, route->neighbour_mac, route->peer_mac);
-  }
-  return text;
 }
 
 }  // namespace

@@ -72,7 +72,8 @@ class SettingsAdvice {
     if (!other) {
       const bool given = !contains(names("", "automatic"), setting("gid-index"));
       if (given) return offer("GID", used + ". Try it without --gid-index", {"--gid-index", ""});
-      return finding_.observe("GID", used + ", and the two ends have no other address in common");
+      return finding_.observe(
+          "GID", used + ". The two ends share no other address to try with --gid-index");
     }
     const PortNetwork& near = *other->initiator;
     const PortNetwork& far = *other->target;

@@ -137,3 +137,14 @@ def test_an_import_offers_only_a_case_that_exists(bash, tmp_path, case, offered)
 def test_exec_does_not_advise_loopback_for_a_card_with_no_peer(execute):
     run = execute("--devices 0-2 --groups 0-1;2", "true").exited(3)
     assert "no peer" in run.process.stdout and "loopback" not in run.process.stdout
+
+
+def test_a_partitions_command_tests_each_group_by_itself(bash, tmp_path):
+    cuts = " ".join(f"--inject data-mismatch:{a}:{b}"
+                    for a in range(4) for b in range(4) if a % 2 != b % 2)
+    first = Run(tmp_path / "run", bash(f"{SIM} --sim-devices 4 --cases put.1k {cuts}")).exited(1)
+    [finding] = first.json("summary.json")["findings"]
+    [command] = [line["command"] for line in finding["observations"] if "command" in line]
+    process = bash(command)
+    [folder] = (tmp_path / "pairqual-runs").iterdir()
+    assert len(Run(folder, process).exited(0).attempts()) == 4
