@@ -86,7 +86,7 @@ class Review {
       }
     }
     for (const Bottleneck& bottleneck : find_bottlenecks(table_, suffering, fine)) add(bottleneck);
-    if (!starved.empty() || (current && !busy.empty())) add_shortage(busy, starved);
+    if (!starved.empty()) add_shortage(busy, starved);
   }
 
   void add_notes() {
@@ -143,14 +143,9 @@ class Review {
         if (host.senders > worst[index].senders) worst[index] = host;
       }
     }
-    const std::string shortage =
-        "too few processors for the load rounds: " + shortage_text(table_, worst);
-    if (starved.empty()) {
-      add_once(summary_.notes,
-               fmt::format("{}. This may lower their figures; {}", shortage, more_processors));
-      return;
-    }
-    Finding finding = environment_finding(table_, starved, shortage, more_processors);
+    Finding finding = environment_finding(
+        table_, starved, "too few processors for the load rounds: " + shortage_text(table_, worst),
+        more_processors);
     finding.excuse = hindsight_.excuse_for(failures_of(starved));
     if (!told_.emplace(finding.severity, finding.devices).second) return;
     summary_.findings.push_back(std::move(finding));

@@ -142,7 +142,8 @@ def test_exec_does_not_advise_loopback_for_a_card_with_no_peer(execute):
 def test_a_partitions_command_tests_each_group_by_itself(bash, tmp_path):
     cuts = " ".join(f"--inject data-mismatch:{a}:{b}"
                     for a in range(4) for b in range(4) if a % 2 != b % 2)
-    first = Run(tmp_path / "run", bash(f"{SIM} --sim-devices 4 --cases put.1k {cuts}")).exited(1)
+    four = SIM.replace("--sim-devices 3", "--sim-devices 4")
+    first = Run(tmp_path / "run", bash(f"{four} --cases put.1k {cuts}")).exited(1)
     [finding] = first.json("summary.json")["findings"]
     [command] = [line["command"] for line in finding["observations"] if "command" in line]
     process = bash(command)

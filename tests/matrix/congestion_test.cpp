@@ -196,14 +196,16 @@ TEST(Congestion, SendersShortOfProcessorsAreTheEnvironment) {
     model.cpus_of_node3 = cpus;
     const Summary summary = model.summary();
     ASSERT_EQ(summary.findings.size(), 1);
-    EXPECT_THAT(summary.findings[0].summary,
-                HasSubstr(cpus == 1 ? "environment: too few processors" : "congestion at host"));
+    EXPECT_THAT(
+        summary.findings[0].summary,
+        HasSubstr(cpus == 1 ? "load rounds: node3 has 1 for 2 senders" : "congestion at host"));
+    EXPECT_EQ(summary.findings[0].kind == FindingKind::environment, cpus == 1);
     EXPECT_EQ(summary.verdict, cpus == 1 ? Verdict::incomplete : Verdict::pass);
   }
   LoadModel fast_enough{4};
   fast_enough.cpus_of_node3 = 1;
   const Summary summary = fast_enough.summary();
-  EXPECT_THAT(summary.notes, ElementsAre(HasSubstr("node3 has 1 for 2 senders")));
+  EXPECT_THAT(summary.findings, IsEmpty());
   EXPECT_EQ(summary.verdict, Verdict::pass);
 }
 
