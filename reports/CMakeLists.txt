@@ -1,5 +1,9 @@
 find_package(LibArchive REQUIRED)
 find_package(pugixml REQUIRED)
+if(LibArchive_LIBRARIES MATCHES "\\.a$")
+  find_package(ZLIB REQUIRED)
+  target_link_libraries(LibArchive::LibArchive INTERFACE ZLIB::ZLIB)
+endif()
 pkg_check_modules(UCHARDET REQUIRED IMPORTED_TARGET uchardet)
 
 pairqual_library(reports pairqual_matrix)

@@ -45,7 +45,7 @@ HostSurvey survey_host(const SurveyRequest& request) {
   host.versions = std::move(found.versions);
   host.versions.merge(library_versions(drivers));
   // A job of several ranks replaces this with the MPI that it runs on.
-  if (const MpiCalls* const mpi = under_a_launcher() ? nullptr : any_mpi())
+  if (const MpiCalls* const mpi = launched_ranks().value_or(1) > 1 ? nullptr : any_mpi())
     host.versions["mpi"] = mpi_name(*mpi);
   host.versions["pairqual"] = pairqual_version();
   host.versions["pairqual_commit"] = pairqual_commit();

@@ -28,6 +28,7 @@ function(pairqual_mpi_module target libraries)
   include(CheckSymbolExists)
   set(CMAKE_REQUIRED_LIBRARIES ${target})
   set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY) # a cross build could not link a program
   string(MD5 key "${libraries}")
   check_symbol_exists(OPEN_MPI mpi.h IS_OPEN_MPI_${key})
   if(IS_OPEN_MPI_${key})
