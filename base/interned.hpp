@@ -43,7 +43,7 @@ class Interned {
   // As the texts compare.
   std::strong_ordering operator<=>(const Interned& right) const { return str() <=> right.str(); }
 
-  friend const std::string& format_as(Interned text) { return text.str(); }
+  friend std::string_view format_as(Interned text) { return text.str(); }
 
  private:
   std::uint32_t number_ = 0;
