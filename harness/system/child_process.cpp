@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -39,6 +41,17 @@ std::vector<std::string> environment_with(std::map<std::string, std::string> var
   return entries;
 }
 
+// Under "ld.so OPTIONS PROGRAM ARGUMENTS", own_program is the loader, and needs those words again.
+std::vector<std::string> arguments_of(const Launch& launch) {
+  if (launch.program != own_program || getauxval(AT_BASE) != 0) return launch.arguments;
+  std::vector<std::string> words = split(try_read_file("/proc/self/cmdline").value_or(""), '\0');
+  const auto program = std::ranges::find(words, program_invocation_name);
+  if (program == words.end()) return launch.arguments;
+  words.erase(program + 1, words.end());
+  words.insert(words.end(), launch.arguments.begin() + 1, launch.arguments.end());
+  return words;
+}
+
 // Gives 0 or an error number.
 int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawnattr_t& attributes,
           pid_t& id) {
@@ -65,7 +78,7 @@ int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawn
             &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK)}) {
     if (error != 0) return error;
   }
-  std::vector<std::string> arguments = launch.arguments;
+  std::vector<std::string> arguments = arguments_of(launch);
   std::vector<std::string> environment = environment_with(launch.variables);
   return posix_spawnp(&id, launch.program.c_str(), &actions, &attributes,
                       pointers_to(arguments).data(), pointers_to(environment).data());

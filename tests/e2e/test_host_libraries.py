@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from made_up_hosts import models
+from made_up_hosts.host import Host
 from runs import DATA, PROGRAM, Run
 from watching import MPIRUN
 
@@ -88,6 +90,21 @@ def test_a_link_to_the_program_finds_its_modules(copied, tmp_path):
     (tmp_path / "far/away").mkdir(parents=True)
     (tmp_path / "far/away/pq").symlink_to(tmp_path / "bin/pairqual")
     assert versions_in(copied(*SIM, program="far/away/pq").exited(0))["rdma_core"] != "unknown"
+
+
+def test_devices_that_cannot_be_opened_without_verbs_are_not_blamed(bare_host, copied, tmp_path):
+    host = Host(tmp_path / "host")
+    models.bnxt_re(host)
+    run = copied("run", "--cases", "put.1k", "--out", "run", launcher=host.launcher()).exited(3)
+    assert "libibverbs.no.1" in run.process.stdout + run.process.stderr
+
+
+def test_it_runs_under_a_loader_that_is_named(copied):
+    # As on a host whose own glibc is too old.
+    linked = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True, check=True).stdout
+    [loader] = [word for word in linked.split() if word.startswith("/") and "/ld-linux" in word]
+    run = copied(*SIM, launcher=[loader, "--library-path", "/nowhere"]).exited(0)
+    assert len(run.attempts(outcome="pass")) == 2 and versions_in(run)["rdma_core"] != "unknown"
 
 
 def test_a_launcher_whose_library_is_missing_is_told(bare_host, copied):
