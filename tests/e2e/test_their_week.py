@@ -81,9 +81,9 @@ def test_their_week(pairqual, tmp_path):
     attempt = next(a for a in failed.attempts(outcome="fail") if "evidence" in a)
     assert attempt["seconds"] < 10
     explained = " ".join(pairqual("explain", week.history, "--pair", "5,6").stdout.split())
-    process, printed = re.search(r"sub_class=SQ_TIMEOUT pid=(\d+) at=(\d+\.\d+)", explained).groups()
+    process, at = re.search(r"sub_class=SQ_TIMEOUT pid=(\d+) at=(\d+\.\d+)", explained).groups()
     seen, alive = re.search(r"seen=([\d.]+) alive=([\d,]*)", explained).groups()
-    assert process in alive.split(",") and float(seen) - float(printed) < 0.5
+    assert process in alive.split(",") and float(seen) - float(at) < 0.5
     assert f"github {failed_job} (task-submit t{failed_job})" in explained
     assert "the command env" not in explained
 
@@ -99,16 +99,17 @@ def test_their_week(pairqual, tmp_path):
     assert report()["verdict"] == "pass"
 
     (tmp_path / "broken").touch()
-    week.job([5, 6], "--retests 0 --fault-grace 0s").exited(1)
+    week.job([5, 6], "--fault-grace 0s").exited(1)
     (pair,) = [pair for pair in report()["history"]["pairs"] if pair["failed"]]
     assert (pair["standing"], pair["relapses"]) == ("failing", 1)
+    assert [f["kind"] for f in report()["findings"] if "excuse" not in f] == ["pair"]
     story = " ".join(pair["story"])
     assert "after a reboot" in story and "in the same boot" in story
-    assert "relapse" in (tmp_path / "summary.md").read_text()
+    assert "has come back 1 time" in (tmp_path / "summary.md").read_text()
 
     assert pairqual("bundle", week.history, "--pair", "5,6", "--anonymize",
                     "-o", "vendor.tar.gz").returncode == 0
     with tarfile.open(tmp_path / "vendor.tar.gz") as archive:
         archive.extractall(tmp_path / "vendor")
     assert "sub_class=SQ_TIMEOUT" in pairqual("explain", "vendor", "--pair", "5,6").stdout
-    assert "relapse" in pairqual("report", "vendor").stdout
+    assert "has come back" in " ".join(pairqual("report", "vendor").stdout.split())

@@ -256,7 +256,8 @@ bool passes(const Folder& folder, bool allow_unreadable = false) {
                fmt::format("{} report {} --check >/dev/null 2>&1", program, path).c_str()) == 0;
   try {
     const HistoryOptions options;
-    return StoredHistory{{&path, 1}, options, allow_unreadable}.review().verdict == Verdict::pass;
+    return StoredHistory{require_runs({&path, 1}), options, allow_unreadable}.review().verdict ==
+           Verdict::pass;
   } catch (const InputError&) {
     return false;  // no run is left
   }
