@@ -37,6 +37,14 @@ def test_the_ranks_make_one_run_and_share_its_code(slurm, tmp_path, launcher):
     assert run.json("run.json")["labels"]["job.slurm"].isdigit()
 
 
+def test_pmi2_gets_mpich(slurm, tmp_path):
+    rank = RANK.replace("PMIX_RANK", "PMI_RANK")
+    process = slurm.run(f"srun -n 2 --mpi=pmi2 bash -c '{rank}'", tmp_path)
+    run = Run(tmp_path / "run", process).exited(1)
+    assert run.findings() == [("path", "sim1", "sim2")] * 2
+    assert run.json("run.json")["inventories"][0]["hosts"][0]["versions"]["mpi"].startswith("MPICH")
+
+
 def test_tasks_that_cannot_meet_are_no_run_and_no_failure(slurm, tmp_path):
     process = slurm.run(f"srun -n 2 --mpi=none pairqual run {FLAGS}", tmp_path)
     assert process.returncode == 3, process.stderr
