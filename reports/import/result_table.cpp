@@ -1,6 +1,5 @@
 // read_result_table: one result in each row.
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include "reports/import/sources.hpp"
 #include "reports/input/columns.hpp"
 #include "reports/input/figure_column.hpp"
+#include "reports/input/re2_text.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -80,7 +80,8 @@ class OutcomeColumns {
         "(?i)aborted|killed|interrupted|preempted|incomplete|running|pending|node.fail"};
     const auto [known, is_new] = spellings_.try_emplace(std::string{cell});
     try {
-      if (is_new) known->second = read_outcome(RE2::FullMatch(cell, unfinished) ? "skip" : cell);
+      if (is_new)
+        known->second = read_outcome(RE2::FullMatch(for_re2(cell), unfinished) ? "skip" : cell);
     } catch (const InputError&) {  // such as "completed", which is about the job
     }
     return known->second;

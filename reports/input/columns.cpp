@@ -1,7 +1,6 @@
 #include "reports/input/columns.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/topology/name_patterns.hpp"
+#include "reports/input/re2_text.hpp"
 #include "reports/input/spellings.hpp"
 
 namespace pairqual {
@@ -49,7 +49,7 @@ constexpr std::array<EndWords, 4> end_words{{
 // A cell that narrows nothing, whatever its column.
 bool is_no_limit(std::string_view cell) {
   static const RE2 no_limit{R"((?i)\*|any|all|https?://\S+)"};
-  return means_nothing(cell) || RE2::FullMatch(cell, no_limit);
+  return means_nothing(cell) || RE2::FullMatch(for_re2(cell), no_limit);
 }
 
 // A number, a full name, or what a driver or udev calls a device.
@@ -57,7 +57,7 @@ bool looks_like_device(std::string_view cell) {
   static const RE2 name{R"((?i).*/.*|(?:mlx\d_|mthca|bnxt_re|hfi1_|qib|irdma|i40iw|rxe|siw|efa_)"
                         R"(|erdma_|hns_|ionic_|mana_|qedr|cxgb4_|sim)(?:bond_?)?[\d*?\[].*)"
                         R"(|(?:roce|ib|iw|op|rdma)(?:P\d+)?p\d+s\d.*)"};
-  return read_decimal(cell) || RE2::FullMatch(cell, name);
+  return read_decimal(cell) || RE2::FullMatch(for_re2(cell), name);
 }
 
 // "addedBy", "Added-by?" and "added_by" are "added by".
@@ -100,7 +100,7 @@ bool is_live_status(std::string_view cell) {
   static const RE2 live{R"((?i)open|reopened|new|active|known|confirmed|tracked|triaged|assigned)"
                         R"(|accepted|ongoing|in.progress|investigating|waiting.*|approved|current)"
                         R"(|supported|qualified|ok|yes|y|true|1)"};
-  return RE2::FullMatch(cell, live);
+  return RE2::FullMatch(for_re2(cell), live);
 }
 
 std::optional<bool> read_directed(std::string_view cell) {

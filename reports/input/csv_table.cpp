@@ -1,7 +1,6 @@
 #include "reports/input/csv_table.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -9,6 +8,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "reports/input/re2_text.hpp"
 
 namespace pairqual {
 namespace {
@@ -153,7 +153,7 @@ bool is_decoration(const CsvRow& row) {
 bool is_commented_out(const CsvRow& row, const CsvRow& header) {
   static const RE2 value{R"(#\d+|#[A-Z/0]+[!?]|#N/A)"};
   const std::string_view first = row[row[0].empty() && header[0].empty() ? 1 : 0];
-  return first.starts_with('#') && !RE2::FullMatch(first, value);
+  return first.starts_with('#') && !RE2::FullMatch(for_re2(first), value);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "reports/input/figure_column.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "reports/input/columns.hpp"
+#include "reports/input/re2_text.hpp"
 #include "reports/input/spellings.hpp"
 
 namespace pairqual {
@@ -128,7 +128,7 @@ FigureColumn::FigureColumn(CsvTable& table, Quantity quantity) : quantity_{quant
   for (const std::size_t position : table.unread_columns()) {
     std::string name;
     std::string unit;
-    if (!RE2::FullMatch(table.header()[position], form, &name, &unit)) continue;
+    if (!RE2::FullMatch(for_re2(table.header()[position]), form, &name, &unit)) continue;
     std::erase(unit, ' ');
     const std::optional<double> known = unit_of(quantity, unit);
     // Of the units, only those of a bandwidth and `bytes` say by themselves what is measured.

@@ -1,11 +1,11 @@
 #include "reports/input/ibnetdiscover.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <map>
 
 #include "base/text.hpp"
+#include "reports/input/re2_text.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -50,13 +50,13 @@ class IbFabric {
     std::string kind;
     std::string description;
     std::uint64_t guid = 0;
-    if (RE2::FullMatch(line, node, &kind, RE2::Hex(&guid), &description)) {
+    if (RE2::FullMatch(for_re2(line), node, &kind, RE2::Hex(&guid), &description)) {
       in_node_ = true;
       switch_ = kind == "Switch" ? std::optional{guid} : std::nullopt;
       if (switch_) switch_names_[guid] = described_switch(description);
-    } else if (RE2::FullMatch(line, ids)) {
+    } else if (RE2::FullMatch(for_re2(line), ids)) {
       in_node_ = false;
-    } else if (RE2::FullMatch(line, listed_port)) {
+    } else if (RE2::FullMatch(for_re2(line), listed_port)) {
       read_listed_port(line, number);
     } else if (line.size() > 1 && line[0] == '[' && to_number(line.substr(1, 1))) {
       read_link(line, number);
@@ -101,8 +101,8 @@ class IbFabric {
     IbCable cable{.line = number, .switch_guid = *switch_};
     std::string kind;
     std::string port_guid;
-    if (!RE2::FullMatch(line, link, &kind, RE2::Hex(&cable.guids.node), &cable.port, &port_guid,
-                        &cable.description))
+    if (!RE2::FullMatch(for_re2(line), link, &kind, RE2::Hex(&cable.guids.node), &cable.port,
+                        &port_guid, &cable.description))
       refuse(line, number);
     cable.guids.port = to_number(port_guid, 16).value_or(0);
     cable.guids.port_number = cable.port;
@@ -113,11 +113,11 @@ class IbFabric {
     static const RE2 cabled{R"(CA\s+\d+\s+(\d+)\s+0x([[:xdigit:]]{16})\s[^']*- (\w\w)\s+\d+\s+\d+)"
                             R"(\s+0x([[:xdigit:]]{16})\s+\(\s*'(.*)' - '(.*)'\s*\))"};
     static const RE2 unused{R"([^(]*'.*')"};
-    if (!line.starts_with("CA") || RE2::FullMatch(line, unused)) return;
+    if (!line.starts_with("CA") || RE2::FullMatch(for_re2(line), unused)) return;
     IbCable cable{.line = number};
     std::string kind;
     std::string description;
-    if (!RE2::FullMatch(line, cabled, &cable.port, RE2::Hex(&cable.guids.port), &kind,
+    if (!RE2::FullMatch(for_re2(line), cabled, &cable.port, RE2::Hex(&cable.guids.port), &kind,
                         RE2::Hex(&cable.switch_guid), &cable.description, &description))
       refuse(line, number);
     if (kind != "SW") return;
@@ -137,7 +137,7 @@ class IbFabric {
 bool is_ibnetdiscover_output(std::string_view text) {
   static const RE2 node{R"((?m)^[\pZ\t]*(?:(?:Switch|Ca)[\pZ\t]+(?:\d+[\pZ\t]+"[SH]-|: 0x)|)"
                         R"((?:CA|SW)[\pZ\t]+\d+[\pZ\t]+\d+[\pZ\t]+0x|# Topology file: generated))"};
-  return RE2::PartialMatch(text, node);
+  return RE2::PartialMatch(for_re2(text), node);
 }
 
 std::vector<TopologyRow> ibnetdiscover_rows(std::string_view text) {

@@ -1,7 +1,6 @@
 #include "reports/input/slurm_topology.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -11,6 +10,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/topology/name_patterns.hpp"
+#include "reports/input/re2_text.hpp"
 
 namespace pairqual {
 namespace {
@@ -130,7 +130,7 @@ class SlurmTree {
 
 bool is_slurm_topology(std::string_view text) {
   static const RE2 entry{R"((?im)^[\pZ\t]*(?:(?:Switch|Block)Name[\pZ\t]*=|- topology:))"};
-  return RE2::PartialMatch(text, entry);
+  return RE2::PartialMatch(for_re2(text), entry);
 }
 
 std::vector<TopologyRow> slurm_topology_rows(std::string_view text, TableNotes& notes) {
