@@ -27,12 +27,32 @@ Clearing clearing_in(const AttemptTable& table, const Chronology& order, const C
   return clearing;
 }
 
+void add_undirected_passes(const AttemptTable& table, const Chronology& order, const Cell& cell,
+                           const MissedLimits& limits, Clearing& clearing) {
+  const Pair rising = unordered(cell.link.pair);
+  const Cell* const undirected = table.find_cell({rising, true}, cell.workload);
+  if (undirected == nullptr) return;
+  const Clearing later = clearing_in(table, order, *undirected, *clearing.failure, limits);
+  if (cell.link.pair == rising && orders_cards_by_direction({table, *clearing.failure})) {
+    clearing.passes += later.passes;
+    clearing.outside_limits += later.outside_limits;
+    clearing.of_other_workloads += later.of_other_workloads;
+    if (clearing.outside == nullptr) clearing.outside = later.outside;
+    if (clearing.other_workload == nullptr) clearing.other_workload = later.other_workload;
+  } else {
+    clearing.undirected = later.passes + later.outside_limits + later.of_other_workloads;
+  }
+}
+
 // A failure with no direction may have been in either, so a pass in each counts as one. An iWARP
 // pair that failed to connect has only such passes afterwards.
 Clearing clearing_of(const AttemptTable& table, const Chronology& order, const Cell& cell,
                      const Row& failure, const MissedLimits& limits) {
   Clearing clearing = clearing_in(table, order, cell, failure, limits);
-  if (!cell.link.undirected) return clearing;
+  if (!cell.link.undirected) {
+    add_undirected_passes(table, order, cell, limits, clearing);
+    return clearing;
+  }
   const auto passes_on = [&](Pair pair) -> std::uint64_t {
     const Cell* const directed = table.find_cell({pair}, cell.workload);
     return directed == nullptr ? 0 : clearing_in(table, order, *directed, failure, limits).passes;
@@ -93,6 +113,14 @@ std::vector<std::string> clearing_sentences(const AttemptTable& table, const Cle
   };
   tell(clearing.outside_limits, clearing.outside);
   tell(clearing.of_other_workloads, clearing.other_workload);
+  if (clearing.undirected == 0) return sentences;
+  sentences.push_back(fmt::format(
+      "{} has passed {} since with no direction, which clears nothing. Repeat it in the direction "
+      "that failed.{}",
+      failure.attempt->case_name, count_of(clearing.undirected, "time"),
+      orders_cards_by_direction(failure)
+          ? " If CANN only refused the falling card list, leave that run out with --since."
+          : ""));
   return sentences;
 }
 

@@ -14,6 +14,7 @@ struct Clearing {
   const Row* outside = nullptr;  // the last of those
   std::uint64_t of_other_workloads = 0;
   const Row* other_workload = nullptr;  // the last of those
+  std::uint64_t undirected = 0;         // they may have left out the direction that failed
 };
 
 // That of the failure with the fewest passes. The cell must have a failure.

@@ -49,6 +49,18 @@ bool is_named_command(const TestedAs& tested) {
          !workload.parts.contains("command");
 }
 
+// The Ascend recipe of release aae87a9 took the order of its card list for a direction. Gives the
+// parts as today's recipe spells them, or nothing for any other command.
+std::optional<Workload::Texts> with_rising_cards(const Workload& workload) {
+  constexpr std::string_view start = "env ASCEND_RT_VISIBLE_DEVICES={initiator},{target} ";
+  const std::string_view command = text_under(workload.parts, "command");
+  if (!command.starts_with(start)) return std::nullopt;
+  Workload::Texts parts = workload.parts;
+  parts["command"] =
+      fmt::format("env ASCEND_RT_VISIBLE_DEVICES={{cards}} {}", command.substr(start.size()));
+  return parts;
+}
+
 // All that an earlier release stored of a case file's steps.
 bool move_the_same(const Attempt* one, const Attempt* other) {
   return one == nullptr || other == nullptr || one->op.empty() || other->op.empty() ||
@@ -143,9 +155,14 @@ bool is_same_workload(const TestedAs& earlier, const TestedAs& later) {
   if (was.digest.empty() || is.digest.empty() || !filters_agree(earlier, later)) return false;
   if (is_named_command(later))
     return !is.name_is_ambiguous || is.named_parts == was.parts || is_named_command(earlier);
+  if (with_rising_cards(was) == is.parts) return true;
   const Interned digest = was.filter == is.filter ? was.digest : was.unfiltered_digest();
   return (digest == is.digest || digest == is.earlier_digest || was.earlier_digest == is.digest) &&
          move_the_same(earlier.attempt, later.attempt);
+}
+
+bool orders_cards_by_direction(const TestedAs& tested) {
+  return with_rising_cards(stored_workload(tested)).has_value();
 }
 
 std::string workload_difference(const TestedAs& earlier, const TestedAs& later) {

@@ -23,6 +23,10 @@ struct TestedAs {
 
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later);
 
+// Whether its command has the direction only in the order of ASCEND_RT_VISIBLE_DEVICES. On a rising
+// pair, it then ran just as a command with {cards} and no direction does.
+bool orders_cards_by_direction(const TestedAs& tested);
+
 // For two that are not the same: "--mtu was 1024, and is now not set". It ends with the --name that
 // would make them one, if there is such.
 std::string workload_difference(const TestedAs& earlier, const TestedAs& later);

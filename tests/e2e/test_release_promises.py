@@ -196,3 +196,20 @@ def test_a_recipe_still_works(files, whose, recipe, words, gbps, tmp_path):
         return
     assert run.statuses() == {("0", "1"): "fail", ("1", "0"): "pass"}
     assert {attempt.get("gbps") for attempt in run.attempts(outcome="pass")} == {gbps}
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("release", [FIRST])
+@pytest.mark.parametrize("cards, code", [("0,1", 0), ("1,0", 1)])
+def test_todays_ascend_script_clears_what_it_repeats(pairqual, files, cards, code, tmp_path):
+    site = jobs.Site(tmp_path / "site")
+    site.add_program("launcher", 'exec "$3"')
+    site.add_program("googletest", '[[ $ASCEND_RT_VISIBLE_DEVICES != "$BROKEN" ]] && echo [ OK ]')
+    flags = ["googletest", "--pair", "0,1", "--retests", "0", "--history", tmp_path / "h"]
+    assert site.run("bash", files / "recipes" / "ascend.sh", *flags,
+                    LAUNCHER="launcher", BROKEN=cards) == 1
+    assert site.run(ROOT / "recipes" / "ascend.sh", *flags, "--repeat", "10",
+                    LAUNCHER="launcher") == 0
+    report = pairqual("report", "h", "--check")
+    assert report.returncode == code
+    assert ("falling card list" in " ".join(report.stdout.split())) == bool(code)
