@@ -33,9 +33,19 @@ fi
 words=("$(command -v pairqual || echo pairqual)" "$1" --out "$run" --time-limit "$((seconds - 30))s"
   "${flags[@]}" "${@:2}")
 if [[ ${PAIRQUAL_PICK:-} ]]; then
+  host= # the history knows this host by its --host-name
+  for ((at = 2; at < ${#words[@]}; at++)); do
+    case ${words[at]} in
+      --) break ;;
+      --host-name) host=${words[at + 1]:-} ;;
+      --host-name=*) host=${words[at]#*=} ;;
+    esac
+  done
   # shellcheck disable=SC2016 # it is expanded in the job, where the grant is known
-  pick='cards=$("$4" report "$1" --pick "$2") || exec touch "$3"; exec "${@:4:2}" --devices "$cards" "${@:6}"'
-  words=(bash -c "$pick" pick "$PAIRQUAL_HISTORY" "$PAIRQUAL_PICK" "$run/no-cards" "${words[@]}")
+  pick='cards=$("$5" report "$1" --pick "$2" ${4:+--host "$4"}) || exec touch "$3"'
+  # shellcheck disable=SC2016
+  pick+='; exec "${@:5:2}" --devices "$cards" "${@:7}"'
+  words=(bash -c "$pick" pick "$PAIRQUAL_HISTORY" "$PAIRQUAL_PICK" "$run/no-cards" "$host" "${words[@]}")
 fi
 if [[ -n ${TASKQUEUE_INSIDE:-} ]]; then
   "${words[@]}" || true # a job cannot submit another, and this one has its cards already

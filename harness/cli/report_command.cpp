@@ -164,9 +164,7 @@ ExitCode report(Arguments arguments) {
   ReportRequest request = parse_report_request(arguments);
   if (request.pick > 0) return pick(request);
   FoundRuns found = require_runs(request.paths);
-  if (!request.devices.empty())
-    request.history.filter.devices =
-        card_patterns(listed_cards(request.devices), request.history.filter, found.runs);
+  if (!request.devices.empty()) choose_cards(request.devices, found.runs, request.history);
   StoredHistory stored{std::move(found), request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();
   std::optional<Summary> summary;

@@ -50,6 +50,40 @@ std::vector<std::string> with_wildcards_filled(std::vector<std::string> cards,
   return filled;
 }
 
+// A card's number means something only on its own host. Without --host that is this one, if the job
+// has a grant or the history knows this host.
+std::vector<DeviceName> card_patterns(std::span<const std::string> cards,
+                                      const HistoryFilter& filter,
+                                      std::span<const StoredRun> runs) {
+  std::string hosts = join(filter.hosts, ",");
+  std::set<std::string> known;
+  for (const StoredRun& run : runs) {
+    for (const Inventory& inventory : run.record.inventories) {
+      for (const HostInventory& host : inventory.hosts) known.insert(host.name);
+    }
+  }
+  const std::string own = own_host_name();
+  const auto is_own = [&](const std::string& host) { return host_matches(own, host); };
+  if (hosts.empty() && (process_variable("TASK_DEVICE") || std::ranges::any_of(known, is_own)))
+    hosts = own;
+  if (filter.hosts.empty() && hosts == own && !known.empty() && !known.contains("") &&
+      std::ranges::none_of(known, is_own))
+    print_notice(fmt::format(
+        "the history has no result of this host, {}; if it has another name there, give --host",
+        own));
+  bool on_every_host = false;
+  auto patterns = transformed(cards, [&](const std::string& card) {
+    DeviceName pattern = DeviceName::parse(card);
+    if (!pattern.host.empty() || !to_number(pattern.device)) return pattern;
+    pattern.host = hosts;
+    on_every_host = hosts.empty();
+    return pattern;
+  });
+  if (on_every_host && known.size() > 1)
+    print_notice("the numbers in --devices mean those cards on every host; choose one with --host");
+  return patterns;
+}
+
 }  // namespace
 
 std::vector<std::string> listed_cards(const std::string& list) {
@@ -69,31 +103,12 @@ std::vector<std::string> listed_cards(const std::string& list) {
   return cards;
 }
 
-std::vector<DeviceName> card_patterns(std::span<const std::string> cards,
-                                      const HistoryFilter& filter,
-                                      std::span<const StoredRun> runs) {
-  std::string hosts = join(filter.hosts, ",");
-  std::set<std::string> known;
-  for (const StoredRun& run : runs) {
-    for (const Inventory& inventory : run.record.inventories) {
-      for (const HostInventory& host : inventory.hosts) known.insert(host.name);
-    }
-  }
-  const std::string own = own_host_name();
-  const auto is_own = [&](const std::string& host) { return host_matches(own, host); };
-  if (hosts.empty() && (process_variable("TASK_DEVICE") || std::ranges::any_of(known, is_own)))
-    hosts = own;
-  bool on_every_host = false;
-  auto patterns = transformed(cards, [&](const std::string& card) {
-    DeviceName pattern = DeviceName::parse(card);
-    if (!pattern.host.empty() || !to_number(pattern.device)) return pattern;
-    pattern.host = hosts;
-    on_every_host = hosts.empty();
-    return pattern;
-  });
-  if (on_every_host && known.size() > 1)
-    print_notice("the numbers in --devices mean those cards on every host; choose one with --host");
-  return patterns;
+void choose_cards(const std::string& list, const std::vector<StoredRun>& runs,
+                  HistoryOptions& options) {
+  HistoryFilter& filter = options.filter;
+  std::vector<DeviceName> patterns = card_patterns(listed_cards(list), filter, runs);
+  filter.failing = failing_among(patterns, select_history(runs, filter, options.now), options);
+  filter.devices = std::move(patterns);
 }
 
 std::string picked_cards(std::vector<StoredRun> runs, const HistoryOptions& options,

@@ -14,10 +14,9 @@ namespace pairqual {
 // list too, means the granted cards. Throws InputError.
 std::vector<std::string> listed_cards(const std::string& list);
 
-// A card's number means something only on its own host. Without --host that is this one, if the job
-// has a grant or the history knows this host.
-std::vector<DeviceName> card_patterns(std::span<const std::string> cards,
-                                      const HistoryFilter& filter, std::span<const StoredRun> runs);
+// Sets the filter to the cards of that list.
+void choose_cards(const std::string& list, const std::vector<StoredRun>& runs,
+                  HistoryOptions& options);
 
 // Gives a comma list and a line feed, or nothing if there are not so many good cards. With no
 // `cards`, all devices of the history are candidates.

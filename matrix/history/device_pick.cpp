@@ -19,6 +19,7 @@ class Picker {
 
   void add_bad(const std::string& one, const std::string& other) {
     mark(bad_, one, other);
+    mark(bad_, other, one);
     for (const std::string& device : {one, other}) {
       for (const DeviceIndex index : standing_for(device)) ++bad_pairs_[index];
     }
@@ -53,7 +54,6 @@ class Picker {
       for (const DeviceIndex far : standing_for(other)) {
         if (near == far && one != other) continue;  // the same name on two hosts
         pairs.insert({near, far});
-        pairs.insert({far, near});
       }
     }
   }
@@ -68,7 +68,8 @@ class Picker {
       std::ranges::copy_if(rest.subspan(1), std::back_inserter(fitting), [&](DeviceIndex other) {
         return candidates_[next].group == candidates_[other].group &&
                !bad_.contains({next, other}) &&
-               (!must_have_passed_ || passed_.contains({next, other}));
+               (!must_have_passed_ ||
+                (passed_.contains({next, other}) && passed_.contains({other, next})));
       });
       steps_left_ -= std::ssize(rest);
       chosen.push_back(next);
@@ -87,7 +88,27 @@ class Picker {
   std::int64_t steps_left_ = 0;
 };
 
+bool blames_single_devices(const Finding& finding) {
+  constexpr std::array of_one{FindingKind::device, FindingKind::initiator, FindingKind::target};
+  return finding.severity == Severity::fail && contains(of_one, finding.kind);
+}
+
 }  // namespace
+
+std::vector<DeviceName> failing_among(std::span<const DeviceName> patterns,
+                                      HistorySelection selection, const HistoryOptions& options) {
+  std::vector<std::string> blamed;
+  for (const Finding& finding : review_history(selection, options).findings) {
+    if (blames_single_devices(finding) && finding.excuse.empty())
+      blamed.insert(blamed.end(), finding.devices.begin(), finding.devices.end());
+  }
+  std::vector<DeviceName> failing;
+  std::ranges::copy_if(patterns, std::back_inserter(failing), [&](const DeviceName& pattern) {
+    return std::ranges::any_of(
+        blamed, [&](const std::string& device) { return stands_for(pattern, device); });
+  });
+  return failing;
+}
 
 std::optional<DevicePick> pick_devices(HistorySelection& selection, const HistoryOptions& options,
                                        std::span<const PickCandidate> candidates,
@@ -97,13 +118,14 @@ std::optional<DevicePick> pick_devices(HistorySelection& selection, const Histor
     picker.add_bad(pair.initiator, pair.target);
   const Summary summary = review_history(selection, options);
   for (const Finding& finding : summary.findings) {
-    constexpr std::array of_one{FindingKind::device, FindingKind::initiator, FindingKind::target};
     const bool stands = finding.excuse.empty() || finding.excuse == "known issue";
-    if (finding.severity != Severity::fail || !stands || !contains(of_one, finding.kind)) continue;
+    if (!stands || !blames_single_devices(finding)) continue;
     for (const std::string& device : finding.devices) picker.add_bad(device, device);
   }
   for (const PairHealth& pair : summary.pairs) {
-    if (pair.passed > 0) picker.add_passed(pair.initiator, pair.target);
+    if (pair.passed == 0) continue;
+    picker.add_passed(pair.initiator, pair.target);
+    if (!pair.directed) picker.add_passed(pair.target, pair.initiator);
   }
   std::optional<DevicePick> found = picker.pick(count, true);
   if (!found) found = picker.pick(count, false);

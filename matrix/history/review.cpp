@@ -134,7 +134,13 @@ Summary review_history(HistorySelection& selection, const HistoryOptions& option
       has_history ? summary_with_history(table, selection, options) : summarize(table);
   summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
   note_events_of_no_host(table, options.events, summary);
-  if (!options.filter.devices.empty()) require_all_pairs(table, selection, options, summary);
+  if (!options.filter.failing.empty()) {
+    summary.notes.push_back(
+        "pairs with devices outside --devices are shown too, because a finding names " +
+        short_list(texts_of(options.filter.failing, &DeviceName::full)));
+  } else if (!options.filter.devices.empty()) {
+    require_all_pairs(table, selection, options, summary);
+  }
   return summary;
 }
 

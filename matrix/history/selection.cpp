@@ -131,17 +131,26 @@ class Narrower {
     return filter_.hosts.empty() || hosts_.match(device.substr(0, slash == SIZE_MAX ? 0 : slash));
   }
 
-  bool is_listed(const std::string& device) {
-    if (filter_.devices.empty()) return true;
-    const auto [known, is_new] = listed_.try_emplace(device);
+  static bool is_among(const std::vector<DeviceName>& patterns, const std::string& device,
+                       std::unordered_map<std::string, bool>& answers) {
+    if (patterns.empty()) return false;
+    const auto [known, is_new] = answers.try_emplace(device);
     if (is_new)
       known->second = std::ranges::any_of(
-          filter_.devices, [&](const DeviceName& pattern) { return stands_for(pattern, device); });
+          patterns, [&](const DeviceName& pattern) { return stands_for(pattern, device); });
     return known->second;
   }
 
+  bool is_listed(const std::string& device) {
+    return filter_.devices.empty() || is_among(filter_.devices, device, listed_);
+  }
+
+  bool is_failing(const std::string& device) { return is_among(filter_.failing, device, failing_); }
+
   bool keeps_pair(const std::string& initiator, const std::string& target) {
-    return (on_host(initiator) || on_host(target)) && is_listed(initiator) && is_listed(target);
+    return (on_host(initiator) || on_host(target)) &&
+           ((is_listed(initiator) && is_listed(target)) || is_failing(initiator) ||
+            is_failing(target));
   }
 
   bool has_host(const RunRecord& record) {
@@ -203,6 +212,7 @@ class Narrower {
   Globs hosts_{filter_.hosts, host_matches};
   Globs cases_{filter_.cases, glob_matches};
   std::unordered_map<std::string, bool> listed_;
+  std::unordered_map<std::string, bool> failing_;
   std::uint64_t untimed_ = 0;
 };
 

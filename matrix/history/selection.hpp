@@ -17,6 +17,7 @@ struct HistoryFilter {
   std::vector<std::string> hosts;   // globs; a pair is kept if either end is on such a host
   std::vector<std::string> cases;   // globs
   std::vector<DeviceName> devices;  // patterns; a pair is kept if both ends are such devices
+  std::vector<DeviceName> failing;  // those of `devices` whose pairs are kept with any peer
   std::map<std::string, std::string> labels;  // a run needs all of them
   bool synthetic = false;  // take the synthetic runs, even where there are real ones
 };

@@ -174,3 +174,13 @@ def test_task_submit_does_not_nest(site):
     assert task_submit(site, PAIRQUAL_FLAGS=HEALTHY, TASKQUEUE_INSIDE="1", TASK_DEVICE="1,2") == 0
     assert set(Run(site.kept()).statuses()) == {("sim1", "sim2"), ("sim2", "sim1")}
     assert not (site.folder / "task-submit.txt").exists()
+
+
+def test_task_submit_picks_under_the_hosts_given_name(site):
+    def job(script, **variables):
+        return site.run(CI / "task-submit.sh", "exec", "--", "sh", "-c", script, **variables,
+                        PAIRQUAL_HISTORY="history", PAIRQUAL_FLAGS="--host-name box --retests 0")
+
+    assert job("true", PAIRQUAL_PICK="2") == 0
+    assert job("false") == 1
+    assert job("true", PAIRQUAL_PICK="2") == 3
