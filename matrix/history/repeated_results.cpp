@@ -9,6 +9,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/device_name.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
@@ -234,6 +235,50 @@ class ResultMerger {
   std::map<std::tuple<const RunRecord*, std::uint32_t, std::string>, std::uint32_t> richer_;
 };
 
+// What tells one test in a CI log from all others, on any host. Empty if too little is known.
+std::string key_on_any_host(const Attempt& attempt) {
+  if (!attempt.time || attempt.directed || attempt.seconds == Seconds{}) return {};
+  return fmt::format("{}\n{}\n{}\n{}\n{:.6f}\n{}", attempt.case_name.str(),
+                     DeviceName::parse(attempt.initiator.str()).on_host(),
+                     DeviceName::parse(attempt.target.str()).on_host(), name_of(attempt.outcome),
+                     attempt.seconds.count(), format_time(*attempt.time));
+}
+
+// The log of one step has no machine name, and release aae87a9 read none. Such a result becomes a
+// copy of the one that names its host.
+void add_missing_hosts(std::span<const ResultSource> sources) {
+  const auto has_host = [](const Attempt& attempt) {
+    return attempt.initiator.str().find('/') != std::string::npos;
+  };
+  std::unordered_multimap<std::string, std::pair<RunRecord*, Attempt*>> hostless;
+  for (const ResultSource& source : sources) {
+    for (Attempt& attempt : source.attempts) {
+      std::string key = has_host(attempt) ? "" : key_on_any_host(attempt);
+      if (!key.empty()) hostless.emplace(std::move(key), std::pair{source.record, &attempt});
+    }
+  }
+  // Where an inventory of the second record is in the first.
+  std::map<std::tuple<const RunRecord*, const RunRecord*, std::uint32_t>, std::uint32_t> copied;
+  for (const ResultSource& source : sources) {
+    for (const Attempt& known : source.attempts) {
+      if (hostless.empty()) return;
+      if (!has_host(known) || known.inventory >= source.record->inventories.size()) continue;
+      while (const auto entry = hostless.extract(key_on_any_host(known))) {
+        const auto [record, attempt] = entry.mapped();
+        const auto [place, is_new] =
+            copied.try_emplace({record, source.record, known.inventory},
+                               static_cast<std::uint32_t>(record->inventories.size()));
+        if (is_new) record->inventories.push_back(source.record->inventories[known.inventory]);
+        attempt->inventory = place->second;
+        attempt->id = known.id;
+        attempt->result_digest = known.result_digest;
+        attempt->initiator = known.initiator;
+        attempt->target = known.target;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::uint64_t identity_of(const Attempt& attempt, std::string_view occasion) {
@@ -264,6 +309,7 @@ std::string versions_key(const std::string& boot, const Facts& versions) {
 
 std::unordered_set<const Attempt*> merge_repeated_results(std::span<const ResultSource> sources) {
   if (sources.size() < 2) return {};
+  add_missing_hosts(sources);
   ResultMerger merger;
   for (const ResultSource& source : sources) merger.add(source);
   return merger.update_other_copies();

@@ -114,8 +114,8 @@ Import import_files(std::span<const std::string> paths, const ImportOptions& opt
   }
   Import import = builder.finish();
   if (!passed_over.empty())
-    import.run.record.warnings.push_back("not read, because they are no logs and no results: " +
-                                         short_list(passed_over));
+    import.run.record.warnings.push_back(
+        "not read, because they are hidden, or no logs and no results: " + short_list(passed_over));
   if (!any_results) throw InputError(join(import.run.record.warnings, "\n"));
   if (import.run.attempts.empty()) {
     throw InputError(fmt::format(

@@ -32,10 +32,14 @@ struct InputFiles {
 
 // What systems and editors put beside a user's files.
 bool is_clutter(const fs::path& name) {
+  static const BuiltInRegex clutter{
+      R"((?:^|/)(?:\._|~\$|(?:__MACOSX|\.DS_Store|\.git\w*)(?:/|$)))"};
+  return clutter.matches(name.string());
+}
+
+bool is_hidden(const fs::path& name) {
   return std::ranges::any_of(name, [](const fs::path& part) {
-    const std::string text = part.string();
-    return (text.starts_with('.') && text != "." && text != "..") || text == "__MACOSX" ||
-           text.starts_with("~$");
+    return part.string().starts_with('.') && part != "." && part != "..";
   });
 }
 
@@ -111,7 +115,7 @@ void add_zip(const std::string& path, InputFiles& found) {
       throw InputError("it is a workbook or a document; save it as CSV");
     if (archive_entry_filetype(entry) != AE_IFREG || is_clutter(name)) continue;
     const std::string whole = fmt::format("{}/{}", path, name);
-    if (!may_hold_results(name)) {
+    if (is_hidden(name) || !may_hold_results(name)) {
       found.passed_over.push_back(whole);
       continue;
     }
@@ -132,9 +136,10 @@ void add_folder(const fs::path& folder, std::set<fs::path>& seen, InputFiles& fo
   if (fs::exists(folder / "attempts.jsonl") || !seen.insert(fs::canonical(folder)).second) return;
   for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
     if (is_clutter(entry.path().filename())) continue;
-    if (entry.is_directory()) {
+    const bool hidden = is_hidden(entry.path().filename());
+    if (!hidden && entry.is_directory()) {
       add_folder(entry.path(), seen, found);
-    } else if (may_hold_results(entry.path()) && !entry.is_other()) {
+    } else if (!hidden && may_hold_results(entry.path()) && !entry.is_other()) {
       add_file(entry.path(), found);
     } else {
       found.passed_over.push_back(entry.path());
@@ -142,6 +147,12 @@ void add_folder(const fs::path& folder, std::set<fs::path>& seen, InputFiles& fo
     if (found.files.size() > most_files)
       throw InputError(fmt::format("it holds more than {} files", most_files));
   }
+}
+
+// All that GitHub keeps of a job whose `if` was false.
+bool tells_of_a_skipped_job(const InputFile& file) {
+  static const BuiltInRegex result{R"((?:^|\s)Result: false\s*$)"};
+  return result.matches(file.read());
 }
 
 // GitHub stores 0_JOB.txt, and beside it a folder JOB with "1_Set up job.txt" and the other steps.
@@ -161,7 +172,8 @@ void keep_each_job_once(std::vector<InputFile>& files) {
     const fs::path folder = fs::path{file.path}.parent_path();
     const std::string name = fs::path{file.path}.filename();
     const bool is_step = step_folders.contains(folder) && numbered.matches(name);
-    if (name == "system.txt" && whole_jobs.contains(folder)) continue;
+    if (name == "system.txt" && (whole_jobs.contains(folder) || tells_of_a_skipped_job(file)))
+      continue;
     if (!is_step) {
       kept.push_back(std::move(file));
     } else if (!whole_jobs.contains(folder)) {
