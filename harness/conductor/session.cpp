@@ -113,6 +113,19 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timest
           .record = std::move(record)};
 }
 
+// The run would be copied into itself.
+void refuse_history_inside(const RecordOptions& options) {
+  if (options.history.empty()) return;
+  std::error_code ignored;
+  const auto whole = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  const std::filesystem::path inside =
+      whole(options.history).lexically_relative(whole(options.out));
+  if (!inside.empty() && inside != "." && *inside.begin() != "..")
+    throw InputError("--history is inside --out, which holds only this run; give another folder");
+}
+
 // A run with --out may be in a folder that its job removes.
 void add_to_history(RunWriter& writer, const std::filesystem::path& history,
                     const std::string& id) {
@@ -251,7 +264,10 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
     }
   }
   if (options.plan.time_limit) limit_console_waits(*options.plan.time_limit - cluster.elapsed());
-  if (!options.record.out.empty()) RunWriter::require_unused(options.record.out);
+  if (!options.record.out.empty()) {
+    RunWriter::require_unused(options.record.out);
+    refuse_history_inside(options.record);
+  }
   Preparation prepared = prepare_run(cluster, options.fleet, options.plan,
                                      earlier ? &earlier->record : nullptr, print_notice);
   for (const auto* notices : {&options.record.notices, &options.record.idle_flags})

@@ -104,12 +104,7 @@ void Journal::count_evidence_bytes(const Attempt& attempt) {
 }
 
 void Journal::save_file(const std::string& relative, std::string_view content) {
-  store([&] {
-    const std::filesystem::path path = writer_.path() / relative;
-    std::error_code ignored;  // the write then says what is wrong
-    std::filesystem::create_directories(path.parent_path(), ignored);
-    write_file_atomically(path, content);
-  });
+  store([&] { writer_.write_file(relative, content); });
 }
 
 void Journal::set_aside(const std::string& device, const DeviceProblem& problem) {

@@ -204,8 +204,9 @@ std::vector<const StoredRun*> runs_to_pack(std::span<const StoredRun> runs,
   return packed;
 }
 
-// All that an Anonymizer learns from, of several runs.
-StoredRun all_names_in(const std::vector<const StoredRun*>& runs) {
+// All that an Anonymizer learns from, of several runs. Their logs may name any host of the history.
+StoredRun all_names_in(const std::vector<const StoredRun*>& runs,
+                       std::span<const StoredRun> history) {
   StoredRun all;
   const auto append = [](auto& to, const auto& more) {
     to.insert(to.end(), more.begin(), more.end());
@@ -217,6 +218,14 @@ StoredRun all_names_in(const std::vector<const StoredRun*>& runs) {
     append(all.record.untested_devices, run.record.untested_devices);
     append(all.attempts, run.attempts);
   }
+  std::set<std::string> hosts;
+  for (const StoredRun& run : history) {
+    for (const Inventory& inventory : run.record.inventories) {
+      for (const HostInventory& host : inventory.hosts) hosts.insert(host.name);
+    }
+  }
+  Inventory& others = all.record.inventories.emplace_back();
+  for (const std::string& name : hosts) others.hosts.push_back({.name = name});
   return all;
 }
 
@@ -250,7 +259,7 @@ Bundle assemble_history(const std::string& folder, const FaultSelection& pair, b
   const std::vector<const StoredRun*> runs =
       runs_to_pack(history.selection().runs, {summary.devices, pair}, bundle.left_out);
   std::optional<Anonymizer> anonymizer;
-  if (anonymize) anonymizer.emplace(all_names_in(runs));
+  if (anonymize) anonymizer.emplace(all_names_in(runs, history.selection().runs));
   const StagingFolder staging;
   for (std::size_t index = 0; index < runs.size(); ++index)
     stage_files(runs[index]->path, staging, fmt::format("run-{:03}", index + 1),

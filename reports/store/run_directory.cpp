@@ -272,6 +272,13 @@ std::string RunWriter::write_evidence(const Evidence& evidence) const {
   return relative;
 }
 
+void RunWriter::write_file(const fs::path& relative, std::string_view content) const {
+  std::error_code ignored;  // the write then says what is wrong
+  fs::create_directories((path_ / relative).parent_path(), ignored);
+  write_file_atomically(path_ / relative, content);
+  repeat_in_copy([&](const RunWriter& copy) { copy.write_file(relative, content); });
+}
+
 bool is_run_directory(const fs::path& path) {
   std::error_code error;
   return fs::exists(path / record_file, error);

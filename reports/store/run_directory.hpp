@@ -40,9 +40,10 @@ class RunWriter {
   void withdraw_evidence(const AttemptId& attempt) const;
   // Those of an earlier end of this run, which would contradict its record.
   void remove_reports() const;
+  // Any other file of the run, such as a program's log.
+  void write_file(const std::filesystem::path& relative, std::string_view content) const;
 
-  // From now on, the record, the journal and the evidence are also written to that folder, so that
-  // it has them after a kill.
+  // From now on, all that this writes also goes to that folder, so that it is there after a kill.
   void keep_copy_in(const std::filesystem::path& folder);
   // Copies the other files. Gives why the copy is not whole, or an empty text.
   const std::string& finish_copy() const;

@@ -73,12 +73,14 @@ def test_a_history_keeps_a_run_whose_own_folder_is_removed(pairqual, execute, tm
 
 def test_a_history_has_the_failure_of_a_job_that_is_killed(pairqual, start, tmp_path):
     job = start("exec", "--pair", "a,b", "--history", "h", "--out", "o", "--retests", "0", "--",
-                "sh", "-c", "[ $0 = b ] && touch second && exec sleep 60", "{initiator}")
+                "sh", "-c", "echo $0 sends; [ $0 = b ] && touch second && exec sleep 60",
+                "{initiator}")
     deadline = time.monotonic() + 30
     while not (tmp_path / "second").exists() and time.monotonic() < deadline:
         time.sleep(0.02)
     job.kill()
     assert pairqual("report", "h", "--check").returncode == 1
+    assert [log.read_text() for log in tmp_path.glob("h/*/commands/*/output.log")] == ["a sends\n"]
 
 
 def test_a_run_inside_the_history_is_not_copied(pairqual, tmp_path):
@@ -161,3 +163,69 @@ def test_a_bundle_of_a_pair_is_a_history_again(pairqual, history, tmp_path):
             assert private not in f"{path.relative_to(tmp_path)} {path.read_text()}", path
     assert "after a reboot of host1" in words(pairqual("report", "unpacked"))
     assert pairqual("bundle", history.path, "--pair", "secret7/1,unrelated3/2").returncode == 2
+
+
+def test_a_dead_card_fails_a_grant_whose_own_pair_passed_earlier(pairqual, execute):
+    script = '[ "$1" != "$DEAD" ] && [ "$2" != "$DEAD" ]'
+    execute("--devices 0-3 --history h", script).exited(0)
+    execute("--devices 1-3 --history h", script, env={"DEAD": "1"}).exited(1)
+    dead = pairqual("report", "h", "--devices", "0,1", "--check")
+    assert dead.returncode == 1 and "because a finding names" in words(dead)
+    assert pairqual("report", "h", "--devices", "0,2", "--check").returncode == 0
+
+
+def test_pick_says_what_it_does_not_know(pairqual, history):
+    history.add(devices=3, only=lambda a, b, _: (a, b) == (0, 1) or 0 not in (a, b))
+    both_ways = pairqual("report", history.path, "--host", "h", "-d", "0-2", "--pick", "2")
+    assert (both_ways.stdout, both_ways.stderr) == ("1,2\n", "")
+    one_way = pairqual("report", history.path, "--host", "h", "-d", "0,1", "--pick", "2")
+    assert "not all of their pairs" in one_way.stderr
+    elsewhere = pairqual("report", history.path, "--pick", "2", env={"TASK_DEVICE": "0,1"})
+    assert "no result of this host" in elsewhere.stderr
+
+
+def test_a_history_inside_the_run_is_refused(pairqual, tmp_path):
+    process = pairqual("exec", "--pair", "a,b", "--history", "./o/h", "--out", "o/", "--", "true")
+    assert process.returncode == 2 and not (tmp_path / "o").exists()
+
+
+def test_a_log_counts_once_with_and_without_its_machine_name(pairqual, tmp_path):
+    log = job_log(1, "5, 6", "FAIL rc=1", "9")
+    (tmp_path / "job.log").write_text("".join(log))
+    (tmp_path / "step.log").write_text("".join(log[2:]))
+    for out, *files in [("h/1", "step.log"), ("h/2", "job.log"), ("one", "step.log", "job.log")]:
+        assert pairqual("import", *files, "--out", out).returncode == 0
+    for history in ("h", "one"):
+        pairs = json.loads(pairqual("report", history, "--format", "json").stdout)["pairs"]
+        assert [(pair["initiator"], pair["failed"]) for pair in pairs] == [("npu7/5", 1)]
+
+
+@pytest.mark.parametrize("notes, state", [("Result: false", "complete"),
+                                          ("Result: true\nWaiting for a runner", "incomplete")])
+def test_a_skipped_job_is_no_gap_and_a_hidden_log_is_named(pairqual, tmp_path, notes, state):
+    with zipfile.ZipFile(tmp_path / "logs.zip", "w") as download:
+        download.writestr("0_cards.txt", "".join(job_log(1, "5, 6", "PASS", "9")))
+        download.writestr(".old/cards.txt", "".join(job_log(2, "5, 6", "FAIL rc=1", "9")))
+        download.writestr("deploy/system.txt", f"2026-11-01T07:59:00.0Z {notes}\r\n")
+    assert ".old/cards.txt" in pairqual("import", "logs.zip", "--out", "h").stderr
+    assert Run(tmp_path / "h").json("run.json")["state"] == state
+
+
+def test_a_bundle_hides_the_other_hosts_of_the_history(pairqual, tmp_path):
+    for host in ("secret7", "unrelated3"):
+        pairqual("exec", "--pair", "a,b", "--host-name", host, "--history", "h", "--",
+                 "echo", "mounted from unrelated3")
+    pairqual("bundle", "h", "--pair", "secret7/a,secret7/b", "--anonymize", "-o", "b.tar.gz")
+    with tarfile.open(tmp_path / "b.tar.gz") as archive:
+        text = b"".join(archive.extractfile(entry).read() for entry in archive if entry.isfile())
+    assert b"mounted from host2" in text and b"unrelated3" not in text
+
+
+@pytest.mark.parametrize("program, line", [
+    ("ascend", "./t: symbol lookup error: ./t: undefined symbol: aclInit"),
+    ("googletest", "./t: /lib64/libc.so.6: version GLIBC_2.34 not found (required by ./t)"),
+    ("ascend", "mpirun has detected an attempt to run as root.")])
+def test_a_program_that_cannot_start_blames_no_card(pairqual, program, line):
+    process = pairqual("exec", "--recipe", program, "--pair", "a,b", "--", "sh", "-c",
+                       'echo "$0"; exit 1', line, env={"LAUNCHER": "nice"})
+    assert process.returncode == 3 and line.split()[-1] in words(process)
