@@ -45,6 +45,7 @@ ONE_IN_TWENTY = ("P" * 19 + "F") * 8
 def test_a_relapse_is_told_across_cases(history, cases):
     pair = history(in_turn("P" * 7 + "F" * 19 + "P" * 19 + "F" * 33 + "P" * 22, cases))
     assert pair["relapses"] == 1
+    assert pair["story"].pop(1).startswith("The jobs that failed")
     told = [" ".join(sentence.split()[:3]) for sentence in pair["story"][1:]]
     assert told == ["It began failing", "It passed again", "It failed again", "It has passed"]
     assert "passed 7 times" in pair["story"][1] and "passed 19 times" in pair["story"][3]
