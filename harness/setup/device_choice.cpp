@@ -123,14 +123,18 @@ void note_selection(Fleet& fleet, const FleetOptions& options, std::span<const D
 
 // The list of an earlier run may name what has gone since, and its plan is then used instead. So it
 // is where a choice needs the ports to be opened.
-std::vector<Selected> still_selected(const FleetOptions& options, std::span<const DeviceName> ports,
+std::vector<Selected> still_selected(const FleetOptions& options, const PairRequest& pairs,
+                                     std::span<const DeviceName> ports,
                                      std::span<const std::string> earlier) {
   std::vector<Selected> planned;
   for (DeviceIndex index = 0; index < ports.size(); ++index) {
     if (contains(earlier, ports[index].full())) planned.push_back({index});
   }
+  // With both ends given, the others were not opened, and so they stayed.
+  const bool chosen_once_open =
+      (options.rate_gbps || !options.networks.empty()) && (pairs.from.empty() || pairs.to.empty());
   try {
-    return options.filters_ports() ? planned : select_devices(options.devices, ports);
+    return chosen_once_open ? planned : select_devices(options.devices, ports);
   } catch (const InputError&) {
     return planned;
   }
@@ -138,6 +142,15 @@ std::vector<Selected> still_selected(const FleetOptions& options, std::span<cons
 
 Host& host_of(Fleet& fleet, const DeviceName& port) {
   return *std::ranges::find(fleet.hosts, port.host, &Host::name);
+}
+
+void select_link_layer(Fleet& fleet, LinkLayer layer) {
+  for (Host& host : fleet.hosts) {
+    std::erase_if(host.selected, [&](const std::string& port) {
+      const std::string& its = host.survey.ports.link_layers[port];
+      return its != unknown_fact && !covers(layer, its);
+    });
+  }
 }
 
 // A port whose link layer cannot be read stays, and then shows what is wrong with it.
@@ -153,12 +166,7 @@ void keep_link_layer(Fleet& fleet, LinkLayer layer) {
     add_once(there, its);
     return true;
   });
-  for (Host& host : fleet.hosts) {
-    std::erase_if(host.selected, [&](const std::string& port) {
-      const std::string& its = host.survey.ports.link_layers[port];
-      return its != unknown_fact && !covers(layer, its);
-    });
-  }
+  select_link_layer(fleet, layer);
   if (fleet.devices.empty() && !there.empty())
     throw EnvironmentError("no port fits --link-layer; the ports are " +
                            list_in_words(there, there.size()));
@@ -236,7 +244,8 @@ void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequ
                        std::span<const std::string> earlier) {
   const Permitted permitted = permitted_devices(fleet, options, {join(earlier, ",")});
   const std::vector<DeviceName> ports = fleet.all_ports();
-  note_selection(fleet, options, ports, still_selected(options, ports, earlier));
+  note_selection(fleet, options, ports, still_selected(options, pairs, ports, earlier));
+  if (options.link_layer) select_link_layer(fleet, *options.link_layer);
   for (const std::string& name : earlier) {
     const Device& device = fleet.devices.emplace_back(Device{.name = DeviceName::parse(name)});
     if (permitted && !permitted->contains(device.name))

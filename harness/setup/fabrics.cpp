@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/sorted.hpp"
+#include "harness/setup/compute_cards.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/system/routes.hpp"
 
@@ -54,10 +55,7 @@ FabricsByName by_subnet_manager(const Ports& ports) {
     const DeviceInventory& facts = facts_in(ports[index]);
     if (!facts.sm_lid) return {{"", ports}};
     unions.join_by(std::to_string(*facts.sm_lid), index);
-    if (facts.pci_address == unknown_fact) continue;
-    unions.join_by(
-        fmt::format("{} {} {}", model_of(facts), facts.pci_address, ports[index]->name.port),
-        index);
+    if (const std::string slot = slot_of(*ports[index]); !slot.empty()) unions.join_by(slot, index);
   }
   FabricsByName fabrics;
   for (std::size_t index = 0; index < ports.size(); ++index) {
@@ -94,6 +92,27 @@ FabricsByName by_shared_lids(const Ports& ports) {
   return {fabrics.begin(), fabrics.end()};
 }
 
+// A job's hosts are meant to meet. If the fabrics of their compute cards leave them in groups that
+// share none, that is one fabric which has fallen apart.
+FabricsByName with_hosts_together(FabricsByName fabrics, const ComputeCards& compute) {
+  std::vector<std::string> names;
+  Unions linked{fabrics.size()};
+  for (const auto& [name, ports] : fabrics) {
+    if (std::ranges::none_of(ports, [&](const Device* port) { return compute.has(*port); }))
+      continue;
+    for (const Device* port : ports) linked.join_by(port->name.host, names.size());
+    names.push_back(name);
+  }
+  bool apart = false;
+  for (std::size_t index = 0; index < names.size(); ++index)
+    apart = apart || linked.first_of(index) != 0;
+  for (std::size_t index = 1; apart && index < names.size(); ++index) {
+    std::ranges::copy(fabrics.at(names[index]), std::back_inserter(fabrics.at(names.front())));
+    fabrics.erase(names[index]);
+  }
+  return fabrics;
+}
+
 struct Reach {
   IpAddress address{};
   std::optional<std::vector<InterfaceAddress>> routes;
@@ -110,13 +129,13 @@ struct Reach {
   }
 };
 
-// Subnets with no routes between them are separate. But the cards that a run has most of are its
-// compute fabric, where a missing route is a fault.
-FabricsByName by_routes(const Ports& ports, const std::string& main_model) {
+// Subnets with no routes between them are separate. But between compute cards, a missing route is a
+// fault.
+FabricsByName by_routes(const Ports& ports, const ComputeCards& compute) {
   Unions unions{ports.size()};
   for (std::size_t index = 0; index < ports.size(); ++index) {
     const DeviceInventory& facts = facts_in(ports[index]);
-    if (model_of(facts) == main_model) unions.join_by("main", index);
+    if (compute.has(*ports[index])) unions.join_by("compute", index);
     for (const PortNetwork& network : facts.networks) {
       if (is_routable(network)) unions.join_by(network.subnet, index);
     }
@@ -154,18 +173,6 @@ bool have_one_lid(const DeviceInventory& one, const DeviceInventory& other) {
          (one.physical_port.empty() || one.physical_port != other.physical_port);
 }
 
-std::string most_numerous_model(const Fleet& fleet) {
-  std::map<std::string, std::pair<std::size_t, double>> counts;  // and the rate, for a tie
-  for (const Device& device : fleet.devices) {
-    auto& [count, rate] = counts[model_of(facts_in(&device))];
-    ++count;
-    rate = std::max(rate, facts_in(&device).rate_gbps.value_or(0));
-  }
-  const auto most =
-      std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-  return most == counts.end() ? "" : most->first;
-}
-
 void name_fabrics(Fleet& fleet) {
   FabricsByName switched;
   FabricsByName routed;
@@ -181,11 +188,13 @@ void name_fabrics(Fleet& fleet) {
       switched[facts.fabric].push_back(&device);
     }
   }
-  for (const auto& entry : routed) add_words(by_routes(entry.second, most_numerous_model(fleet)));
+  const ComputeCards compute{fleet};
+  for (const auto& entry : routed) add_words(by_routes(entry.second, compute));
   for (const auto& entry : switched) {
-    const FabricsByName managed = by_subnet_manager(entry.second);
+    const FabricsByName managed = with_hosts_together(by_subnet_manager(entry.second), compute);
     add_words(managed);
-    for (const auto& part : managed) add_words(by_shared_lids(part.second));
+    for (const auto& part : managed)
+      add_words(with_hosts_together(by_shared_lids(part.second), compute));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/setup/compute_cards.hpp"
 #include "harness/setup/steps.hpp"
 #include "matrix/topology/link_layers.hpp"
 #include "reports/input/columns.hpp"
@@ -49,7 +50,7 @@ std::vector<std::string> lacking(std::span<const Placement> placements,
 // Slurm names hosts, and means their compute fabric. A switch would make a management port or a
 // spare one fail, so a port that is down gets one only if its host has no better.
 std::vector<bool> on_compute_fabric(const Fleet& fleet) {
-  const std::string model = most_numerous_model(fleet);
+  const std::string model = ComputeCards{fleet}.model_of_the_job();
   std::set<std::string> fabrics;
   for (const Device& device : fleet.devices) {
     const DeviceInventory& facts = device.described.inventory;

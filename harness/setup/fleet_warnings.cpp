@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
+#include "harness/setup/compute_cards.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/supervisor/mpi_network.hpp"
 #include "matrix/findings/commands.hpp"
@@ -83,6 +85,36 @@ void warn_of_split_models(Tested devices, Texts& warnings) {
       "{} have the same LID, so they are on two fabrics that look alike; tell those apart with "
       "--groups",
       short_list(twice, 1)));
+}
+
+// Without its VPD, only its shape suggests that a card is the NVSwitches' bridge.
+void warn_of_bridges(const Fleet& fleet, Tested devices, Texts& warnings) {
+  constexpr std::size_t bridge_functions = 4;
+  const ComputeCards compute{fleet};
+  std::map<std::string, std::set<std::string>> ports_by_card;
+  for (const Device* device : devices) {
+    const DeviceInventory& facts = device->described.inventory;
+    if (facts.lid && !facts.nearest_gpu.empty() && !compute.has(*device))
+      ports_by_card[card_of(*device)].insert(facts.physical_port);
+  }
+  std::vector<DeviceName> suspects;
+  std::set<std::string> names_of_others;
+  for (const Device* device : devices) {
+    if (ports_by_card[card_of(*device)].size() >= bridge_functions) {
+      suspects.push_back(device->name);
+    } else {
+      names_of_others.insert(device->name.on_host());
+    }
+  }
+  if (suspects.empty()) return;
+  Texts terms;
+  for (const DeviceName& name : suspects)
+    add_once(terms, names_of_others.contains(name.on_host()) ? name.full() : name.on_host());
+  warnings.push_back(fmt::format(
+      "{} may be functions that only manage the NVSwitches, and those reach no other port. Only "
+      "root can read the mark that proves it; run as root, or leave them out with {}",
+      short_list(transformed(suspects, &DeviceName::full)),
+      command_line({"--devices", "^" + join(terms, ",")})));
 }
 
 void warn_of_addresses(Tested devices, Texts& warnings) {
@@ -223,6 +255,7 @@ std::vector<std::string> warnings_about(const Fleet& fleet, const PairPlan& pair
     warnings.emplace_back("loopback only: cable and switch untested");
   if (options.labels_only() || backend_named(options.survey.backend).synthetic) return warnings;
   warn_of_split_models(devices, warnings);
+  warn_of_bridges(fleet, devices, warnings);
   warn_of_addresses(devices, warnings);
   if (!plan.names_pkey) warn_of_partitions(devices, warnings);
   warn_of_mtus(devices, warnings);

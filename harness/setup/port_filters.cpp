@@ -7,6 +7,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/setup/compute_cards.hpp"
 #include "harness/setup/steps.hpp"
 
 namespace pairqual {
@@ -134,18 +135,21 @@ void filter_ports(Cluster& cluster, Fleet& fleet, const FleetOptions& options) {
 }
 
 void leave_out_spare_ports(Cluster& cluster, Fleet& fleet) {
-  const std::string main_model = most_numerous_model(fleet);
-  std::set<std::string> places_in_use;
+  const ComputeCards compute{fleet};
+  std::map<std::string, std::set<std::string>> places_in_use;  // on compute cards, by host
+  std::set<std::string> slots_in_use;
   for (const Device& device : fleet.devices) {
-    const DeviceInventory& facts = device.described.inventory;
-    if (model_of(facts) == main_model && (device.usable() || device.described.was_used))
-      places_in_use.insert(place_on_card(device));
+    if (!device.usable() && !device.described.was_used) continue;
+    if (compute.has(device)) places_in_use[device.name.host].insert(place_on_card(device));
+    slots_in_use.insert(slot_of(device));
   }
+  slots_in_use.erase("");
   leave_out(cluster, fleet, [&](const Device& device) {
     const DeviceInventory& facts = device.described.inventory;
+    const std::set<std::string>& places = places_in_use[device.name.host];
     const bool like_those_in_use =
-        model_of(facts) == main_model &&
-        (places_in_use.empty() || places_in_use.contains(place_on_card(device)));
+        slots_in_use.contains(slot_of(device)) ||
+        (compute.has(device) && (places.empty() || places.contains(place_on_card(device))));
     return facts.port_state != "DOWN" || device.described.was_used || like_those_in_use
                ? ""
                : "a spare port, which is down and has not been up since the host started";
@@ -166,10 +170,11 @@ void leave_out_lone_ports(Cluster& cluster, Fleet& fleet) {
     if (!is_alone(device)) models_with_peers.insert(model_of(device.described.inventory));
   }
   if (models_with_peers.empty()) return;
-  models_with_peers.insert(most_numerous_model(fleet));
+  const ComputeCards compute{fleet};
   leave_out(cluster, fleet, [&](const Device& device) {
     const DeviceInventory& facts = device.described.inventory;
-    return device.usable() && is_alone(device) && !models_with_peers.contains(model_of(facts))
+    return device.usable() && is_alone(device) && !compute.has(device) &&
+                   !models_with_peers.contains(model_of(facts))
                ? fmt::format("the only port of this job on its fabric ({})", facts.fabric)
                : "";
   });

@@ -66,6 +66,23 @@ std::optional<std::string> why_no_device(const Host& host, const FleetOptions& o
   return std::nullopt;
 }
 
+// A test against itself would pass, and hide that the card has left its like.
+std::optional<std::string> why_apart_from_its_like(const Device& device, const Fleet& fleet) {
+  const DeviceInventory& own = device.described.inventory;
+  std::optional<std::string> why;
+  for (const Device& other : fleet.devices) {
+    const DeviceInventory& facts = other.described.inventory;
+    if (&other == &device || !other.usable()) continue;
+    if (may_meet(own.fabric, facts.fabric)) return std::nullopt;
+    if (why || model_of(facts) != model_of(own)) continue;
+    why = fmt::format(
+        "it is alone on its fabric ({}), but {}, of the same model, is on {}; check its cable and "
+        "its network's settings, or ",
+        own.fabric, other.name.full(), facts.fabric);
+  }
+  return why;
+}
+
 void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOptions& options) {
   const bool lacks_rail = plan.pairs.modes.rail && prepared.fleet.hosts.size() > 1;
   const std::string remedy = lacks_rail     ? "give it a rail with --topology"
@@ -78,9 +95,9 @@ void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOp
       prepared.set_aside.emplace_back(device.name.full(),
                                       problem_of(device, fleet, options.expects_up));
     } else if (std::ranges::binary_search(prepared.pairs.without_peer, index)) {
-      prepared.set_aside.emplace_back(
-          device.name.full(),
-          to_leave_out("it has no peer in this plan; " + remedy + " or ", device, fleet));
+      const std::string why = why_apart_from_its_like(device, fleet)
+                                  .value_or("it has no peer in this plan; " + remedy + " or ");
+      prepared.set_aside.emplace_back(device.name.full(), to_leave_out(why, device, fleet));
     }
   }
   for (const Host& host : fleet.hosts) {
@@ -90,12 +107,17 @@ void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOp
   }
 }
 
-// The plan stays, so what it left out is still untested.
+// The plan stays, so what it left out is still untested, and still counts for --expect-devices.
 void take_over_left_out(Fleet& fleet, std::span<const Inventory> earlier) {
   if (earlier.empty()) return;
   for (const HostInventory& then : earlier.front().hosts) {
     const auto host = std::ranges::find(fleet.hosts, then.name, &Host::name);
-    if (host != fleet.hosts.end()) host->survey.host.left_out = then.left_out;
+    if (host == fleet.hosts.end()) continue;
+    host->survey.host.left_out = then.left_out;
+    for (const LeftOutPort& port : then.left_out) {
+      const std::string name = DeviceName::parse(port.name).on_host();
+      if (contains(host->survey.ports.ports, name)) add_once(host->selected, name);
+    }
   }
 }
 

@@ -41,8 +41,6 @@ inline std::string fabric_or_link_layer(const Device& device) {
   return !facts.fabric.empty() || facts.link_layer == unknown_fact ? facts.fabric
                                                                    : facts.link_layer;
 }
-// The model that the fleet has most ports of: on a GPU host, its compute cards.
-std::string most_numerous_model(const Fleet& fleet);
 // Whether two ports, and not two functions of one, have the same LID.
 bool have_one_lid(const DeviceInventory& one, const DeviceInventory& other);
 bool is_routable(const PortNetwork& network);
@@ -54,7 +52,8 @@ bool is_routable(const PortNetwork& network);
 void filter_ports(Cluster& cluster, Fleet& fleet, const FleetOptions& options);
 // Those that are down and show no sign that they should be up.
 void leave_out_spare_ports(Cluster& cluster, Fleet& fleet);
-// Those that are alone on a fabric, such as a management port, unless their like have peers.
+// Those that are alone on a fabric, such as a management port, unless their like have peers or
+// they are compute ports.
 void leave_out_lone_ports(Cluster& cluster, Fleet& fleet);
 
 // Gives the devices their rails and switches. `rows` are those of the file `path`, and come back as

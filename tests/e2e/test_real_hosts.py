@@ -214,6 +214,67 @@ def test_ports_with_no_cable_are_not_blamed(host, run_there):
     assert_healthy(run_there(f"{SMALL} --expect-up"), [H100_INFINIBAND, ["mlx5_1", "mlx5_7"]])
 
 
+def test_compute_cards_that_lost_each_other_are_not_left_out(host, run_there):
+    models.infiniband_cards(host, [COMPUTE, Fabric(2, sm_lid=9)])
+    models.management_ports(host, 4)
+    run = run_there(SMALL).exited(3)
+    assert "left_out" not in inventory(run)
+    assert "alone on its fabric (InfiniBand fe80::/64 SM LID 9)" in " ".join(
+        run.process.stdout.split())
+
+
+def test_compute_cards_with_no_route_between_them_are_not_left_out(host, run_there):
+    for at in range(2):
+        [function] = models.on_the_root(host, models.CX7_ETHERNET)
+        host.ethernet(function, models.CX7_ETHERNET, f"mlx5_{at}", models.LAN, f"rail{at}",
+                      f"10.0.{at}.1/24", 400)
+    models.management_ports(host, 4)
+    # The stand-in needs no route, so only the plan shows something here.
+    assert {("mlx5_0", "mlx5_1"), ("mlx5_1", "mlx5_0")} <= set(run_there(SMALL).statuses())
+
+
+def test_a_compute_card_that_never_came_up_is_not_spare(host, run_there):
+    models.infiniband_cards(host, [COMPUTE])
+    (host.sys / "class/infiniband/mlx5_0/ports/1/state").write_text("1: DOWN\n")
+    models.management_ports(host, 2)
+    assert run_there(f"{SMALL} --expect-up").exited(1).findings() == [("device", "mlx5_0")]
+
+
+def test_spare_ports_may_outnumber_the_compute_cards(host, run_there):
+    models.infiniband_cards(host, [COMPUTE] * 2)
+    models.management_ports(host, 4, cabled=False)
+    assert_healthy(run_there(f"{SMALL} --expect-up"), [["mlx5_0", "mlx5_1"]])
+
+
+@pytest.mark.parametrize("flags", [
+    "--link-layer ib --expect-devices infiniband=5",
+    "--link-layer ib --pair 0,1 --expect-devices 9",
+    "--rate 400 --pair 0,1 --expect-devices 9",
+    "--subnet 192.0.2.0/24 --expect-devices 6"])
+def test_a_repeated_run_counts_the_ports_that_the_first_did(host, run_there, pairqual, flags):
+    models.b200(host, storage_lids=(21,))
+    models.management_ports(host, 2)
+    run = run_there(f"{SMALL} {flags}").exited(0)
+    assert run_there(f"--baseline {run.path}").exited(0).findings() == []
+    attempts = run.path / "attempts.jsonl"
+    attempts.write_text(attempts.read_text().splitlines(keepends=True)[0])
+    resumed = Run(run.path, pairqual("run", "--resume", run.path, launcher=host.launcher()))
+    assert resumed.exited(0).findings() == []
+
+
+def test_a_bridge_whose_vpd_cannot_be_read_gets_a_hint(host, run_there, pairqual):
+    models.b200(host)
+    for vpd in host.sys.glob("bus/pci/devices/*/vpd"):
+        vpd.unlink()
+    plan = pairqual("run", "--dry-run", launcher=host.launcher())
+    said = " ".join((plan.stdout + plan.stderr).split())
+    others = "^mlx5_6,mlx5_7,mlx5_8,mlx5_9"
+    assert "may be functions that only manage the NVSwitches" in said and others in said
+    run = run_there(f"{SMALL} --devices {others}")
+    assert_healthy(run, HEALTHY[models.b200])
+    assert "NVSwitch" not in run.process.stderr
+
+
 @pytest.mark.parametrize("flag", ["", "--no-relaxed-ordering"])
 def test_only_bandwidth_has_relaxed_ordering(host, run_there, flag):
     """The second repetition meets the memory that the first one kept."""

@@ -125,6 +125,49 @@ TEST_F(Fabrics, LikeCardsInOneSlotMustMeetThoughEachHasAManagerOfItsOwn) {
   EXPECT_TRUE(meet(0, 1));
 }
 
+TEST_F(Fabrics, HostsOfUnlikeCardsMustMeetThoughEachHasAManagerOfItsOwn) {
+  compute_cards(2);
+  infiniband("storage", 50, 7);
+  host = 1;
+  for (const std::uint32_t lid : {10U, 11U}) infiniband("newer compute", lid, 9);
+  infiniband("storage", 51, 7);
+  EXPECT_TRUE(meet(0, 3));
+  EXPECT_FALSE(meet(0, 2));
+  for (const DeviceIndex port : {3U, 4U}) fleet.devices[port].described.inventory.sm_lid = 1;
+  EXPECT_TRUE(meet(0, 3)) << "two managers with one LID give out the same LIDs";
+}
+
+TEST_F(Fabrics, AStorageServerInTheJobJoinsNoFabrics) {
+  compute_cards(2);
+  infiniband("storage", 50, 7);
+  host = 1;
+  infiniband("storage", 51, 7);
+  EXPECT_TRUE(meet(2, 3));
+  EXPECT_FALSE(meet(0, 3));
+}
+
+TEST_F(Fabrics, EachHostHasComputeCardsOfItsOwn) {
+  for (int port = 0; port < 3; ++port) roce("compute", 1);
+  host = 1;
+  roce("newer compute", 2);
+  EXPECT_TRUE(meet(0, 3)) << "the missing route is a fault";
+  fleet.devices.pop_back();
+  infiniband("older compute", 2);
+  name_fabrics(fleet);
+  leave_out_lone_ports(cluster, fleet);
+  EXPECT_EQ(kept().size(), 4) << "or nothing of n2 would be tested";
+}
+
+TEST_F(Fabrics, APortIsNotSpareIfAnotherHostUsesItsLike) {
+  for (host = 0; host < 2; ++host) {
+    compute_cards(2);
+    roce("storage", 1).pci_address = "0000:40:00.0";
+  }
+  fleet.devices.back().described.inventory.port_state = "DOWN";
+  leave_out_spare_ports(cluster, fleet);
+  EXPECT_EQ(kept().size(), 6);
+}
+
 TEST_F(Fabrics, OneLidOnTwoLikeCardsOnlyWarns) {
   compute_cards(2);
   infiniband("compute", 10);

@@ -128,6 +128,13 @@ def infiniband_cards(host, fabrics, pkeys=(0xFFFF,), card=CX7):
         host.infiniband(function, card, f"mlx5_{at}", fabric, 100 + at, "NDR", pkeys=pkeys)
 
 
+def management_ports(host, count, cabled=True):
+    """One Ethernet card, which may have more ports than the host has compute cards."""
+    for at, function in enumerate(on_the_root(host, CX6_ETHERNET, functions=count)):
+        host.ethernet(function, CX6_ETHERNET, f"mlx5_{10 + at}", LAN, f"eno{at}",
+                      cabled and f"192.0.2.{10 + at}/24", 100 * cabled, phys_port_name=f"p{at}")
+
+
 def tenant(host):
     """Limited members of the default partition, and full members of the tenant's own."""
     infiniband_cards(host, [COMPUTE] * 3, pkeys=(0x7FFF, 0x8012))
