@@ -61,8 +61,8 @@ TellingLines::Quote TellingLines::take(std::string_view line, bool is_fault) {
     if (kept_.contains(count_)) keep_until_ = count_ + 2 * lines_around + 1;
     return {};
   }
-  const Quote quote{weight, heading.empty() || is_fault ? std::string{line}
-                                                        : fmt::format("{}: {}", heading, line)};
+  Quote quote{weight, heading.empty() || is_fault ? std::string{line}
+                                                  : fmt::format("{}: {}", heading, line)};
   best_.keep_better(quote);
   return quote;
 }

@@ -34,7 +34,7 @@ class HookRunner final : public Runner {
   void on_message(RankMessage message) override {
     const auto* const answer = std::get_if<FromMonitor>(&message);
     const auto entry = answer == nullptr ? hooked_.end() : hooked_.find(answer->serial);
-    if (entry == hooked_.end()) {
+    if (answer == nullptr || entry == hooked_.end()) {
       inner_->on_message(std::move(message));
     } else {
       take_result(entry->second, answer->end, answer->report);

@@ -25,7 +25,7 @@ using Tested = std::span<const Device* const>;
 std::map<std::string, Texts> names_by(Tested devices, const auto& text_of) {
   std::map<std::string, Texts> groups;
   for (const Device* device : devices) {
-    const std::string text = text_of(device->described.inventory);
+    const std::string& text = text_of(device->described.inventory);
     if (!text.empty()) groups[text].push_back(device->name.full());
   }
   return groups;
