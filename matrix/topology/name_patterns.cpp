@@ -193,6 +193,27 @@ std::vector<std::string> items_of(std::string_view list) {
   return items;
 }
 
+std::vector<std::string> names_of_slurm_item(std::string_view item, std::size_t limit) {
+  constexpr std::size_t longest_name = 255;
+  const auto refuse = [&](std::string_view problem) {
+    throw InputError(fmt::format("'{:.60}' {}", item, problem));
+  };
+  std::vector<std::string> names(1);
+  for (std::string_view rest = item; !rest.empty();) {
+    const std::size_t close = rest.find(']');
+    const bool numbers = rest[0] == '[' && close != nowhere;
+    const std::string_view text = rest.substr(0, numbers ? close + 1 : rest.find('[', 1));
+    rest.remove_prefix(text.size());
+    const PatternPart part{.numbers = slurm_ranges(numbers ? text.substr(1, close - 1) : "")};
+    if (part.numbers.empty() && text.find_first_of("[]*?;/\\") != nowhere)
+      refuse("is not a name with low-to-high ranges, such as gpu[01-16,20]");
+    if (names[0].size() + (numbers ? 0 : text.size()) > longest_name) refuse("is too long");
+    if (numbers ? !append_numbers(part, limit, names) : limit == 0) refuse("makes too many names");
+    for (std::string& name : names) name += numbers ? "" : text;
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<std::string> split_list(std::string_view list, std::string_view separators) {
@@ -289,26 +310,10 @@ std::optional<std::vector<std::string>> names_in(std::string_view list, std::siz
 }
 
 std::vector<std::string> slurm_names_in(std::string_view list, std::size_t limit) {
-  constexpr std::size_t longest_name = 255;
   std::vector<std::string> all;
   for (const std::string& item : split_list(list, ", ")) {
-    const auto refuse = [&](std::string_view problem) {
-      throw InputError(fmt::format("'{:.60}' {}", item, problem));
-    };
-    std::vector<std::string> names(item.empty() ? 0 : 1);
-    for (std::string_view rest = item; !rest.empty();) {
-      const std::size_t close = rest.find(']');
-      const bool numbers = rest[0] == '[' && close != nowhere;
-      const std::string_view text = rest.substr(0, numbers ? close + 1 : rest.find('[', 1));
-      rest.remove_prefix(text.size());
-      const PatternPart part{.numbers = slurm_ranges(numbers ? text.substr(1, close - 1) : "")};
-      if (part.numbers.empty() && text.find_first_of("[]*?;/\\") != nowhere)
-        refuse("is not a name with low-to-high ranges, such as gpu[01-16,20]");
-      if (names[0].size() + (numbers ? 0 : text.size()) > longest_name) refuse("is too long");
-      if (numbers ? !append_numbers(part, limit - all.size(), names) : all.size() == limit)
-        refuse("makes too many names");
-      for (std::string& name : names) name += numbers ? "" : text;
-    }
+    if (item.empty()) continue;
+    const std::vector<std::string> names = names_of_slurm_item(item, limit - all.size());
     all.insert(all.end(), names.begin(), names.end());
   }
   return all;

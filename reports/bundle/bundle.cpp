@@ -192,7 +192,8 @@ std::vector<const StoredRun*> runs_to_pack(std::span<const StoredRun> runs,
     if (worth < by_worth.size()) by_worth[worth].push_back(&run);
   }
   if (by_worth[0].empty() && by_worth[1].empty()) throw InputError("no run has tested that pair");
-  if (!by_worth[0].empty()) std::ranges::rotate(by_worth[0], by_worth[0].begin() + 1);
+  if (!by_worth[0].empty())
+    std::rotate(by_worth[0].begin(), by_worth[0].begin() + 1, by_worth[0].end());
   std::vector<const StoredRun*> packed;
   for (const auto& some : by_worth) packed.insert(packed.end(), some.rbegin(), some.rend());
   if (packed.size() > most_runs) {

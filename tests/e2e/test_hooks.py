@@ -65,6 +65,7 @@ def test_a_failed_after_only_warns(sim):
     assert "--after failed" in run.exited(0).process.stdout
 
 
+@pytest.mark.timed
 def test_after_also_runs_when_the_time_limit_ends_the_attempt(execute, tmp_path):
     execute(f"{ONE_WAY} --time-limit 1500ms", "sleep 1000", "--before", "sleep 1000 &",
             "--after", "touch $PAIRQUAL_END.$PAIRQUAL_OUTCOME").exited(3)

@@ -81,6 +81,11 @@ TEST(SlurmTopology, SaysWhatItLeftOut) {
 }
 
 // Each host is given a leaf, and each leaf's hosts are written as ranges, with random layout.
+std::string padded_range(std::size_t first, std::size_t last, std::size_t width) {
+  return fmt::format("{:0{}}", first, width) +
+         (last == first ? "" : fmt::format("-{:0{}}", last, width));
+}
+
 TEST(SlurmTopology, ReadsBackAnyAssignment) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random{seed};
@@ -92,8 +97,7 @@ TEST(SlurmTopology, ReadsBackAnyAssignment) {
       const std::size_t last = first + random.below(12);
       const std::size_t leaf = random.below(ranges.size() + 1);  // or none
       if (leaf < ranges.size()) {
-        ranges[leaf].push_back(fmt::format("{:0{}}", first, width) +
-                               (last == first ? "" : fmt::format("-{:0{}}", last, width)));
+        ranges[leaf].push_back(padded_range(first, last, width));
       }
       for (; first <= last; ++first) {
         hosts.push_back(fmt::format("gpu{:0{}}", first, width));
