@@ -56,12 +56,13 @@ Guidance guidance_for(FaultKind kind) {
               "Repeat on this pair alone. If it is still slow, compare port rate, PCIe link, NUMA "
               "node and retry counters with a pair that is not."};
     case FaultKind::command:
-      return {"An outside program reported a failure, or ran past its deadline.",
-              "Nothing: pairqual sees only the program's output and result, not its queues.",
-              "Read the program's output. With --fault-pattern, a collector (--on-fault) runs as "
-              "soon as the fault is printed, while the program still holds its devices. If they "
-              "are verbs devices, pairqual's run command on the same pair gives the direction and "
-              "the queue state."};
+      return {
+          "An outside program reported a failure, or ran past its deadline.",
+          "Nothing: pairqual sees only the program's output and result, not its queues.",
+          "Read the program's output. If --fault-pattern is given, the --on-fault command runs as "
+          "soon as the fault is printed, while the program still holds its devices. If they "
+          "are verbs devices, pairqual's run command on the same pair gives the direction and "
+          "the queue state."};
     case FaultKind::device_error:
       return {"A call to the local device or its driver was refused.",
               "Packet loss as the direct cause: the call is answered on this host.",
