@@ -1,7 +1,10 @@
 // Turns the summary of everything that ever happened into that of now.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/findings/summarize.hpp"
 #include "matrix/history/steps.hpp"
@@ -116,6 +119,36 @@ void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Stand
   });
 }
 
+// A job of two cards has no controls, so its failure alone could have any cause. But if it is on
+// the very pair that was at fault before, that cause is far the likeliest.
+void recognise_relapse(std::vector<Finding>& findings, const Standings& standings) {
+  const auto fails = [](const LinkStanding& link) { return fails_check(link.pair.standing); };
+  if (std::ranges::count_if(standings.links, fails) != 1) return;
+  const PairHistory& failing = standings.links.front().pair;
+  const std::vector<std::string> devices{failing.initiator, failing.target};
+  for (Finding& now : findings) {
+    if (now.kind != FindingKind::ambiguous || !now.excuse.empty()) continue;
+    const auto before = std::ranges::find_if(findings, [&](const Finding& old) {
+      const auto is_it = [&](const Candidate& one) {
+        return one.kind == old.kind && one.devices == old.devices;
+      };
+      return (old.kind == FindingKind::path || old.kind == FindingKind::pair) &&
+             !old.excuse.empty() && old.severity == Severity::fail && old.devices == devices &&
+             std::ranges::any_of(now.candidates, is_it);
+    });
+    if (before == findings.end()) continue;
+    now.kind = before->kind;
+    now.devices = before->devices;
+    now.summary = fmt::format("{} {}: its fault has come back", name_of(now.kind),
+                              join(now.devices, now.kind == FindingKind::path ? " -> " : " <-> "));
+    now.next_step = "test each of the two with other devices, to confirm that it is the same fault";
+    now.next_command.clear();
+    for (const Candidate& other : std::exchange(now.candidates, {})) {
+      if (other.kind != now.kind) add_once(now.not_ruled_out, other.summary);
+    }
+  }
+}
+
 }  // namespace
 
 Summary summary_of_now(const AttemptTable& table, const Chronology& order,
@@ -129,6 +162,7 @@ Summary summary_of_now(const AttemptTable& table, const Chronology& order,
   DiagnosedRuns diagnosed =
       diagnose_runs(table, hindsight_of(table, order, standings, passes_to_clear));
   Summary summary = add_health(std::move(diagnosed), table);
+  recognise_relapse(summary.findings, standings);
   drop_outdated_gaps(summary, table, standings, gaps);
   summary.incomplete_reasons.clear();
   if (standings.clean.empty() &&
