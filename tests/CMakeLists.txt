@@ -39,6 +39,7 @@ add_executable(fuzz_parsers EXCLUDE_FROM_ALL fuzz/parsers.cpp)
 target_link_libraries(fuzz_parsers PRIVATE pairqual_reports)
 if(PAIRQUAL_FUZZ)
   pairqual_add_in_batches(fuzz_parsers ../harness/exec/output_lines.cpp ../harness/exec/output_reader.cpp
+                          ../harness/exec/allowed_skips.cpp ../harness/exec/telling_lines.cpp
                           ../harness/doctor/approved_versions.cpp ../harness/doctor/examination.cpp)
   target_compile_options(fuzz_parsers PRIVATE -ffunction-sections)
   target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer LINKER:--gc-sections)
