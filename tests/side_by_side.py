@@ -34,8 +34,8 @@ MARKS = {
     "test_survival.test_a_rank_that_stops_answering_is_named_and_the_rest_goes_on": "timed",
     "test_survival.test_a_killed_rank_leaves_a_run_that_blames_no_device": "timed",
 }
-# One worker runs all of such a file, so that its package, browser or Slurm is made once.
-KEPT_TOGETHER = ("test_delivery", "test_report_page", "test_slurm")
+# One worker runs all of such a file, so that its package or Slurm is made once.
+KEPT_TOGETHER = ("test_delivery", "test_slurm")
 
 # With 127.0.0.1 alone, getaddrinfo takes the host to have no IPv4.
 WORKER = """
@@ -77,6 +77,8 @@ def pytest_collection_modifyitems(items):
                     item.add_marker(mark)
         if item.path.stem in KEPT_TOGETHER:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        elif "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("browser"))
     # Long groups start first. Tests that need room come last, where they seldom wait for others.
     items.sort(key=lambda item: (places_needed(item), not item.get_closest_marker("xdist_group")))
 

@@ -5,7 +5,10 @@ import os
 import shutil
 
 from selenium import webdriver
+from selenium.webdriver import ActionChains
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select, WebDriverWait
 
 
 def program(name):
@@ -39,3 +42,39 @@ def requested_addresses(browser):
     return [event["params"]["request"]["url"] for event in events
             if event["method"] == "Network.requestWillBeSent"
             and event["params"]["documentURL"].startswith("file:")]
+
+
+class Page:
+    def __init__(self, browser, file):
+        self.browser = browser
+        self.file = file
+
+    def find(self, selector):
+        return WebDriverWait(self.browser, 20, 0.02).until(
+            lambda browser: browser.find_element(By.CSS_SELECTOR, selector))
+
+    def text(self, selector):
+        return " ".join(self.find(selector).text.split())
+
+    def cell(self, initiator, target, arrow="→"):
+        return self.find(f'#heat a[aria-label^="{initiator} {arrow} {target}:"]')
+
+    def settle(self):
+        """The page follows its address in an event of its own."""
+        self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+
+    def choose(self, name, text):
+        Select(self.find(f"select[name={name}]")).select_by_visible_text(text)
+        self.settle()
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+        self.settle()
+
+    def focused(self):
+        return self.browser.switch_to.active_element.get_attribute("aria-label") or ""
+
+    def on_first_screen(self, selector):
+        return self.browser.execute_script(
+            "return arguments[0].getBoundingClientRect().bottom <= innerHeight && scrollY === 0",
+            self.find(selector))

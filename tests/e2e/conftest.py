@@ -75,3 +75,36 @@ def execute(pairqual, tmp_path):
         return Run(out, process)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    from browser import start_browser  # Selenium is needed only by the tests that ask for this
+
+    started = start_browser(tmp_path_factory.mktemp("profile"))
+    yield started
+    started.quit()
+
+
+@pytest.fixture
+def show(browser, pairqual, tmp_path):
+    """Opens a run's page. Afterwards, no page may have logged or fetched anything."""
+    from browser import Page, requested_addresses
+
+    file = tmp_path / "page.html"
+
+    def open_page(run, as_left=False):
+        if as_left:
+            file.write_bytes((run / "report.html").read_bytes())
+        else:
+            done = pairqual("report", run, "--format", "html", "--output", file)
+            assert done.returncode == 0, done.stderr
+        browser.get("about:blank")
+        browser.get(file.as_uri())
+        return Page(browser, file)
+
+    requested_addresses(browser)
+    browser.get_log("browser")
+    yield open_page
+    assert browser.get_log("browser") == []
+    assert {url for url in requested_addresses(browser) if url != "data:,"} == {file.as_uri()}

@@ -1,11 +1,9 @@
 """The HTML report, driven in a browser."""
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from browser import requested_addresses, start_browser
 from runs import DATA
 from made_up_runs import STALL, cluster, five_to_six, write_awkward_run, write_run
 from test_pasting import words_of
@@ -13,71 +11,6 @@ from test_pasting import words_of
 pytestmark = pytest.mark.unsanitized
 
 EPOCHS = DATA / "import" / "epochs.csv"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    started = start_browser(tmp_path_factory.mktemp("profile"))
-    yield started
-    started.quit()
-
-
-class Page:
-    def __init__(self, browser, file):
-        self.browser = browser
-        self.file = file
-
-    def find(self, selector):
-        return WebDriverWait(self.browser, 20, 0.02).until(
-            lambda browser: browser.find_element(By.CSS_SELECTOR, selector))
-
-    def text(self, selector):
-        return " ".join(self.find(selector).text.split())
-
-    def cell(self, initiator, target, arrow="→"):
-        return self.find(f'#heat a[aria-label^="{initiator} {arrow} {target}:"]')
-
-    def settle(self):
-        """The page follows its address in an event of its own."""
-        self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
-
-    def choose(self, name, text):
-        Select(self.find(f"select[name={name}]")).select_by_visible_text(text)
-        self.settle()
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-        self.settle()
-
-    def focused(self):
-        return self.browser.switch_to.active_element.get_attribute("aria-label") or ""
-
-    def on_first_screen(self, selector):
-        return self.browser.execute_script(
-            "return arguments[0].getBoundingClientRect().bottom <= innerHeight && scrollY === 0",
-            self.find(selector))
-
-
-@pytest.fixture
-def show(browser, pairqual, tmp_path):
-    """Opens a run's page. Afterwards, no page may have logged or fetched anything."""
-    file = tmp_path / "page.html"
-
-    def open_page(run, as_left=False):
-        if as_left:
-            file.write_bytes((run / "report.html").read_bytes())
-        else:
-            done = pairqual("report", run, "--format", "html", "--output", file)
-            assert done.returncode == 0, done.stderr
-        browser.get("about:blank")
-        browser.get(file.as_uri())
-        return Page(browser, file)
-
-    requested_addresses(browser)
-    browser.get_log("browser")
-    yield open_page
-    assert browser.get_log("browser") == []
-    assert {url for url in requested_addresses(browser) if url != "data:,"} == {file.as_uri()}
 
 
 @pytest.fixture

@@ -1,14 +1,19 @@
-# Writes the page's files into a C++ source: cmake -DOUTPUT=FILE -DSCRIPTS=A.js,B.js -P embed.cmake
+# Writes the page's files into a C++ source: cmake -DOUTPUT=FILE -DFILES=A.js,B.css -P embed.cmake
 file(READ "${CMAKE_CURRENT_LIST_DIR}/page.html" html)
-file(READ "${CMAKE_CURRENT_LIST_DIR}/page.css" css)
-string(REPLACE "," ";" SCRIPTS "${SCRIPTS}")
+string(REPLACE "," ";" FILES "${FILES}")
+set(css "")
 set(script "")
-foreach(name IN LISTS SCRIPTS)
+foreach(name IN LISTS FILES)
   file(READ "${CMAKE_CURRENT_LIST_DIR}/${name}" part)
-  string(APPEND script "${part}")
+  if(name MATCHES "\\.css$")
+    string(APPEND css "${part}")
+  else()
+    string(APPEND script "${part}")
+  endif()
 endforeach()
 
 set(source "#include \"reports/render/page_parts.hpp\"\n")
+string(APPEND source "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n")
 foreach(asset html css script)
   string(APPEND source
          "const std::string_view pairqual::page_${asset} = R\"asset(${${asset}})asset\";\n")

@@ -14,6 +14,7 @@ function showView() {
   showControls(view);
   if (map !== drawnMap) showHeatMap(view);
   drawnMap = map;
+  showSections(view);
   showPair(view);
   pairWasOpen = Boolean(view.pair);
   if (view.pair) {
@@ -30,8 +31,6 @@ function revealPair() {
 
 showVerdict();
 showFindings();
-showAttention();
-showVersions();
 buildControls();
 byId("page").hidden = false;
 showView();

@@ -130,6 +130,7 @@ function showPair(view) {
     lacksFault && make("p", {}, "This page has no room for every pair's evidence. ",
       "The explain command shows it: name this pair with --from and --to there."),
     timeline && make("div", {}, make("h3", {}, "Timeline"), timeline),
+    ...(profile ? pairParts.map((build) => build(pair, view)) : []),
     profile && make("div", {}, make("h3", {}, "Cases"), casesOf(position)),
     detail ? attemptsOf(detail) : Boolean(profile?.cases.length) && make("p", { class: "quiet" },
       "This page has no room for every pair's attempts. They are in attempts.jsonl."));

@@ -112,7 +112,7 @@ function showFindings() {
     testedCases());
 }
 
-function showAttention() {
+function attentionSection() {
   const MAX_ROWS = 50;
   const unhealthy = pairDetails.slice(0, MAX_ROWS + 1)
     .map((detail) => ({ detail, profile: profiles[profileNumberAt(positionOf(detail))] }))
@@ -123,21 +123,25 @@ function showAttention() {
     String(profile.cases.reduce((sum, one) => sum + one.failed, 0)),
     detail.fault ? `${detail.fault.case}: ${detail.fault.observed}` : detail.remarks[0],
   ]);
-  byId("attention").hidden = rows.length === 0;
-  fill(byId("attention"), make("h2", {}, "Pairs with problems"),
+  return rows.length === 0 ? [] : [make("h2", {}, "Pairs with problems"),
     tableOf(["Pair", "Status", "Passed", "Failed", "First fault"], rows),
     unhealthy.length > MAX_ROWS &&
-      make("p", { class: "quiet" }, "There are more: the heat map and the CSV report show all."));
+      make("p", { class: "quiet" }, "There are more: the heat map and the CSV report show all.")];
 }
 
-function showVersions() {
+function versionsSection() {
   const rows = report.versions.map(({ component, value, where, odd }) =>
     [component,
       odd ? make("span", {}, make("mark", {}, "≠ differs from others"), " ", value) : value,
       where]);
-  byId("versions").hidden = rows.length === 0;
-  fill(byId("versions"), make("h2", {}, "Versions"),
-    tableOf(["Component", "Version", "Where"], rows));
-  byId("about").hidden = report.about.length === 0;
-  fill(byId("about"), make("h2", {}, "This run"), factsOf(report.about));
+  return rows.length === 0 ? [] :
+    [make("h2", {}, "Versions"), tableOf(["Component", "Version", "Where"], rows)];
 }
+
+function aboutSection() {
+  return report.about.length === 0 ? [] : [make("h2", {}, "This run"), factsOf(report.about)];
+}
+
+addSection({ id: "attention", order: 20, build: attentionSection });
+addSection({ id: "versions", order: 80, build: versionsSection });
+addSection({ id: "about", order: 90, build: aboutSection });

@@ -8,12 +8,16 @@
  * @property {string} to the host of the columns
  * @property {boolean} directed which sort of pairs the map shows
  * @property {PairName | undefined} pair the one that is open
+ * @property {string} device the one that is open, unless a pair is; empty for none
+ * @property {Record<string, string>} choices the rest of the address, which sections may use
  */
 
 /** @type {Record<Metric, string>} */
 const METRICS = {
   status: "Status", failures: "Failure rate", bandwidth: "Bandwidth", latency: "Latency",
 };
+
+const VIEW_NAMES = ["initiator", "target", "device", "pairs", "metric", "case", "from", "to", "all"];
 
 const directedAtFirst = sorts.directed.worst <= sorts.undirected.worst;
 
@@ -35,6 +39,8 @@ function currentView() {
     to: oneOf("to", hosts),
     directed,
     pair: initiator && target ? { initiator, target, directed } : undefined,
+    device: initiator && target ? "" : given.get("device") ?? "",
+    choices: Object.fromEntries([...given].filter(([name]) => !VIEW_NAMES.includes(name))),
   };
 }
 
@@ -44,11 +50,13 @@ function linkTo(view) {
   const values = {
     initiator: view.pair?.initiator,
     target: view.pair?.target,
+    device: view.pair ? "" : view.device,
     pairs: directed && directedAtFirst ? "" : directed ? "directed" : "undirected",
     metric: view.metric === "status" ? "" : view.metric,
     case: view.caseName,
     from: view.from,
     to: view.to,
+    ...view.choices,
   };
   const fragment = new URLSearchParams();
   for (const [name, value] of Object.entries(values)) if (value) fragment.set(name, value);
@@ -62,8 +70,15 @@ function linkTo(view) {
  */
 function pairLink({ initiator, target, directed }, text) {
   const pair = { initiator, target, directed };
-  const href = linkTo({ metric: "status", caseName: "", from: "", to: "", directed, pair });
-  return make("a", { href }, text);
+  return make("a", { href: linkTo({ ...currentView(), pair }) }, text);
+}
+
+/**
+ * @param {string} device
+ * @param {string} text
+ */
+function deviceLink(device, text = device) {
+  return make("a", { href: linkTo({ ...currentView(), pair: undefined, device }) }, text);
 }
 
 /**
