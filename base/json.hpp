@@ -91,6 +91,8 @@ class JsonFields {
  public:
   explicit JsonFields(JsonCursor& cursor) : cursor_{cursor} { cursor.object(); }
 
+  [[nodiscard]] bool reading() const { return cursor_.reading(); }
+
   template <class T>
   void operator()(std::string_view key, T& value) {
     if (auto member = visit(key)) transfer(*member, value);

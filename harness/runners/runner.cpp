@@ -27,6 +27,7 @@ Attempt Runner::begin_attempt(const Task& task) {
   if (!task.attempt_id.empty()) attempt.id = task.attempt_id;
   attempt.case_name = plan_.cases[task.case_index].name;
   attempt.workload = journal_.record().digest_of(attempt.case_name);
+  attempt.variant = plan_.variant_of(task.case_index);
   attempt.initiator = device_names_[task.pair.initiator];
   attempt.target = device_names_[task.pair.target];
   attempt.directed = has_direction(plan_.cases[task.case_index]);

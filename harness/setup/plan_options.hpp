@@ -9,6 +9,7 @@
 
 #include "cases/catalogue.hpp"
 #include "matrix/plan/pair_plan.hpp"
+#include "matrix/records/variant.hpp"
 
 namespace pairqual {
 
@@ -38,6 +39,11 @@ struct PlanOptions {
   Isolation isolation = Isolation::none;
   bool names_pkey = false;  // by --pkey-index
   bool dry_run = false;
+  std::vector<Variant> variants;  // by case; none without --vary
+
+  [[nodiscard]] Variant variant_of(std::size_t case_index) const {
+    return variants.empty() ? Variant{} : variants[case_index];
+  }
 
   // When attempts have to be given up. The rest of the time limit is for writing the reports.
   [[nodiscard]] std::optional<Seconds> end_of_attempts() const {

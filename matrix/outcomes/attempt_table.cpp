@@ -70,6 +70,7 @@ AttemptTable::AttemptTable(std::span<const StoredRun> runs) : runs_{runs} {
   read_rows();
   sort_devices();
   group_cells();
+  read_variants();
   read_inventories();
 }
 
@@ -126,6 +127,21 @@ void AttemptTable::group_cells() {
     const RowKey& key = keys[first];
     while (end < keys.size() && keys[end].shares_cell(key)) ++end;
     cells_.push_back({key.link, key.workload, std::span{rows_}.subspan(first, end - first)});
+  }
+}
+
+void AttemptTable::read_variants() {
+  variants_.resize(cases_.size());
+  std::vector<bool> known(cases_.size());
+  for (const Cell& cell : cells_) {
+    if (!known[cell.workload]) variants_[cell.workload] = cell.rows.front().attempt->variant;
+    known[cell.workload] = true;
+  }
+  for (const StoredRun& run : runs_) {
+    for (const Workload& planned : run.record.workloads) {
+      if (const auto index = find_case(planned.case_name); index && !known[*index])
+        variants_[*index] = planned.variant;
+    }
   }
 }
 

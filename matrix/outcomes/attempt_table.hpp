@@ -70,6 +70,12 @@ class AttemptTable {
   [[nodiscard]] const std::string& device(DeviceIndex index) const { return devices_[index]; }
   // As planned, which is cheapest first, then as met.
   [[nodiscard]] const std::vector<std::string>& cases() const { return cases_; }
+  // Empty for a case that is no variant.
+  [[nodiscard]] Variant variant_of(CaseIndex workload) const { return variants_[workload]; }
+  // Its name without the variant.
+  [[nodiscard]] Interned plain_case(CaseIndex workload) const {
+    return variant_of(workload).removed_from(cases_[workload]);
+  }
   [[nodiscard]] const std::vector<std::string>& hosts() const { return hosts_; }
   [[nodiscard]] HostIndex host_of(DeviceIndex device) const { return host_of_[device]; }
   [[nodiscard]] bool within_host(Pair pair) const {
@@ -116,11 +122,13 @@ class AttemptTable {
   void read_rows();
   void sort_devices();
   void group_cells();
+  void read_variants();
   void read_inventories();
 
   std::span<const StoredRun> runs_;
   std::vector<std::string> devices_;
   std::vector<std::string> cases_;
+  std::vector<Variant> variants_;  // by case
   std::set<CaseIndex> load_cases_;
   std::vector<std::string> hosts_;
   std::vector<HostIndex> host_of_;

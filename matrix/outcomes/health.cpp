@@ -127,7 +127,8 @@ class HealthBuilder {
   CaseHealth case_health(const Cell& cell) {
     const std::size_t ahead = &cell - table_.cells().data() + prefetch_distance;
     if (ahead < table_.cells().size()) prefetch(table_.cells()[ahead].rows.front());
-    CaseHealth health{.case_name = cases_[cell.workload]};
+    CaseHealth health{.case_name = cases_[cell.workload],
+                      .variant = table_.variant_of(cell.workload)};
     std::vector<double> gbps;
     std::vector<double> latency;
     std::uint64_t no_result = 0;

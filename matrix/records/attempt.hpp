@@ -13,6 +13,7 @@
 #include "base/interned.hpp"
 #include "base/units.hpp"
 #include "matrix/records/attempt_id.hpp"
+#include "matrix/records/variant.hpp"
 
 namespace pairqual {
 
@@ -104,7 +105,8 @@ struct Attempt {
   AttemptId id;
   std::optional<Timestamp> time;  // its start; imported results may have none
   std::uint32_t inventory = 0;    // index into the run's inventories
-  Interned case_name;
+  Interned case_name;             // with its variant, if it has one: bw.put[size=4096]
+  Variant variant;
   Interned workload;  // a Workload's digest; a device check has none
   Interned op;        // put, get, send, atomic or mixed; empty where unknown
   std::uint64_t bytes = 0;
@@ -150,7 +152,7 @@ struct Attempt {
   void fields(auto& field) {
     field.required("id", id);
     BY_NAME(field, time, inventory);
-    field.required("case", case_name);
+    case_fields(field, case_name, variant);
     field.unless_empty("workload", workload);
     BY_NAME(field, op, bytes);
     field.required("initiator", initiator);

@@ -26,10 +26,12 @@ enum class FindingKind : std::uint8_t {
   environment,
   ambiguous,
   fabric,
+  setting,
+  slowdown,
 };
 constexpr auto names_of(FindingKind) {
   return names("path", "pair", "initiator", "target", "device", "host", "switch", "partition",
-               "congestion", "case", "environment", "ambiguous", "fabric");
+               "congestion", "case", "environment", "ambiguous", "fabric", "setting", "slowdown");
 }
 
 // Worst first. `error`: the environment kept attempts from running. `degraded`: the attempts

@@ -55,11 +55,13 @@ struct CaseHealth {
   Interned workload;                 // that of the figures, if the attempts had several
   std::optional<double> gbps;        // median
   std::optional<double> latency_us;  // median of the attempts' medians
+  Variant variant;                   // `case_name` has it too
 
   void fields(auto& field) {
     field("case", case_name);
     BY_NAME(field, status, passed, failed, skipped, errors, not_applicable, gbps, latency_us);
     field.unless_empty("workload", workload);
+    field.unless_empty("variant", variant);
   }
 };
 

@@ -10,6 +10,7 @@
 #include "base/enum_names.hpp"
 #include "base/fields.hpp"
 #include "base/interned.hpp"
+#include "matrix/records/variant.hpp"
 
 namespace pairqual {
 
@@ -28,11 +29,13 @@ struct Workload {
   Texts named_parts;
   // Set by a history, and not stored: which failed command its name would stand for is in doubt.
   bool name_is_ambiguous = false;
+  Variant variant;  // `case_name` has it too, as the plan does
 
   [[nodiscard]] Interned unfiltered_digest() const;
 
   void fields(auto& field) {
     field.required("case", case_name);
+    field.unless_empty("variant", variant);
     field.required("digest", digest);
     field.unless_empty("earlier_digest", earlier_digest);
     field.unless_empty("parts", parts);

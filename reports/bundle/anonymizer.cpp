@@ -65,6 +65,7 @@ class TextWalker {
     const bool is_version = std::ranges::find(versions, key) != versions.end();
     TextWalker{anonymizer_, is_version ? NewAddresses::keep : new_addresses_}.walk(value);
   }
+  [[nodiscard]] static bool reading() { return true; }
   void required(std::string_view key, auto& value) { (*this)(key, value); }
   void unless_empty(std::string_view key, auto& value) { (*this)(key, value); }
 
@@ -72,6 +73,11 @@ class TextWalker {
   void walk(std::string& text) { text = anonymizer_.text(text, new_addresses_); }
   void walk(Interned& text) { text = anonymizer_.text(text.str(), new_addresses_); }
   void walk(AttemptId& id) { id = anonymizer_.text(id.str(), new_addresses_); }
+  void walk(Variant& variant) {
+    Variant::Values values = variant.values();
+    walk(values);
+    variant = Variant{values};
+  }
 
   template <class T>
   void walk(Boxed<T>& value) {

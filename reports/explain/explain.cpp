@@ -100,6 +100,7 @@ bool concerns(const Finding& finding, const Attempt& attempt) {
   };
   switch (finding.kind) {
     case FindingKind::fabric:
+    case FindingKind::setting:
     case FindingKind::workload:
       return std::ranges::count(finding.cases, attempt.case_name.str()) > 0;
     case FindingKind::pair: return names(attempt.initiator) && names(attempt.target);

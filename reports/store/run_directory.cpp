@@ -81,7 +81,7 @@ struct BareAttempt {
 
   void fields(auto& field) {
     field("id", attempt.id);
-    field.required("case", attempt.case_name);
+    case_fields(field, attempt.case_name, attempt.variant);
     field.required("initiator", attempt.initiator);
     field.required("target", attempt.target);
     field.required("outcome", attempt.outcome);

@@ -1,0 +1,68 @@
+#include "matrix/records/variant.hpp"
+
+#include <algorithm>
+
+#include "base/json.hpp"
+
+namespace pairqual {
+namespace {
+
+// A backslash stands before each of `signs`, so that different values never give the same text.
+void append_escaped(std::string_view word, std::string_view signs, std::string& text) {
+  for (const char c : word) {
+    if (c == '\\' || signs.find(c) != std::string_view::npos) text += '\\';
+    text += c;
+  }
+}
+
+// Takes a word and the sign that ends it.
+std::string take_escaped(std::string_view& text, char sign) {
+  std::string word;
+  std::size_t at = 0;
+  for (; at < text.size() && text[at] != sign; ++at) word += text[text[at] == '\\' ? ++at : at];
+  text.remove_prefix(std::min(at + 1, text.size()));
+  return word;
+}
+
+}  // namespace
+
+Variant::Variant(const Values& values) {
+  std::string text;
+  for (const auto& [name, value] : values) {
+    if (!text.empty()) text += ',';
+    append_escaped(name, "=", text);
+    text += '=';
+    append_escaped(value, ",", text);
+  }
+  text_ = text;
+}
+
+Variant::Values Variant::values() const {
+  Values values;
+  for (std::string_view rest = text_; !rest.empty();) {
+    std::string name = take_escaped(rest, '=');
+    values[std::move(name)] = take_escaped(rest, ',');
+  }
+  return values;
+}
+
+Interned Variant::added_to(Interned plain_case) const {
+  if (empty()) return plain_case;
+  std::string name = plain_case.str();
+  return name.insert(std::min(name.find('/'), name.size()), "[" + text() + "]");
+}
+
+Interned Variant::removed_from(Interned case_name) const {
+  if (empty()) return case_name;
+  std::string name = case_name.str();
+  const std::size_t at = name.find("[" + text() + "]");
+  return at == std::string::npos ? name : name.erase(at, text().size() + 2);
+}
+
+void Variant::json(JsonCursor& cursor) {
+  Values all = values();
+  transfer(cursor, all);
+  if (cursor.reading()) *this = Variant{all};
+}
+
+}  // namespace pairqual
