@@ -100,6 +100,15 @@ struct LinkDown {
   }
 };
 
+// What --min-gbps and --max-latency-us came to on one pair, where they depend on its ports' rate.
+struct LimitsAtRate {
+  std::optional<double> rate_gbps;  // what its slower port should have; absent if that is unknown
+  std::optional<double> min_gbps;
+  std::optional<double> max_latency_us;
+
+  void fields(auto& field) { BY_NAME(field, rate_gbps, min_gbps, max_latency_us); }
+};
+
 // A large run holds a million of these, so they are small, and most own no other memory.
 struct Attempt {
   AttemptId id;
@@ -129,6 +138,7 @@ struct Attempt {
   std::optional<std::uint64_t> request_bytes;  // the largest single request, after ports' limits
   std::optional<double> gbps;
   Boxed<Latency> latency;
+  Boxed<LimitsAtRate> limits;
   std::optional<std::uint64_t> retransmissions;    // both ports' loss and retry counters, summed
   UsuallyEmpty<std::vector<End>> link_flaps;       // the ends whose link went down meanwhile
   UsuallyEmpty<std::vector<LinkDown>> links_down;  // when each did
@@ -162,6 +172,7 @@ struct Attempt {
     field.required("outcome", outcome);
     BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, latency,
             retransmissions);
+    field("limits", limits);
     field.unless_empty("link_flaps", link_flaps);
     field.unless_empty("links_down", links_down);
     field.unless_empty("address_kind", address_kind);

@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/fields.hpp"
+#include "matrix/records/device_health.hpp"
 #include "matrix/records/finding.hpp"
 #include "matrix/records/history.hpp"
 #include "matrix/records/inventory.hpp"
@@ -89,8 +90,13 @@ struct Coverage {
   std::uint64_t possible_pairs = 0;  // between distinct devices
   std::uint64_t tested_pairs = 0;    // of those, with a pass or a failure, undirected ones too
   std::uint64_t untested_pairs = 0;  // planned, and listed in `pairs` as untested
+  std::uint64_t planned_pairs = 0;   // by any run; 0 if some run has no plan
+  std::uint64_t finished_pairs = 0;  // of those, with a result and nothing left to run
+  bool undirected_plan = false;      // those two count each undirected pair twice; not in the JSON
 
-  void fields(auto& field) { BY_NAME(field, possible_pairs, tested_pairs, untested_pairs); }
+  void fields(auto& field) {
+    BY_NAME(field, possible_pairs, tested_pairs, untested_pairs, planned_pairs, finished_pairs);
+  }
 };
 
 // What the pairs of one load round moved while all of them were sending.
@@ -129,6 +135,7 @@ struct Summary {
   std::vector<Placement> topology;   // the same devices as they are cabled, if that is known
   std::vector<std::string> cases;    // as planned, then as first met
   std::vector<PairHealth> pairs;     // by initiator, then by target; directed before undirected
+  std::vector<DeviceHealth> device_health;  // worst first, then in natural order
   Coverage coverage;
   std::vector<RoundFigures> load;
   std::vector<Finding> findings;  // worst first
@@ -148,7 +155,7 @@ struct Summary {
   void fields(auto& field) {
     BY_NAME(field, format, verdict, incomplete_reasons, synthetic, tested, devices);
     field.unless_empty("topology", topology);
-    BY_NAME(field, cases, pairs, coverage);
+    BY_NAME(field, device_health, cases, pairs, coverage);
     field.unless_empty("load", load);
     BY_NAME(field, findings, untested_devices, notes, history);
     field.unless_empty("unreadable_runs", unreadable_runs);

@@ -20,7 +20,7 @@ SOURCES = {
     "attempt": ["matrix/records/attempt.hpp"],
     "evidence": ["matrix/records/evidence.hpp", "matrix/records/queue_evidence.hpp"],
     "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp",
-                "matrix/records/history.hpp"],
+                "matrix/records/history.hpp", "matrix/records/device_health.hpp"],
     "diff": ["matrix/diff/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],
     "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp",
