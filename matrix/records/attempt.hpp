@@ -137,6 +137,7 @@ struct Attempt {
 
   std::optional<std::uint64_t> request_bytes;  // the largest single request, after ports' limits
   std::optional<double> gbps;
+  Boxed<double> mpps;  // only as a tool printed it: otherwise the two above give it
   Boxed<Latency> latency;
   Boxed<LimitsAtRate> limits;
   std::optional<std::uint64_t> retransmissions;    // both ports' loss and retry counters, summed
@@ -170,7 +171,7 @@ struct Attempt {
     BY_NAME(field, directed, purpose);
     field("round", repetition);
     field.required("outcome", outcome);
-    BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, latency,
+    BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, mpps, latency,
             retransmissions);
     field("limits", limits);
     field.unless_empty("link_flaps", link_flaps);

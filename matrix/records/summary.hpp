@@ -13,6 +13,7 @@
 #include "matrix/records/history.hpp"
 #include "matrix/records/inventory.hpp"
 #include "matrix/records/run_record.hpp"
+#include "matrix/records/varied_case.hpp"
 
 namespace pairqual {
 
@@ -57,12 +58,14 @@ struct CaseHealth {
   std::optional<double> gbps;        // median
   std::optional<double> latency_us;  // median of the attempts' medians
   Variant variant;                   // `case_name` has it too
+  Boxed<CurveFigures> curve;         // only in a sweep
 
   void fields(auto& field) {
     field("case", case_name);
     BY_NAME(field, status, passed, failed, skipped, errors, not_applicable, gbps, latency_us);
     field.unless_empty("workload", workload);
     field.unless_empty("variant", variant);
+    if (curve) curve->fields(field);
   }
 };
 
@@ -138,6 +141,7 @@ struct Summary {
   std::vector<DeviceHealth> device_health;  // worst first, then in natural order
   Coverage coverage;
   std::vector<RoundFigures> load;
+  std::vector<VariedCase> sweeps;
   std::vector<Finding> findings;  // worst first
   std::vector<UntestedDevice> untested_devices;
   std::vector<std::string> notes;
@@ -157,6 +161,7 @@ struct Summary {
     field.unless_empty("topology", topology);
     BY_NAME(field, device_health, cases, pairs, coverage);
     field.unless_empty("load", load);
+    field.unless_empty("sweeps", sweeps);
     BY_NAME(field, findings, untested_devices, notes, history);
     field.unless_empty("unreadable_runs", unreadable_runs);
   }

@@ -46,17 +46,30 @@ Variant::Values Variant::values() const {
   return values;
 }
 
+std::string Variant::bracket_for(std::string_view case_name) const {
+  if (const std::size_t slash = case_name.rfind('/'); slash != std::string_view::npos) {
+    Values others = values();
+    const auto size = others.find("size");
+    if (size != others.end() && size->second == case_name.substr(slash + 1)) {
+      others.erase(size);
+      return others.empty() ? "" : "[" + Variant{others}.text() + "]";
+    }
+  }
+  return "[" + text() + "]";
+}
+
 Interned Variant::added_to(Interned plain_case) const {
   if (empty()) return plain_case;
   std::string name = plain_case.str();
-  return name.insert(std::min(name.find('/'), name.size()), "[" + text() + "]");
+  return name.insert(std::min(name.find('/'), name.size()), bracket_for(name));
 }
 
 Interned Variant::removed_from(Interned case_name) const {
   if (empty()) return case_name;
   std::string name = case_name.str();
-  const std::size_t at = name.find("[" + text() + "]");
-  return at == std::string::npos ? name : name.erase(at, text().size() + 2);
+  const std::string bracket = bracket_for(name);
+  const std::size_t at = name.find(bracket);
+  return at == std::string::npos ? name : name.erase(at, bracket.size());
 }
 
 void Variant::json(JsonCursor& cursor) {

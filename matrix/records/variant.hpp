@@ -23,7 +23,8 @@ class Variant {
   // "mtu=1024,size=4096"
   [[nodiscard]] const std::string& text() const { return text_.str(); }
 
-  // The values stand before a program's steps and tests: prog[size=8]/Suite.Test.
+  // The values stand before a program's steps and tests: prog[size=8]/Suite.Test. A row of a
+  // program's table, such as prog/8, already names its size.
   [[nodiscard]] Interned added_to(Interned plain_case) const;
   [[nodiscard]] Interned removed_from(Interned case_name) const;
 
@@ -31,6 +32,8 @@ class Variant {
   bool operator==(const Variant&) const = default;
 
  private:
+  [[nodiscard]] std::string bracket_for(std::string_view case_name) const;
+
   Interned text_;
 };
 
