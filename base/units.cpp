@@ -113,6 +113,16 @@ std::string format_duration(Seconds duration) {
   return fmt::format("{:.1f} h", seconds / 3600);
 }
 
+std::string format_percent(double fraction) {
+  constexpr double most_decimals = 8;
+  const double percent = 100 * fraction;
+  const double size = std::abs(percent);
+  double decimals = 0;
+  if (size > 0 && size < 9.95) decimals = 1 - std::floor(std::log10(size));
+  if (size > 99 && size < 100) decimals = -std::floor(std::log10(100 - size));
+  return fmt::format("{:.{}f}%", percent, static_cast<int>(std::min(decimals, most_decimals)));
+}
+
 Timestamp now_utc() {
   return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
 }

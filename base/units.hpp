@@ -32,6 +32,9 @@ Seconds parse_duration(std::string_view text);
 // "12 ms", "2.0 s", "3.5 min".
 std::string format_duration(Seconds duration);
 
+// "66%", "0.13%", "99.7%". Only none is 0%, and only all is 100%.
+std::string format_percent(double fraction);
+
 Timestamp now_utc();
 // RFC 3339, in UTC, with microseconds.
 std::string format_time(Timestamp time);

@@ -49,6 +49,10 @@ constexpr auto names_of(Status) {
 struct CaseHealth {
   Interned case_name;
   Status status = Status::untested;
+  // These two are not in the JSON. In a history, a case that has failed or been slow has a
+  // standing.
+  Standing standing = Standing::clean;
+  bool slow = false;  // it is degraded, and has not recovered
   std::uint32_t passed = 0;
   std::uint32_t failed = 0;
   std::uint32_t skipped = 0;
@@ -79,12 +83,14 @@ struct PairHealth {
   std::uint32_t failed = 0;
   std::uint32_t skipped = 0;
   std::uint32_t errors = 0;
+  Interned missing;  // "bw.put (not run); get.1k (skipped: no GPU)"; empty if nothing ran at all
   std::vector<CaseHealth> cases;  // those with an attempt, in the order of Summary::cases
   UsuallyEmpty<std::vector<std::string>> degraded;  // why, with the figures; empty unless it is
 
   void fields(auto& field) {
     BY_NAME(field, initiator, target, directed, status, passed, failed, skipped, errors, cases);
     field.unless_empty("degraded", degraded);
+    field.unless_empty("missing", missing);
   }
 };
 
