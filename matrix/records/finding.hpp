@@ -9,6 +9,7 @@
 #include "base/enum_names.hpp"
 #include "base/fields.hpp"
 #include "base/units.hpp"
+#include "matrix/records/trend.hpp"
 
 namespace pairqual {
 
@@ -85,6 +86,7 @@ struct Finding {
   std::vector<std::string> not_ruled_out;
   std::vector<Candidate> candidates;             // of an `ambiguous` finding
   std::vector<std::vector<std::string>> groups;  // of a `partition`
+  std::optional<SlowScope> scope;                // of a `slowdown`: what its `devices` are
   std::string reproduce;                         // a command; empty if there is none
   std::string evidence;                          // likewise
 
@@ -105,6 +107,7 @@ struct Finding {
     BY_NAME(field, observations, not_ruled_out);
     field.unless_empty("candidates", candidates);
     field.unless_empty("groups", groups);
+    field("scope", scope);
     field.unless_empty("reproduce", reproduce);
     field.unless_empty("evidence", evidence);
     field.unless_empty("excuse", excuse);

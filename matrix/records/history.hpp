@@ -12,6 +12,7 @@
 #include "base/interned.hpp"
 #include "base/units.hpp"
 #include "matrix/records/inventory.hpp"
+#include "matrix/records/trend.hpp"
 
 namespace pairqual {
 
@@ -127,6 +128,8 @@ struct History {
   std::vector<std::string> known_issues;  // a sentence for each entry: tracked, expired or unused
   std::vector<std::string> gaps;          // sentences: what did not run, and has not run since
   HistoryCoverage coverage;
+  std::vector<Trend> trends;  // those with a slowdown first
+  std::uint64_t trends_left_out = 0;
 
   // In JSON the clean pairs follow the others, in one list and one form.
   struct AllPairs {
@@ -138,7 +141,7 @@ struct History {
     BY_NAME(field, runs, attempts, first, last, passes_to_clear, summary);
     AllPairs all{*this};
     field("pairs", all);
-    BY_NAME(field, regressions, known_issues, gaps, coverage);
+    BY_NAME(field, regressions, known_issues, gaps, coverage, trends, trends_left_out);
   }
 };
 
