@@ -88,6 +88,7 @@ bool precedes(const Row* left, const Row* right) {
 
 void cite_first_fault(const AttemptTable& table, const Row& failure, Finding& finding) {
   const Attempt& attempt = *failure.attempt;
+  finding.first_attempt = attempt.id.str();
   finding.first_fault = attempt.case_name;
   const bool of_a_group =
       finding.kind == FindingKind::host || finding.kind == FindingKind::leaf_switch;

@@ -67,6 +67,10 @@ struct DeviceHealth {
   // As it was last listed. Empty or absent where that is not known.
   std::string model;
   std::string firmware;
+  std::string guid;
+  std::string driver;  // with its version
+  std::string link_layer;
+  std::string pcie;  // "x16 and 32 GT/s"
   std::optional<double> rate_gbps;
   std::optional<double> usual_rate_gbps;  // only if the port has less than it should
 
@@ -80,6 +84,10 @@ struct DeviceHealth {
     field.unless_empty("reason", reason);
     field.unless_empty("model", model);
     field.unless_empty("firmware", firmware);
+    field.unless_empty("guid", guid);
+    field.unless_empty("driver", driver);
+    field.unless_empty("link_layer", link_layer);
+    field.unless_empty("pcie", pcie);
     BY_NAME(field, rate_gbps, usual_rate_gbps, in, out);
     field.unless_empty("bandwidth", bandwidth);
   }

@@ -81,7 +81,8 @@ struct Finding {
   std::uint64_t errors = 0;
   std::vector<std::string> cases;  // those that failed, erred or were degraded
 
-  std::string first_fault;  // "put.1k stall: 1 request posted, 0 completed in 2.0 s"
+  std::string first_fault;    // "put.1k stall: 1 request posted, 0 completed in 2.0 s"
+  std::string first_attempt;  // the id of that one
   std::vector<Observation> observations;
   std::vector<std::string> not_ruled_out;
   std::vector<Candidate> candidates;             // of an `ambiguous` finding
@@ -104,6 +105,7 @@ struct Finding {
     field.unless_empty("next_command", next_command);
     BY_NAME(field, p_value, began, ended, passed, failed, errors, cases);
     field.unless_empty("first_fault", first_fault);
+    field.unless_empty("first_attempt", first_attempt);
     BY_NAME(field, observations, not_ruled_out);
     field.unless_empty("candidates", candidates);
     field.unless_empty("groups", groups);
