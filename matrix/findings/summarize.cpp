@@ -7,6 +7,7 @@
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/outcomes/device_labels.hpp"
+#include "matrix/outcomes/varied_cases.hpp"
 
 namespace pairqual {
 namespace {
@@ -86,6 +87,7 @@ DiagnosedRuns diagnose_runs(const AttemptTable& table, const Hindsight& hindsigh
 Summary add_health(DiagnosedRuns diagnosed, const AttemptTable& table) {
   Summary summary = std::move(diagnosed.summary);
   count_health(table, diagnosed.degraded, summary);
+  add_sweeps(table, summary);
   const bool strict =
       std::ranges::any_of(table.runs(), [](const StoredRun& run) { return run.record.strict; });
   summary.failures = count_failures(table.runs()) + (strict ? diagnosed.degraded.size() : 0);

@@ -17,6 +17,7 @@ std::string render_html(const Summary& summary, Runs runs);
 std::string render_junit(const Summary& summary, Runs runs);
 std::string render_markdown(const Summary& summary, Runs runs);
 void render_csv(const Summary& summary, Runs runs, const TextSink& sink);
+void render_curves(const Summary& summary, const TextSink& sink);
 std::string render_prometheus(const Summary& summary, Runs runs);
 
 struct JunitTest {

@@ -10,6 +10,7 @@
 #include "matrix/findings/commands.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/page_parts.hpp"
+#include "reports/render/page_sweeps.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/text/escape.hpp"
 #include "reports/text/text_layout.hpp"
@@ -57,10 +58,12 @@ struct Page {
   std::optional<PageHistory> history;
   std::vector<VersionRow> versions;
   PackedMatrix matrix;
+  std::vector<PageSweep> sweeps;
 
   void fields(auto& field) {
     BY_NAME(field, verdict, verdict_detail, synthetic_notice, runs, about, devices, topology, cases,
             findings, findings_left_out, remarks, history, versions, matrix);
+    field("sweeps", sweeps);
   }
 };
 
@@ -118,6 +121,7 @@ Page page_of(const Summary& summary, Runs runs) {
     if (page.findings.size() < max_page_findings) page.findings.push_back(page_finding(finding));
   }
   page.findings_left_out = summary.findings.size() - page.findings.size();
+  page.sweeps = page_sweeps(summary);
   if (summary.history) page.history = page_history(*summary.history);
   return page;
 }

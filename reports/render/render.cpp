@@ -14,6 +14,7 @@ void render(Format format, const Summary& summary, std::span<const StoredRun> ru
     case Format::junit: return sink(render_junit(summary, runs));
     case Format::markdown: return sink(render_markdown(summary, runs));
     case Format::csv: return render_csv(summary, runs, sink);
+    case Format::curves: return render_curves(summary, sink);
     case Format::prometheus: return sink(render_prometheus(summary, runs));
     case Format::json: break;
   }

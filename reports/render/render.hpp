@@ -11,16 +11,16 @@
 
 namespace pairqual {
 
-enum class Format : std::uint8_t { table, json, html, junit, markdown, csv, prometheus };
+enum class Format : std::uint8_t { table, json, html, junit, markdown, csv, prometheus, curves };
 constexpr auto names_of(Format) {
-  return names("table", "json", "html", "junit", "markdown", "csv", "prometheus");
+  return names("table", "json", "html", "junit", "markdown", "csv", "prometheus", "curves");
 }
 
 // `runs` are those that the summary was made of. Their evidence files are read where a format shows
 // a fault; one that is unreadable is named in its place.
 std::string render(Format format, const Summary& summary, std::span<const StoredRun> runs,
                    const RenderOptions& options = {});
-// The same, in pieces. Use this for json and csv, which grow with the number of pairs.
+// The same, in pieces. Use this for json, csv and curves, which grow with the number of pairs.
 void render(Format format, const Summary& summary, std::span<const StoredRun> runs,
             const RenderOptions& options, const TextSink& sink);
 

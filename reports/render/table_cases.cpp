@@ -45,7 +45,8 @@ Grid case_grid(const Summary& summary, const Pairs& pairs) {
   for (const PairHealth* pair : pairs) grid.rows.push_back({{names.pair(*pair)}});
   for (const std::string& name : summary.cases) {
     const auto ran = [&](const PairHealth* pair) {
-      return find_case(*pair, name, cases) != nullptr;
+      const CaseHealth* health = find_case(*pair, name, cases);
+      return health != nullptr && !health->curve;  // a sweep has a table of its own
     };
     if (std::ranges::none_of(pairs, ran)) continue;
     grid.rows.front().push_back({name});
@@ -64,7 +65,8 @@ void add_range(Grid& grid, const Summary& summary, const NamePositions& cases, I
   std::vector<std::pair<double, const PairHealth*>> figures;
   for (const PairHealth& pair : summary.pairs) {
     const CaseHealth* health = find_case(pair, name, cases);
-    if (health != nullptr && health->*measure) figures.emplace_back(*(health->*measure), &pair);
+    if (health != nullptr && health->*measure && !health->curve)
+      figures.emplace_back(*(health->*measure), &pair);
   }
   if (figures.empty()) return;
   const bool bandwidth = measure == &CaseHealth::gbps;

@@ -144,6 +144,7 @@ const CaseHealth* find_case(const PairHealth& pair, Interned case_name,
 Speeds worst_speeds(const PairHealth& pair) {
   Speeds worst;
   for (const CaseHealth& health : pair.cases) {
+    if (!health.variant.empty()) continue;
     if (health.gbps && (!worst.gbps || health.gbps < worst.gbps)) worst.gbps = health.gbps;
     worst.latency_us = std::max(worst.latency_us, health.latency_us);
   }

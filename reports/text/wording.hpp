@@ -54,7 +54,8 @@ PairCount count_pairs(std::span<const PairHealth* const> pairs);
 // `cases` are the summary's, whose order each pair's cases keep.
 const CaseHealth* find_case(const PairHealth& pair, Interned case_name, const NamePositions& cases);
 
-// The lowest bandwidth and the highest latency among a pair's cases.
+// The lowest bandwidth and the highest latency among a pair's cases. Variants are left out: the
+// smallest size would always be the worst.
 struct Speeds {
   std::optional<double> gbps;
   std::optional<double> latency_us;

@@ -177,6 +177,8 @@ TEST(Formats, AllMarkASyntheticRunAndRenderAnEmptyOne) {
                                                       {"prometheus", "synthetic=\"true\""}};
   for (const std::string_view name : names_of(Format{})) {
     const Format format = *find_enum<Format>(name);
+    if (format == Format::curves)
+      continue;  // it has rows only for a sweep: see test_sweep_views.py
     EXPECT_THAT(rendered(format, run), HasSubstr(marks.at(name)));
     EXPECT_THAT(rendered(format, healthy_run(cluster(1, 2))), Not(HasSubstr(marks.at(name))));
     EXPECT_THAT(rendered(format, healthy_run({})), Not(IsEmpty()));
