@@ -20,8 +20,10 @@ void read_nccl_output(std::string_view text, const std::string& path, const Impo
 
 struct BenchmarkRow {
   std::uint64_t bytes = 0;
-  std::optional<double> gbps;
-  std::optional<Seconds> latency;
+  SourceFigures figures;
+  Variant::Values variant;  // besides the size, if its table has several rows of one size
+
+  [[nodiscard]] bool has_figure() const { return figures.gbps || figures.latency; }
 };
 
 // Adds one start of a benchmark. If it passed, it takes the figure of its only row, or else each

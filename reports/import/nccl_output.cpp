@@ -62,9 +62,26 @@ void take_nccl_row(std::string_view line, NcclStart& start) {
   if ((number(3) >= 1 || number(7) >= 1) && start.failure.empty())
     start.failure = "wrong data: " + join(columns_in(line), " ");
   start.checked = columns.size() > 3 && columns[3] == "0";
-  BenchmarkRow& row =
-      start.rows.emplace_back(BenchmarkRow{to_number(columns_in(line).front()).value_or(0)});
-  if (const double gbps = 8 * number(2); gbps > 0 && std::isfinite(gbps)) row.gbps = gbps;
+  const std::vector<std::string> words = columns_in(line);
+  BenchmarkRow& row = start.rows.emplace_back(BenchmarkRow{to_number(words[0]).value_or(0)});
+  row.variant = {{"type", words[2]}, {"op", words.size() - columns.size() > 4 ? words[3] : ""}};
+  if (const double gbps = 8 * number(2); gbps > 0 && std::isfinite(gbps)) row.figures.gbps = gbps;
+  // The time is all that it prints of a small size, and the bus bandwidth does not give the rate.
+  if (const double us = number(0); row.bytes > 0 && us > 0 && std::isnormal(us)) {
+    row.figures.latency = Seconds{us / 1e6};
+    row.figures.mpps = 1 / us;
+  }
+}
+
+// Most starts have one type of data and one operation.
+void drop_what_all_rows_share(std::vector<BenchmarkRow>& rows) {
+  for (const char* name : {"type", "op"}) {
+    const auto differs = [&](const BenchmarkRow& row) {
+      return row.variant.at(name) != rows[0].variant.at(name);
+    };
+    if (std::ranges::any_of(rows, differs)) continue;
+    for (BenchmarkRow& row : rows) row.variant.erase(name);
+  }
 }
 
 std::vector<NcclStart> nccl_starts_in(std::string_view text) {
@@ -94,6 +111,7 @@ std::vector<NcclStart> nccl_starts_in(std::string_view text) {
     take_nccl_rank(line, start);
     take_nccl_row(line, start);
   }
+  for (NcclStart& start : starts) drop_what_all_rows_share(start.rows);
   return starts;
 }
 
@@ -102,7 +120,7 @@ SourceResult result_of(const NcclStart& start) {
   // A container gives each start the same process ids, so the figures tell them apart too.
   result.fingerprint = start.rows.empty() ? "" : start.ranks;
   for (const BenchmarkRow& row : start.rows)
-    result.fingerprint += fmt::format(" {}", row.gbps.value_or(0));
+    result.fingerprint += fmt::format(" {}", row.figures.gbps.value_or(0));
   if (!start.setup_error.empty()) {
     result.verdict.outcome = Outcome::error;
     result.reason = start.setup_error;
@@ -113,7 +131,7 @@ SourceResult result_of(const NcclStart& start) {
     result.reason = "its output ends before its result";
   } else if (!start.checked) {
     result.reason = "it did not check the data";
-  } else if (!start.rows.back().gbps) {
+  } else if (!start.rows.back().figures.gbps) {
     result.reason = "its bus bandwidth is 0, so no data may have moved";
   } else {
     result.verdict.outcome = Outcome::pass;

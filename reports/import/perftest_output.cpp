@@ -1,6 +1,7 @@
 // What ib_write_bw and the other perftest tools print. It names only the local device.
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <set>
@@ -35,6 +36,7 @@ struct PerftestStart {
   std::string device;
   std::string peer;              // its LID and GID
   std::set<std::string> queues;  // of both ends, so the client and the server have the same
+  Variant::Values settings;
   std::string heading;
   std::vector<BenchmarkRow> rows;
   bool ended = false;
@@ -88,6 +90,20 @@ class PerftestReader {
     static const BuiltInRegex queue{R"(address: .*(QPN \w+ PSN \w+))"};
     static const BuiltInRegex peer{R"(remote address: (LID \w+))"};
     static const BuiltInRegex gid{R"(^\s*GID: (\S+))"};
+    static const std::array<std::pair<const char*, BuiltInRegex>, 6> settings{{
+        {"qps", BuiltInRegex{R"(^\s*Number of qps\s*: (\d+))"}},
+        {"mtu", BuiltInRegex{R"(^\s*Mtu\s*: (\d+))"}},
+        {"connection", BuiltInRegex{R"(^\s*Connection type\s*: (\w+))"}},
+        {"depth", BuiltInRegex{R"(^\s*TX depth\s*: (\d+))"}},
+        {"gid-index", BuiltInRegex{R"(^\s*GID index\s*: (\d+))"}},
+        {"inline", BuiltInRegex{R"(^\s*Max inline data\s*: (\d+))"}},
+    }};
+    // The others may be a server's own.
+    constexpr std::size_t common_to_both_ends = 3;
+    for (const auto& [name, form] :
+         std::span{settings}.first(last().is_server ? common_to_both_ends : settings.size())) {
+      if (const auto value = form.find(line)) last().settings[name] = *value;
+    }
     if (const auto name = device.find(line)) last().device = *name;
     if (const auto number = queue.find(line)) last().queues.emplace(*number);
     if (const auto lid = peer.find(line)) last().peer = *lid;
@@ -107,11 +123,21 @@ class PerftestReader {
     const std::size_t column = heads("BW peak") ? 3 : heads("t_typical") ? 4 : 2;
     if (column >= columns.size()) return;
     BenchmarkRow& row = start.rows.emplace_back(BenchmarkRow{to_number(columns[0]).value_or(0)});
-    const double figure = std::strtod(columns[column].c_str(), nullptr);
-    if (!std::isfinite(figure) || figure <= 0) return;
+    const auto figure = [&](std::size_t at, double unit) -> std::optional<double> {
+      const double value = at < columns.size() ? std::strtod(columns[at].c_str(), nullptr) : 0;
+      return std::isfinite(value) && value > 0 ? std::optional{value * unit} : std::nullopt;
+    };
+    const auto time = [&](std::size_t at) -> std::optional<Seconds> {
+      const std::optional<double> us = figure(at, 1);
+      return us ? std::optional{Seconds{*us / 1e6}} : std::nullopt;
+    };
     // Its "MB/sec" is MiB/s.
-    if (heads("BW peak")) row.gbps = heads("[Gb/sec]") ? figure : figure * 8e-9 * 1024 * 1024;
-    if (heads("[usec]")) row.latency = Seconds{figure / 1e6};
+    if (heads("BW peak"))
+      row.figures.gbps = figure(column, heads("[Gb/sec]") ? 1 : 8e-9 * 1024 * 1024);
+    if (heads("MsgRate[Mpps]")) row.figures.mpps = figure(4, 1);
+    if (heads("[usec]")) row.figures.latency = time(column);
+    if (heads("t_max")) row.figures.latency_max = time(3);
+    if (heads("99% percentile")) row.figures.latency_p99 = time(7);
   }
 
   bool begun_ = false;
@@ -119,7 +145,8 @@ class PerftestReader {
 };
 
 SourceResult result_of(const PerftestStart& start) {
-  SourceResult result{.case_name = start.name, .fingerprint = join(start.queues, " ")};
+  SourceResult result{
+      .case_name = start.name, .fingerprint = join(start.queues, " "), .settings = start.settings};
   if (!start.failure.empty()) {
     result.verdict.outcome = Outcome::fail;
     result.reason = start.failure;
@@ -127,7 +154,7 @@ SourceResult result_of(const PerftestStart& start) {
     result.reason = "its output ends before the end of its table";
   } else if (!start.unchecked.empty()) {
     result.reason = start.unchecked;
-  } else if (!start.rows.back().gbps && !start.rows.back().latency) {
+  } else if (!start.rows.back().has_figure()) {
     result.reason = "its last row has no figure above 0 in a known unit";
   } else {
     result.verdict.outcome = Outcome::pass;

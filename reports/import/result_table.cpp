@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "reports/import/sources.hpp"
+#include "reports/import/sweep_columns.hpp"
 #include "reports/input/columns.hpp"
 #include "reports/input/figure_column.hpp"
 #include "reports/input/re2_text.hpp"
@@ -42,9 +43,29 @@ class OutcomeColumns {
 
   [[nodiscard]] std::string_view first(const CsvRow& row) const { return row[first_]; }
 
-  SpeltOutcome read(const CsvRow& row) {
+  [[nodiscard]] bool exist() const { return first_.has_value(); }
+
+  // Without a column of outcomes, any cell may tell of a failure. It is emptied, since it may stand
+  // in place of a figure.
+  std::optional<SpeltOutcome> take_problem_from(CsvRow& row) {
+    std::optional<SpeltOutcome> worst;
+    for (std::string& cell : row.cells) {
+      const bool is_word = !means_nothing(cell) && !read_decimal(cell);
+      const std::optional<SpeltOutcome> told = is_word ? outcome_in(cell) : std::nullopt;
+      if (!told || told->outcome == Outcome::pass) continue;
+      if (!worst || badness(told->outcome) > badness(worst->outcome)) worst = told;
+      cell.clear();
+    }
+    return worst;
+  }
+
+  // `is_own`: pairqual wrote the table, and so the cell is a status.
+  SpeltOutcome read(const CsvRow& row, bool is_own) {
+    static const std::map<std::string_view, std::string_view> statuses{
+        {"flaky", "fail"}, {"degraded", "pass"}, {"incomplete", "skip"}, {"untested", "skip"}};
     if (first(row).empty()) throw InputError("no outcome");
-    SpeltOutcome worst = read_outcome(first(row));
+    SpeltOutcome worst = read_outcome(
+        is_own && statuses.contains(first(row)) ? statuses.at(first(row)) : first(row));
     for (const std::size_t column : others_) {
       if (means_nothing(row[column])) continue;
       const std::optional<SpeltOutcome> other = outcome_in(row[column]);
@@ -102,7 +123,9 @@ struct ResultColumns {
     }
   }
 
-  std::array<FigureColumn*, 4> figures() { return {&seconds, &gbps, &latency, &size}; }
+  std::array<FigureColumn*, 7> figures() {
+    return {&seconds, &gbps, &latency, &size, &rate, &p99, &longest};
+  }
 
   CsvTable& table;
   DeviceColumns devices{table};
@@ -118,6 +141,10 @@ struct ResultColumns {
   FigureColumn gbps{table, Quantity::bandwidth};
   FigureColumn latency{table, Quantity::latency};
   FigureColumn size{table, Quantity::size};
+  FigureColumn rate{table, Quantity::rate};
+  FigureColumn p99{table, Quantity::p99};
+  FigureColumn longest{table, Quantity::longest};
+  SweepColumns sweep{table};
 
   // A spreadsheet may keep the date and the time of day apart.
   [[nodiscard]] std::string time_of(const CsvRow& row) const {
@@ -147,19 +174,28 @@ struct ResultColumns {
 
 // Either no data moved or the zero only fills a cell, so it is no pass and blames no device.
 void overrule_zero_bandwidth(SourceResult& result) {
-  if (result.verdict.outcome != Outcome::pass || result.gbps != 0) return;
+  if (result.verdict.outcome != Outcome::pass || result.figures.gbps != 0) return;
   result.verdict = {Outcome::error};
   result.reason =
       "the table says that it passed, but its bandwidth is 0. If none was measured, leave the cell "
       "empty";
 }
 
-SourceResult result_of(const CsvRow& row, ResultColumns& columns,
-                       const PerEnd<std::string>& unnamed) {
-  SourceResult result{.case_name = std::string{row[columns.case_name]},
-                      .verdict = columns.outcome.read(row),
-                      .reason = message_line(row[columns.reason]),
-                      .where = columns.devices.read(row, unnamed)};
+SourceFigures figures_in(const CsvRow& row, ResultColumns& columns) {
+  const auto time = [&](FigureColumn& column) {
+    const std::optional<double> seconds = column.read(row);
+    return seconds ? std::optional{Seconds{*seconds}} : std::nullopt;
+  };
+  return {columns.gbps.read(row), columns.rate.read(row), time(columns.latency), time(columns.p99),
+          time(columns.longest)};
+}
+
+SourceResult stated_result(const CsvRow& row, ResultColumns& columns,
+                           const PerEnd<std::string>& unnamed) {
+  SourceResult result{
+      .case_name = std::string{columns.case_name ? row[columns.case_name] : "sweep"},
+      .reason = message_line(row[columns.reason]),
+      .where = columns.devices.read(row, unnamed)};
   result.where.devices = written_out(result.where.devices);
   const auto stated = [&](CsvColumn column) {
     return means_nothing(row[column]) ? "" : row[column];
@@ -170,18 +206,53 @@ SourceResult result_of(const CsvRow& row, ResultColumns& columns,
     if (!stated(column).empty()) result.where.versions[name] = row[column];
   }
   result.seconds = Seconds{columns.seconds.read(row).value_or(0)};
-  result.gbps = columns.gbps.read(row);
-  if (const auto latency = columns.latency.read(row)) result.latency = Seconds{*latency};
+  result.figures = figures_in(row, columns);
   result.bytes = std::llround(columns.size.read(row).value_or(0));
-  overrule_zero_bandwidth(result);
+  columns.sweep.read(row, result);
   return result;
+}
+
+SourceResult result_of(const CsvRow& row, ResultColumns& columns,
+                       const PerEnd<std::string>& unnamed) {
+  if (columns.outcome.exist()) {
+    const SpeltOutcome verdict = columns.outcome.read(row, columns.sweep.is_own_table());
+    SourceResult result = stated_result(row, columns, unnamed);
+    result.verdict = verdict;
+    overrule_zero_bandwidth(result);
+    return result;
+  }
+  CsvRow figures = row;
+  const std::optional<SpeltOutcome> problem = columns.outcome.take_problem_from(figures);
+  SourceResult result = stated_result(figures, columns, unnamed);
+  if (result.settings.empty() && result.variant.empty())
+    throw InputError("no size and no other setting. With no column 'outcome', each row needs one");
+  const SourceFigures& found = result.figures;
+  const bool measured = found.gbps ? *found.gbps > 0 : found.latency > Seconds{};
+  result.verdict = problem.value_or(SpeltOutcome{measured ? Outcome::pass : Outcome::skip});
+  if (result.reason.empty())
+    result.reason = problem ? "a cell of its row says so" : "its row has no figure above 0";
+  return result;
+}
+
+// A figure counts as a pass only if no other column may say that it is none.
+void check_for_unread_outcomes(const CsvTable& table) {
+  static const RE2 outcome{
+      R"((?i)pass|fail|err|succe|result|status|outcome|verdict|exit|wrong|valid|\b(?:ok|rc)\b)"};
+  for (const std::size_t column : table.unread_columns()) {
+    if (!RE2::PartialMatch(for_re2(table.header()[column]), outcome)) continue;
+    throw LineError(
+        table.header().line,
+        fmt::format("no column 'outcome'. If '{}' holds the outcomes, give it that name",
+                    table.name_of(column)));
+  }
 }
 
 }  // namespace
 
 void read_result_table(std::string_view text, const ImportOptions& options, RunBuilder& builder) {
-  CsvTable table{text, {headings(Heading::case_name), headings(Heading::outcome)}};
+  CsvTable table{text, {headings(Heading::case_name), headings(Heading::outcome)}, is_sweep_header};
   ResultColumns columns{table};
+  if (!columns.outcome.exist()) check_for_unread_outcomes(table);
   const std::vector<std::string>& given = options.defaults.devices;
   if (given.empty() && !columns.devices.names_devices()) refuse_table_without_devices(table);
   // A table of hosts alone is about one device on each.
@@ -211,6 +282,8 @@ void read_result_table(std::string_view text, const ImportOptions& options, RunB
   TableNotes notes;
   table.note_unread_columns(notes);
   columns.outcome.add_notes(notes);
+  if (!columns.outcome.exist())
+    notes.emplace_back("it has no column 'outcome', so a row with a figure counts as a pass");
   if (!totals.empty()) notes.push_back(fmt::format("left out {} as totals", lines_phrase(totals)));
   for (const FigureColumn* column : columns.figures()) notes.push_back(column->note());
   for (const std::string& note : notes) {

@@ -63,18 +63,22 @@ void normalise_devices(Circumstances& where) {
 Attempt attempt_of(const SourceResult& result) {
   Attempt attempt{.time = result.where.time,
                   .case_name = result.case_name,
-                  .workload = named_digest(result.case_name),
                   .initiator = result.where.devices[0],
                   .target = result.where.devices[1],
                   .directed = result.where.directed,
                   .outcome = result.verdict.outcome,
                   .seconds = result.seconds,
-                  .gbps = result.gbps};
+                  .synthetic = result.synthetic,
+                  .gbps = result.figures.gbps,
+                  .mpps = result.figures.mpps};
   attempt.bytes = result.bytes;
   if (result.bytes > 0) attempt.request_bytes = result.bytes;
-  if (result.latency) {
-    const double us = std::chrono::duration<double, std::micro>{*result.latency}.count();
-    attempt.latency = Latency{us, us, us};
+  if (const SourceFigures& figures = result.figures; figures.latency) {
+    const auto us = [&](std::optional<Seconds> given) {
+      return std::chrono::duration<double, std::micro>{given.value_or(*figures.latency)}.count();
+    };
+    attempt.latency =
+        Latency{us(figures.latency), us(figures.latency_p99), us(figures.latency_max)};
   }
   if (attempt.outcome == Outcome::fail) attempt.fault = result.verdict.fault;
   if (attempt.outcome != Outcome::pass) {
@@ -148,21 +152,70 @@ void RunBuilder::add(SourceResult result) {
     return;
   }
   normalise_devices(where);
-  Attempt attempt = attempt_of(result);
-  // A rerun repeats a log under another job's name, so a fingerprint stands in for the job.
-  const bool by_job = result.fingerprint.empty();
-  const std::string occasion = by_job ? occasion_of(where.run, where.time) : result.fingerprint;
-  const std::uint64_t identity =
-      identity_of(attempt, by_job ? occasion + versions_key(where.boot, where.versions) : occasion);
-  attempt.id = fmt::format("{:016x}-{}", identity, by_job ? ++file_.identical[identity] : 1);
-  attempt.result_digest = fmt::format("{:016x}", result_digest_of(attempt, occasion));
-  ids_.insert(attempt.id);
-  if (ids_.size() > max_attempts) {
-    throw InputError(fmt::format("one import holds at most {} attempts", max_attempts));
+  for (const Variant::Values* values : {&result.variant, &result.settings}) {
+    for (const auto& [name, value] : *values) check_name("value of " + name, value);
   }
+  Attempt& attempt = import_.run.attempts.emplace_back(attempt_of(result));
   attempt.inventory = inventory_of(where);
   attempt.repetition = job_of(where);
-  import_.run.attempts.push_back(std::move(attempt));
+  // A rerun repeats a log under another job's name, so a fingerprint stands in for the job.
+  const bool by_job = result.fingerprint.empty();
+  Origin origin{.attempt = import_.run.attempts.size() - 1,
+                .file = file_starts_.size(),
+                .by_job = by_job,
+                .occasion = by_job ? occasion_of(where.run, where.time) : result.fingerprint,
+                .facts = by_job ? versions_key(where.boot, where.versions) : "",
+                .variant = std::move(result.variant),
+                .settings = std::move(result.settings)};
+  if (origin.settings.empty()) {
+    identify(origin);
+  } else {
+    varied_.add(attempt, origin.settings);
+    unsettled_.push_back(std::move(origin));
+  }
+  if (ids_.size() + unsettled_.size() > max_attempts) {
+    throw InputError(fmt::format("one import holds at most {} attempts", max_attempts));
+  }
+}
+
+// The id is that of the plain case, so that a size sweep has the ids that it had before it was
+// known as one. The size is part of every id, and a fingerprint tells all settings apart.
+void RunBuilder::identify(const Origin& origin) {
+  Attempt& attempt = import_.run.attempts[origin.attempt];
+  Variant::Values others = origin.by_job ? origin.variant : Variant::Values{};
+  if (attempt.bytes > 0) others.erase("size");
+  const std::uint64_t identity =
+      identity_of(attempt, origin.occasion + Variant{others}.text() + origin.facts);
+  attempt.id = fmt::format(
+      "{:016x}-{}", identity,
+      origin.by_job ? ++identical_[stable_hash(std::to_string(origin.file), identity)] : 1);
+  ids_.insert(attempt.id);
+  attempt.variant = Variant{origin.variant};
+  attempt.case_name = attempt.variant.added_to(attempt.case_name);
+  attempt.workload = named_digest(attempt.case_name);
+  attempt.result_digest = fmt::format("{:016x}", result_digest_of(attempt, origin.occasion));
+}
+
+void RunBuilder::settle_variants() {
+  // A perftest server prints fewer settings than its client, and the two count once.
+  std::map<std::pair<std::string, Interned>, Variant::Values> by_fingerprint;
+  const auto settings_of = [&](Origin& origin) -> Variant::Values& {
+    if (origin.by_job) return origin.settings;
+    return by_fingerprint[{origin.occasion, import_.run.attempts[origin.attempt].case_name}];
+  };
+  for (Origin& origin : unsettled_) {
+    if (!origin.by_job) settings_of(origin).insert(origin.settings.begin(), origin.settings.end());
+  }
+  for (Origin& origin : unsettled_) {
+    origin.variant.merge(
+        varied_.among(import_.run.attempts[origin.attempt].case_name, settings_of(origin)));
+    identify(origin);
+  }
+  for (const std::string& name : varied_.too_varied()) {
+    import_.run.record.warnings.push_back(
+        fmt::format("{} has more than {} values in one case, so it is not read as a sweep", name,
+                    VariedSettings::max_values));
+  }
 }
 
 void RunBuilder::warn(std::string_view problem) {
@@ -251,6 +304,8 @@ void RunBuilder::drop_repeated_results() {
 Import RunBuilder::finish() {
   RunRecord& record = import_.run.record;
   record.command = {"pairqual", "import"};
+  record.synthetic = std::ranges::any_of(import_.run.attempts, &Attempt::synthetic);
+  settle_variants();
   std::ranges::move(unify_spellings({&import_.run, 1}), std::back_inserter(record.warnings));
   drop_repeated_results();
   for (const auto& entry : version_patterns_) {

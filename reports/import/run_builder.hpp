@@ -9,22 +9,34 @@
 #include "base/regex.hpp"
 #include "matrix/history/repeated_results.hpp"
 #include "reports/import/import.hpp"
+#include "reports/import/varied_settings.hpp"
 #include "reports/input/spellings.hpp"
 
 namespace pairqual {
+
+// What a source measured.
+struct SourceFigures {
+  std::optional<double> gbps;
+  std::optional<double> mpps;
+  std::optional<Seconds> latency;  // the median; without it, the next two are left out
+  std::optional<Seconds> latency_p99;
+  std::optional<Seconds> latency_max;
+};
 
 struct SourceResult {
   std::string case_name;
   SpeltOutcome verdict;
   std::string reason;
   Seconds seconds{};
-  std::optional<double> gbps;
-  std::optional<Seconds> latency;
+  SourceFigures figures;
   std::uint64_t bytes = 0;  // of each message
   Circumstances where;
   // Text that tells this execution from any other, where the source has such. Two results with the
   // same are one, even in one file.
   std::string fingerprint;
+  Variant::Values variant;
+  Variant::Values settings;  // those that vary within the import are added to `variant`
+  bool synthetic = false;
 };
 
 // One name, or the hosts of a pair's two ends. Throws InputError for a longer list.
@@ -55,6 +67,19 @@ class RunBuilder {
   Import finish();
 
  private:
+  // What an attempt's id is made of, besides the attempt.
+  struct Origin {
+    std::size_t attempt = 0;
+    std::size_t file = 0;
+    bool by_job = true;
+    std::string occasion;
+    std::string facts;
+    Variant::Values variant;
+    Variant::Values settings;
+  };
+
+  void identify(const Origin& origin);
+  void settle_variants();
   std::uint32_t inventory_of(const Circumstances& where);
   std::uint32_t job_of(const Circumstances& where);
   void drop_repeated_results();
@@ -69,7 +94,6 @@ class RunBuilder {
     std::uint64_t off_pair = 0;  // on no device, one, or more than two
     std::vector<std::string> failed_off_pair;
     std::uint64_t errors_off_pair = 0;
-    std::unordered_map<std::uint64_t, std::uint32_t> identical;  // results so far, by their hash
   };
 
   const ImportOptions& options_;
@@ -81,6 +105,9 @@ class RunBuilder {
   std::uint64_t failed_off_pair_ = 0;
   std::vector<std::size_t> file_starts_;  // among the attempts
   std::unordered_set<std::string> ids_;
+  std::unordered_map<std::uint64_t, std::uint32_t> identical_;  // results so far, by file and hash
+  std::vector<Origin> unsettled_;  // of those whose settings may vary in a later file
+  VariedSettings varied_;
   std::unordered_map<std::string, std::uint32_t> inventories_;
   std::unordered_map<std::string, std::uint32_t> jobs_;
   std::uint32_t job_count_ = 0;

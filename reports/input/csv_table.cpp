@@ -158,7 +158,8 @@ bool is_commented_out(const CsvRow& row, const CsvRow& header) {
 
 }  // namespace
 
-CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& required) {
+CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& required,
+                   bool (*is_other_header)(const CsvRow&)) {
   constexpr std::size_t max_lines_above = 100;
   std::vector<std::string_view> fewest_missing = missing_from({}, required);
   std::size_t nearest_line = 0;
@@ -168,7 +169,7 @@ CsvTable::CsvTable(std::string_view text, const std::vector<ColumnNames>& requir
     for (const char separator : {',', ';', '\t', '|'}) {
       CsvRow row = as_header(line, separator, number);
       const std::vector<std::string_view> missing = missing_from(row, required);
-      if (missing.empty()) {
+      if (missing.empty() || (is_other_header != nullptr && is_other_header(row))) {
         header_ = std::move(row);
         keys_ = texts_of(header_.cells, column_key);
         taken_.resize(keys_.size());

@@ -38,9 +38,10 @@ using TableNotes = std::vector<std::string>;
 // Faults are thrown as LineError, or as InputError where no line is at fault.
 class CsvTable {
  public:
-  // The header is the first of the first 100 lines that names all the `required` columns. `text`
-  // must outlive the table.
-  CsvTable(std::string_view text, const std::vector<ColumnNames>& required);
+  // The header is the first of the first 100 lines that names all the `required` columns, or
+  // that `is_other_header` accepts. `text` must outlive the table.
+  CsvTable(std::string_view text, const std::vector<ColumnNames>& required,
+           bool (*is_other_header)(const CsvRow&) = nullptr);
 
   [[nodiscard]] const CsvRow& header() const { return header_; }
   [[nodiscard]] CsvColumn find(const ColumnNames& names) const;

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "reports/input/columns.hpp"
 #include "reports/input/re2_text.hpp"
@@ -20,12 +22,15 @@ struct QuantityWords {
   std::string_view example;
 };
 
-constexpr std::array<QuantityWords, 4> quantity_words{{
+constexpr std::array<QuantityWords, 7> quantity_words{{
     {"gbps", "bandwidth|bw|throughput|busbw|algbw|带宽", "Gb/s or GB/s"},
     {"seconds,duration,duration (s),elapsed", "duration|elapsed(?:.?time)?|run.?time|time|耗时",
      "s or ms"},
-    {"", "latency|lat|t.typical|t.avg|时延|延迟", "us or ms"},
+    {"", "latency|lat|t.typical|t.avg|p50|median|时延|延迟", "us or ms"},
     {"", "(?:(?:message|msg|transfer).?)?size", "B or KiB"},
+    {"", "(?:message|msg).?rate", "Mpps"},
+    {"", "(?:lat(?:ency)?.?)?(?:p99|99(?:th|%)(?:.?percentile)?)(?:.?lat(?:ency)?)?", "us or ms"},
+    {"", "(?:(?:lat(?:ency)?|t).?)?max(?:imum)?(?:.?lat(?:ency)?)?", "us or ms"},
 }};
 
 double multiplier(const std::string& prefix, double base) {
@@ -70,17 +75,49 @@ std::optional<double> bytes_in(const std::string& unit) {
   return multiplier(prefix, 1024);
 }
 
+std::optional<double> mpps_per(const std::string& unit) {
+  static const RE2 form{R"((?i)([km]?)(?:pps|(?:msgs?|messages|ops)/s(?:ec)?))"};
+  std::string prefix;
+  if (!RE2::FullMatch(unit, form, &prefix)) return std::nullopt;
+  return multiplier(prefix, 1000) / 1e6;
+}
+
 std::optional<double> unit_of(Quantity quantity, const std::string& unit) {
+  if (quantity == Quantity::rate) return mpps_per(unit);
   if (quantity == Quantity::bandwidth) return gbps_per(unit);
   return quantity == Quantity::size ? bytes_in(unit) : seconds_in(unit);
 }
 
 // "BW average[MB/sec]", "latency_us", "Size in KiB", "Gb/s".
-RE2 heading_form(std::string_view names) {
-  constexpr std::string_view typical = "(?:avg|average|mean|median|p50|typical)";
-  return RE2{fmt::format(R"((?i)#?((?:{0}[ _.-]*)?(?:{1})(?:[ _.-]*{0})?)?)"
-                         R"((?:[ _.,:/-]+in )?[ _.,:/(\[（-]*(.*?)[ )\]）]*)",
-                         typical, names)};
+const RE2& heading_form(Quantity quantity) {
+  static const auto forms = transformed(quantity_words, [](const QuantityWords& words) {
+    constexpr std::string_view typical = "(?:avg|average|mean|median|p50|typical)";
+    return std::make_unique<RE2>(fmt::format(R"((?i)#?((?:{0}[ _.-]*)?(?:{1})(?:[ _.-]*{0})?)?)"
+                                             R"((?:[ _.,:/-]+in )?[ _.,:/(\[（-]*(.*?)[ )\]）]*)",
+                                             typical, words.names));
+  });
+  return *forms.at(static_cast<std::size_t>(quantity));
+}
+
+struct HeadingFit {
+  int rank = 0;  // 2 with a unit, 1 without, and 0 for the heading of something else
+  std::optional<double> unit;
+};
+
+HeadingFit fit_of(Quantity quantity, std::string_view heading) {
+  std::string name;
+  std::string unit;
+  if (!RE2::FullMatch(for_re2(heading), heading_form(quantity), &name, &unit)) return {};
+  std::erase(unit, ' ');
+  const std::optional<double> known = unit_of(quantity, unit);
+  // Of the units, only those of a bandwidth or a rate and `bytes` say by themselves what is
+  // measured.
+  const bool named = !name.empty() ||
+                     (known && (quantity == Quantity::bandwidth || quantity == Quantity::rate)) ||
+                     (quantity == Quantity::size && lower_case(unit) == "bytes");
+  if (!named) return {};
+  const bool bare = unit.empty() && quantity != Quantity::duration;
+  return {known ? 2 : static_cast<int>(bare), known};
 }
 
 struct WrittenFigure {
@@ -123,30 +160,30 @@ FigureColumn::FigureColumn(CsvTable& table, Quantity quantity) : quantity_{quant
     unit_ = unit_of(quantity, heading_).value_or(1);
     return;
   }
-  const RE2 form = heading_form(words.names);
-  int best = 0;
+  HeadingFit best;
   for (const std::size_t position : table.unread_columns()) {
-    std::string name;
-    std::string unit;
-    if (!RE2::FullMatch(for_re2(table.header()[position]), form, &name, &unit)) continue;
-    std::erase(unit, ' ');
-    const std::optional<double> known = unit_of(quantity, unit);
-    // Of the units, only those of a bandwidth and `bytes` say by themselves what is measured.
-    const bool named = !name.empty() || (known && quantity == Quantity::bandwidth) ||
-                       (quantity == Quantity::size && lower_case(unit) == "bytes");
-    const bool bare = unit.empty() && quantity != Quantity::duration;
-    const int rank = known ? 2 : static_cast<int>(bare);
-    if (!named || rank <= best) continue;
-    best = rank;
+    const HeadingFit fit = fit_of(quantity, table.header()[position]);
+    if (fit.rank <= best.rank) continue;
+    best = fit;
     column_ = position;
-    unit_ = known;
   }
+  unit_ = best.unit;
   if (!column_) return;
   heading_ = table.header()[table.take(column_)];
   if (quantity == Quantity::size && !unit_) unit_ = 1;
   table.for_each_row([&](const CsvRow& row) {
     if (decimal_mark_ == 0) decimal_mark_ = decimal_mark_of(written_figure(row[column_]).number);
   });
+}
+
+FigureColumn::FigureColumn(CsvTable& table, std::size_t column)
+    : quantity_{Quantity::size},
+      column_{table.take(column)},
+      heading_{table.header()[column]},
+      unit_{1} {}
+
+bool FigureColumn::is_heading_of(Quantity quantity, std::string_view heading) {
+  return fit_of(quantity, heading).rank > 0;
 }
 
 std::optional<double> FigureColumn::figure_in(std::string_view cell) const {

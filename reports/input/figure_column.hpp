@@ -9,14 +9,18 @@
 
 namespace pairqual {
 
-// Read in Gbit/s, seconds, seconds and bytes.
-enum class Quantity : std::uint8_t { bandwidth, duration, latency, size };
+// Read in Gbit/s, bytes, millions of messages each second, and otherwise seconds.
+enum class Quantity : std::uint8_t { bandwidth, duration, latency, size, rate, p99, longest };
 
 // A unit is never guessed. A figure that is not clear is left out, and note() says so.
 class FigureColumn {
  public:
   // Takes the best of the table's columns for it, if there is one.
   FigureColumn(CsvTable& table, Quantity quantity);
+  // Takes this column, whose cells are counts or sizes in bytes.
+  FigureColumn(CsvTable& table, std::size_t column);
+
+  [[nodiscard]] static bool is_heading_of(Quantity quantity, std::string_view heading);
 
   // A point or a comma if a cell shows which is the decimal mark, and otherwise 0.
   [[nodiscard]] char decimal_mark() const { return decimal_mark_; }
