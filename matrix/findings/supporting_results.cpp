@@ -107,6 +107,31 @@ class OtherResults {
     return peers;
   }
 
+  // How many it has met that way in any case, or was to meet in the run of the last bad result.
+  [[nodiscard]] std::uint64_t count_peers(DeviceIndex device, Way way,
+                                          std::optional<DeviceIndex> apart) const {
+    const Plan& plan = table_.runs()[accused_.bad.back()->row->run].record.plan;
+    const std::vector<DeviceIndex> planned = table_.devices_of(plan);
+    const auto own = static_cast<DeviceIndex>(std::ranges::find(planned, device) - planned.begin());
+    const std::size_t in_plan = std::min(planned.size(), plan.pairs.device_count());
+    const auto either = [way](Pair out, const auto& has) {
+      return (way != Way::in && has(out)) || (way != Way::out && has(reversed(out)));
+    };
+    std::set<DeviceIndex> peers;
+    for (DeviceIndex peer = 0; own < in_plan && peer < in_plan; ++peer) {
+      if (either({own, peer}, [&](Pair pair) { return plan.pairs.contains(pair); }))
+        peers.insert(planned[peer]);
+    }
+    for (DeviceIndex peer = 0; peer < table_.devices().size(); ++peer) {
+      if (either({device, peer}, [&](Pair pair) { return !table_.cells_of({pair}).empty(); }) ||
+          !table_.cells_of({unordered({device, peer}), true}).empty())
+        peers.insert(peer);
+    }
+    peers.erase(device);
+    if (apart) peers.erase(*apart);
+    return peers.size();
+  }
+
   // "A reaches its 6 other peers".
   [[nodiscard]] std::string reach(DeviceIndex device, Way way,
                                   std::optional<DeviceIndex> apart = {}) const {
@@ -122,9 +147,15 @@ class OtherResults {
     std::string verb = way == Way::out ? "reaches" : "is reached by";
     if (way == Way::both) verb = "passes with";
     if (accused_.severity != Severity::fail) verb = fmt::format("is fine{} with", as);
-    return fmt::format("{} {} {}its {}", table_.device(device), verb,
-                       peers.failed == 0 ? "" : fmt::format("{} of ", peers.passed),
-                       count_of(peers.total(), noun));
+    const std::uint64_t all = std::max(peers.total(), count_peers(device, way, apart));
+    std::string text = fmt::format("{} {} {}its {}", table_.device(device), verb,
+                                   peers.passed == all ? "" : fmt::format("{} of ", peers.passed),
+                                   count_of(all, noun));
+    if (peers.total() < all) {
+      text += fmt::format(" ({} not tested with {})", all - peers.total(),
+                          accused_.cases.size() == 1 ? "this case" : "these cases");
+    }
+    return text;
   }
 
   [[nodiscard]] std::string result_on(Pair pair) const {

@@ -25,6 +25,14 @@ class DegradedPairs {
   }
 
   [[nodiscard]] bool fail_the_check() const { return fail_the_check_; }
+  void note_recoveries(Summary& summary) const {
+    for (const auto& [cell, standing] : cells_) {
+      CaseHealth* health = cell == nullptr ? nullptr : health_of(*cell, table_, summary);
+      if (health == nullptr || !health->slow || standing == Standing::failing) continue;
+      health->slow = false;
+      health->standing = std::min(health->standing, standing);
+    }
+  }
   [[nodiscard]] bool have_recovered(const Finding& finding) const {
     const auto is_in = [&](const std::set<std::string_view>& devices) {
       return finding.devices.empty()
@@ -49,9 +57,13 @@ class DegradedPairs {
   }
 
   void add(const Row& bad, bool strict, std::uint64_t passes) {
+    Standing& standing =
+        cells_.try_emplace(table_.find_cell(bad.link(), bad.workload), Standing::replaced)
+            .first->second;
     if (standings_.is_replaced(bad.pair.initiator) || standings_.is_replaced(bad.pair.target))
       return;
     const bool recovered = passes >= passes_to_clear_;
+    standing = std::min(standing, recovered ? Standing::cleared : Standing::failing);
     for (const End end : both_ends)
       (recovered ? recovered_ : still_degraded_).insert(table_.device(bad.pair[end]));
     fail_the_check_ = fail_the_check_ || (strict && !recovered);
@@ -110,7 +122,8 @@ class DegradedPairs {
   const Chronology& order_;
   const Standings& standings_;
   std::uint64_t passes_to_clear_;
-  std::set<std::string_view> recovered_;  // the devices at their ends
+  std::map<const Cell*, Standing> cells_;  // `failing` for those that are still degraded
+  std::set<std::string_view> recovered_;   // the devices at their ends
   std::set<std::string_view> still_degraded_;
   bool fail_the_check_ = false;
 };
@@ -121,6 +134,7 @@ void judge_degraded_pairs(Summary& summary, const AttemptTable& table, const Chr
                           const Standings& standings, std::uint64_t passes_to_clear) {
   if (!contains(summary.findings, Severity::degraded, &Finding::severity)) return;
   const DegradedPairs pairs{table, order, standings, passes_to_clear};
+  pairs.note_recoveries(summary);
   for (Finding& finding : summary.findings) {
     if (finding.severity == Severity::degraded && pairs.have_recovered(finding))
       finding.excuse = "passing again";

@@ -94,16 +94,20 @@ bool fails_now(std::span<const StoredRun> runs, const Standings& standings) {
 void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Standings& standings,
                         const HistoryGaps& gaps) {
   for (PairHealth& pair : summary.pairs) {
-    if (pair.status != Status::incomplete || pair.passed == 0) continue;
-    const bool has_gap =
-        gaps.links[pair.directed ? 0 : 1].contains(*table.find_pair(pair.initiator, pair.target));
+    if (pair.status > Status::incomplete || (pair.passed == 0 && pair.failed == 0) ||
+        gaps.links[pair.directed ? 0 : 1].contains(*table.find_pair(pair.initiator, pair.target)))
+      continue;
     const auto unmet = [](const CaseHealth& one) {
       return one.status == Status::incomplete && one.passed == 0;
     };
-    if (has_gap || std::ranges::any_of(pair.cases, unmet)) continue;
-    pair.status = pair.degraded.empty() ? Status::pass : Status::degraded;
+    if (pair.status == Status::incomplete) {
+      if (std::ranges::any_of(pair.cases, unmet)) continue;
+      pair.status = pair.degraded.empty() ? Status::pass : Status::degraded;
+    }
+    pair.missing = {};
     for (CaseHealth& one : pair.cases) {
-      if (one.status == Status::incomplete) one.status = Status::pass;
+      if (one.status == Status::incomplete && !unmet(one))
+        one.status = one.slow ? Status::degraded : Status::pass;
     }
   }
   std::set<std::string_view> still_untested;
@@ -117,6 +121,15 @@ void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Stand
   std::erase_if(summary.untested_devices, [&](const UntestedDevice& untested) {
     return !still_untested.contains(untested.device);
   });
+}
+
+void note_standings(Summary& summary, const AttemptTable& table, const Standings& standings) {
+  for (const LinkStanding& link : standings.links) {
+    for (const FailedCase& failed : link.failed) {
+      if (CaseHealth* health = health_of(*failed.cell, table, summary))
+        health->standing = failed.standing;
+    }
+  }
 }
 
 // A job of two cards has no controls, so its failure alone could have any cause. But if it is on
@@ -151,17 +164,31 @@ void recognise_relapse(std::vector<Finding>& findings, const Standings& standing
 
 }  // namespace
 
+CaseHealth* health_of(const Cell& cell, const AttemptTable& table, Summary& summary) {
+  const auto link_of = [&](const PairHealth& pair) {
+    return Link{*table.find_pair(pair.initiator, pair.target), !pair.directed};
+  };
+  const auto pair = std::ranges::lower_bound(summary.pairs, cell.link, {}, link_of);
+  if (pair == summary.pairs.end() || link_of(*pair) != cell.link) return nullptr;
+  const auto health = std::ranges::find(pair->cases, Interned{table.cases()[cell.workload]},
+                                        &CaseHealth::case_name);
+  return health == pair->cases.end() ? nullptr : &*health;
+}
+
 Summary summary_of_now(const AttemptTable& table, const Chronology& order,
                        const Standings& standings, const HistoryGaps& gaps,
                        std::uint64_t passes_to_clear) {
   const std::span<const StoredRun> runs = table.runs();
   if (runs.size() == 1 && !runs[0].record.is_imported() && standings.excused.empty() &&
       standings.issues_met.empty()) {
-    return summarize(table);
+    Summary summary = summarize(table);
+    note_standings(summary, table, standings);
+    return summary;
   }
   DiagnosedRuns diagnosed =
       diagnose_runs(table, hindsight_of(table, order, standings, passes_to_clear));
   Summary summary = add_health(std::move(diagnosed), table);
+  note_standings(summary, table, standings);
   recognise_relapse(summary.findings, standings);
   drop_outdated_gaps(summary, table, standings, gaps);
   summary.incomplete_reasons.clear();

@@ -21,6 +21,9 @@ struct HistoryGaps {
   std::array<PairSet, 2> links;        // those concerned: directed, then undirected
 };
 
+// The summary's row for that cell, or null.
+CaseHealth* health_of(const Cell& cell, const AttemptTable& table, Summary& summary);
+
 HistoryGaps find_history_gaps(const AttemptTable& table, const Chronology& order,
                               const Standings& standings);
 

@@ -108,6 +108,7 @@ class HealthBuilder {
       CaseHealth& one = pair.cases.emplace_back(case_health(cell));
       if (const auto reasons = degraded_.find(&cell); reasons != degraded_.end()) {
         one.status = std::min(one.status, Status::degraded);
+        one.slow = true;
         for (const std::string& reason : reasons->second) pair.degraded.push_back(reason);
       }
       pair.status = std::min(pair.status, one.status);
@@ -116,12 +117,31 @@ class HealthBuilder {
       pair.skipped += one.skipped;
       pair.errors += one.errors;
     }
+    if (!cells.empty() && pair.status <= Status::incomplete) pair.missing = missing_of(pair, cells);
     if (pair.passed + pair.failed > 0 && !is_loopback(link.pair)) {
       (link.undirected ? tested_undirected_ : tested_).push_back(link.pair);
     }
     ran_ += pair.passed + pair.failed;
     errors_ += pair.errors;
     summary_.pairs.push_back(std::move(pair));
+  }
+
+  [[nodiscard]] Interned missing_of(const PairHealth& pair, std::span<const Cell> cells) const {
+    const Link link = cells.front().link;
+    std::vector<PlanGap> gaps;
+    // As in unfinished_links().
+    for (const Pair way : {link.pair, reversed(link.pair)}) {
+      if (link.undirected ? !table_.cells_of({way}).empty() : way != link.pair) continue;
+      for (const PlanGap& gap : audit_.gaps_of(way)) gaps.push_back(gap);
+    }
+    // No plan knows of an import's skips, nor of errors in retests.
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      const CaseIndex workload = cells[index].workload;
+      if (pair.cases[index].status == Status::incomplete &&
+          !contains(gaps, workload, &PlanGap::workload))
+        gaps.push_back({workload});
+    }
+    return gaps.empty() ? Interned{} : Interned{missing_results(table_, link, std::move(gaps))};
   }
 
   CaseHealth case_health(const Cell& cell) {

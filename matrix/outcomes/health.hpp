@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,19 @@ using DegradedReasons = std::map<const Cell*, std::vector<std::string>>;
 // pass.
 void count_health(const AttemptTable& table, const DegradedReasons& degraded, Summary& summary);
 
+// Repetitions of a case that a run has left with no result on one pair.
+struct PlanGap {
+  CaseIndex workload = 0;
+  std::uint32_t run = 0;
+  std::uint32_t open = 1;
+  std::uint32_t planned = 1;
+
+  auto operator<=>(const PlanGap&) const = default;
+};
+
+// For PairHealth::missing.
+std::string missing_results(const AttemptTable& table, Link link, std::vector<PlanGap> gaps);
+
 // What the plans asked for, set against what the journals hold.
 class PlanAudit {
  public:
@@ -25,6 +39,7 @@ class PlanAudit {
 
   // The planned pairs with a slot that has no result: none, a skip or an error. Ascending.
   [[nodiscard]] const std::vector<Pair>& unfinished() const { return unfinished_; }
+  [[nodiscard]] std::vector<PlanGap> gaps_of(Pair pair) const;
   [[nodiscard]] std::uint64_t open_slots() const { return open_slots_; }
 
   // Whether a skipped attempt has left something undone. A resumed run may have run it since.
@@ -40,15 +55,23 @@ class PlanAudit {
     auto operator<=>(const Slot&) const = default;
   };
 
+  struct OpenPair {
+    Pair pair;
+    const std::vector<PlanGap>* gaps = nullptr;
+  };
+
   [[nodiscard]] std::vector<Slot> filled_slots(const StoredRun& run) const;
   void find_gaps(const Plan& plan, const std::vector<Slot>& filled);
   void find_load_gaps(const Plan& plan, const std::vector<Slot>& filled);
-  // Among the slots of that pair and case, in the repetitions before `end`'s.
-  void note_gaps(Slot end, std::span<const Slot> filled);
+  // Of the run that is being audited.
+  void note_gaps(Pair pair, std::span<const CaseIndex> cases, std::uint32_t repeat,
+                 std::span<const Slot> filled);
 
   const AttemptTable& table_;
   std::vector<std::vector<Slot>> filled_;  // by run; kept only for those that skipped something
   std::vector<Pair> unfinished_;
+  std::set<std::vector<PlanGap>> gap_lists_;  // most pairs that lack something lack the same
+  std::vector<OpenPair> open_pairs_;          // by pair
   std::uint64_t open_slots_ = 0;
 };
 

@@ -13,7 +13,18 @@ PlanAudit::PlanAudit(const AttemptTable& table) : table_{table} {
     const bool skipped = std::ranges::count(run.attempts, Outcome::skip, &Attempt::outcome) > 0;
     filled_.push_back(skipped ? std::move(filled) : std::vector<Slot>{});
   }
-  sort_unique(unfinished_);
+  if (!std::ranges::is_sorted(open_pairs_, {}, &OpenPair::pair))
+    std::ranges::sort(open_pairs_, {}, &OpenPair::pair);
+  for (const OpenPair& open : open_pairs_) {
+    if (unfinished_.empty() || unfinished_.back() != open.pair) unfinished_.push_back(open.pair);
+  }
+}
+
+std::vector<PlanGap> PlanAudit::gaps_of(Pair pair) const {
+  std::vector<PlanGap> gaps;
+  for (const OpenPair& open : with_key(open_pairs_, &OpenPair::pair, pair))
+    gaps.insert(gaps.end(), open.gaps->begin(), open.gaps->end());
+  return gaps;
 }
 
 bool PlanAudit::is_still_needed(const Row& skip) const {
@@ -52,27 +63,32 @@ void PlanAudit::find_gaps(const Plan& plan, const std::vector<Slot>& filled) {
       continue;
     }
     const Pair pair{devices[planned.initiator], devices[planned.target]};
-    const auto own = with_key(filled, &Slot::pair, pair);
-    for (const CaseIndex workload : cases) note_gaps({pair, workload, plan.repeat}, own);
+    note_gaps(pair, cases, plan.repeat, with_key(filled, &Slot::pair, pair));
   }
 }
 
 void PlanAudit::find_load_gaps(const Plan& plan, const std::vector<Slot>& filled) {
   for (const LoadRound& round : plan.load) {
+    const CaseIndex workload = *table_.find_case(round.case_name);
     for (const NamedPair& named : round.pairs) {
       const Pair pair = table_.find_pair(named.initiator, named.target).value();
-      note_gaps({pair, *table_.find_case(round.case_name), plan.repeat}, filled);
+      note_gaps(pair, {&workload, 1}, plan.repeat, filled);
     }
   }
 }
 
-void PlanAudit::note_gaps(Slot end, std::span<const Slot> filled) {
-  const std::uint64_t open =
-      end.repetition - (std::ranges::lower_bound(filled, end) -
-                        std::ranges::lower_bound(filled, Slot{end.pair, end.workload, 0}));
-  if (open > 0 && (unfinished_.empty() || unfinished_.back() != end.pair))
-    unfinished_.push_back(end.pair);
-  open_slots_ += open;
+void PlanAudit::note_gaps(Pair pair, std::span<const CaseIndex> cases, std::uint32_t repeat,
+                          std::span<const Slot> filled) {
+  const auto run = static_cast<std::uint32_t>(filled_.size());
+  std::vector<PlanGap> gaps;
+  for (const CaseIndex workload : cases) {
+    const auto ended = std::ranges::lower_bound(filled, Slot{pair, workload, repeat}) -
+                       std::ranges::lower_bound(filled, Slot{pair, workload, 0});
+    const std::uint32_t open = repeat - static_cast<std::uint32_t>(ended);
+    if (open > 0) gaps.push_back({workload, run, open, repeat});
+    open_slots_ += open;
+  }
+  if (!gaps.empty()) open_pairs_.push_back({pair, &*gap_lists_.insert(std::move(gaps)).first});
 }
 
 }  // namespace pairqual::diagnosis

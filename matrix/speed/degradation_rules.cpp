@@ -208,8 +208,8 @@ class MedianRule {
 };
 
 std::string bandwidth_wording(double best, double median, const std::string& pairs) {
-  return fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.3g} Gb/s median of {}", best,
-                     100 * best / median, median, pairs);
+  return fmt::format("{:.3g} Gb/s at best, {} of the {:.3g} Gb/s median of {}", best,
+                     format_percent(best / median), median, pairs);
 }
 
 std::string latency_wording(double best, double median, const std::string& pairs) {
@@ -220,9 +220,9 @@ std::string latency_wording(double best, double median, const std::string& pairs
 void judge_link_rate(Series& series, const Ceiling& ceiling, double fraction) {
   const Figures figures = read(series, bandwidth);
   if (!figures.best || !stays_under(series, figures, fraction * ceiling.gbps)) return;
-  degrade(series, fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.0f} Gb/s that {} allows",
-                              *figures.best, 100 * *figures.best / ceiling.gbps, ceiling.gbps,
-                              ceiling.link));
+  degrade(series,
+          fmt::format("{:.3g} Gb/s at best, {} of the {:.0f} Gb/s that {} allows", *figures.best,
+                      format_percent(*figures.best / ceiling.gbps), ceiling.gbps, ceiling.link));
 }
 
 void judge_lanes(Series& series, bool software) {

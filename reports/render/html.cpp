@@ -11,6 +11,7 @@
 #include "reports/render/formats.hpp"
 #include "reports/render/page_parts.hpp"
 #include "reports/render/page_sweeps.hpp"
+#include "reports/render/pair_findings.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/text/escape.hpp"
 #include "reports/text/text_layout.hpp"
@@ -21,7 +22,8 @@ namespace pairqual {
 namespace {
 
 constexpr std::size_t max_page_findings = 200;
-constexpr std::size_t max_page_history_pairs = 20;
+constexpr std::size_t max_page_history_pairs = 8;
+constexpr std::size_t max_linked_names = 64;
 
 // page/data.d.ts declares these shapes for the script.
 struct PageFinding {
@@ -29,15 +31,26 @@ struct PageFinding {
   std::string tone;  // the status whose look it takes
   FindingKind kind = FindingKind::path;
   std::string summary;
-  std::vector<std::string> devices;
+  std::vector<std::string> devices;  // the first of them
+  std::vector<std::string> cases;    // likewise
+  bool one_pair = false;
   std::vector<Observation> lines;
 
-  void fields(auto& field) { BY_NAME(field, heading, tone, kind, summary, devices, lines); }
+  void fields(auto& field) {
+    BY_NAME(field, heading, tone, kind, summary, devices, cases, one_pair, lines);
+  }
+};
+
+struct PageHistoryPair {
+  PairHistory pair;
+  std::string alike;
+
+  void fields(auto& field) { BY_NAME(field, pair, alike); }
 };
 
 struct PageHistory {
   std::vector<std::string> opening;
-  std::vector<PairHistory> pairs;
+  std::vector<PageHistoryPair> pairs;
   std::vector<std::string> closing;
 
   void fields(auto& field) { BY_NAME(field, opening, pairs, closing); }
@@ -52,6 +65,7 @@ struct Page {
   std::vector<std::string> devices;
   std::vector<Placement> topology;
   std::vector<std::string> cases;
+  std::vector<std::string> program_tests;  // the cases that are part of another one
   std::vector<PageFinding> findings;
   std::uint64_t findings_left_out = 0;
   std::vector<Observation> remarks;
@@ -62,7 +76,7 @@ struct Page {
 
   void fields(auto& field) {
     BY_NAME(field, verdict, verdict_detail, synthetic_notice, runs, about, devices, topology, cases,
-            findings, findings_left_out, remarks, history, versions, matrix);
+            program_tests, findings, findings_left_out, remarks, history, versions, matrix);
     field("sweeps", sweeps);
   }
 };
@@ -73,21 +87,27 @@ std::vector<Observation> with_pasteable_commands(std::vector<Observation> lines)
 }
 
 PageFinding page_finding(const Finding& finding) {
-  PageFinding shown{.heading = heading_of(finding),
-                    .tone = std::string{name_of(tone_of(finding))},
-                    .kind = finding.kind,
-                    .summary = finding.summary,
-                    .lines = with_pasteable_commands(finding.lines())};
-  // The page links to the pair of a finding that has just one.
-  if (finding.devices.size() == 2) shown.devices = finding.devices;
-
-  return shown;
+  const auto first_of = [](std::vector<std::string> names) {
+    names.resize(std::min(names.size(), max_linked_names));
+    return names;
+  };
+  return {.heading = heading_of(finding),
+          .tone = std::string{name_of(tone_of(finding))},
+          .kind = finding.kind,
+          .summary = finding.summary,
+          .devices = first_of(finding.devices),
+          .cases = first_of(finding.cases),
+          .one_pair = names_one_pair(finding),
+          .lines = with_pasteable_commands(finding.lines())};
 }
 
-PageHistory page_history(const History& history) {
-  HistoryOutline outline = outline_of(history, max_page_history_pairs);
+PageHistory page_history(const Summary& summary) {
+  HistoryOutline outline = outline_of(summary, max_page_history_pairs);
   PageHistory shown{.opening = std::move(outline.opening), .closing = std::move(outline.closing)};
-  for (const PairHistory* pair : outline.pairs) shown.pairs.emplace_back(*pair).epochs.clear();
+  for (const auto& [pair, alike] : outline.pairs) {
+    shown.pairs.push_back({*pair, alike});
+    shown.pairs.back().pair.epochs.clear();
+  }
   return shown;
 }
 
@@ -97,8 +117,13 @@ std::vector<Observation> about(Runs runs) {
   std::vector<Observation> facts;
   if (!record.command.empty())
     facts.push_back({"command", "", pasteable(command_line(record.command))});
-  if (record.started && record.ended) {
-    facts.push_back({"took", format_duration(*record.ended - *record.started)});
+  // An import's times are those of its results, and a resumed run's hold its pauses.
+  if (record.started && record.ended && !record.is_imported()) {
+    if (record.inventories.size() > 1) {
+      facts.push_back({"ran", describe_span(record.started, record.ended)});
+    } else {
+      facts.push_back({"took", format_duration(*record.ended - *record.started)});
+    }
   }
   if (record.seed != 0) facts.push_back({"seed", std::to_string(record.seed)});
   for (const auto& [name, value] : record.labels) facts.push_back({"label " + name, value});
@@ -122,7 +147,10 @@ Page page_of(const Summary& summary, Runs runs) {
   }
   page.findings_left_out = summary.findings.size() - page.findings.size();
   page.sweeps = page_sweeps(summary);
-  if (summary.history) page.history = page_history(*summary.history);
+  if (summary.history) page.history = page_history(summary);
+  const ProgramTests tests{summary};
+  std::ranges::copy_if(summary.cases, std::back_inserter(page.program_tests),
+                       [&](const std::string& name) { return tests.contains(name); });
   return page;
 }
 

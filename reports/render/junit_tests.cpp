@@ -109,8 +109,9 @@ class TestList {
           return test.result == Result::error || test.result == Result::failure;
         });
     if (tests.size() == first || (green && pair.status == Status::incomplete)) {
+      const std::string missing = pair.missing.empty() ? "" : ": " + pair.missing;
       tests.push_back({pair_name(pair), "plan", not_run(), "incomplete",
-                       "not every planned attempt gave a result"});
+                       "not every planned attempt gave a result" + missing});
     }
   }
 
@@ -163,10 +164,10 @@ class TestList {
         test.details = story_text(tell_fault(*fault->run, *fault->attempt), 100);
       }
     }
-    if (standings_.is_failing(pair)) return;
-    const PairHistory& history = *standings_.of(pair);
-    test.result = history.standing == Standing::cleared ? Result::pass : Result::skipped;
-    test.message = history.headline;
+    const PairHistory* history = standings_.of(pair);
+    if (history == nullptr || has_failures(present_of(health))) return;
+    test.result = health.standing == Standing::cleared ? Result::pass : Result::skipped;
+    test.message = history->headline;
   }
 
   JunitTest case_test(const PairHealth& pair, const CaseHealth& health, const Attempts& attempts) {

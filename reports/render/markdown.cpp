@@ -76,11 +76,12 @@ std::string findings(const Summary& summary) {
 
 std::string history(const Summary& summary) {
   if (!summary.history) return "";
-  const HistoryOutline outline = outline_of(*summary.history, max_markdown_history_pairs);
+  const HistoryOutline outline = outline_of(summary, max_markdown_history_pairs);
   std::string text = "## History\n";
   for (const std::string& sentence : outline.opening) text += "\n" + markdown_text(sentence) + "\n";
-  for (const PairHistory* pair : outline.pairs) {
+  for (const auto& [pair, alike] : outline.pairs) {
     text += fmt::format("\n### {}\n\n", markdown_text(pair->headline));
+    if (!alike.empty()) text += markdown_text(alike) + "\n\n";
     for (const std::string& sentence : pair->story) text += "- " + markdown_text(sentence) + "\n";
     text += "\n" + table_head({"When", "Began with", "Passed", "Failed"});
     for (const Epoch& epoch : latest_epochs(*pair)) {
@@ -99,13 +100,15 @@ std::string pair_row(const PairHealth& pair) {
   if (const MarkdownRow failed = failed_cases(pair); !failed.empty()) {
     remarks.insert(remarks.begin(), "failed: " + join(failed, ", "));
   }
+  if (!pair.missing.empty()) remarks.push_back("missing: " + pair.missing);
+  const Present now = present_of(pair);
   if (speeds.gbps) remarks.push_back(readable_figure(*speeds.gbps) + " Gb/s");
   if (speeds.latency_us) remarks.push_back(readable_figure(*speeds.latency_us) + " us");
-  return table_row(
-      {markdown_text(pair_name(pair)),
-       fmt::format("{0}{1}{0}", pair.status == Status::pass ? "" : "**", name_of(pair.status)),
-       std::to_string(pair.passed), std::to_string(pair.failed), std::to_string(pair.skipped),
-       std::to_string(pair.errors), markdown_text(join(remarks, "; "))});
+  return table_row({markdown_text(pair_name(pair)),
+                    fmt::format("{0}{1}{0}", now >= Present::replaced ? "" : "**", name_of(now)),
+                    std::to_string(pair.passed), std::to_string(pair.failed),
+                    std::to_string(pair.skipped), std::to_string(pair.errors),
+                    markdown_text(join(remarks, "; "))});
 }
 
 std::string pairs(const Summary& summary) {
@@ -113,7 +116,7 @@ std::string pairs(const Summary& summary) {
   std::vector<const PairHealth*> shown = all_pairs_worst_first(summary);
   const PairCount others = count_pairs(std::span{shown}.subspan(std::min(shown.size(), max_rows)));
   shown.resize(std::min(shown.size(), max_rows));
-  std::ranges::stable_sort(shown, {}, [](const PairHealth* p) { return concern_rank(p->status); });
+  std::ranges::stable_sort(shown, {}, [](const PairHealth* p) { return present_of(*p); });
   std::string text =
       "## Pairs\n\nWorst first. In `A -> B`, A posts the request; `A <-> B` is an undirected "
       "pair.\n\n" +
@@ -125,8 +128,9 @@ std::string pairs(const Summary& summary) {
 std::string first_faults(std::vector<const PairHealth*> unhealthy, Runs runs) {
   unhealthy.resize(std::min(unhealthy.size(), max_faults));
   std::string text;
-  for (const auto& attempts : attempts_of(unhealthy, runs)) {
-    if (const RunAttempt* fault = first_fault_of(attempts)) {
+  const auto attempts = attempts_of(unhealthy, runs);
+  for (std::size_t index = 0; index < unhealthy.size(); ++index) {
+    if (const RunAttempt* fault = first_fault_of(attempts[index], unhealthy[index])) {
       text += "\n" + markdown_block(story_text(tell_fault(*fault->run, *fault->attempt), 100));
     }
   }

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <unordered_map>
 
 #include "base/name_positions.hpp"
 #include "reports/render/page_parts.hpp"
+#include "reports/render/pair_findings.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -13,6 +15,7 @@ namespace {
 
 constexpr std::uint64_t digit_base = 90;
 constexpr std::size_t max_measure_bytes = 11'000'000;
+constexpr std::size_t max_missing_texts = 200;
 
 using KeyedPairs = std::vector<std::pair<std::uint64_t, const PairHealth*>>;
 
@@ -59,18 +62,25 @@ std::vector<std::uint64_t> runs_of_keys(const KeyedPairs& pairs) {
 
 void pack_profiles(PackedMatrix& matrix, const Summary& summary, const KeyedPairs& pairs) {
   const NamePositions cases{summary.cases};
-  std::map<std::pair<Status, std::vector<std::uint64_t>>, std::uint64_t> known;
+  const PairFindings findings{summary};
+  std::unordered_map<Interned, std::uint64_t> missing;
+  std::map<Profile, std::uint64_t> known;
   std::vector<std::uint32_t> numbers;
   numbers.reserve(pairs.size());
   for (const auto& [key, pair] : pairs) {
-    std::vector<std::uint64_t> counts;
+    Profile profile{.state = present_of(*pair), .finding = findings.of(*pair)};
+    if (!pair->missing.empty() && missing.size() < max_missing_texts &&
+        missing.try_emplace(pair->missing, missing.size()).second)
+      matrix.missing.push_back(pair->missing);
+    if (const auto text = missing.find(pair->missing); text != missing.end())
+      profile.missing = text->second;
     for (const CaseHealth& one : pair->cases) {
-      counts.insert(counts.end(),
-                    {cases.at(one.case_name), static_cast<std::uint64_t>(one.status), one.passed,
-                     one.failed, one.skipped, one.errors, one.not_applicable});
+      profile.cases.insert(profile.cases.end(),
+                           {cases.at(one.case_name), static_cast<std::uint64_t>(present_of(one)),
+                            one.passed, one.failed, one.skipped, one.errors, one.not_applicable});
     }
-    const auto [entry, added] = known.try_emplace({pair->status, counts}, known.size());
-    if (added) matrix.profiles.push_back({pair->status, std::move(counts)});
+    const auto [entry, added] = known.try_emplace(profile, known.size());
+    if (added) matrix.profiles.push_back(std::move(profile));
     numbers.push_back(static_cast<std::uint32_t>(entry->second));
   }
   for (std::uint64_t room = digit_base; room < known.size(); room *= digit_base) {

@@ -26,14 +26,15 @@ struct PairDetail {
   std::string target;
   bool directed = true;
   std::vector<std::string> remarks;
+  std::string missing;
   std::vector<Cells> attempts;
   std::uint64_t attempts_left_out = 0;
   PairTimeline timeline;
   std::optional<FaultStory> fault;
 
   void fields(auto& field) {
-    BY_NAME(field, initiator, target, directed, remarks, attempts, attempts_left_out, timeline,
-            fault);
+    BY_NAME(field, initiator, target, directed, remarks, missing, attempts, attempts_left_out,
+            timeline, fault);
   }
 };
 
@@ -84,13 +85,14 @@ std::string pair_details_json(const Summary& summary, std::span<const StoredRun>
                       .target = pair.target,
                       .directed = pair.directed,
                       .remarks = pair.degraded,
+                      .missing = pair.missing,
                       .timeline = timeline_of(attempts[index])};
     if (const PairHistory* history = standings.of(pair)) {
       detail.remarks.push_back(history->headline);
       detail.remarks.insert(detail.remarks.end(), history->story.begin(), history->story.end());
     }
     list_attempts(detail, attempts[index]);
-    const RunAttempt* fault = first_fault_of(attempts[index]);
+    const RunAttempt* fault = first_fault_of(attempts[index], &pair);
     if (fault != nullptr && stories++ < max_page_stories) {
       detail.fault = tell_fault(*fault->run, *fault->attempt);
     }

@@ -9,6 +9,7 @@
 #include "base/fields.hpp"
 #include "matrix/records/summary.hpp"
 #include "reports/render/pair_attempts.hpp"
+#include "reports/text/present.hpp"
 
 namespace pairqual {
 
@@ -17,14 +18,17 @@ extern const std::string_view page_html;
 extern const std::string_view page_css;
 extern const std::string_view page_script;
 
-// The counts and statuses of a pair, without its names and figures. Most pairs share one.
+// What a pair is today, without its names and figures. Most pairs share one.
 struct Profile {
-  Status status = Status::untested;
-  // Seven numbers for each case: its index, status, passed, failed, skipped, errors and not
+  Present state = Present::untested;
+  std::optional<std::uint64_t> finding;  // the index of that which its problem belongs to
+  std::optional<std::uint64_t> missing;  // an index into PackedMatrix::missing
+  // Seven numbers for each case: its index, state, passed, failed, skipped, errors and not
   // applicable.
   std::vector<std::uint64_t> cases;
 
-  void fields(auto& field) { BY_NAME(field, status, cases); }
+  auto operator<=>(const Profile&) const = default;
+  void fields(auto& field) { BY_NAME(field, state, finding, missing, cases); }
 };
 
 // One figure for each pair, as two digits: 0 where it was not measured, and otherwise
@@ -42,13 +46,15 @@ struct MeasureColumn {
 struct PackedMatrix {
   std::vector<std::uint64_t> key_runs;  // by turns, how many keys have no pair and how many have
   std::vector<Profile> profiles;
-  std::uint64_t profile_width = 1;  // digits for each pair
+  std::vector<std::string> missing;  // the first of the texts in PairHealth::missing
+  std::uint64_t profile_width = 1;   // digits for each pair
   std::string profile_digits;
   std::vector<MeasureColumn> measures;
   std::vector<std::string> measures_left_out;  // cases whose figures would not fit
 
   void fields(auto& field) {
-    BY_NAME(field, key_runs, profiles, profile_width, profile_digits, measures, measures_left_out);
+    BY_NAME(field, key_runs, profiles, missing, profile_width, profile_digits, measures,
+            measures_left_out);
   }
 };
 

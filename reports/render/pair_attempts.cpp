@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <unordered_map>
 
+#include "base/sorted.hpp"
 #include "matrix/outcomes/seen_attempts.hpp"
 #include "reports/explain/explain.hpp"
+#include "reports/render/pair_findings.hpp"
 
 namespace pairqual {
 namespace {
@@ -45,13 +49,59 @@ class PairFinder {
   std::vector<Known> known_;
 };
 
-void add_pairs_with(std::initializer_list<Status> statuses, const Summary& summary,
-                    std::vector<const PairHealth*>& pairs) {
-  for (const Status status : statuses) {
-    for (const PairHealth& pair : summary.pairs) {
-      if (pair.status == status) pairs.push_back(&pair);
-    }
+using PairsByPresent = std::array<std::vector<const PairHealth*>, present_count>;
+
+// Without those that pass or are untested.
+PairsByPresent unhealthy_by_present(const Summary& summary) {
+  PairsByPresent lists;
+  for (const PairHealth& pair : summary.pairs) {
+    if (pair.status < Status::pass)
+      lists.at(static_cast<std::size_t>(present_of(pair))).push_back(&pair);
   }
+  return lists;
+}
+
+// Lets a few pairs of each finding go ahead of the rest, or of each device if they have none.
+class HeadStarts {
+ public:
+  explicit HeadStarts(const Summary& summary) : findings_{summary} {}
+
+  bool give(const PairHealth& pair) {
+    constexpr int each = 2;
+    const auto finding = findings_.of(pair);
+    int& initiator = by_device_[pair.initiator];
+    int& target = by_device_[pair.target];
+    const bool owed = finding && by_finding_[{*finding, present_of(pair)}]++ < each;
+    if (!owed && std::max(initiator, target) >= each) return false;
+    ++initiator;
+    ++target;
+    return true;
+  }
+
+ private:
+  PairFindings findings_;
+  std::unordered_map<Interned, int> by_device_;
+  std::map<std::pair<std::size_t, Present>, int> by_finding_;
+};
+
+bool tells_more(const RunAttempt& one, const RunAttempt& other, const PairHealth* pair) {
+  const auto rank = [pair](const Attempt& attempt) {
+    Standing standing = Standing::clean;
+    if (pair != nullptr) {
+      const auto health = std::ranges::find(pair->cases, attempt.case_name, &CaseHealth::case_name);
+      if (health != pair->cases.end()) standing = health->standing;
+    }
+    return std::pair{attempt.outcome != Outcome::fail, standing};
+  };
+  const auto own = rank(*one.attempt);
+  if (const auto others = rank(*other.attempt); own != others) return own < others;
+  // An import holds many jobs, and has no evidence. Once a pair is clear, evidence tells more.
+  const bool imported = one.run->record.is_imported();
+  if (!fails_check(own.second) && imported != other.run->record.is_imported()) return !imported;
+  if (one.run != other.run) return one.run > other.run;
+  if (imported && fails_check(own.second) && one.attempt->time != other.attempt->time)
+    return one.attempt->time > other.attempt->time;
+  return faulted_before(*one.attempt, *other.attempt);
 }
 
 }  // namespace
@@ -76,12 +126,10 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
   return lists;
 }
 
-const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts) {
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts, const PairHealth* pair) {
   const RunAttempt* first = nullptr;
   for (const RunAttempt& one : attempts) {
-    const Attempt& attempt = *one.attempt;
-    if (!is_fault(attempt)) continue;
-    if (first == nullptr || faulted_before(attempt, *first->attempt)) first = &one;
+    if (is_fault(*one.attempt) && (first == nullptr || tells_more(one, *first, pair))) first = &one;
   }
   return first;
 }
@@ -89,16 +137,17 @@ const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts) {
 std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> pairs,
                                             std::span<const StoredRun> runs) {
   const PairFinder finder{pairs};
-  std::vector<const Attempt*> firsts(pairs.size());
+  std::vector<RunAttempt> firsts(pairs.size());
   for (const StoredRun& run : runs) {
     for (const Attempt& attempt : run.attempts) {
       const auto index = is_fault(attempt) ? finder.index_for(attempt) : std::nullopt;
       if (!index) continue;
-      const Attempt*& first = firsts[*index];
-      if (first == nullptr || faulted_before(attempt, *first)) first = &attempt;
+      RunAttempt& first = firsts[*index];
+      const RunAttempt one{&run, &attempt};
+      if (first.attempt == nullptr || tells_more(one, first, pairs[*index])) first = one;
     }
   }
-  return firsts;
+  return transformed(firsts, &RunAttempt::attempt);
 }
 
 std::string fault_line(const Attempt& attempt) {
@@ -108,31 +157,28 @@ std::string fault_line(const Attempt& attempt) {
 }
 
 std::vector<const PairHealth*> telling_pairs(const Summary& summary) {
-  constexpr int ahead_per_device = 2;
-  std::unordered_map<Interned, int> taken;
-  std::vector<const PairHealth*> ahead;
-  std::vector<const PairHealth*> rest;
-  std::vector<const PairHealth*> unhealthy;
-  add_pairs_with({Status::fail, Status::flaky, Status::incomplete, Status::degraded}, summary,
-                 unhealthy);
-  for (const PairHealth* pair : unhealthy) {
-    int& initiator = taken[pair->initiator];
-    int& target = taken[pair->target];
-    if (std::max(initiator, target) >= ahead_per_device) {
-      rest.push_back(pair);
-      continue;
+  const PairsByPresent lists = unhealthy_by_present(summary);
+  const auto over = static_cast<std::size_t>(Present::known_issue);
+  std::vector<const PairHealth*> pairs;
+  for (const auto& part : {std::span<const PairsByPresent::value_type>{lists}.first(over),
+                           std::span<const PairsByPresent::value_type>{lists}.subspan(over)}) {
+    HeadStarts head_starts{summary};
+    std::vector<const PairHealth*> rest;
+    for (const auto& list : part) {
+      for (const PairHealth* pair : list) (head_starts.give(*pair) ? pairs : rest).push_back(pair);
     }
-    ++initiator;
-    ++target;
-    ahead.push_back(pair);
+    pairs.insert(pairs.end(), rest.begin(), rest.end());
   }
-  ahead.insert(ahead.end(), rest.begin(), rest.end());
-  return ahead;
+  return pairs;
 }
 
 std::vector<const PairHealth*> all_pairs_worst_first(const Summary& summary) {
   std::vector<const PairHealth*> pairs = telling_pairs(summary);
-  add_pairs_with({Status::untested, Status::pass}, summary, pairs);
+  for (const Status status : {Status::untested, Status::pass}) {
+    for (const PairHealth& pair : summary.pairs) {
+      if (pair.status == status) pairs.push_back(&pair);
+    }
+  }
   return pairs;
 }
 

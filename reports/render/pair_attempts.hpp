@@ -19,8 +19,10 @@ std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* con
                                                  std::span<const StoredRun> runs);
 
 // The first failure among them or, failing that, the first environment error. Null if there is
-// neither.
-const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts);
+// neither. Of many runs, the latest that has one tells what is wrong today; if `pair` is given, its
+// cases that are worst today come first.
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
+                                 const PairHealth* pair = nullptr);
 // The same for each of `pairs`, with no list of their attempts.
 std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> pairs,
                                             std::span<const StoredRun> runs);
@@ -29,8 +31,9 @@ std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> p
 // it.
 std::string fault_line(const Attempt& attempt);
 
-// The unhealthy pairs, worst first, but with a few of each device ahead of the rest. A report that
-// has room for only some then shows every cause, not one dead device's thousand pairs.
+// The pairs that have or had a problem, worst today first, but with a few of each finding and
+// device ahead of the rest. A report that has room for only some then shows every cause, not one
+// dead device's thousand pairs. Those whose problem is over come last.
 std::vector<const PairHealth*> telling_pairs(const Summary& summary);
 // Those, then the untested pairs, then the ones that pass.
 std::vector<const PairHealth*> all_pairs_worst_first(const Summary& summary);

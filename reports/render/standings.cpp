@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "reports/render/pair_findings.hpp"
 
 namespace pairqual {
 namespace {
@@ -17,6 +18,38 @@ void add_bounded(std::vector<std::string>& into, const std::vector<std::string>&
   if (sentences.size() > limit) {
     into.push_back(fmt::format("And {}.", count_of(sentences.size() - limit, noun)));
   }
+}
+
+// Pairs with one finding and one standing.
+struct AlikePairs {
+  const Finding* finding = nullptr;
+  std::vector<const PairHistory*> pairs;
+};
+
+std::vector<AlikePairs> alike_pairs(const Summary& summary, const History& history) {
+  const PairFindings findings{summary};
+  std::vector<AlikePairs> groups;
+  std::map<std::pair<std::size_t, Standing>, std::size_t> places;
+  for (const PairHistory& pair : history.pairs) {
+    if (pair.headline.empty()) continue;
+    const auto finding =
+        findings.of(pair.initiator, pair.target, pair.directed,
+                    fails_check(pair.standing) ? Present::failing : Present::cleared);
+    const std::size_t place =
+        finding ? places.try_emplace({*finding, pair.standing}, groups.size()).first->second
+                : groups.size();
+    if (place == groups.size()) groups.push_back({finding ? &summary.findings[*finding] : nullptr});
+    groups[place].pairs.push_back(&pair);
+  }
+  return groups;
+}
+
+std::string alike_sentence(const AlikePairs& group) {
+  PairCount others;
+  for (const PairHistory* pair : std::span{group.pairs}.subspan(1)) others.add(pair->directed);
+  const std::string_view headline = group.finding->summary;
+  return fmt::format("And {} like it, under the finding \"{}\".", others.text("more "),
+                     headline.substr(0, headline.rfind(": ")));
 }
 
 }  // namespace
@@ -41,17 +74,25 @@ bool PairStandings::is_failing(const PairHealth& pair) const {
   return history == nullptr || fails_check(history->standing);
 }
 
-HistoryOutline outline_of(const History& history, std::size_t max_pairs) {
+HistoryOutline outline_of(const Summary& summary, std::size_t max_pairs) {
+  constexpr std::size_t most_told_apart = 2;
+  if (!summary.history) return {};
+  const History& history = *summary.history;
   HistoryOutline outline{.opening = {history.summary}};
   add_bounded(outline.opening, texts_of(history.regressions, &Regression::summary),
               "more regression");
   PairCount left_out;
-  for (const PairHistory& pair : history.pairs) {
-    if (pair.headline.empty()) continue;
-    if (outline.pairs.size() < max_pairs) {
-      outline.pairs.push_back(&pair);
-    } else {
-      left_out.add(pair.directed);
+  for (const AlikePairs& group : alike_pairs(summary, history)) {
+    if (group.pairs.size() > most_told_apart && outline.pairs.size() < max_pairs) {
+      outline.pairs.push_back({group.pairs.front(), alike_sentence(group)});
+      continue;
+    }
+    for (const PairHistory* pair : group.pairs) {
+      if (outline.pairs.size() < max_pairs) {
+        outline.pairs.push_back({pair});
+      } else {
+        left_out.add(pair->directed);
+      }
     }
   }
   if (left_out.total() > 0) {

@@ -27,11 +27,17 @@ class PairStandings {
 
 // A history's sentences in the order in which they are shown, each list bounded.
 struct HistoryOutline {
-  std::vector<std::string> opening;       // the summary and the regressions
-  std::vector<const PairHistory*> pairs;  // those that have failed, worst first
-  std::vector<std::string> closing;       // known issues, gaps and coverage
+  // The many pairs of one finding are told by one of them.
+  struct Entry {
+    const PairHistory* pair = nullptr;
+    std::string alike;  // a sentence about the others; empty if it stands for itself
+  };
+
+  std::vector<std::string> opening;  // the summary and the regressions
+  std::vector<Entry> pairs;          // those that have failed, worst first
+  std::vector<std::string> closing;  // known issues, gaps and coverage
 };
-HistoryOutline outline_of(const History& history, std::size_t max_pairs);
+HistoryOutline outline_of(const Summary& summary, std::size_t max_pairs);
 
 // As many as a report has room for.
 std::span<const Epoch> latest_epochs(const PairHistory& pair);

@@ -78,12 +78,15 @@ std::string findings_text(const Summary& summary, const RenderOptions& options) 
 
 std::string history_text(const Summary& summary, const RenderOptions& options) {
   if (!summary.history) return "";
-  const HistoryOutline outline = outline_of(*summary.history, max_history_pairs);
+  const HistoryOutline outline = outline_of(summary, max_history_pairs);
   std::string text = "History.\n";
   for (const std::string& sentence : outline.opening) {
     text += paragraph("  ", sentence, options.width);
   }
-  for (const PairHistory* pair : outline.pairs) text += "\n" + pair_history(*pair, options.width);
+  for (const auto& [pair, alike] : outline.pairs) {
+    text += "\n" + pair_history(*pair, options.width);
+    if (!alike.empty()) text += paragraph("  ", alike, options.width);
+  }
   if (!outline.pairs.empty() && !outline.closing.empty()) text += "\n";
   for (const std::string& sentence : outline.closing) {
     text += paragraph("  ", sentence, options.width);

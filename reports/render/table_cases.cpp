@@ -1,10 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/table_parts.hpp"
+#include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -19,7 +22,7 @@ using Pairs = std::vector<const PairHealth*>;
 Pairs pairs_to_show(const Summary& summary, Pairs shown) {
   shown.resize(std::min(shown.size(), max_unhealthy_pairs));
   std::ranges::sort(shown, {}, [](const PairHealth* pair) {
-    return std::pair{pair->status, pair};
+    return std::pair{present_of(*pair), pair};
   });
   const auto add = [&](const PairHealth* pair) {
     if (pair->cases.empty() || shown.size() >= max_unhealthy_pairs) return;
@@ -52,12 +55,26 @@ Grid case_grid(const Summary& summary, const Pairs& pairs) {
     grid.rows.front().push_back({name});
     for (std::size_t row = 0; row < pairs.size(); ++row) {
       const CaseHealth* health = find_case(*pairs[row], name, cases);
-      grid.rows[row + 1].push_back(
-          health == nullptr ? GridCell{"-"}
-                            : GridCell{std::string{case_result(*health)}, health->status});
+      grid.rows[row + 1].push_back(health == nullptr ? GridCell{"-"}
+                                                     : GridCell{std::string{case_result(*health)},
+                                                                tone_of(present_of(*health))});
     }
   }
   return grid;
+}
+
+// Pairs that lack the same share a line.
+std::string missing_lines(const Summary& summary, const Pairs& pairs, std::size_t width) {
+  const ShortNames names{summary};
+  std::map<Interned, std::vector<std::string>> lacking;
+  for (const PairHealth* pair : pairs) {
+    if (present_of(*pair) == Present::incomplete && !pair->missing.empty())
+      lacking[pair->missing].push_back(names.pair(*pair));
+  }
+  std::string text;
+  for (const auto& [missing, where] : lacking)
+    text += paragraph("  ", fmt::format("missing on {}: {}", short_list(where, 2), missing), width);
+  return text;
 }
 
 void add_range(Grid& grid, const Summary& summary, const NamePositions& cases, Interned name,
@@ -85,8 +102,10 @@ void add_range(Grid& grid, const Summary& summary, const NamePositions& cases, I
 }  // namespace
 
 std::string cases_text(const Summary& summary, const RenderOptions& options) {
-  const Pairs unhealthy = telling_pairs(summary);
-  const Grid grid = case_grid(summary, pairs_to_show(summary, unhealthy));
+  Pairs unhealthy = telling_pairs(summary);
+  std::erase_if(unhealthy, [](const PairHealth* pair) { return !has_problem(present_of(*pair)); });
+  const Pairs shown = pairs_to_show(summary, unhealthy);
+  const Grid grid = case_grid(summary, shown);
   if (grid.rows.front().size() == 1) return "";
   std::string text = grid.text(options.width, options.colour);
   if (grid.width() > options.width) {
@@ -98,6 +117,7 @@ std::string cases_text(const Summary& summary, const RenderOptions& options) {
       text = std::move(turned_text);
     }
   }
+  text += missing_lines(summary, shown, options.width);
   if (unhealthy.size() > max_unhealthy_pairs) {
     text +=
         fmt::format("  and {} with problems; --format csv lists all\n",

@@ -36,11 +36,12 @@ Axis axis_of(const Summary& summary, bool by_host) {
   return axis;
 }
 
-// In the order of Status.
-constexpr auto marks = names("X", "~", "!", "v", "+", "?");
+// In the order of Present.
+constexpr auto marks = names("X", "X", "~", "~", "!", "?", "v", "k", "r", "c", "+");
+static_assert(marks.size() == present_count);
 
-std::string_view mark_of(Status status) {
-  return marks.at(static_cast<std::size_t>(status));
+std::string_view mark_of(Present present) {
+  return marks.at(static_cast<std::size_t>(present));
 }
 
 // A, B ... Z, AA, AB. Numbers would be mistaken for the devices' own.
@@ -68,10 +69,10 @@ bool shows_counts(const PairTally& tally, Detail detail) {
 
 GridCell cell_of(const PairTally& tally, Detail detail) {
   if (tally.pair_count() == 0) return {"."};
-  const Status status = tally.worst();
-  if (!shows_counts(tally, detail)) return {std::string{mark_of(status)}, status};
+  const Present now = tally.worst_now();
+  if (!shows_counts(tally, detail)) return {std::string{mark_of(now)}, tone_of(now)};
   const std::string counts = fmt::format("{} of {}", tally.passed, tally.passed + tally.failed);
-  return {status == Status::pass ? counts : fmt::format("{} {}", mark_of(status), counts), status};
+  return {now == Present::pass ? counts : fmt::format("{} {}", mark_of(now), counts), tone_of(now)};
 }
 
 Grid grid_of(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail) {
@@ -91,17 +92,17 @@ Grid grid_of(const Axis& axis, const std::vector<PairTally>& tallies, Detail det
 
 std::string legend(const Axis& axis, const std::vector<PairTally>& tallies, Detail detail,
                    bool of_launches) {
-  std::set<Status> shown;
+  std::set<Present> shown;
   for (const PairTally& tally : tallies) {
-    if (tally.pair_count() > 0) shown.insert(tally.worst());
+    if (tally.pair_count() > 0) shown.insert(tally.worst_now());
   }
   std::vector<std::string> keys;
   if (std::ranges::any_of(tallies,
                           [&](const PairTally& tally) { return shows_counts(tally, detail); }))
     keys.emplace_back(of_launches ? "counts are launches that passed"
                                   : "counts are attempts that passed");
-  if (detail.counts == ShownCounts::all) shown.erase(Status::pass);
-  for (const Status status : shown) {
+  if (detail.counts == ShownCounts::all) shown.erase(Present::pass);
+  for (const Present status : shown) {
     keys.push_back(fmt::format("{} {}", mark_of(status), name_of(status)));
   }
   keys.emplace_back(". not planned");
@@ -167,7 +168,7 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
     if (&to != &from) to.all.add(pair);
   }
   std::erase_if(list, [](const Host& host) { return host.all.pair_count() == 0; });
-  std::ranges::stable_sort(list, std::greater{}, [](const Host& host) { return host.all.pairs; });
+  std::ranges::stable_sort(list, std::greater{}, [](const Host& host) { return host.all.now; });
   const auto cell = [](const PairTally& tally) {
     return GridCell{tally.pair_count() == 0 ? "none" : tally.statuses(), tally.worst()};
   };
@@ -175,10 +176,10 @@ std::string host_list(const Summary& summary, const Axis& hosts, bool directed,
   grid.rows.push_back(directed
                           ? std::vector<GridCell>{{""}, {"pairs as initiator"}, {"pairs as target"}}
                           : std::vector<GridCell>{{""}, {"undirected pairs"}});
-  std::map<Status, std::uint64_t> others;
+  std::map<Present, std::uint64_t> others;
   for (const Host& host : list) {
     if (grid.rows.size() > max_hosts) {
-      ++others[host.all.worst()];
+      ++others[host.all.worst_now()];
     } else if (directed) {
       grid.rows.push_back({{host.name}, cell(host.as.initiator), cell(host.as.target)});
     } else {

@@ -61,17 +61,19 @@ std::string coverage_sentence(const Summary& summary) {
   return fmt::format("tested {} between these devices", join(parts, " and "));
 }
 
-// A history's counts hold every old failure, so its verdict needs the present beside them.
+// "now 1 pair failing, 55 pairs cleared".
 std::string present_standings(const Summary& summary) {
-  if (!summary.history) return "";
-  std::map<Standing, PairCount> counts;
-  for (const PairHistory& pair : summary.history->pairs) counts[pair.standing].add(pair.directed);
+  std::array<PairCount, present_count> counts;
+  for (const PairHealth& pair : summary.pairs)
+    counts.at(static_cast<std::size_t>(present_of(pair))).add(pair.directed);
   std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [standing, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count.text(), name_of(standing)));
+  for (std::size_t rank = 0; rank < counts.size(); ++rank) {
+    const auto present = static_cast<Present>(rank);
+    if (counts[rank].total() == 0) continue;
+    parts.push_back(fmt::format("{} {}", counts[rank].text(),
+                                present == Present::pass ? "passing" : name_of(present)));
   }
-  return parts.empty() ? "" : "; now " + join(parts, ", ");
+  return "now " + join(parts, ", ");
 }
 
 }  // namespace
@@ -100,23 +102,24 @@ Tally ProgramTests::on(const PairHealth& pair) const {
 
 void PairTally::add(const PairHealth& pair) {
   ++pairs.at(concern_rank(pair.status));
+  ++now.at(static_cast<std::size_t>(present_of(pair)));
   count.add(pair.directed);
   passed += pair.passed;
   failed += pair.failed;
 }
 
-Status PairTally::worst() const {
-  for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
-    if (pairs[rank] > 0) return by_concern[rank];
+Present PairTally::worst_now() const {
+  for (std::size_t rank = 0; rank < now.size(); ++rank) {
+    if (now[rank] > 0) return static_cast<Present>(rank);
   }
-  return Status::untested;
+  return Present::untested;
 }
 
 std::string PairTally::statuses() const {
   std::vector<std::string> parts;
-  for (std::size_t rank = 0; rank < pairs.size(); ++rank) {
-    if (pairs[rank] == 0) continue;
-    parts.push_back(fmt::format("{} {}", grouped(pairs[rank]), name_of(by_concern[rank])));
+  for (std::size_t rank = 0; rank < now.size(); ++rank) {
+    if (now[rank] == 0) continue;
+    parts.push_back(fmt::format("{} {}", grouped(now[rank]), name_of(static_cast<Present>(rank))));
   }
   return join(parts, ", ");
 }
@@ -174,7 +177,7 @@ std::string ShortNames::pair(const PairHealth& pair) const {
 }
 
 std::string_view case_result(const CaseHealth& health) {
-  if (health.passed + health.failed > 0) return name_of(health.status);
+  if (health.passed + health.failed > 0) return name_of(present_of(health));
   if (health.errors > 0) return "error";
   if (health.skipped > 0) return "skip";
   return health.not_applicable > 0 ? "n/a" : name_of(health.status);
@@ -198,10 +201,12 @@ std::string verdict_detail(const Summary& summary) {
   const std::string tested =
       fmt::format("{}{}", summary.tested.empty() ? "what was tested is unknown" : summary.tested,
                   summary.synthetic ? " (SYNTHETIC)" : "");
-  const PairTally tally = tally_of(summary);
-  if (tally.pair_count() == 0) return tested + ": no pair was tested";
-  return fmt::format("{}: {}; {}{}", tested, pairs_by_status(summary), attempt_counts(summary),
-                     present_standings(summary));
+  if (summary.pairs.empty()) return tested + ": no pair was tested";
+  if (summary.history) {
+    return fmt::format("{}: {}; in all, {}", tested, present_standings(summary),
+                       attempt_counts(summary));
+  }
+  return fmt::format("{}: {}; {}", tested, pairs_by_status(summary), attempt_counts(summary));
 }
 
 std::string describe_runs(std::span<const StoredRun> runs) {
@@ -210,8 +215,10 @@ std::string describe_runs(std::span<const StoredRun> runs) {
     if (run.record.started) starts.insert(*run.record.started);
   }
   if (runs.size() == 1) {
-    return fmt::format("run {}{}", runs.front().record.id,
-                       starts.empty() ? "" : ", started " + readable_time(*starts.begin()));
+    const RunRecord& record = runs.front().record;
+    const char* since = record.is_imported() ? ", imported, with results since " : ", started ";
+    return fmt::format("run {}{}", record.id,
+                       starts.empty() ? "" : since + readable_time(*starts.begin()));
   }
   if (starts.empty()) return count_of(runs.size(), "run");
   return fmt::format("{} runs, from {} to {}", runs.size(), readable_time(*starts.begin()),

@@ -11,6 +11,7 @@
 #include "base/statistics.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/records/summary.hpp"
+#include "reports/text/present.hpp"
 
 namespace pairqual {
 
@@ -29,6 +30,7 @@ class ProgramTests {
   explicit ProgramTests(const Summary& summary);
 
   [[nodiscard]] bool empty() const { return names_.empty(); }
+  [[nodiscard]] bool contains(Interned case_name) const { return names_.contains(case_name); }
   [[nodiscard]] Tally on(const PairHealth& pair) const;
 
  private:
@@ -38,14 +40,16 @@ class ProgramTests {
 // Pairs and attempts, added up.
 struct PairTally {
   std::array<std::uint64_t, by_concern.size()> pairs{};  // in the order of by_concern
+  std::array<std::uint64_t, present_count> now{};        // the same pairs, by Present
   PairCount count;
   std::uint64_t passed = 0;
   std::uint64_t failed = 0;
 
   void add(const PairHealth& pair);
   [[nodiscard]] std::uint64_t pair_count() const { return count.total(); }
-  [[nodiscard]] Status worst() const;
-  // "1 fail, 55 pass".
+  [[nodiscard]] Present worst_now() const;
+  [[nodiscard]] Status worst() const { return tone_of(worst_now()); }
+  // "1 fail, 55 pass", or in a history "1 failing, 55 cleared".
   [[nodiscard]] std::string statuses() const;
 };
 PairTally tally_of(const Summary& summary);
@@ -76,7 +80,7 @@ class ShortNames {
   std::string host_;
 };
 
-// Its status, but "skip", "error" or "n/a" where that says more.
+// What it is today, but "skip", "error" or "n/a" where that says more.
 std::string_view case_result(const CaseHealth& health);
 
 // "FAIL", "ERROR" or "DEGRADED", or why a history no longer counts it: "PASSING AGAIN".
