@@ -68,7 +68,7 @@ void pack_profiles(PackedMatrix& matrix, const Summary& summary, const KeyedPair
   std::vector<std::uint32_t> numbers;
   numbers.reserve(pairs.size());
   for (const auto& [key, pair] : pairs) {
-    Profile profile{.state = present_of(*pair), .finding = findings.of(*pair)};
+    Profile profile{.status = present_of(*pair), .finding = findings.of(*pair)};
     if (!pair->missing.empty() && missing.size() < max_missing_texts &&
         missing.try_emplace(pair->missing, missing.size()).second)
       matrix.missing.push_back(pair->missing);

@@ -20,15 +20,15 @@ extern const std::string_view page_script;
 
 // What a pair is today, without its names and figures. Most pairs share one.
 struct Profile {
-  Present state = Present::untested;
+  Present status = Present::untested;
   std::optional<std::uint64_t> finding;  // the index of that which its problem belongs to
   std::optional<std::uint64_t> missing;  // an index into PackedMatrix::missing
-  // Seven numbers for each case: its index, state, passed, failed, skipped, errors and not
+  // Seven numbers for each case: its index, Present, passed, failed, skipped, errors and not
   // applicable.
   std::vector<std::uint64_t> cases;
 
   auto operator<=>(const Profile&) const = default;
-  void fields(auto& field) { BY_NAME(field, state, finding, missing, cases); }
+  void fields(auto& field) { BY_NAME(field, status, finding, missing, cases); }
 };
 
 // One figure for each pair, as two digits: 0 where it was not measured, and otherwise

@@ -1,6 +1,9 @@
 // The JSON in the page, as html.cpp, page_matrix.cpp and page_pairs.cpp write it.
 
 type Status = "fail" | "flaky" | "incomplete" | "degraded" | "pass" | "untested";
+type Standing = "failing" | "suspect" | "known-issue" | "replaced" | "cleared";
+/** What a pair or a case is today: Present in reports/text/present.hpp. */
+type Present = Status | Standing;
 type Metric = "status" | "failures" | "bandwidth" | "latency";
 
 interface Observation {
@@ -21,18 +24,26 @@ interface Finding {
   kind: string;
   summary: string;
   devices: string[];
+  cases: string[];
+  one_pair: boolean;
   lines: Observation[];
 }
 
 interface PairHistory extends PairName {
-  standing: string;
+  standing: Standing;
   headline: string;
   story?: string[];
 }
 
+interface PageHistoryPair {
+  pair: PairHistory;
+  alike: string;
+}
+
 interface PackedMatrix {
   key_runs: number[];
-  profiles: { status: Status; cases: number[] }[];
+  profiles: { status: Present; finding?: number; missing?: number; cases: number[] }[];
+  missing: string[];
   profile_width: number;
   profile_digits: string;
   measures: { metric: Metric; case_index: number; digits: string }[];
@@ -48,10 +59,11 @@ interface PageReport {
   devices: string[];
   topology: { device: string; rail?: string; switch?: string }[];
   cases: string[];
+  program_tests: string[];
   findings: Finding[];
   findings_left_out: number;
   remarks: Observation[];
-  history?: { opening: string[]; pairs: PairHistory[]; closing: string[] };
+  history?: { opening: string[]; pairs: PageHistoryPair[]; closing: string[] };
   versions: { component: string; value: string; where: string; odd: boolean }[];
   matrix: PackedMatrix;
 }
@@ -91,6 +103,7 @@ interface Period {
 
 interface PairDetail extends PairName {
   remarks: string[];
+  missing: string;
   /** Time, case, purpose, outcome, duration, remarks and id. */
   attempts: string[][];
   attempts_left_out: number;

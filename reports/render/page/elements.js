@@ -41,11 +41,43 @@ function tableOf(headings, rows) {
   const head = make("tr", {}, ...headings.map((text) => make("th", { scope: "col" }, text)));
   const body = make("tbody");
   for (const [first, ...rest] of rows) {
-    const cells = rest.map((cell) => make("td", {}, cell));
+    const cells = rest.map((cell, index) => make("td", { "data-heading": headings[index + 1] }, cell));
     body.append(make("tr", {}, make("th", { scope: "row" }, first), ...cells));
   }
   return make("div", { class: "scrolls" },
     make("table", { class: "list" }, make("thead", {}, head), body));
+}
+
+/**
+ * On a phone, each row of this table becomes a few lines, so that no column is off the screen.
+ * @param {HTMLElement} table from tableOf()
+ */
+function stacked(table) {
+  table.classList.add("stacks");
+  return table;
+}
+
+/**
+ * A long table shows a few rows, the important ones first in line, and a button for all.
+ * @param {HTMLElement} table from tableOf()
+ * @param {string} plural what its rows are
+ * @param {(row: number) => boolean} isImportant
+ * @param {number} fewest rows to show
+ */
+function folded(table, plural, isImportant, fewest = 10) {
+  const MOST = 24;
+  const rows = [...table.querySelectorAll("tbody tr")];
+  const shown = new Set(rows.filter((_, row) => isImportant(row)).slice(0, MOST));
+  for (const row of rows) if (shown.size < fewest) shown.add(row);
+  if (rows.length - shown.size < 3) return table;
+  for (const row of rows) row.classList.toggle("folded", !shown.has(row));
+  const button = make("button", { type: "button", class: "unfold" },
+    `Show all ${rows.length.toLocaleString("en")} ${plural}`);
+  button.addEventListener("click", () => {
+    for (const row of rows) row.classList.remove("folded");
+    button.remove();
+  });
+  return make("div", {}, table, button);
 }
 
 /** @param {string[]} lines */
@@ -69,12 +101,15 @@ function factsOf(lines) {
 
 /**
  * A status always shows as a shape as well as a colour.
- * @type {Record<Status, string>}
+ * @type {Record<Present, string>}
  */
-const MARKS = { fail: "✕", flaky: "◐", incomplete: "!", degraded: "▼", pass: "✓", untested: "?" };
+const MARKS = {
+  fail: "✕", flaky: "◐", incomplete: "!", degraded: "▼", pass: "✓", untested: "?",
+  failing: "✕", suspect: "◐", "known-issue": "≈", replaced: "⇄", cleared: "↺",
+};
 
 /**
- * @param {Status} status
+ * @param {Present} status
  * @param {string} text
  */
 function badge(status, text = status) {

@@ -29,13 +29,10 @@ function cellPixels(cells) {
   const [best, worst] = [themeColour("scale-best"), themeColour("scale-worst")];
   const scale = Array.from({ length: 101 }, (_, step) => scaleColour(step / 100, best, worst));
   const unmeasured = themeColour("dense-untested");
-  const { metric } = cells.view;
   const image = new ImageData(cells.width, cells.height);
   for (let cell = 0; cell < cells.pairs.length; cell++) {
     let colour = byRank[cells.ranks[cell]];
-    // A good speed on a cell's other pairs must not hide the one that fails.
-    const keepsStatus = metric === "status" || (metric !== "failures" && cells.failed[cell] > 0);
-    if (!keepsStatus && cells.pairs[cell] > 0) {
+    if (cells.pairs[cell] > 0 && !cells.showsStatus(cell)) {
       colour = scale[Math.round(cells.badness(cell) * 100)] ?? unmeasured;
     }
     image.data.set(colour, cell * 4);
@@ -54,9 +51,10 @@ function problemCells(cells) {
   const unhealthy = [];
   for (let cell = 0; cell < cells.pairs.length; cell++) {
     const status = cells.status(cell);
-    if (status && status !== "pass" && status !== "untested") unhealthy.push(cell);
+    if (status && hasProblem(status)) unhealthy.push(cell);
   }
-  return unhealthy.sort((left, right) => cells.ranks[left] - cells.ranks[right]);
+  return unhealthy.sort((left, right) =>
+    cells.ranks[left] - cells.ranks[right] || cells.owners[right] - cells.owners[left]);
 }
 
 /**
@@ -68,12 +66,18 @@ function problemMarks(cells) {
   const MAX_MARKS = 24;
   const MAX_NAMES = 4;
   const unhealthy = problemCells(cells);
-  const inRow = new Uint32Array(cells.height);
-  const inColumn = new Uint32Array(cells.width);
-  for (const cell of unhealthy) {
-    inRow[Math.floor(cell / cells.width)]++;
-    inColumn[cell % cells.width]++;
-  }
+  /** @param {number[]} some */
+  const countLines = (some) => {
+    const [rows, columns] = [new Uint32Array(cells.height), new Uint32Array(cells.width)];
+    for (const cell of some) {
+      rows[Math.floor(cell / cells.width)]++;
+      columns[cell % cells.width]++;
+    }
+    return [rows, columns];
+  };
+  const [inRow, inColumn] = countLines(unhealthy);
+  const [ownInRow, ownInColumn] =
+    countLines(unhealthy.filter((cell) => cells.owners[cell] !== OWNERS.device));
   /** @type {(count: number, length: number) => boolean} */
   const isFull = (count, length) => count > length / 4;
   /** @type {(counts: Uint32Array, length: number) => number[]} */
@@ -90,9 +94,13 @@ function problemMarks(cells) {
       nameAt(`column ${cells.columns.labels[column]}`,
         cells.height * (0.94 - nth * 0.06) - 0.5, column)),
   ];
-  const alone = unhealthy.filter((cell) =>
-    !isFull(inRow[Math.floor(cell / cells.width)], cells.width) &&
-    !isFull(inColumn[cell % cells.width], cells.height));
+  // A dead device's row does not hide another problem that lies in it.
+  const alone = unhealthy.filter((cell) => {
+    const owner = cells.owners[cell];
+    const [rows, columns] = owner === OWNERS.device ? [inRow, inColumn] : [ownInRow, ownInColumn];
+    return owner === OWNERS.pair || (!isFull(rows[Math.floor(cell / cells.width)], cells.width) &&
+      !isFull(columns[cell % cells.width], cells.height));
+  }).sort((left, right) => cells.owners[right] - cells.owners[left]);
   return names.concat(alone.slice(0, MAX_MARKS).reverse().map((cell) => {
     const status = cells.status(cell) ?? "fail";
     const description = cells.description(cell);
@@ -123,11 +131,12 @@ function placed(element, cells, row, column) {
  */
 function axisTicks(axis, along) {
   const count = axis.labels.length;
-  const step = Math.ceil(count / (along === "top" ? 8 : 4));
+  const step = Math.ceil(count / (along === "top" ? 8 : axis.labels[0].length > 12 ? 2 : 4));
   const ticks = make("div", { class: `ticks along-${along}`, "aria-hidden": "true" });
   for (let place = 0; place < count; place += step) {
     const tick = ticks.appendChild(make("span", {}, axis.labels[place]));
     tick.style[along] = `${(100 * place) / count}%`;
+    if (along === "left") tick.style.maxWidth = `${(100 * Math.min(step, count - place)) / count}%`;
   }
   return ticks;
 }
@@ -178,9 +187,10 @@ function heatCanvas(cells) {
     choose(next);
   });
   choose(cells.firstCell());
-  return make("div", {},
-    make("div", { class: "dense" }, make("span"), axisTicks(cells.columns, "left"),
-      axisTicks(cells.rows, "top"),
-      make("div", { class: "plot" }, canvas, cursor, ...problemMarks(cells))),
-    readout);
+  const picture = make("div", { class: "dense" }, make("span"), axisTicks(cells.columns, "left"),
+    axisTicks(cells.rows, "top"),
+    make("div", { class: "plot" }, canvas, cursor, ...problemMarks(cells)));
+  const longest = cells.rows.labels.reduce((most, label) => Math.max(most, label.length), 0);
+  picture.style.setProperty("--labels", `${Math.min(longest, 22) * 7 + 8}px`);
+  return make("div", {}, picture, readout);
 }

@@ -24,9 +24,21 @@ function axisFor(host) {
     byHost,
     names,
     labels: names.map((name) =>
-      byHost ? name || "(no host)" : shortName(name, Boolean(host) || hosts.length === 1)),
+      byHost ? hostLabel(name) : deviceLabel(name, Boolean(host) || hosts.length === 1)),
     places: report.devices.map((name) => placeOf.get(byHost ? hostOf(name) : name) ?? -1),
   };
+}
+
+/**
+ * Whose a problem is: a device's, which fills a row or a column; that of no device; or that of the
+ * pair itself, which a finding names.
+ */
+const OWNERS = { device: 0, nobody: 1, pair: 2 };
+
+/** @param {Finding | undefined} finding */
+function ownerOf(finding) {
+  if (finding?.one_pair) return OWNERS.pair;
+  return finding?.devices.length ? OWNERS.device : OWNERS.nobody;
 }
 
 class HeatCells {
@@ -45,6 +57,9 @@ class HeatCells {
     this.ranks = new Uint8Array(size).fill(BY_CONCERN.length);
     this.passed = new Float64Array(size);
     this.failed = new Float64Array(size);
+    /** The highest of OWNERS among a cell's problems. */
+    this.owners = new Uint8Array(size);
+    this.measures = measuresFor(view.metric, view.caseName);
     /** The worst figure among a cell's pairs; NaN where none has one. */
     this.figures = new Float64Array(size).fill(NaN);
     this.addPairs();
@@ -55,8 +70,8 @@ class HeatCells {
   addPairs() {
     const { metric, caseName, directed } = this.view;
     const results = resultsFor(caseName);
-    const measures = report.matrix.measures.filter((column) =>
-      column.metric === metric && (!caseName || report.cases[column.case_index] === caseName));
+    const owners = results.map(({ rank, finding }) =>
+      hasProblem(BY_CONCERN[rank]) ? ownerOf(finding) : 0);
     /** @type {(cell: number, figure: number) => void} */
     const keepWorst = (cell, figure) => {
       const kept = this.figures[cell];
@@ -64,19 +79,21 @@ class HeatCells {
         this.figures[cell] = figure;
       }
     };
-    const passRank = BY_CONCERN.indexOf("pass");
+    const passRank = BY_CONCERN.indexOf("cleared");
     forEachPair(directed, (initiator, target, position) => {
       let cell = this.cellOf(initiator, target);
       if (cell < 0 && !directed) cell = this.cellOf(target, initiator);
       if (cell < 0) return;
-      const { rank, passed, failed } = results[profileNumberAt(position)];
+      const number = profileNumberAt(position);
+      const { rank, passed, failed } = results[number];
+      if (owners[number] > this.owners[cell]) this.owners[cell] = owners[number];
       this.pairs[cell]++;
-      if (rank === passRank) this.passingPairs[cell]++;
+      if (rank >= passRank) this.passingPairs[cell]++;
       this.ranks[cell] = Math.min(this.ranks[cell], rank);
       this.passed[cell] += passed;
       this.failed[cell] += failed;
       if (metric === "failures") keepWorst(cell, (100 * failed) / (passed + failed));
-      for (const column of measures) keepWorst(cell, figureAt(column, position));
+      for (const column of this.measures) keepWorst(cell, figureAt(column, position));
     });
   }
 
@@ -94,10 +111,31 @@ class HeatCells {
   /**
    * That of its worst pair; undefined if it holds none.
    * @param {number} cell
-   * @returns {Status | undefined}
+   * @returns {Present | undefined}
    */
   status(cell) {
     return BY_CONCERN[this.ranks[cell]];
+  }
+
+  /**
+   * Whether it takes the colour of its status, and not that of its figure. A good speed in other
+   * cases or pairs must not hide what fails, or gave no result.
+   * @param {number} cell
+   */
+  showsStatus(cell) {
+    const { metric } = this.view;
+    if (metric === "status") return true;
+    const status = this.status(cell) ?? "pass";
+    if (Number.isNaN(this.figures[cell])) return status === "untested" || hasProblem(status);
+    return hasFailures(status) || status === "incomplete";
+  }
+
+  /**
+   * Whether it holds many pairs, and a finding names one of them.
+   * @param {number} cell
+   */
+  holdsNamedPair(cell) {
+    return !this.ofPairs && this.owners[cell] === OWNERS.pair;
   }
 
   /**
@@ -138,8 +176,10 @@ class HeatCells {
     if (!status) return `${title}: not planned`;
     const pairs = countOf(this.pairs[cell], pairNoun(this.view.directed));
     const parts = [this.ofPairs ? status :
-      `${this.passingPairs[cell]} of ${pairs} pass, worst: ${status}`,
-    `${countOf(this.passed[cell], "attempt")} passed, ${this.failed[cell]} failed`];
+      `${this.passingPairs[cell].toLocaleString("en")} of ${pairs} pass, worst: ${status}`,
+    `${attemptsText(this.passed[cell], this.view.caseName)} passed, ` +
+      `${this.failed[cell].toLocaleString("en")} failed`];
+    if (this.holdsNamedPair(cell)) parts.push("a finding names one of these pairs");
     if (this.view.metric !== "status") {
       parts.push(Number.isNaN(this.figures[cell]) ? "not measured" :
         `${this.figureText(cell)} ${this.unit}`);
@@ -156,15 +196,22 @@ class HeatCells {
     if (this.ofPairs) return linkTo({ ...this.view, pair: ends });
     return linkTo({
       ...this.view,
-      pair: undefined,
+      ...CLOSED,
       from: this.rows.byHost ? ends.initiator : this.view.from,
       to: this.columns.byHost ? ends.target : this.view.to,
     });
   }
 
-  /** The worst cell, where the keyboard starts. */
+  /** The worst cell, which the map brings into view and where the keyboard starts. */
   firstCell() {
-    return this.ranks.indexOf(this.ranks.reduce((low, rank) => Math.min(low, rank), 255));
+    /** @type {(cell: number) => number} */
+    const weight = (cell) => 2 * this.owners[cell] + (this.badness(cell) || 0);
+    let worst = 0;
+    for (let cell = 1; cell < this.ranks.length; cell++) {
+      const better = this.ranks[cell] - this.ranks[worst];
+      if (better < 0 || (better === 0 && weight(cell) > weight(worst))) worst = cell;
+    }
+    return worst;
   }
 
   /**

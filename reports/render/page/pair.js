@@ -18,8 +18,8 @@ function titled(title, body) {
 
 /** @param {FaultStory} story */
 function faultOf(story) {
-  const headings = ["", `initiator ${shortName(story.initiator)}`,
-    `target ${shortName(story.target)}`, "source"];
+  const headings = ["", `initiator ${deviceLabel(story.initiator)}`,
+    `target ${deviceLabel(story.target)}`, "source"];
   const words = make("div", {},
     make("p", { class: "observed" }, story.observed),
     story.data_landed && make("p", {}, make("b", {}, "Data landed: "), story.data_landed),
@@ -36,7 +36,7 @@ function faultOf(story) {
   const details = story.details.map(({ title, lines, verbatim }) =>
     titled(title, verbatim ? make("pre", {}, lines.join("\n")) : bulletsOf(lines)));
   return make("div", { id: "fault" },
-    make("h3", {}, `First fault: ${story.case}, ${story.kind} `,
+    make("h3", {}, `${report.history ? "Latest failure" : "First fault"}: ${story.case}, ${story.kind} `,
       make("span", { class: "quiet" }, `attempt ${story.attempt}`)),
     make("div", { class: "halves" }, words, queues),
     make("div", { class: "captured" }, ...details));
@@ -67,9 +67,14 @@ function timelineOf({ periods, periods_left_out: leftOut }) {
   return list;
 }
 
-/** @param {number} position */
-function casesOf(position) {
-  const rows = profiles[profileNumberAt(position)].cases.map((one) => {
+/**
+ * @param {number} position
+ * @param {string} chosen the name of a case, or empty
+ */
+function casesOf(position, chosen) {
+  const { cases } = profiles[profileNumberAt(position)];
+  if (cases.length === 0) return make("p", {}, "It was planned, but nothing ran.");
+  const rows = cases.map((one) => {
     /** @param {Metric} metric */
     const figure = (metric) => {
       const column = report.matrix.measures.find((measure) =>
@@ -80,25 +85,47 @@ function casesOf(position) {
     const ran = one.passed + one.failed > 0;
     const word = ran ? one.status :
       one.errors ? "error" : one.skipped ? "skipped" : "not applicable";
-    return [report.cases[one.index], badge(one.status, word),
-      ...[one.passed, one.failed, one.skipped, one.errors].map(String),
+    const name = report.cases[one.index];
+    return [name === chosen ? make("b", {}, name) : name, badge(one.status, word),
+      ...[one.passed, one.failed, one.skipped, one.errors].map((count) => count.toLocaleString("en")),
       figure("bandwidth"), figure("latency")];
   });
-  return rows.length === 0 ? make("p", {}, "It was planned, but nothing ran.") :
-    tableOf(["Case", "Status", "Passed", "Failed", "Skipped", "Errors", "Gb/s", "µs"], rows);
+  const headings = ["Case", "Status", "Passed", "Failed", "Skipped", "Errors", "Gb/s", "µs"];
+  return folded(stacked(tableOf(headings, rows)), "cases", (row) =>
+    hasProblem(cases[row].status) || report.cases[cases[row].index] === chosen);
 }
 
 /** @param {PairDetail} detail */
-function attemptsOf(detail) {
+function attemptsOf({ attempts, attempts_left_out: leftOut }) {
   /** @type {Record<string, Status | undefined>} */
   const looks = { pass: "pass", fail: "fail", error: "incomplete" };
-  const rows = detail.attempts.map(([time, name, purpose, outcome, ...rest]) =>
-    [time, name, purpose, badge(looks[outcome] ?? "untested", outcome), ...rest]);
-  return make("div", { id: "attempts" }, make("h3", {}, "Attempts"),
-    tableOf(["Started", "Case", "Purpose", "Outcome", "Took", "Remarks", "Id"], rows),
-    detail.attempts_left_out > 0 && make("p", { class: "quiet" },
-      `These are its first failures and its latest attempts; ${detail.attempts_left_out} more ` +
-      "are in attempts.jsonl."));
+  const latestFirst = [...attempts].reverse();
+  const rows = latestFirst.map(([time, name, purpose, outcome, took, remarks, id]) =>
+    [badge(looks[outcome] ?? "untested", outcome), name, remarks, time, purpose, took, id]);
+  const table = tableOf(["Outcome", "Case", "Remarks", "Started", "Purpose", "Took", "Id"], rows);
+  return make("div", { id: "attempts" }, make("h3", {}, "Attempts, latest first"),
+    folded(stacked(table), "attempts", (row) => latestFirst[row][3] !== "pass"),
+    leftOut > 0 && make("p", { class: "quiet" },
+      "These are its first failures and its latest attempts. " +
+      `attempts.jsonl has ${leftOut.toLocaleString("en")} more.`));
+}
+
+/**
+ * It has no status, since the reader may well mean a pair that fails.
+ * @param {PairName} typed
+ */
+function unknownPair(typed) {
+  const meant = pairsCalled(typed);
+  const unknown = [typed.initiator, typed.target].filter((name) => !devicesCalled(name).length);
+  return [
+    make("div", { class: "heading" }, make("h2", { id: "pair-title" }, pairTitle(typed)), closeLink()),
+    make("p", {}, meant.length > 0 ? "These names fit several pairs:" :
+      "This report has nothing about that pair: " +
+      (unknown.length > 0 ? `it has no device ${unknown.join(" or ")}.` : "it was not planned.")),
+    ...meant.sort((left, right) => BY_CONCERN.indexOf(profileOf(left)?.status ?? "pass") -
+      BY_CONCERN.indexOf(profileOf(right)?.status ?? "pass")).map((pair) =>
+      make("p", {}, badge(profileOf(pair)?.status ?? "untested"), " ", pairLink(pair, pairTitle(pair)))),
+  ];
 }
 
 /** @param {View} view */
@@ -111,27 +138,36 @@ function showPair(view) {
     return;
   }
   const position = positionOf(pair);
-  const profile = position < 0 ? undefined : profiles[profileNumberAt(position)];
+  const profile = profileOf(pair);
+  if (!profile) {
+    fill(panel, ...unknownPair(pair));
+    return;
+  }
   const reverse = { initiator: pair.target, target: pair.initiator, directed: true };
-  const reverseAt = pair.directed && pair.initiator !== pair.target ? positionOf(reverse) : -1;
+  const back = pair.directed && pair.initiator !== pair.target && profileOf(reverse);
   const detail = detailOf(pair);
   const timeline = detail && timelineOf(detail.timeline);
-  const lacksFault = profile?.cases.some((one) => one.failed > 0) && !detail?.fault;
+  const lacksFault = profile.cases.some((one) => one.failed > 0) && !detail?.fault;
+  const finding = report.findings[profile.finding ?? -1];
+  const missing = detail?.missing || profile.missing ||
+    (profile.status === "incomplete" && "see the JSON report; this page has no room for it");
   fill(panel,
     make("div", { class: "heading" },
-      make("h2", { id: "pair-title" }, badge(profile?.status ?? "untested"), " ", pairTitle(pair)),
+      make("h2", { id: "pair-title" }, badge(profile.status), " ", pairTitle(pair)),
       report.synthetic_notice && make("span", { class: "badge synthetic" }, "SYNTHETIC"),
-      reverseAt >= 0 &&
-        pairLink(reverse, `Reverse: ${profiles[profileNumberAt(reverseAt)].status}`),
-      make("a", { href: linkTo({ ...view, pair: undefined }), class: "close" }, "Close (Esc)")),
-    !profile && make("p", {}, "This report has nothing about that pair."),
+      back && pairLink(reverse, `Reverse: ${back.status}`),
+      ...[...new Set([pair.initiator, pair.target])].map((device) =>
+        deviceLink(device, `Device ${deviceLabel(device)}`)),
+      closeLink()),
+    finding && make("p", {}, make("b", {}, "Finding: "), withArrows(finding.summary)),
+    missing && make("p", { id: "missing" }, make("b", {}, "Missing: "), withArrows(missing)),
     detail && bulletsOf(detail.remarks.map(withArrows)),
     detail?.fault && faultOf(detail.fault),
     lacksFault && make("p", {}, "This page has no room for every pair's evidence. ",
       "The explain command shows it: name this pair with --from and --to there."),
     timeline && make("div", {}, make("h3", {}, "Timeline"), timeline),
-    ...(profile ? pairParts.map((build) => build(pair, view)) : []),
-    profile && make("div", {}, make("h3", {}, "Cases"), casesOf(position)),
-    detail ? attemptsOf(detail) : Boolean(profile?.cases.length) && make("p", { class: "quiet" },
+    ...pairParts.map((build) => build(pair, view)),
+    make("div", { id: "cases" }, make("h3", {}, "Cases"), casesOf(position, view.caseName)),
+    detail ? attemptsOf(detail) : profile.cases.length > 0 && make("p", { class: "quiet" },
       "This page has no room for every pair's attempts. They are in attempts.jsonl."));
 }

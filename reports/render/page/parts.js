@@ -5,7 +5,7 @@
  * @typedef {object} Section
  * @property {string} id of its element
  * @property {number} order 0 to 9 stand above the heat map, on the first screen. Below it, 20 is
- *   the pairs with problems, 40 what was tested, 80 the versions and 90 the run itself.
+ *   the pairs with problems, 80 the versions and 90 the run itself.
  * @property {(view: View) => Child[]} build the section is hidden while this gives nothing
  * @property {(view: View) => string} [key] it is built again whenever this changes
  */

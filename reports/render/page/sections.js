@@ -1,4 +1,4 @@
-// The parts of the page that no choice changes: verdict, findings, history, notes and versions.
+// The parts of the page that no choice changes: the verdict and the lists.
 
 function showVerdict() {
   fill(byId("verdict"),
@@ -8,48 +8,6 @@ function showVerdict() {
       make("div", {}, make("p", {}, report.verdict_detail),
         make("p", { class: "runs" }, `pairqual ${report.runs}`))),
     report.synthetic_notice && make("p", { class: "synthetic" }, report.synthetic_notice));
-}
-
-/**
- * Links to the pairs with problems between a finding's two devices.
- * @param {Finding} finding
- */
-function findingLinks({ devices }) {
-  const pairs = pairDetails.filter((detail) => detail.initiator !== detail.target &&
-    devices.includes(detail.initiator) && devices.includes(detail.target) &&
-    profiles[profileNumberAt(positionOf(detail))].status !== "pass");
-  return pairs.length > 0 && make("p", { class: "links" },
-    ...pairs.map((pair) => pairLink(pair, `Open ${pairTitle(pair)}`)));
-}
-
-/**
- * @param {Finding} finding
- * @param {boolean} open
- */
-function findingCard(finding, open) {
-  const lines = finding.lines.map((line) => ({ ...line, text: withArrows(line.text) }));
-  const card = make("details", { class: `card finding edge-${finding.tone}` },
-    make("summary", {}, make("span", { class: `badge ${finding.tone}` }, finding.heading), " ",
-      withArrows(finding.summary)),
-    factsOf(lines), findingLinks(finding));
-  card.open = open;
-  return card;
-}
-
-/**
- * @param {PairHistory} pair
- * @param {number} index
- */
-function historyCard(pair, index) {
-  const detail = detailOf(pair);
-  const counts = pair.standing === "failing" || pair.standing === "suspect";
-  const card = make("details", { class: `card history edge-${counts ? "fail" : "untested"}` },
-    make("summary", {}, withArrows(pair.headline)),
-    detail && timelineOf(detail.timeline),
-    bulletsOf((pair.story ?? []).map(withArrows)),
-    make("p", { class: "links" }, pairLink(pair, `Open ${pairTitle(pair)}`)));
-  card.open = index === 0;
-  return card;
 }
 
 /**
@@ -80,53 +38,42 @@ function testedCases() {
   });
   const measured = report.matrix.measures.length > 0;
   const rows = totals.map(({ passed, failed, others }, index) => [
-    report.cases[index], ...[passed, failed, others].map((count) => count.toLocaleString("en")),
+    caseLink(report.cases[index]), ...[passed, failed, others].map((count) => count.toLocaleString("en")),
     ...(measured ? [report.matrix.measures.filter((column) => column.case_index === index)
       .map(rangeOf).join("; ")] : []),
   ]);
   return rows.length > 0 && make("section", { id: "tested" }, make("h2", {}, "What was tested"),
-    tableOf(["Case", "Passed", "Failed", "Skip, error or n/a", ...(measured ? ["Speed"] : [])],
-      rows));
+    folded(stacked(tableOf(["Case", "Passed", "Failed", "Skip, error or n/a", ...(measured ? ["Speed"] : [])],
+      rows)), "cases", (row) => totals[row].failed > 0));
 }
 
-function showFindings() {
-  const { findings, history, remarks } = report;
-  /** @param {string} text */
-  const sentence = (text) => make("p", {}, withArrows(text));
-  // Where there are many, all their headlines matter more than the first one's details.
-  const opened = history?.pairs.length || findings.length > 4 ? 0 : findings.length > 2 ? 1 : 2;
-  const nothingFound = report.verdict === "pass" ? "No findings." :
-    report.verdict === "incomplete" ? "Nothing failed, but this is not a pass: not all tests ran." :
-      "No single cause was found; see the pairs with problems.";
-  fill(byId("findings"),
-    make("section", {}, make("h2", {}, "Findings"),
-      findings.length === 0 && make("p", { class: `card edge-${report.verdict}` }, nothingFound),
-      ...findings.map((finding, index) => findingCard(finding, index < opened)),
-      report.findings_left_out > 0 &&
-        sentence(`${countOf(report.findings_left_out, "more finding")} are in the JSON report.`)),
-    history && make("section", { id: "history" }, make("h2", {}, "History"),
-      ...history.opening.map(sentence), ...history.pairs.map(historyCard),
-      ...history.closing.map(sentence)),
-    remarks.length > 0 &&
-      make("section", { id: "notes" }, make("h2", {}, "Notes"), factsOf(remarks)),
-    testedCases());
-}
-
+/** The pairs that have a problem today. A finding's first few stand for the rest. */
 function attentionSection() {
-  const MAX_ROWS = 50;
-  const unhealthy = pairDetails.slice(0, MAX_ROWS + 1)
-    .map((detail) => ({ detail, profile: profiles[profileNumberAt(positionOf(detail))] }))
-    .filter(({ profile }) => profile.status !== "pass" && profile.status !== "untested");
-  const rows = unhealthy.slice(0, MAX_ROWS).map(({ detail, profile }) => [
-    pairLink(detail, pairTitle(detail)), badge(profile.status),
-    String(profile.cases.reduce((sum, one) => sum + one.passed, 0)),
-    String(profile.cases.reduce((sum, one) => sum + one.failed, 0)),
-    detail.fault ? `${detail.fault.case}: ${detail.fault.observed}` : detail.remarks[0],
-  ]);
-  return rows.length === 0 ? [] : [make("h2", {}, "Pairs with problems"),
-    tableOf(["Pair", "Status", "Passed", "Failed", "First fault"], rows),
-    unhealthy.length > MAX_ROWS &&
-      make("p", { class: "quiet" }, "There are more: the heat map and the CSV report show all.")];
+  const MAX_ROWS = 200;
+  const results = resultsFor("");
+  const listed = pairDetails.map((detail) => {
+    const number = profileNumberAt(positionOf(detail));
+    return { detail, ...profiles[number], ...results[number] };
+  }).filter(({ status }) => hasProblem(status)).slice(0, MAX_ROWS)
+    .sort((left, right) => left.rank - right.rank);
+  if (listed.length === 0) return [];
+  const rows = listed.map(({ detail, status, passed, failed }) => {
+    const fault = detail.fault && `${detail.fault.case}: ${detail.fault.observed}`;
+    const what = status === "incomplete" ? `missing: ${detail.missing}` :
+      status === "degraded" ? detail.remarks[0] : fault ?? detail.remarks[0];
+    return [pairLink(detail, pairLabel(detail)), badge(status), what && withArrows(what),
+      passed.toLocaleString("en"), failed.toLocaleString("en")];
+  });
+  const total = profiles.reduce((sum, { status }, number) => sum +
+    (hasProblem(status) ? sorts.directed.counts[number] + sorts.undirected.counts[number] : 0), 0);
+  /** @type {(row: number) => boolean} */
+  const isAmongFirst = (row) => listed.slice(0, row).filter(({ finding, status }) =>
+    finding === listed[row].finding && status === listed[row].status).length < 3;
+  const table = stacked(tableOf(["Pair", "Status", "Problem", "Passed", "Failed"], rows));
+  return [make("h2", {}, "Pairs with problems ", make("span", { class: "quiet" }, total.toLocaleString("en"))),
+    folded(table, total > rows.length ? "that fit this page" : "pairs", isAmongFirst, 5),
+    total > rows.length &&
+      make("p", { class: "quiet" }, "The heat map and the CSV report show every pair.")];
 }
 
 function versionsSection() {
@@ -135,7 +82,7 @@ function versionsSection() {
       odd ? make("span", {}, make("mark", {}, "≠ differs from others"), " ", value) : value,
       where]);
   return rows.length === 0 ? [] :
-    [make("h2", {}, "Versions"), tableOf(["Component", "Version", "Where"], rows)];
+    [make("h2", {}, "Versions"), stacked(tableOf(["Component", "Version", "Where"], rows))];
 }
 
 function aboutSection() {

@@ -21,25 +21,46 @@ const VIEW_NAMES = ["initiator", "target", "device", "pairs", "metric", "case", 
 
 const directedAtFirst = sorts.directed.worst <= sorts.undirected.worst;
 
+/** The change that closes whatever is open. */
+const CLOSED = { pair: undefined, device: "" };
+
+/** @type {{ hash: string, view: View } | undefined} */
+let lastView;
+
+/** @returns {View} */
+function currentView() {
+  if (lastView?.hash !== location.hash) lastView = { hash: location.hash, view: viewAt(location.hash) };
+  return lastView.view;
+}
+
 /**
- * Values that this report does not have fall back to the default.
+ * Choices that this report does not have fall back to the default. A pair or a device that cannot
+ * be found stays as it was typed.
+ * @param {string} hash
  * @returns {View}
  */
-function currentView() {
-  const given = new URLSearchParams(location.hash.slice(1));
+function viewAt(hash) {
+  const given = new URLSearchParams(hash.slice(1));
   /** @type {(name: string, valid: string[]) => string} */
   const oneOf = (name, valid) => valid.find((value) => value === given.get(name)) ?? "";
+  /** @type {<T>(found: T[], otherwise: T) => T} */
+  const onlyOne = (found, otherwise) => found.length === 1 ? found[0] : otherwise;
   const sort = oneOf("pairs", ["directed", "undirected"]);
-  const directed = sort ? sort === "directed" : directedAtFirst;
-  const [initiator, target] = [given.get("initiator"), given.get("target")];
+  const caseName = oneOf("case", report.cases);
+  const directed = sort ? sort === "directed" : caseView(caseName).directed ?? directedAtFirst;
+  const [initiator, target, device, from, to] =
+    ["initiator", "target", "device", "from", "to"].map((name) => given.get(name) ?? "");
+  const typed = { initiator, target, directed };
+  const pair = initiator && target ? onlyOne(pairsCalled(typed), typed) : undefined;
+  const lone = pair ? "" : device || initiator || target;
   return {
     metric: /** @type {Metric} */ (oneOf("metric", Object.keys(METRICS)) || "status"),
-    caseName: oneOf("case", report.cases),
-    from: oneOf("from", hosts),
-    to: oneOf("to", hosts),
-    directed,
-    pair: initiator && target ? { initiator, target, directed } : undefined,
-    device: initiator && target ? "" : given.get("device") ?? "",
+    caseName,
+    from: from && onlyOne(hostsCalled(from), ""),
+    to: to && onlyOne(hostsCalled(to), ""),
+    directed: pair?.directed ?? directed,
+    pair,
+    device: lone && onlyOne(devicesCalled(lone), lone),
     choices: Object.fromEntries([...given].filter(([name]) => !VIEW_NAMES.includes(name))),
   };
 }
@@ -51,7 +72,7 @@ function linkTo(view) {
     initiator: view.pair?.initiator,
     target: view.pair?.target,
     device: view.pair ? "" : view.device,
-    pairs: directed && directedAtFirst ? "" : directed ? "directed" : "undirected",
+    pairs: directed && directedAtFirst && caseView(view.caseName).directed !== false ? "" : directed ? "directed" : "undirected",
     metric: view.metric === "status" ? "" : view.metric,
     case: view.caseName,
     from: view.from,
@@ -65,12 +86,36 @@ function linkTo(view) {
 }
 
 /**
+ * What each link that viewLink() made changes.
+ * @type {WeakMap<Element, Partial<View>>}
+ */
+const linkChanges = new WeakMap();
+
+/**
+ * A link that changes a part of the view, and keeps all else that is chosen when it is used.
+ * @param {Partial<View>} change
+ * @param {...Child} children
+ */
+function viewLink(change, ...children) {
+  const link = make("a", { href: linkTo({ ...currentView(), ...change }) }, ...children);
+  linkChanges.set(link, change);
+  return link;
+}
+
+/** @param {View} view */
+function updateLinks(view) {
+  for (const link of document.querySelectorAll("a")) {
+    const change = linkChanges.get(link);
+    if (change) link.setAttribute("href", linkTo({ ...view, ...change }));
+  }
+}
+
+/**
  * @param {PairName} pair
- * @param {string} text
+ * @param {Child} text
  */
 function pairLink({ initiator, target, directed }, text) {
-  const pair = { initiator, target, directed };
-  return make("a", { href: linkTo({ ...currentView(), pair }) }, text);
+  return viewLink({ pair: { initiator, target, directed } }, text);
 }
 
 /**
@@ -78,20 +123,41 @@ function pairLink({ initiator, target, directed }, text) {
  * @param {string} text
  */
 function deviceLink(device, text = device) {
-  return make("a", { href: linkTo({ ...currentView(), pair: undefined, device }) }, text);
+  const link = viewLink({ pair: undefined, device }, text);
+  link.title = device;
+  return link;
+}
+
+/**
+ * To the map of that case.
+ * @param {string} caseName
+ * @param {string} text
+ */
+function caseLink(caseName, text = caseName) {
+  return viewLink({ ...CLOSED, ...caseView(caseName) }, text);
+}
+
+function closeLink() {
+  const link = viewLink(CLOSED, "Close (Esc)");
+  link.className = "close";
+  return link;
+}
+
+/** @param {string[][]} options each a value and its text */
+function optionsOf(options) {
+  return options.map(([value, text]) => make("option", { value }, text));
 }
 
 /**
  * @param {string} label
  * @param {string} name
- * @param {string[][]} options each a value and its text
+ * @param {HTMLElement[]} options
  * @param {(value: string) => Partial<View>} change
  */
 function choice(label, name, options, change) {
-  const select = make("select", { name }, ...options.map(([value, text]) =>
-    make("option", { value }, text)));
+  const select = make("select", { name }, ...options);
   select.addEventListener("change", () => {
-    location.hash = linkTo({ ...currentView(), pair: undefined, ...change(select.value) });
+    location.hash = linkTo({ ...currentView(), ...CLOSED, ...change(select.value) });
   });
   return make("label", {}, label, select);
 }
@@ -106,20 +172,37 @@ function caseView(caseName) {
   return directed === sorts.undirected.cases.has(caseName) ? { caseName } : { caseName, directed };
 }
 
+/** Of many cases, those with problems come first, and variants stand under their case. */
+function caseOptions() {
+  /** @type {Map<string, string[][]>} */
+  const groups = new Map([["with problems", []], ["", []]]);
+  const many = report.cases.length > 12;
+  for (const name of report.cases) {
+    const troubled = sorts.directed.casesWithProblems.has(name) ||
+      sorts.undirected.casesWithProblems.has(name);
+    const family = familyOf(name) === name ? "" : familyOf(name);
+    const group = many && troubled ? "with problems" : family;
+    if (!groups.get(group)?.push([name, name])) groups.set(group, [[name, name]]);
+  }
+  return [...optionsOf([["", "all"]]), ...[...groups].flatMap(([label, options]) =>
+    /** @type {HTMLElement[]} */ (label && options.length > 0 ?
+      [make("optgroup", { label }, ...optionsOf(options))] : optionsOf(options)))];
+}
+
 function buildControls() {
-  /** @type {(names: string[]) => string[][]} */
-  const allOr = (names) => [["", "all"], ...names.filter(Boolean).map((name) => [name, name])];
+  const hostOptions = () =>
+    optionsOf([["", "all"], ...hosts.filter(Boolean).map((host) => [host, hostLabel(host)])]);
   const bothSorts = Math.max(sorts.directed.worst, sorts.undirected.worst) < Infinity;
   fill(byId("controls"),
-    choice("Show", "metric", Object.entries(METRICS),
+    choice("Show", "metric", optionsOf(Object.entries(METRICS)),
       (value) => ({ metric: /** @type {Metric} */ (value) })),
-    choice("Case", "case", allOr(report.cases), caseView),
-    hosts.length > 1 && choice("Row host", "from", allOr(hosts), (from) => ({ from })),
-    hosts.length > 1 && choice("Column host", "to", allOr(hosts), (to) => ({ to })),
-    bothSorts && choice("Pairs", "pairs", [
+    choice("Case", "case", caseOptions(), caseView),
+    hosts.length > 1 && choice("Row host", "from", hostOptions(), (from) => ({ from })),
+    hosts.length > 1 && choice("Column host", "to", hostOptions(), (to) => ({ to })),
+    bothSorts && choice("Pairs", "pairs", optionsOf([
       ["directed", `directed (worst: ${BY_CONCERN[sorts.directed.worst]})`],
       ["undirected", `undirected (worst: ${BY_CONCERN[sorts.undirected.worst]})`],
-    ], (value) => ({ directed: value === "directed" })));
+    ]), (value) => ({ directed: value === "directed" })));
 }
 
 /** @param {View} view */
