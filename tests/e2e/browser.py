@@ -31,9 +31,16 @@ def start_browser(profile):
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     browser = webdriver.Chrome(service=Service(program("chromedriver")), options=options)
     browser.set_page_load_timeout(120)
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-        "width": 1280, "height": 760, "deviceScaleFactor": 1, "mobile": False})
+    set_screen(browser)
     return browser
+
+
+def set_screen(browser, width=1280, dark=False):
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": width, "height": 760, "deviceScaleFactor": 1, "mobile": width < 600})
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+        "media": "", "features": [{"name": "prefers-color-scheme",
+                                   "value": "dark" if dark else "light"}]})
 
 
 def requested_addresses(browser):
@@ -55,6 +62,33 @@ class Page:
 
     def text(self, selector):
         return " ".join(self.find(selector).text.split())
+
+    def all(self, selector):
+        return self.browser.find_elements(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        """Of those that are shown."""
+        return self.browser.execute_script(
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".filter((one) => one.checkVisibility())"
+            ".map((one) => one.innerText.trim().replace(/\\s+/g, ' '))", selector)
+
+    def go(self, fragment):
+        self.browser.execute_script("location.hash = arguments[0]", fragment)
+        self.settle()
+
+    def follow(self, selector, text):
+        next(link for link in self.all(f"{selector} a") if text in link.text).click()
+        self.settle()
+
+    def in_view(self, element):
+        """All of it is on the screen, with nothing over it."""
+        return self.browser.execute_script("""
+            const { left, right, top, bottom } = arguments[0].getBoundingClientRect();
+            const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+            return right <= document.documentElement.clientWidth &&
+              [[left + 2, y], [right - 2, y], [x, top + 2], [x, bottom - 2]].every((point) =>
+                arguments[0].contains(document.elementFromPoint(...point)));""", element)
 
     def cell(self, initiator, target, arrow="→"):
         return self.find(f'#heat a[aria-label^="{initiator} {arrow} {target}:"]')

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import page_samples
 from runs import PROGRAM, Run
 from watching import marked_environment
 
@@ -86,14 +87,33 @@ def browser(tmp_path_factory):
     started.quit()
 
 
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """sample(NAME) is the folder of that function of page_samples.py, written once."""
+    folders = {}
+
+    def folder_of(name):
+        if name not in folders:
+            folders[name] = page_samples.write(name, tmp_path_factory.mktemp(name))
+        return folders[name]
+
+    return folder_of
+
+
+@pytest.fixture
+def show_sample(show, sample):
+    return lambda name, **screen: show(sample(name), as_left=True, **screen)
+
+
 @pytest.fixture
 def show(browser, pairqual, tmp_path):
     """Opens a run's page. Afterwards, no page may have logged or fetched anything."""
-    from browser import Page, requested_addresses
+    from browser import Page, requested_addresses, set_screen
 
     file = tmp_path / "page.html"
 
-    def open_page(run, as_left=False):
+    def open_page(run, as_left=False, **screen):
+        set_screen(browser, **screen)
         if as_left:
             file.write_bytes((run / "report.html").read_bytes())
         else:
@@ -106,5 +126,6 @@ def show(browser, pairqual, tmp_path):
     requested_addresses(browser)
     browser.get_log("browser")
     yield open_page
+    set_screen(browser)
     assert browser.get_log("browser") == []
     assert {url for url in requested_addresses(browser) if url != "data:,"} == {file.as_uri()}

@@ -45,20 +45,21 @@ def stall_evidence(attempt, log):
 
 
 def write_run(path, devices, result, cases=("put.1k", "get.1k"), planned=lambda a, b: True,
-              log="link is up", **record):
+              log="link is up", day=0, **record):
     """`result(initiator, target, case)`, with the devices as indexes, gives the fields in which an
     attempt differs from a pass, or None if it never ran."""
     (path / "faults").mkdir(parents=True)
+    started = stamp(day * 86400)
     targets = [[b for b in range(len(devices)) if a != b and planned(a, b)]
                for a in range(len(devices))]
     (path / "run.json").write_text(json.dumps({
         "format": 1, "id": path.name, "state": "complete", "tested": "verbs, host memory",
-        "command": ["pairqual", "run"], "started": stamp(0), "ended": stamp(30),
+        "command": ["pairqual", "run"], "started": started,
+        "ended": stamp(day * 86400 + 30),
         "plan": {"devices": devices, "cases": list(cases),
                  "pairs": [",".join(map(str, row)) for row in targets]},
         "inventories": [inventory(devices)], **record}))
     with_evidence = 0
-    started = stamp(0)
     with open(path / "attempts.jsonl", "w") as journal:
         slots = ((a, b, case) for a, row in enumerate(targets) for b in row for case in cases)
         for number, (a, b, case) in enumerate(slots):

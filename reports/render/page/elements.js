@@ -41,7 +41,8 @@ function tableOf(headings, rows) {
   const head = make("tr", {}, ...headings.map((text) => make("th", { scope: "col" }, text)));
   const body = make("tbody");
   for (const [first, ...rest] of rows) {
-    const cells = rest.map((cell, index) => make("td", { "data-heading": headings[index + 1] }, cell));
+    const cells = rest.map((cell, index) =>
+      make("td", { "data-heading": headings[index + 1] }, cell));
     body.append(make("tr", {}, make("th", { scope: "row" }, first), ...cells));
   }
   return make("div", { class: "scrolls" },

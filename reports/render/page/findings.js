@@ -15,8 +15,10 @@ function findingLinks(finding) {
   const manyOnOneHost = devices.length > 2 && onHosts.length === 1 && hosts.length > 1;
   const links = [
     ...(finding.one_pair ? pairs.map((pair) => pairLink(pair, `Open ${pairLabel(pair)}`)) : []),
-    manyOnOneHost && viewLink({ ...CLOSED, from: onHosts[0], to: "" }, `Map of ${hostLabel(onHosts[0])}`),
-    ...devices.slice(0, MAX_LINKS).map((device) => deviceLink(device, `Device ${deviceLabel(device)}`)),
+    manyOnOneHost &&
+      viewLink({ ...CLOSED, from: onHosts[0], to: "" }, `Map of ${hostLabel(onHosts[0])}`),
+    ...devices.slice(0, MAX_LINKS)
+      .map((device) => deviceLink(device, `Device ${deviceLabel(device)}`)),
     ...(finding.one_pair ? [] : pairs.map((pair) => pairLink(pair, `Example: ${pairLabel(pair)}`))),
     ...(devices.length === 0 && cases.length < report.cases.length ?
       cases.slice(0, MAX_LINKS).map((name) => caseLink(name, `Map of ${name}`)) : []),

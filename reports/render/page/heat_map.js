@@ -28,11 +28,13 @@ function heatLegend(cells, dense) {
       return make("span", {}, swatch, text);
     });
   if (byId("heat").querySelector(".named")) {
-    keys.push(make("span", {}, make("i", { class: "swatch fail named" }), "a finding names a pair here"));
+    keys.push(make("span", {}, make("i", { class: "swatch fail named" }),
+      "a finding names a pair here"));
   }
   if (metric === "status") {
+    const when = report.history ? ", in all runs" : "";
     keys.push(!dense && !byId("heat").querySelector(".compact") && make("span", {},
-      cells.ofPairs ? `counts are ${attemptsNoun(caseName)} that passed${report.history ? ", in all runs" : ""}` :
+      cells.ofPairs ? `counts are ${attemptsNoun(caseName)} that passed${when}` :
         `counts are ${pairNoun(cells.view.directed)}s that pass`));
   } else if (cells.lowest > cells.highest) {
     keys.push(make("strong", {}, "Not measured in this selection."));
@@ -45,7 +47,8 @@ function heatLegend(cells, dense) {
     make("span", {}, dense ? make("i", { class: "swatch dense-untested" }) : "– ", "not measured"));
     const shown = cells.measures.map((column) => report.cases[column.case_index]);
     if (!caseName && shown.some((name) => familyOf(name) !== name)) {
-      keys.push(make("span", {}, `of a case with variants, only the fastest: ${shown.join(", ")}`));
+      keys.push(make("span", {},
+        `of a case with variants, only the fastest: ${shown.join(", ")}`));
     }
   }
   const leftOut = report.matrix.measures_left_out;

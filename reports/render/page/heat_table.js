@@ -39,7 +39,8 @@ function heatLink(cells, cell, status) {
     return fill(link, mark, judged > 0 && make("small", { class: "counts" }, counts));
   }
   const marked = status === "untested" || hasProblem(status);
-  return fill(link, marked && mark, measured ? make("small", {}, cells.figureText(cell)) : !marked && "–");
+  return fill(link, marked && mark,
+    measured ? make("small", {}, cells.figureText(cell)) : !marked && "–");
 }
 
 /**

@@ -36,7 +36,8 @@ function faultOf(story) {
   const details = story.details.map(({ title, lines, verbatim }) =>
     titled(title, verbatim ? make("pre", {}, lines.join("\n")) : bulletsOf(lines)));
   return make("div", { id: "fault" },
-    make("h3", {}, `${report.history ? "Latest failure" : "First fault"}: ${story.case}, ${story.kind} `,
+    make("h3", {}, report.history ? "Latest failure" : "First fault",
+      `: ${story.case}, ${story.kind} `,
       make("span", { class: "quiet" }, `attempt ${story.attempt}`)),
     make("div", { class: "halves" }, words, queues),
     make("div", { class: "captured" }, ...details));
@@ -87,7 +88,7 @@ function casesOf(position, chosen) {
       one.errors ? "error" : one.skipped ? "skipped" : "not applicable";
     const name = report.cases[one.index];
     return [name === chosen ? make("b", {}, name) : name, badge(one.status, word),
-      ...[one.passed, one.failed, one.skipped, one.errors].map((count) => count.toLocaleString("en")),
+      ...[one.passed, one.failed, one.skipped, one.errors].map((n) => n.toLocaleString("en")),
       figure("bandwidth"), figure("latency")];
   });
   const headings = ["Case", "Status", "Passed", "Failed", "Skipped", "Errors", "Gb/s", "µs"];
@@ -118,13 +119,15 @@ function unknownPair(typed) {
   const meant = pairsCalled(typed);
   const unknown = [typed.initiator, typed.target].filter((name) => !devicesCalled(name).length);
   return [
-    make("div", { class: "heading" }, make("h2", { id: "pair-title" }, pairTitle(typed)), closeLink()),
+    make("div", { class: "heading" },
+      make("h2", { id: "pair-title" }, pairTitle(typed)), closeLink()),
     make("p", {}, meant.length > 0 ? "These names fit several pairs:" :
       "This report has nothing about that pair: " +
       (unknown.length > 0 ? `it has no device ${unknown.join(" or ")}.` : "it was not planned.")),
     ...meant.sort((left, right) => BY_CONCERN.indexOf(profileOf(left)?.status ?? "pass") -
       BY_CONCERN.indexOf(profileOf(right)?.status ?? "pass")).map((pair) =>
-      make("p", {}, badge(profileOf(pair)?.status ?? "untested"), " ", pairLink(pair, pairTitle(pair)))),
+      make("p", {}, badge(profileOf(pair)?.status ?? "untested"), " ",
+        pairLink(pair, pairTitle(pair)))),
   ];
 }
 

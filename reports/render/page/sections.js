@@ -38,13 +38,15 @@ function testedCases() {
   });
   const measured = report.matrix.measures.length > 0;
   const rows = totals.map(({ passed, failed, others }, index) => [
-    caseLink(report.cases[index]), ...[passed, failed, others].map((count) => count.toLocaleString("en")),
+    caseLink(report.cases[index]),
+    ...[passed, failed, others].map((count) => count.toLocaleString("en")),
     ...(measured ? [report.matrix.measures.filter((column) => column.case_index === index)
       .map(rangeOf).join("; ")] : []),
   ]);
+  const headings = ["Case", "Passed", "Failed", "Skip, error or n/a", "Speed"];
   return rows.length > 0 && make("section", { id: "tested" }, make("h2", {}, "What was tested"),
-    folded(stacked(tableOf(["Case", "Passed", "Failed", "Skip, error or n/a", ...(measured ? ["Speed"] : [])],
-      rows)), "cases", (row) => totals[row].failed > 0));
+    folded(stacked(tableOf(headings.slice(0, rows[0].length), rows)), "cases",
+      (row) => totals[row].failed > 0));
 }
 
 /** The pairs that have a problem today. A finding's first few stand for the rest. */
@@ -70,7 +72,8 @@ function attentionSection() {
   const isAmongFirst = (row) => listed.slice(0, row).filter(({ finding, status }) =>
     finding === listed[row].finding && status === listed[row].status).length < 3;
   const table = stacked(tableOf(["Pair", "Status", "Problem", "Passed", "Failed"], rows));
-  return [make("h2", {}, "Pairs with problems ", make("span", { class: "quiet" }, total.toLocaleString("en"))),
+  return [make("h2", {}, "Pairs with problems ",
+    make("span", { class: "quiet" }, total.toLocaleString("en"))),
     folded(table, total > rows.length ? "that fit this page" : "pairs", isAmongFirst, 5),
     total > rows.length &&
       make("p", { class: "quiet" }, "The heat map and the CSV report show every pair.")];

@@ -17,7 +17,8 @@ const METRICS = {
   status: "Status", failures: "Failure rate", bandwidth: "Bandwidth", latency: "Latency",
 };
 
-const VIEW_NAMES = ["initiator", "target", "device", "pairs", "metric", "case", "from", "to", "all"];
+const VIEW_NAMES =
+  ["initiator", "target", "device", "pairs", "metric", "case", "from", "to", "all"];
 
 const directedAtFirst = sorts.directed.worst <= sorts.undirected.worst;
 
@@ -29,7 +30,9 @@ let lastView;
 
 /** @returns {View} */
 function currentView() {
-  if (lastView?.hash !== location.hash) lastView = { hash: location.hash, view: viewAt(location.hash) };
+  if (lastView?.hash !== location.hash) {
+    lastView = { hash: location.hash, view: viewAt(location.hash) };
+  }
   return lastView.view;
 }
 
@@ -68,11 +71,12 @@ function viewAt(hash) {
 /** @param {View} view */
 function linkTo(view) {
   const directed = view.pair?.directed ?? view.directed;
+  const goesUnsaid = directed && (caseView(view.caseName).directed ?? directedAtFirst);
   const values = {
     initiator: view.pair?.initiator,
     target: view.pair?.target,
     device: view.pair ? "" : view.device,
-    pairs: directed && directedAtFirst && caseView(view.caseName).directed !== false ? "" : directed ? "directed" : "undirected",
+    pairs: goesUnsaid ? "" : directed ? "directed" : "undirected",
     metric: view.metric === "status" ? "" : view.metric,
     case: view.caseName,
     from: view.from,
