@@ -132,9 +132,13 @@ class DegradedPairs {
 
 void judge_degraded_pairs(Summary& summary, const AttemptTable& table, const Chronology& order,
                           const Standings& standings, std::uint64_t passes_to_clear) {
-  if (!contains(summary.findings, Severity::degraded, &Finding::severity)) return;
+  // Slowness that comes with failures is told in their finding.
+  const bool has_finding = contains(summary.findings, Severity::degraded, &Finding::severity);
+  const auto is_fine = [](const PairHealth& pair) { return pair.degraded.empty(); };
+  if (!has_finding && std::ranges::all_of(summary.pairs, is_fine)) return;
   const DegradedPairs pairs{table, order, standings, passes_to_clear};
   pairs.note_recoveries(summary);
+  if (!has_finding) return;
   for (Finding& finding : summary.findings) {
     if (finding.severity == Severity::degraded && pairs.have_recovered(finding))
       finding.excuse = "passing again";
