@@ -45,9 +45,10 @@ def stall_evidence(attempt, log):
 
 
 def write_run(path, devices, result, cases=("put.1k", "get.1k"), planned=lambda a, b: True,
-              log="link is up", day=0, **record):
+              log="link is up", day=0, retests=0, **record):
     """`result(initiator, target, case)`, with the devices as indexes, gives the fields in which an
-    attempt differs from a pass, or None if it never ran."""
+    attempt differs from a pass, or None if it never ran. Each bandwidth is measured `retests` more
+    times, alone, without which no pair is called degraded."""
     (path / "faults").mkdir(parents=True)
     started = stamp(day * 86400)
     targets = [[b for b in range(len(devices)) if a != b and planned(a, b)]
@@ -73,6 +74,9 @@ def write_run(path, devices, result, cases=("put.1k", "get.1k"), planned=lambda 
                 attempt["evidence"] = f"faults/{attempt['id']}.json"
                 (path / attempt["evidence"]).write_text(json.dumps(stall_evidence(attempt, log)))
             journal.write(json.dumps(attempt) + "\n")
+            for turn in range(retests if "gbps" in attempt else 0):
+                journal.write(json.dumps({**attempt, "id": f"{attempt['id']}r{turn}",
+                                          "purpose": "retest", "alone": True}) + "\n")
     return path
 
 

@@ -53,7 +53,8 @@ def standings(path):
         return on
 
     for day in range(6):
-        write_run(path / f"day{day}", cluster(1, 8), result(day), ["put.1k", "bw.put"], day=day)
+        write_run(path / f"day{day}", cluster(1, 8), result(day), ["put.1k", "bw.put"], day=day,
+                  retests=6 if day in (0, 5) else 0)
     (path.parent / "issues.csv").write_text("initiator,target,expires\n0,4,2100-01-01\n")
 
 
@@ -80,7 +81,7 @@ def three_hosts(path):
             return STALL if (a, b) == (23, 22) else {}
         return {"gbps": 190 if 3 in (a, b) else 390}
 
-    write_run(path, devices, result, ["put.1k", "bw.put"])
+    write_run(path, devices, result, ["put.1k", "bw.put"], retests=6)
 
 
 def eight_hosts(path):
@@ -94,7 +95,7 @@ def every_shade(path):
     special = {(0, 1): STALL, (1, 0): None, (2, 0): {"outcome": "skip", "reason": "no GPU"}}
     write_run(path, cluster(1, 12), lambda a, b, _: special.get(
         (a, b), {"gbps": 3 * (a * 12 + b), "latency": {"p50_us": 1 + (a * 12 + b) / 20}}),
-        ["bw.put"])
+        ["bw.put"], retests=6)
 
 
 def gaps(path):

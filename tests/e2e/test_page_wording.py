@@ -25,7 +25,7 @@ def test_a_device_has_as_many_peers_in_a_finding_as_in_the_map(show, tmp_path):
 
 
 def test_a_small_share_is_not_called_none(show, tmp_path):
-    page = show(write_run(tmp_path / "run", cluster(1, 4), cases=["bw.put"],
+    page = show(write_run(tmp_path / "run", cluster(1, 4), cases=["bw.put"], retests=6,
                           result=lambda a, b, _: {"gbps": 0.5 if (a, b) == (0, 1) else 390}))
     assert "0.13% of the 390 Gb/s" in page.text(".finding")
 
