@@ -16,6 +16,7 @@ Present as_present(Status status) {
 Present present_standing(const CaseHealth& health) {
   using enum Present;
   constexpr std::array by_standing{failing, suspect, known_issue, cleared, replaced, pass};
+  if (health.failed == 0 && !health.slow) return pass;
   return std::min(by_standing.at(static_cast<std::size_t>(health.standing)),
                   health.slow ? degraded : pass);
 }

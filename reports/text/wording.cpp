@@ -70,8 +70,9 @@ std::string present_standings(const Summary& summary) {
   for (std::size_t rank = 0; rank < counts.size(); ++rank) {
     const auto present = static_cast<Present>(rank);
     if (counts[rank].total() == 0) continue;
-    parts.push_back(fmt::format("{} {}", counts[rank].text(),
-                                present == Present::pass ? "passing" : name_of(present)));
+    std::string_view word = present == Present::pass ? "passing" : name_of(present);
+    if (present == Present::known_issue) word = "with a known issue";
+    parts.push_back(fmt::format("{} {}", counts[rank].text(), word));
   }
   return "now " + join(parts, ", ");
 }

@@ -35,7 +35,7 @@ def test_each_standing_has_its_own_look_and_a_case_its_own_standing(show_sample)
     assert [cell.get_attribute("class") for cell in cells] == [
         "failing", "suspect", "cleared", "known-issue", "pass"]
     assert len({colour(cell) for cell in cells}) == len({cell.text[0] for cell in cells}) == 5
-    assert page.cell("node1/mlx5_1", "node1/mlx5_0").get_attribute("class") == "cleared"
+    assert page.cell("node1/mlx5_1", "node1/mlx5_0").get_attribute("class") == "pass"
     assert page.texts("#attention .badge") == [
         "✕ failing", "◐ suspect", "▼ degraded", "≈ known-issue"]
     page.choose("case", "put.1k")

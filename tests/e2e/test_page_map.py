@@ -62,6 +62,12 @@ def test_names_are_shortened_where_they_are_alike(show_sample, names, labels):
     assert shown == labels
 
 
+def test_a_finding_has_short_names_but_its_command_has_whole_ones(show_sample):
+    page = show_sample("eight_hosts")
+    assert "path node007/mlx5_2 → node008/mlx5_7" in page.text(".finding summary")
+    assert f"--from {long_name(7)}/mlx5_2" in page.text(".finding .command")
+
+
 def test_among_many_columns_slow_and_failing_cells_keep_their_figure(show_sample):
     page = show_sample("three_hosts")
     page.choose("metric", "Bandwidth")

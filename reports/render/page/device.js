@@ -53,12 +53,13 @@ function peersOf(peers, caseName) {
   const worst = (one) => Math.min(...ways.map(({ way }) => rank(one.ways[way])));
   const rows = [...peers].sort((left, right) => worst(left) - worst(right)).map((one) =>
     [deviceLink(one.peer, deviceLabel(one.peer)), ...ways.map(({ way }) => cell(one.ways[way]))]);
+  const headings = ["Peer", ...ways.map(({ way }) => ["To it", "From it", "Undirected"][way])];
   return make("div", { id: "peers" },
     make("h3", {}, `With its ${countOf(peers.length, "peer")}`, caseName && `, in ${caseName}`),
     ...ways.map(({ title, counts }) => make("p", { class: "tally" }, `${title}:`,
       ...counts.map((count, at) =>
         count > 0 && badge(BY_CONCERN[at], `${count.toLocaleString("en")} ${BY_CONCERN[at]}`)))),
-    folded(tableOf(["Peer", ...ways.map(({ title }) => title)], rows), "peers", () => false));
+    folded(tableOf(headings, rows), "peers", () => false));
 }
 
 /** @param {View} view */

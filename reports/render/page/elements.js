@@ -91,7 +91,7 @@ function commandOf(command) {
   return make("code", { class: "command" }, command);
 }
 
-/** @param {Observation[]} lines */
+/** @param {{ label: string, text: Child, command?: string }[]} lines */
 function factsOf(lines) {
   const list = make("dl");
   for (const { label, text, command } of lines) {

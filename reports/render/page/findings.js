@@ -10,16 +10,17 @@ function findingLinks(finding) {
   const MAX_LINKS = 4;
   const { devices, cases } = finding;
   const index = report.findings.indexOf(finding);
-  const pairs = detailsByFinding.get(index)?.slice(0, finding.one_pair ? 2 : 1) ?? [];
+  const pairs = detailsByFinding.get(index) ?? [];
+  const few = pairs.length > 0 && pairs.length <= 2;
   const onHosts = [...new Set(devices.map(hostOf))].filter((host) => host && hosts.includes(host));
   const manyOnOneHost = devices.length > 2 && onHosts.length === 1 && hosts.length > 1;
   const links = [
-    ...(finding.one_pair ? pairs.map((pair) => pairLink(pair, `Open ${pairLabel(pair)}`)) : []),
+    ...(few ? pairs.map((pair) => pairLink(pair, `Open ${pairLabel(pair)}`)) : []),
     manyOnOneHost &&
       viewLink({ ...CLOSED, from: onHosts[0], to: "" }, `Map of ${hostLabel(onHosts[0])}`),
-    ...devices.slice(0, MAX_LINKS)
+    ...devices.slice(0, finding.one_pair && few ? 0 : MAX_LINKS)
       .map((device) => deviceLink(device, `Device ${deviceLabel(device)}`)),
-    ...(finding.one_pair ? [] : pairs.map((pair) => pairLink(pair, `Example: ${pairLabel(pair)}`))),
+    pairs.length > 2 && pairLink(pairs[0], `Example: ${pairLabel(pairs[0])}`),
     ...(devices.length === 0 && cases.length < report.cases.length ?
       cases.slice(0, MAX_LINKS).map((name) => caseLink(name, `Map of ${name}`)) : []),
   ].filter(Boolean);
@@ -32,10 +33,10 @@ function findingLinks(finding) {
  * @param {boolean} open
  */
 function findingCard(finding, open) {
-  const lines = finding.lines.map((line) => ({ ...line, text: withArrows(line.text) }));
+  const lines = finding.lines.map((line) => ({ ...line, text: proseOf(line.text) }));
   const card = make("details", { class: `card finding edge-${finding.tone}` },
     make("summary", {}, make("span", { class: `badge ${finding.tone}` }, finding.heading), " ",
-      withArrows(finding.summary), findingLinks(finding)),
+      proseOf(finding.summary), findingLinks(finding)),
     factsOf(lines));
   card.open = open;
   return card;
@@ -48,8 +49,8 @@ function findingCard(finding, open) {
 function historyCard({ pair, alike }, open) {
   const detail = detailOf(pair);
   const card = make("details", { class: `card history edge-${pair.standing}` },
-    make("summary", {}, badge(pair.standing), " ", withArrows(pair.headline),
-      alike && make("span", { class: "quiet" }, ` ${withArrows(alike)}`)),
+    make("summary", {}, badge(pair.standing), " ", proseOf(pair.headline),
+      alike && make("span", { class: "quiet" }, " ", proseOf(alike))),
     detail && timelineOf(detail.timeline),
     bulletsOf((pair.story ?? []).map(withArrows)),
     make("p", { class: "links" }, pairLink(pair, `Open ${pairLabel(pair)}`)));
@@ -60,7 +61,7 @@ function historyCard({ pair, alike }, open) {
 function showFindings() {
   const { findings, history, remarks } = report;
   /** @param {string} text */
-  const sentence = (text) => make("p", {}, withArrows(text));
+  const sentence = (text) => make("p", {}, proseOf(text));
   // Those that no longer count come last, and are grey.
   const standing = findings.filter(({ tone }) => tone !== "untested").length;
   // Where there are many, all their headlines matter more than the first one's details. On a phone

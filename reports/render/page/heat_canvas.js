@@ -161,7 +161,7 @@ function heatCanvas(cells) {
   const choose = (cell) => {
     chosen = cell;
     placed(cursor, cells, Math.floor(cell / cells.width), cell % cells.width);
-    readout.textContent = cells.description(cell);
+    fill(readout, proseOf(cells.description(cell)));
   };
   const open = () => {
     if (cells.pairs[chosen] > 0) location.hash = cells.link(chosen);

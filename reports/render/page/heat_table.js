@@ -28,6 +28,7 @@ function heatLink(cells, cell, status) {
     const colour = scaleColour(cells.badness(cell));
     link.style.backgroundColor = `rgb(${colour.join(",")})`;
     link.style.color = inkOn(colour);
+    link.classList.toggle("slow", status === "degraded");
   } else {
     link.className = "unmeasured";
   }
@@ -55,10 +56,11 @@ function fitHeatTable(box, urgent) {
   const corner = box.querySelector("thead td");
   if (!table || !worst || !corner) return;
   const room = innerHeight - (box.getBoundingClientRect().top + scrollY) - 8;
-  const isTooLow = () => urgent && room > 200 &&
+  const isTooLow = () => urgent && room > 160 &&
     worst.getBoundingClientRect().bottom - box.getBoundingClientRect().top > room;
   if (box.scrollWidth > box.clientWidth) table.classList.add("upright");
   if (box.scrollWidth > box.clientWidth || isTooLow()) table.classList.add("compact");
+  if (isTooLow()) table.classList.add("tight");
   if (isTooLow()) box.style.maxHeight = `${room}px`;
   const [frame, cell, headings] = [box, worst, corner].map((one) => one.getBoundingClientRect());
   const [right, bottom] = [frame.left + box.clientWidth, frame.top + box.clientHeight];

@@ -80,6 +80,24 @@ function deviceLabel(device, hostKnown = hosts.length === 1) {
   return hostKnown || !hostOf(device) ? port : `${hostLabel(hostOf(device))}/${port}`;
 }
 
+/** Finds the hosts whose names would drown a sentence. */
+const LONG_HOSTS = (() => {
+  const long = hosts.filter((host) => host.length > 24 && hostLabel(host) !== host)
+    .sort((left, right) => right.length - left.length)
+    .map((host) => host.replace(/[^\w]/g, (sign) => `\\${sign}`));
+  return long.length > 0 ? new RegExp(`(?<![\\w.-])(${long.join("|")})(?![\\w-])`) : undefined;
+})();
+
+/**
+ * A sentence with arrows, and with the map's short names. On paper the names are whole.
+ * @param {string} text
+ */
+function proseOf(text) {
+  const parts = LONG_HOSTS ? text.split(LONG_HOSTS) : [text];
+  return make("span", {}, ...parts.map((part, index) => index % 2 === 0 ? withArrows(part) :
+    make("abbr", { title: part }, make("span", {}, hostLabel(part)))));
+}
+
 /**
  * By its name, or without its domain, or as the map labels it.
  * @param {string} typed

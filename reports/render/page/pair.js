@@ -162,7 +162,7 @@ function showPair(view) {
       ...[...new Set([pair.initiator, pair.target])].map((device) =>
         deviceLink(device, `Device ${deviceLabel(device)}`)),
       closeLink()),
-    finding && make("p", {}, make("b", {}, "Finding: "), withArrows(finding.summary)),
+    finding && make("p", {}, make("b", {}, "Finding: "), proseOf(finding.summary)),
     missing && make("p", { id: "missing" }, make("b", {}, "Missing: "), withArrows(missing)),
     detail && bulletsOf(detail.remarks.map(withArrows)),
     detail?.fault && faultOf(detail.fault),

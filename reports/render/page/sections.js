@@ -22,7 +22,7 @@ function rangeOf(column) {
     if (figure > highest) highest = figure;
   }
   const unit = column.metric === "bandwidth" ? "Gb/s" : "µs";
-  return `${figureText(lowest)} to ${figureText(highest)} ${unit}`;
+  return `${[...new Set([lowest, highest].map(figureText))].join(" to ")} ${unit}`;
 }
 
 /** Each case with its attempts over all pairs, so that a pass says what it is a pass of. */

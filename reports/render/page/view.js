@@ -109,6 +109,11 @@ function viewLink(change, ...children) {
 /** @param {View} view */
 function updateLinks(view) {
   for (const link of document.querySelectorAll("a")) {
+    // A chart gets only the address of a pair or a device.
+    if (!linkChanges.has(link) && !byId("heat").contains(link)) {
+      const { pair, device } = viewAt(link.getAttribute("href") ?? "");
+      if (pair || device) linkChanges.set(link, { pair, device });
+    }
     const change = linkChanges.get(link);
     if (change) link.setAttribute("href", linkTo({ ...view, ...change }));
   }
