@@ -1,13 +1,14 @@
 #include "harness/cli/command.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <charconv>
 #include <cstdio>
 
+#include "base/files.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "reports/store/run_directory.hpp"
 
 namespace pairqual {
 
@@ -116,11 +117,6 @@ double parse_decimal(const std::string& text, double minimum, double maximum) {
   return number;
 }
 
-const std::string& require_run_directory(const std::string& path) {
-  if (is_run_directory(path)) return path;
-  throw InputError(fmt::format("{} is not a run directory: it has no run.json", path));
-}
-
 Seconds parse_duration_from(const std::string& text, Seconds minimum) {
   const Seconds given = parse_duration(text);
   if (given < minimum)
@@ -134,6 +130,20 @@ std::pair<std::string, std::string> split_at_equals(const std::string& text, con
   if (equals == 0 || equals == std::string::npos)
     throw InputError(fmt::format("'{}' is not {}", text, expected));
   return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+void deliver(const std::string& output, const std::function<void(const TextSink&)>& produce) {
+  if (output.empty() || output == "-") return produce(print_result);
+  std::error_code error;
+  if (std::filesystem::is_other(std::filesystem::status(output, error))) {
+    const FileDescriptor device{open(output.c_str(), O_WRONLY | O_CLOEXEC)};
+    if (!device)
+      throw EnvironmentError(fmt::format("cannot write {}: {}", output, error_text(errno)));
+    return produce([&](std::string_view piece) { write_all(device.get(), piece, output); });
+  }
+  const std::filesystem::path behind_links = std::filesystem::canonical(output, error);
+  stream_file_atomically(error ? std::filesystem::path{output} : behind_links, produce);
 }
 
 ExitCode with_errors_reported(const std::function<ExitCode()>& body) {

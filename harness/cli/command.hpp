@@ -11,6 +11,7 @@
 
 #include "base/enum_names.hpp"
 #include "base/errors.hpp"
+#include "base/text_sink.hpp"
 #include "base/units.hpp"
 #include "harness/system/console.hpp"
 
@@ -32,7 +33,8 @@ struct Command {
 };
 
 struct Flag {
-  enum class Takes { nothing, one_value, many_values };
+  // With `many_words`, one flag takes all the words that follow it, as a shell's glob gives them.
+  enum class Takes { nothing, one_value, many_values, many_words };
 
   std::string names;       // "-d,--devices", or "PATH" for a positional argument
   std::string value_name;  // as the help shows it: LIST, T
@@ -103,8 +105,6 @@ std::uint64_t parse_number(const std::string& text, std::uint64_t minimum, std::
 // A decimal number within bounds. Throws InputError.
 double parse_decimal(const std::string& text, double minimum, double maximum);
 
-// Gives its argument. Throws InputError.
-const std::string& require_run_directory(const std::string& path);
 // A duration that is no shorter than `minimum`. Throws InputError.
 Seconds parse_duration_from(const std::string& text, Seconds minimum);
 // NAME=VALUE, with a name. Throws InputError, which says that the text is not what is `expected`.
@@ -131,6 +131,9 @@ template <NamedEnum E, class Into>
 Flags::Setter enum_into(Into& into, const char* what) {
   return [&into, what](const std::string& text) { into = parse_enum<E>(what, text); };
 }
+
+// Sends what `produce` makes to --output's file, or to standard output if that is empty or "-".
+void deliver(const std::string& output, const std::function<void(const TextSink&)>& produce);
 
 // Runs a command's body, and turns what it throws into a message and an exit code.
 ExitCode with_errors_reported(const std::function<ExitCode()>& body);

@@ -16,9 +16,10 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
   }
   CLI::Option* option = app.add_option(flag.names, CLI::callback_t{}, flag.help);
   option->type_name(flag.value_name)->required(flag.required)->group(flag.group);
-  if (flag.takes == Flag::Takes::many_values) {
+  if (flag.takes != Flag::Takes::one_value) {
     option->take_all();
-    if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
+    if (option->get_positional() || flag.takes == Flag::Takes::many_words)
+      option->expected(1, -1)->allow_extra_args();
   }
   return option;
 }

@@ -6,6 +6,7 @@
 #include "harness/cli/flag_groups.hpp"
 #include "harness/cli/pair_flags.hpp"
 #include "harness/system/launcher.hpp"
+#include "matrix/diff/diff.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/text_file.hpp"
 
@@ -16,6 +17,8 @@ void check_combinations(const GivenFlags& given) {
   if (has_flag(given, "--pair") && (has_flag(given, "--from") || has_flag(given, "--to"))) {
     throw InputError("give either --pair or --from and --to");
   }
+  if (has_flag(given, "--tolerance") && !has_flag(given, "--baseline"))
+    throw InputError("--tolerance needs --baseline, which gives the runs to compare with");
   for (const GivenFlag& flag : given) {
     // A second start is another job, with time limits of its own.
     if (contains(
@@ -27,7 +30,7 @@ void check_combinations(const GivenFlags& given) {
           "{} cannot be used with --resume, which keeps the run's own flags", flag.name));
     }
     if (has_flag(given, "--baseline") &&
-        !contains(names("--baseline", "--out", "--label"), flag.name)) {
+        !contains(names("--baseline", "--tolerance", "--out", "--label"), flag.name)) {
       throw InputError(fmt::format(
           "{} cannot be used with --baseline, which repeats that run's flags", flag.name));
     }
@@ -162,8 +165,13 @@ void declare_output_flags(Flags& flags, RunOptions& options) {
              options.record.out);
   flags.text("--resume", "DIR", "Finish a run that ended early, with its own flags",
              options.record.resume);
-  flags.text("--baseline", "RUN", "Repeat that run's flags, plan and seed, then compare",
+  flags.text("--baseline", "RUN",
+             "Repeat that run's flags, plan and seed, then compare. For a folder: repeat its "
+             "latest run, and compare with all like it",
              options.record.baseline);
+  flags.value("--tolerance", "PERCENT",
+              "With --baseline: how much worse a bandwidth or latency may be (10%)",
+              [&](const std::string& text) { options.record.tolerance = parse_tolerance(text); });
   flags.toggle("--dry-run", "Print the plan, its memory and its estimated time",
                options.plan.dry_run);
   flags.values("--label", "KEY=VALUE", "Kept with the run, for filtering a history",

@@ -1,9 +1,7 @@
 // pairqual report: the health of one run or many.
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
 #include "harness/cli/finding_lines.hpp"
@@ -133,20 +131,6 @@ std::string pair_lines(const auto& pairs) {
         fmt::format("{} {} {}\n", pair.initiator, pair.directed ? "->" : "<->", pair.target));
   }
   return lines;
-}
-
-// A device or a pipe, such as /dev/stdout, must be written to and not replaced.
-void deliver(const std::string& output, const std::function<void(const TextSink&)>& produce) {
-  if (output.empty() || output == "-") return produce(print_result);
-  std::error_code error;
-  if (std::filesystem::is_other(std::filesystem::status(output, error))) {
-    const FileDescriptor device{open(output.c_str(), O_WRONLY | O_CLOEXEC)};
-    if (!device)
-      throw EnvironmentError(fmt::format("cannot write {}: {}", output, error_text(errno)));
-    return produce([&](std::string_view piece) { write_all(device.get(), piece, output); });
-  }
-  const std::filesystem::path behind_links = std::filesystem::canonical(output, error);
-  stream_file_atomically(error ? std::filesystem::path{output} : behind_links, produce);
 }
 
 // A history may be empty still, since the first job picks before it runs.

@@ -13,9 +13,10 @@
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/system/console.hpp"
-#include "matrix/diff/diff.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "reports/diff/diff_formats.hpp"
 #include "reports/store/run_folder.hpp"
+#include "reports/store/run_sets.hpp"
 
 namespace pairqual {
 namespace {
@@ -45,6 +46,7 @@ RunOptions options_of(const StoredRun& stored, const RunOptions& given, ParseOpt
   options.record.out = given.record.out;
   options.record.resume = given.record.resume;
   options.record.baseline = given.record.baseline;
+  options.record.tolerance = given.record.tolerance;
   options.record.same_folder = given.record.same_folder;
   options.plan.dry_run = given.plan.dry_run;
   if (given.plan.time_limit || !given.record.resume.empty())
@@ -226,11 +228,12 @@ void check_capacity(const AttemptCapacity& capacity, const PlanOptions& options,
   prepared.warnings.push_back(problem + "; the run will end there");
 }
 
-ExitCode compare_with(const StoredRun& baseline, const StoredRun& run, ExitCode code) {
+ExitCode compare_with(const RunSet& baseline, const StoredRun& run, double tolerance,
+                      ExitCode code) {
   return finish_with(code, [&] {
-    const RunDiff diff = compare_runs(baseline, run);
+    const RunDiff diff = compare_runs(baseline.side(), {run.path, {&run, 1}}, tolerance);
     if (code != ExitCode::fail && diff.exit_code() != ExitCode::pass) code = diff.exit_code();
-    print_result("\n" + diff_text(diff));
+    print_result("\n" + diff_table(diff));
   });
 }
 
@@ -253,8 +256,10 @@ bool has_found_a_failure(const Preparation& prepared) {
 ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   std::optional<RunWriter> writer;
   std::optional<StoredRun> earlier;
+  RunSet baseline;
   if (std::string path = options.record.resume + options.record.baseline; !path.empty()) {
-    earlier = read_run(path);
+    if (!options.record.baseline.empty()) baseline = read_baseline(path, options.record.command[1]);
+    earlier = baseline.runs.empty() ? read_run(path) : std::move(baseline.runs.back());
     restore_surroundings(*earlier, !options.record.resume.empty(), cluster.size() == 1);
     path = earlier->path;
     options = options_of(*earlier, options, parse);
@@ -301,7 +306,10 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
     print_notice(*(incomplete = current_error_text()));
   }
   const ExitCode code = conclude(cluster, journal, incomplete);
-  return options.record.baseline.empty() ? code : compare_with(*earlier, journal.run(), code);
+  if (baseline.runs.empty() || !earlier) return code;
+  baseline.runs.back() = std::move(*earlier);
+  return compare_with(baseline, journal.run(), options.record.tolerance.value_or(default_tolerance),
+                      code);
 }
 
 }  // namespace pairqual

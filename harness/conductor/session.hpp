@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,7 @@ struct RecordOptions {
   std::string resume;
   bool same_folder = false;  // the user's word that the resumed run was started here
   std::string baseline;
+  std::optional<double> tolerance;   // of the comparison with the baseline
   std::vector<std::string> command;  // with long flag names, and with what --config gave
   std::map<std::string, std::string> labels;
   DegradationLimits degradation;

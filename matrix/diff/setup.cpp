@@ -1,21 +1,32 @@
-// How the versions and the settings of two runs differ.
+// How the versions and the settings of two sides differ.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/text.hpp"
 #include "matrix/diff/steps.hpp"
 
-namespace pairqual::diagnosis {
+namespace pairqual::diffing {
 namespace {
 
 // Each host as it was last listed: a resumed or imported run has several inventories.
-Inventory last_state(const RunRecord& record, const HostAlias& alias) {
+using LastListed = std::map<std::string, const HostInventory*>;
+LastListed last_listed(const RunRecord& record) {
   std::vector<const Inventory*> in_order;
   for (const Inventory& inventory : record.inventories) in_order.push_back(&inventory);
   std::ranges::stable_sort(in_order, {}, &Inventory::time);
-  std::map<std::string, const HostInventory*> last;
+  LastListed last;
   for (const Inventory* inventory : in_order) {
     for (const HostInventory& host : inventory->hosts) last[host.name] = &host;
+  }
+  return last;
+}
+
+Inventory last_state(std::span<const StoredRun> runs, const HostAlias& alias) {
+  LastListed last;
+  for (const StoredRun& run : runs) {
+    for (const auto& [name, host] : last_listed(run.record)) last[name] = host;
   }
   Inventory state;
   for (const auto& entry : last) {
@@ -27,10 +38,21 @@ Inventory last_state(const RunRecord& record, const HostAlias& alias) {
 }
 
 // Where a run is written, and what it is compared with, changes nothing that it measures.
-Facts flags_of(const RunRecord& record) {
+Facts flags_of(std::span<const StoredRun> runs) {
+  std::map<std::string, std::vector<std::string>> values;
+  std::map<std::string, std::size_t> runs_with;
+  for (const StoredRun& run : runs) {
+    for (const auto& [name, value] : run.record.settings) {
+      if (name == "out" || name == "baseline" || name == "tolerance") continue;
+      add_once(values[name], value);
+      ++runs_with[name];
+    }
+  }
   Facts flags;
-  for (const auto& [name, value] : record.settings) {
-    if (name != "out" && name != "baseline" && name != "tolerance") flags["--" + name] = value;
+  for (auto& [name, all] : values) {
+    std::ranges::sort(all, natural_less);
+    if (runs_with[name] < runs.size()) all.emplace_back("unset");
+    flags["--" + name] = short_list(all, 4, " or ");
   }
   return flags;
 }
@@ -72,8 +94,37 @@ void match(const std::vector<Subject>& before, const std::vector<Subject>& after
 
 }  // namespace
 
-void compare_setups(const RunRecord& before, const RunRecord& after, const HostAlias& alias,
-                    RunDiff& diff) {
+MixedVersions mixed_versions(std::span<const StoredRun> runs) {
+  MixedVersions mixed;
+  if (runs.size() < 2) return mixed;
+  std::map<std::string, Facts> known;                       // by host or device
+  std::map<std::string, std::vector<std::string>> changed;  // the values, by component
+  const auto see = [&](const std::string& subject, const Facts& facts, std::size_t run) {
+    Facts& own = known[subject];
+    for (const auto& [what, value] : facts) {
+      if (what == "boot_id" || value == unknown_fact) continue;
+      std::string& last = own.try_emplace(what, value).first->second;
+      if (last == value) continue;
+      add_once(changed[what], std::exchange(last, value));
+      add_once(changed[what], value);
+      mixed.first_latest = run;
+    }
+  };
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    for (const auto& [name, host] : last_listed(runs[run].record)) {
+      see(name, facts_of(*host), run);
+      for (const DeviceInventory& device : host->devices) see(device.name, facts_of(device), run);
+    }
+  }
+  const auto words = [](const auto& entry) {
+    return fmt::format("{} {}", entry.first, list_in_words(entry.second, 3));
+  };
+  mixed.text = short_list(texts_of(changed, words), 3, "; ");
+  return mixed;
+}
+
+void compare_setups(std::span<const StoredRun> before, std::span<const StoredRun> after,
+                    const HostAlias& alias, RunDiff& diff) {
   const Inventory old_state = last_state(before, alias);
   const Inventory new_state = last_state(after, {});
   diff.versions = inventory_changes(old_state, new_state);
@@ -89,4 +140,4 @@ void compare_setups(const RunRecord& before, const RunRecord& after, const HostA
   match(old_state.hosts, new_state.hosts, diff, compare_hosts);
 }
 
-}  // namespace pairqual::diagnosis
+}  // namespace pairqual::diffing

@@ -1,86 +1,218 @@
-// Whether a bandwidth or a latency has moved by more than chance would move it.
+#include "matrix/diff/speed.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/sorted.hpp"
 #include "base/statistics.hpp"
-#include "matrix/diff/steps.hpp"
+#include "base/text.hpp"
 
-namespace pairqual::diagnosis {
+namespace pairqual::diffing {
 namespace {
 
-// The range of sorted values, without the highest and the lowest tenth.
-double spread_of(std::span<const double> sorted) {
-  if (sorted.empty()) return 0;
-  const std::size_t outliers = (sorted.size() + 2) / 10;
-  return sorted[sorted.size() - 1 - outliers] - sorted[outliers];
+// Of a false alarm about a pair, about a device, and about all pairs: each in a whole diff.
+constexpr double false_alarm_chance = 0.01;
+constexpr std::size_t max_runs_shown = 40;
+constexpr std::size_t max_doubts = 5;
+
+double median_value(const std::vector<RunValue>& values) {
+  return median_of(transformed(values, &RunValue::value)).value_or(0);
 }
+
+// Retests and controls run alone, and are faster for it.
+std::optional<double> sample_of(const Attempt& attempt, DiffMeasure measure) {
+  if (attempt.purpose != Purpose::planned || attempt.outcome != Outcome::pass) return std::nullopt;
+  if (measure == DiffMeasure::bandwidth) return attempt.gbps;
+  return attempt.latency ? std::optional{attempt.latency->p50_us} : std::nullopt;
+}
+
+struct SideSamples {
+  SideSamples(const Cell& cell, DiffMeasure measure) {
+    std::vector<double> of_run;
+    for (std::size_t index = 0; index < cell.rows.size(); ++index) {
+      const Row& row = cell.rows[index];
+      if (const auto sample = sample_of(*row.attempt, measure)) of_run.push_back(*sample);
+      if (of_run.empty() || (index + 1 < cell.rows.size() && cell.rows[index + 1].run == row.run))
+        continue;
+      std::ranges::sort(of_run);
+      count += of_run.size();
+      spread = std::max(spread, spread_of(of_run));
+      medians.push_back({row.run, median_of(of_run).value_or(0)});
+      of_run.clear();
+    }
+  }
+
+  // As a Series holds them.
+  [[nodiscard]] std::vector<RunValue> deviations(double was) && {
+    double mean = 0;
+    for (RunValue& one : medians) {
+      one.value = std::log(std::max(one.value / was, least_ratio));
+      mean += one.value / static_cast<double>(medians.size());
+    }
+    for (RunValue& one : medians) one.value -= mean;
+    return std::move(medians);
+  }
+
+  std::vector<RunValue> medians;
+  std::uint64_t count = 0;
+  double spread = 0;
+};
+
+// Puts the shifts of one family into the diff.
+class FamilyReport {
+ public:
+  FamilyReport(const Family& family, DiffSpeed names, double chance, RunDiff& diff, Groups& groups)
+      : family_{family},
+        noise_{family, chance},
+        names_{std::move(names)},
+        diff_{diff},
+        groups_{groups},
+        // One run on each side cannot show how far a whole run or device moves by chance. So only a
+        // pair's own figures count there, unless the user asks for a closer look.
+        pools_pairs_{diff.has_sets() || diff.tolerance < default_tolerance} {}
+
+  void add(std::vector<std::string>& doubts) {
+    diff_.speeds.push_back(speed_of(first_indexes(family_.pairs.size())));
+    const bool latency = names_.measure == DiffMeasure::latency;
+    const Shifts worse = find_shifts(family_, noise_, latency, diff_.tolerance);
+    add(DiffKind::slower, worse, doubts);
+    if (worse.in_doubt) doubts.push_back(doubt("all pairs", diff_.speeds.back()));
+    add(DiffKind::faster, find_shifts(family_, noise_, !latency, diff_.tolerance), doubts);
+  }
+
+ private:
+  [[nodiscard]] static std::string doubt(const std::string& subject, const DiffSpeed& speed) {
+    return fmt::format("{} on {} ({:+.0f}%)", speed.case_name, subject, 100 * speed.change);
+  }
+
+  void add(DiffKind kind, const Shifts& found, std::vector<std::string>& doubts) {
+    PairIndexes listed;
+    for (const Shift& shift : found.shifts) {
+      const std::size_t earlier = listed.size();
+      for (const std::uint32_t pair : shift.pairs) {
+        if (pools_pairs_ ? found.beyond[pair] : found.alone[pair]) listed.push_back(pair);
+      }
+      if (listed.size() == earlier) {
+        if (kind == DiffKind::slower)
+          doubts.push_back(
+              doubt(groups_.subject(shift.scope, shift.devices), speed_of(shift.pairs)));
+        continue;
+      }
+      const bool directed =
+          shift.scope != DiffScope::pair || !family_.pairs[shift.pairs.front()].link.undirected;
+      DiffGroup* const group = groups_.find(kind, shift.scope, shift.devices, directed);
+      if (group == nullptr) continue;
+      group->speeds.push_back(speed_of(shift.pairs));
+      group->pairs = std::max<std::uint64_t>(group->pairs, shift.pairs.size());
+      group->results += listed.size() - earlier;
+    }
+    std::ranges::sort(listed);
+    for (const std::uint32_t pair : listed) diff_.changes(kind).push_back(change_of(pair));
+  }
+
+  [[nodiscard]] std::optional<double> noise_of(std::uint32_t pair) const {
+    if (!noise_.within_runs.empty()) return noise_.within_runs[pair];
+    const double move = noise_.pair_t * noise_.errors[pair];
+    return names_.measure == DiffMeasure::latency ? std::expm1(std::min(move, 10.0))
+                                                  : -std::expm1(-move);
+  }
+
+  [[nodiscard]] CaseChange change_of(std::uint32_t pair) const {
+    const Measured& one = family_.pairs[pair];
+    const std::string_view unit = names_.measure == DiffMeasure::bandwidth ? "Gb/s" : "us";
+    std::string detail = fmt::format("{:+.0f}%", 100 * (one.is - one.was) / one.was);
+    if (noise_.within_runs.empty()) {
+      detail += fmt::format(
+          "; {} and {} before, {} and {} after", count_of(family_.series[pair][0].size(), "run"),
+          count_of(one.samples[0], "sample"), count_of(family_.series[pair][1].size(), "run"),
+          count_of(one.samples[1], "sample"));
+    } else {
+      if (const auto noise = noise_of(pair))
+        detail += fmt::format("; results within each run vary by {:.0f}%", 100 * *noise);
+      if (!one.spread) detail += "; measured once, so confirm it with --repeat";
+    }
+    return {groups_.name(one.link.pair.initiator),
+            groups_.name(one.link.pair.target),
+            !one.link.undirected,
+            names_.case_name,
+            fmt::format("{:.2f} {}", one.was, unit),
+            fmt::format("{:.2f} {}", one.is, unit),
+            std::move(detail),
+            names_.workload};
+  }
+
+  [[nodiscard]] DiffSpeed speed_of(const PairIndexes& pairs) const {
+    DiffSpeed speed = names_;
+    speed.pairs = pairs.size();
+    std::vector<double> before;
+    std::vector<double> ratios;
+    std::vector<double> noises;
+    for (const std::uint32_t pair : pairs) {
+      const Measured& one = family_.pairs[pair];
+      before.push_back(one.was);
+      ratios.push_back(one.is / one.was);
+      if (const auto noise = noise_of(pair)) noises.push_back(*noise);
+      speed.before.samples += one.samples[0];
+      speed.after.samples += one.samples[1];
+    }
+    const double ratio = median_of(std::move(ratios)).value_or(1);
+    speed.before.value = median_of(std::move(before)).value_or(0);
+    speed.after.value = speed.before.value * ratio;
+    speed.change = ratio - 1;
+    speed.noise = median_of(std::move(noises));
+    const Series runs = combined(family_.series, pairs);
+    set_runs(speed.before, runs[0]);
+    set_runs(speed.after, runs[1]);
+    return speed;
+  }
+
+  static void set_runs(DiffFigure& figure, const std::vector<RunValue>& runs) {
+    figure.runs = runs.size();
+    const double middle = median_value(runs);
+    for (const RunValue& run : std::span{runs}.last(std::min(runs.size(), max_runs_shown)))
+      figure.by_run.push_back(figure.value * std::exp(run.value - middle));
+  }
+
+  const Family& family_;
+  const FamilyNoise noise_;
+  const DiffSpeed names_;
+  RunDiff& diff_;
+  Groups& groups_;
+  const bool pools_pairs_;
+};
 
 }  // namespace
 
-// Retests and controls run alone, and are faster for it.
-std::vector<double> SpeedComparison::samples_of(const Cell& cell) const {
-  std::vector<double> samples;
-  for (const Row& row : cell.rows) {
-    const Attempt& attempt = *row.attempt;
-    if (attempt.purpose != Purpose::planned || attempt.outcome != Outcome::pass) continue;
-    if (figure_ == SpeedFigure::bandwidth && attempt.gbps) samples.push_back(*attempt.gbps);
-    if (figure_ == SpeedFigure::latency && attempt.latency)
-      samples.push_back(attempt.latency->p50_us);
-  }
-  std::ranges::sort(samples);
-  return samples;
-}
-
-void SpeedComparison::add(const Cell& before, const Cell& after, const CaseChange& change) {
-  const std::vector<double> old_samples = samples_of(before);
-  const std::vector<double> new_samples = samples_of(after);
-  const double was = median_of(old_samples).value_or(0);
-  if (was <= 0 || new_samples.empty()) return;
-  Measured& one =
-      measured_.emplace_back(Measured{change, before.workload, was, *median_of(new_samples)});
-  if (old_samples.size() + new_samples.size() > 2) {
-    one.spread = std::max(spread_of(old_samples), spread_of(new_samples));
-  }
-  cases_[one.workload].before.push_back(was);
-  cases_[one.workload].ratios.push_back(one.is / was);
-}
-
-// Two estimates of the noise, each too high in its own circumstance: how similar pairs differed
-// before (if they really differ), and how all pairs moved (if many really moved). Twice the lesser
-// is some 3.6 standard deviations of a difference, which few of even many healthy pairs will reach.
-std::optional<double> SpeedComparison::noise_across_pairs(const Measured& one) const {
-  constexpr double likeness = 1.5;  // another grade of link differs by a factor of two or more
-  constexpr std::size_t fewest_pairs = 8;
-  const AcrossPairs& all = cases_.at(one.workload);
-  const std::span<const double> like{std::ranges::lower_bound(all.before, one.was / likeness),
-                                     std::ranges::upper_bound(all.before, one.was * likeness)};
-  if (like.size() < fewest_pairs) return std::nullopt;
-  return 2 * std::min(spread_of(like), one.was * spread_of(all.ratios) / std::sqrt(2.0));
-}
-
-void SpeedComparison::report(RunDiff& diff) {
-  constexpr double rounding = 1e-9;
-  const bool bandwidth = figure_ == SpeedFigure::bandwidth;
-  const std::string_view unit = bandwidth ? "Gb/s" : "us";
-  for (auto& entry : cases_) {
-    std::ranges::sort(entry.second.before);
-    std::ranges::sort(entry.second.ratios);
-  }
-  for (Measured& one : measured_) {
-    const std::optional<double> spread = std::max(one.spread, noise_across_pairs(one));
-    const double moved = (one.is - one.was) / one.was;
-    const double noise = spread.value_or(0) / one.was;
-    if (std::abs(moved) <= std::max(diff.tolerance, noise) + rounding) continue;
-    one.change.before = fmt::format("{:.2f} {}", one.was, unit);
-    one.change.after = fmt::format("{:.2f} {}", one.is, unit);
-    one.change.detail = fmt::format("{:+.0f}%", 100 * moved);
-    if (spread)
-      one.change.detail += fmt::format("; results within each run vary by {:.0f}%", 100 * noise);
-    if (!one.spread) one.change.detail += "; measured once, so confirm it with --repeat";
-    ((moved < 0) == bandwidth ? diff.slower : diff.faster).push_back(std::move(one.change));
+void SpeedComparison::add(const Cell& before, const Cell& after, const CaseChange& names) {
+  for (const DiffMeasure measure : {DiffMeasure::bandwidth, DiffMeasure::latency}) {
+    SideSamples earlier{before, measure};
+    SideSamples later{after, measure};
+    const double was = median_value(earlier.medians);
+    if (was <= 0 || later.count == 0) continue;
+    NamedFamily& named = families_[{after.workload, names.workload, measure}];
+    named.case_name = names.case_name;
+    Measured& one = named.family.pairs.emplace_back(
+        Measured{after.link, was, median_value(later.medians), {earlier.count, later.count}});
+    if (earlier.count + later.count > 2) one.spread = std::max(earlier.spread, later.spread);
+    named.family.series.push_back(
+        {std::move(earlier).deviations(was), std::move(later).deviations(was)});
   }
 }
 
-}  // namespace pairqual::diagnosis
+void SpeedComparison::report(RunDiff& diff, Groups& groups) const {
+  std::vector<std::string> doubts;
+  for (const auto& [key, named] : families_) {
+    const DiffSpeed names{named.case_name, std::get<std::string>(key), std::get<DiffMeasure>(key)};
+    FamilyReport{named.family, names, false_alarm_chance / static_cast<double>(families_.size()),
+                 diff, groups}
+        .add(doubts);
+  }
+  if (doubts.empty()) return;
+  diff.notes.push_back(
+      fmt::format("these look slower, but that may be noise. More runs on each side would tell: {}",
+                  short_list(doubts, max_doubts)));
+}
+
+}  // namespace pairqual::diffing

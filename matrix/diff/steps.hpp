@@ -1,53 +1,98 @@
-// The steps of compare_runs() that go beyond outcomes.
+// What the steps of compare_runs() share.
 #pragma once
 
+#include <array>
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "matrix/diff/diff.hpp"
 #include "matrix/outcomes/attempt_table.hpp"
 
-namespace pairqual::diagnosis {
+namespace pairqual::diffing {
 
-enum class SpeedFigure : std::uint8_t { bandwidth, latency };
+using diagnosis::AttemptTable;
+using diagnosis::Cell;
+using diagnosis::Link;
+using diagnosis::Row;
 
-class SpeedComparison {
+// A figure of zero has no logarithm, and counts as this fraction of the earlier one.
+inline constexpr double least_ratio = 1e-6;
+
+// The range of sorted values, without the highest and the lowest tenth.
+double spread_of(std::span<const double> sorted);
+
+// Positions in a list of links, rising.
+using PairIndexes = std::vector<std::uint32_t>;
+PairIndexes first_indexes(std::size_t count);
+
+// The pairs of one device, in both roles or in one.
+struct DevicePairs {
+  DeviceIndex device = 0;
+  DiffScope scope = DiffScope::device;
+  PairIndexes pairs;
+};
+// Only where it has several peers: with one, nothing tells the device from the pair.
+std::vector<DevicePairs> pairs_by_device(std::span<const Link> links);
+
+// Collects the diff's groups. Devices are numbered as in `names`.
+class Groups {
  public:
-  explicit SpeedComparison(SpeedFigure figure) : figure_{figure} {}
+  explicit Groups(std::vector<std::string> names);
 
-  // One case on one pair, in both runs. `change` names them.
-  void add(const Cell& before, const Cell& after, const CaseChange& change);
-  // Adds what has moved to the diff's `slower` or `faster`.
-  void report(RunDiff& diff);
+  [[nodiscard]] const std::string& name(DeviceIndex device) const { return names_[device]; }
+  [[nodiscard]] std::string subject(DiffScope scope, std::span<const DeviceIndex> devices,
+                                    bool directed = true) const;
+  // The group with this kind and subject, made if it is new. Null for a pair past the bound. The
+  // pointer is good until the next call.
+  DiffGroup* find(DiffKind kind, DiffScope scope, std::span<const DeviceIndex> devices,
+                  bool directed = true);
+  // `links` has one for each change. `tested` holds all pairs that could have changed, sorted.
+  void add_outcomes(DiffKind kind, std::span<const CaseChange> changes, std::span<const Link> links,
+                    const std::vector<Link>& tested);
+  // Needs the diff's versions.
+  void finish(RunDiff& diff) &&;
 
  private:
-  struct Measured {
-    CaseChange change;
-    CaseIndex workload = 0;
-    double was = 0;  // medians
-    double is = 0;
-    std::optional<double> spread;  // of its repeats, if either run has any
-  };
-  // One value for each pair that measured a case.
-  struct AcrossPairs {
-    std::vector<double> before;
-    std::vector<double> ratios;
-  };
+  [[nodiscard]] std::string device_words(std::span<const DeviceIndex> devices) const;
 
-  [[nodiscard]] std::vector<double> samples_of(const Cell& cell) const;
-  [[nodiscard]] std::optional<double> noise_across_pairs(const Measured& one) const;
-
-  SpeedFigure figure_;
-  std::vector<Measured> measured_;
-  std::map<CaseIndex, AcrossPairs> cases_;
+  std::vector<std::string> names_;
+  std::map<std::string, std::size_t> host_sizes_;
+  std::vector<DiffGroup> groups_;
+  std::map<std::tuple<DiffKind, DiffScope, bool, std::vector<DeviceIndex>>, std::size_t> places_;
+  std::map<DiffKind, std::size_t> pair_groups_;
 };
 
-// Two runs on one host each, under different names: a container's, or another node's.
+// The cells of one side, split so that each holds one workload.
+class WorkloadParts {
+ public:
+  explicit WorkloadParts(const AttemptTable& table);
+
+  // None for null. They are good until the next call.
+  std::span<const Cell> of(const Cell* cell);
+  // What tells a part from the case's others, such as "mtu=1024". Empty if there are none.
+  [[nodiscard]] const std::string& label(const Cell& part) const;
+
+ private:
+  using Key = std::pair<Interned, std::uint64_t>;  // the digest, and the size if it lacks that
+  [[nodiscard]] Key key_of(const Row& row) const;
+
+  const AttemptTable& table_;
+  std::vector<std::map<Key, std::string>> labels_;  // by case
+  std::vector<std::vector<Row>> rows_;
+  std::vector<Cell> parts_;
+};
+
+// Fills the diff's lists, groups, versions and settings. Needs its runs and its tolerance.
+void compare_results(std::span<const StoredRun> before, std::span<const StoredRun> after,
+                     RunDiff& diff);
+
+// Two sides on one host each, under different names: a container's, or another node's.
 struct HostAlias {
   std::string before;
   std::string after;
 
-  // A device of the earlier run, as the later one would name it.
+  // A device of the earlier side, as the later one would name it.
   [[nodiscard]] std::string translate(const std::string& device) const {
     return before != after && device.starts_with(before + "/")
                ? after + device.substr(before.size())
@@ -55,7 +100,14 @@ struct HostAlias {
   }
 };
 
-void compare_setups(const RunRecord& before, const RunRecord& after, const HostAlias& alias,
-                    RunDiff& diff);
+void compare_setups(std::span<const StoredRun> before, std::span<const StoredRun> after,
+                    const HostAlias& alias, RunDiff& diff);
 
-}  // namespace pairqual::diagnosis
+// The versions that changed between the runs of one side.
+struct MixedVersions {
+  std::string text;              // empty if none did
+  std::size_t first_latest = 0;  // the first run that has the latest ones
+};
+MixedVersions mixed_versions(std::span<const StoredRun> runs);
+
+}  // namespace pairqual::diffing

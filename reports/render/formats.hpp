@@ -33,6 +33,15 @@ struct JunitTest {
   Seconds seconds{};
 };
 
+struct JunitSuite {
+  std::string name;
+  bool synthetic = false;
+  std::optional<Timestamp> started;
+  std::vector<std::pair<std::string, std::string>> properties;
+  std::vector<JunitTest> tests;
+};
+std::string junit_text(const JunitSuite& suite);
+
 // The verdict comes first, so that the list is red whenever the verdict is not a pass.
 std::vector<JunitTest> junit_tests(const Summary& summary, std::span<const StoredRun> runs);
 

@@ -32,21 +32,6 @@ void set_totals(pugi::xml_node node, const std::vector<JunitTest>& tests) {
   set(node, "time", fmt::format("{:.3f}", seconds.count()));
 }
 
-void add_properties(pugi::xml_node suite, const Summary& summary, Runs runs) {
-  pugi::xml_node properties = suite.append_child("properties");
-  const auto add = [&](std::string_view name, std::string_view value) {
-    const pugi::xml_node property = properties.append_child("property");
-    set(property, "name", name);
-    set(property, "value", value);
-  };
-  add("verdict", name_of(summary.verdict));
-  add("tested", summary.tested);
-  add("synthetic", summary.synthetic ? "true" : "false");
-  add("runs", describe_runs(runs));
-  if (runs.size() != 1) return;
-  for (const auto& [name, value] : runs.front().record.labels) add("label." + name, value);
-}
-
 void add_test(pugi::xml_node suite, const JunitTest& test, bool synthetic) {
   pugi::xml_node node = suite.append_child("testcase");
   // The servers list tests by this name alone, and hide the suite's properties.
@@ -70,26 +55,44 @@ void add_test(pugi::xml_node suite, const JunitTest& test, bool synthetic) {
 
 }  // namespace
 
-std::string render_junit(const Summary& summary, Runs runs) {
-  const std::vector<JunitTest> tests = junit_tests(summary, runs);
+std::string junit_text(const JunitSuite& suite) {
   pugi::xml_document document;
   pugi::xml_node declaration = document.append_child(pugi::node_declaration);
   set(declaration, "version", "1.0");
   set(declaration, "encoding", "UTF-8");
   pugi::xml_node root = document.append_child("testsuites");
-  const pugi::xml_node suite = root.append_child("testsuite");
-  for (const pugi::xml_node node : {root, suite}) {
-    set(node, "name", summary.synthetic ? "pairqual (SYNTHETIC)" : "pairqual");
-    set_totals(node, tests);
+  pugi::xml_node inner = root.append_child("testsuite");
+  for (const pugi::xml_node node : {root, inner}) {
+    set(node, "name", suite.synthetic ? suite.name + " (SYNTHETIC)" : suite.name);
+    set_totals(node, suite.tests);
   }
-  if (runs.size() == 1 && runs.front().record.started) {
-    set(suite, "timestamp", format_time(*runs.front().record.started).substr(0, 19));
+  if (suite.started) set(inner, "timestamp", format_time(*suite.started).substr(0, 19));
+  pugi::xml_node properties = inner.append_child("properties");
+  for (const auto& [name, value] : suite.properties) {
+    const pugi::xml_node property = properties.append_child("property");
+    set(property, "name", name);
+    set(property, "value", value);
   }
-  add_properties(suite, summary, runs);
-  for (const JunitTest& test : tests) add_test(suite, test, summary.synthetic);
+  for (const JunitTest& test : suite.tests) add_test(inner, test, suite.synthetic);
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();
+}
+
+std::string render_junit(const Summary& summary, Runs runs) {
+  JunitSuite suite{.name = "pairqual",
+                   .synthetic = summary.synthetic,
+                   .properties = {{"verdict", std::string{name_of(summary.verdict)}},
+                                  {"tested", summary.tested},
+                                  {"synthetic", summary.synthetic ? "true" : "false"},
+                                  {"runs", describe_runs(runs)}},
+                   .tests = junit_tests(summary, runs)};
+  if (runs.size() == 1) {
+    suite.started = runs.front().record.started;
+    for (const auto& [name, value] : runs.front().record.labels)
+      suite.properties.emplace_back("label." + name, value);
+  }
+  return junit_text(suite);
 }
 
 }  // namespace pairqual

@@ -109,8 +109,14 @@ def test_runs_on_one_host_each_are_matched_by_device(runs, diff):
                                     "after": "container"}]
 
 
-def test_bad_input(runs, pairqual):
+def test_bad_input(runs, pairqual, tmp_path):
     run = runs.add()
-    assert "not a run directory" in pairqual("diff", run, ".").stderr
-    assert pairqual("diff", run, run, "--tolerance", "10").returncode == 2
-    assert pairqual("diff", run).returncode == 2
+    (tmp_path / "empty").mkdir()
+    for words, message in (
+            ((run, "empty"), "holds no run"), ((run, "nowhere"), "nowhere"),
+            ((run, run, "--tolerance", "ten"), "not a percentage"),
+            ((run, run, "--tolerance=-5"), "not a percentage"),
+            ((run, run, "--format", "csv"), "format"), ((run,), "BEFORE AFTER"),
+            ((run, run, run), "--before"), (("--before", run), "--after")):
+        process = pairqual("diff", *words)
+        assert process.returncode == 2 and message in process.stderr, words
