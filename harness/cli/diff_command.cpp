@@ -41,7 +41,7 @@ DiffRequest parse_diff_request(Arguments arguments) {
   Flags flags{"diff",
               "What changed between two runs, or two sets of runs. Exits 1 on a regression, 3 on "
               "lost coverage."};
-  flags.list("PATHS", "BEFORE AFTER", "Each is a run directory, or a folder of them", paths);
+  flags.list("PATH", "", "BEFORE and AFTER: each a run directory, or a folder of them", paths);
   flags
       .list("--before", "PATH", "The runs to compare with, if they have several paths",
             request.before)

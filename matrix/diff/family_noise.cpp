@@ -29,6 +29,15 @@ std::vector<Series> without(const Series& common, std::vector<Series> all) {
   return all;
 }
 
+// Three or four runs in all say so little of their spread that no drop would be beyond it. `guess`
+// stands in for the runs that are missing.
+double chance_move(const ChangeErrors& of_runs, double guess, double chance) {
+  const double freedom = std::max(of_runs.freedom, 4.0);
+  const double own = of_runs.errors.front();
+  const double variance = std::lerp(guess * guess, own * own, of_runs.freedom / freedom);
+  return critical_t(chance, freedom) * std::sqrt(variance);
+}
+
 }  // namespace
 
 double spread_of(std::span<const double> sorted) {
@@ -65,9 +74,9 @@ void FamilyNoise::measure_between_runs(const Family& family, double chance) {
   device_t =
       critical_t(chance / std::max(1.0, static_cast<double>(devices.size())), of_pairs.freedom);
 
-  const ChangeErrors of_runs = change_errors({&common, 1});
-  of_all = std::max(critical_t(chance, of_runs.freedom) * of_runs.errors.front(),
-                    critical_t(chance, of_pairs.freedom) * median_of(errors).value_or(0) *
+  const double of_a_pair = median_of(errors).value_or(0);
+  of_all = std::max(chance_move(change_errors({&common, 1}), of_a_pair / 2, chance),
+                    critical_t(chance, of_pairs.freedom) * of_a_pair *
                         std::sqrt(median_variance(changes.size())));
 
   // A busy host slows all pairs of its devices in one run, so their errors do not average out.

@@ -47,9 +47,8 @@ struct CellResult {
   [[nodiscard]] std::string words(bool by_runs) const {
     if (!ran()) return std::string{unrun != nullptr ? name_of(unrun->outcome) : "not run"};
     if (!by_runs) return fmt::format("{} of {} passed", attempts.passed, attempts.total());
-    return fmt::format("{} in {} of {}", failure != nullptr ? "failed" : "passed",
-                       failure != nullptr ? runs.failed : runs.passed,
-                       count_of(runs.total(), "run"));
+    return fmt::format("{} of {} {}", failure != nullptr ? runs.failed : runs.passed,
+                       count_of(runs.total(), "run"), failure != nullptr ? "failed" : "passed");
   }
 
   Tally attempts;
@@ -194,7 +193,9 @@ class Comparison {
       if (!why.empty()) {
         list(DiffKind::lost, change, link);
         diff_.lost.back().detail = why;
-        if (is.failure == nullptr) return;
+        if (is.failure == nullptr) change.detail = why;
+        // Scripts that compare two single runs find it in both lists.
+        if (is.failure == nullptr && diff_.has_sets()) return;
       }
     }
     sort_in(std::move(change), link, was, is);

@@ -76,9 +76,11 @@ class ShiftFinder {
     return pairs;
   }
 
-  // What others did excuses a move only as far as it is tolerated, or may be chance.
+  // What others did excuses a move only as far as it is tolerated, or may be chance. Where the
+  // others are beyond the tolerance too, a hair's breadth more is no reason to be named.
   [[nodiscard]] bool stands_out(double move, double doubt, double others) const {
-    return move > limit_ && move - doubt > std::clamp(others, 0.0, std::max(limit_, noise_.of_all));
+    const double excused = std::clamp(others, 0.0, std::max(limit_, noise_.of_all));
+    return move > limit_ && move - excused > std::max(doubt, excused > limit_ ? limit_ / 2 : 0);
   }
 
   // Those that clearly did not move by `size`.
@@ -168,9 +170,11 @@ class ShiftFinder {
 
   void take_all() {
     // One pair must differ by more than a large share of them must.
-    PairIndexes apart = unmoved(all_, middle_, 2);
-    if (6 * apart.size() < all_.size()) apart = unmoved(all_, middle_, noise_.pair_t);
-    std::erase_if(apart, [&](std::uint32_t pair) { return found_.beyond[pair]; });
+    PairIndexes within = all_;
+    std::erase_if(within, [&](std::uint32_t pair) { return found_.beyond[pair]; });
+    PairIndexes apart = unmoved(within, middle_, 2);
+    if (4 * apart.size() < all_.size())
+      apart = unmoved(within, middle_, std::max(noise_.pair_t, 4.0));
     if (all_.size() < 2 || 2 * apart.size() >= all_.size()) return;
     found_.shifts.clear();
     take(all_, {.scope = apart.empty() ? DiffScope::all : DiffScope::most, .size = middle_});

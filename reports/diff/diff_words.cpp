@@ -57,8 +57,7 @@ std::string sentence_of(const DiffGroup& group) {
     return fmt::format(
         "{}: {:.0f}% {} in {}{}", group.subject, 100 * std::abs(worst.change),
         worst.measure == DiffMeasure::bandwidth ? "less bandwidth" : "more latency", name(worst),
-        group.speeds.size() > 1 ? fmt::format(", and slower in {} more", group.speeds.size() - 1)
-                                : "");
+        group.speeds.size() > 1 ? fmt::format(" (worst of {})", group.speeds.size()) : "");
   }
   return fmt::format("{}: {}", group.subject, lower_case(title_of(group.kind)));
 }
@@ -138,6 +137,8 @@ std::vector<Section> sections(const RunDiff& diff, std::size_t most_groups) {
 
 std::string subject(const DiffGroup& group) {
   if (group.scope == DiffScope::pair || group.pairs == 0) return group.subject;
+  if (group.scope == DiffScope::all) return fmt::format("all {} pairs", grouped(group.pairs));
+  if (group.scope == DiffScope::most) return fmt::format("most pairs ({})", grouped(group.pairs));
   return fmt::format("{} ({})", group.subject, count_of(group.pairs, "pair"));
 }
 

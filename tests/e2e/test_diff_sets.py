@@ -120,7 +120,7 @@ def test_flaky_failures(sides, diff):
     for side, failing in ("never", 0), ("once", 1), ("twice", 2), ("always", 5):
         sides.add(side, failing, on_path(0, 1))
         sides.add(side, 5 - failing)
-    assert diff("never", "once", exits=1)["newly_failing"][0]["after"] == "failed in 1 of 5 runs"
+    assert diff("never", "once", exits=1)["newly_failing"][0]["after"] == "1 of 5 runs failed"
     assert groups(diff("once", "twice", exits=0)) == [("still-failing", "h/mlx5_0 -> h/mlx5_1")]
     assert "more often" in diff("once", "always", exits=1)["newly_failing"][0]["detail"]
     assert "may be chance" in diff("once", "never", exits=0)["newly_passing"][0]["detail"]
