@@ -103,6 +103,9 @@ constexpr auto names_of(DiffScope) {
   return names("all", "most", "device", "initiator", "target", "pair");
 }
 
+// Ends a group's change of version that no other device had.
+inline constexpr std::string_view only_here = " (only here)";
+
 // The changes of one kind that share a device, a pair, or all pairs.
 struct DiffGroup {
   DiffKind kind = DiffKind::slower;

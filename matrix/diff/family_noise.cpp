@@ -67,7 +67,13 @@ void FamilyNoise::measure_between_runs(const Family& family, double chance) {
   ChangeErrors of_pairs = change_errors(own);
   errors = std::move(of_pairs.errors);
   if (apart) {
-    for (double& error : errors) error *= std::sqrt(count / (count - 1));
+    // Where whole runs differ much, a pair's plain median is only its figure in the middle run.
+    const auto step = [](const Series& one) { return median_value(one[1]) - median_value(one[0]); };
+    const double common_step = step(common);
+    for (std::size_t pair = 0; pair < changes.size(); ++pair) {
+      changes[pair] += step(own[pair]) + common_step - step(family.series[pair]);
+      errors[pair] *= std::sqrt(count / (count - 1));
+    }
   }
   known = true;
   pair_t = critical_t(chance / count, of_pairs.freedom);

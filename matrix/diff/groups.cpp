@@ -123,7 +123,7 @@ class VersionChanges {
     shared.resize(std::min(shared.size(), max_group_versions));
     for (std::string& text : shared) {
       if (devices_with_.at(text) == devices.size() && devices.size() < by_device_.size())
-        text += " (only here)";
+        text += only_here;
     }
     return shared;
   }

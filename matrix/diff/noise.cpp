@@ -57,6 +57,10 @@ Scatter scatter_of(const Series& series) {
 
 }  // namespace
 
+double median_value(const std::vector<RunValue>& values) {
+  return median_of(transformed(values, &RunValue::value)).value_or(0);
+}
+
 double median_variance(std::size_t count) {
   const auto size = static_cast<double>(count);
   if (count <= 2) return 1 / size;

@@ -17,6 +17,8 @@ struct RunValue {
 // One figure in each run that has it, less the mean of its side: BEFORE, then AFTER.
 using Series = std::array<std::vector<RunValue>, 2>;
 
+double median_value(const std::vector<RunValue>& values);
+
 // The variance of the median of `count` values, each with a variance of 1.
 double median_variance(std::size_t count);
 

@@ -30,7 +30,9 @@ class ShiftFinder {
         all_{first_indexes(moves_.size())},
         middle_{middle_of(all_)},
         owners_(moves_.size(), nobody) {
-    for (const double move : moves_) found_.beyond.push_back(move > limit_);
+    for (const Measured& one : family.pairs)
+      found_.beyond.push_back((rising ? one.is - one.was : one.was - one.is) / one.was >
+                              tolerance + rounding);
     noise.within_runs.empty() ? judge_between_runs() : judge_within_runs();
   }
 
@@ -110,6 +112,7 @@ class ShiftFinder {
     }
     for (const std::uint32_t pair : all_) {
       found_.alone.push_back(
+          found_.beyond[pair] &&
           stands_out(moves_[pair], noise_.pair_t * noise_.errors[pair], others[pair]));
     }
   }

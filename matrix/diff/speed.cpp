@@ -17,10 +17,6 @@ constexpr double false_alarm_chance = 0.01;
 constexpr std::size_t max_runs_shown = 40;
 constexpr std::size_t max_doubts = 5;
 
-double median_value(const std::vector<RunValue>& values) {
-  return median_of(transformed(values, &RunValue::value)).value_or(0);
-}
-
 // Retests and controls run alone, and are faster for it.
 std::optional<double> sample_of(const Attempt& attempt, DiffMeasure measure) {
   if (attempt.purpose != Purpose::planned || attempt.outcome != Outcome::pass) return std::nullopt;

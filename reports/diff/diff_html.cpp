@@ -28,9 +28,14 @@ constexpr std::string_view diff_page_head = R"(<!DOCTYPE html>
 
 constexpr std::string_view diff_css = R"(
 main.diff { max-width: 1200px; }
-.diff > h2 { margin-top: 20px; }
+.diff > h2 { margin-top: 16px; }
+.diff > section {
+  margin-top: 16px; padding: 12px 14px;
+  background: var(--card); border: 1px solid var(--line); border-radius: 6px;
+}
 .diff h3 { margin: 0 0 4px; font-size: 16px; }
-.diff .change { display: flex; flex-wrap: wrap; align-items: center; gap: 0 24px; }
+.diff .change { display: flex; flex-wrap: wrap; align-items: center; gap: 0 20px; margin: 6px 0; }
+.diff .change strong { min-width: 100px; font-size: 24px; }
 .diff .change p { flex: 1 1 320px; margin: 3px 0; }
 .diff .change small { display: block; color: var(--quiet); }
 .diff .figures td, .diff .figures th { white-space: nowrap; vertical-align: middle; }
@@ -110,15 +115,20 @@ std::string html_group(const DiffGroup& group, const Strips& strips) {
   std::string html = fmt::format(R"(<article class="card edge-{}">{})",
                                  edges.at(static_cast<std::size_t>(group.kind)),
                                  html_element("h3", diff_words::subject(group)));
-  if (!group.versions.empty()) {
-    const auto marked = [](const std::string& text) { return html_element("mark", text); };
-    html += fmt::format("<p>{}</p>", join(texts_of(group.versions, marked), " "));
-  }
   for (const diff_words::Line& line : diff_words::lines(group)) {
     html += fmt::format(
-        R"(<div class="change"><p>{}{}</p>{}</div>)", html_text(line.change),
-        html_element("small", line.detail),
+        R"(<div class="change">{}<p>{}{}</p>{}</div>)",
+        html_element("strong",
+                     line.speed != nullptr ? diff_words::percent(line.speed->change) : ""),
+        html_text(line.change), html_element("small", line.detail),
         line.speed != nullptr ? strips.of(*line.speed, group.kind == DiffKind::slower) : "");
+  }
+  if (!group.versions.empty()) {
+    const auto marked = [](const std::string& text) {
+      return text.ends_with(only_here) ? html_element("mark", text) : html_text(text);
+    };
+    html += fmt::format(R"(<p class="quiet">Versions: {}</p>)",
+                        join(texts_of(group.versions, marked), "; "));
   }
   return html + "</article>\n";
 }

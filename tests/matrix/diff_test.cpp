@@ -109,7 +109,7 @@ TEST(Diff, CriticalValuesAreThoseOfTheTables) {
 
 TEST(Diff, NoiseOfSamplesDevicesOrRunsIsNoRegression) {
   for (const NoisyFleet fleet : {NoisyFleet{2, 3}, NoisyFleet{4, 3}, NoisyFleet{6, 5},
-                                 NoisyFleet{6, 3, 0.01, 0.05}, NoisyFleet{6, 3, 0.01, 0, 0.08}}) {
+                                 NoisyFleet{6, 3, 0.01, 0.05}, NoisyFleet{6, 3, 0.02, 0, 0.15}}) {
     EXPECT_LE(fleet.shares(50, drop_of_all(0)).alarms, 6) << fleet.devices << " " << fleet.runs;
   }
 }
@@ -145,7 +145,7 @@ TEST(Diff, DISABLED_Rates) {
   for (const std::uint32_t runs : {1, 3, 5}) {
     for (const std::uint32_t devices : {2, 4, 8, 64}) {
       const NoisyFleet fleet{devices, runs};
-      const int sets = devices > 8 ? 100 : 1000;
+      const int sets = devices > 8 ? 50 : 500;
       const int healthy = fleet.shares(sets, drop_of_all(0)).alarms;
       const auto cell = [&](const SpeedFactor& factor, const std::string& subject) {
         const NoisyFleet::Shares shares = fleet.shares(sets, factor, subject);
