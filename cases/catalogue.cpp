@@ -6,6 +6,7 @@
 #include <bit>
 #include <tuple>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "cases/builder.hpp"
 #include "cases/families.hpp"
@@ -59,7 +60,7 @@ std::vector<Case> cases_named(std::vector<Case> all, std::span<const std::string
   return all;
 }
 
-Case one_off(const OneOff& request) {
+Case one_off(const OneOff& request, std::span<const std::string> varied) {
   const std::uint64_t requests = std::uint64_t{request.queues} * request.depth;
   const std::uint64_t spread =
       is_atomic(request.action) ? 8 : (request.bytes + requests - 1) / requests;
@@ -67,10 +68,16 @@ Case one_off(const OneOff& request) {
   // The name is the case's identity in a history, so it must differ for any two sizes.
   size = size.find('.') == std::string::npos ? size.erase(size.find(' '), 1)
                                              : fmt::format("{}b", request.bytes);
-  CaseBuilder c{
-      fmt::format("custom.{}.{}.q{}.d{}{}", name_of(request.action), size, request.queues,
-                  request.depth, request.chunk ? fmt::format(".c{}", *request.chunk) : ""),
-      Level::by_name, "Given on the command line"};
+  std::string name = "custom";
+  const auto add = [&](std::string_view flag, std::string_view part) {
+    if (!contains(varied, flag)) name += fmt::format(".{}", part);
+  };
+  add("op", name_of(request.action));
+  add("size", size);
+  add("qps", fmt::format("q{}", request.queues));
+  add("depth", fmt::format("d{}", request.depth));
+  if (request.chunk) add("chunk", fmt::format("c{}", *request.chunk));
+  CaseBuilder c{std::move(name), Level::by_name, "Given on the command line"};
   c.open({.queues = request.queues, .depth = request.depth});
   c.verify(c.transfer(request.action, {.bytes = request.bytes,
                                        .posting = {.chunk = request.chunk.value_or(spread),

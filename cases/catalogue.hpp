@@ -18,6 +18,12 @@ struct BandwidthShape {
   Seconds time{0.5};
 };
 
+// That of lat.*, which ends after a number of requests.
+inline constexpr BandwidthShape latency_shape{.request_bytes = 8, .queues = 1, .depth = 1};
+
+// One of bw.*, load.* and lat.* in another shape. Throws InputError if it does not fit a worker.
+Case reshaped(const Case& workload, const BandwidthShape& shape);
+
 // A case of that shape with the same requests in flight, on up to that many queue pairs.
 Case spread_over(Case workload, std::uint32_t queues);
 
@@ -37,7 +43,8 @@ struct OneOff {
   std::uint32_t queues = 1;
   std::uint32_t depth = 1;
 };
-Case one_off(const OneOff& request);
+// Its name leaves out what is `varied`: op, size, qps, depth or chunk.
+Case one_off(const OneOff& request, std::span<const std::string> varied = {});
 
 // The operations that --op and case files may name. Throws InputError.
 Action parse_operation(std::string_view name);

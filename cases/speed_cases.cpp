@@ -19,7 +19,30 @@ void add_timed_transfer(CaseBuilder& builder, Action action, const BandwidthShap
                                             .repeat_for = shape.time}}));
 }
 
+// 500 requests, or fewer where they are large. Each has a place of its own, so all are verified.
+void add_latency_transfer(CaseBuilder& builder, Action action, const BandwidthShape& shape) {
+  const std::uint64_t requests =
+      std::max(std::clamp<std::uint64_t>(32_MiB / shape.request_bytes, 4, 500),
+               std::uint64_t{shape.queues} * shape.depth);
+  builder.open({.queues = shape.queues, .depth = shape.depth});
+  builder.verify(builder.transfer(action, {.bytes = shape.request_bytes * requests,
+                                           .posting = {.chunk = shape.request_bytes,
+                                                       .queues = shape.queues,
+                                                       .measure = Measure::latency}}));
+}
+
 }  // namespace
+
+Case reshaped(const Case& workload, const BandwidthShape& shape) {
+  const Step& sent = *std::ranges::find_if(
+      workload.steps, [](const Step& step) { return step.posting.measure != Measure::nothing; });
+  CaseBuilder c{workload.name, workload.level, workload.purpose};
+  const bool timed = sent.posting.measure == Measure::bandwidth;
+  (timed ? add_timed_transfer : add_latency_transfer)(c, sent.action, shape);
+  Case built = c.build();
+  built.load = workload.load;
+  return built;
+}
 
 Case spread_over(Case workload, std::uint32_t queues) {
   Domain& domain = workload.domains.at(0);
@@ -44,9 +67,7 @@ void add_speed_cases(std::vector<Case>& all, const BandwidthShape& shape) {
   for (const Action action : put_and_get) {
     CaseBuilder c{fmt::format("lat.{}", name_of(action)), Level::standard,
                   "Latency, from posting to completion, of 500 requests of 8 bytes, one at a time"};
-    c.open({.depth = 1});
-    c.verify(
-        c.transfer(action, {.bytes = 4000, .posting = {.chunk = 8, .measure = Measure::latency}}));
+    add_latency_transfer(c, action, latency_shape);
     all.push_back(c.build());
   }
 }

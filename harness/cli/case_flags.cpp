@@ -48,11 +48,15 @@ void CaseFlags::declare(Flags& flags) {
                 if (!level_ || level_ == Level::by_name)
                   throw_unknown("level", text, names("quick", "standard", "full"));
               });
-  flags.values("--cases", "GLOB,...", "Only these cases (the cases command lists them)",
-               [this](const std::string& text) {
-                 for (const std::string& pattern : split(text.empty() ? "," : text, ','))
-                   patterns_.emplace_back(trim(pattern));
-               });
+  flags.values(
+      "--cases", "GLOB,...", "Only these cases (the cases command lists them)",
+      [this](const std::string& text) {
+        if (contains(text, '[') && contains(text, '='))
+          throw InputError(
+              "give a variant as its case and its values, as in --cases bw.put --vary size=4096");
+        for (const std::string& pattern : split(text.empty() ? "," : text, ','))
+          patterns_.emplace_back(trim(pattern));
+      });
   flags.list("--case-file", "FILE",
              "Your own cases, in JSON; all of them run unless --cases selects some", files_);
   flags.value(
@@ -82,6 +86,22 @@ void CaseFlags::declare_one_off(Flags& flags) {
               [this](const std::string& text) { one_off().chunk = size_up_to(text, 1_GiB); });
 }
 
+void CaseFlags::declare_vary(Flags& flags, RecordOptions& record) {
+  Flag& flag = declare_vary_flag(
+      flags, "Run with each value of size, qps, depth, mtu or another link setting; 2..8M doubles",
+      varied_, record);
+  flag.set = [this, read = flag.set](const std::string& text) {
+    read(text);
+    std::string& name = varied_.back().name;
+    name = lower_case(name);
+    std::ranges::replace(name, '_', '-');
+    if (name == "gid") name = "gid-index";
+    if (std::ranges::count(varied_, name, &VariedName::name) > 1)
+      throw InputError(name + " is given more than once");
+    if (name == "op" || name == "chunk") one_off();
+  };
+}
+
 std::vector<Case> CaseFlags::chosen(Level fallback) const {
   if (level_ && named())
     throw InputError(
@@ -90,7 +110,7 @@ std::vector<Case> CaseFlags::chosen(Level fallback) const {
   std::vector<std::string> users_own;
   for (const std::string& path : files_) add_from_file(path, all, users_own);
   if (one_off_) {
-    all.push_back(pairqual::one_off(*one_off_));
+    all.push_back(pairqual::one_off(*one_off_, texts_of(varied_, &VariedName::name)));
     users_own.push_back(all.back().name);
   }
   if (!named()) return cases_of_level(all, level_.value_or(fallback));

@@ -9,6 +9,7 @@
 #include "harness/cli/flag_groups.hpp"
 #include "harness/cli/job.hpp"
 #include "harness/cli/recipe.hpp"
+#include "harness/cli/vary_flag.hpp"
 #include "harness/conductor/command_files.hpp"
 #include "harness/exec/command_words.hpp"
 
@@ -168,10 +169,12 @@ void check_command(const GivenFlags& given, const RunOptions& options) {
     throw InputError("--server-pass-pattern needs --server");
 }
 
-void warn_of_unknown_placeholders(RunOptions& options) {
+void warn_of_unknown_placeholders(const VariedNames& varied, RunOptions& options) {
   for (const std::vector<std::string>& program : programs_of(options)) {
-    for (const std::string& word : unknown_placeholders(program))
-      add_once(options.record.notices, word + " is no placeholder, and is passed on as it is");
+    for (const std::string& word : unknown_placeholders(program)) {
+      if (!contains(varied, word.substr(1, word.size() - 2), &VariedName::name))
+        add_once(options.record.notices, word + " is no placeholder, and is passed on as it is");
+    }
   }
 }
 
@@ -200,6 +203,7 @@ RunOptions parse_exec_flags(Arguments arguments) {
   std::vector<std::string>& words = options.plan.command->words;
   ExecOptions& exec = options.exec;
   std::string name;
+  VariedNames varied;
   Flags flags{"exec",
               "Run your own program for each pair: pairqual exec [FLAGS] -- COMMAND...\n"
               "In its arguments {initiator}, {target}, {initiator_host}, {target_host} and {out} "
@@ -212,6 +216,8 @@ RunOptions parse_exec_flags(Arguments arguments) {
                options.fleet.verbs_labels);
   declare_device_map_flag(flags, options.fleet);
   declare_command_flags(flags, options, name);
+  declare_vary_flag(flags, "Run it with each of these values as {NAME}; 2..8M doubles", varied,
+                    options.record);
   declare_pattern_flags(flags, options);
   declare_repetition_flags(flags, options);
   declare_collector_flags(flags, options);
@@ -231,7 +237,7 @@ RunOptions parse_exec_flags(Arguments arguments) {
   for (const GivenFlag& flag : given) {
     if (flag.name == "--step") exec.steps.push_back(parse_step(flag.value.value()));
   }
-  warn_of_unknown_placeholders(options);
+  warn_of_unknown_placeholders(varied, options);
   warn_of_a_late_timeout(options);
   check_command(given, options);
   options.fleet.needs_addresses = std::ranges::any_of(programs_of(options), asks_for_an_address);
@@ -241,12 +247,14 @@ RunOptions parse_exec_flags(Arguments arguments) {
   options.record.settings["command"] = join(words, " ");
   if (name.empty() && !words.empty()) name = std::filesystem::path{words.front()}.filename();
   if (name.empty()) name = join(texts_of(exec.steps, &ProgramStep::name), "+");
-  accept_full_test_names(name, exec);
   if (name == device_check_case)
     throw InputError("--name: device.check is reserved for pairqual's own check");
   options.plan.cases = {{.name = name}};
   options.record.workloads = {command_workload(
       name, options.record.settings, options.record.command, process_environment(), look_at_path)};
+  vary_command(varied, options);
+  accept_full_test_names(name, exec);
+  for (const auto& entry : options.plan.varied) accept_full_test_names(entry.first, exec);
   warn_of_idle_flags(given, options);
   return options;
 }

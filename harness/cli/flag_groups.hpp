@@ -3,6 +3,7 @@
 
 #include "cases/catalogue.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/cli/vary_flag.hpp"
 #include "harness/conductor/session.hpp"
 
 namespace pairqual {
@@ -35,6 +36,7 @@ void warn_of_idle_flags(const GivenFlags& given, RunOptions& options);
 // The flags of `run`.
 // Throws InputError or HelpRequested.
 RunOptions parse_run_flags(Arguments arguments);
+void declare_link_flags(Flags& flags, LinkSettings& link);
 
 // The flags that say which cases to run.
 class CaseFlags {
@@ -42,12 +44,15 @@ class CaseFlags {
   // The flags that shape the catalogue and choose from it.
   void declare(Flags& flags);
   void declare_one_off(Flags& flags);
+  void declare_vary(Flags& flags, RecordOptions& record);
 
   // After parsing. With no --level and no --cases, those of `fallback`. Throws InputError.
   [[nodiscard]] std::vector<Case> chosen(Level fallback) const;
   // Whether the user picked the cases, and not a level.
   [[nodiscard]] bool named() const { return !patterns_.empty() || !files_.empty() || one_off_; }
   [[nodiscard]] const BandwidthShape& bandwidth() const { return bandwidth_; }
+  [[nodiscard]] const std::optional<OneOff>& own_transfer() const { return one_off_; }
+  [[nodiscard]] const VariedNames& varied() const { return varied_; }
 
  private:
   OneOff& one_off() { return one_off_ ? *one_off_ : one_off_.emplace(); }
@@ -57,6 +62,12 @@ class CaseFlags {
   std::vector<std::string> files_;
   BandwidthShape bandwidth_;
   std::optional<OneOff> one_off_;
+  VariedNames varied_;
 };
+
+// Puts the chosen cases, or else their variants, into the plan, and their workloads into the
+// record. The record's settings must hold only the flags that were given. Throws InputError.
+void plan_cases(const std::vector<Case>& chosen, const CaseFlags& cases, const GivenFlags& given,
+                RunOptions& options);
 
 }  // namespace pairqual

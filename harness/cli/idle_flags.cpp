@@ -30,6 +30,13 @@ class IdleFlags {
                                              idle.size() == 1 ? "has" : "have", why));
   }
 
+  void warn_of_varied(std::string_view flag, std::string_view why) const {
+    const std::string name{flag.substr(2)};
+    const auto has_it = [&](const Workload& one) { return one.variant.values().contains(name); };
+    if (std::ranges::any_of(record_.workloads, has_it))
+      record_.idle_flags.push_back(fmt::format("--vary {} has no effect: {}", name, why));
+  }
+
  private:
   const GivenFlags& given_;
   RecordOptions& record_;
@@ -85,6 +92,9 @@ void warn_of_idle_case_flags(const IdleFlags& idle, const RunOptions& options) {
 
   const Backend& backend = backend_named(options.fleet.survey.backend);
   idle.warn(backend.ignored_flags, fmt::format("--backend {} has no such setting", backend.name));
+  for (const std::string_view flag : backend.ignored_flags) {
+    idle.warn_of_varied(flag, fmt::format("--backend {} has no such setting", backend.name));
+  }
   if (!backend.needs_locks)
     idle.warn(names("--lock-timeout"), fmt::format("--backend {} takes no locks", backend.name));
 }

@@ -9,33 +9,6 @@
 namespace pairqual {
 namespace {
 
-void declare_link_flags(Flags& flags, LinkSettings& link) {
-  flags.value("-m,--mtu", "BYTES", "256, 512, 1024, 2048 or 4096 (the smaller of the two ports')",
-              [&](const std::string& text) {
-                const std::uint64_t bytes = parse_size(text);
-                if (bytes < 256 || bytes > 4096 || !std::has_single_bit(bytes)) {
-                  throw_unknown("MTU", text, names("256", "512", "1024", "2048", "4096"));
-                }
-                link.mtu_bytes = static_cast<std::uint32_t>(bytes);
-              });
-  flags.value("-u,--qp-timeout", "N", "The ACK timeout, 4.096 us x 2^N (14)",
-              number_into(link.qp_timeout, 0, 31));
-  flags.value("--retry-count", "N", "Retries before a request fails (6)",
-              number_into(link.retry_count, 0, 7));
-  flags.value("--sl", "N", "Service level (0)", number_into(link.service_level, 0, 15));
-  flags.value("--tclass", "N", "Traffic class (0)", number_into(link.traffic_class, 0, 255));
-  flags.value("--pkey-index", "N", "P_Key index (the first key that both ends share)",
-              [&](const std::string& text) {
-                link.pkey_index = static_cast<std::uint16_t>(parse_number(text, 0, 65535));
-              });
-  flags
-      .value("--no-relaxed-ordering,--disable_pcie_relaxed", "",
-             "Keep PCIe writes in strict order in the bandwidth and load cases too",
-             [&](const std::string&) { link.relaxed_ordering = false; })
-      .takes = Flag::Takes::nothing;
-  flags.toggle("-R,--rdma-cm", "Connect through rdma_cm (automatic for iWARP)", link.rdma_cm);
-}
-
 void declare_fault_flags(Flags& flags, RunOptions& options) {
   SupervisionSettings& supervision = options.fleet.supervision;
   flags.value("--stall-timeout", "T", "No completion and no new data for this long is a stall (2s)",
@@ -72,10 +45,12 @@ void check_limits_are_measured(const RunOptions& options) {
 }
 
 // Those that were not given are recorded too, since a later release may have other defaults.
-void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
+void record_settings(const CaseFlags& cases, RunOptions& options) {
+  const BandwidthShape& bandwidth = cases.bandwidth();
   const LinkSettings& link = options.native.link;
   std::map<std::string, std::string>& settings = options.record.settings;
-  if (contains(options.plan.cases, soak_case_name, &Case::name) ||
+  if (contains(options.record.workloads, Interned{soak_case_name},
+               [](const Workload& one) { return one.variant.removed_from(one.case_name); }) ||
       std::ranges::any_of(options.native.injections,
                           [](const InjectionRule& rule) { return rule.probability < 1; })) {
     options.record.reproduce_flags.insert(options.record.reproduce_flags.end(),
@@ -101,9 +76,41 @@ void record_settings(const BandwidthShape& bandwidth, RunOptions& options) {
            {"bw-time", format_duration(bandwidth.time)}}) {
     settings[name] = value;
   }
+  for (const VariedName& one : cases.varied()) {
+    for (const std::string& name : {one.name, "bw-" + one.name}) {
+      if (settings.contains(name)) settings[name] = "varied";
+    }
+  }
 }
 
 }  // namespace
+
+void declare_link_flags(Flags& flags, LinkSettings& link) {
+  flags.value("-m,--mtu", "BYTES", "256, 512, 1024, 2048 or 4096 (the smaller of the two ports')",
+              [&](const std::string& text) {
+                const std::uint64_t bytes = parse_size(text);
+                if (bytes < 256 || bytes > 4096 || !std::has_single_bit(bytes)) {
+                  throw_unknown("MTU", text, names("256", "512", "1024", "2048", "4096"));
+                }
+                link.mtu_bytes = static_cast<std::uint32_t>(bytes);
+              });
+  flags.value("-u,--qp-timeout", "N", "The ACK timeout, 4.096 us x 2^N (14)",
+              number_into(link.qp_timeout, 0, 31));
+  flags.value("--retry-count", "N", "Retries before a request fails (6)",
+              number_into(link.retry_count, 0, 7));
+  flags.value("--sl", "N", "Service level (0)", number_into(link.service_level, 0, 15));
+  flags.value("--tclass", "N", "Traffic class (0)", number_into(link.traffic_class, 0, 255));
+  flags.value("--pkey-index", "N", "P_Key index (the first key that both ends share)",
+              [&](const std::string& text) {
+                link.pkey_index = static_cast<std::uint16_t>(parse_number(text, 0, 65535));
+              });
+  flags
+      .value("--no-relaxed-ordering,--disable_pcie_relaxed", "",
+             "Keep PCIe writes in strict order in the bandwidth and load cases too",
+             [&](const std::string&) { link.relaxed_ordering = false; })
+      .takes = Flag::Takes::nothing;
+  flags.toggle("-R,--rdma-cm", "Connect through rdma_cm (automatic for iWARP)", link.rdma_cm);
+}
 
 RunOptions parse_run_flags(Arguments arguments) {
   RunOptions options;
@@ -116,6 +123,7 @@ RunOptions parse_run_flags(Arguments arguments) {
   flags.group("Cases");
   cases.declare(flags);
   cases.declare_one_off(flags);
+  cases.declare_vary(flags, options.record);
   flags.value("--isolate", "pair|case", "New worker processes for each pair or each case",
               enum_into<Isolation>(options.plan.isolation, "isolation"));
   declare_repetition_flags(flags, options);
@@ -134,18 +142,13 @@ RunOptions parse_run_flags(Arguments arguments) {
 
   take_plan_flags("run", given, options);
   check_run_flags(given, options);
-  options.plan.cases = cases.chosen(Level::standard);
+  plan_cases(cases.chosen(Level::standard), cases, given, options);
   options.plan.cases_named = cases.named();
-  options.plan.names_pkey = options.native.link.pkey_index.has_value();
+  options.plan.names_pkey =
+      options.native.link.pkey_index || contains(cases.varied(), "pkey-index", &VariedName::name);
   options.native.spreads_over_bonds = !has_flag(given, "--bw-qps");
   check_limits_are_measured(options);
-  // While the settings hold only the flags that were given.
-  for (const Case& chosen : options.plan.cases) {
-    options.record.workloads.push_back(case_workload(
-        chosen.name, options.record.settings,
-        chosen.origin == Origin::file ? fmt::format("{:016x}", chosen.written_steps) : ""));
-  }
-  record_settings(cases.bandwidth(), options);
+  record_settings(cases, options);
   warn_of_idle_flags(given, options);
   return options;
 }

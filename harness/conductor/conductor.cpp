@@ -6,6 +6,17 @@
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual {
+namespace {
+
+// A command's sub-case is run by running the command.
+std::optional<std::size_t> case_that_runs(const PlanOptions& options, const std::string& name) {
+  for (std::size_t index = 0; options.command && index < options.cases.size(); ++index) {
+    if (name.starts_with(options.cases[index].name + "/")) return index;
+  }
+  return options.index_of_case(name);
+}
+
+}  // namespace
 
 Conductor::Conductor(const RunnerContext& context, Runner& runner, Progress& progress,
                      std::vector<Pair> order)
@@ -62,8 +73,7 @@ void Conductor::run_follow_ups(const PairSet& allowed) {
     std::map<Pair, std::deque<Task>> together;
     std::vector<Task> alone;
     for (const FollowUp& follow_up : next_tests(journal_.run(), dispatcher_.usable_of(allowed))) {
-      // A command's sub-case is run by running the command.
-      const auto index = options_.command ? 0 : options_.index_of_case(follow_up.case_name);
+      const auto index = case_that_runs(options_, follow_up.case_name);
       if (!index) continue;
       const Task task{follow_up.pair, *index, follow_up.purpose, 0, follow_up.alone, true};
       task.alone ? alone.push_back(task) : together[task.pair].push_back(task);

@@ -32,7 +32,7 @@ class PairTasks {
         .pair = pair_, .repetition = repetition_, .first_of_pair = !std::exchange(begun_, true)};
     auto chosen = std::ranges::find_if(outcomes_, [](const auto& outcome) { return !outcome; });
     if (chosen != outcomes_.end() && std::cmp_less(chosen - outcomes_.begin(), reach.cases)) {
-      task.skip_reason = why_heavier_cases_are_left_out();
+      task.skip_reason = why_heavier_cases_are_left_out(chosen - outcomes_.begin());
     } else {
       chosen = std::ranges::find(outcomes_, std::optional{Outcome::fail});
       if (chosen == outcomes_.end() || retests_ == 0 || !reach.retests) return std::nullopt;
@@ -51,11 +51,18 @@ class PairTasks {
   }
 
  private:
-  [[nodiscard]] std::string why_heavier_cases_are_left_out() const {
-    // Every level begins with put.1k and get.1k.
-    if (options_->cases_named || outcomes_[0] != outcomes_[1]) return {};
-    if (outcomes_[0] == Outcome::fail) return "both 1 KiB cases failed on this path";
-    return outcomes_[0] == Outcome::error ? "neither 1 KiB case could run on this path" : "";
+  [[nodiscard]] std::string why_heavier_cases_are_left_out(std::size_t case_index) const {
+    if (options_->cases_named) return {};
+    // Every level begins with these two. They speak only for the link settings that they had.
+    const Variant link = options_->varied_at(case_index).link;
+    const auto outcome_of = [&](std::size_t usual_place, const char* name) {
+      return outcomes_[link.empty() ? usual_place
+                                    : options_->index_of_case(link.added_to(name)).value()];
+    };
+    const std::optional<Outcome> put = outcome_of(0, "put.1k");
+    if (put != outcome_of(1, "get.1k")) return {};
+    if (put == Outcome::fail) return "both 1 KiB cases failed on this path";
+    return put == Outcome::error ? "neither 1 KiB case could run on this path" : "";
   }
 
   const PlanOptions* options_;

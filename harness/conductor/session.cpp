@@ -71,7 +71,7 @@ bool is_synthetic(const RunOptions& options) {
 }
 
 std::string what_is_tested(const RunOptions& options) {
-  if (options.plan.command) return "the case " + options.plan.cases.front().name;
+  if (options.plan.command) return "the case " + options.plan.plain_name(0);
   const std::string devices{backend_named(options.fleet.survey.backend).tested};
   return options.native.injections.empty() ? devices : devices + ", injected faults";
 }

@@ -80,8 +80,9 @@ void Sweeps::sweep(std::size_t first, PairTasks::Reach reach) {
   for (const Pair pair : results_->unexplained_failures().list()) {
     if (feed.screen()->rules_out(pair)) results_->explain(pair);
   }
-  // A level's first case is one that all others depend on. Any other may fail by itself.
-  const bool for_good = first == 0 && !options_.cases_named;
+  // A level's first case is one that all others depend on. Any other may fail by itself, and so
+  // may one variant.
+  const bool for_good = first == 0 && !options_.cases_named && options_.variant_of(0).empty();
   skip_ruled_out(feed, first + 1 == reach.cases ? options_.cases[first].name : "some case",
                  for_good ? options_.pair_cases().size() : reach.cases);
 }

@@ -30,7 +30,8 @@ std::map<std::string, std::string> variables_for(const std::map<std::string, std
   std::map<std::string, std::string> variables;
   for (const auto& [name, value] : values) {
     std::string upper = "PAIRQUAL_" + name;
-    std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+    std::ranges::transform(upper, upper.begin(),
+                           [](unsigned char c) { return c == '-' ? '_' : std::toupper(c); });
     variables[upper] = value;
   }
   return variables;
@@ -40,12 +41,15 @@ bool uses_port(const std::vector<std::string>& words) {
   return join(words, " ").find("{port}") != std::string::npos;
 }
 
+bool is_placeholder(std::string_view name) {
+  constexpr auto known = names(
+      "initiator", "target", "initiator_host", "target_host", "initiator_logical", "target_logical",
+      "out", "port", "cards", "initiator_ip", "target_ip", "initiator_position", "target_position",
+      "initiator_device", "target_device", "initiator_device_port", "target_device_port");
+  return contains(known, name);
+}
+
 std::vector<std::string> unknown_placeholders(const std::vector<std::string>& words) {
-  constexpr auto known =
-      names("{initiator}", "{target}", "{initiator_host}", "{target_host}", "{initiator_logical}",
-            "{target_logical}", "{out}", "{port}", "{cards}", "{initiator_ip}", "{target_ip}",
-            "{initiator_position}", "{target_position}", "{initiator_device}", "{target_device}",
-            "{initiator_device_port}", "{target_device_port}");
   const std::string text = " " + join(words, " ") + " ";
   std::vector<std::string> found;
   for (std::size_t open = text.find('{'); open != std::string::npos;
@@ -53,7 +57,8 @@ std::vector<std::string> unknown_placeholders(const std::vector<std::string>& wo
     const std::size_t close = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-", open + 1);
     const std::string word = text.substr(open, close - open + 1);
     const bool shell_variable = text[open - 1] == '$';
-    if (word.size() > 2 && word.back() == '}' && !shell_variable && !contains(known, word))
+    if (word.size() > 2 && word.back() == '}' && !shell_variable &&
+        !is_placeholder(word.substr(1, word.size() - 2)))
       found.push_back(word);
   }
   return found;

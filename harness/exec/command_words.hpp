@@ -14,6 +14,9 @@ std::string fill_placeholders(std::string_view word,
 // The same values for the environment: PAIRQUAL_INITIATOR_HOST for {initiator_host}.
 std::map<std::string, std::string> variables_for(const std::map<std::string, std::string>& values);
 
+// Whether pairqual itself gives {NAME} a value.
+bool is_placeholder(std::string_view name);
+
 bool uses_port(const std::vector<std::string>& words);
 
 // What looks like a placeholder in the words and is none: probably a typing mistake.

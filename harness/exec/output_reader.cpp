@@ -163,7 +163,8 @@ void OutputReader::read_line(const OutputLine& line) {
     if (runners_.take(text)) note_skip(text);
     if (runners_.skipped() != runners_last_skip_)
       allowed_skips_.hear_runner(runners_last_skip_ = runners_.skipped());
-    if (text.find(" ] ") != std::string_view::npos) read_test_marks(text);
+    for (std::string_view rest = text; rest.find(" ] ") != std::string_view::npos;)
+      read_test_marks(take_first_report(rest));
   }
   if (!found_.pass_seen)
     for_each_match(pass_, line, [this](auto, auto) { found_.pass_seen = true; });

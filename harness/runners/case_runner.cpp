@@ -146,17 +146,20 @@ class CaseRunner final : public Runner {
   // With rdma_cm both ends send during the handshake.
   [[nodiscard]] bool failed_in_handshake(const Attempt& attempt, Pair pair) const {
     return attempt.fault == FaultKind::connect && !attempt.failed_end &&
-           (options_.link.rdma_cm || facts_at(pair, End::initiator).link_layer == "iWARP");
+           (options_.link_of(attempt.case_name).rdma_cm ||
+            facts_at(pair, End::initiator).link_layer == "iWARP");
   }
 
   // A hash puts each queue pair on one member, and the fullest member sets the speed. With so many
   // for each, six tries on a bond of two or four are nearly never all under 70% of its rate.
-  [[nodiscard]] std::optional<Case> spread_over_bonds(const Case& workload, Pair pair) const {
+  [[nodiscard]] std::optional<Case> spread_over_bonds(const Task& task) const {
+    const Case& workload = plan_.cases[task.case_index];
+    const Pair pair = task.pair;
     constexpr std::size_t queues_for_each_member = 32;
     const std::size_t members = std::max(facts_at(pair, End::initiator).bond_members.size(),
                                          facts_at(pair, End::target).bond_members.size());
     if (members < 2 || !options_.spreads_over_bonds || workload.origin != Origin::catalogue ||
-        !takes_bandwidth_shape(workload.name))
+        !takes_bandwidth_shape(workload.name) || gives_a_shape(plan_.variant_of(task.case_index)))
       return std::nullopt;
     return spread_over(workload, static_cast<std::uint32_t>(queues_for_each_member * members));
   }
@@ -167,7 +170,7 @@ class CaseRunner final : public Runner {
     attempt.bytes = payload_bytes(workload);
     if (!attempt.synthetic && any_measures({&workload, 1}, Measure::bandwidth))
       attempt.relaxed_ordering =
-          options_.link.relaxed_ordering && only_measures_bandwidth(workload);
+          options_.link_of(attempt.case_name).relaxed_ordering && only_measures_bandwidth(workload);
     return attempt;
   }
 
@@ -207,9 +210,9 @@ class CaseRunner final : public Runner {
         task.purpose == Purpose::planned
             ? case_seed
             : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
-    running.generated = workload_of(running).name == soak_case_name
+    running.generated = plan_.plain_name(task.case_index) == soak_case_name
                             ? soak(case_seed)
-                            : spread_over_bonds(workload_of(running), task.pair);
+                            : spread_over_bonds(task);
     running.attempt = begin_case(task, workload_of(running));
 
     provide_target_worker(task);
@@ -220,8 +223,9 @@ class CaseRunner final : public Runner {
     const bool fresh = (task.purpose == Purpose::retest && !task.load_round) ||
                        plan_.isolation == Isolation::each_case ||
                        (plan_.isolation == Isolation::pair && task.first_of_pair);
-    const DeviceTimeouts timeouts =
-        timeouts_for({providers_[task.pair.initiator], providers_[task.pair.target]}, options_);
+    const LinkSettings& link = options_.link_of(running.attempt.case_name);
+    const DeviceTimeouts timeouts = timeouts_for(
+        {providers_[task.pair.initiator], providers_[task.pair.target]}, link, options_);
     PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
     for (const End end : both_ends) {
       cluster_.order(route_of(task, end),
@@ -230,7 +234,7 @@ class CaseRunner final : public Runner {
                                 .peer = route_of(task, other(end)),
                                 .seed = seed,
                                 .workload = workload_of(running),
-                                .link = options_.link,
+                                .link = link,
                                 .stall_timeout = timeouts.stall,
                                 .error_wait = waits_for_error ? timeouts.error_wait : Seconds{},
                                 .injections = std::move(injections[end]),

@@ -168,6 +168,7 @@ class CommandRunner final : public Runner {
 
   [[nodiscard]] Values placeholders(const Task& task, const std::string& folder) const {
     Values values = placeholders_of(fleet_, task.pair);
+    values.merge(plan_.variant_of(task.case_index).values());
     values["out"] = std::filesystem::absolute(journal_.run().path) / folder;
     return values;
   }

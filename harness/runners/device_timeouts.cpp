@@ -4,12 +4,12 @@
 
 namespace pairqual {
 
-DeviceTimeouts timeouts_for(const PerEnd<const Provider*>& providers, const CaseOptions& options) {
+DeviceTimeouts timeouts_for(const PerEnd<const Provider*>& providers, const LinkSettings& link,
+                            const CaseOptions& options) {
   // Few providers' times have been measured, so the wait is never very short.
   constexpr Seconds least_wait{3};
   constexpr Seconds longest_wait{60};
   constexpr double margin = 1.25;
-  const LinkSettings& link = options.link;
   Seconds stall = options.stall_timeout;
   Seconds giving_up{};
   for (const End end : both_ends) {

@@ -11,6 +11,7 @@ struct DeviceTimeouts {
   Seconds error_wait{};  // after a stall, for the device's own error
 };
 
-DeviceTimeouts timeouts_for(const PerEnd<const Provider*>& providers, const CaseOptions& options);
+DeviceTimeouts timeouts_for(const PerEnd<const Provider*>& providers, const LinkSettings& link,
+                            const CaseOptions& options);
 
 }  // namespace pairqual

@@ -7,11 +7,11 @@ namespace pairqual {
 // A busy host can hold up even the shortest program for seconds.
 HangLimits::HangLimits(const StoredRun& run, std::span<const StoredRun> history, Seconds time_limit)
     : shortest_{std::clamp(time_limit / 5, Seconds{2}, Seconds{10})} {
-  if (run.record.workloads.empty()) return;
-  const Workload& workload = run.record.workloads.front();
-  learn_from(run, workload);
-  for (const StoredRun& earlier : history) {
-    if (earlier.record.id != run.record.id) learn_from(earlier, workload);
+  for (const Workload& workload : run.record.workloads) {
+    learn_from(run, workload);
+    for (const StoredRun& earlier : history) {
+      if (earlier.record.id != run.record.id) learn_from(earlier, workload);
+    }
   }
 }
 
@@ -23,7 +23,7 @@ void HangLimits::learn_from(const StoredRun& earlier, const Workload& workload) 
   if (!earlier.record.made_by("exec") || std::ranges::none_of(earlier.record.workloads, is_same))
     return;
   for (const Attempt& attempt : earlier.attempts) {
-    if (attempt.outcome != Outcome::pass) continue;
+    if (attempt.outcome != Outcome::pass || attempt.variant != workload.variant) continue;
     Passes& passes = passes_[attempt.case_name];
     ++passes.count;
     passes.longest = std::max(passes.longest, attempt.seconds);

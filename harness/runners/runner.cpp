@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/exec/command_words.hpp"
+
 namespace pairqual {
 
 Runner::Runner(const RunnerContext& context)
@@ -67,15 +69,17 @@ void Runner::order_monitor(std::uint64_t serial, const Task& task, End end, Moni
 std::map<std::string, std::string> Runner::hook_variables(const Task& task, const Attempt& attempt,
                                                           End end) const {
   const PortSpec& port = fleet_.devices[task.pair[end]].port;
-  return {{"PAIRQUAL_END", std::string{name_of(end)}},
-          {"PAIRQUAL_DEVICE", port.device},
-          {"PAIRQUAL_PORT", std::to_string(port.port)},
-          {"PAIRQUAL_INITIATOR", attempt.initiator},
-          {"PAIRQUAL_TARGET", attempt.target},
-          {"PAIRQUAL_CASE", attempt.case_name},
-          {"PAIRQUAL_ATTEMPT", attempt.id},
-          {"PAIRQUAL_FAULT", std::string{attempt.fault ? name_of(*attempt.fault) : ""}},
-          {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}};
+  std::map<std::string, std::string> variables = variables_for(attempt.variant.values());
+  variables.insert({{"PAIRQUAL_END", std::string{name_of(end)}},
+                    {"PAIRQUAL_DEVICE", port.device},
+                    {"PAIRQUAL_PORT", std::to_string(port.port)},
+                    {"PAIRQUAL_INITIATOR", attempt.initiator},
+                    {"PAIRQUAL_TARGET", attempt.target},
+                    {"PAIRQUAL_CASE", attempt.variant.removed_from(attempt.case_name)},
+                    {"PAIRQUAL_ATTEMPT", attempt.id},
+                    {"PAIRQUAL_FAULT", std::string{attempt.fault ? name_of(*attempt.fault) : ""}},
+                    {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}});
+  return variables;
 }
 
 std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt) {

@@ -1,6 +1,7 @@
 // How each attempt is run and judged.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,11 +19,18 @@ struct SpeedLimits {
 
 struct CaseOptions {
   LinkSettings link;
+  std::map<std::string, LinkSettings>
+      varied_links;  // in its place, by the name of a variant's case
   Seconds stall_timeout{2};
   std::optional<Seconds> error_wait;  // by default it follows from the providers
   bool spreads_over_bonds = true;     // bw.* and load.* take more queue pairs there
   std::vector<InjectionRule> injections;
   SpeedLimits limits;
+
+  [[nodiscard]] const LinkSettings& link_of(const std::string& case_name) const {
+    const auto own = varied_links.find(case_name);
+    return own == varied_links.end() ? link : own->second;
+  }
 };
 
 // One of the programs of --step.

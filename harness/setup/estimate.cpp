@@ -50,7 +50,8 @@ struct Work {
 };
 
 Work work_of(bool only_quick, const Preparation& prepared, const PlanOptions& options) {
-  if (options.command) return {options.command->timeout, 1};
+  if (options.command)
+    return {options.command->timeout * options.cases.size(), options.cases.size()};
   const double gbps = slowest_gbps(prepared.fleet);
   const auto counts = [&](const Case& workload) {
     return !only_quick || workload.level == Level::quick;

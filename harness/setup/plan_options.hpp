@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,11 +25,16 @@ struct UserCommand {
   Seconds timeout{300};
 };
 
+struct PlannedVariant {
+  Variant variant;
+  Variant link;  // those of its values that hold for every case
+};
+
 struct PlanOptions {
   PairRequest pairs;
   std::vector<Case> cases;             // the load cases come last
   bool cases_named = false;            // so each always runs, and one that cannot is a skip
-  std::optional<UserCommand> command;  // of `exec`, whose one case has only a name
+  std::optional<UserCommand> command;  // of `exec`, whose cases have only names
   std::uint32_t repeat = 1;
   std::optional<Seconds> duration;
   std::optional<Seconds> time_limit;
@@ -39,10 +45,17 @@ struct PlanOptions {
   Isolation isolation = Isolation::none;
   bool names_pkey = false;  // by --pkey-index
   bool dry_run = false;
-  std::vector<Variant> variants;  // by case; none without --vary
+  std::map<std::string, PlannedVariant> varied;  // by the case's name
 
+  [[nodiscard]] PlannedVariant varied_at(std::size_t case_index) const {
+    const auto found = varied.find(cases[case_index].name);
+    return found == varied.end() ? PlannedVariant{} : found->second;
+  }
   [[nodiscard]] Variant variant_of(std::size_t case_index) const {
-    return variants.empty() ? Variant{} : variants[case_index];
+    return varied_at(case_index).variant;
+  }
+  [[nodiscard]] Interned plain_name(std::size_t case_index) const {
+    return variant_of(case_index).removed_from(cases[case_index].name);
   }
 
   // When attempts have to be given up. The rest of the time limit is for writing the reports.

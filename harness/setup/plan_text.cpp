@@ -26,12 +26,22 @@ std::string pair_lines(const Preparation& prepared, const std::vector<Pair>& pai
   return lines;
 }
 
+std::string command_lines(const PlanOptions& options) {
+  std::string lines = fmt::format("Command: {}\n", pasteable(command_line(options.command->words)));
+  for (std::size_t index = 0; index < options.varied.size(); ++index)
+    lines += fmt::format("  with {}\n", options.variant_of(index).text());
+  return lines;
+}
+
 std::string case_lines(const PlanOptions& options) {
-  std::string lines = fmt::format("{:<32}{:>12}{:>20}\n", "Case", "Payload", "Memory per device");
+  std::size_t width = 32;
+  for (const Case& workload : options.cases) width = std::max(width, workload.name.size());
+  std::string lines =
+      fmt::format("{:<{}}{:>12}{:>20}\n", "Case", width, "Payload", "Memory per device");
   for (const Case& workload : options.cases) {
     lines +=
-        fmt::format("{:<32}{:>12}{:>20}\n", workload.name, format_size(payload_bytes(workload)),
-                    format_size(memory_needed(workload)));
+        fmt::format("{:<{}}{:>12}{:>20}\n", workload.name, width,
+                    format_size(payload_bytes(workload)), format_size(memory_needed(workload)));
   }
   return lines;
 }
@@ -65,9 +75,8 @@ std::string describe_plan(const Preparation& prepared, const PlanOptions& option
       count_of(fleet.devices.size(), "device"), count_of(fleet.hosts.size(), "host"),
       count_pairs(pairs.size(), !options.pairs.undirected),
       pair_lines(prepared, pairs, !options.pairs.undirected));
-  text += options.command
-              ? fmt::format("Command: {}\n", pasteable(command_line(options.command->words)))
-              : case_lines(options) + load_lines(prepared, options);
+  text += options.command ? command_lines(options)
+                          : case_lines(options) + load_lines(prepared, options);
   const Estimate forecast = estimate_run(prepared, options);
   text += fmt::format(
       "\n{}; estimated time {}: {}\n",

@@ -22,8 +22,13 @@ Limits lesser(const Limits& a, const Limits& b) {
           .waits_for_receives = a.waits_for_receives && b.waits_for_receives};
 }
 
+bool is_at(const Address& address, std::optional<std::uint32_t> gid_index) {
+  return !gid_index || address.gid_index == gid_index || address.kind == AddressKind::shared_memory;
+}
+
 // The best kind that both ends have, and within it a shared subnet if there is one.
-std::optional<PerEnd<Address>> matching_addresses(const PerEnd<PortOffer>& offers) {
+std::optional<PerEnd<Address>> matching_addresses(const PerEnd<PortOffer>& offers,
+                                                  std::optional<std::uint32_t> gid_index) {
   const auto rank = [](const PerEnd<Address>& pair) {
     return std::pair{pair.initiator.kind, pair.initiator.subnet != pair.target.subnet};
   };
@@ -31,6 +36,7 @@ std::optional<PerEnd<Address>> matching_addresses(const PerEnd<PortOffer>& offer
   for (const Address& near : offers.initiator.addresses) {
     for (const Address& far : offers.target.addresses) {
       const PerEnd<Address> pair{near, far};
+      if (!is_at(near, gid_index) || !is_at(far, gid_index)) continue;
       if (near.kind == far.kind && (!best || rank(pair) < rank(*best))) best = pair;
     }
   }
@@ -78,7 +84,13 @@ Result<PerEnd<PartitionKey>> matching_keys(const PerEnd<PortOffer>& offers,
 }  // namespace
 
 Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& settings) {
-  const auto addresses = matching_addresses(offers);
+  const auto addresses = matching_addresses(offers, settings.gid_index);
+  if (!addresses && settings.gid_index) {
+    return environment_error(fmt::format("the two ends have no usable GIDs of one kind at index {}",
+                                         *settings.gid_index),
+                             "give --vary only the indexes that doctor lists for both ports",
+                             "pairqual doctor");
+  }
   if (!addresses) {
     return environment_error(
         fmt::format(
@@ -86,10 +98,12 @@ Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& set
             kinds_of(offers.initiator), kinds_of(offers.target)),
         "give both ports an address of the same family, or choose matching ones with --gid-index");
   }
-  Agreement agreed{.limits = lesser(offers.initiator.limits, offers.target.limits),
-                   .addresses = *addresses,
-                   .grh = offers.initiator.needs_grh || offers.target.needs_grh,
-                   .rdma_cm = settings.rdma_cm || offers.initiator.needs_rdma_cm};
+  Agreement agreed{
+      .limits = lesser(offers.initiator.limits, offers.target.limits),
+      .addresses = *addresses,
+      .grh = offers.initiator.needs_grh || offers.target.needs_grh ||
+             (settings.gid_index && addresses->initiator.kind == AddressKind::infiniband),
+      .rdma_cm = settings.rdma_cm || offers.initiator.needs_rdma_cm};
   if (settings.mtu_bytes > agreed.limits.mtu_bytes) {
     return environment_error(fmt::format("--mtu {} is more than the ports' active MTU of {}",
                                          *settings.mtu_bytes, agreed.limits.mtu_bytes),

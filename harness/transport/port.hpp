@@ -96,12 +96,13 @@ struct LinkSettings {
   std::uint8_t service_level = 0;
   std::uint8_t traffic_class = 0;
   std::optional<std::uint16_t> pkey_index;
+  std::optional<std::uint32_t> gid_index;  // of a variant; --gid-index is part of the PortSpec
   bool rdma_cm = false;
   bool relaxed_ordering = true;  // for cases that only measure bandwidth
 
   void fields(auto& field) {
     BY_NAME(field, mtu_bytes, qp_timeout, retry_count, service_level, traffic_class, pkey_index,
-            rdma_cm, relaxed_ordering);
+            gid_index, rdma_cm, relaxed_ordering);
   }
 };
 

@@ -9,6 +9,7 @@
 #include "matrix/findings/component_names.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/findings/varied_values.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual::diagnosis {
@@ -154,11 +155,13 @@ class Describer {
       finding.observe("devices", short_list(finding.devices));
     add_controls_and_doubts(accused, by_case_, finding);
     if (cause.doubts > 0) make_ambiguous(diagnosis_, cause, result, finding);
+    add_varied_values(accused, finding);
     add_patterns(accused, finding);
     if (severity_ != Severity::fail) return finding;
     const Row& first = first_failure(accused.bad);
     cite_first_fault(table_, first, finding);
     if (nothing_passes_between_devices(outcomes_)) add_settings_advice(table_, first, finding);
+    offer_setting_sweep(table_, first, finding);
     return finding;
   }
 

@@ -1,6 +1,8 @@
 #include "matrix/findings/commands.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
@@ -169,10 +171,31 @@ std::string without_label_tag(std::string name) {
   return name;
 }
 
+// Leaves in --vary only the values of these variants.
+void narrow_to(std::span<const Variant> variants, Words& flags) {
+  take_flag(flags, "--vary");
+  std::map<std::string, Words> lists;
+  for (const Variant variant : variants) {
+    for (const auto& [name, value] : variant.values()) add_once(lists[name], value);
+  }
+  for (const auto& [name, values] : lists)
+    add_flag(flags, "--vary", name + "=" + join(values, ","));
+}
+
+// Removes a setting, whether it is a flag or is varied.
+void take_setting(Words& flags, const std::string& name) {
+  if (name == "rdma-cm") std::erase(flags, "--rdma-cm");  // it takes no value
+  take_flag(flags, "--" + name);
+  for (const std::string& varied : take_flag(flags, "--vary")) {
+    if (!varied.starts_with(name + "=")) add_flag(flags, "--vary", varied);
+  }
+}
+
 // A limit that only the run's other cases measured is left out, since it would be refused.
 Words conditions_of(const RunRecord& record, const Attempt& like) {
   Words flags = record.reproduce_flags;
   take_flag(flags, "--host-name");
+  if (like.case_name != device_check_case) narrow_to({&like.variant, 1}, flags);
   if (record.made_by("exec")) return flags;
   if (!like.gbps) take_flag(flags, "--min-gbps");
   if (!like.latency) take_flag(flags, "--max-latency-us");
@@ -191,10 +214,9 @@ bool names_hosts(Words flags) {
   return join(lists, ",").find('/') != std::string::npos;
 }
 
-}  // namespace
-
-std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
-                        const FlagValue& changed) {
+// `change` is handed the flags last of all.
+std::string changed_command(const AttemptTable& table, const Row& like, Pair pair,
+                            const std::function<void(Words&)>& change) {
   const RunRecord& record = table.runs()[like.run].record;
   const Attempt& attempt = *like.attempt;
   const bool exec = record.made_by("exec");
@@ -217,10 +239,9 @@ std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
   } else {
     add_flag(flags, "--pair", from + "," + to);
   }
-  if (!exec && !check) add_flag(flags, "--cases", attempt.case_name);
+  if (!exec && !check) add_flag(flags, "--cases", table.plain_case(like.workload));
   append(flags, conditions_of(record, attempt));
-  if (!changed.flag.empty()) take_flag(flags, changed.flag);
-  if (!changed.value.empty()) add_flag(flags, changed.flag, changed.value);
+  change(flags);
 
   const Relaunch relaunch{record};
   Words hosts{DeviceName::parse(from).host, DeviceName::parse(to).host};
@@ -228,6 +249,33 @@ std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
   if (contains(flags, "--case-file")) hosts.push_back(relaunch.first_host());
   return relaunch.on(std::move(hosts), flags,
                      {std::ranges::find(record.command, "--"), record.command.end()});
+}
+
+}  // namespace
+
+std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
+                        const FlagValue& changed) {
+  return changed_command(table, like, pair, [&](Words& flags) {
+    if (!changed.flag.empty()) take_setting(flags, changed.flag.substr(2));
+    if (!changed.value.empty()) add_flag(flags, changed.flag, changed.value);
+  });
+}
+
+std::string sweep_command(const AttemptTable& table, const Row& like, const Sweep& sweep) {
+  if (table.runs()[like.run].record.made_by("exec") || table.is_load_case(like.workload)) return "";
+  return changed_command(table, like, like.pair, [&](Words& flags) {
+    if (!sweep.op.empty()) {
+      for (const char* name :
+           {"cases", "case-file", "op", "size", "qps", "depth", "chunk", "bw-size", "bw-qps",
+            "bw-depth", "bw-time", "min-gbps", "max-latency-us"})
+        take_setting(flags, name);
+      add_flag(flags, "--op", sweep.op);
+    }
+    for (const std::string& varied : sweep.varied) {
+      take_setting(flags, varied.substr(0, varied.find('=')));
+      add_flag(flags, "--vary", varied);
+    }
+  });
 }
 
 std::string load_command(const RunRecord& record, const std::vector<std::string>& cases) {
@@ -238,7 +286,15 @@ std::string load_command(const RunRecord& record, const std::vector<std::string>
              "--time-limit", "--host-name", "--min-gbps", "--max-latency-us")) {
     take_flag(flags, flag);
   }
-  append(flags, {"--cases", join(cases, ","), "--seed", std::to_string(record.seed)});
+  Words plain;
+  std::vector<Variant> variants;
+  for (const std::string& name : cases) {
+    const auto planned = std::ranges::find(record.workloads, Interned{name}, &Workload::case_name);
+    variants.push_back(planned == record.workloads.end() ? Variant{} : planned->variant);
+    add_once(plain, variants.back().removed_from(name));
+  }
+  narrow_to(variants, flags);
+  append(flags, {"--cases", join(plain, ","), "--seed", std::to_string(record.seed)});
   const Relaunch relaunch{record};
   return relaunch.on(relaunch.all_hosts(), flags);
 }

@@ -33,6 +33,13 @@ struct FlagValue {
 // imported case that is no native one, a replaced card, or a program with one card at both ends.
 std::string run_command(const AttemptTable& table, const Row& like, Pair pair,
                         const FlagValue& changed = {});
+// What a run should vary.
+struct Sweep {
+  std::vector<std::string> varied;  // "mtu=1024,4096"
+  std::string op;                   // if not empty, one such transfer takes the place of the case
+};
+// The same on the pair of `like`. Empty unless that is a native case.
+std::string sweep_command(const AttemptTable& table, const Row& like, const Sweep& sweep);
 // Runs load cases with the run's own devices and pairs, since others would give other rounds.
 std::string load_command(const RunRecord& record, const std::vector<std::string>& cases);
 // Repeats the table's last run without some devices, and with the others kept in `groups` if there

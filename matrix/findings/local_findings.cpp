@@ -11,6 +11,7 @@
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/link_down_text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/findings/varied_values.hpp"
 #include "matrix/outcomes/device_labels.hpp"
 
 namespace pairqual::diagnosis {
@@ -98,6 +99,7 @@ Finding case_finding(const AttemptTable& table, const Rows& rows) {
       fmt::format("{}: {}, failing at one end on each of {}",
                   all ? "fabric" : "case " + short_list(finding.cases), passed_of({0, rows.size()}),
                   count_of(devices_concerned(rows).size(), "device"));
+  add_varied_values(table, rows, finding);
   cite_first_fault(table, *rows.front(), finding);
   return finding;
 }
@@ -144,6 +146,7 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
   if (passed > 0) {
     finding.observe("controls", count_of(passed, "other attempt") + " passed on it");
   }
+  add_varied_values(table, rows, finding);
   cite_first_fault(table, *rows.front(), finding);
   return finding;
 }

@@ -34,21 +34,18 @@ void advise(Finding& finding, std::string_view advice) {
   finding.next_step = fmt::format("{}; {}", advice, finding.next_step);
 }
 
-// Returns the smallest size that fails.
-std::uint64_t note_size(const Samples& failing, const Samples& passing, Finding& finding) {
-  const std::uint64_t fails_from = std::ranges::min(failing, {}, &Sample::bytes).bytes;
+// Returns the largest size that passes, if all that fails is larger, and else 0.
+std::uint64_t note_size(std::uint64_t fails_from, const Samples& passing, Finding& finding) {
   std::uint64_t passes_to = 0;
   for (const Sample& sample : passing) passes_to = std::max(passes_to, sample.bytes);
-  if (passes_to == 0 || passes_to >= fails_from || finding.severity != Severity::fail) {
-    return fails_from;
-  }
+  if (passes_to == 0 || passes_to >= fails_from || finding.severity != Severity::fail) return 0;
   finding.observe("size", fmt::format("depends on size: up to {} passes, {} and more fails",
                                       format_size(passes_to), format_size(fails_from)));
   constexpr std::uint64_t largest_mtu = 4_KiB;
   advise(finding, passes_to <= largest_mtu
                       ? "check the path MTU on both ports and every switch between them"
                       : "check the path MTU and the limits on message size");
-  return fails_from;
+  return passes_to;
 }
 
 // `passing` holds only what is as large as something that fails, as below.
@@ -216,7 +213,12 @@ void add_patterns(const Accusation& accused, Finding& finding) {
   for (const Sample& sample : failing) failing_kinds.insert(same_kind(sample));
   std::erase_if(alike,
                 [&](const Sample& sample) { return !failing_kinds.contains(same_kind(sample)); });
-  const std::uint64_t fails_from = note_size(failing, alike, finding);
+  const Row& smallest = *std::ranges::min(accused.bad, {}, [](const Result* one) {
+                           return sample_of(one).bytes;
+                         })->row;
+  const std::uint64_t fails_from =
+      smallest.attempt->request_bytes.value_or(smallest.attempt->bytes);
+  const std::uint64_t passes_to = note_size(fails_from, alike, finding);
   std::erase_if(passing, [&](const Sample& sample) { return sample.bytes < fails_from; });
   note_operation(failing, passing, finding);
   note_data_direction(accused, failing, passing, finding);
@@ -225,6 +227,8 @@ void add_patterns(const Accusation& accused, Finding& finding) {
   note_cases(accused, finding);
   note_lanes(accused.bad, finding);
   note_neighbours(accused.bad, finding);
+  if (passes_to > 0)
+    offer_size_sweep(accused.outcomes.table(), smallest, passes_to, fails_from, finding);
 }
 
 }  // namespace pairqual::diagnosis

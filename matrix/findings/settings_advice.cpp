@@ -25,18 +25,22 @@ class SettingsAdvice {
     }
     if (link_layer == "InfiniBand") add_partition_key();
     if (link_layer == "Ethernet" || link_layer == "InfiniBand") add_mtu();
+    if (!sweep_.varied.empty())
+      offer_sweep(table_, failure_, sweep_, "which settings get through", finding_);
   }
 
  private:
   [[nodiscard]] std::string setting(const std::string& name) const {
-    const auto& settings = table_.runs()[failure_.run].record.settings;
-    const auto found = settings.find(name);
-    return found == settings.end() ? "" : found->second;
+    return link_setting(table_, failure_, name);
   }
 
   void offer(const char* label, const std::string& text, const FlagValue& changed) {
     finding_.observations.push_back(
         {label, text, run_command(table_, failure_, failure_.pair, changed)});
+    const std::string name = changed.flag.substr(2);
+    const std::string used = setting(name);
+    if (to_number(used) && to_number(changed.value))
+      sweep_.varied.push_back(fmt::format("{}={},{}", name, used, changed.value));
   }
 
   void add_traffic_class() {
@@ -70,7 +74,7 @@ class SettingsAdvice {
     const std::string used = fmt::format("{} chose {} on {}", own.name, own.gid_type, own.subnet);
     const auto other = other_networks();
     if (!other) {
-      const bool given = !contains(names("", "automatic"), setting("gid-index"));
+      const bool given = !setting("gid-index").empty();
       if (given) return offer("GID", used + ". Try it without --gid-index", {"--gid-index", ""});
       return finding_.observe(
           "GID", used + ". The two ends share no other address to try with --gid-index");
@@ -103,9 +107,7 @@ class SettingsAdvice {
   void add_mtu() {
     constexpr std::uint64_t least = 256;
     constexpr std::uint64_t fits_any_ethernet = 1024;
-    const std::uint64_t used =
-        to_number(setting("mtu"))
-            .value_or(std::min(ends_.initiator->mtu_bytes, ends_.target->mtu_bytes).value_or(0));
+    const std::uint64_t used = to_number(setting("mtu")).value_or(0);
     const Attempt& attempt = *failure_.attempt;
     const std::uint64_t packet = std::min(used, attempt.request_bytes.value_or(attempt.bytes));
     if (packet <= least) return;
@@ -118,6 +120,7 @@ class SettingsAdvice {
   const Row& failure_;
   PerEnd<const DeviceInventory*> ends_;
   Finding& finding_;
+  Sweep sweep_;
 };
 
 }  // namespace

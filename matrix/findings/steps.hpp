@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "matrix/findings/accusation.hpp"
+#include "matrix/findings/commands.hpp"
 #include "matrix/findings/hindsight.hpp"
 #include "matrix/records/finding.hpp"
 #include "matrix/records/run_record.hpp"
@@ -32,6 +33,16 @@ void add_patterns(const Accusation& accused, Finding& finding);
 // For a run in which nothing passed between two devices: the settings that could be the cause, and
 // commands that repeat the failure with others.
 void add_settings_advice(const AttemptTable& table, const Row& failure, Finding& finding);
+
+// The value that a link setting had in an attempt, or empty if that is not known.
+std::string link_setting(const AttemptTable& table, const Row& row, const std::string& name);
+// These add the --vary that `shows` something to the next step, if a command can run it.
+void offer_sweep(const AttemptTable& table, const Row& failure, const Sweep& sweep,
+                 std::string_view shows, Finding& finding);
+void offer_size_sweep(const AttemptTable& table, const Row& failure, std::uint64_t passes_to,
+                      std::uint64_t fails_from, Finding& finding);
+// Only if another run of a history has passed that case there, with other link settings.
+void offer_setting_sweep(const AttemptTable& table, const Row& failure, Finding& finding);
 
 // Among failure_findings(): ports that look dead, but are unlike all that work, become a partition.
 // Each partition gets the command that keeps its groups apart.

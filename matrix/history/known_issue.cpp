@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "matrix/records/inventory.hpp"
+#include "matrix/records/variant.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
@@ -45,7 +46,7 @@ bool KnownIssue::covers(const std::string& initiator, const std::string& target,
 }
 
 bool KnownIssue::covers_case(const std::string& name) const {
-  return cases.empty() || cases == name || glob_matches(cases, name);
+  return cases.empty() || case_matches(cases, name);
 }
 
 bool KnownIssue::is_about_any_of(std::span<const std::string> hosts) const {

@@ -210,7 +210,7 @@ class Narrower {
 
   const HistoryFilter& filter_;
   Globs hosts_{filter_.hosts, host_matches};
-  Globs cases_{filter_.cases, glob_matches};
+  Globs cases_{filter_.cases, case_matches};
   std::unordered_map<std::string, bool> listed_;
   std::unordered_map<std::string, bool> failing_;
   std::uint64_t untimed_ = 0;
@@ -224,7 +224,10 @@ void note_unknown_cases(HistorySelection& selection, const HistoryFilter& filter
     for (const Attempt& attempt : run.attempts) known.insert(attempt.case_name.str());
   }
   for (const std::string& wanted : filter.cases) {
-    if (has_wildcard(wanted) || known.contains(wanted)) continue;
+    const auto is_meant = [&](std::string_view name) {
+      return case_matches(wanted, std::string{name});
+    };
+    if (has_wildcard(wanted) || std::ranges::any_of(known, is_meant)) continue;
     selection.notes.push_back(
         fmt::format("no run has the case '{}'{}", wanted,
                     did_you_mean(wanted, std::vector(known.begin(), known.end()))));

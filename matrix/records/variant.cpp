@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/regex.hpp"
+#include "base/text.hpp"
 
 namespace pairqual {
 namespace {
@@ -76,6 +78,15 @@ void Variant::json(JsonCursor& cursor) {
   Values all = values();
   transfer(cursor, all);
   if (cursor.reading()) *this = Variant{all};
+}
+
+bool case_matches(const std::string& pattern, const std::string& case_name) {
+  if (pattern == case_name || glob_matches(pattern, case_name)) return true;
+  static const BuiltInRegex values{R"(^[^[/]*\[[\w-]+=[^]]*\])"};
+  const auto start =
+      case_name.find('[') == std::string::npos ? std::nullopt : values.find(case_name);
+  return start && glob_matches(pattern, case_name.substr(0, case_name.find('[')) +
+                                            case_name.substr(start->size()));
 }
 
 }  // namespace pairqual

@@ -37,6 +37,9 @@ class Variant {
   Interned text_;
 };
 
+// Whether a user's name or glob means this case. The plain name means each of its variants.
+bool case_matches(const std::string& pattern, const std::string& case_name);
+
 // For fields(): stores a variant's case as its plain name and its values.
 void case_fields(auto& field, Interned& case_name, Variant& variant) {
   Interned plain = variant.removed_from(case_name);

@@ -106,16 +106,23 @@ Workload::Texts command_parts(const Workload::Texts& flags, std::span<const std:
 }  // namespace
 
 Interned Workload::unfiltered_digest() const {
-  return digest_of(case_name, parts);
+  return digest_of(variant.removed_from(case_name), parts);
 }
 
 bool takes_bandwidth_shape(std::string_view case_name) {
   return case_name.starts_with("bw.") || case_name.starts_with("load.");
 }
 
+bool gives_a_shape(Variant variant) {
+  return std::ranges::any_of(variant.values(), [](const auto& entry) {
+    return entry.first.ends_with("size") || entry.first.ends_with("qps") ||
+           entry.first.ends_with("depth");
+  });
+}
+
 Workload case_workload(const std::string& case_name, const Workload::Texts& flags,
-                       const std::string& steps) {
-  Workload workload{case_name};
+                       const std::string& steps, const Workload::Texts& shape) {
+  Workload workload{.case_name = case_name, .parts = shape};
   for (const auto& [name, plain] : shaping_flags) {
     const auto given = flags.find(std::string{name});
     const bool of_bandwidth = name.starts_with("bw-") || name == "no-relaxed-ordering";
@@ -156,6 +163,15 @@ Workload command_workload(const std::string& case_name, const Workload::Texts& f
       workload.filter);
   if (earlier != workload.digest) workload.earlier_digest = earlier;
   return workload;
+}
+
+Workload command_variant(Workload plain, Variant variant) {
+  plain.parts["vary"] = variant.text();
+  plain.digest = digest_of(plain.case_name, plain.parts, plain.filter);
+  plain.earlier_digest = {};
+  plain.case_name = variant.added_to(plain.case_name);
+  plain.variant = variant;
+  return plain;
 }
 
 Interned named_digest(std::string_view case_name) {

@@ -50,11 +50,14 @@ inline constexpr auto test_filter_variables =
 
 // Whether --bw-size and its like shape a case of the catalogue.
 bool takes_bandwidth_shape(std::string_view case_name);
+// Whether a variant does so.
+bool gives_a_shape(Variant variant);
 
 // A case of `run`. `flags` are those that were given, by name without dashes, so that a default
-// may change. `steps` identifies those of a case file; any other case's name does that.
+// may change. `steps` identifies those of a case file; any other case's name does that,
+// with the `shape` that --vary has given to lat.*.
 Workload case_workload(const std::string& case_name, const Workload::Texts& flags,
-                       const std::string& steps = {});
+                       const std::string& steps = {}, const Workload::Texts& shape = {});
 
 // What is found at a path. Each part is false or empty if it is not so, or not known.
 struct PathFacts {
@@ -69,6 +72,9 @@ using LookAtPath = PathFacts (*)(const std::string&);
 Workload command_workload(const std::string& case_name, const Workload::Texts& flags,
                           std::span<const std::string> command, const Workload::Texts& environment,
                           LookAtPath look = nullptr);
+
+// One of its variants.
+Workload command_variant(Workload plain, Variant variant);
 
 // The digest of a test that is known by its name alone: an imported one, or `exec --name NAME`.
 // NAME/Suite.Test has that of NAME.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "matrix/speed/faster_variants.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -31,8 +32,9 @@ struct Likeness {
   auto operator<=>(const Likeness&) const = default;
 };
 
-// A SEND goes only as fast as the target posts receives.
+// A SEND goes only as fast as the target posts receives. A sweep has little in flight on purpose.
 bool can_fill_a_link(const Row& row) {
+  if (!row.attempt->variant.empty() && row.attempt->bytes < 4_MiB) return false;
   return !is_loopback(row.pair) && row.attempt->op != "send" &&
          row.attempt->request_bytes.value_or(UINT64_MAX) >= smallest_request_to_fill_a_link;
 }
@@ -82,6 +84,11 @@ void judge(const AttemptTable& table, const ListedPorts& ports, std::vector<Seri
     for (Series* series : like.series) series->has_peers = like.series.size() > fewest_like_pairs;
     judge_like_series(like.series, like.ports, like.ceilings,
                       table.runs()[likeness.run].record.degradation);
+  }
+  for (const auto [series, faster] : faster_variants(table, all)) {
+    judge_variant(*series, *faster, table.runs()[series->rows.front().run].record.degradation);
+    // It is the measure, so it counts for its link.
+    faster->reading = std::min(faster->reading, Reading::fine);
   }
 }
 

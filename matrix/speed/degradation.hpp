@@ -57,6 +57,8 @@ struct Series {
   [[nodiscard]] std::size_t follow_ups() const;
   [[nodiscard]] bool can_retest() const;
   [[nodiscard]] std::uint32_t times_alone() const;
+  // The best planned bandwidth, or else 1 over the best planned latency.
+  [[nodiscard]] std::optional<double> planned_speed() const;
 };
 
 // Those of each cell together, in the order of their runs.
@@ -69,5 +71,8 @@ inline constexpr std::size_t fewest_like_pairs = 3;
 // `ports` is what they have in common, and `ceilings` has each one's own, or null.
 void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
                        std::span<const Ceiling* const> ceilings, const DegradationLimits& limits);
+
+// Judges a variant by another of its case, on the same link in the same run.
+void judge_variant(Series& series, const Series& faster, const DegradationLimits& limits);
 
 }  // namespace pairqual::diagnosis

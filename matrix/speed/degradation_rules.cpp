@@ -293,6 +293,28 @@ std::uint32_t Series::times_alone() const {
   }));
 }
 
+std::optional<double> Series::planned_speed() const {
+  const std::optional<double> gbps = read(*this, bandwidth).planned;
+  return gbps ? gbps : read(*this, promptness).planned;
+}
+
+// The other's planned figure was taken beside other traffic, so it is no more than a retest can
+// get.
+void judge_variant(Series& series, const Series& faster, const DegradationLimits& limits) {
+  const bool timed = read(series, bandwidth).best.has_value();
+  const auto metric = timed ? bandwidth : promptness;
+  const Figures figures = read(series, metric);
+  const double other = read(faster, metric).planned.value_or(0);
+  if (!stays_under(series, figures, other * limits.of_median / (timed ? 1 : latency_allowance)))
+    return;
+  const std::string& values = faster.rows.front().attempt->variant.text();
+  const double best = figures.best.value();
+  degrade(series, timed ? fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.3g} Gb/s with {}",
+                                      best, 100 * best / other, other, values)
+                        : fmt::format("latency {:.1f} us at best, compared with {:.1f} us with {}",
+                                      1 / best, 1 / other, values));
+}
+
 void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
                        std::span<const Ceiling* const> ceilings, const DegradationLimits& limits) {
   const auto sure_bandwidth = [&](const Attempt& attempt) {

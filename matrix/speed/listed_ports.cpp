@@ -40,6 +40,7 @@ bool ListedPorts::has_many_queues(const Row& row) const {
   const auto shapes = [](const std::string& flag) {
     return flag == "--bw-qps" || flag == "--bw-depth";
   };
+  if (gives_a_shape(row.attempt->variant)) return false;
   return (row.attempt->case_name.starts_with("bw.") || table_.is_load_case(row.workload)) &&
          std::ranges::none_of(table_.runs()[row.run].record.reproduce_flags, shapes);
 }

@@ -32,7 +32,7 @@ void check_selection(std::span<const StoredRun> runs, const Summary& summary,
                      const FaultSelection& wanted) {
   const auto has_none = [&](const auto& is_wanted) { return attempts_of(runs, is_wanted).empty(); };
   if (!wanted.case_name.empty() && std::ranges::count(summary.cases, wanted.case_name) == 0 &&
-      has_none([&](const Attempt& attempt) { return attempt.case_name == wanted.case_name; }))
+      has_none([&](const Attempt& attempt) { return wanted.has_case_of(attempt); }))
     refuse_unknown("case", wanted.case_name, summary.cases);
   if (!wanted.attempt.empty() &&
       has_none([&](const Attempt& attempt) { return attempt.id.str() == wanted.attempt; })) {

@@ -59,7 +59,7 @@ bool AttemptMatcher::is_on_the_pair(const std::string& initiator, const std::str
 
 bool AttemptMatcher::matches(const Attempt& attempt) const {
   return is_on_the_pair(attempt.initiator, attempt.target, attempt.directed) &&
-         (wanted_.case_name.empty() || attempt.case_name == wanted_.case_name) &&
+         wanted_.has_case_of(attempt) &&
          (wanted_.attempt.empty() || attempt.id.str() == wanted_.attempt);
 }
 

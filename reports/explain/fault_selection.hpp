@@ -17,6 +17,12 @@ struct FaultSelection {
   std::string case_name;
   std::string attempt;
   bool both_ways = false;
+
+  // A plain name means each variant of that case.
+  [[nodiscard]] bool has_case_of(const Attempt& one) const {
+    return case_name.empty() || one.case_name == case_name ||
+           one.variant.removed_from(one.case_name) == case_name;
+  }
 };
 
 class AttemptMatcher {

@@ -254,7 +254,22 @@ std::string writer_of(std::string_view line) {
   return writer.append(rank.find(line).value_or(""));
 }
 
+std::string_view take_first_report(std::string_view& line) {
+  static const BuiltInRegex second_mark{fmt::format(
+      "{0}.*?({0})", R"(\[(?:={10}|-{10}| RUN {6}| {7}OK |  (?:PASSED |FAILED |SKIPPED) )\] )")};
+  const auto next = line.find("] ") == line.rfind("] ") ? std::nullopt : second_mark.find(line);
+  const std::string_view first = line.substr(0, next ? next->data() - line.data() : line.size());
+  line.remove_prefix(first.size());
+  return first;
+}
+
 bool RunnerOutput::take(std::string_view line) {
+  bool not_tested = false;
+  while (!line.empty()) not_tested = take_report(take_first_report(line)) || not_tested;
+  return not_tested;
+}
+
+bool RunnerOutput::take_report(std::string_view line) {
   static const std::vector<RunnerRule> rules = runner_rules();
   static const BuiltInRegexSet patterns{texts_of(rules, &RunnerRule::pattern)};
   line = trim(line);

@@ -20,6 +20,9 @@ std::string_view without_prefixes(std::string_view line);
 std::string writer_of(std::string_view line);
 // Launchers nest, but not without end.
 inline constexpr int max_line_prefixes = 6;
+// Ranks share their output, and GoogleTest writes a line's end separately, so one line may hold the
+// reports of several. Takes all that stands before the second.
+std::string_view take_first_report(std::string_view& line);
 
 // Each answer is a sentence or a line of the output, and empty if there is none.
 class RunnerOutput {
@@ -38,6 +41,8 @@ class RunnerOutput {
   [[nodiscard]] bool shows_a_pass() const;
 
  private:
+  bool take_report(std::string_view line);
+
   struct Progress {
     std::string first_line;  // that only this runner prints
     std::int64_t open = 0;   // sessions or tests that have begun and not ended

@@ -17,7 +17,7 @@ SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas"
 SOURCES = {
     "run": ["matrix/records/run_record.hpp", "matrix/records/inventory.hpp",
             "matrix/records/workload.hpp"],
-    "attempt": ["matrix/records/attempt.hpp"],
+    "attempt": ["matrix/records/attempt.hpp", "matrix/records/variant.hpp"],
     "evidence": ["matrix/records/evidence.hpp", "matrix/records/queue_evidence.hpp"],
     "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp",
                 "matrix/records/varied_case.hpp",

@@ -299,12 +299,12 @@ TEST(DeviceTimeouts, TheWaitOutlastsTheSlowerProvider) {
   // Measured on a ConnectX-6: status 12 after 3.12 s, with a timeout of 14 and 6 retries.
   for (const auto& [timeout, gives_up] : {std::pair{14, 3.12}, {17, 2 * 3.12}, {18, 4 * 3.12}}) {
     options.link.qp_timeout = static_cast<std::uint8_t>(timeout);
-    const DeviceTimeouts timeouts = timeouts_for(providers, options);
+    const DeviceTimeouts timeouts = timeouts_for(providers, options.link, options);
     EXPECT_GT((timeouts.stall + timeouts.error_wait).count(), gives_up) << timeout;
     EXPECT_GT(timeouts.stall.count(), gives_up / 6) << "one lost packet is no stall";
   }
   options.error_wait = Seconds{};
-  EXPECT_EQ(timeouts_for(providers, options).error_wait, Seconds{});
+  EXPECT_EQ(timeouts_for(providers, options.link, options).error_wait, Seconds{});
 }
 
 }  // namespace

@@ -60,6 +60,36 @@ std::string with_prefix(const std::string& text, std::string_view prefix) {
 }
 
 // The files are what the real tools printed. Each name starts with the right outcome.
+TEST(OutputReader, TwoRanksMayPrintIntoOneLineAtAnyPlace) {
+  const std::vector<std::string> passes{"[==========] Running 1 test from 1 test suite.",
+                                        "[ RUN      ] Link.Put", "[       OK ] Link.Put (1 ms)",
+                                        "[==========] 1 test from 1 test suite ran. (1 ms total)",
+                                        "[  PASSED  ] 1 test."};
+  const std::vector<std::string> dies{passes.begin(), passes.begin() + 2};
+  std::vector<std::string> fails = dies;
+  fails.insert(fails.end(), {"[  FAILED  ] Link.Put (1 ms)", "[  PASSED  ] 1 test."});
+  Random random{5};
+  const auto beside_a_pass = [&](std::span<const std::string> other) {
+    std::array<std::span<const std::string>, 2> ranks{passes, other};
+    std::string output;
+    while (!ranks[0].empty() || !ranks[1].empty()) {
+      auto& lines = ranks.at(random.below(2));
+      if (lines.empty()) continue;
+      output += lines.front() + (random.below(2) == 0 ? "\n" : "");
+      lines = lines.subspan(1);
+    }
+    return output + "\n";
+  };
+  for (int turn = 0; turn < 100; ++turn) {
+    std::string output = beside_a_pass(passes);
+    EXPECT_EQ(outcome_of_output(output), Outcome::pass) << output;
+    output = beside_a_pass(fails);
+    EXPECT_EQ(outcome_of_output(output), Outcome::fail) << output;
+    output = beside_a_pass(dies);
+    EXPECT_NE(outcome_of_output(output), Outcome::pass) << output;
+  }
+}
+
 TEST(ProgramOutput, RealRunnersAreUnderstoodBehindEveryPrefix) {
   const std::filesystem::path folder = TEST_DATA "/output";
   const std::vector<std::string> files = list_folder(folder);

@@ -1,0 +1,194 @@
+// --vary for `run`: which cases a name shapes, and the case that each variant makes of them.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/sorted.hpp"
+#include "base/text.hpp"
+#include "harness/cli/flag_groups.hpp"
+
+namespace pairqual {
+namespace {
+
+using Values = Variant::Values;
+
+constexpr std::size_t max_varied_cases = 4096;
+// These hold for the connections of every case.
+constexpr auto link_names =
+    names("mtu", "tclass", "sl", "gid-index", "pkey-index", "qp-timeout", "retry-count", "rdma-cm");
+constexpr auto shape_names = names("size", "qps", "depth");
+constexpr auto other_names =
+    names("op", "chunk", "bw-size", "bw-qps", "bw-depth", "bw-time", "no-relaxed-ordering");
+
+bool is_timed_case(const Case& one) {
+  return one.origin == Origin::catalogue && takes_bandwidth_shape(one.name);
+}
+
+bool is_latency_case(const Case& one) {
+  return one.origin == Origin::catalogue && one.name.starts_with("lat.");
+}
+
+bool shapes(std::string_view name, const Case& one) {
+  if (contains(link_names, name)) return true;
+  if (name == "no-relaxed-ordering") return only_measures_bandwidth(one);
+  if (name.starts_with("bw-")) return is_timed_case(one);
+  return one.origin == Origin::flags ||
+         (contains(shape_names, name) && (is_timed_case(one) || is_latency_case(one)));
+}
+
+// One spelling, so that a history knows a variant again.
+std::string usual_value(const std::string& name, const std::string& value) {
+  if (name == "op") return value;
+  if (name == "rdma-cm" || name == "no-relaxed-ordering")
+    return is_switched_on({.name = name, .value = value}, "a value") ? "yes" : "no";
+  if (name == "bw-time") return fmt::format("{:g}s", parse_duration(value).count());
+  const bool is_size = name.ends_with("size") || name == "chunk" || name == "mtu";
+  return std::to_string(is_size ? parse_size(value) : parse_number(value, 0, UINT64_MAX));
+}
+
+void check_name(const std::string& name, const GivenFlags& given, std::span<const Case> cases) {
+  std::vector<std::string_view> valid{shape_names.begin(), shape_names.end()};
+  valid.insert(valid.end(), link_names.begin(), link_names.end());
+  valid.insert(valid.end(), other_names.begin(), other_names.end());
+  if (!contains(valid, name)) throw InputError(unknown_name_text("name", name, valid));
+  for (const std::string& flag : {"--" + name, "--bw-" + name}) {
+    if (has_flag(given, flag))
+      throw InputError(fmt::format("{} sets the same thing; give only one of the two", flag));
+  }
+  if (std::ranges::any_of(cases, [&](const Case& one) { return shapes(name, one); })) return;
+  const char* const wanted = contains(shape_names, name)       ? "bw.*, lat.*, load.* and --op"
+                             : name == "op" || name == "chunk" ? "the transfer of --op"
+                                                               : "bw.* and load.*";
+  throw InputError(fmt::format("it shapes only {}, and the chosen cases have none", wanted));
+}
+
+void put_in_usual_form(VariedNames& varied, const GivenFlags& given, std::span<const Case> cases) {
+  for (VariedName& one : varied) {
+    try {
+      check_name(one.name, given, cases);
+      if (contains(varied, "bw-" + one.name, &VariedName::name))
+        throw InputError(fmt::format("bw-{} sets the same thing; give only one", one.name));
+      for (const std::string& value : std::exchange(one.values, {}))
+        add_once(one.values, usual_value(one.name, value));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--vary {}: {}", one.name, error.what()));
+    }
+  }
+}
+
+// The flags of a run, as they would be with one variant's values in place of --vary.
+class VariantFlags {
+ public:
+  VariantFlags(CaseFlags cases, const RunOptions& options, const Case& plain, const Values& values)
+      : cases_{std::move(cases)}, link_{options.native.link}, given_{options.record.settings} {
+    Flags flags{"run", ""};
+    cases_.declare(flags);
+    cases_.declare_one_off(flags);
+    declare_link_flags(flags, link_);
+    flags.value("--gid-index", "", "", [&](const std::string& text) {
+      link_.gid_index = static_cast<std::uint32_t>(parse_number(text, 0, UINT8_MAX));
+    });
+    for (const auto& [name, value] : values) {
+      const bool as_bw = contains(shape_names, name) && plain.origin == Origin::catalogue;
+      const std::string flag = as_bw ? "bw-" + name : name;
+      given_[flag] = value;
+      if (value != "no") flags.named(flag, "--vary").set(value);
+    }
+    if (link_.rdma_cm && (given_.contains("sl") || given_.contains("pkey-index")))
+      throw InputError("rdma_cm takes sl and pkey-index from the route, so they cannot be set");
+  }
+
+  [[nodiscard]] const LinkSettings& link() const { return link_; }
+
+  // Under the name that it would have without --vary.
+  Case shaped(const Case& plain, const Values& values) {
+    if (plain.origin == Origin::flags) return one_off(cases_.own_transfer().value());
+    BandwidthShape shape = cases_.bandwidth();
+    if (is_latency_case(plain)) {
+      shape = {values.contains("size") ? shape.request_bytes : latency_shape.request_bytes,
+               values.contains("qps") ? shape.queues : latency_shape.queues,
+               values.contains("depth") ? shape.depth : latency_shape.depth};
+      for (const auto& [name, value] : values) {
+        if (contains(shape_names, name)) latency_parts_[name] = value;
+      }
+    } else if (!is_timed_case(plain)) {
+      return plain;
+    } else if (!given_.contains("bw-depth") && changes_bytes_in_flight(values)) {
+      shape.depth = depth_for_usual_bytes(shape);
+      given_["bw-depth"] = std::to_string(shape.depth);
+    }
+    return reshaped(plain, shape);
+  }
+
+  [[nodiscard]] Workload workload_of(const Case& shaped) const {
+    return case_workload(
+        shaped.name, given_,
+        shaped.origin == Origin::file ? fmt::format("{:016x}", shaped.written_steps) : "",
+        latency_parts_);
+  }
+
+ private:
+  static bool changes_bytes_in_flight(const Values& values) {
+    return std::ranges::any_of(values, [](const auto& entry) {
+      return entry.first.ends_with("size") || entry.first.ends_with("qps");
+    });
+  }
+
+  // At the usual depth, requests of 8 MiB would need 2 GiB at each end.
+  static std::uint32_t depth_for_usual_bytes(const BandwidthShape& shape) {
+    constexpr BandwidthShape usual;
+    constexpr std::uint64_t bytes = usual.request_bytes * usual.queues * usual.depth;
+    const std::uint32_t deepest = std::min(usual.depth, max_request_slots / shape.queues / 2);
+    return static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(bytes / shape.request_bytes / shape.queues, 2, deepest));
+  }
+
+  CaseFlags cases_;
+  LinkSettings link_;
+  Workload::Texts given_;
+  Workload::Texts latency_parts_;
+};
+
+void add_variant(const Case& plain, const Values& values, const CaseFlags& cases,
+                 RunOptions& options) {
+  VariantFlags flags{cases, options, plain, values};
+  Case shaped = flags.shaped(plain, values);
+  Workload workload = flags.workload_of(shaped);
+  workload.variant = Variant{values};
+  shaped.name = workload.case_name = workload.variant.added_to(plain.name);
+  if (!values.empty()) {
+    Values of_the_link = values;
+    std::erase_if(of_the_link, [](const auto& one) { return !contains(link_names, one.first); });
+    options.plan.varied[shaped.name] = {workload.variant, Variant{of_the_link}};
+    options.native.varied_links[shaped.name] = flags.link();
+  }
+  options.plan.cases.push_back(std::move(shaped));
+  options.record.workloads.push_back(std::move(workload));
+}
+
+}  // namespace
+
+void plan_cases(const std::vector<Case>& chosen, const CaseFlags& cases, const GivenFlags& given,
+                RunOptions& options) {
+  VariedNames varied = cases.varied();
+  put_in_usual_form(varied, given, chosen);
+  for (const Case& plain : chosen) {
+    VariedNames own = varied;
+    std::erase_if(own, [&](const VariedName& one) { return !shapes(one.name, plain); });
+    for (const Values& values : product_of(own)) {
+      try {
+        add_variant(plain, values, cases, options);
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("--vary {}: {}", Variant{values}.text(), error.what()));
+      }
+      if (!varied.empty() && options.plan.cases.size() > max_varied_cases) {
+        throw InputError(
+            fmt::format("--vary: the variants make more than {} cases; choose fewer "
+                        "with --cases",
+                        max_varied_cases));
+      }
+    }
+  }
+}
+
+}  // namespace pairqual
