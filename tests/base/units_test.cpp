@@ -9,6 +9,16 @@
 namespace pairqual {
 namespace {
 
+TEST(Percent, OnlyNoneIsZeroAndOnlyAllIsAHundred) {
+  EXPECT_EQ(format_percent(0), "0%");
+  EXPECT_EQ(format_percent(0.0013), "0.13%");
+  EXPECT_EQ(format_percent(0.052), "5.2%");
+  EXPECT_EQ(format_percent(0.658), "66%");
+  EXPECT_EQ(format_percent(0.9987), "99.9%");
+  EXPECT_EQ(format_percent(-0.99997), "-99.997%");
+  EXPECT_EQ(format_percent(1), "100%");
+}
+
 TEST(Sizes, EverySuffixIsBinaryInEitherCase) {
   EXPECT_EQ(parse_size("4096"), 4096);
   EXPECT_EQ(parse_size("64k"), 65536);

@@ -2,10 +2,13 @@
 
 import csv
 import io
+import json
+import random
 import xml.etree.ElementTree as ET
 
 import pytest
 
+from made_up_runs import STALL, cluster, write_run
 from page_samples import report
 
 pytestmark = pytest.mark.unsanitized
@@ -69,3 +72,23 @@ def test_junit_fails_only_the_case_that_fails_now(sample):
     tests = ET.fromstring(report(sample("standings"), "junit")).iter("testcase")
     assert [test.get("name") for test in tests if test.find("failure") is not None
             and "mlx5_0 -> node1/mlx5_1" in test.get("classname")] == ["bw.put"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_in_random_histories_no_pair_of_the_past_comes_before_one_of_today(tmp_path, seed):
+    chance = random.Random(seed)
+    results = [STALL, None, {"outcome": "skip"}, {"outcome": "error", "reason": "no memory"}, {}]
+    for day in range(7):
+        weights = [1, 1, 1, 1, chance.choice([8, 40, 400])]
+        write_run(tmp_path / "runs" / f"day{day}", cluster(2, 3),
+                  lambda *_: chance.choices(results, weights)[0], day=day)
+    summary = json.loads(report(tmp_path, "json"))
+    pairs = {(pair["initiator"], pair["target"]): pair for pair in summary["pairs"]}
+    for pair in pairs.values():
+        if pair["status"] not in ("fail", "flaky"):
+            assert ("missing" in pair) == (pair["status"] == "incomplete"), pair
+    today = [row["standing"] in ("failing", "suspect")
+             or "missing" in pairs[row["initiator"], row["target"]]
+             for row in csv.DictReader(io.StringIO(report(tmp_path, "csv")))]
+    assert today == sorted(today, reverse=True)
+    assert any(today) == (summary["verdict"] != "pass")
