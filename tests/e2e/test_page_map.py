@@ -62,6 +62,11 @@ def test_names_are_shortened_where_they_are_alike(show_sample, names, labels):
     assert shown == labels
 
 
+def test_a_long_finding_does_not_hide_the_next(show_sample):
+    page = show_sample("three_hosts")
+    assert [page.in_view(badge) for badge in page.all(".finding .badge")] == [True, True]
+
+
 def test_a_finding_has_short_names_but_its_command_has_whole_ones(show_sample):
     page = show_sample("eight_hosts")
     assert "path node007/mlx5_2 → node008/mlx5_7" in page.text(".finding summary")

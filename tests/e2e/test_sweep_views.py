@@ -255,15 +255,10 @@ def test_values_stay_text_and_charts_fit_a_phone(show, browser, text, rows, tmp_
     run = write_sweep(tmp_path / "run", cluster(1, 2), {"size": SIZES[:8], "way": [value, "b"]})
     assert "\x1b" not in text(run) and "<img" not in text(run, "markdown").replace("\\<", "")
     assert rows(run)[0]["way"].startswith("'=1+1")
-    phone = {"width": 360, "height": 760, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    try:
-        page = show(run)
-        page.settle()
-        page.settle()
-        assert "<img src=x>" in page.text("#curves .chart-legend")
-        assert not browser.find_elements(By.TAG_NAME, "img")
-        assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
-        assert page.find("#curves .x-tick").size["height"] >= 11
-    finally:
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {**phone, "width": 1280})
+    page = show(run, width=360)
+    page.settle()
+    page.settle()
+    assert "<img src=x>" in page.text("#curves .chart-legend")
+    assert not browser.find_elements(By.TAG_NAME, "img")
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    assert page.find("#curves .x-tick").size["height"] >= 11

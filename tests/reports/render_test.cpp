@@ -245,7 +245,7 @@ TEST(Junit, AHistoryFailsOnlyThePairsThatStillCount) {
   for (const auto& [standing, result] : {std::pair{Standing::suspect, Result::failure},
                                          {Standing::known_issue, Result::skipped},
                                          {Standing::cleared, Result::pass}}) {
-    summary.history->pairs[0].standing = standing;
+    summary.history->pairs[0].standing = summary.pairs[0].cases[0].standing = standing;
     EXPECT_THAT(tests_with(result, summary, run), Contains("a -> b put"));
   }
 }

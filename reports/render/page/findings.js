@@ -86,3 +86,12 @@ function showFindings() {
       make("section", { id: "notes" }, make("h2", {}, "Notes"), factsOf(remarks)),
     testedCases());
 }
+
+/** Closes the first finding if its details push the next one's headline off the first screen. */
+function fitFindings() {
+  const [first, second] = byId("findings").querySelectorAll("details");
+  const headline = second?.matches(":not(.edge-untested)") && second.querySelector("summary");
+  if (headline && headline.getBoundingClientRect().bottom + scrollY > innerHeight) {
+    first.open = second.open = false;
+  }
+}

@@ -42,6 +42,7 @@ byId("page").hidden = false;
 byId("plain").hidden = true;
 try {
   showView();
+  fitFindings();
 } catch (error) {
   byId("plain").hidden = false;
   throw error;
