@@ -14,6 +14,7 @@ namespace {
 
 // Of a false alarm about a pair, about a device, and about all pairs: each in a whole diff.
 constexpr double false_alarm_chance = 0.01;
+constexpr double largest_figure = 1e12;  // so that no ratio of two overflows
 constexpr std::size_t max_runs_shown = 40;
 constexpr std::size_t max_doubts = 5;
 
@@ -29,7 +30,8 @@ struct SideSamples {
     std::vector<double> of_run;
     for (std::size_t index = 0; index < cell.rows.size(); ++index) {
       const Row& row = cell.rows[index];
-      if (const auto sample = sample_of(*row.attempt, measure)) of_run.push_back(*sample);
+      if (const auto sample = sample_of(*row.attempt, measure))
+        of_run.push_back(std::clamp(*sample, 0.0, largest_figure));
       if (of_run.empty() || (index + 1 < cell.rows.size() && cell.rows[index + 1].run == row.run))
         continue;
       std::ranges::sort(of_run);
@@ -186,7 +188,7 @@ void SpeedComparison::add(const Cell& before, const Cell& after, const CaseChang
     SideSamples earlier{before, measure};
     SideSamples later{after, measure};
     const double was = median_value(earlier.medians);
-    if (was <= 0 || later.count == 0) continue;
+    if (was < 1 / largest_figure || later.count == 0) continue;
     NamedFamily& named = families_[{after.workload, names.workload, measure}];
     named.case_name = names.case_name;
     Measured& one = named.family.pairs.emplace_back(

@@ -92,6 +92,13 @@ def test_a_drop_that_the_noise_could_hide_is_named(sides, diff):
     assert "may be noise" in " ".join(diff(exits=0)["notes"])
 
 
+def test_absurd_figures_stay_numbers(sides, diff):
+    for side, gbps in ("old", 1e-11), ("new", 1e300), ("dead", 0):
+        sides.add(side, 2, speed=lambda *_: gbps)
+    assert groups(diff(exits=0)) == [("faster", "all pairs")]
+    assert groups(diff("new", "dead", exits=1)) == [("slower", "all pairs")]
+
+
 def test_what_only_one_side_tested_is_no_pass_and_no_repair(sides, diff):
     sides.add("old", 2, on_path(3, 0))
     sides.add("new", 2, devices=3, cases=["bw.put", "bw.get"])
