@@ -80,6 +80,7 @@ std::vector<Control> ControlChooser::all_controls() const {
       ask(other_case(cause));
     } else if (part == Part::workload) {
       ask(case_again(cause));
+      if (!cause.bad.front()->row->attempt->variant.empty()) ask(other_case(cause));
     } else if (part == Part::cut || part == Part::fabric) {
       ask(thinly_tested_devices(cause));
       if (part == Part::fabric) ask(between_peers(cause));

@@ -142,8 +142,9 @@ class Describer {
                     .next_command = part == Part::host ? "pairqual doctor" : "",
                     .cases = case_names(table_, accused.bad),
                     .excuse = excuse_for(accused.bad)};
+    const VariedValues values = values_of_fault(accused);
     std::string result = severity_ == Severity::fail
-                             ? count(accused, last_change(cause.spells), finding)
+                             ? count(accused, last_change(cause.spells), values, finding)
                              : "degraded";
     if (severity_ == Severity::fail) finding.p_value = p_value_of(accused);
     if (part != Part::pair) result += ", on " + pairs_in(accused.bad).text();
@@ -155,7 +156,7 @@ class Describer {
       finding.observe("devices", short_list(finding.devices));
     add_controls_and_doubts(accused, by_case_, finding);
     if (cause.doubts > 0) make_ambiguous(diagnosis_, cause, result, finding);
-    add_varied_values(accused, finding);
+    name_values(values, finding);
     add_patterns(accused, finding);
     if (severity_ != Severity::fail) return finding;
     const Row& first = first_failure(accused.bad);
@@ -227,7 +228,8 @@ class Describer {
   }
 
   // Sets the counts and the times, and gives them in words.
-  static std::string count(const Accusation& accused, Tick change, Finding& finding) {
+  static std::string count(const Accusation& accused, Tick change, const VariedValues& values,
+                           Finding& finding) {
     const auto tally = [&](const auto& counts) {
       Results failed;
       Results passed;
@@ -245,6 +247,7 @@ class Describer {
     const auto whole = tally([](const Result&) { return true; });
     finding.passed = whole.first.size();
     finding.failed = whole.second.size();
+    if (values.never_passed) return in_words([](const Result&) { return true; });
     const std::vector<const Row*> failures = failures_among(accused.bad);
     const auto all_have = [&](std::optional<Tick> Spell::*edge) {
       return std::ranges::all_of(accused.spells,

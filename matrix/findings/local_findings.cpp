@@ -99,7 +99,7 @@ Finding case_finding(const AttemptTable& table, const Rows& rows) {
       fmt::format("{}: {}, failing at one end on each of {}",
                   all ? "fabric" : "case " + short_list(finding.cases), passed_of({0, rows.size()}),
                   count_of(devices_concerned(rows).size(), "device"));
-  add_varied_values(table, rows, finding);
+  name_values(values_of_fault(table, rows), finding);
   cite_first_fault(table, *rows.front(), finding);
   return finding;
 }
@@ -146,7 +146,7 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
   if (passed > 0) {
     finding.observe("controls", count_of(passed, "other attempt") + " passed on it");
   }
-  add_varied_values(table, rows, finding);
+  name_values(values_of_fault(table, rows), finding);
   cite_first_fault(table, *rows.front(), finding);
   return finding;
 }

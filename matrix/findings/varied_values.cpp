@@ -49,6 +49,7 @@ struct ValueSplit {
   Tally in_bad_cells;
   Tally in_others;
   bool good_only_before = true;
+  bool good_only_after = true;
 
   [[nodiscard]] ValueList all() const {
     ValueList values{bad_values.begin(), bad_values.end()};
@@ -107,6 +108,7 @@ ValueSplit split_by(const AttemptTable& table, const std::string& name, VariantR
   }
   split.in_bad_cells.failed = bad.size();
   const Row* const first = *std::ranges::min_element(bad, precedes);
+  const Row* const last = *std::ranges::max_element(bad, precedes);
   for (const Row* row : good) {
     const std::string& value = siblings.value(*row);
     if (cells.contains({row->link(), row->workload})) ++split.in_bad_cells.passed;
@@ -115,6 +117,7 @@ ValueSplit split_by(const AttemptTable& table, const std::string& name, VariantR
     split.good_values.insert(value);
     ++split.in_others.passed;
     if (!row->attempt->time || precedes(first, row)) split.good_only_before = false;
+    if (!row->attempt->time || precedes(row, last)) split.good_only_after = false;
   }
   return split;
 }
@@ -147,22 +150,22 @@ std::string way_of_the_data(const Accusation& accused) {
   return "";
 }
 
-}  // namespace
-
-VariedValues values_of_fault(const AttemptTable& table, VariantRows bad, VariantRows good) {
+// Of the `good` attempts, only those on the links of `bad` count.
+VariedValues values_that_tell(const AttemptTable& table, VariantRows bad, VariantRows good) {
   VariedValues found;
-  if (bad.empty()) return found;
   for (const auto& entry : bad.front()->attempt->variant.values()) {
     const ValueSplit split = split_by(table, entry.first, bad, good);
     if (!split.is_beyond_chance()) continue;
     found.bad += (found ? " and " : "") + split.text(entry.first, split.bad_values);
     found.good += (found.good.empty() ? "" : " or ") + split.text(entry.first, split.good_values);
-    found.good_only_before = found.good_only_before || split.good_only_before;
+    found.apart_in_time = found.apart_in_time || split.good_only_before || split.good_only_after;
   }
   return found;
 }
 
-void name_values(const VariedValues& values, const std::string& where, Finding& finding) {
+}  // namespace
+
+void name_values(const VariedValues& values, Finding& finding) {
   if (!values) return;
   const bool fails = finding.severity == Severity::fail;
   const auto is_everywhere = [&](FindingKind kind, const ValueList& devices) {
@@ -183,17 +186,17 @@ void name_values(const VariedValues& values, const std::string& where, Finding& 
         "check that the switches, the devices and the software are all set up for {}", values.bad);
   } else {
     finding.summary +=
-        fmt::format("; {} only with {}{}", fails ? "fails" : "slow", values.bad, where);
+        fmt::format("; {} only with {}{}", fails ? "fails" : "slow", values.bad, values.way);
   }
   finding.observations.insert(finding.observations.begin(),
                               {"values", fmt::format("the same pairs and cases {} with {}",
                                                      fails ? "pass" : "are faster", values.good)});
-  if (values.good_only_before && fails)
-    finding.not_ruled_out.emplace_back("a fault that began after the other values had passed");
+  if (values.apart_in_time && fails)
+    finding.not_ruled_out.emplace_back("a fault that came or went between one value and the next");
 }
 
-void add_varied_values(const Accusation& accused, Finding& finding) {
-  if (accused.bad.front()->row->attempt->variant.empty()) return;
+VariedValues values_of_fault(const Accusation& accused) {
+  if (accused.bad.front()->row->attempt->variant.empty()) return {};
   std::set<std::pair<Link, CaseIndex>> cells;
   std::vector<const Row*> bad;
   for (const Result* one : accused.bad) {
@@ -209,12 +212,14 @@ void add_varied_values(const Accusation& accused, Finding& finding) {
     if (!one->bad && (!changed || accused.lasts_at(one->tick))) good.push_back(one->row);
   }
   if (accused.severity != Severity::fail) keep_faster_than(bad, good);
-  name_values(values_of_fault(accused.outcomes.table(), bad, good), way_of_the_data(accused),
-              finding);
+  VariedValues found = values_that_tell(accused.outcomes.table(), bad, good);
+  found.never_passed = found && !changed;
+  found.way = way_of_the_data(accused);
+  return found;
 }
 
-void add_varied_values(const AttemptTable& table, VariantRows failures, Finding& finding) {
-  if (failures.front()->attempt->variant.empty()) return;
+VariedValues values_of_fault(const AttemptTable& table, VariantRows failures) {
+  if (failures.front()->attempt->variant.empty()) return {};
   std::vector<Link> links = transformed(failures, &Row::link);
   sort_unique(links);
   std::vector<const Row*> good;
@@ -225,7 +230,7 @@ void add_varied_values(const AttemptTable& table, VariantRows failures, Finding&
       }
     }
   }
-  name_values(values_of_fault(table, failures, good), "", finding);
+  return values_that_tell(table, failures, good);
 }
 
 }  // namespace pairqual::diagnosis

@@ -113,6 +113,14 @@ def test_the_finding_names_the_value_and_repeats_only_it(execute, pairqual, tmp_
     check_run(run.path)
 
 
+def test_a_fault_of_the_last_value_has_no_beginning(execute):
+    script = "[ {mtu}$2 != 4096c ]"
+    for flags, in_doubt in (("--retests 0", True), ("", False)):
+        finding = only_finding(execute(f"{FOUR} --vary mtu=1024,4096 {flags}", script).exited(1))
+        assert "only with mtu=4096" in finding["summary"] and "began" not in finding
+        assert any("between one value" in doubt for doubt in finding["not_ruled_out"]) == in_doubt
+
+
 def test_a_slow_value_warns_and_fails_only_a_strict_run(execute):
     flags = "--devices a,b,c --vary mode=new,old --bandwidth-pattern BW.([0-9]+)"
     script = "[ {mode} = new ] && echo BW 100 || echo BW 20"
