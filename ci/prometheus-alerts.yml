@@ -10,6 +10,21 @@ groups:
         annotations:
           summary: "RDMA fault ({{ $labels.kind }}): {{ $labels.devices }}"
 
+      # These two have the label `host`, by which an alert can reach whoever drains it.
+      - alert: PairqualDeviceFailing
+        expr: pairqual_device_failing{synthetic="false"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "RDMA device {{ $labels.device }} is failing"
+
+      - alert: PairqualDeviceSlow
+        expr: pairqual_device_standing{standing=~"degraded|slow", synthetic="false"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "RDMA device {{ $labels.device }} is {{ $labels.standing }}"
+
       # A run that tested too little finds nothing, but must not look healthy.
       - alert: PairqualNotPassing
         expr: pairqual_verdict{verdict!="pass", synthetic="false"} == 1

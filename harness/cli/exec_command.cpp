@@ -222,8 +222,9 @@ RunOptions parse_exec_flags(Arguments arguments) {
   declare_repetition_flags(flags, options);
   declare_collector_flags(flags, options);
   declare_speed_flags(flags, exec.limits, options.record);
-  flags.value("--max-latency-us", "X", "Fail an attempt whose latency is over this",
-              decimal_into(exec.limits.max_latency_us, 1e9));
+  flags.value("--max-latency-us", "X",
+              "Fail an attempt whose latency is over this: 5, or by rate: 200=6,400=5",
+              rate_limit_into(exec.limits.max_latency_us, RateLimit::Shares::refused));
   declare_output_flags(flags, options);
   flags.toggle("--same-folder", "For --resume of an older release's run: it was started here",
                options.record.same_folder);

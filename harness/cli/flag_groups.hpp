@@ -23,6 +23,9 @@ void check_backend_flags(const GivenFlags& given, const Backend& chosen);
 void declare_pair_flags(Flags& flags, RunOptions& options);
 void declare_repetition_flags(Flags& flags, RunOptions& options);
 void declare_collector_flags(Flags& flags, RunOptions& options);
+inline Flags::Setter rate_limit_into(RateLimit& into, RateLimit::Shares shares) {
+  return [&into, shares](const std::string& text) { into = RateLimit::parse(text, shares); };
+}
 void declare_speed_flags(Flags& flags, SpeedLimits& limits, RecordOptions& record);
 void declare_output_flags(Flags& flags, RunOptions& options);
 

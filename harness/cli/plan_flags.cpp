@@ -150,8 +150,10 @@ void declare_collector_flags(Flags& flags, RunOptions& options) {
 
 void declare_speed_flags(Flags& flags, SpeedLimits& limits, RecordOptions& record) {
   flags.group("Speed");
-  flags.value("--min-gbps", "X", "Fail a bandwidth case that is slower than this",
-              decimal_into(limits.min_gbps, 1e6));
+  flags.value("--min-gbps", "X",
+              "Fail a bandwidth case that is slower than this: 370, or 90% of the slower port's "
+              "rate, or by rate: 200=185,400=370",
+              rate_limit_into(limits.min_gbps, RateLimit::Shares::allowed));
   flags.value("--degraded-of-median", "F",
               "A pair is degraded below this fraction of the median of similar pairs (0.7)",
               decimal_into(record.degradation.of_median, 1));

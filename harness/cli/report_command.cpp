@@ -2,28 +2,39 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/cli/drain_lists.hpp"
 #include "harness/cli/finding_lines.hpp"
 #include "harness/cli/report_devices.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "reports/input/dates.hpp"
 #include "reports/input/events_file.hpp"
 #include "reports/input/known_issues_file.hpp"
+#include "reports/render/device_table.hpp"
 #include "reports/render/render.hpp"
 #include "reports/store/stored_history.hpp"
+#include "reports/text/text_layout.hpp"
+#include "reports/text/wording.hpp"
 
 namespace pairqual {
 namespace {
 
-enum class ReportList : std::uint8_t { bad, stale, findings };
+enum class ReportList : std::uint8_t { bad, stale, findings, devices, hosts };
 constexpr auto names_of(ReportList) {
-  return names("bad", "stale", "findings");
+  return names("bad", "stale", "findings", "devices", "hosts");
+}
+
+enum class ReportRows : std::uint8_t { pair, device };
+constexpr auto names_of(ReportRows) {
+  return names("pair", "device");
 }
 
 struct ReportRequest {
   std::vector<std::string> paths;
   std::optional<Format> format;
+  ReportRows rows = ReportRows::pair;
   std::string output;
   bool check = false;
   bool allow_unreadable = false;
@@ -63,13 +74,17 @@ ReportRequest parse_report_request(Arguments arguments) {
   flags.list("PATH", "", "A run directory, or a folder of them", request.paths).required = true;
   flags.value("--format", "F", join(names_of(Format{}), ", ") + " (default: table)",
               enum_into<Format>(request.format, "format"));
+  flags.value("--by", "pair|device",
+              "With device: only the whole table of devices, as table, markdown or csv",
+              enum_into<ReportRows>(request.rows, "kind of row"));
   flags.text("-o,--output", "FILE", "Write to this file, replacing it in one step", request.output);
   flags.toggle("--check", "Exit with the verdict's code: 0 pass, 1 fail, 3 incomplete",
                request.check);
   flags.toggle("--allow-unreadable", "Runs that cannot be read do not make the verdict incomplete",
                request.allow_unreadable);
-  flags.value("--list", "bad|stale|findings",
-              "Print one a line: pairs to avoid, pairs to test next, or findings",
+  flags.value("--list", "WHAT",
+              "Print one a line: bad (pairs to avoid), stale (pairs to test next), findings, or "
+              "the devices or hosts that findings name",
               enum_into<ReportList>(request.list, "list"));
 
   flags.value("--pick", "N",
@@ -120,6 +135,15 @@ ReportRequest parse_report_request(Arguments arguments) {
     throw InputError("--pick prints only the devices; leave out --list, --format and --check");
   if (request.list && request.format)
     throw InputError("--list has only one format; leave out --format");
+  if (request.rows == ReportRows::device) {
+    if (request.list || request.pick > 0)
+      throw InputError("--by device prints a table; leave out --list and --pick");
+    if (!contains(std::array{Format::table, Format::markdown, Format::csv},
+                  request.format.value_or(Format::table)))
+      throw InputError(
+          "--by device is for table, markdown and csv; json, html, junit and prometheus always "
+          "hold all devices");
+  }
   return request;
 }
 
@@ -144,6 +168,28 @@ ExitCode pick(const ReportRequest& request) {
   return cards.empty() ? ExitCode::fail : ExitCode::pass;
 }
 
+std::string table_of_devices(Format format, const Summary& summary, const RenderOptions& options) {
+  if (format == Format::csv) return devices_csv(summary);
+  const std::string verdict =
+      fmt::format("Verdict: {}{}", heading_of(summary.verdict),
+                  summary.synthetic ? fmt::format(". {}", synthetic_notice) : "");
+  return (format == Format::markdown ? devices_markdown(summary, DeviceRowsShown::all)
+                                     : devices_text(summary, DeviceRowsShown::all, options)) +
+         "\n" + paragraph("", verdict, options.width);
+}
+
+// Only the lists of pairs do without the summary.
+std::string list_lines(const ReportRequest& request, const std::optional<Summary>& summary,
+                       const HistorySelection& selection) {
+  if (request.list == ReportList::bad) return pair_lines(bad_pairs(selection, request.history));
+  if (request.list == ReportList::stale) return pair_lines(stale_pairs(selection, request.history));
+  if (request.list == ReportList::findings) return finding_lines(summary.value(), selection.runs);
+  const DrainList list = request.list == ReportList::devices ? device_list(summary.value())
+                                                             : host_list(summary.value());
+  std::ranges::for_each(list.notices, print_notice);
+  return list.lines;
+}
+
 ExitCode report(Arguments arguments) {
   ReportRequest request = parse_report_request(arguments);
   if (request.pick > 0) return pick(request);
@@ -152,7 +198,7 @@ ExitCode report(Arguments arguments) {
   StoredHistory stored{std::move(found), request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();
   std::optional<Summary> summary;
-  if (request.check || !request.list || request.list == ReportList::findings)
+  if (request.check || (request.list != ReportList::bad && request.list != ReportList::stale))
     summary = stored.review();
   ExitCode code = stored.any_readable() ? ExitCode::pass : ExitCode::bad_input;
   if (request.check) code = exit_code_of(summary->verdict);
@@ -161,17 +207,16 @@ ExitCode report(Arguments arguments) {
     // Only the table on standard output is sure to be read by a person.
     const Format format = request.format.value_or(Format::table);
     if (request.list || format != Format::table || !request.output.empty() ||
-        !stored.any_readable()) {
+        request.rows == ReportRows::device || !stored.any_readable()) {
       for (const std::string& note : selection.notes) print_notice(note);
     }
     const RenderOptions options =
         request.output.empty() ? terminal_options(STDOUT_FILENO) : RenderOptions{};
     deliver(request.output, [&](const TextSink& sink) {
-      if (!request.list) return render(format, *summary, selection.runs, options, sink);
-      if (request.list == ReportList::findings)
-        return sink(finding_lines(*summary, selection.runs));
-      sink(request.list == ReportList::bad ? pair_lines(bad_pairs(selection, request.history))
-                                           : pair_lines(stale_pairs(selection, request.history)));
+      if (request.list) return sink(list_lines(request, summary, selection));
+      if (request.rows == ReportRows::device)
+        return sink(table_of_devices(format, *summary, options));
+      render(format, *summary, selection.runs, options, sink);
     });
   });
 }

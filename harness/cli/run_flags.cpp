@@ -132,8 +132,9 @@ RunOptions parse_run_flags(Arguments arguments) {
   declare_collector_flags(flags, options);
   declare_fault_flags(flags, options);
   declare_speed_flags(flags, options.native.limits, options.record);
-  flags.value("--max-latency-us", "X", "Fail a latency case whose median is over this",
-              decimal_into(options.native.limits.max_latency_us, 1e9));
+  flags.value("--max-latency-us", "X",
+              "Fail a latency case whose median is over this: 5, or by rate: 200=6,400=5",
+              rate_limit_into(options.native.limits.max_latency_us, RateLimit::Shares::refused));
   flags.value("--degraded-of-link", "F",
               "A pair is degraded below this fraction of what ports and PCIe allow (0.7)",
               decimal_into(options.record.degradation.of_link, 1));

@@ -10,6 +10,7 @@
 #include "harness/conductor/conclusion.hpp"
 #include "harness/conductor/conductor.hpp"
 #include "harness/conductor/stored_workload.hpp"
+#include "harness/runners/speed_limits.hpp"
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/system/console.hpp"
@@ -277,6 +278,9 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
                                      earlier ? &earlier->record : nullptr, print_notice);
   for (const auto* notices : {&options.record.notices, &options.record.idle_flags})
     prepared.warnings.insert(prepared.warnings.begin(), notices->begin(), notices->end());
+  const PairSpeedLimits limits{options.plan.command ? options.exec.limits : options.native.limits,
+                               prepared.fleet};
+  std::ranges::move(limits.warnings(prepared.fleet), std::back_inserter(prepared.warnings));
   InjectionPlan injections{options.native.injections, prepared.fleet};
   if (options.plan.dry_run) {
     return finish_with(best_code_of(prepared), [&] {

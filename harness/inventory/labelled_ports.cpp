@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "harness/system/interfaces.hpp"
+#include "harness/system/proc_files.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
@@ -66,6 +67,21 @@ DeviceInventory sysfs_facts_of(const SysfsPath& device, const std::string& port,
   return facts;
 }
 
+// For limits that depend on the rate. An Ethernet interface knows it better than some RDMA drivers.
+void add_labelled_rate(const SysfsPath& root, const SysfsPath& folder, const Interface* interface,
+                       DeviceInventory& facts) {
+  facts.software = read_first_line(folder.parent_path().parent_path() / "parent").has_value();
+  const bool infiniband = facts.link_layer == "InfiniBand";
+  const auto megabits =
+      interface == nullptr || infiniband
+          ? std::nullopt
+          : read_leading_number(root / "sys/class/net" / interface->name / "speed");
+  facts.rate_gbps = megabits ? *megabits / 1000 : read_leading_number(folder / "rate");
+  const std::string rate = read_first_line(folder / "rate").value_or("");  // 40 Gb/sec (4X QDR)
+  if (const std::size_t open = rate.find('('); infiniband && open != std::string::npos)
+    facts.link_mode = rate.substr(open + 1, rate.size() - open - 2);
+}
+
 std::vector<Interface> interfaces_if_listed() {
   try {
     return local_interfaces();
@@ -85,7 +101,7 @@ LabelledPorts find_labelled_ports(const std::filesystem::path& root, bool with_s
   for (const std::string& device : list_folder(devices)) {
     for (const std::string& port : list_folder(devices / device / "ports")) {
       const std::string name = DeviceName::parse(fmt::format("{}:{}", device, port)).on_host();
-      const DeviceInventory& facts = found.facts[name] =
+      DeviceInventory& facts = found.facts[name] =
           sysfs_facts_of(devices / device, port, with_states);
       found.verbs.ports.push_back(name);
       found.verbs.link_layers[name] = facts.link_layer;
@@ -94,6 +110,7 @@ LabelledPorts find_labelled_ports(const std::filesystem::path& root, bool with_s
           !exists(devices / device / "ports" / port / "gids/0", unreadable) && !unreadable)
         found.verbs.not_for_data[name] = "a port with no addresses, such as a switch's representor";
       const Interface* const interface = interface_of_port(devices / device, port, interfaces);
+      if (with_states) add_labelled_rate(root, devices / device / "ports" / port, interface, facts);
       found.addresses[name] = interface == nullptr ? "" : address_on(*interface, interfaces);
     }
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/runners/results.hpp"
-#include "harness/runners/runner.hpp"
+#include "harness/runners/speed_limits.hpp"
 #include "matrix/findings/wrong_neighbour.hpp"
 
 namespace pairqual {
@@ -137,6 +137,7 @@ std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& wor
   }
   const std::optional<Fault> fault = root != nullptr ? root->fault : below_limits(limits, attempt);
   attempt.outcome = fault ? Outcome::fail : Outcome::pass;
+  skip_if_not_judged(limits, attempt);
   if (!fault) return std::nullopt;
   attempt.fault = fault->kind;
   if (root != nullptr) attempt.reason_code = root->code;

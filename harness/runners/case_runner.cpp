@@ -11,6 +11,7 @@
 #include "harness/runners/memory_budget.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
+#include "harness/runners/speed_limits.hpp"
 #include "matrix/plan/load_rounds.hpp"
 
 namespace pairqual {
@@ -166,6 +167,7 @@ class CaseRunner final : public Runner {
 
   Attempt begin_case(const Task& task, const Case& workload) {
     Attempt attempt = begin_attempt(task);
+    attempt.limits = pair_limits_.of(task.pair);
     attempt.op = operation_of(workload);
     attempt.bytes = payload_bytes(workload);
     if (!attempt.synthetic && any_measures({&workload, 1}, Measure::bandwidth))
@@ -328,6 +330,7 @@ class CaseRunner final : public Runner {
   }
 
   const CaseOptions& options_;
+  PairSpeedLimits pair_limits_{options_.limits, fleet_};
   InjectionPlan injections_;
   MemoryBudget memory_;
   std::map<std::uint64_t, Running> running_;  // by serial

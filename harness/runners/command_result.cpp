@@ -6,7 +6,7 @@
 #include "base/regex.hpp"
 #include "base/sorted.hpp"
 #include "harness/runners/results.hpp"
-#include "harness/runners/runner.hpp"
+#include "harness/runners/speed_limits.hpp"
 
 namespace pairqual {
 namespace {
@@ -98,6 +98,7 @@ void judge_client(const CommandReport& report, const ExecOptions& exec, Attempt&
   }
   if (attempt.outcome == Outcome::pass && !exec.patterns.latency.empty())
     judge_latency(findings, exec, attempt);
+  skip_if_not_judged(exec.limits, attempt);
 }
 
 // No client was started.

@@ -12,6 +12,7 @@
 #include "harness/runners/launches.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
+#include "harness/runners/speed_limits.hpp"
 
 namespace pairqual {
 namespace {
@@ -233,7 +234,7 @@ class CommandRunner final : public Runner {
     ProgramLaunch& launch = running.launches.back();
     const LaunchState& now = running.now;
     launch.seconds = cluster_.elapsed() - now.started;
-    launch.result = {};
+    launch.result = {.limits = pair_limits_.of(running.task.pair)};
     launch.tests = judge_command(launch.reports, exec_, launch.result);
     if (launch.result.fault == FaultKind::hang && now.early_limit &&
         launch.reports.initiator->timed_out < plan_.command->timeout) {
@@ -448,6 +449,7 @@ class CommandRunner final : public Runner {
   }
 
   const ExecOptions& exec_;
+  PairSpeedLimits pair_limits_{exec_.limits, fleet_};
   std::optional<HangLimits> hang_limits_;     // only with a time limit
   std::map<std::uint64_t, Running> running_;  // by the serial of the last launch
 };

@@ -1,7 +1,5 @@
 #include "harness/runners/runner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "harness/exec/command_words.hpp"
@@ -80,21 +78,6 @@ std::map<std::string, std::string> Runner::hook_variables(const Task& task, cons
                     {"PAIRQUAL_FAULT", std::string{attempt.fault ? name_of(*attempt.fault) : ""}},
                     {"PAIRQUAL_RUN", std::filesystem::absolute(journal_.run().path)}});
   return variables;
-}
-
-std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt) {
-  Fault fault{.kind = FaultKind::slow, .phase = Phase::poll, .time = now_utc()};
-  if (attempt.gbps && !attempt.load_round && attempt.gbps < limits.min_gbps) {
-    fault.summary =
-        fmt::format("{:.3g} Gb/s is under --min-gbps {}", *attempt.gbps, *limits.min_gbps);
-  } else if (attempt.latency && limits.max_latency_us &&
-             attempt.latency->p50_us > *limits.max_latency_us) {
-    fault.summary = fmt::format("a median of {:.1f} us is over --max-latency-us {}",
-                                attempt.latency->p50_us, *limits.max_latency_us);
-  } else {
-    return std::nullopt;
-  }
-  return fault;
 }
 
 }  // namespace pairqual

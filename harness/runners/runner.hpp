@@ -80,7 +80,4 @@ std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const 
 // Runs --before and --after around each attempt of `runner`, if either is given.
 std::unique_ptr<Runner> with_hooks(const RunnerContext& context, std::unique_ptr<Runner> runner);
 
-// The fault, if the attempt's figures are outside --min-gbps or --max-latency-us.
-std::optional<Fault> below_limits(const SpeedLimits& limits, const Attempt& attempt);
-
 }  // namespace pairqual

@@ -8,13 +8,14 @@
 
 #include "harness/protocol/command_messages.hpp"
 #include "harness/protocol/worker_messages.hpp"
+#include "matrix/records/rate_limit.hpp"
 
 namespace pairqual {
 
 // An attempt that is outside these fails.
 struct SpeedLimits {
-  std::optional<double> min_gbps;
-  std::optional<double> max_latency_us;
+  RateLimit min_gbps;
+  RateLimit max_latency_us;
 };
 
 struct CaseOptions {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "matrix/findings/device_health.hpp"
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/outcomes/device_labels.hpp"
@@ -41,7 +42,9 @@ Summary summarize(std::span<const StoredRun> runs) {
 }
 
 Summary summarize(const AttemptTable& table) {
-  return add_health(diagnose_runs(table), table);
+  Summary summary = add_health(diagnose_runs(table), table);
+  add_device_health(table, {}, summary);
+  return summary;
 }
 
 std::uint64_t count_failures(std::span<const StoredRun> runs) {

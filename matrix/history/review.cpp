@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "matrix/findings/device_health.hpp"
 #include "matrix/history/steps.hpp"
+#include "matrix/outcomes/plan_coverage.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
@@ -82,6 +84,13 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   history.gaps = std::move(gaps.sentences);
   history.summary = history_headline(history);
   summary.history = std::move(history);
+  const auto has_gap = [&](Pair pair) {
+    const Link undirected{unordered(pair), true};
+    return gaps.links[0].contains(pair) ||
+           (gaps.links[1].contains(undirected.pair) && !table.cells_of(undirected).empty());
+  };
+  count_plan(table, has_gap, summary);
+  add_device_health(table, selection.replaced, summary);
   return summary;
 }
 

@@ -8,6 +8,7 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/plan_coverage.hpp"
 #include "matrix/outcomes/same_test.hpp"
 
 namespace pairqual::diagnosis {
@@ -41,6 +42,9 @@ class HealthBuilder {
     const std::uint64_t devices = table_.devices().size();
     summary_.coverage.possible_pairs = devices * devices - devices;
     summary_.coverage.tested_pairs = tested_pairs();
+    count_plan(
+        table_, [&](Pair pair) { return std::ranges::binary_search(audit_.unfinished(), pair); },
+        summary_);
     add_incomplete_reasons();
   }
 

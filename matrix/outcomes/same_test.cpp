@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <unordered_set>
 
@@ -17,13 +16,6 @@ namespace {
 std::string_view text_under(const Workload::Texts& texts, const std::string& name) {
   const auto found = texts.find(name);
   return found == texts.end() ? std::string_view{} : found->second;
-}
-
-std::optional<double> number_setting(const RunRecord& run, const std::string& name) {
-  const std::string_view text = text_under(run.settings, name);
-  double number = 0;
-  const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
-  return result.ec == std::errc{} ? std::optional{number} : std::nullopt;
 }
 
 Seconds command_timeout(const RunRecord& run) {
@@ -227,8 +219,14 @@ Interned last_measured_workload(const Cell& cell) {
 MissedLimits::MissedLimits(const TestedAs& earlier) {
   const RunRecord& run = earlier.run;
   const Attempt* const attempt = earlier.attempt;
-  const auto gbps = number_setting(run, "min-gbps");
-  const auto latency = number_setting(run, "max-latency-us");
+  const bool knows_rate = attempt != nullptr && attempt->limits;
+  const auto limit = [&](const std::string& flag, RateLimit& for_later) {
+    const RateLimit given = RateLimit::stored(text_under(run.settings, flag));
+    if (!knows_rate && given.depends_on_rate()) for_later = given;
+    return given.at(knows_rate ? attempt->limits->rate_gbps : std::nullopt);
+  };
+  const auto gbps = limit("min-gbps", gbps_by_rate_);
+  const auto latency = limit("max-latency-us", latency_by_rate_);
   was_slow_ = attempt != nullptr && attempt->fault == FaultKind::slow &&
               (attempt->gbps || attempt->latency);
   if (gbps && (!was_slow_ || attempt->gbps)) min_gbps_ = *gbps;
@@ -254,6 +252,25 @@ bool MissedLimits::Pattern::is_kept_by(const RunRecord& run) const {
   return (finds_problems && adds_alternatives(now, text)) || says_it_replaces(run, text);
 }
 
+// Only an attempt that was itself held to limits by rate knows the rate of its ports.
+std::vector<std::string> MissedLimits::unmet_by_rate(const TestedAs* later) const {
+  bool too_slow = static_cast<bool>(gbps_by_rate_);
+  bool too_late = static_cast<bool>(latency_by_rate_);
+  if (later != nullptr && (too_slow || too_late)) {
+    const Attempt& attempt = *later->attempt;
+    const bool judged = attempt.outcome == Outcome::pass && !attempt.load_round;
+    const std::optional<double> rate = attempt.limits ? attempt.limits->rate_gbps : std::nullopt;
+    too_slow =
+        too_slow && judged && attempt.gbps && (!rate || attempt.gbps < gbps_by_rate_.at(rate));
+    too_late = too_late && judged && attempt.latency &&
+               (!rate || attempt.latency->p50_us > latency_by_rate_.at(rate).value_or(unlimited));
+  }
+  std::vector<std::string> flags;
+  if (too_slow) flags.emplace_back("--min-gbps for the rate of its ports");
+  if (too_late) flags.emplace_back("--max-latency-us for the rate of its ports");
+  return flags;
+}
+
 std::vector<std::string> MissedLimits::unmet(const TestedAs* later) const {
   bool too_slow = true;
   bool too_late = true;
@@ -267,7 +284,7 @@ std::vector<std::string> MissedLimits::unmet(const TestedAs* later) const {
     // An attempt's seconds also hold its server's start and the clean-up.
     too_long = attempt.seconds > timeout_ && command_timeout(later->run) > timeout_;
   }
-  std::vector<std::string> flags;
+  std::vector<std::string> flags = unmet_by_rate(later);
   if (too_slow && min_gbps_ > 0) flags.push_back(fmt::format("--min-gbps {:g}", min_gbps_));
   if (too_late && max_latency_us_ < unlimited)
     flags.push_back(fmt::format("--max-latency-us {:g}", max_latency_us_));
@@ -283,6 +300,8 @@ std::vector<std::string> MissedLimits::unmet(const TestedAs* later) const {
 
 bool MissedLimits::include(const MissedLimits& others) const {
   return min_gbps_ >= others.min_gbps_ && max_latency_us_ <= others.max_latency_us_ &&
+         (!others.gbps_by_rate_ || gbps_by_rate_ == others.gbps_by_rate_) &&
+         (!others.latency_by_rate_ || latency_by_rate_ == others.latency_by_rate_) &&
          (was_slow_ || !others.was_slow_) && timeout_ <= others.timeout_ &&
          std::ranges::all_of(others.patterns_,
                              [&](const Pattern& pattern) { return contains(patterns_, pattern); });

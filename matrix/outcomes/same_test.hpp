@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "matrix/outcomes/attempt_table.hpp"
+#include "matrix/records/rate_limit.hpp"
 
 namespace pairqual::diagnosis {
 
@@ -64,9 +65,13 @@ class MissedLimits {
   };
 
   [[nodiscard]] std::vector<std::string> unmet(const TestedAs* later) const;
+  [[nodiscard]] std::vector<std::string> unmet_by_rate(const TestedAs* later) const;
 
   double min_gbps_ = 0;
   double max_latency_us_ = unlimited;
+  // In place of those two where they depend on a rate that is not on record, as if nothing ran.
+  RateLimit gbps_by_rate_;
+  RateLimit latency_by_rate_;
   bool was_slow_ = false;  // then a pass with no figure shows nothing
   Seconds timeout_{unlimited};
   std::vector<Pattern> patterns_;

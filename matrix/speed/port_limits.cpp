@@ -18,11 +18,6 @@ double most_common(const Votes& votes) {
   return best == votes.end() ? 0 : best->first;
 }
 
-// A port that is down reports a rate that means nothing.
-bool is_active_hardware(const DeviceInventory& port) {
-  return !port.software && (port.port_state == "ACTIVE" || port.port_state == unknown_fact);
-}
-
 double gbps_as_trained(const PcieLink& link) {
   return pcie_gbps(link.speed_gts, link.width);
 }
@@ -101,6 +96,10 @@ void add_pcie_shortfalls(const DeviceInventory& port, const UsualLinks& usual,
 }
 
 }  // namespace
+
+bool is_active_hardware(const DeviceInventory& port) {
+  return !port.software && (port.port_state == "ACTIVE" || port.port_state == unknown_fact);
+}
 
 double tighter(double left, double right) {
   return left > 0 && right > 0 ? std::min(left, right) : std::max(left, right);
@@ -202,6 +201,12 @@ Ceiling ceiling_of(const DeviceInventory& port, bool spreads) {
                          pcie_text(above->link.speed_gts, above->link.width)));
   }
   return least;
+}
+
+std::optional<double> usual_rate_gbps(const DeviceInventory& port, const UsualLinks& usual,
+                                      bool spreads) {
+  const double rate = is_active_hardware(port) ? full_rate(port, usual, spreads) : 0;
+  return rate > 0 ? std::optional{rate} : std::nullopt;
 }
 
 double rating_gbps(const DeviceInventory& port, const UsualLinks& usual, bool spreads) {

@@ -13,6 +13,8 @@
 
 namespace pairqual {
 
+// A port that is down reports a rate that means nothing.
+bool is_active_hardware(const DeviceInventory& port);
 // Its rate as it trained, after the line code. Nothing for a software device.
 std::optional<double> data_rate_gbps(const DeviceInventory& port);
 // What the least of its PCIe links carries, as they trained.
@@ -72,6 +74,9 @@ struct Ceiling {
 bool spreads_over_bonds(const DeviceInventory& port);
 // As its links trained. Traffic that does not spread fills one member of a bond.
 Ceiling ceiling_of(const DeviceInventory& port, bool spreads);
+// Its rate if each of its cables were up, and no slower than is usual. Nothing if it is not known.
+std::optional<double> usual_rate_gbps(const DeviceInventory& port, const UsualLinks& usual,
+                                      bool spreads);
 // What it would carry with nothing trained low, or 0. Ports with the same rating should be equally
 // fast.
 double rating_gbps(const DeviceInventory& port, const UsualLinks& usual, bool spreads);

@@ -39,6 +39,7 @@ struct JunitSuite {
   std::optional<Timestamp> started;
   std::vector<std::pair<std::string, std::string>> properties;
   std::vector<JunitTest> tests;
+  std::string output;
 };
 std::string junit_text(const JunitSuite& suite);
 

@@ -10,6 +10,7 @@
 #include "matrix/findings/commands.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/page_parts.hpp"
+#include "reports/render/page_sign_off.hpp"
 #include "reports/render/page_sweeps.hpp"
 #include "reports/render/pair_findings.hpp"
 #include "reports/render/standings.hpp"
@@ -72,12 +73,13 @@ struct Page {
   std::optional<PageHistory> history;
   std::vector<VersionRow> versions;
   PackedMatrix matrix;
+  PageSignOff sign_off;
   std::vector<PageSweep> sweeps;
 
   void fields(auto& field) {
     BY_NAME(field, verdict, verdict_detail, synthetic_notice, runs, about, devices, topology, cases,
             program_tests, findings, findings_left_out, remarks, history, versions, matrix);
-    field("sweeps", sweeps);
+    BY_NAME(field, sign_off, sweeps);
   }
 };
 
@@ -146,6 +148,7 @@ Page page_of(const Summary& summary, Runs runs) {
     if (page.findings.size() < max_page_findings) page.findings.push_back(page_finding(finding));
   }
   page.findings_left_out = summary.findings.size() - page.findings.size();
+  page.sign_off = page_sign_off(summary, runs);
   page.sweeps = page_sweeps(summary);
   if (summary.history) page.history = page_history(summary);
   const ProgramTests tests{summary};

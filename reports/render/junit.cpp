@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "reports/render/device_table.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/text/escape.hpp"
 #include "reports/text/wording.hpp"
@@ -74,6 +75,8 @@ std::string junit_text(const JunitSuite& suite) {
     set(property, "value", value);
   }
   for (const JunitTest& test : suite.tests) add_test(inner, test, suite.synthetic);
+  if (!suite.output.empty())
+    inner.append_child("system-out").text() = clean_text(suite.output).c_str();
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();
@@ -92,6 +95,8 @@ std::string render_junit(const Summary& summary, Runs runs) {
     for (const auto& [name, value] : runs.front().record.labels)
       suite.properties.emplace_back("label." + name, value);
   }
+  // As tests, the devices would count each failure a second time.
+  suite.output = devices_text(summary, DeviceRowsShown::all, {.width = 160});
   return junit_text(suite);
 }
 

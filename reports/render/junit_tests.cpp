@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "reports/explain/explain.hpp"
+#include "reports/render/device_table.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
@@ -84,6 +85,7 @@ class TestList {
       test.details += fmt::format("{}: {}\n", remark.label, remark.text);
       if (!remark.command.empty()) test.details += command_paragraph("  ", remark.command, 100);
     }
+    test.details += devices_text(summary_, DeviceRowsShown::few, {.width = 160});
     if (summary_.verdict == Verdict::fail) test.result = Result::failure;
     if (summary_.verdict == Verdict::incomplete) test.result = Result::error;
     tests.push_back(std::move(test));

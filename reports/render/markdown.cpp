@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
 #include "reports/explain/explain.hpp"
+#include "reports/render/device_table.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
@@ -168,6 +169,7 @@ std::string render_markdown(const Summary& summary, Runs runs) {
                     history(summary),
                     notes(summary, runs),
                     first_faults(telling_pairs(summary), runs),
+                    devices_markdown(summary, DeviceRowsShown::few),
                     pairs(summary),
                     versions(runs),
                     command(runs)};

@@ -18,6 +18,8 @@ namespace {
 
 // Beyond this many, only pairs with problems get series of their own.
 constexpr std::size_t max_pairs = 4096;
+// Beyond this many figures, a device has series only for those that its row of a table shows.
+constexpr std::size_t max_device_figures = 16'384;
 
 using Labels = std::vector<std::pair<std::string_view, std::string_view>>;
 
@@ -44,6 +46,11 @@ class Exposition {
     labels.insert(labels.begin(), {{"initiator", pair.initiator},
                                    {"target", pair.target},
                                    {"directed", pair.directed ? "true" : "false"}});
+    sample(std::move(labels), value);
+  }
+
+  void sample(const DeviceHealth& row, Labels labels, const auto& value) {
+    labels.insert(labels.begin(), {{"host", row.host}, {"device", row.device}});
     sample(std::move(labels), value);
   }
 
@@ -86,6 +93,11 @@ void add_totals(Exposition& out, const Summary& summary, Runs runs) {
   for (const Status status : by_concern) {
     out.sample({{"status", name_of(status)}}, tally.pairs.at(concern_rank(status)));
   }
+  out.rule("plan_coverage_ratio", "The share of the planned pairs that have all their results.");
+  if (const Coverage& coverage = summary.coverage; coverage.planned_pairs > 0) {
+    out.sample({}, static_cast<double>(coverage.finished_pairs) /
+                       static_cast<double>(coverage.planned_pairs));
+  }
   out.rule("untested_devices", "Selected devices that were not tested.");
   out.sample({}, summary.untested_devices.size());
 }
@@ -122,6 +134,55 @@ void add_load(Exposition& out, const Summary& summary) {
   }
   for (const auto& [name, gbps] : slowest)
     out.sample({{"case", name}}, fmt::format("{:.6g}", gbps * 1e9 / 8));
+}
+
+std::string bytes_per_second(double gbps) {
+  return fmt::format("{:.6g}", gbps * 1e9 / 8);
+}
+
+void add_device_figures(Exposition& out, std::span<const DeviceHealth> rows) {
+  std::size_t count = 0;
+  for (const DeviceHealth& row : rows) count += row.bandwidth.size();
+  const auto is_shown = [](const DeviceBandwidth& one,
+                           const std::optional<DeviceBandwidth>& shown) {
+    return shown && shown->case_name == one.case_name && shown->direction == one.direction;
+  };
+  std::vector<std::pair<const DeviceHealth*, const DeviceBandwidth*>> figures;
+  for (const DeviceHealth& row : rows) {
+    for (const DeviceBandwidth& one : row.bandwidth) {
+      if (count <= max_device_figures || is_shown(one, row.in) || is_shown(one, row.out))
+        figures.emplace_back(&row, &one);
+    }
+  }
+  const auto labels_of = [](const DeviceBandwidth* one) {
+    return Labels{{"case", one->case_name}, {"direction", name_of(one->direction)}};
+  };
+  out.rule("device_bandwidth_bytes_per_second",
+           "The median with its peers, by the data's direction.");
+  for (const auto& [row, one] : figures)
+    out.sample(*row, labels_of(one), bytes_per_second(one->gbps));
+  out.rule("device_bandwidth_of_like_ratio", "That, divided by the median of the devices like it.");
+  for (const auto& [row, one] : figures) {
+    if (one->of_like) out.sample(*row, labels_of(one), fmt::format("{:.4g}", *one->of_like));
+  }
+}
+
+// Every device has its series, however many there are.
+void add_devices(Exposition& out, const Summary& summary) {
+  const std::vector<DeviceHealth>& rows = summary.device_health;
+  out.rule("device_standing", "1, with the device's standing as a label.");
+  for (const DeviceHealth& row : rows) out.sample(row, {{"standing", name_of(row.standing)}}, 1);
+  out.rule("device_failing", "1 if a finding puts a failure in this device or in its host.");
+  for (const DeviceHealth& row : rows)
+    out.sample(row, {}, row.standing == DeviceStanding::failing ? 1 : 0);
+  out.rule("device_info", "1, with the device's model and firmware as labels.");
+  for (const DeviceHealth& row : rows)
+    out.sample(row, {{"model", row.model}, {"firmware", row.firmware}}, 1);
+  out.rule("device_rate_bytes_per_second", "The rate at which its link trained.");
+  for (const DeviceHealth& row : rows) {
+    if (row.rate_gbps) out.sample(row, {}, bytes_per_second(*row.rate_gbps));
+  }
+  add_device_figures(out, rows);
 }
 
 void add_speeds(Exposition& out, const std::vector<const PairHealth*>& pairs,
@@ -180,6 +241,7 @@ std::string render_prometheus(const Summary& summary, Runs runs) {
   add_totals(out, summary, runs);
   add_findings(out, summary);
   add_load(out, summary);
+  add_devices(out, summary);
   add_pairs(out, summary);
   return std::move(out.text);
 }

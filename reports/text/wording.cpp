@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "matrix/topology/device_name.hpp"
+#include "reports/text/scope_text.hpp"
 
 namespace pairqual {
 namespace {
@@ -44,21 +45,6 @@ std::string attempt_counts(const Summary& summary) {
   for (const PairHealth& pair : summary.pairs) tests += program_tests.on(pair);
   return text(all.passed - tests.passed, all.failed - tests.failed, "launch", "launches") + "; " +
          text(tests.passed, tests.failed, "test", "tests");
-}
-
-// Coverage::tested_pairs counts an undirected pair twice, which no other line of a report does.
-std::string coverage_sentence(const Summary& summary) {
-  PairCount tested;
-  for (const PairHealth& pair : summary.pairs) {
-    if (pair.passed + pair.failed > 0 && pair.initiator != pair.target) tested.add(pair.directed);
-  }
-  const std::uint64_t possible = summary.coverage.possible_pairs;
-  std::vector<std::string> parts;
-  if (tested.directed > 0 || tested.undirected == 0)
-    parts.push_back(grouped(tested.directed) + " of the " + count_pairs(possible, true));
-  if (tested.undirected > 0)
-    parts.push_back(grouped(tested.undirected) + " of the " + count_pairs(possible / 2, false));
-  return fmt::format("tested {} between these devices", join(parts, " and "));
 }
 
 // "now 1 pair failing, 55 pairs cleared".
@@ -248,8 +234,11 @@ std::vector<Observation> remarks_of(const Summary& summary, std::span<const Stor
       texts_of(summary.untested_devices, &UntestedDevice::command));
   add("incomplete", summary.incomplete_reasons);
   add("unreadable", texts_of(summary.unreadable_runs, &UnreadableRun::path));
-  if (summary.coverage.tested_pairs < summary.coverage.possible_pairs)
-    add("coverage", {coverage_sentence(summary)});
+  const Coverage& coverage = summary.coverage;
+  if (coverage.tested_pairs < coverage.possible_pairs ||
+      coverage.finished_pairs < coverage.planned_pairs)
+    add("coverage", {coverage_sentence(summary, runs)});
+  add("limit", limits_by_rate(runs));
   std::vector<std::string> warnings;
   for (const StoredRun& run : runs) {
     warnings.insert(warnings.end(), run.record.warnings.begin(), run.record.warnings.end());

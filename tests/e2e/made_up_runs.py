@@ -1,6 +1,7 @@
 """Made-up run directories, for reports on clusters and names that no test machine has."""
 
 import json
+import random
 from datetime import datetime, timedelta, timezone
 
 START = datetime(2026, 11, 9, 3, 28, tzinfo=timezone.utc)
@@ -78,6 +79,35 @@ def write_run(path, devices, result, cases=("put.1k", "get.1k"), planned=lambda 
                 journal.write(json.dumps({**attempt, "id": f"{attempt['id']}r{turn}",
                                           "purpose": "retest", "alone": True}) + "\n")
     return path
+
+
+def fleet_run(path, hosts, each, *, rates=(400,), rail=True, peers=None, slow_in=None,
+              slow_out=None, dead=None, bad_path=None, noise=0.02, seed=0,
+              cases=("bw.put", "bw.get"), **record):
+    """A test of speed. `rates` go round the rails, and a slow card reaches 75% of its own. With
+    `peers`, each device posts to only so many hosts."""
+    devices, draw = cluster(hosts, each), random.Random(seed)
+    rate = [rates[index % each % len(rates)] for index in range(len(devices))]
+    listing = inventory(devices)
+    for index, facts in enumerate(one for host in listing["hosts"] for one in host["devices"]):
+        facts.update(rate_gbps=rate[index], board=f"MT_0000000{rate[index] + 438}",
+                     link_layer="InfiniBand", port_state="ACTIVE", driver_version="24.10-1.1.4",
+                     pcie={"speed_gts": 32, "width": 16, "max_speed_gts": 32, "max_width": 16})
+
+    def result(a, b, case):
+        if dead in (a, b) or (a, b) == bad_path:
+            return STALL
+        source, sink = (b, a) if case == "bw.get" else (a, b)
+        most = min(rate[source] * (0.75 if source == slow_out else 1),
+                   rate[sink] * (0.75 if sink == slow_in else 1))
+        return {"op": case[3:], "gbps": round(0.975 * most * draw.gauss(1, noise), 2)}
+
+    def planned(a, b):
+        near = peers is None or (b // each - a // each) % hosts <= peers
+        return near and (not rail or a % each == b % each)
+
+    record["settings"] = {"pairs": "rail" if rail else "all", **record.get("settings", {})}
+    return write_run(path, devices, result, cases, planned, inventories=[listing], **record)
 
 
 def five_to_six(initiator, target, _case):

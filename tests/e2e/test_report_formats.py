@@ -71,10 +71,11 @@ def test_junit_has_a_test_for_each_pair_and_case(report, incident):
 def test_markdown_is_a_whole_bug_report(report, incident):
     tree = markdown_as_tree(report(incident, "markdown"))
     assert [heading.text for heading in tree.iter("h2")] == [
-        "Findings", "First fault", "Pairs", "Versions", "Command"]
+        "Findings", "First fault", "Devices", "Pairs", "Versions", "Command"]
     assert "pairqual run " in tree.find("pre/code").text
-    pairs, versions = ([["".join(cell.itertext()) for cell in row] for row in table.find("tbody")]
-                       for table in tree.iter("table"))
+    _, pairs, versions = (
+        [["".join(cell.itertext()) for cell in row] for row in table.find("tbody")]
+        for table in tree.iter("table"))
     assert len(pairs) == 56 and pairs[0][:4] == ["node1/mlx5_5 -> node1/mlx5_6", "fail", "0", "2"]
     assert versions[0][1:] == ["28.36.1010", "node1/mlx5_6", "differs from others"]
 
@@ -92,7 +93,7 @@ def test_prometheus_text_is_valid_and_in_base_units(report, incident):
     promtool("check", "metrics", text=text)
     samples = dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
     assert samples['pairqual_last_run_timestamp_seconds{synthetic="false"}'] == "1794194880"
-    assert {float(value) for name, value in samples.items() if "bandwidth" in name} == {10e9}
+    assert {float(value) for name, value in samples.items() if "bandwidth_bytes" in name} == {10e9}
     assert [name for name, value in samples.items() if "failing" in name and value == "1"] == [
         'pairqual_pair_failing{initiator="node1/mlx5_5",target="node1/mlx5_6",directed="true",'
         'synthetic="false"}']
@@ -145,7 +146,7 @@ def test_users_text_stays_text_in_every_format(report, pairqual, awkward):
     tree = markdown_as_tree(texts["markdown"])
     assert not {"a", "img", "script", "em"} & {element.tag for element in tree.iter()}
     assert len(tree.findall("h1")) == 1 and "b" not in [bold.text for bold in tree.iter("strong")]
-    row = ["".join(cell.itertext()) for cell in tree.find("table/tbody/tr")]
+    row = ["".join(cell.itertext()) for cell in tree.find("table[2]/tbody/tr")]
     assert row[1] == "fail" and "\\ | `t` ``` **b** [l](u) www.example.org @ops" in row[0]
 
     rows = list(csv.reader(io.StringIO(texts["csv"])))
