@@ -80,6 +80,7 @@ ReportRequest parse_report_request(Arguments arguments) {
   flags.text("-o,--output", "FILE", "Write to this file, replacing it in one step", request.output);
   flags.toggle("--check", "Exit with the verdict's code: 0 pass, 1 fail, 3 incomplete",
                request.check);
+  flags.toggle("--strict", "A slowdown or a degraded pair makes the verdict fail", history.strict);
   flags.toggle("--allow-unreadable", "Runs that cannot be read do not make the verdict incomplete",
                request.allow_unreadable);
   flags.value("--list", "WHAT",

@@ -135,20 +135,20 @@ AttemptConditions::Listing AttemptConditions::listing_of(const Row& row,
   return found != listings.end() && found->subject == subject ? *found : Listing{};
 }
 
+AttemptConditions::EndStamp AttemptConditions::stamp_of(const Row& row, End end) const {
+  const HostIndex host = table_.host_of(row.pair[end]);
+  const Listing listed = listing_of(row, host_subject(host));
+  const Listing events = events_before(row, host);
+  return {listed.boot, listed.versions, listing_of(row, row.pair[end]).versions, events.versions,
+          events.boot};
+}
+
 AttemptConditions::Stamp AttemptConditions::stamp_of(const Row& row) const {
-  const Pair pair = row.link().pair;
-  Stamp stamp;
-  for (const End end : both_ends) {
-    const auto side = static_cast<std::size_t>(end);
-    const Listing host = listing_of(row, host_subject(table_.host_of(pair[end])));
-    const Listing events = events_before(row, table_.host_of(pair[end]));
-    stamp.boots[2 * side] = host.boot;
-    stamp.boots[2 * side + 1] = events.boot;
-    stamp.versions[3 * side] = host.versions;
-    stamp.versions[3 * side + 1] = listing_of(row, pair[end]).versions;
-    stamp.versions[3 * side + 2] = events.versions;
-  }
-  return stamp;
+  const End first = row.link().pair == row.pair ? End::initiator : End::target;
+  const EndStamp one = stamp_of(row, first);
+  const EndStamp two = stamp_of(row, other(first));
+  return {{one.host, one.device, one.event_versions, two.host, two.device, two.event_versions},
+          {one.boot, one.other_events, two.boot, two.other_events}};
 }
 
 FactsBySubject AttemptConditions::facts_of(const Row& row) const {

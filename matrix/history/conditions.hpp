@@ -36,10 +36,23 @@ class AttemptConditions {
     bool operator==(const Stamp&) const = default;
   };
 
+  // The same for one end of an attempt. Each is a set, for facts_in().
+  struct EndStamp {
+    std::uint32_t boot = 0;
+    std::uint32_t host = 0;
+    std::uint32_t device = 0;
+    std::uint32_t event_versions = 0;
+    std::uint32_t other_events = 0;
+  };
+
   // A version that a run recorded wins over that of an event.
   AttemptConditions(const AttemptTable& table, std::span<const HostEvent> events);
 
   [[nodiscard]] Stamp stamp_of(const Row& row) const;
+  [[nodiscard]] EndStamp stamp_of(const Row& row, End end) const;
+  [[nodiscard]] const std::vector<FactIndex>& facts_in(std::uint32_t set) const {
+    return *sets_[set];
+  }
   [[nodiscard]] FactsBySubject facts_of(const Row& row) const;
   // Those of both ends, sorted.
   [[nodiscard]] std::vector<FactIndex> versions_of(const Stamp& stamp) const;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "matrix/findings/device_health.hpp"
+#include "matrix/history/speed_review.hpp"
 #include "matrix/history/steps.hpp"
 #include "matrix/outcomes/plan_coverage.hpp"
 #include "matrix/topology/name_patterns.hpp"
@@ -73,6 +74,7 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   // Last, since the rows of its pairs leave little room for anything else.
   Summary summary = summary_of_now(table, order, standings, gaps, options.passes_to_clear);
   judge_degraded_pairs(summary, table, order, standings, options.passes_to_clear);
+  review_speed(table, order, standings, options, summary, history);
   history.clean_pairs = std::move(standings.clean);
   history.pairs.reserve(standings.links.size());
   for (LinkStanding& link : standings.links) history.pairs.push_back(std::move(link.pair));
@@ -108,6 +110,13 @@ void note_events_of_no_host(const AttemptTable& table, std::span<const HostEvent
                             short_list(std::vector(lists.begin(), lists.end())));
 }
 
+void fail_on_warnings(Summary& summary) {
+  summary.failures += std::ranges::count_if(summary.findings, [](const Finding& finding) {
+    return finding.severity == Severity::degraded && finding.excuse.empty();
+  });
+  summary.decide();
+}
+
 // The question was about these devices, so a pair of them with no result leaves it open.
 void require_all_pairs(const AttemptTable& table, const HistorySelection& selection,
                        const HistoryOptions& options, Summary& summary) {
@@ -141,6 +150,7 @@ Summary review_history(HistorySelection& selection, const HistoryOptions& option
       !lone_run || !options.known_issues.empty() || !selection.replaced.empty();
   Summary summary =
       has_history ? summary_with_history(table, selection, options) : summarize(table);
+  if (options.strict) fail_on_warnings(summary);
   summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
   note_events_of_no_host(table, options.events, summary);
   if (!options.filter.failing.empty()) {

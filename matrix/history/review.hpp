@@ -15,6 +15,7 @@ struct HistoryOptions {
   HistoryFilter filter;
   std::uint64_t passes_to_clear = 10;
   bool relapses_need_more = true;  // false: that number holds for every pair
+  bool strict = false;             // a slowdown or a degraded pair fails, whichever run found it
   Seconds stale_after = std::chrono::days{7};
   std::vector<KnownIssue> known_issues;
   std::vector<HostEvent> events;  // oldest first

@@ -8,6 +8,7 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/latest_figures.hpp"
 #include "matrix/outcomes/plan_coverage.hpp"
 #include "matrix/outcomes/same_test.hpp"
 
@@ -27,6 +28,17 @@ std::string skips_sentence(std::uint64_t skips,
   return sentence + ": " + commonest->first;
 }
 
+// Those in which one case was measured.
+struct MeasuredWorkloads {
+  std::optional<Interned> last;
+  bool several = false;
+
+  void note(Interned workload) {
+    several = several || (last && last != workload);
+    last = workload;
+  }
+};
+
 class HealthBuilder {
  public:
   HealthBuilder(const AttemptTable& table, const DegradedReasons& degraded, Summary& summary)
@@ -39,6 +51,7 @@ class HealthBuilder {
 
   void build() {
     add_pairs();
+    forget_sole_workloads();
     const std::uint64_t devices = table_.devices().size();
     summary_.coverage.possible_pairs = devices * devices - devices;
     summary_.coverage.tested_pairs = tested_pairs();
@@ -88,6 +101,15 @@ class HealthBuilder {
     for_each_link(unfinished, [&](Link link, std::span<const Cell> cells, bool is_open) {
       add_pair(link, cells, is_open);
     });
+  }
+
+  void forget_sole_workloads() {
+    auto cell = table_.cells().begin();
+    for (PairHealth& pair : summary_.pairs) {
+      for (CaseHealth& health : pair.cases) {
+        if (!workloads_[(cell++)->workload].several) health.workload = {};
+      }
+    }
   }
 
   // An undirected result counts for both directions.
@@ -156,7 +178,7 @@ class HealthBuilder {
     std::vector<double> gbps;
     std::vector<double> latency;
     std::uint64_t no_result = 0;
-    const Interned measured = last_measured_workload(cell);
+    const LatestFigures latest{table_, cell};
     for (const Row& row : cell.rows) {
       const Attempt& attempt = *row.attempt;
       switch (attempt.outcome) {
@@ -170,13 +192,9 @@ class HealthBuilder {
         ++no_result;
         ++skip_reasons_[attempt.reason];
       }
-      // Retests run alone and are faster for it, so they would make the slow pairs look best.
-      if (attempt.purpose != Purpose::planned || (!attempt.gbps && !attempt.latency)) continue;
-      // Only those of the latest workload are comparable.
-      if (attempt.workload != measured) {
-        health.workload = measured;
-        continue;
-      }
+      if (has_planned_figure(attempt)) workloads_[cell.workload].note(attempt.workload);
+      if (!latest.include(row)) continue;
+      health.workload = attempt.workload;
       if (attempt.gbps) gbps.push_back(*attempt.gbps);
       if (attempt.latency) latency.push_back(attempt.latency->p50_us);
     }
@@ -229,7 +247,8 @@ class HealthBuilder {
   PlanAudit audit_;
   std::vector<Interned> devices_;
   std::vector<Interned> cases_;
-  std::vector<Pair> tested_;  // ascending
+  std::vector<MeasuredWorkloads> workloads_{table_.cases().size()};  // by case
+  std::vector<Pair> tested_;                                         // ascending
   std::vector<Pair> tested_undirected_;
   std::unordered_map<Interned, std::uint64_t> skip_reasons_;
   std::uint64_t ran_ = 0;

@@ -209,13 +209,6 @@ bool is_flaky(const AttemptTable& table, const Cell& cell) {
   return false;
 }
 
-Interned last_measured_workload(const Cell& cell) {
-  const auto last = std::find_if(cell.rows.rbegin(), cell.rows.rend(), [](const Row& row) {
-    return row.attempt->purpose == Purpose::planned && (row.attempt->gbps || row.attempt->latency);
-  });
-  return last == cell.rows.rend() ? Interned{} : last->attempt->workload;
-}
-
 MissedLimits::MissedLimits(const TestedAs& earlier) {
   const RunRecord& run = earlier.run;
   const Attempt* const attempt = earlier.attempt;

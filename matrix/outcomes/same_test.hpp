@@ -34,8 +34,6 @@ std::string workload_difference(const TestedAs& earlier, const TestedAs& later);
 
 // Whether the cell has passes other than later ones of another workload, which change nothing.
 bool is_flaky(const AttemptTable& table, const Cell& cell);
-// That of the cell's last planned attempt with a bandwidth or a latency.
-Interned last_measured_workload(const Cell& cell);
 
 // The limits and output patterns by which an attempt was judged, or was to be. A later one takes
 // its place only if it was judged no more mildly. Most runs have none.

@@ -10,7 +10,7 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "matrix/outcomes/same_test.hpp"
+#include "matrix/outcomes/latest_figures.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -129,10 +129,10 @@ CurveFigures curve_figures(const AttemptTable& table, const Cell& cell, std::uin
   CurveFigures figures;
   std::vector<double> rates;
   std::vector<double> tails;
-  const Interned measured = last_measured_workload(cell);
+  const LatestFigures latest{table, cell};
   for (const Row& row : cell.rows) {
     const Attempt& attempt = *row.attempt;
-    if (attempt.purpose != Purpose::planned || attempt.workload != measured) continue;
+    if (!latest.include(row)) continue;
     if (const auto rate = message_rate(attempt, size)) rates.push_back(*rate);
     if (!attempt.latency) continue;
     // What another tool did not give is stored as its median.

@@ -7,7 +7,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
-#include "matrix/outcomes/same_test.hpp"
+#include "matrix/outcomes/latest_figures.hpp"
 #include "matrix/speed/port_limits.hpp"
 
 namespace pairqual::diagnosis {
@@ -181,7 +181,8 @@ class FlowCollector {
     const Interned op = last.attempt->op;
     const Pair flow =
         (op.empty() ? named_reads_[cell.workload] : op == get_) ? reversed(pair) : pair;
-    const Measurement what{cell.workload, !cell.link.undirected, last_measured_workload(cell)};
+    const Measurement what{cell.workload, !cell.link.undirected,
+                           LatestFigures{table_, cell}.last()->attempt->workload};
     Measured& measured = all[what];
     measured.flows.push_back({flow.initiator, flow.target, gbps});
     measured.last_runs.resize(kinds_.size());

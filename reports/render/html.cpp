@@ -71,6 +71,8 @@ struct Page {
   std::uint64_t findings_left_out = 0;
   std::vector<Observation> remarks;
   std::optional<PageHistory> history;
+  std::vector<Trend> trends;
+  std::uint64_t trends_left_out = 0;
   std::vector<VersionRow> versions;
   PackedMatrix matrix;
   PageSignOff sign_off;
@@ -79,7 +81,7 @@ struct Page {
   void fields(auto& field) {
     BY_NAME(field, verdict, verdict_detail, synthetic_notice, runs, about, devices, topology, cases,
             program_tests, findings, findings_left_out, remarks, history, versions, matrix);
-    BY_NAME(field, sign_off, sweeps);
+    BY_NAME(field, sign_off, sweeps, trends, trends_left_out);
   }
 };
 
@@ -150,10 +152,14 @@ Page page_of(const Summary& summary, Runs runs) {
   page.findings_left_out = summary.findings.size() - page.findings.size();
   page.sign_off = page_sign_off(summary, runs);
   page.sweeps = page_sweeps(summary);
-  if (summary.history) page.history = page_history(summary);
   const ProgramTests tests{summary};
   std::ranges::copy_if(summary.cases, std::back_inserter(page.program_tests),
                        [&](const std::string& name) { return tests.contains(name); });
+  if (summary.history) {
+    page.history = page_history(summary);
+    page.trends = summary.history->trends;
+    page.trends_left_out = summary.history->trends_left_out;
+  }
   return page;
 }
 

@@ -11,6 +11,7 @@
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/render/sweep_view.hpp"
+#include "reports/render/trend_text.hpp"
 #include "reports/text/escape.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/versions.hpp"
@@ -166,6 +167,7 @@ std::string render_markdown(const Summary& summary, Runs runs) {
   MarkdownRow parts{markdown_header(summary, runs),
                     findings(summary),
                     sweeps_markdown(summary),
+                    trend_markdown(summary),
                     history(summary),
                     notes(summary, runs),
                     first_faults(telling_pairs(summary), runs),

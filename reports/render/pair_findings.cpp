@@ -19,7 +19,8 @@ bool tells_of(const Finding& finding, Present present) {
 bool names_one_pair(const Finding& finding) {
   return finding.devices.size() == 2 &&
          (finding.kind == FindingKind::path || finding.kind == FindingKind::pair ||
-          finding.kind == FindingKind::ambiguous);
+          finding.kind == FindingKind::ambiguous || finding.scope == SlowScope::path ||
+          finding.scope == SlowScope::pair);
 }
 
 PairFindings::PairFindings(const Summary& summary) : findings_{summary.findings} {
@@ -32,7 +33,7 @@ void PairFindings::add(std::size_t index) {
     const Interned first = finding.devices[0];
     const Interned second = finding.devices[1];
     by_pair_[{first.number(), second.number()}].push_back(index);
-    if (finding.kind != FindingKind::path)
+    if (finding.kind != FindingKind::path && finding.scope != SlowScope::path)
       by_pair_[{second.number(), first.number()}].push_back(index);
     return;
   }

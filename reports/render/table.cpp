@@ -9,6 +9,7 @@
 #include "reports/render/standings.hpp"
 #include "reports/render/sweep_view.hpp"
 #include "reports/render/table_parts.hpp"
+#include "reports/render/trend_text.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
 
@@ -96,12 +97,16 @@ std::string history_text(const Summary& summary, const RenderOptions& options) {
 }
 
 std::string render_table(const Summary& summary, Runs runs, const RenderOptions& options) {
-  std::vector<std::string> parts{
-      header(summary, runs, options),  matrix_text(summary, options),
-      cases_text(summary, options),    speed_text(summary, options),
-      sweeps_text(summary, options),   devices_text(summary, DeviceRowsShown::few, options),
-      findings_text(summary, options), history_text(summary, options),
-      remarks(summary, runs, options)};
+  std::vector<std::string> parts{header(summary, runs, options),
+                                 matrix_text(summary, options),
+                                 cases_text(summary, options),
+                                 speed_text(summary, options),
+                                 sweeps_text(summary, options),
+                                 trend_text(summary, options),
+                                 devices_text(summary, DeviceRowsShown::few, options),
+                                 findings_text(summary, options),
+                                 history_text(summary, options),
+                                 remarks(summary, runs, options)};
   parts.push_back(headed("Verdict: " + heading_of(summary.verdict), colour_of(summary.verdict),
                          verdict_detail(summary), options));
   std::erase(parts, "");

@@ -77,16 +77,10 @@ std::string missing_lines(const Summary& summary, const Pairs& pairs, std::size_
   return text;
 }
 
-void add_range(Grid& grid, const Summary& summary, const NamePositions& cases, Interned name,
-               std::optional<double> CaseHealth::*measure) {
-  std::vector<std::pair<double, const PairHealth*>> figures;
-  for (const PairHealth& pair : summary.pairs) {
-    const CaseHealth* health = find_case(pair, name, cases);
-    if (health != nullptr && health->*measure && !health->curve)
-      figures.emplace_back(*(health->*measure), &pair);
-  }
-  if (figures.empty()) return;
-  const bool bandwidth = measure == &CaseHealth::gbps;
+using PairFigures = std::vector<std::pair<double, const PairHealth*>>;
+
+void add_range(Grid& grid, const Summary& summary, const std::string& name,
+               const PairFigures& figures, bool bandwidth) {
   auto [worst, best] = std::ranges::minmax(figures);
   if (!bandwidth) std::swap(worst, best);
   std::vector<double> values(figures.size());
@@ -97,6 +91,22 @@ void add_range(Grid& grid, const Summary& summary, const NamePositions& cases, I
                        {readable_figure(median)},
                        {readable_figure(worst.first)},
                        {ShortNames{summary}.pair(*worst.second)}});
+}
+
+// Pairs that measured different workloads last get different rows.
+void add_ranges(Grid& grid, const Summary& summary, const NamePositions& cases, Interned name,
+                std::optional<double> CaseHealth::*measure) {
+  std::map<std::string_view, PairFigures> by_workload;
+  for (const PairHealth& pair : summary.pairs) {
+    const CaseHealth* health = find_case(pair, name, cases);
+    if (health != nullptr && health->*measure && !health->curve)
+      by_workload[health->workload].emplace_back(*(health->*measure), &pair);
+  }
+  for (const auto& [workload, figures] : by_workload) {
+    const std::string which =
+        by_workload.size() == 1 ? "" : fmt::format(" (workload {})", workload.substr(0, 8));
+    add_range(grid, summary, name + which, figures, measure == &CaseHealth::gbps);
+  }
 }
 
 }  // namespace
@@ -130,11 +140,12 @@ std::string speed_text(const Summary& summary, const RenderOptions& options) {
   Grid grid{.rows = {{{""}, {"best"}, {"median"}, {"worst"}, {"worst pair"}}}};
   const NamePositions cases{summary.cases};
   for (const std::string& name : summary.cases) {
-    add_range(grid, summary, cases, name, &CaseHealth::gbps);
-    add_range(grid, summary, cases, name, &CaseHealth::latency_us);
+    add_ranges(grid, summary, cases, name, &CaseHealth::gbps);
+    add_ranges(grid, summary, cases, name, &CaseHealth::latency_us);
   }
   if (grid.rows.size() == 1) return "";
-  return "Speed, across all pairs.\n" + grid.text(options.width, options.colour);
+  return (summary.history ? "Latest speed, across all pairs.\n" : "Speed, across all pairs.\n") +
+         grid.text(options.width, options.colour);
 }
 
 }  // namespace pairqual

@@ -20,7 +20,7 @@ SOURCES = {
     "attempt": ["matrix/records/attempt.hpp", "matrix/records/variant.hpp"],
     "evidence": ["matrix/records/evidence.hpp", "matrix/records/queue_evidence.hpp"],
     "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp",
-                "matrix/records/varied_case.hpp",
+                "matrix/records/varied_case.hpp", "matrix/records/trend.hpp",
                 "matrix/records/history.hpp", "matrix/records/device_health.hpp"],
     "diff": ["matrix/diff/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],

@@ -1,0 +1,234 @@
+#include "matrix/history/measures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+
+#include "base/sorted.hpp"
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "matrix/topology/topology.hpp"
+
+namespace pairqual::diagnosis {
+namespace {
+
+using trends::RunNumber;
+
+struct Measurement {
+  const Row* row = nullptr;
+  std::uint32_t track = 0;
+  std::uint32_t job = 0;
+  float speed = 0;
+};
+
+// What becomes one Measure.
+struct Measurements {
+  MeasuredAs as;
+  TrendFigure figure = TrendFigure::gbps;
+  std::vector<Measurement> all;  // by track
+};
+
+struct MeasuringJob {
+  Timestamp first = Timestamp::max();
+  Timestamp last = Timestamp::min();
+  bool is_one_row = false;  // of a table that names no job
+};
+
+class MeasureBuilder {
+ public:
+  MeasureBuilder(const AttemptTable& table, const Chronology& order)
+      : table_{table}, order_{order}, by_case_(table.cases().size()) {}
+
+  void add(const Cell& cell) {
+    for (const Row& row : cell.rows) {
+      const Attempt& attempt = *row.attempt;
+      if (!has_planned_figure(attempt) || !attempt.has_result() || order_.is_future(row) ||
+          order_.when(row) == Timestamp::max()) {
+        continue;
+      }
+      if (attempt.gbps) add(cell, row, TrendFigure::gbps, std::log(*attempt.gbps));
+      if (attempt.latency)
+        add(cell, row, TrendFigure::latency_us, -std::log(attempt.latency->p50_us));
+    }
+  }
+
+  std::deque<Measure> finish() {
+    std::deque<Measure> measures;
+    for (std::vector<Measurements>& of_case : by_case_) {
+      const bool several = std::ranges::any_of(
+          of_case, [&](const Measurements& one) { return one.as != of_case.front().as; });
+      for (Measurements& one : of_case) {
+        std::vector<Timestamp> times = number_the_runs(one.all);
+        if (times.size() < 2) continue;
+        Measure& measure = measures.emplace_back();
+        const Row& example = *one.all.front().row;
+        measure.workload = example.workload;
+        measure.figure = one.figure;
+        measure.title = table_.cases()[example.workload];
+        if (several) measure.title += fmt::format(" ({})", workload_words(example, one.as));
+        measure.times = std::move(times);
+        fill(measure, std::move(one.all));
+      }
+    }
+    return measures;
+  }
+
+ private:
+  void add(const Cell& cell, const Row& row, TrendFigure figure, double speed) {
+    if (!std::isfinite(speed)) return;
+    const MeasuredAs as{table_, row};
+    std::vector<Measurements>& of_case = by_case_[cell.workload];
+    auto own = std::find_if(of_case.rbegin(), of_case.rend(), [&](const Measurements& one) {
+      return one.figure == figure && one.as == as;
+    });
+    std::vector<Measurement>& all =
+        (own == of_case.rend() ? of_case.emplace_back(Measurements{as, figure}) : *own).all;
+    const std::uint32_t track =
+        all.empty() ? 0 : all.back().track + (all.back().row < cell.rows.data() ? 1 : 0);
+    all.push_back({&row, track, job_of(row), static_cast<float>(speed)});
+  }
+
+  std::uint32_t job_of(const Row& row) {
+    const bool of_many = order_.is_import(row) && row.attempt->time;
+    const std::uint32_t within = of_many ? row.attempt->repetition + 1 : 0;
+    const auto [entry, is_new] =
+        job_numbers_.try_emplace((std::uint64_t{row.run} << 32U) | within, jobs_.size());
+    if (is_new) {
+      const auto& names = table_.runs()[row.run].record.jobs;
+      jobs_.push_back({.is_one_row = of_many && !names.contains(std::to_string(within - 1))});
+    }
+    MeasuringJob& job = jobs_[entry->second];
+    job.first = std::min(job.first, order_.when(row));
+    job.last = std::max(job.last, order_.when(row));
+    return entry->second;
+  }
+
+  // Turns each `job` into the number of its run, and gives the runs' times. A busy night must be
+  // one run, however many jobs or rows it has. So a run ends only at a pause, or when a pair comes
+  // again.
+  std::vector<Timestamp> number_the_runs(std::vector<Measurement>& all) const {
+    std::vector<Measurement*> in_order = transformed(all, [](Measurement& one) { return &one; });
+    const auto place = [&](const Measurement* one) {
+      return std::pair{jobs_[one->job].first, one->job};
+    };
+    std::ranges::stable_sort(in_order, {}, place);
+    using Duration = Timestamp::duration;
+    const Duration moment =
+        std::min<Duration>((place(in_order.back()).first - place(in_order.front()).first) / 100,
+                           std::chrono::hours{6});
+    const Duration pause = std::max<Duration>(moment, std::chrono::minutes{30});
+    std::vector<Timestamp> times;
+    std::vector<std::size_t> runs_at_last_visit(all.back().track + 1, SIZE_MAX);
+    Timestamp busy_until;
+    for (auto first = in_order.begin(), end = first; first != in_order.end(); first = end) {
+      const std::uint32_t number = (*first)->job;
+      end = std::find_if(first, in_order.end(),
+                         [&](const Measurement* one) { return one->job != number; });
+      const MeasuringJob& job = jobs_[number];
+      const bool repeats = std::any_of(first, end, [&](const Measurement* one) {
+        return runs_at_last_visit[one->track] == times.size();
+      });
+      if (times.empty() || job.first - busy_until > pause ||
+          (repeats && (!job.is_one_row || job.first - times.back() > moment))) {
+        times.push_back(job.first);
+        busy_until = job.last;
+      }
+      busy_until = std::max(busy_until, job.last);
+      for (Measurement* one : std::span{first, end}) {
+        runs_at_last_visit[one->track] = times.size();
+        one->job = static_cast<RunNumber>(times.size() - 1);
+      }
+    }
+    return times;
+  }
+
+  static void fill(Measure& measure, std::vector<Measurement> all) {
+    const auto place = [](const Measurement& one) { return std::pair{one.track, one.job}; };
+    if (!std::ranges::is_sorted(all, {}, place)) std::ranges::stable_sort(all, {}, place);
+    measure.speeds.runs = static_cast<RunNumber>(measure.times.size());
+    measure.samples.reserve(all.size());
+    measure.rows.reserve(all.size());
+    std::vector<trends::Track>& tracks = measure.speeds.tracks;
+    for (auto first = all.begin(), end = first; first != all.end(); first = end) {
+      end = std::find_if(first, all.end(),
+                         [&](const Measurement& one) { return place(one) != place(*first); });
+      const auto speed_of = [](const Measurement& one) -> double { return one.speed; };
+      const double speed =
+          end - first == 1 ? first->speed
+                           : median_of(transformed(std::span{first, end}, speed_of)).value_or(0);
+      const trends::Sample& sample =
+          measure.samples.emplace_back(trends::Sample{first->job, static_cast<float>(speed)});
+      measure.rows.push_back(std::prev(end)->row);
+      if (first->track == tracks.size()) {
+        const Link link = first->row->link();
+        tracks.push_back({link.pair, link.undirected, {&sample, 0}});
+      }
+      tracks.back().samples = {tracks.back().samples.data(), &sample + 1};
+    }
+  }
+
+  [[nodiscard]] std::string workload_words(const Row& row, const MeasuredAs& as) const {
+    constexpr std::size_t longest = 40;
+    if (as.bytes > 0) return format_size(as.bytes);
+    const std::vector<Workload>& workloads = table_.runs()[row.run].record.workloads;
+    const auto own = std::ranges::find(workloads, as.workload, &Workload::digest);
+    if (own != workloads.end()) {
+      const std::string parts = join(
+          texts_of(own->parts, [](const auto& part) { return part.first + "=" + part.second; }),
+          ", ");
+      if (!parts.empty() && parts.size() <= longest) return parts;
+    }
+    return "workload " + as.workload.str().substr(0, 8);
+  }
+
+  const AttemptTable& table_;
+  const Chronology& order_;
+  std::vector<std::vector<Measurements>> by_case_;
+  std::unordered_map<std::uint64_t, std::uint32_t> job_numbers_;
+  std::vector<MeasuringJob> jobs_;
+};
+
+}  // namespace
+
+double Measure::figure_of(double speed) const {
+  const double value = std::exp(figure == TrendFigure::gbps ? speed : -speed);
+  const double unit = std::pow(10, 4 - std::floor(std::log10(value)));
+  return std::isnormal(unit) ? std::round(value * unit) / unit : 0;
+}
+
+std::deque<Measure> measures_of(const AttemptTable& table, const Chronology& order,
+                                const Standings& standings) {
+  if (table.runs().size() == 1 && !table.runs()[0].record.is_imported()) return {};
+  MeasureBuilder builder{table, order};
+  for (const Cell& cell : table.cells()) {
+    const Pair pair = cell.link.pair;
+    if (!table.is_load_case(cell.workload) && !standings.is_replaced(pair.initiator) &&
+        !standings.is_replaced(pair.target)) {
+      builder.add(cell);
+    }
+  }
+  return builder.finish();
+}
+
+std::vector<trends::DeviceTraits> traits_of(const AttemptTable& table) {
+  std::map<std::string, std::uint32_t> numbers;
+  const auto number_of = [&](const std::string& name) {
+    if (name.empty() || name == unknown_fact) return trends::DeviceTraits::unknown;
+    return numbers.try_emplace(name, numbers.size()).first->second;
+  };
+  std::vector<trends::DeviceTraits> traits;
+  for (DeviceIndex device = 0; device < table.devices().size(); ++device) {
+    const DeviceInventory* facts = table.inventory(device);
+    const Placement& place = table.placements()[device];
+    traits.push_back({.host = number_of(table.hosts()[table.host_of(device)]),
+                      .model = number_of(facts == nullptr ? "" : model_of(*facts)),
+                      .leaf_switch = number_of(place.leaf_switch),
+                      .rail = number_of(rail_of(place))});
+  }
+  return traits;
+}
+
+}  // namespace pairqual::diagnosis

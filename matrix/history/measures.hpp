@@ -1,0 +1,48 @@
+// A history's bandwidths and latencies, as one table for each figure of each workload.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "matrix/history/chronology.hpp"
+#include "matrix/history/standings.hpp"
+#include "matrix/outcomes/latest_figures.hpp"
+#include "matrix/records/trend.hpp"
+#include "matrix/trends/speed_table.hpp"
+
+namespace pairqual::diagnosis {
+
+// Its `speeds` refer to its `samples`, so it stays where it is.
+struct Measure {
+  Measure() = default;
+  Measure(const Measure&) = delete;
+  Measure& operator=(const Measure&) = delete;
+
+  CaseIndex workload = 0;
+  TrendFigure figure = TrendFigure::gbps;
+  std::string title;             // the case, with what sets its workload apart if it has several
+  std::vector<Timestamp> times;  // by run, of which there are at least two
+  std::vector<trends::Sample> samples;
+  std::vector<const Row*> rows;  // by sample: the last of its attempts
+  trends::SpeedTable speeds;
+
+  [[nodiscard]] const Row& row_of(const trends::Sample& sample) const {
+    return *rows[&sample - samples.data()];
+  }
+  [[nodiscard]] const Row& last_row(trends::TrackIndex track) const {
+    return row_of(speeds.tracks[track].samples.back());
+  }
+  // In Gb/s or microseconds, to five digits.
+  [[nodiscard]] double figure_of(double speed) const;
+};
+
+// In the order of the cases. Load cases, replaced cards and results in the future are left out.
+// Jobs that test different pairs at about the same time are one run here.
+std::deque<Measure> measures_of(const AttemptTable& table, const Chronology& order,
+                                const Standings& standings);
+
+// By device.
+std::vector<trends::DeviceTraits> traits_of(const AttemptTable& table);
+
+}  // namespace pairqual::diagnosis
