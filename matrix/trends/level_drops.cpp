@@ -11,7 +11,7 @@
 namespace pairqual::trends {
 namespace {
 
-// Evidence is the logarithm of a likelihood ratio. The campaign in tests/slowdowns has set these.
+// Evidence is the logarithm of a likelihood ratio. After a change, run tests/slowdowns again.
 constexpr double evidence_for_a_level = 6;
 constexpr double evidence_for_a_drop = 7;
 constexpr double evidence_for_a_recovery = 5.5;
