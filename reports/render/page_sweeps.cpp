@@ -63,6 +63,8 @@ PageSweep page_sweep(const SweepView& view, const Summary& summary, std::size_t 
       return PageSweepCell{cell.text, cell.status};
     }));
   }
+  for (const SweepPair* one : text.pairs)
+    shown.columns.push_back({one->pair->initiator, one->pair->target, one->pair->directed});
   if (view.variants.size() > max_page_variants) {
     shown.sentences.emplace_back("It has too many variants to draw.");
     return shown;

@@ -43,7 +43,8 @@ struct PageSweepCell {
 struct PageSweep {
   std::string title;
   std::vector<std::string> sentences;
-  std::vector<std::vector<PageSweepCell>> table;  // its last columns are the first of `curves`
+  std::vector<std::vector<PageSweepCell>> table;
+  std::vector<PageCurve> columns;  // the pairs of its last columns, by name alone
   std::vector<std::string> notes;
   std::vector<std::string> names;
   std::vector<PageVariant> variants;  // empty if they are too many to draw
@@ -52,7 +53,8 @@ struct PageSweep {
   std::vector<PageCurve> curves;  // of as many pairs as fit, those that stand out first
 
   void fields(auto& field) {
-    BY_NAME(field, title, sentences, table, notes, names, variants, knee, pair_count, curves);
+    BY_NAME(field, title, sentences, table, columns, notes, names, variants, knee, pair_count,
+            curves);
   }
 };
 

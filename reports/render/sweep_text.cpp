@@ -53,17 +53,29 @@ std::string likeness_sentence(const SweepView& view, const ShortNames& names) {
 std::string shortfall_sentence(const SweepView& view, const ShortNames& names) {
   const auto furthest = std::ranges::max_element(view.pairs, {}, &SweepPair::shortfall);
   if (furthest == view.pairs.end() || furthest->shortfall == 0) return "";
-  const std::size_t variant = furthest->shortfall_at;
-  const SweepPoint& point = furthest->points[variant];
-  const bool is_latency = !view.variants[variant][Figure::gbps];
-  return fmt::format("{} has {} the usual {} with {}.", names.pair(*furthest->pair),
-                     is_latency
-                         ? fmt::format("{:.1f} times", std::exp(furthest->shortfall))
-                         : fmt::format("only {:.2g}% of", 100 / std::exp(furthest->shortfall)),
-                     is_latency            ? "latency"
-                     : point[Figure::gbps] ? "bandwidth"
-                                           : "message rate",
-                     variant_label(view, variant, true));
+  const bool is_latency = !view.variants[furthest->shortfall_at][Figure::gbps];
+  const double times = std::exp(furthest->shortfall);
+  const std::vector<SweepPoint>& points = furthest->points;
+  const auto count = std::ranges::count_if(points, &SweepPoint::is_far);
+  const std::string first =
+      variant_label(view, std::ranges::find_if(points, &SweepPoint::is_far) - points.begin(), true);
+  return fmt::format("{} is slow with {} {}.", names.pair(*furthest->pair),
+                     count == 1
+                         ? first + ":"
+                         : fmt::format("{} variants, starting at {}: at worst,", count, first),
+                     is_latency ? fmt::format("{:.1f} times the usual latency", times)
+                                : fmt::format("{:.2g}% of the usual bandwidth", 100 / times));
+}
+
+std::string failure_sentence(const SweepView& view) {
+  const auto fails = [](const VariantOverview& one) { return one.worst <= Status::flaky; };
+  const auto first = std::ranges::find_if(view.variants, fails);
+  if (first == view.variants.end()) return "";
+  const std::size_t count = std::ranges::count_if(view.variants, fails);
+  const std::string label = variant_label(view, first - view.variants.begin(), true);
+  if (count == view.variants.size() && count > 1) return "There are failures with every variant.";
+  if (count == 1) return fmt::format("There are failures with {}.", label);
+  return fmt::format("There are failures with {} variants, starting at {}.", count, label);
 }
 
 std::string knee_sentence(const SweepView& view) {
@@ -86,6 +98,18 @@ std::vector<std::size_t> variants_to_list(const SweepView& view) {
   return listed;
 }
 
+// All of a small run. Otherwise those that stand out, and one that does not to compare them with.
+std::vector<std::size_t> pairs_to_list(const SweepView& view, std::size_t most) {
+  const std::size_t count = view.pairs.size();
+  if (count == 1) return {};
+  const std::size_t odd = std::ranges::count_if(view.pairs, &SweepPair::stands_out);
+  const bool lists_all = count <= most && view.has(view.main_figure());
+  std::vector<std::size_t> listed(lists_all ? count : std::min(odd, most - 1));
+  std::iota(listed.begin(), listed.end(), 0);
+  if (!lists_all && odd > 0 && odd < count) listed.push_back(odd);
+  return listed;
+}
+
 GridCell point_cell(const SweepPoint& point, Figure figure) {
   const std::optional<double> value = point[figure];
   if (!value) return {std::string{point.result()}, point.status};
@@ -93,18 +117,18 @@ GridCell point_cell(const SweepPoint& point, Figure figure) {
   return {fmt::format("{} {}", point.result(), curve_figure_text(*value)), point.status};
 }
 
-Grid variant_grid(const SweepView& view, const ShortNames& names, std::size_t pair_count) {
+Grid variant_grid(const SweepView& view, const ShortNames& names,
+                  const std::vector<const SweepPair*>& pairs) {
   std::vector<Figure> figures{all_figures.begin(), all_figures.end()};
   std::erase_if(figures, [&](Figure figure) { return !view.has(figure); });
-  const std::span pairs = std::span{view.pairs}.first(pair_count);
   const Figure main_figure = view.main_figure();
 
   Grid grid{.rows = {{{join(view.sweep->names, ", ")}, {"result"}}}, .align = Grid::Align::right};
   for (const Figure figure : figures) grid.rows[0].push_back({heading_for(figure)});
-  for (const SweepPair& one : pairs) {
-    grid.rows[0].push_back(
-        {fmt::format("{}\n{} {}", one_line(names.device(one.pair->initiator)),
-                     one.pair->directed ? "->" : "<->", one_line(names.device(one.pair->target)))});
+  for (const SweepPair* one : pairs) {
+    grid.rows[0].push_back({fmt::format("{}\n{} {}", one_line(names.device(one->pair->initiator)),
+                                        one->pair->directed ? "->" : "<->",
+                                        one_line(names.device(one->pair->target)))});
   }
   for (const std::size_t variant : variants_to_list(view)) {
     const VariantOverview& overview = view.variants[variant];
@@ -112,7 +136,7 @@ Grid variant_grid(const SweepView& view, const ShortNames& names, std::size_t pa
                               {overview.result, overview.worst}};
     for (const Figure figure : figures)
       row.push_back({overview[figure] ? curve_figure_text(overview[figure]->median) : "-"});
-    for (const SweepPair& one : pairs) row.push_back(point_cell(one.points[variant], main_figure));
+    for (const SweepPair* one : pairs) row.push_back(point_cell(one->points[variant], main_figure));
     grid.rows.push_back(std::move(row));
   }
   return grid;
@@ -168,26 +192,25 @@ SweepText sweep_text(const SweepView& view, const Summary& summary, std::size_t 
   const ShortNames names{summary};
   std::vector<std::string> varied{view.sweep->names.rbegin(), view.sweep->names.rend()};
   SweepText text{.title = fmt::format("{} by {}", view.sweep->case_name, list_in_words(varied, 8)),
-                 .sentences = {likeness_sentence(view, names), shortfall_sentence(view, names),
-                               knee_sentence(view)}};
+                 .sentences = {likeness_sentence(view, names), failure_sentence(view),
+                               shortfall_sentence(view, names), knee_sentence(view)}};
   std::erase(text.sentences, "");
 
-  // The first pair that does not stand out is there to compare with.
-  const std::size_t odd = std::ranges::count_if(view.pairs, &SweepPair::stands_out);
   const bool has_figures = view.has(view.main_figure());
-  std::size_t shown = std::min({odd == 0 ? 0 : odd + 1, max_pairs, view.pairs.size()});
-  if (has_figures && view.pairs.size() <= max_pairs) shown = view.pairs.size();
-  if (view.pairs.size() == 1) shown = 0;
-  text.grid = variant_grid(view, names, shown);
+  for (const std::size_t index : pairs_to_list(view, max_pairs))
+    text.pairs.push_back(&view.pairs[index]);
+  text.grid = variant_grid(view, names, text.pairs);
 
   if (has_figures && view.pairs.size() > 1) {
     text.notes.emplace_back("Figures are the medians of all pairs.");
-    if (shown > 0)
+    if (!text.pairs.empty())
       text.notes.push_back(fmt::format("A pair's column has its own {}.",
                                        view.has(Figure::gbps) ? "Gb/s" : "median latency"));
   }
   std::vector<std::string> left_out;
-  if (odd > shown) left_out.push_back(fmt::format("{} of the pairs that stand out", odd - shown));
+  const auto unlisted = std::ranges::count_if(view.pairs, &SweepPair::stands_out) -
+                        std::ranges::count_if(text.pairs, &SweepPair::stands_out);
+  if (unlisted > 0) left_out.push_back(fmt::format("{} of the pairs that stand out", unlisted));
   if (view.variants.size() > max_sweep_rows)
     left_out.push_back(count_of(view.variants.size() - max_sweep_rows, "variant"));
   if (!left_out.empty()) {

@@ -90,7 +90,7 @@ void mark_far_figures(SweepView& view, std::size_t variant, Figure figure) {
     const double shortfall = costs[index] - middle;
     if (shortfall <= std::max(-std::log(0.8), 6 * spread)) continue;
     SweepPair& pair = *measured[index];
-    pair.points[variant].stands_out = true;
+    pair.points[variant].stands_out = pair.points[variant].is_far = true;
     if (shortfall > pair.shortfall) pair.shortfall_at = variant;
     pair.shortfall = std::max(pair.shortfall, shortfall);
   }
@@ -195,7 +195,7 @@ std::optional<std::size_t> SweepView::knee() const {
       std::ranges::find_if(gbps, [&](double one) { return one >= level; }) - gbps.begin();
   // After a gap it may have been earlier, and at the end the curve may still be rising.
   if (first == 0 || gbps[first - 1] == 0 || first + 1 == gbps.size()) return std::nullopt;
-  return first;
+  return gbps[0] <= level / 2 ? std::optional{first} : std::nullopt;
 }
 
 std::vector<SweepView> sweep_views(const Summary& summary) {
@@ -219,7 +219,8 @@ std::vector<SweepView> sweep_views(const Summary& summary) {
   std::ranges::stable_sort(views, {}, [](const SweepView& view) {
     Status worst = Status::pass;
     for (const VariantOverview& one : view.variants) worst = std::min(worst, one.worst);
-    return std::tuple{worst, !view.has(view.main_figure())};
+    return std::tuple{worst, view.pairs.empty() || !view.pairs[0].stands_out(),
+                      !view.has(view.main_figure())};
   });
   return views;
 }

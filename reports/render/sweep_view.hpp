@@ -26,6 +26,7 @@ struct SweepPoint {
   // Its problem is not that of all pairs, or its figure is far worse than theirs. This only
   // decides what is shown first.
   bool stands_out = false;
+  bool is_far = false;  // the second of those
 
   [[nodiscard]] std::optional<double> operator[](Figure figure) const;
   [[nodiscard]] std::string_view result() const;
@@ -66,11 +67,11 @@ struct SweepView {
   [[nodiscard]] bool has(Figure figure) const;
   // Bandwidth if it has that, and otherwise the median latency.
   [[nodiscard]] Figure main_figure() const;
-  // The first variant with 90% of the highest bandwidth, if one number varies and the curve rises.
+  // The first variant with 90% of the highest bandwidth, if one number varies and it has doubled.
   [[nodiscard]] std::optional<std::size_t> knee() const;
 };
 
-// Those with problems first, then those with figures.
+// Those with problems first, then those in which a pair stands out, then those with figures.
 std::vector<SweepView> sweep_views(const Summary& summary);
 
 // A sweep in words and as a table with a row for each variant. Both are bounded.
@@ -79,7 +80,8 @@ struct SweepText {
   std::vector<std::string> sentences;
   // Its first row has the headings. A pair's heading has a line feed before its arrow.
   Grid grid;
-  std::vector<std::string> notes;  // about the grid
+  std::vector<const SweepPair*> pairs;  // of its last columns
+  std::vector<std::string> notes;       // about the grid
 };
 SweepText sweep_text(const SweepView& view, const Summary& summary, std::size_t max_pairs);
 

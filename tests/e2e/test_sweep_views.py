@@ -64,7 +64,7 @@ def test_one_slow_pair_comes_first_and_noise_picks_no_other(text, tmp_path, seed
     run = write_sweep(tmp_path / "run", cluster(1, 12), {"size": SIZES[8:14]},
                       half_speed(a, b, 4096), noise=0.05)
     page = text(run, "markdown").replace("\\", "")
-    assert "1 of 132 pairs stands out" in page
+    assert "1 of 132 pairs stands out" in page and "3 variants, starting at size=4 KiB" in page
     assert re.search(rf"\| Mmsg/s \| mlx5_{a} -(>|&gt;) mlx5_{b} \|", page)
 
 
@@ -73,7 +73,16 @@ def test_a_failure_shows_with_its_value_and_pairs(text, tmp_path):
     lines = [line.split() for line in text(run).splitlines()]
     assert [line[0] for line in lines if line[1:2] == ["pass"]][:2] == ["256", "1024"]
     assert ["4096", "3", "of", "12", "fail"] in [line[:5] for line in lines]
-    assert "3 of 12 pairs stand out" in text(run)
+    assert "3 of 12 pairs stand out. There are failures with mtu=4096." in text(run)
+
+
+def test_a_short_table_shows_each_cause_and_a_pair_that_passes(text, tmp_path):
+    run = write_sweep(tmp_path / "run", cluster(1, 12), {"mtu": [1024, 4096]},
+                      lambda a, b, *rest: into_3_at_4096(a, 3 if (a, b) == (11, 9) else b, *rest))
+    page = text(run, "markdown").replace("\\", "")
+    assert "| mlx5_11 -> mlx5_9 |" in page[page.index("| mtu |"):].splitlines()[0]
+    assert re.search(r"\| 4096 .*(\| \*\*fail\*\* ){5}\| 3\d\d\.\d \|\n", page)
+    assert "Left out: 7 of the pairs that stand out" in page
 
 
 def test_csv_has_a_row_for_each_pair_and_variant_after_the_usual_columns(rows, tmp_path):
@@ -224,7 +233,7 @@ def test_the_page_shows_the_knee_and_the_slow_pair_at_once(show, tmp_path):
     page = show(write_sweep(tmp_path / "run", cluster(1, 8), {"size": SIZES},
                             half_speed(5, 6, 2**16), cases=["bw.put", "lat.put"]))
     assert page.on_first_screen("#curves .chart-legend")
-    assert "90% of peak" in page.text("#curves .chart") and "1 MiB" in page.text("#curves .chart")
+    assert "90% of peak" in page.text("#curves .chart") and "4 KiB" in page.text("#curves .chart")
     assert [title.text.split(" (")[0] for title in page.browser.find_elements(
         By.CSS_SELECTOR, "#curves figcaption")] == [
         "Bandwidth", "Message rate", "Median latency", "p99 latency", "Maximum latency"]

@@ -102,7 +102,7 @@ function timeTicks(low, high, room) {
 function numberTicks(axis, low, high, room, upright) {
   if (axis.scale === "log2") {
     const [first, last] = [Math.log2(low), Math.log2(high)];
-    const every = [1, 2, 5, 10, 20].find((step) => (last - first) / step <= room) ?? 40;
+    const every = [1, 2, 3, 4, 6, 8, 12, 20].find((step) => (last - first) / step <= room) ?? 40;
     const values = multiplesBetween(first, last, every).map((power) => 2 ** power);
     return { low, high, values: values.length > 1 ? values : [...new Set([low, high])] };
   }

@@ -21,6 +21,8 @@ interface Sweep {
   title: string;
   sentences: string[];
   table: { text: string; status?: Status }[][];
+  /** The pairs of its last columns. */
+  columns: PairName[];
   notes: string[];
   /** The last is the axis. */
   names: string[];

@@ -120,7 +120,8 @@ function oddSeries(sweep, groups, figure) {
 }
 
 /**
- * A line for each pair of a small run. Otherwise a median for each group, and the odd pairs.
+ * A line for each pair of a small run, and otherwise a median for each group. The odd pairs lie
+ * underneath, so that their colours show only where they differ.
  * @param {Sweep} sweep
  * @param {SweepGroup[]} groups
  * @param {SweepFigure} figure
@@ -129,19 +130,21 @@ function oddSeries(sweep, groups, figure) {
 function overviewSeries(sweep, groups, figure) {
   const odd = oddSeries(sweep, groups, figure);
   if (groups.length === 1 && sweep.pair_count <= 6) {
-    return [...sweep.curves.slice(odd.length).map((curve) => pairSeries(curve, groups[0], figure)), ...odd];
+    const others = sweep.curves.slice(odd.length);
+    return [...odd, ...others.map((curve, colour) => ({ ...pairSeries(curve, groups[0], figure), colour }))];
   }
-  const medians = groups.map((group, index) =>
-    ({ ...medianSeries(sweep, group, figure), line: SWEEP_LINES[Math.floor(index / 6)] }));
-  return [...medians, ...odd];
+  const medians = groups.map((group, colour) =>
+    ({ ...medianSeries(sweep, group, figure), colour, line: SWEEP_LINES[Math.floor(colour / 6)] }));
+  return [...odd, ...medians];
 }
 
 /**
  * Where pairs fail or lack a result, and the knee.
  * @param {Sweep} sweep
+ * @param {ChartAxis} axis
  * @param {SweepGroup[]} groups
  */
-function sweepMarks(sweep, groups) {
+function sweepMarks(sweep, axis, groups) {
   const troubles = groups.flatMap(({ name, places }) => places.flatMap(({ x, variant }, index) => {
     const one = sweep.variants[variant];
     if (!one || one.worst === "pass" || one.worst === "degraded") return [];
@@ -151,8 +154,9 @@ function sweepMarks(sweep, groups) {
     const text = /^\d/.test(one.result) || sweep.pair_count === 1 ? one.result : `all pairs: ${one.result}`;
     return [{ x, label: `${name && `${name}: `}${text}${sameAt(index + 1) ? " →" : ""}`, strong: true }];
   }));
-  const knee = groups[0].places.filter(({ variant }) => variant === sweep.knee);
-  return { troubles: troubles.slice(0, 24), knee: knee.map(({ x }) => ({ x, label: "90% of peak" })) };
+  const knee = groups[0].places.filter(({ variant }) => variant === sweep.knee)
+    .map(({ x }) => ({ x, label: `${axisValueText(axis, x)}: 90% of peak` }));
+  return [...troubles.slice(0, 24), ...knee];
 }
 
 /**
@@ -165,7 +169,6 @@ function sweepCharts(sweep, own) {
   if (figures.length === 0) return false;
   const { axis, groups: allGroups } = sweepLayout(sweep);
   const groups = allGroups.slice(0, MAX_SWEEP_GROUPS);
-  const { troubles, knee } = sweepMarks(sweep, groups);
   /** @type {(figure: SweepFigure) => ChartSeries[]} */
   const seriesOf = (figure) => (!own ? overviewSeries(sweep, groups, figure) : groups.flatMap((group, colour) => [
     ...(sweep.pair_count > 1 ? [{
@@ -174,13 +177,13 @@ function sweepCharts(sweep, own) {
     }] : []),
     { ...pairSeries(own, group, figure), link: "", colour },
   ]));
+  const latencies = seriesOf("latency_p50_us").flatMap(({ points }) => points.flatMap(({ y }) => (y ? [y] : [])));
+  const isWide = Math.max(...latencies) > 30 * Math.min(...latencies);
   const charts = figures.map(([figure, title, unit], index) => {
-    const series = seriesOf(figure);
-    const heights = series.flatMap(({ points }) => points.flatMap(({ y }) => (y ? [y] : [])));
-    const isWide = unit === "µs" && Math.max(...heights) > 30 * Math.min(...heights);
+    const scale = isWide && unit === "µs" ? "log10" : "linear";
     return lineChart({
-      title, x: axis, y: { label: title, unit, scale: isWide ? "log10" : "linear" }, series,
-      marks: own || index > 0 ? [] : [...troubles, ...knee], height: index === 0 ? 230 : 160, legend: false,
+      title, x: axis, y: { label: title, unit, scale }, series: seriesOf(figure),
+      marks: own || index > 0 ? [] : sweepMarks(sweep, axis, groups), height: index === 0 ? 230 : 160, legend: false,
     });
   });
   return make("div", { class: "sweep-charts" }, charts[0], chartLegend(seriesOf(figures[0][0])), ...charts.slice(1),
@@ -189,12 +192,11 @@ function sweepCharts(sweep, own) {
 }
 
 /** @param {Sweep} sweep */
-function sweepTable({ table: [headings, ...rows], curves, notes }) {
-  const firstPair = headings.findIndex(({ text }, column) => column > 0 && text.includes("\n"));
+function sweepTable({ table: [headings, ...rows], columns, notes }) {
   const head = headings.map(({ text }, column) => {
-    const curve = firstPair > 0 && column >= firstPair && curves[column - firstPair];
+    const pair = columns[column - headings.length + columns.length];
     const words = column === 0 ? text : text.replace("\n<->", "\n↔").replace("\n->", "\n→");
-    return make("th", { scope: "col" }, curve ? pairLink(curve, words) : words.replace(/ us$/, " µs"));
+    return make("th", { scope: "col" }, pair ? pairLink(pair, words) : words.replace(/ us$/, " µs"));
   });
   const body = rows.map(([label, ...cells]) => make("tr", {}, make("th", { scope: "row" }, label.text),
     ...cells.map(({ text, status }) => make("td", {}, status ? badge(status, text) : text))));
