@@ -152,7 +152,7 @@ std::vector<PairCase> with_other_cases(const PairHealth& pair, std::vector<PairC
       cases.push_back({health.case_name, {&health, health.status}});
   }
   const auto is_open = [](const PairCase& one) {
-    return concern_rank(one.point.status) <= concern_rank(Status::untested);
+    return concern_rank(one.point.recorded()) <= concern_rank(Status::untested);
   };
   if (cases.empty() || (pair.status == Status::incomplete && std::ranges::none_of(cases, is_open)))
     cases.push_back({{}, {nullptr, pair.status}});
@@ -164,7 +164,7 @@ PairHealth narrowed(const PairHealth& pair, const SweepPoint& point) {
   PairHealth one{.initiator = pair.initiator,
                  .target = pair.target,
                  .directed = pair.directed,
-                 .status = point.status};
+                 .status = point.recorded()};
   if (point.health == nullptr) return one;
   CaseHealth& health = one.cases.emplace_back(*point.health);
   health.variant = {};  // so that worst_speeds() counts it
@@ -181,8 +181,10 @@ void add_case_rows(const Summary& summary, Runs runs, const std::string& last, C
   PairVariants variants = variants_by_pair(summary);
   const PairStandings standings{summary};
   const std::vector<const PairHealth*> pairs = all_pairs_worst_first(summary);
-  const auto healthy = std::ranges::find(pairs, Status::pass, &PairHealth::status);
-  auto attempts = attempts_of({pairs.begin(), healthy}, runs);
+  const auto last_faulty = std::find_if(pairs.rbegin(), pairs.rend(), [](const PairHealth* pair) {
+    return pair->failed + pair->errors > 0;
+  });
+  auto attempts = attempts_of({pairs.begin(), last_faulty.base()}, runs);
   attempts.resize(pairs.size());
   Fields field;
   for (std::size_t index = 0; index < pairs.size(); ++index) {
@@ -250,7 +252,7 @@ void render_curves(const Summary& summary, const TextSink& sink) {
         fmt::format("{},{},{}", field(pair.initiator), field(pair.target), pair.directed);
     for (const PairCase& one : own->second) {
       out.add_row(ends, fmt::format("{},{},{}", columns.cells(one.name, one.point),
-                                    name_of(one.point.status), summary.synthetic));
+                                    name_of(one.point.recorded()), summary.synthetic));
     }
   }
   out.flush();

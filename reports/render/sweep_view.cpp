@@ -10,6 +10,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "reports/text/present.hpp"
 #include "reports/text/wording.hpp"
 
 namespace pairqual {
@@ -33,9 +34,10 @@ void add_points(const PairHealth& pair, const std::unordered_multimap<Interned, 
     const auto [first, end] = places.equal_range(health.case_name);
     for (auto entry = first; entry != end; ++entry) {
       const SweepPlace& place = entry->second;
-      if (place.is_launch && health.status >= Status::degraded) continue;
+      const Status status = tone_of(present_of(health));
+      if (place.is_launch && status >= Status::degraded) continue;
       SweepPoint& point = points_in(views[place.sweep])[place.variant];
-      if (point.health == nullptr) point = {place.is_launch ? nullptr : &health, health.status};
+      if (point.health == nullptr) point = {place.is_launch ? nullptr : &health, status};
     }
   }
   if (planned_all && (pair.status == Status::untested || pair.status == Status::incomplete))
@@ -54,7 +56,7 @@ void count_results(SweepView& view, std::size_t variant) {
   if (counts.size() < 2) return;
   std::vector<std::string> parts;
   for (const auto& [result, count] : counts) {
-    if (by_concern[get<0>(result)] == Status::pass) continue;
+    if (get<1>(result) == name_of(Status::pass)) continue;
     const std::string of_all = parts.empty() ? fmt::format(" of {}", view.pairs.size()) : "";
     parts.push_back(fmt::format("{}{} {}", count, of_all, get<1>(result)));
   }

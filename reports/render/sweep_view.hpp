@@ -21,7 +21,7 @@ inline constexpr std::array all_figures{Figure::gbps, Figure::mpps, Figure::late
 // One variant on one pair.
 struct SweepPoint {
   const CaseHealth* health = nullptr;  // null where it has no attempt
-  // A program that did not pass leaves no rows, which then have the status of the whole program.
+  // As it stands today. A program that did not pass leaves no rows, which then have its status.
   Status status = Status::untested;
   // Its problem is not that of all pairs, or its figure is far worse than theirs. This only
   // decides what is shown first.
@@ -30,6 +30,8 @@ struct SweepPoint {
 
   [[nodiscard]] std::optional<double> operator[](Figure figure) const;
   [[nodiscard]] std::string_view result() const;
+  // As the summary has it: in a history, with every failure there ever was.
+  [[nodiscard]] Status recorded() const { return health == nullptr ? status : health->status; }
 };
 
 struct SweepPair {

@@ -12,6 +12,7 @@ from selenium.webdriver.common.by import By
 from made_up_runs import AWKWARD, STALL, cluster, five_to_six, write_run
 from made_up_sweeps import SIZES, half_speed, summary_of, write_sweep
 from runs import DATA, Run
+from written_runs import RunFolder
 
 PAIR = ("--from", "h/rxe0", "--to", "h/rxe1")
 FIGURES = ("gbps", "mpps", "latency_p50_us", "latency_p99_us", "latency_max_us")
@@ -83,6 +84,32 @@ def test_a_short_table_shows_each_cause_and_a_pair_that_passes(text, tmp_path):
     assert "| mlx5_11 -> mlx5_9 |" in page[page.index("| mtu |"):].splitlines()[0]
     assert re.search(r"\| 4096 .*(\| \*\*fail\*\* ){5}\| 3\d\d\.\d \|\n", page)
     assert "Left out: 7 of the pairs that stand out" in page
+
+
+def test_a_cleared_variant_no_longer_stands_out(text, rows, tmp_path):
+    history = RunFolder(tmp_path / "history")
+    for night in range(3):
+        history.add(lambda a, b, case: (night, a, b, case) == (0, 0, 1, "put[mtu=4096]"),
+                    cases=["put[mtu=1024]", "put[mtu=4096]"], repeat=6,
+                    extra=lambda a, b, case: {"case": "put", "variant": {"mtu": case[8:12]}})
+    assert "All 12 pairs are alike" in text(history.path)
+    assert "1 of 12 cleared" in text(history.path)
+    assert [(row["mtu"], row["standing"]) for row in rows(history.path, "csv")
+            if row["first_fault"]] == [("4096", "cleared")]
+
+
+def test_a_simulated_run_has_every_figure(sim, rows):
+    run = sim("--from 0 --to 1 --cases bw.put,lat.put --bw-time 20ms --vary size=64..256").exited(0)
+    assert "bw.put by size" in run.process.stdout
+    curves = rows(run.path)
+    assert [(row["case"], row["size"], row["synthetic"]) for row in curves] == [
+        (case, size, "true") for case in ("bw.put", "lat.put") for size in ("64", "128", "256")]
+    for row in curves[:3]:
+        assert float(row["mpps"]) * int(row["size"]) * 8e-3 == pytest.approx(
+            float(row["gbps"]), rel=1e-4)
+    for row in curves[3:]:
+        median, p99, longest = (float(row[figure]) for figure in FIGURES[2:])
+        assert 0 < median <= p99 <= longest
 
 
 def test_csv_has_a_row_for_each_pair_and_variant_after_the_usual_columns(rows, tmp_path):

@@ -64,7 +64,7 @@ function sweepLayout({ names, variants }) {
  * @returns {ChartSeries}
  */
 function pairSeries(curve, group, figure) {
-  const title = pairTitle({ ...curve, initiator: shortName(curve.initiator), target: shortName(curve.target) });
+  const title = pairLabel(curve);
   return {
     name: group.name ? `${title}, ${group.name}` : title,
     link: pairLink(curve, "").getAttribute("href") ?? "",
