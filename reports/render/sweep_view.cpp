@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <tuple>
 #include <unordered_map>
@@ -71,30 +72,62 @@ double lower_middle_of(std::vector<double> values) {
   return *middle;
 }
 
-// A figure is far if it is a fifth worse than the middle one, and six times the usual spread, so
-// that noise picks no pair among thousands. Of two pairs, the better one counts as the middle.
-void mark_far_figures(SweepView& view, std::size_t variant, Figure figure) {
-  std::vector<SweepPair*> measured;
-  std::vector<double> costs;  // greater is worse
-  for (SweepPair& pair : view.pairs) {
-    const double value = pair.points[variant][figure].value_or(0);
-    if (value <= 0) continue;
-    measured.push_back(&pair);
-    costs.push_back(figure == Figure::latency_p50_us ? std::log(value) : -std::log(value));
+// How much worse each pair's figure is than the middle one, as a logarithm. Of two pairs, the
+// better one counts as the middle.
+struct Shortfalls {
+  Shortfalls(const SweepView& view, std::size_t variant) {
+    const auto any_has = [&](Figure figure) {
+      return std::ranges::any_of(view.pairs, [&](const SweepPair& pair) {
+        return pair.points[variant][figure].has_value();
+      });
+    };
+    // A tool prints the rate of small messages with more digits than their bandwidth.
+    const Figure speed = any_has(Figure::mpps) ? Figure::mpps : Figure::gbps;
+    const Figure figure = any_has(Figure::gbps) ? speed : Figure::latency_p50_us;
+    std::vector<double> costs;
+    for (const SweepPair& pair : view.pairs) {
+      const double value = pair.points[variant][figure].value_or(0);
+      if (value > 0) costs.push_back(figure == speed ? -std::log(value) : std::log(value));
+      by_pair.push_back(value > 0 ? costs.back() : -std::numeric_limits<double>::infinity());
+    }
+    if (costs.empty()) return;
+    const double middle = lower_middle_of(costs);
+    for (double& cost : by_pair) cost -= middle;
+    constexpr double deviations_per_median_distance = 1.48;
+    spread =
+        deviations_per_median_distance *
+        lower_middle_of(transformed(costs, [&](double cost) { return std::abs(cost - middle); }));
   }
-  if (costs.empty()) return;
-  const double middle = lower_middle_of(costs);
-  constexpr double deviations_per_median_distance = 1.48;
-  const double spread =
-      deviations_per_median_distance *
-      lower_middle_of(transformed(costs, [&](double cost) { return std::abs(cost - middle); }));
-  for (std::size_t index = 0; index < costs.size(); ++index) {
-    const double shortfall = costs[index] - middle;
-    if (shortfall <= std::max(-std::log(0.8), 6 * spread)) continue;
-    SweepPair& pair = *measured[index];
-    pair.points[variant].stands_out = pair.points[variant].is_far = true;
-    if (shortfall > pair.shortfall) pair.shortfall_at = variant;
-    pair.shortfall = std::max(pair.shortfall, shortfall);
+
+  std::vector<double> by_pair;
+  double spread = 0;
+};
+
+// A figure is far if it is a fifth worse than the middle one, and six times the usual spread, so
+// that noise picks no pair among thousands. A few pairs may lie close together by chance, so the
+// spread is at least that of most variants, and in a long sweep a small dip needs a neighbour.
+void mark_far_figures(SweepView& view) {
+  constexpr std::size_t long_sweep = 8;
+  std::vector<Shortfalls> all;
+  all.reserve(view.variants.size());
+  while (all.size() < view.variants.size()) all.push_back(Shortfalls{view, all.size()});
+  const double least_spread = median_of(transformed(all, &Shortfalls::spread)).value_or(0);
+  for (std::size_t index = 0; index < view.pairs.size(); ++index) {
+    const auto is_beyond = [&](std::size_t variant) {
+      return variant < all.size() &&
+             all[variant].by_pair[index] >
+                 std::max({-std::log(0.8), 6 * all[variant].spread, 6 * least_spread});
+    };
+    SweepPair& pair = view.pairs[index];
+    for (std::size_t variant = 0; variant < all.size(); ++variant) {
+      const double shortfall = all[variant].by_pair[index];
+      const bool is_backed = all.size() < long_sweep || shortfall > -std::log(0.6) ||
+                             (variant > 0 && is_beyond(variant - 1)) || is_beyond(variant + 1);
+      if (!is_beyond(variant) || !is_backed) continue;
+      pair.points[variant].stands_out = pair.points[variant].is_far = true;
+      if (shortfall > pair.shortfall) pair.shortfall_at = variant;
+      pair.shortfall = std::max(pair.shortfall, shortfall);
+    }
   }
 }
 
@@ -111,24 +144,18 @@ std::optional<FigureSpread> spread_of(const SweepView& view, std::size_t variant
   return FigureSpread{*median_of(std::move(all)), low, high};
 }
 
-void add_overview(SweepView& view, std::size_t variant) {
-  Variant::Values values = view.sweep->variants[variant].variant.values();
-  VariantOverview& overview = view.variants.emplace_back();
-  for (const std::string& name : view.sweep->names) overview.values.push_back(values[name]);
-  count_results(view, variant);
-  const auto any_has = [&](Figure figure) {
-    return std::ranges::any_of(view.pairs, [&](const SweepPair& pair) {
-      return pair.points[variant][figure].has_value();
-    });
-  };
-  // A tool prints the rate of small messages with more digits than their bandwidth.
-  if (any_has(Figure::gbps)) {
-    mark_far_figures(view, variant, any_has(Figure::mpps) ? Figure::mpps : Figure::gbps);
-  } else {
-    mark_far_figures(view, variant, Figure::latency_p50_us);
+void add_overviews(SweepView& view) {
+  for (const CaseVariant& one : view.sweep->variants) {
+    Variant::Values values = one.variant.values();
+    view.variants.push_back(
+        {texts_of(view.sweep->names, [&](const std::string& name) { return values[name]; })});
+    count_results(view, view.variants.size() - 1);
   }
-  std::ranges::transform(all_figures, overview.spreads.begin(),
-                         [&](Figure figure) { return spread_of(view, variant, figure); });
+  mark_far_figures(view);
+  for (std::size_t variant = 0; variant < view.variants.size(); ++variant) {
+    std::ranges::transform(all_figures, view.variants[variant].spreads.begin(),
+                           [&](Figure figure) { return spread_of(view, variant, figure); });
+  }
 }
 
 // Problems, then far figures, then gaps. Of those with one problem, the first few of each device
@@ -214,8 +241,7 @@ std::vector<SweepView> sweep_views(const Summary& summary) {
   if (views.empty()) return views;
   for (const PairHealth& pair : summary.pairs) add_points(pair, places, views, !summary.history);
   for (SweepView& view : views) {
-    for (std::size_t variant = 0; variant < view.sweep->variants.size(); ++variant)
-      add_overview(view, variant);
+    add_overviews(view);
     put_pairs_in_order(view);
   }
   std::ranges::stable_sort(views, {}, [](const SweepView& view) {

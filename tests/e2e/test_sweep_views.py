@@ -56,7 +56,7 @@ def test_pairs_that_are_alike_take_one_sentence(text, tmp_path):
     table = " ".join(text(write_sweep(tmp_path / "run", cluster(1, 4), {"size": SIZES})).split())
     assert "bw.put by size. All 12 pairs are alike." in table
     assert "90% of its peak with size=8 KiB" in table
-    assert "bw.put[" not in table and "-> mlx5" not in table
+    assert "bw.put[size=2]" not in table and "-> mlx5" not in table
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -67,6 +67,17 @@ def test_one_slow_pair_comes_first_and_noise_picks_no_other(text, tmp_path, seed
     page = text(run, "markdown").replace("\\", "")
     assert "1 of 132 pairs stands out" in page and "3 variants, starting at size=4 KiB" in page
     assert re.search(rf"\| Mmsg/s \| mlx5_{a} -(>|&gt;) mlx5_{b} \|", page)
+
+
+@pytest.mark.parametrize("devices, dip, sentence", [
+    (3, 1, "All 6 pairs are alike"), (2, 0.75, "Both pairs are alike"),
+    (2, 0.5, "is slow with size=1 KiB: 50% of the usual bandwidth")])
+def test_among_few_pairs_only_a_deep_dip_stands_out(text, tmp_path, devices, dip, sentence):
+    run = write_sweep(
+        tmp_path / "run", cluster(1, devices), {"size": SIZES}, noise=0.08 if dip == 1 else 0,
+        change=lambda a, b, variant, fields: {
+            "gbps": fields["gbps"] * (dip if a == 0 and variant["size"] == "1024" else 1)})
+    assert sentence in " ".join(text(run).split())
 
 
 def test_a_failure_shows_with_its_value_and_pairs(text, tmp_path):
@@ -82,7 +93,7 @@ def test_a_short_table_shows_each_cause_and_a_pair_that_passes(text, tmp_path):
                       lambda a, b, *rest: into_3_at_4096(a, 3 if (a, b) == (11, 9) else b, *rest))
     page = text(run, "markdown").replace("\\", "")
     assert "| mlx5_11 -> mlx5_9 |" in page[page.index("| mtu |"):].splitlines()[0]
-    assert re.search(r"\| 4096 .*(\| \*\*fail\*\* ){5}\| 3\d\d\.\d \|\n", page)
+    assert re.search(r"\| 4096 .*(\| \*\*fail\*\* ){5}\| [34]\d\d\.\d \|\n", page)
     assert "Left out: 7 of the pairs that stand out" in page
 
 

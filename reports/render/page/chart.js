@@ -264,11 +264,14 @@ function chartLegend(all) {
 function lineChart(chart) {
   let width = 560;
   const holder = make("div", {}, drawChart(chart, width));
-  new ResizeObserver(() => requestAnimationFrame(() => {
+  const fit = () => {
     if (holder.clientWidth < 200 || holder.clientWidth === width) return;
     width = holder.clientWidth;
     fill(holder, drawChart(chart, width));
-  })).observe(holder);
+  };
+  // By then the caller has put it into the page, so the first picture already has its width.
+  queueMicrotask(fit);
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(holder);
   const units = axisTitle(chart.y.label === chart.title ? { ...chart.y, label: "" } : chart.y);
   return make("figure", { class: "chart" },
     make("figcaption", {}, chart.title, " ", make("span", { class: "quiet" }, units)),
