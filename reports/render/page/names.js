@@ -108,7 +108,7 @@ function hostsCalled(typed) {
 }
 
 /**
- * As on the command line: node1/mlx5_5, mlx5_5, node1/5 or 5.
+ * As on the command line: HOST/mlx5_5, mlx5_5, HOST/5 or 5.
  * @param {string} typed
  */
 function devicesCalled(typed) {
