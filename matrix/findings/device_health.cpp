@@ -76,7 +76,11 @@ DeviceNames devices_of_groups(const Finding& finding) {
 }
 
 // What slows a model or a rail at once is a version, a setting or a switch, and no card.
-DeviceStanding standing_after_slowdown(std::optional<SlowScope> scope) {
+DeviceStanding standing_after_slowdown(const Finding& finding) {
+  const std::optional<SlowScope> scope = finding.scope;
+  if (scope == SlowScope::devices &&
+      !contains(finding.observations, "changed", &Observation::label))
+    return DeviceStanding::degraded;
   if (scope == SlowScope::device || scope == SlowScope::host) return DeviceStanding::degraded;
   if (scope == SlowScope::path || scope == SlowScope::pair) return DeviceStanding::suspect;
   return DeviceStanding::affected;
@@ -297,7 +301,7 @@ DevicesOfFinding devices_of(const Finding& finding) {
     case FindingKind::path:
     case FindingKind::pair: return {DeviceStanding::suspect, finding.devices};
     case FindingKind::ambiguous: return devices_of_ambiguous(finding);
-    case FindingKind::slowdown: return {standing_after_slowdown(finding.scope), finding.devices};
+    case FindingKind::slowdown: return {standing_after_slowdown(finding), finding.devices};
     case FindingKind::environment:
       return {finding.severity == Severity::error ? DeviceStanding::incomplete
                                                   : DeviceStanding::affected,

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_map>
 
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
@@ -43,10 +42,11 @@ class MeasureBuilder {
       : table_{table}, order_{order}, by_case_(table.cases().size()) {}
 
   void add(const Cell& cell) {
+    const std::set<std::size_t> dated = partly_dated_runs(cell);
     for (const Row& row : cell.rows) {
       const Attempt& attempt = *row.attempt;
       if (!has_planned_figure(attempt) || !attempt.has_result() || order_.is_future(row) ||
-          order_.when(row) == Timestamp::max()) {
+          order_.when(row) == Timestamp::max() || (!attempt.time && dated.contains(row.run))) {
         continue;
       }
       if (attempt.gbps) add(cell, row, TrendFigure::gbps, std::log(*attempt.gbps));
@@ -93,12 +93,11 @@ class MeasureBuilder {
 
   std::uint32_t job_of(const Row& row) {
     const bool of_many = order_.is_import(row) && row.attempt->time;
-    const std::uint32_t within = of_many ? row.attempt->repetition + 1 : 0;
-    const auto [entry, is_new] =
-        job_numbers_.try_emplace((std::uint64_t{row.run} << 32U) | within, jobs_.size());
+    const ImportedJob within = of_many ? imported_job_of(*row.attempt) : ImportedJob{0, -1};
+    const auto [entry, is_new] = job_numbers_.try_emplace({row.run, within}, jobs_.size());
     if (is_new) {
       const auto& names = table_.runs()[row.run].record.jobs;
-      jobs_.push_back({.is_one_row = of_many && !names.contains(std::to_string(within - 1))});
+      jobs_.push_back({.is_one_row = of_many && !names.contains(std::to_string(within.first))});
     }
     MeasuringJob& job = jobs_[entry->second];
     job.first = std::min(job.first, order_.when(row));
@@ -187,7 +186,7 @@ class MeasureBuilder {
   const AttemptTable& table_;
   const Chronology& order_;
   std::vector<std::vector<Measurements>> by_case_;
-  std::unordered_map<std::uint64_t, std::uint32_t> job_numbers_;
+  std::map<std::pair<std::size_t, ImportedJob>, std::uint32_t> job_numbers_;
   std::vector<MeasuringJob> jobs_;
 };
 

@@ -110,7 +110,9 @@ void note_events_of_no_host(const AttemptTable& table, std::span<const HostEvent
                             short_list(std::vector(lists.begin(), lists.end())));
 }
 
-void fail_on_warnings(Summary& summary) {
+// The runs become strict too, so that every format tells of the rule that was applied.
+void fail_on_warnings(HistorySelection& selection, Summary& summary) {
+  for (StoredRun& run : selection.runs) run.record.strict = true;
   summary.failures += std::ranges::count_if(summary.findings, [](const Finding& finding) {
     return finding.severity == Severity::degraded && finding.excuse.empty();
   });
@@ -150,7 +152,7 @@ Summary review_history(HistorySelection& selection, const HistoryOptions& option
       !lone_run || !options.known_issues.empty() || !selection.replaced.empty();
   Summary summary =
       has_history ? summary_with_history(table, selection, options) : summarize(table);
-  if (options.strict) fail_on_warnings(summary);
+  if (options.strict) fail_on_warnings(selection, summary);
   summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
   note_events_of_no_host(table, options.events, summary);
   if (!options.filter.failing.empty()) {

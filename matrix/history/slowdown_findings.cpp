@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
+#include "matrix/findings/device_health.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/history/speed_review.hpp"
 #include "matrix/records/pair_count.hpp"
@@ -25,6 +27,24 @@ Link slow_link(const MeasuredSlowdown& slow, trends::TrackIndex track) {
   Link link = slow.measure->last_row(track).link();
   link.undirected = link.undirected || slow.record.scope == SlowScope::pair;
   return link;
+}
+
+// The one host that is an end of every pair, as with --host. Empty if there is none.
+std::string hub_of(const AttemptTable& table, const MeasuredSlowdown& slow) {
+  const auto pair_of = [&](const trends::Shift& shift) {
+    return slow.measure->speeds.tracks[shift.track].pair;
+  };
+  std::vector<std::string> hubs;
+  for (const End end : both_ends) {
+    const auto host = table.host_of(pair_of(slow.group.shifts.front())[end]);
+    const auto is_on_it = [&](const trends::Shift& shift) {
+      const Pair pair = pair_of(shift);
+      return table.host_of(pair.initiator) == host || table.host_of(pair.target) == host;
+    };
+    if (std::ranges::all_of(slow.group.shifts, is_on_it)) add_once(hubs, table.hosts()[host]);
+  }
+  const auto leaves = [&](const trends::Shift& one) { return !table.within_host(pair_of(one)); };
+  return hubs.size() == 1 && std::ranges::any_of(slow.group.shifts, leaves) ? hubs.front() : "";
 }
 
 std::string place_of(const AttemptTable& table, const MeasuredSlowdown& slow) {
@@ -49,6 +69,8 @@ std::string place_of(const AttemptTable& table, const MeasuredSlowdown& slow) {
     case SlowScope::pairs: return fmt::format("{} of {} pairs", own.group.tracks.size(), pairs);
     case SlowScope::all: break;
   }
+  if (const std::string hub = hub_of(table, slow); !hub.empty())
+    return "all pairs with host " + hub;
   return 10 * own.shifts.size() > 9 * pairs
              ? "all devices"
              : fmt::format("all {} that can be compared", count_of(own.shifts.size(), "pair"));
@@ -111,6 +133,8 @@ void tell_the_pairs(const AttemptTable& table, const MeasuredSlowdown& slow, Fin
   }
   if (slow.record.scope <= SlowScope::pair && own.shifts.size() == all)
     finding.not_ruled_out.emplace_back("either device, or all: no other pair was measured");
+  if (slow.record.scope == SlowScope::all && !hub_of(table, slow).empty())
+    finding.not_ruled_out.emplace_back("that host alone: no pair without it could be compared");
   const trends::TrackIndex worst = std::ranges::max(own.shifts, {}, &trends::Shift::depth).track;
   const Row& row = measure.last_row(worst);
   finding.reproduce = run_command(table, row, row.pair);
@@ -144,6 +168,22 @@ bool is_part_of(const Finding& slowdown, const Finding& degraded) {
       (is_of_a_pair(degraded) && !is_of_a_pair(slowdown)))
     return std::ranges::any_of(degraded.devices, is_slow);
   return !is_of_a_pair(slowdown) && std::ranges::all_of(degraded.devices, is_slow);
+}
+
+bool is_to_drain(const Finding& finding) {
+  return is_named(devices_of(finding).standing);
+}
+
+// A slowdown that has nothing drained must not hide the few of its devices that have a fault of
+// their own. If most of them have one, that is the slowdown itself.
+bool leaves_devices_apart(const Finding& slowdown, const std::vector<Finding>& findings) {
+  if (is_to_drain(slowdown)) return false;
+  std::set<std::string> named;
+  for (const Finding& other : findings) {
+    if (other.severity == Severity::degraded && is_to_drain(other) && is_part_of(slowdown, other))
+      named.insert(other.devices.begin(), other.devices.end());
+  }
+  return 2 * named.size() <= slowdown.devices.size();
 }
 
 }  // namespace
@@ -204,9 +244,11 @@ void add_slowdown_finding(Finding slowdown, std::vector<Finding>& findings) {
     failure.observe("also", slowdown.summary);
     return;
   }
+  const bool apart = leaves_devices_apart(slowdown, findings);
   std::vector<std::string> also;
   std::erase_if(findings, [&](const Finding& other) {
     if (!stands_as(other, Severity::degraded) || !is_part_of(slowdown, other)) return false;
+    if (apart && is_to_drain(other)) return false;
     if (!names_the_same(slowdown, other)) {
       if (other.kind != FindingKind::ambiguous) also.push_back(other.summary);
       return true;

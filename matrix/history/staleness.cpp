@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "matrix/history/steps.hpp"
-#include "matrix/outcomes/device_labels.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
@@ -29,11 +28,6 @@ class Candidates {
         possible_(table.devices().size()),
         ruled_out_{table.devices().size()} {
     for (const StoredRun& run : table.runs()) add_plan(run.record);
-    const auto keeps_to_rails = [](const StoredRun& run) {
-      const auto pairs = run.record.settings.find("pairs");
-      return pairs != run.record.settings.end() && pairs->second == "rail";
-    };
-    if (std::ranges::all_of(table.runs(), keeps_to_rails)) rails_ = groups_by(rail_of, table);
     for (const Cell& cell : table.cells()) {
       add_pair(cell.link.pair, table.runs()[cell.rows[0].run].record.names_labels());
       kinds_[labels_[cell.link.pair.initiator] ? 1 : 0].directed |= !cell.link.undirected;
@@ -53,7 +47,6 @@ class Candidates {
     const auto [from, to] = pair;
     return from != to && possible_[from] && possible_[to] && labels_[from] == labels_[to] &&
            (wanted_[from] || wanted_[to]) && (is_directed(pair) || from < to) &&
-           (rails_.empty() || (!crosses(rails_, pair) && !table_.within_host(pair))) &&
            (kind_of(pair).crosses_hosts || table_.within_host(pair));
   }
 
@@ -96,7 +89,6 @@ class Candidates {
   std::vector<bool> wanted_;
   std::vector<bool> possible_;
   PairSet ruled_out_;
-  Groups rails_;  // only if every run kept to them, since they may not be connected
 };
 
 struct Tested {

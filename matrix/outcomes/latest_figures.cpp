@@ -1,8 +1,24 @@
 #include "matrix/outcomes/latest_figures.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 namespace pairqual::diagnosis {
+
+std::set<std::size_t> partly_dated_runs(const Cell& cell) {
+  std::set<std::size_t> runs;
+  if (std::ranges::all_of(cell.rows, [](const Row& row) { return row.attempt->time.has_value(); }))
+    return runs;
+  for (const Row& row : cell.rows) {
+    if (row.attempt->time && has_planned_figure(*row.attempt)) runs.insert(row.run);
+  }
+  return runs;
+}
+
+ImportedJob imported_job_of(const Attempt& attempt) {
+  return {attempt.repetition,
+          attempt.time ? attempt.time->time_since_epoch() / std::chrono::hours{12} : -1};
+}
 
 MeasuredAs::MeasuredAs(const AttemptTable& table, const Row& row)
     : workload{row.attempt->workload},
@@ -16,7 +32,9 @@ LatestFigures::LatestFigures(const AttemptTable& table, const Cell& cell) : tabl
                                         : run.record.ended ? run.record.ended
                                                            : run.record.started};
   };
+  const std::set<std::size_t> dated = partly_dated_runs(cell);
   for (const Row& row : cell.rows) {
+    if (!row.attempt->time && dated.contains(row.run)) continue;
     if (has_planned_figure(*row.attempt) && (last_ == nullptr || recency(row) >= recency(*last_)))
       last_ = &row;
   }
@@ -33,7 +51,7 @@ bool LatestFigures::include(const Row& row) const {
   const Attempt& own = *row.attempt;
   const Attempt& last = *last_->attempt;
   return own.inventory == last.inventory &&
-         (own.repetition == last.repetition || own.time == last.time);
+         (imported_job_of(own) == imported_job_of(last) || own.time == last.time);
 }
 
 }  // namespace pairqual::diagnosis

@@ -1,6 +1,9 @@
 // Which attempts of a cell give the bandwidth and the latency that a report shows.
 #pragma once
 
+#include <set>
+#include <utility>
+
 #include "matrix/outcomes/attempt_table.hpp"
 
 namespace pairqual::diagnosis {
@@ -9,6 +12,14 @@ namespace pairqual::diagnosis {
 inline bool has_planned_figure(const Attempt& attempt) {
   return attempt.purpose == Purpose::planned && (attempt.gbps || attempt.latency);
 }
+
+// The runs that give some of the cell's figures a time, if others have none. Those others must
+// not pass for the newest.
+std::set<std::size_t> partly_dated_runs(const Cell& cell);
+
+// The job of an imported attempt, and its half of a day: a table may use one name every night.
+using ImportedJob = std::pair<std::uint32_t, std::int64_t>;
+ImportedJob imported_job_of(const Attempt& attempt);
 
 // Figures are comparable only if these are equal.
 struct MeasuredAs {

@@ -177,12 +177,13 @@ class FlowCollector {
     if (is_loopback(pair) || table_.is_load_case(cell.workload) ||
         kinds_[pair.initiator].replaced || kinds_[pair.target].replaced)
       return;
+    const Row& latest = *LatestFigures{table_, cell}.last();
+    if (has_failed_since(cell, latest)) return;
     const Row& last = cell.rows.back();
     const Interned op = last.attempt->op;
     const Pair flow =
         (op.empty() ? named_reads_[cell.workload] : op == get_) ? reversed(pair) : pair;
-    const Measurement what{cell.workload, !cell.link.undirected,
-                           LatestFigures{table_, cell}.last()->attempt->workload};
+    const Measurement what{cell.workload, !cell.link.undirected, latest.attempt->workload};
     Measured& measured = all[what];
     measured.flows.push_back({flow.initiator, flow.target, gbps});
     measured.last_runs.resize(kinds_.size());
@@ -193,6 +194,18 @@ class FlowCollector {
   std::map<Measurement, Measured> all;
 
  private:
+  // A card that has died must not show the speed that it once had.
+  [[nodiscard]] bool has_failed_since(const Cell& cell, const Row& measured) const {
+    const Attempt& old = *measured.attempt;
+    const bool imported = table_.runs()[measured.run].record.is_imported();
+    return std::ranges::any_of(cell.rows, [&](const Row& row) {
+      const Attempt& own = *row.attempt;
+      return own.outcome == Outcome::fail && !own.gbps && old.time && own.time > old.time &&
+             (row.run != measured.run ||
+              (imported && imported_job_of(own) != imported_job_of(old)));
+    });
+  }
+
   const AttemptTable& table_;
   std::span<const PortKind> kinds_;
   std::vector<bool> named_reads_;  // by case

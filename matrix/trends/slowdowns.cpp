@@ -10,11 +10,11 @@
 
 #include "base/sorted.hpp"
 #include "matrix/trends/followed_changes.hpp"
+#include "matrix/trends/successive_drops.hpp"
 
 namespace pairqual::trends {
 namespace {
 
-constexpr std::size_t most_slowdowns = 32;
 // An account with a freer form has to gain this much more.
 constexpr double gain_for_a_freer_form = 3;
 
@@ -26,11 +26,6 @@ struct Account {
 bool have_common(const std::vector<std::uint32_t>& few, const std::vector<std::uint32_t>& many) {
   return std::ranges::any_of(
       few, [&](std::uint32_t one) { return std::ranges::binary_search(many, one); });
-}
-
-bool is_one_place(SlowScope scope) {
-  return scope == SlowScope::path || scope == SlowScope::pair || scope == SlowScope::device ||
-         scope == SlowScope::host;
 }
 
 // The logarithm of the number of ways to choose them.
@@ -229,16 +224,6 @@ class SlowdownSearch {
   std::vector<std::vector<PairGroup>> kinds_;
 };
 
-bool began_together(const SlowGroup& one, const SlowGroup& other) {
-  return one.step.drop.onset < other.step.drop.onset + fewest_runs &&
-         other.step.drop.onset < one.step.drop.onset + fewest_runs;
-}
-
-bool share_a_change(const SlowGroup& one, const SlowGroup& other) {
-  return !one.others_took_them_well && !other.others_took_them_well &&
-         std::ranges::find_first_of(one.changes, other.changes) != one.changes.end();
-}
-
 // One cause may cost some pairs more than others, and they are then found in turns. `all`: the
 // tracks of the first turn.
 void join_to_its_like(const SpeedTable& table, const TrackList& all, SlowGroup slow,
@@ -301,7 +286,22 @@ void add_deeper_ones(const SpeedTable& table, const TrackChanges& changes, Slowd
 
 }  // namespace
 
-std::vector<SlowGroup> find_slowdowns(const SpeedTable& table, double searches) {
+bool is_one_place(SlowScope scope) {
+  return scope == SlowScope::path || scope == SlowScope::pair || scope == SlowScope::device ||
+         scope == SlowScope::host;
+}
+
+bool began_together(const SlowGroup& one, const SlowGroup& other) {
+  return one.step.drop.onset < other.step.drop.onset + fewest_runs &&
+         other.step.drop.onset < one.step.drop.onset + fewest_runs;
+}
+
+bool share_a_change(const SlowGroup& one, const SlowGroup& other) {
+  return !one.others_took_them_well && !other.others_took_them_well &&
+         std::ranges::find_first_of(one.changes, other.changes) != one.changes.end();
+}
+
+std::vector<SlowGroup> find_latest_drops(const SpeedTable& table, double searches) {
   if (table.runs < 2 * fewest_runs) return {};
   TrackList open(table.tracks.size());
   std::iota(open.begin(), open.end(), 0);
@@ -332,6 +332,12 @@ std::vector<SlowGroup> find_slowdowns(const SpeedTable& table, double searches) 
     take(rest, drops.front());
   }
   add_deeper_ones(table, changes, whole, std::move(first_drops), found);
+  return found;
+}
+
+std::vector<SlowGroup> find_slowdowns(const SpeedTable& table, double searches) {
+  std::vector<SlowGroup> found = find_latest_drops(table, searches);
+  add_successive_drops(table, searches, found);
   return found;
 }
 

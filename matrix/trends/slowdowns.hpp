@@ -20,7 +20,16 @@ struct SlowGroup {
   std::vector<Shift> shifts;               // never empty
 };
 
+inline constexpr std::size_t most_slowdowns = 32;
+
+// A path, a pair, a device or a host.
+bool is_one_place(SlowScope scope);
+bool began_together(const SlowGroup& one, const SlowGroup& other);
+bool share_a_change(const SlowGroup& one, const SlowGroup& other);
+
 // `searches`: how many tables are searched for the same report.
 std::vector<SlowGroup> find_slowdowns(const SpeedTable& table, double searches = 1);
+// Its first pass, in which a drop hides the others on its pairs unless they are far deeper.
+std::vector<SlowGroup> find_latest_drops(const SpeedTable& table, double searches);
 
 }  // namespace pairqual::trends

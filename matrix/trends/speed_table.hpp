@@ -26,7 +26,7 @@ struct Sample {
   float speed = 0;  // the logarithm of the bandwidth, or of one over the latency
 };
 
-// The figures of one pair: at least one, and at most one a run, oldest first.
+// The figures of one pair: at most one a run, oldest first.
 struct Track {
   Pair pair;
   bool undirected = false;

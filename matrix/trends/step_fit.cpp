@@ -10,16 +10,16 @@
 namespace pairqual::trends {
 namespace {
 
-std::span<const Sample> samples_between(const Track& track, RunNumber from, RunNumber until) {
-  const auto first = std::ranges::lower_bound(track.samples, from, {}, &Sample::run);
-  return {first, std::ranges::lower_bound(first, track.samples.end(), until, {}, &Sample::run)};
-}
-
 std::optional<double> median_speed(std::span<const Sample> samples) {
   return median_of(transformed(samples, [](const Sample& one) -> double { return one.speed; }));
 }
 
 }  // namespace
+
+std::span<const Sample> samples_between(const Track& track, RunNumber from, RunNumber until) {
+  const auto first = std::ranges::lower_bound(track.samples, from, {}, &Sample::run);
+  return {first, std::ranges::lower_bound(first, track.samples.end(), until, {}, &Sample::run)};
+}
 
 Step Step::at_once(const TrackList& tracks, const Drop& drop) {
   return {transformed(tracks, [&](TrackIndex track) { return Start{track, drop.onset}; }), drop};

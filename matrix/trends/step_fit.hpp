@@ -30,6 +30,7 @@ struct Shift {
   double depth = 0;  // positive if it is slower
 };
 
+std::span<const Sample> samples_between(const Track& track, RunNumber from, RunNumber until);
 // Only for the pairs that have figures on both sides.
 std::vector<Shift> shifts_of(const SpeedTable& table, const Step& step);
 // 0 for none.

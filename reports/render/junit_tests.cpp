@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "reports/explain/explain.hpp"
 #include "reports/render/device_table.hpp"
@@ -124,7 +125,8 @@ class TestList {
       tally.add(*pair);
       const bool unfinished = pair->status == Status::incomplete ||
                               (pair->status == Status::untested && pair->cases.empty());
-      if (standings_.is_failing(*pair) || (strict_ && pair->status == Status::degraded)) {
+      if (standings_.is_failing(*pair) ||
+          (strict_ && contains(pair->cases, true, &CaseHealth::slow))) {
         test.result = Result::failure;
       } else if (unfinished && test.result != Result::failure) {
         test.result = not_run();
@@ -183,7 +185,7 @@ class TestList {
     if (health.failed > 0) {
       describe_failure(test, pair, health, attempts);
     } else if (health.status == Status::degraded) {
-      test.result = strict_ ? Result::failure : Result::pass;
+      test.result = strict_ && health.slow ? Result::failure : Result::pass;
       test.message = "degraded: " + short_list(pair.degraded, max_reasons, "; ");
     } else if (health.status != Status::pass) {
       test.result = health.status == Status::incomplete ? not_run() : Result::skipped;

@@ -302,4 +302,9 @@ def test_a_history_of_rail_tests_is_whole_once_its_gaps_are_filled(report, tmp_p
     add("a", lambda a, b, _: None if a == 0 else {})
     assert "87% of the plan" in add("b", lambda a, b, _: None if a == 0 else {})
     text = add("c", lambda *_: {})
-    assert "100% of the plan" in text and "24 of 24 pairs" in text and "never tested" not in text
+    assert "100% of the plan" in text
+    # The other pairs are in no plan, but nothing says that they work.
+    flags = (tmp_path / "runs", "--now", "2026-11-10")
+    assert len(report(*flags, "--list", "stale").stdout.splitlines()) == 8 * 7 - 24
+    grant = ",".join(cluster(4, 2)[:4])
+    assert "Verdict: INCOMPLETE" in report(*flags, "--devices", grant).stdout

@@ -209,6 +209,85 @@ def test_two_causes_are_two_findings(folder, review, gbps, expected):
     assert sorted(one["devices"] for one in review()["findings"]) == expected
 
 
+@pytest.mark.parametrize("second, last", [(15, 200), (15, 265), (12, 200)])
+def test_two_steps_each_name_their_version(folder, review, second, last):
+    write_nights(folder, 22, lambda day, *_: 390 if day < 8 else 300 if day < second else last,
+                 facts=lambda day, _: {"firmware": f"28.{39 + (day >= 8) + (day >= second)}"})
+    assert sorted(one["summary"].split(";")[0] for one in review()["findings"]) == [
+        f"all devices: slower since firmware {version}" for version in ("28.40", "28.41")]
+
+
+@pytest.mark.parametrize("of_all, of_one, expected", [
+    (range(8, 22), range(15, 22), ["node2/mlx5_1"]),
+    (range(15, 22), range(8, 22), ["node2/mlx5_1"]),
+    (range(15, 22), range(8, 15), []),
+], ids=["later", "earlier", "earlier and repaired"])
+def test_a_drop_of_all_hides_no_card(pairqual, folder, of_all, of_one, expected):
+    write_nights(folder, 22, lambda day, a, b: (230 if day in of_all else 390)
+                 * (0.8 if day in of_one and 3 in (a, b) else 1), hosts=4)
+    assert pairqual("report", folder, "--list", "devices").stdout.split() == expected
+
+
+def test_devices_that_fell_together_are_drained_unless_a_version_did_it(pairqual, folder, tmp_path):
+    write_nights(folder, 16, slow_from(10, touching(0, 2, 5)))
+    assert pairqual("report", folder, "--list", "devices").stdout.split() == [
+        DEVICES[one] for one in (0, 2, 5)]
+    other = write_nights(tmp_path / "other", 19, **upgraded({0: 8, 3: 12, 4: 15}))
+    assert pairqual("report", other, "--list", "devices").stdout == ""
+
+
+def test_a_slow_model_does_not_hide_its_bad_card(pairqual, folder):
+    write_nights(folder, 16, lambda day, a, b: (120 if 3 in (a, b) else 390)
+                 * (0.88 if day >= 10 and (a % 2 or b % 2) else 1), hosts=4, noise=0.005,
+                 facts=of_two_models)
+    journal = folder / "night15" / "attempts.jsonl"
+    attempts = [json.loads(line) for line in journal.read_text().splitlines()]
+    attempts += [{**one, "id": f"{one['id']}r{turn}", "purpose": "retest", "alone": True}
+                 for one in attempts for turn in range(6)]
+    journal.write_text("".join(json.dumps(one) + "\n" for one in attempts))
+    assert pairqual("report", folder, "--list", "devices").stdout.split() == ["node2/mlx5_1"]
+
+
+def test_a_dead_card_does_not_show_its_old_speed(folder, review):
+    write_nights(folder, 4, lambda *_: 390)
+    journal = folder / "night3" / "attempts.jsonl"
+    attempts = [json.loads(line) for line in journal.read_text().splitlines()]
+    for one in attempts:
+        if DEVICES[3] in (one["initiator"], one["target"]):
+            one["outcome"] = "fail"
+            del one["gbps"]
+    journal.write_text("".join(json.dumps(one) + "\n" for one in attempts))
+    rows = review()["device_health"]
+    assert [row["device"] for row in rows if not row.get("bandwidth")] == [DEVICES[3]]
+
+
+def test_the_pairs_of_one_host_say_nothing_of_all_devices(folder, review):
+    write_nights(folder, 16, slow_from(10, touching(2, 3)))
+    finding = only_finding(review("--host", "node2"))
+    assert finding["summary"].startswith("all pairs with host node2:")
+    assert finding["not_ruled_out"][0].startswith("that host alone")
+
+
+@pytest.mark.parametrize("flags, failures, words", [
+    ((), 0, "that only warns"), (("--strict",), 1 + 10, "that fails the run")])
+def test_every_format_follows_strict(pairqual, folder, flags, failures, words):
+    write_nights(folder, 10, slow_from(6, touching(3)))
+    assert pairqual("report", folder, "--format=junit", *flags).stdout.count("<failure") == failures
+    assert words in pairqual("report", folder, "--format=html", *flags).stdout
+
+
+@pytest.mark.parametrize("first_time, run", [("2026-01-01", "nightly"), ("", "")])
+def test_an_imports_old_figures_are_not_the_latest(pairqual, folder, review, first_time, run):
+    rows = [f"{stamp(night(day)) if day else first_time},{run},n1/x,n2/x,bw,pass,"
+            f"{190 if day >= 9 else 390}" for day in range(14)]
+    table = folder.parent / "t.csv"
+    table.write_text("\n".join(["time,run,initiator,target,case,outcome,gbps", *rows]) + "\n")
+    assert pairqual("import", table, "--out", folder).returncode == 0
+    summary = review()
+    assert summary["pairs"][0]["cases"][0]["gbps"] == 190
+    assert "slower since 2026-01-10" in only_finding(summary)["summary"]
+
+
 def test_a_device_that_is_also_degraded_has_one_finding(folder, review):
     write_nights(folder, 10, slow_from(6, touching(3), 190), facts=lambda day, device: {
         "rate_gbps": 200 if day >= 6 and device == 3 else 400, "port_state": "ACTIVE"})
