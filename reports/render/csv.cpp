@@ -1,4 +1,4 @@
-// A row for each pair or, with variants, for each pair and case.
+// A row for each pair or, after --vary, for each pair and case.
 #include <fmt/compile.h>
 
 #include <algorithm>
@@ -212,11 +212,13 @@ void add_pair_rows(const Summary& summary, Runs runs, const std::string& last, C
   }
 }
 
-// The rows of a program's table are a sweep even where their attempts have no `variant`.
-bool has_stored_variants(const Summary& summary) {
-  return !summary.sweeps.empty() && std::ranges::any_of(summary.pairs, [](const PairHealth& pair) {
-    return std::ranges::any_of(
-        pair.cases, [](const CaseHealth& one) { return one.curve && !one.variant.empty(); });
+// Scripts that know nothing of --vary expect a row for each pair: from an import, and from a
+// history to which someone else has added a sweep.
+bool all_used_vary(const Summary& summary, Runs runs) {
+  return !summary.sweeps.empty() && std::ranges::all_of(runs, [](const StoredRun& run) {
+    return !run.record.is_imported() && std::ranges::any_of(run.attempts, [](const Attempt& one) {
+      return !one.variant.empty();
+    });
   });
 }
 
@@ -228,7 +230,7 @@ void render_csv(const Summary& summary, Runs runs, const TextSink& sink) {
   const std::string last_heading = unreadable == 0 ? "" : ",unreadable_runs";
   const std::string last = unreadable == 0 ? "" : fmt::format(",{}", unreadable);
   CsvWriter out{sink};
-  if (has_stored_variants(summary)) {
+  if (all_used_vary(summary, runs)) {
     VariantColumns columns{summary};
     out.add_row(pair_headings, last_heading + columns.headings());
     add_case_rows(summary, runs, last, out, columns);

@@ -178,16 +178,14 @@ def test_perftests_table_of_sizes_keeps_its_names_and_its_message_rate(imported,
                for line in map(str.split, perftest("sizes").splitlines())
                if len(line) == 5 and line[0].isdigit()}
     assert len(printed) == 23
-    for format in ("curves", "csv"):
-        assert {row["size"]: (float(row["gbps"]), float(row["mpps"]))
-                for row in rows(run.path, format)} == printed
+    assert {row["size"]: (float(row["gbps"]), float(row["mpps"]))
+            for row in rows(run.path)} == printed
     assert run.attempts(case="ib_write_bw/64")[0]["variant"] == {"size": "64"}
 
     # As an earlier version stored it, and as `exec` does. The rate then comes from the bandwidth.
     (run.path / "attempts.jsonl").write_text("".join(
         json.dumps({key: a[key] for key in a if key not in ("variant", "mpps")}) + "\n"
         for a in run.attempts()))
-    assert len(rows(run.path, "csv")) == 1
     assert {row["size"]: float(row["mpps"]) for row in rows(run.path)} == pytest.approx(
         {size: rate for size, (_, rate) in printed.items()}, rel=0.04)
 

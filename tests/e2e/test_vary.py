@@ -171,3 +171,18 @@ def test_a_resumed_sweep_runs_only_what_is_missing(execute, pairqual, tmp_path):
                   "echo {n} >> seen; [ {n} != 2 ]", "--retests", "0").exited(1)
     assert pairqual("exec", "--resume", run.path).returncode == 1
     assert (tmp_path / "seen").read_text().split() == ["1", "2", "4", "8"]
+
+
+def test_csv_keeps_its_row_for_each_pair_where_a_script_knows_nothing_of_variants(
+        execute, pairqual, tmp_path):
+    def rows(path):
+        return len(pairqual("report", path, "--format", "csv").stdout.splitlines()) - 1
+
+    execute("--devices a,b --history history --vary n=1,2,3", "true {n}").exited(0)
+    assert rows("history") == 6
+    execute("--devices a,b --history history", "true").exited(0)
+    assert rows("history") == 2
+    (tmp_path / "t.csv").write_text(
+        "initiator,target,case,outcome,bytes\na,b,put,pass,1024\na,b,put,fail,4096\n")
+    pairqual("import", "t.csv", "--out", "imported")
+    assert rows("imported") == 1

@@ -1,5 +1,7 @@
 """The perftest recipes, with the real perftest."""
 
+import csv
+
 import pytest
 
 from runs import Run
@@ -50,3 +52,22 @@ def test_every_size(lab):
     lab.shell("fabric 2")
     run = cook(lab, "perftest-sizes", "--from 0 --to 1 -- ib_write_bw -n 5").exited(0)
     assert [a["request_bytes"] for a in run.attempts()[:-1]] == [2**n for n in range(1, 24)]
+
+
+def test_sweeps_of_the_real_tool_give_curves(lab):
+    def curve(run):
+        text = lab.shell(f"pairqual report {run} --format curves").stdout
+        return list(csv.DictReader(text.splitlines()))
+
+    lab.shell("fabric 2")
+    run = cook(lab, "perftest", "--from 0 --to 1 --vary size=1K..4K -- ib_write_bw -n 50 -s {size}")
+    rows = curve(run.exited(0).path.name)
+    assert [row["size"] for row in rows] == ["1024", "2048", "4096"]
+    assert all(float(row["gbps"]) > 0 for row in rows)
+
+    run = cook(lab, "perftest-latency", "--from 0 --to 1 -- ib_write_lat -a -n 5").exited(0)
+    lab.shell(f"pairqual import {run.path.name}/commands/*/output.log --from rxe0 --to rxe1 "
+              "--out imported-latency")
+    rows = curve("imported-latency")
+    assert [int(row["size"]) for row in rows] == [2**n for n in range(1, 24)]
+    assert all(0 < float(row["latency_p50_us"]) <= float(row["latency_max_us"]) for row in rows)
