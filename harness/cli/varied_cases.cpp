@@ -172,6 +172,7 @@ void plan_cases(const std::vector<Case>& chosen, const CaseFlags& cases, const G
                 RunOptions& options) {
   VariedNames varied = cases.varied();
   put_in_usual_form(varied, given, chosen);
+  check_hooks(varied, options);
   for (const Case& plain : chosen) {
     VariedNames own = varied;
     std::erase_if(own, [&](const VariedName& one) { return !shapes(one.name, plain); });

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/regex.hpp"
 #include "base/sorted.hpp"
@@ -64,6 +65,16 @@ std::string variable_of(const std::string& name) {
   return variables_for({{name, ""}}).begin()->first;
 }
 
+bool uses_variable(const std::string& text, const std::string& variable) {
+  const auto ends_at = [&](std::size_t end) {
+    return std::isalnum(static_cast<unsigned char>(text[end])) == 0 && text[end] != '_';
+  };
+  std::size_t at = text.find(variable);
+  while (at != std::string::npos && !ends_at(at + variable.size()))
+    at = text.find(variable, at + 1);
+  return at != std::string::npos;
+}
+
 // Variants that the command cannot tell apart would all pass for one another.
 void check_placeholder(const std::string& name, const RunOptions& options) {
   constexpr auto of_hooks =
@@ -72,11 +83,17 @@ void check_placeholder(const std::string& name, const RunOptions& options) {
   const std::string usual = lower_case(variable.substr(variable.find('_') + 1));
   if (is_placeholder(usual) || contains(of_hooks, usual))
     throw InputError(fmt::format("--vary {}: pairqual sets this itself; use another name", name));
-  std::string text = options.fleet.supervision.before;
-  if (text.find(variable) != std::string::npos) return;
-  text.clear();
-  for (const std::vector<std::string>& program : programs_of(options)) text += join(program, " ");
-  if (text.find("{" + name + "}") != std::string::npos || text.find(variable) != std::string::npos)
+  std::string text;
+  for (const std::vector<std::string>& program : programs_of(options))
+    text += join(program, " ") + " ";
+  if (text.find("${" + name + "}") != std::string::npos) {
+    throw InputError(fmt::format(
+        "--vary {0}: in ${{{0}}}, the $ would stay in front of the value, and a shell would read "
+        "another variable. Write {{{0}}} or ${1}",
+        name, variable));
+  }
+  if (text.find("{" + name + "}") != std::string::npos ||
+      uses_variable(text + options.fleet.supervision.before, variable))
     return;
   throw InputError(fmt::format(
       "--vary {0}: the command has no {{{0}}}, so every variant would run the same test. Put "
@@ -112,8 +129,24 @@ std::vector<Variant::Values> product_of(const VariedNames& varied) {
   return all;
 }
 
+void check_hooks(const VariedNames& varied, const RunOptions& options) {
+  const SupervisionSettings& hooks = options.fleet.supervision;
+  const std::string text = fmt::format(" {} {} {}", hooks.before, hooks.after, hooks.collector);
+  for (const VariedName& one : varied) {
+    const std::size_t at = text.find("{" + one.name + "}");
+    const std::string variable = variable_of(one.name);
+    // A hook may well copy the value into a variable of its own.
+    if (at == std::string::npos || (text[at - 1] == '$' && uses_variable(text, variable))) continue;
+    throw InputError(
+        fmt::format("--vary {0}: {{{0}}} is not replaced in --before, --after and --on-fault. "
+                    "Write ${1} there",
+                    one.name, variable));
+  }
+}
+
 void vary_command(const VariedNames& varied, RunOptions& options) {
   if (varied.empty()) return;
+  check_hooks(varied, options);
   for (const VariedName& one : varied) check_placeholder(one.name, options);
   const Workload plain = std::exchange(options.record.workloads, {}).front();
   options.plan.cases.clear();

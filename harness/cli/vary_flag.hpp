@@ -21,4 +21,7 @@ std::vector<Variant::Values> product_of(const VariedNames& varied);
 // For `exec`, once its one case and its workload are set. Throws InputError.
 void vary_command(const VariedNames& varied, RunOptions& options);
 
+// Throws InputError if a hook has {NAME}, which would reach its shell in place of the value.
+void check_hooks(const VariedNames& varied, const RunOptions& options);
+
 }  // namespace pairqual
