@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
@@ -57,6 +58,54 @@ struct SideSamples {
   std::uint64_t count = 0;
   double spread = 0;
 };
+
+// What the variants of a case, or the rows of a program's table, have in common. Else empty.
+std::string sweep_of(const std::string& case_name) {
+  const std::size_t slash = case_name.rfind('/');
+  if (slash != std::string::npos && to_number(case_name.substr(slash + 1)))
+    return case_name.substr(0, slash + 1);
+  const std::size_t open = case_name.find('[');
+  const std::size_t close = case_name.rfind(']');
+  if (open == std::string::npos || close == std::string::npos) return "";
+  return case_name.substr(0, open) + case_name.substr(close);
+}
+
+struct SweptFigure {
+  Measured* figure = nullptr;
+  const std::string* case_name = nullptr;
+};
+
+// Of one pair's variants, in their order. A real change is alike in neighbours, so the steps
+// between them are noise. That becomes the spread of each change that its neighbours do not share.
+// Returns those that are beyond the tolerance, but within the noise.
+std::vector<SweptFigure> excuse_lone_changes(std::span<const SweptFigure> curve, double tolerance) {
+  constexpr std::size_t fewest_variants = 8;
+  constexpr std::size_t window = 5;
+  if (curve.size() < fewest_variants) return {};
+  const std::vector<double> changes = transformed(curve, [](const SweptFigure& one) {
+    return std::log(std::max(one.figure->is / one.figure->was, least_ratio));
+  });
+  std::vector<double> steps;
+  for (std::size_t at = 1; at < changes.size(); ++at)
+    steps.push_back(std::abs(changes[at] - changes[at - 1]));
+  const auto count = static_cast<double>(curve.size());
+  const double deviation = 1.4826 * median_of(std::move(steps)).value_or(0) / std::numbers::sqrt2;
+  const double noise = critical_t(false_alarm_chance / count, count) * deviation;
+  std::vector<SweptFigure> excused;
+  for (std::size_t at = 0; at < changes.size(); ++at) {
+    const std::size_t first = std::min(at - std::min(at, window / 2), changes.size() - window);
+    const auto near = std::span{changes}.subspan(first, window);
+    const double around = median_of(std::vector<double>(near.begin(), near.end())).value_or(0);
+    const bool shared = around * changes[at] > 0 && std::abs(std::expm1(around)) > tolerance;
+    if (shared || std::abs(changes[at]) > noise) continue;
+    Measured& one = *curve[at].figure;
+    const double spread = one.was * std::abs(std::expm1(std::copysign(noise, changes[at])));
+    const double move = std::abs(one.is - one.was);
+    if (move > std::max(tolerance * one.was, one.spread.value_or(0))) excused.push_back(curve[at]);
+    one.spread = std::max(one.spread.value_or(0), spread);
+  }
+  return excused;
+}
 
 // Puts the shifts of one family into the diff.
 class FamilyReport {
@@ -199,8 +248,33 @@ void SpeedComparison::add(const Cell& before, const Cell& after, const CaseChang
   }
 }
 
-void SpeedComparison::report(RunDiff& diff, Groups& groups) const {
+// A few pairs in one run on each side show no noise, and among dozens of variants one always moves
+// by more than the tolerance. But the variants of a pair show it together.
+void SpeedComparison::borrow_noise_in_sweeps(double tolerance, std::vector<std::string>& doubts) {
+  constexpr std::size_t few_pairs = 8;
+  std::map<std::tuple<std::string, DiffMeasure, Link>, std::vector<SweptFigure>> curves;
+  for (auto& [key, named] : families_) {
+    const std::string sweep = sweep_of(named.case_name);
+    Family& family = named.family;
+    if (sweep.empty() || family.pairs.size() >= few_pairs) continue;
+    for (std::size_t pair = 0; pair < family.pairs.size(); ++pair) {
+      if (family.series[pair][0].size() + family.series[pair][1].size() > 2) continue;
+      curves[{sweep, std::get<DiffMeasure>(key), family.pairs[pair].link}].push_back(
+          {&family.pairs[pair], &named.case_name});
+    }
+  }
+  for (const auto& [key, curve] : curves) {
+    for (const SweptFigure& one : excuse_lone_changes(curve, tolerance)) {
+      const double change = one.figure->is / one.figure->was - 1;
+      if ((change > 0) == (std::get<DiffMeasure>(key) == DiffMeasure::latency))
+        doubts.push_back(fmt::format("{} on one pair ({:+.0f}%)", *one.case_name, 100 * change));
+    }
+  }
+}
+
+void SpeedComparison::report(RunDiff& diff, Groups& groups) {
   std::vector<std::string> doubts;
+  borrow_noise_in_sweeps(diff.tolerance, doubts);
   for (const auto& [key, named] : families_) {
     const DiffSpeed names{named.case_name, std::get<std::string>(key), std::get<DiffMeasure>(key)};
     FamilyReport{named.family, names, false_alarm_chance / static_cast<double>(families_.size()),
