@@ -45,6 +45,11 @@ std::string likeness_sentence(const SweepView& view, const ShortNames& names) {
   if (count == 0) return "No pair has run it.";
   if (count == 1) return fmt::format("One pair: {}.", names.pair(*view.pairs[0].pair));
   const auto odd = std::ranges::count_if(view.pairs, &SweepPair::stands_out);
+  const auto is_wide = [figure = view.main_figure()](const VariantOverview& one) {
+    return one[figure] && one[figure]->low < 0.8 * one[figure]->high;
+  };
+  if (odd == 0 && std::ranges::any_of(view.variants, is_wide))
+    return fmt::format("The {} pairs differ, but none stands out.", count);
   if (odd == 0)
     return count == 2 ? "Both pairs are alike." : fmt::format("All {} pairs are alike.", count);
   return fmt::format("{} of {} pairs stand{} out.", odd, count, odd == 1 ? "s" : "");
@@ -54,6 +59,7 @@ std::string shortfall_sentence(const SweepView& view, const ShortNames& names) {
   const auto furthest = std::ranges::max_element(view.pairs, {}, &SweepPair::shortfall);
   if (furthest == view.pairs.end() || furthest->shortfall == 0) return "";
   const bool is_latency = !view.variants[furthest->shortfall_at][Figure::gbps];
+  const char* const measure = view.pairs.size() == 2 ? "other pair's" : "usual";
   const double times = std::exp(furthest->shortfall);
   const std::vector<SweepPoint>& points = furthest->points;
   const auto count = std::ranges::count_if(points, &SweepPoint::is_far);
@@ -63,8 +69,8 @@ std::string shortfall_sentence(const SweepView& view, const ShortNames& names) {
                      count == 1
                          ? first + ":"
                          : fmt::format("{} variants, starting at {}: at worst,", count, first),
-                     is_latency ? fmt::format("{:.1f} times the usual latency", times)
-                                : fmt::format("{:.2g}% of the usual bandwidth", 100 / times));
+                     is_latency ? fmt::format("{:.1f} times the {} latency", times, measure)
+                                : fmt::format("{:.2g}% of the {} bandwidth", 100 / times, measure));
 }
 
 std::string failure_sentence(const SweepView& view) {

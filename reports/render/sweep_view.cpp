@@ -113,10 +113,15 @@ void mark_far_figures(SweepView& view) {
   while (all.size() < view.variants.size()) all.push_back(Shortfalls{view, all.size()});
   const double least_spread = median_of(transformed(all, &Shortfalls::spread)).value_or(0);
   for (std::size_t index = 0; index < view.pairs.size(); ++index) {
+    // Two pairs have no usual spread. But if each is ahead by turns, that is noise.
+    double lead = 0;
+    if (view.pairs.size() == 2) {
+      for (const Shortfalls& one : all) lead = std::max(lead, one.by_pair[1 - index]);
+    }
     const auto is_beyond = [&](std::size_t variant) {
       return variant < all.size() &&
              all[variant].by_pair[index] >
-                 std::max({-std::log(0.8), 6 * all[variant].spread, 6 * least_spread});
+                 std::max({-std::log(0.8), 6 * all[variant].spread, 6 * least_spread, 3 * lead});
     };
     SweepPair& pair = view.pairs[index];
     for (std::size_t variant = 0; variant < all.size(); ++variant) {
@@ -222,8 +227,9 @@ std::optional<std::size_t> SweepView::knee() const {
   const double level = 0.9 * std::ranges::max(gbps);
   const std::size_t first =
       std::ranges::find_if(gbps, [&](double one) { return one >= level; }) - gbps.begin();
-  // After a gap it may have been earlier, and at the end the curve may still be rising.
-  if (first == 0 || gbps[first - 1] == 0 || first + 1 == gbps.size()) return std::nullopt;
+  // After a gap it may have been earlier, and before a gap or the end the curve may still rise.
+  if (first == 0 || gbps[first - 1] == 0 || first + 1 == gbps.size() || gbps[first + 1] == 0)
+    return std::nullopt;
   return gbps[0] <= level / 2 ? std::optional{first} : std::nullopt;
 }
 

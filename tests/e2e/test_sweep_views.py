@@ -70,14 +70,47 @@ def test_one_slow_pair_comes_first_and_noise_picks_no_other(text, tmp_path, seed
 
 
 @pytest.mark.parametrize("devices, dip, sentence", [
-    (3, 1, "All 6 pairs are alike"), (2, 0.75, "Both pairs are alike"),
-    (2, 0.5, "is slow with size=1 KiB: 50% of the usual bandwidth")])
+    (3, 1, "The 6 pairs differ, but none stands out"), (2, 0.75, "The 2 pairs differ, but none"),
+    (2, 0.5, "is slow with size=1 KiB: 50% of the other pair's bandwidth")])
 def test_among_few_pairs_only_a_deep_dip_stands_out(text, tmp_path, devices, dip, sentence):
     run = write_sweep(
         tmp_path / "run", cluster(1, devices), {"size": SIZES}, noise=0.08 if dip == 1 else 0,
         change=lambda a, b, variant, fields: {
             "gbps": fields["gbps"] * (dip if a == 0 and variant["size"] == "1024" else 1)})
     assert sentence in " ".join(text(run).split())
+
+
+def test_of_two_pairs_only_one_that_stays_behind_stands_out(text, tmp_path):
+    def words(name, *change, noise):
+        run = write_sweep(tmp_path / name, cluster(1, 2), {"size": SIZES}, *change, noise=noise)
+        return " ".join(text(run).split())
+
+    assert "The 2 pairs differ, but none stands out." in words("noisy", noise=0.25)
+    slow = words("slow", half_speed(1, 0, 4096), noise=0.02)
+    assert "1 of 2 pairs stands out" in slow and "of the other pair's bandwidth" in slow
+
+
+def test_diff_tells_the_noise_of_a_sweep_from_a_drop(pairqual, tmp_path):
+    def regressions(name, factor):
+        def sweep(side, seed, factor):
+            draws = random.Random(f"{side}{seed}")
+            return write_sweep(
+                tmp_path / f"{name}{side}{seed}", cluster(1, 2), {"size": SIZES},
+                lambda a, b, variant, fields: {"gbps": fields["gbps"] * draws.gauss(1, 0.05)
+                                               * factor(a, int(variant["size"]))}, noise=0)
+
+        return sum(pairqual("diff", sweep("a", seed, lambda *_: 1), sweep("b", seed, factor))
+                   .returncode == 1 for seed in range(6))
+
+    assert regressions("same", lambda *_: 1) <= 1
+    assert regressions("large", lambda a, size: 0.8 if a == 0 and size >= 2**19 else 1) == 6
+    assert regressions("one", lambda a, size: 0.5 if size == 4096 else 1) == 6
+
+
+def test_a_sweep_that_ended_early_claims_no_peak(text, tmp_path):
+    run = write_sweep(tmp_path / "run", cluster(1, 2), {"size": SIZES},
+                      lambda a, b, variant, _: {} if int(variant["size"]) < 100 else None)
+    assert "peak" not in text(run)
 
 
 def test_a_failure_shows_with_its_value_and_pairs(text, tmp_path):
