@@ -33,6 +33,26 @@ const Spell& lasting_spell(const Cause& cause) {
   return **std::ranges::find_if(cause.spells, [](const auto& one) { return !one->ended; });
 }
 
+bool is_varied(const Cause& cause) {
+  return !cause.bad.front()->row->attempt->variant.empty();
+}
+
+// Variants run one after the other, so a second fault that needs a value looks like a change.
+Results first_after_a_change(const Cause& cause, const Component& component) {
+  constexpr std::size_t links_each_way = 3;
+  Results first;
+  if (cause.spells.size() < 2 || !is_varied(cause)) return first;
+  for (const auto& spell : cause.spells) {
+    if (!spell->began || spell->ended) continue;
+    std::map<std::optional<Way>, std::set<Link>> links;
+    for (const Result* bad : spell->bad) {
+      std::set<Link>& met = links[component.way_of(bad->link)];
+      if (met.size() < links_each_way && met.insert(bad->link).second) first.push_back(bad);
+    }
+  }
+  return first;
+}
+
 }  // namespace
 
 ControlChooser::ControlChooser(const Diagnosis& diagnosis, Allowed allowed, Seconds time)
@@ -77,10 +97,12 @@ std::vector<Control> ControlChooser::all_controls() const {
       ask(failures_again(last, thin ? passes_after_a_stray_failure : 1));
     } else if (part <= Part::device) {
       for (const Way way : {Way::out, Way::in}) ask(other_direction(cause, way));
-      ask(other_case(cause));
+      ask(other_case(*cause.bad.front()));
+      for (const Result* bad : first_after_a_change(cause, diagnosis_.components[cause.component]))
+        ask(other_case(*bad));
     } else if (part == Part::workload) {
       ask(case_again(cause));
-      if (!cause.bad.front()->row->attempt->variant.empty()) ask(other_case(cause));
+      if (is_varied(cause)) ask(other_case(*cause.bad.front()));
     } else if (part == Part::cut || part == Part::fabric) {
       ask(thinly_tested_devices(cause));
       if (part == Part::fabric) ask(between_peers(cause));
@@ -206,8 +228,7 @@ std::vector<Control> ControlChooser::other_direction(const Cause& cause, Way way
 }
 
 // Whether a case that passed before the first failure still does. If not, it was a matter of time.
-std::vector<Control> ControlChooser::other_case(const Cause& cause) const {
-  const Result& first = *cause.bad.front();
+std::vector<Control> ControlChooser::other_case(const Result& first) const {
   const Result* earlier = nullptr;
   for (const Result* other : outcomes_.touching(first.link.pair.initiator)) {
     if (other->link != first.link || other->workload == first.workload) continue;

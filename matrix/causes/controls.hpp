@@ -29,7 +29,7 @@ class ControlChooser {
 
  private:
   [[nodiscard]] std::vector<Control> other_direction(const Cause& cause, Way way) const;
-  [[nodiscard]] std::vector<Control> other_case(const Cause& cause) const;
+  [[nodiscard]] std::vector<Control> other_case(const Result& first) const;
   [[nodiscard]] std::vector<Control> case_again(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> thinly_tested_devices(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> between_peers(const Cause& cause) const;

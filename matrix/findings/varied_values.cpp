@@ -10,12 +10,25 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/finding_text.hpp"
+#include "matrix/speed/faster_variants.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 using VariantRows = std::span<const Row* const>;
 using ValueList = std::vector<std::string>;
+
+// Amounts by their size, so that 512K comes before 1M.
+ValueList in_order(const std::set<std::string>& values) {
+  std::vector<std::pair<std::optional<double>, std::string>> placed;
+  placed.reserve(values.size());
+  for (const std::string& value : values) placed.emplace_back(amount_of_value(value), value);
+  std::ranges::sort(placed, [](const auto& left, const auto& right) {
+    return left.first == right.first ? natural_less(left.second, right.second)
+                                     : left.first < right.first;
+  });
+  return transformed(placed, [](const auto& one) { return one.second; });
+}
 
 // The variants of a case that differ in one name only, on one link.
 class Siblings {
@@ -52,10 +65,9 @@ struct ValueSplit {
   bool good_only_after = true;
 
   [[nodiscard]] ValueList all() const {
-    ValueList values{bad_values.begin(), bad_values.end()};
-    values.insert(values.end(), good_values.begin(), good_values.end());
-    std::ranges::sort(values, natural_less);
-    return values;
+    std::set<std::string> values = bad_values;
+    values.insert(good_values.begin(), good_values.end());
+    return in_order(values);
   }
 
   // Whether no other value lies between two of these.
@@ -85,10 +97,9 @@ struct ValueSplit {
   }
 
   [[nodiscard]] std::string text(const std::string& name, const std::set<std::string>& some) const {
-    ValueList values{some.begin(), some.end()};
-    std::ranges::sort(values, natural_less);
-    const auto is_number = [](const std::string& value) { return to_number(value).has_value(); };
-    if (values.size() > 3 && is_one_stretch(some) && std::ranges::all_of(values, is_number))
+    const ValueList values = in_order(some);
+    const auto is_amount = [](const std::string& one) { return amount_of_value(one).has_value(); };
+    if (values.size() > 3 && is_one_stretch(some) && std::ranges::all_of(values, is_amount))
       return fmt::format("{}={} to {}", name, values.front(), values.back());
     return name + "=" + short_list(values, 8, ",");
   }
@@ -122,15 +133,34 @@ ValueSplit split_by(const AttemptTable& table, const std::string& name, VariantR
   return split;
 }
 
+// Whether it was far slower each time that it ran again.
+bool has_slowed_since(const AttemptTable& table, const Row& row) {
+  const auto speed_of = [](const Attempt& attempt) {
+    return attempt.gbps.value_or(attempt.latency ? 1 / std::max(attempt.latency->p50_us, 1e-9) : 0);
+  };
+  std::optional<double> best;
+  for (const Row& other : table.find_cell(row.link(), row.workload)->rows) {
+    if (other.run == row.run && other.attempt->purpose != Purpose::planned)
+      best = std::max(best.value_or(0), speed_of(*other.attempt));
+  }
+  const double fraction = table.runs()[row.run].record.degradation.of_median;
+  return best && *best < fraction * speed_of(*row.attempt);
+}
+
 // A small size is slow by nature, and no rule judges it. So only a faster variant speaks for a
-// value.
-void keep_faster_than(VariantRows bad, std::vector<const Row*>& good) {
+// value, and none does if the pair has slowed down with that one too.
+void keep_faster_than(const AttemptTable& table, VariantRows bad, std::vector<const Row*>& good) {
   std::map<Link, const Attempt*> example;
   for (const Row* row : bad) example.try_emplace(row->link(), row->attempt);
   std::erase_if(good, [&](const Row* row) {
     const auto slow = example.find(row->link());
     return slow != example.end() && slow->second->gbps && row->attempt->gbps <= slow->second->gbps;
   });
+  std::set<Link> slowed;
+  for (const Row* row : good) {
+    if (example.contains(row->link()) && has_slowed_since(table, *row)) slowed.insert(row->link());
+  }
+  std::erase_if(good, [&](const Row* row) { return slowed.contains(row->link()); });
 }
 
 // ", into node2/mlx5_1", if the data of every bad attempt moves that way.
@@ -150,17 +180,58 @@ std::string way_of_the_data(const Accusation& accused) {
   return "";
 }
 
+// `is_enough`: the fault needs only one of the names that are added, and not all of them.
+void add_name(const std::string& name, const ValueSplit& split, bool is_enough,
+              VariedValues& found) {
+  if (found) {
+    found.bad += is_enough ? " or " : " and ";
+    found.good += is_enough ? " and " : " or ";
+  }
+  found.bad += split.text(name, split.bad_values);
+  found.good += split.text(name, split.good_values);
+  found.apart_in_time = found.apart_in_time || split.good_only_before || split.good_only_after;
+}
+
+// Values of several names, each of which brings the fault whatever the others are.
+VariedValues either_value(const AttemptTable& table, VariantRows bad, VariantRows good) {
+  constexpr std::size_t fewest_links = 2;  // on one, chance too often draws such a pattern
+  std::set<Link> links;
+  std::set<Interned> cases;
+  for (const Row* row : bad) {
+    links.insert(row->link());
+    cases.insert(table.plain_case(row->workload));
+  }
+  const Variant::Values names = bad.front()->attempt->variant.values();
+  if (names.size() < 2 || links.size() < fewest_links) return {};
+  VariedValues found;
+  std::set<const Row*> explained;
+  for (const auto& entry : names) {
+    const Siblings siblings{table, entry.first};
+    std::set<std::string> passing{""};
+    for (const Row* row : good) {
+      if (links.contains(row->link()) && cases.contains(table.plain_case(row->workload)))
+        passing.insert(siblings.value(*row));
+    }
+    std::vector<const Row*> own{bad.begin(), bad.end()};
+    std::erase_if(own, [&](const Row* row) { return passing.contains(siblings.value(*row)); });
+    if (own.empty()) continue;
+    const ValueSplit split = split_by(table, entry.first, own, good);
+    if (!split.is_beyond_chance()) continue;
+    add_name(entry.first, split, true, found);
+    explained.insert(own.begin(), own.end());
+  }
+  const auto is_explained = [&](const Row* row) { return explained.contains(row); };
+  return std::ranges::all_of(bad, is_explained) ? found : VariedValues{};
+}
+
 // Of the `good` attempts, only those on the links of `bad` count.
 VariedValues values_that_tell(const AttemptTable& table, VariantRows bad, VariantRows good) {
   VariedValues found;
   for (const auto& entry : bad.front()->attempt->variant.values()) {
     const ValueSplit split = split_by(table, entry.first, bad, good);
-    if (!split.is_beyond_chance()) continue;
-    found.bad += (found ? " and " : "") + split.text(entry.first, split.bad_values);
-    found.good += (found.good.empty() ? "" : " or ") + split.text(entry.first, split.good_values);
-    found.apart_in_time = found.apart_in_time || split.good_only_before || split.good_only_after;
+    if (split.is_beyond_chance()) add_name(entry.first, split, false, found);
   }
-  return found;
+  return found ? found : either_value(table, bad, good);
 }
 
 }  // namespace
@@ -187,6 +258,11 @@ void name_values(const VariedValues& values, Finding& finding) {
   } else {
     finding.summary +=
         fmt::format("; {} only with {}{}", fails ? "fails" : "slow", values.bad, values.way);
+    if (finding.kind != FindingKind::ambiguous && !finding.next_step.empty()) {
+      finding.next_step = fmt::format(
+          "first check that the devices and switch ports of these pairs are set up for {}. Then {}",
+          values.bad, finding.next_step);
+    }
   }
   finding.observations.insert(finding.observations.begin(),
                               {"values", fmt::format("the same pairs and cases {} with {}",
@@ -211,7 +287,7 @@ VariedValues values_of_fault(const Accusation& accused) {
   for (const Result* one : accused.through) {
     if (!one->bad && (!changed || accused.lasts_at(one->tick))) good.push_back(one->row);
   }
-  if (accused.severity != Severity::fail) keep_faster_than(bad, good);
+  if (accused.severity != Severity::fail) keep_faster_than(accused.outcomes.table(), bad, good);
   VariedValues found = values_that_tell(accused.outcomes.table(), bad, good);
   found.never_passed = found && !changed;
   found.way = way_of_the_data(accused);

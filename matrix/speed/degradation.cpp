@@ -165,7 +165,12 @@ void plan_lone_runs(const std::vector<Series>& all, Degradation& result) {
   RetestBudget budget{all};
   std::map<const Series*, std::uint32_t> wanted;
   for (const Series* series : unconfirmed_series) {
-    if (series->can_retest() && budget.admit(*series)) wanted[series] = series->wanted_alone;
+    if (!series->can_retest() || !budget.admit(*series)) continue;
+    wanted[series] = std::max(wanted[series], series->wanted_alone);
+    // Variants run one after the other, so the pair may have slowed down between the two.
+    const Series* const faster = series->faster_variant;
+    if (faster != nullptr && faster->follow_ups() == 0)
+      wanted[faster] = std::max(wanted[faster], faster->times_alone() + 1);
   }
   if (wanted.empty()) return;
   for (const Series& series : all) {

@@ -52,6 +52,7 @@ struct Series {
   bool has_peers = false;          // enough like series for a median
   std::uint32_t wanted_alone = 0;  // if unconfirmed, it should have run alone so many times
   std::uint32_t wanted_as_baseline = 0;
+  const Series* faster_variant = nullptr;  // one that it has not kept up with
 
   // Whether it was run again after the plan, and whether that can still be of use.
   [[nodiscard]] std::size_t follow_ups() const;

@@ -299,14 +299,19 @@ std::optional<double> Series::planned_speed() const {
 }
 
 // The other's planned figure was taken beside other traffic, so it is no more than a retest can
-// get.
+// get. If the other is slower when it runs again, the value is not the cause.
 void judge_variant(Series& series, const Series& faster, const DegradationLimits& limits) {
   const bool timed = read(series, bandwidth).best.has_value();
   const auto metric = timed ? bandwidth : promptness;
   const Figures figures = read(series, metric);
-  const double other = read(faster, metric).planned.value_or(0);
-  if (!stays_under(series, figures, other * limits.of_median / (timed ? 1 : latency_allowance)))
-    return;
+  const auto later = read(faster, [&](const Attempt& attempt) {
+                       return attempt.purpose == Purpose::planned ? std::nullopt : metric(attempt);
+                     }).best;
+  const double planned = read(faster, metric).planned.value_or(0);
+  const double other = std::min(planned, later.value_or(planned));
+  const double limit = other * limits.of_median / (timed ? 1 : latency_allowance);
+  if (figures.best < limit) series.faster_variant = &faster;
+  if (!stays_under(series, figures, limit)) return;
   const std::string& values = faster.rows.front().attempt->variant.text();
   const double best = figures.best.value();
   degrade(series, timed ? fmt::format("{:.3g} Gb/s at best, {:.0f}% of the {:.3g} Gb/s with {}",

@@ -1,6 +1,7 @@
 #include "matrix/speed/faster_variants.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -25,15 +26,7 @@ struct Place {
 std::optional<double> amount_in(std::string name, const std::string& value) {
   std::ranges::replace(name, '_', '-');
   if (contains(numbered_choices, lower_case(name))) return std::nullopt;
-  try {
-    return static_cast<double>(parse_size(value));
-  } catch (const InputError&) {
-    try {
-      return parse_duration(value).count();
-    } catch (const InputError&) {
-      return std::nullopt;
-    }
-  }
+  return amount_of_value(value);
 }
 
 std::vector<Place> places_of(const AttemptTable& table, CaseIndex workload) {
@@ -57,24 +50,36 @@ struct FamilyMember {
 
 void compare_family(Interned name, std::vector<FamilyMember>& family,
                     std::vector<FasterVariant>& found) {
-  const bool of_amounts =
-      std::ranges::all_of(family, [](const FamilyMember& one) { return one.amount.has_value(); });
+  const auto has_amount = [](const FamilyMember& one) { return one.amount.has_value(); };
+  const bool of_amounts = std::ranges::any_of(family, has_amount);
+  // A word among amounts, such as "max", has no known place on their curve.
+  if (of_amounts) std::erase_if(family, std::not_fn(has_amount));
   std::ranges::stable_sort(family, {}, &FamilyMember::amount);
   const auto fastest = std::ranges::max_element(family, {}, &FamilyMember::speed);
   for (auto one = family.begin(); one != family.end(); ++one) {
-    auto other = one;
-    if (!of_amounts) {
-      other = fastest;
-    } else if (lower_case(name) == "mtu") {
+    auto other = fastest;
+    if (of_amounts && (one < fastest || lower_case(name) == "mtu")) {
       other = std::ranges::max_element(family.begin(), one + 1, {}, &FamilyMember::speed);
-    } else if (one != family.begin() && one + 1 != family.end()) {
-      other = one[-1].speed < one[1].speed ? one - 1 : one + 1;
+    } else if (of_amounts) {
+      other = std::ranges::max_element(one, family.end(), {}, &FamilyMember::speed);
     }
     if (other->speed > one->speed) found.push_back({one->series, other->series});
   }
 }
 
 }  // namespace
+
+std::optional<double> amount_of_value(const std::string& value) {
+  try {
+    return static_cast<double>(parse_size(value));
+  } catch (const InputError&) {
+    try {
+      return parse_duration(value).count();
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+}
 
 std::vector<FasterVariant> faster_variants(const AttemptTable& table, std::span<Series> all) {
   std::vector<std::vector<Place>> places;

@@ -149,6 +149,76 @@ def test_a_name_that_the_command_cannot_see_is_refused(execute, name, message):
     assert message in " ".join(run.process.stderr.split())
 
 
+@pytest.mark.parametrize("script, hook, message", [
+    ("echo ${n}", [], "Write {n} or $PAIRQUAL_N"),
+    ("echo $PAIRQUAL_NAME", [], "has no {n}"),
+    ("echo {n}", ["--before", "echo {n} > mtu"], "Write $PAIRQUAL_N there"),
+    ("echo {n}", ["--after", "echo ${n} > mtu"], "Write $PAIRQUAL_N there"),
+])
+def test_a_value_that_would_not_arrive_is_refused(execute, script, hook, message):
+    run = execute(f"{FOUR} --vary n=1,2", script, *hook).exited(2)
+    assert message in " ".join(run.process.stderr.split())
+
+
+def test_a_hook_of_run_is_checked_too(sim):
+    assert "$PAIRQUAL_MTU" in sim("--vary mtu=1024,2048 --before {mtu}").exited(2).process.stderr
+
+
+def test_sizes_with_units_are_named_in_their_order(execute):
+    run = execute("--devices a,b,c --vary size=1K,64K,512K,1M,2M,4M",
+                  "case {size} in 1K|64K) ;; *) exit 1;; esac").exited(1)
+    assert only_finding(run)["summary"].startswith("setting size=512K to 4M: ")
+
+
+def test_two_values_that_each_fail_are_both_named(execute):
+    run = execute("--devices a,b,c --vary mtu=1024,4096 --vary tclass=0,106",
+                  "[ {mtu} = 1024 -a {tclass} = 0 ]").exited(1)
+    assert only_finding(run)["summary"].startswith("setting mtu=4096 or tclass=106: ")
+
+
+def test_a_second_fault_that_needs_a_value_is_no_change_in_time(execute):
+    run = execute(f"{FOUR} --vary mtu=1024..4096", "[ {mtu}$2 != 4096c -a $1 != c ]").exited(1)
+    findings = run.json("summary.json")["findings"]
+    assert findings and all(one["devices"][0].endswith("/c") for one in findings)
+    assert not any("began" in one for one in findings)
+
+
+@pytest.mark.parametrize("devices, slow, findings", [
+    ("a,b", "true", []),
+    ("a,b,c,d", "true", []),
+    ("a,b,c,d", "[ $2 = c ]", [("target", "c")]),
+])
+def test_pairs_that_slow_down_between_two_values_name_no_value(execute, devices, slow, findings):
+    run = execute(f"--devices {devices} --vary tclass=0,106 --bandwidth-pattern BW.([0-9]+)",
+                  f"[ {{tclass}} = 0 ] || touch late; [ -e late ] && {slow} && echo BW 30 "
+                  "|| echo BW 100").exited(0)
+    assert run.findings() == findings
+    assert not any("tclass=" in one["summary"] for one in run.json("summary.json")["findings"])
+
+
+@pytest.mark.parametrize("values, script, headlines", [
+    ("1..32", "case {size} in 4|8) echo BW 30;; *) echo BW 100;; esac", ["setting size=4,8"]),
+    ("1,50,max", "echo BW {size} | sed s/max/100/", []),
+])
+def test_a_wide_dip_is_slow_and_a_slope_is_not(execute, values, script, headlines):
+    run = execute(f"--devices a,b,c --vary size={values} --bandwidth-pattern BW.([0-9]+)", script)
+    findings = run.exited(0).json("summary.json")["findings"]
+    assert [one["summary"].split(":")[0] for one in findings] == headlines
+
+
+def test_diff_compares_each_variant_with_itself(execute, pairqual, tmp_path):
+    def sweep(values, top):
+        (tmp_path / "top").write_text(str(top))
+        return execute(f"--devices a,b,c --vary size={values} --bandwidth-pattern BW.([0-9]+)",
+                       "top=$(cat top); echo BW $(({size} < top ? {size} : top))").exited(0).path
+
+    before = sweep("16..64", 64)
+    slower = pairqual("diff", before, sweep("16..64", 32))
+    assert slower.returncode == 1 and "50% less bandwidth in sh[size=64]\n" in slower.stdout
+    assert pairqual("diff", before, sweep("16..32", 64)).returncode == 3
+    assert pairqual("diff", before, sweep("8..128", 64)).returncode == 0
+
+
 def test_only_the_same_variant_clears_a_failure(execute, pairqual, tmp_path):
     def job(values):
         return execute(f"--devices a,b,c --history history --repeat 30 --vary mtu={values}",
