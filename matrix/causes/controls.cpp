@@ -88,25 +88,7 @@ std::vector<Control> ControlChooser::all_controls() const {
     }
   };
   for (const Cause& cause : diagnosis_.causes) {
-    for (const Rival& rival : cause.rivals) ask(against(cause, rival));
-    const Part part = diagnosis_.components[cause.component].part;
-    if (!cause.goes_on()) {
-      // It may only seem to be over, all the more if it wavers.
-      const bool thin = !cause.rivals.empty() || part == Part::pair;
-      const auto last = std::span{cause.bad}.last(std::min(cause.bad.size(), max_controls_at_once));
-      ask(failures_again(last, thin ? passes_after_a_stray_failure : 1));
-    } else if (part <= Part::device) {
-      for (const Way way : {Way::out, Way::in}) ask(other_direction(cause, way));
-      ask(other_case(*cause.bad.front()));
-      for (const Result* bad : first_after_a_change(cause, diagnosis_.components[cause.component]))
-        ask(other_case(*bad));
-    } else if (part == Part::workload) {
-      ask(case_again(cause));
-      if (is_varied(cause)) ask(other_case(*cause.bad.front()));
-    } else if (part == Part::cut || part == Part::fabric) {
-      ask(thinly_tested_devices(cause));
-      if (part == Part::fabric) ask(between_peers(cause));
-    }
+    std::ranges::for_each(questions_about(cause), ask);
   }
   for (const Cause& hidden : diagnosis_.near_misses) {
     if (times_affordable(*hidden.bad.front()) > 0) ask(against(hidden, hidden.rivals.front()));
@@ -114,6 +96,30 @@ std::vector<Control> ControlChooser::all_controls() const {
   ask(among_the_blamed());
   ask(failures_again(diagnosis_.scattered, passes_after_a_stray_failure));
   return all;
+}
+
+std::vector<std::vector<Control>> ControlChooser::questions_about(const Cause& cause) const {
+  std::vector<std::vector<Control>> questions;
+  for (const Rival& rival : cause.rivals) questions.push_back(against(cause, rival));
+  const Part part = diagnosis_.components[cause.component].part;
+  if (!cause.goes_on()) {
+    // It may only seem to be over, all the more if it wavers.
+    const bool thin = !cause.rivals.empty() || part == Part::pair;
+    const auto last = std::span{cause.bad}.last(std::min(cause.bad.size(), max_controls_at_once));
+    questions.push_back(failures_again(last, thin ? passes_after_a_stray_failure : 1));
+  } else if (part <= Part::device) {
+    for (const Way way : {Way::out, Way::in}) questions.push_back(other_direction(cause, way));
+    questions.push_back(other_case(*cause.bad.front()));
+    for (const Result* bad : first_after_a_change(cause, diagnosis_.components[cause.component]))
+      questions.push_back(other_case(*bad));
+  } else if (part == Part::workload) {
+    questions.push_back(case_again(cause));
+    if (is_varied(cause)) questions.push_back(other_case(*cause.bad.front()));
+  } else if (part == Part::cut || part == Part::fabric) {
+    questions.push_back(thinly_tested_devices(cause));
+    if (part == Part::fabric) questions.push_back(between_peers(cause));
+  }
+  return questions;
 }
 
 std::vector<Control> ControlChooser::against(const Cause& cause, const Rival& rival) const {

@@ -28,6 +28,8 @@ class ControlChooser {
   [[nodiscard]] std::vector<Control> against(const Cause& cause, const Rival& rival) const;
 
  private:
+  // The controls of each.
+  [[nodiscard]] std::vector<std::vector<Control>> questions_about(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> other_direction(const Cause& cause, Way way) const;
   [[nodiscard]] std::vector<Control> other_case(const Result& first) const;
   [[nodiscard]] std::vector<Control> case_again(const Cause& cause) const;
