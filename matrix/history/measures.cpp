@@ -175,7 +175,7 @@ class MeasureBuilder {
     const std::vector<Workload>& workloads = table_.runs()[row.run].record.workloads;
     const auto own = std::ranges::find(workloads, as.workload, &Workload::digest);
     if (own != workloads.end()) {
-      const std::string parts = join(
+      std::string parts = join(
           texts_of(own->parts, [](const auto& part) { return part.first + "=" + part.second; }),
           ", ");
       if (!parts.empty() && parts.size() <= longest) return parts;

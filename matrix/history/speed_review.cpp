@@ -23,11 +23,14 @@ using SharedCause = std::vector<const MeasuredSlowdown*>;
 
 // By run, the number of its point. In a long history, only the latest runs have one each.
 std::vector<std::size_t> points_of_runs(std::size_t runs) {
-  const std::size_t alone = runs <= max_trend_points ? runs : max_trend_points / 3;
-  const std::size_t shared = runs <= max_trend_points ? 0 : max_trend_points - alone;
   std::vector<std::size_t> points(runs);
-  for (std::size_t run = 0; run < runs; ++run)
-    points[run] = run + alone < runs ? run * shared / (runs - alone) : shared + run + alone - runs;
+  std::iota(points.begin(), points.end(), 0);
+  if (runs <= max_trend_points) return points;
+  constexpr std::size_t alone = max_trend_points / 3;
+  constexpr std::size_t shared = max_trend_points - alone;
+  const std::size_t old = runs - alone;
+  for (std::size_t& point : points)
+    point = point < old ? point * shared / old : shared + point - old;
   return points;
 }
 
@@ -217,8 +220,8 @@ void add_trends(const AttemptTable& table, const std::deque<Measure>& measures,
     if (history.trends.size() == max_trends) ++history.trends_left_out;
     return history.trends.size() < max_trends;
   };
-  std::vector<const MeasuredSlowdown*> slowdowns;
-  for (const SharedCause& cause : causes) slowdowns.push_back(cause.front());
+  std::vector<const MeasuredSlowdown*> slowdowns =
+      transformed(causes, [](const SharedCause& cause) { return cause.front(); });
   for (const SharedCause& cause : causes)
     slowdowns.insert(slowdowns.end(), cause.begin() + 1, cause.end());
   std::set<const Measure*> shown_whole;

@@ -91,24 +91,29 @@ bool fails_now(std::span<const StoredRun> runs, const Standings& standings) {
          (!standings.links.empty() && fails_check(standings.links.front().pair.standing));
 }
 
+// Unless one of its cases has still never passed.
+void forget_gaps(PairHealth& pair) {
+  const auto unmet = [](const CaseHealth& one) {
+    return one.status == Status::incomplete && one.passed == 0;
+  };
+  if (pair.status == Status::incomplete) {
+    if (std::ranges::any_of(pair.cases, unmet)) return;
+    pair.status = pair.degraded.empty() ? Status::pass : Status::degraded;
+  }
+  pair.missing = {};
+  for (CaseHealth& one : pair.cases) {
+    if (one.status == Status::incomplete && !unmet(one))
+      one.status = one.slow ? Status::degraded : Status::pass;
+  }
+}
+
 void drop_outdated_gaps(Summary& summary, const AttemptTable& table, const Standings& standings,
                         const HistoryGaps& gaps) {
   for (PairHealth& pair : summary.pairs) {
     if (pair.status > Status::incomplete || (pair.passed == 0 && pair.failed == 0) ||
         gaps.links[pair.directed ? 0 : 1].contains(*table.find_pair(pair.initiator, pair.target)))
       continue;
-    const auto unmet = [](const CaseHealth& one) {
-      return one.status == Status::incomplete && one.passed == 0;
-    };
-    if (pair.status == Status::incomplete) {
-      if (std::ranges::any_of(pair.cases, unmet)) continue;
-      pair.status = pair.degraded.empty() ? Status::pass : Status::degraded;
-    }
-    pair.missing = {};
-    for (CaseHealth& one : pair.cases) {
-      if (one.status == Status::incomplete && !unmet(one))
-        one.status = one.slow ? Status::degraded : Status::pass;
-    }
+    forget_gaps(pair);
   }
   std::set<std::string_view> still_untested;
   for (std::uint32_t run = 0; run < table.runs().size(); ++run) {

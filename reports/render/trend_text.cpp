@@ -58,8 +58,8 @@ std::vector<Observation> telling_marks(std::span<const Trend> trends) {
     }
   }
   std::vector<std::pair<int, const TrendMark*>> chosen;
-  for (auto entry = ranked.rbegin(); entry != ranked.rend(); ++entry)
-    chosen.push_back(entry->second);
+  std::transform(ranked.rbegin(), ranked.rend(), std::back_inserter(chosen),
+                 [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(chosen, std::greater{}, [](const auto& mark) { return mark.first; });
   chosen.resize(std::min(chosen.size(), max_trend_marks));
   std::ranges::stable_sort(chosen, {}, [](const auto& mark) { return mark.second->time; });

@@ -87,6 +87,7 @@ std::string speed_limit_text(const StoredRun& run, const SpeedFlag& flag) {
       by_rate[attempt.limits->rate_gbps] = (*attempt.limits).*flag.limit;
   }
   std::vector<std::string> parts;
+  parts.reserve(by_rate.size());
   for (const auto& [rate, value] : by_rate) {
     parts.push_back(
         fmt::format("{} on ports of {}",
@@ -125,8 +126,8 @@ std::string over_runs(std::span<const StoredRun> runs,
                       const std::function<std::string(const StoredRun&)>& text_of) {
   std::vector<std::string> texts;
   std::map<std::string, std::size_t> counts;
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    const std::string text = text_of(*run);
+  for (std::size_t run = runs.size(); run-- > 0;) {
+    const std::string text = text_of(runs[run]);
     if (!text.empty() && counts[text]++ == 0) texts.push_back(text);
   }
   for (std::string& text : texts) {
