@@ -230,6 +230,7 @@ TEST(Junit, ADegradedPairFailsOnlyAStrictRun) {
   StoredRun run = healthy_run({"a", "b"});
   Summary summary = summarize({&run, 1});
   summary.pairs[0].status = summary.pairs[0].cases[1].status = Status::degraded;
+  summary.pairs[0].cases[1].slow = true;
   EXPECT_THAT(tests_with(Result::failure, summary, run), IsEmpty());
   run.record.strict = true;
   EXPECT_THAT(tests_with(Result::failure, summary, run), ElementsAre("a -> b get.1k"));
