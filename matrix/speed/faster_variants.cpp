@@ -31,6 +31,8 @@ std::optional<double> amount_in(std::string name, const std::string& value) {
 
 std::vector<Place> places_of(const AttemptTable& table, CaseIndex workload) {
   std::vector<Place> places;
+  // The one transfer of --op is over so soon that its figure is mostly luck.
+  if (table.cases()[workload].starts_with("custom.")) return places;
   const Variant::Values values = table.variant_of(workload).values();
   for (const auto& [name, value] : values) {
     if (name == "op") continue;  // each operation has a speed of its own

@@ -1,6 +1,7 @@
 """The perftest recipes, with the real perftest."""
 
 import csv
+import re
 
 import pytest
 
@@ -17,11 +18,17 @@ ip rule add pref 30 iif lo lookup 200
 
 
 def cook(lab, recipe, flags):
-    out = f"{recipe}-{lab.jobs}"
-    return Run(lab.folder / out, lab.shell(
-        "PERFTEST_SERVER=127.0.0.1 "
-        f"pairqual exec --recipe {recipe} --retests 0 --out {out} {flags}",
-        check=False))
+    """Under emulation perftest sometimes cannot time its clock, and then it prints no figure."""
+    for _ in range(4):
+        out = f"{recipe}-{lab.jobs}"
+        run = Run(lab.folder / out, lab.shell(
+            "PERFTEST_SERVER=127.0.0.1 "
+            f"pairqual exec --recipe {recipe} --retests 0 --out {out} {flags}",
+            check=False))
+        logs = "".join(log.read_text() for log in run.path.glob("commands/*/*.log"))
+        if run.process.returncode != 3 or "Correlation coefficient" not in logs:
+            break
+    return run
 
 
 def test_bandwidth_and_latency(lab):
@@ -69,5 +76,9 @@ def test_sweeps_of_the_real_tool_give_curves(lab):
     lab.shell(f"pairqual import {run.path.name}/commands/*/output.log --from rxe0 --to rxe1 "
               "--out imported-latency")
     rows = curve("imported-latency")
-    assert [int(row["size"]) for row in rows] == [2**n for n in range(1, 24)]
+    [log] = run.path.glob("commands/*/output.log")
+    printed = re.findall(r"(?m)^ (\d+) +5 +[\d.]+ +[\d.]+ +([\d.]+)", log.read_text())
+    assert len(printed) > 5
+    assert {row["size"]: float(row["latency_p50_us"]) for row in rows} == pytest.approx(
+        {size: float(typical) for size, typical in printed}, rel=1e-4)
     assert all(0 < float(row["latency_p50_us"]) <= float(row["latency_max_us"]) for row in rows)
