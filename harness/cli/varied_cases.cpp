@@ -6,6 +6,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
+#include "matrix/records/link_setting_names.hpp"
 
 namespace pairqual {
 namespace {
@@ -13,9 +14,6 @@ namespace {
 using Values = Variant::Values;
 
 constexpr std::size_t max_varied_cases = 4096;
-// These hold for the connections of every case.
-constexpr auto link_names =
-    names("mtu", "tclass", "sl", "gid-index", "pkey-index", "qp-timeout", "retry-count", "rdma-cm");
 constexpr auto shape_names = names("size", "qps", "depth");
 constexpr auto other_names =
     names("op", "chunk", "bw-size", "bw-qps", "bw-depth", "bw-time", "no-relaxed-ordering");
@@ -29,7 +27,7 @@ bool is_latency_case(const Case& one) {
 }
 
 bool shapes(std::string_view name, const Case& one) {
-  if (contains(link_names, name)) return true;
+  if (contains(link_setting_names, name)) return true;
   if (name == "no-relaxed-ordering") return only_measures_bandwidth(one);
   if (name.starts_with("bw-")) return is_timed_case(one);
   return one.origin == Origin::flags ||
@@ -48,7 +46,7 @@ std::string usual_value(const std::string& name, const std::string& value) {
 
 void check_name(const std::string& name, const GivenFlags& given, std::span<const Case> cases) {
   std::vector<std::string_view> valid{shape_names.begin(), shape_names.end()};
-  valid.insert(valid.end(), link_names.begin(), link_names.end());
+  valid.insert(valid.end(), link_setting_names.begin(), link_setting_names.end());
   valid.insert(valid.end(), other_names.begin(), other_names.end());
   if (!contains(valid, name)) throw InputError(unknown_name_text("name", name, valid));
   for (const std::string& flag : {"--" + name, "--bw-" + name}) {
@@ -158,7 +156,8 @@ void add_variant(const Case& plain, const Values& values, const CaseFlags& cases
   shaped.name = workload.case_name = workload.variant.added_to(plain.name);
   if (!values.empty()) {
     Values of_the_link = values;
-    std::erase_if(of_the_link, [](const auto& one) { return !contains(link_names, one.first); });
+    std::erase_if(of_the_link,
+                  [](const auto& one) { return !contains(link_setting_names, one.first); });
     options.plan.varied[shaped.name] = {workload.variant, Variant{of_the_link}};
     options.native.varied_links[shaped.name] = flags.link();
   }

@@ -9,12 +9,10 @@
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/records/link_setting_names.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
-
-constexpr auto settings_to_sweep =
-    names("mtu", "tclass", "sl", "gid-index", "pkey-index", "qp-timeout", "retry-count", "rdma-cm");
 
 // As users type it: 512, 64K.
 std::string typed_size(std::uint64_t bytes) {
@@ -90,7 +88,7 @@ void offer_setting_sweep(const AttemptTable& table, const Row& failure, Finding&
   };
   if (other == rows.rend() || std::ranges::any_of(rows, passes_as_it_failed)) return;
   Sweep sweep;
-  for (const std::string_view name : settings_to_sweep) {
+  for (const std::string_view name : link_setting_names) {
     const std::string passed = link_setting(table, *other, std::string{name});
     const std::string failed = link_setting(table, failure, std::string{name});
     const bool plain = !contains(passed + failed, '=') && !passed.empty() && !failed.empty();
