@@ -107,7 +107,10 @@ void Dispatcher::notice_signal() {
 
 void Dispatcher::take_message(Seconds timeout) {
   notice_signal();
-  if (signalled_ || budget_.spent(cluster_.elapsed())) return runner_.abandon(std::nullopt);
+  if (signalled_ || budget_.spent(cluster_.elapsed())) {
+    runner_.abandon(std::nullopt);
+    if (!runner_.busy()) return;
+  }
   progress_.update(cluster_.elapsed(), [&] {
     return transformed(runner_.pairs_under_way(), [&](Pair pair) {
       return fleet_.short_name(pair.initiator) + " -> " + fleet_.short_name(pair.target);

@@ -83,7 +83,7 @@ class CaseRunner final : public Runner {
           reports.has_fault() &&
           (reports.root_cause()->local || reports.reached(Stage::capturing)));
       if (!rank) {
-        finish(entry, certain);
+        if (certain || !may_become_certain(running)) finish(entry, certain);
         continue;
       }
       running.counts_as_orphan = certain;
@@ -126,7 +126,7 @@ class CaseRunner final : public Runner {
     std::optional<bool> keeps_evidence;
     std::string evidence_file;
     Signal last_signal = Signal::halt;
-    bool halted = false;
+    std::optional<Seconds> halted;  // when
     // Set once one end's rank is lost: whether its fault was certain by then.
     std::optional<bool> counts_as_orphan;
   };
@@ -252,7 +252,7 @@ class CaseRunner final : public Runner {
     if (running.counts_as_orphan) return release_survivor(entry);
     if (reports.reached(Stage::finished)) return finish(entry, true);
     if (!reports.first_stopped || running.last_signal == Signal::tear_down) return;
-    if (!std::exchange(running.halted, true)) {
+    if (!running.halted) {
       signal(entry, Signal::halt);
       judge_and_save(running);  // a kill during the waits that follow leaves at least this much
     }
@@ -265,11 +265,20 @@ class CaseRunner final : public Runner {
     signal(entry, collects ? Signal::collect : Signal::tear_down);
   }
 
+  // A signal may come between a fault and the peer's answer to the halt. The time limit has no
+  // time to spare for that.
+  [[nodiscard]] bool may_become_certain(const Running& running) const {
+    // A launcher kills all ranks within a second of its signal.
+    const Seconds answer_timeout{cluster_.size() == 1 ? 2 : 0.2};
+    return cluster_.interruption() && running.reports.has_fault() && !running.counts_as_orphan &&
+           running.halted && cluster_.elapsed() - *running.halted < answer_timeout;
+  }
+
   // Its device is not free for another pair until its worker has let go of this one.
   void release_survivor(RunningAttempt entry) {
     Running& running = entry->second;
     if (running.reports.reached(Stage::finished)) return finish(entry, *running.counts_as_orphan);
-    if (!std::exchange(running.halted, true)) signal(entry, Signal::halt);
+    if (!running.halted) signal(entry, Signal::halt);
     if (running.reports.reached(Stage::holding) && running.last_signal != Signal::tear_down)
       signal(entry, Signal::tear_down);
   }
@@ -277,6 +286,7 @@ class CaseRunner final : public Runner {
   void signal(RunningAttempt entry, Signal signal) {
     Running& running = entry->second;
     running.last_signal = signal;
+    if (signal == Signal::halt) running.halted = cluster_.elapsed();
     phases_.leave(entry->first);
     for (const End end : both_ends) {
       AttemptSignal message{entry->first, signal};

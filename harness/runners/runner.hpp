@@ -38,6 +38,7 @@ class Runner {
   // Keeps a load round going. Call it often, once all its tasks have been started.
   virtual void attend() {}
   // Gives up the attempts that need the rank, or all of them. A fault that is certain is recorded.
+  // One that is about to be may leave the runner busy: pass it its messages, and call again.
   virtual void abandon(std::optional<Rank> rank) = 0;
   // After the last attempt. It may leave the runner busy for a while.
   virtual void close_devices(const std::vector<bool>& usable) = 0;
