@@ -1,7 +1,6 @@
 // Times one core's passes over 257 MiB. Each line of output is one round, in seconds: memcpy,
 // filling, verifying, and filling memory that has just been mapped.
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <chrono>
 #include <cstring>
@@ -15,28 +14,29 @@ namespace {
 
 constexpr std::uint64_t bytes = 257_MiB;
 
-// Page-aligned, and in huge pages where they are offered, as a worker's is.
-class Memory {
+// Allocated as a worker's is.
+class Allocation {
  public:
-  Memory()
-      : mapping_{
-            mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)} {
-    if (mapping_ == MAP_FAILED) throw std::bad_alloc{};
-    madvise(mapping_, mapped, MADV_HUGEPAGE);
+  Allocation() : block_{*host_memory().allocate(bytes + 8_KiB)} {}
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation() {
+    if (!host_memory().release(block_).ok()) std::abort();
   }
-  Memory(const Memory&) = delete;
-  Memory& operator=(const Memory&) = delete;
-  ~Memory() { munmap(mapping_, mapped); }
 
   [[nodiscard]] GuardedBuffer buffer(std::uint64_t seed) const {
-    return {.data = {static_cast<std::byte*>(mapping_) + 4_KiB, bytes},
+    return {.address = block_.address + 4_KiB,
+            .bytes = bytes,
             .start = {.seed = seed, .offset = guard_bytes}};
   }
 
  private:
-  static constexpr std::uint64_t mapped = bytes + 8_KiB;
-  void* mapping_;
+  Block block_;
 };
+
+void fill(const GuardedBuffer& buffer) {
+  if (!buffer.fill([] {}).ok()) throw std::runtime_error{"the buffer was not filled"};
+}
 
 template <class Work>
 double seconds_for(Work work) {
@@ -47,21 +47,23 @@ double seconds_for(Work work) {
 
 void measure(int rounds) {
   const StillWorking working = [] {};
-  const Memory source;
-  const Memory destination;
-  source.buffer(0).fill(working);
-  destination.buffer(0).fill(working);
+  const Allocation source;
+  const Allocation destination;
+  fill(source.buffer(0));
+  fill(destination.buffer(0));
   for (int round = 1; round <= rounds; ++round) {
     const GuardedBuffer from = source.buffer(round);
     const GuardedBuffer to = destination.buffer(round);
-    const double filling = seconds_for([&] { from.fill(working); });
-    to.fill(working);  // for its guards
-    const double copying =
-        seconds_for([&] { std::memcpy(to.data.data(), from.data.data(), bytes); });
-    const double verifying = seconds_for([&] {
-      if (to.check(from.start, working)) throw std::runtime_error{"the copy is wrong"};
+    const double filling = seconds_for([&] { fill(from); });
+    fill(to);  // for its guards
+    const double copying = seconds_for([&] {
+      std::memcpy(reinterpret_cast<void*>(to.address), reinterpret_cast<void*>(from.address),
+                  bytes);
     });
-    const double afresh = seconds_for([&] { Memory{}.buffer(round).fill(working); });
+    const double verifying = seconds_for([&] {
+      if (*to.check(from.start, working)) throw std::runtime_error{"the copy is wrong"};
+    });
+    const double afresh = seconds_for([&] { fill(Allocation{}.buffer(round)); });
     fmt::print("{} {} {} {}\n", copying, filling, verifying, afresh);
   }
 }

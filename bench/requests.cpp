@@ -50,17 +50,17 @@ class InstantTransport final : public ForwardingTransport {
     return Handle{ResourceKind::cq, &ring};
   }
   Result<Queue> create_queue(const QueueShape& shape) override {
-    return Queue{{ResourceKind::qp, shape.completions.object}, 1};
+    return Queue{{ResourceKind::qp, shape.completions.object}, {.number = 1}};
   }
-  Result<bool> connect(Handle /*queue*/, const Connection& /*connection*/) override { return true; }
+  Result<bool> connect(Handle /*queue*/, const Endpoint& /*peer*/) override { return true; }
   Result<> release(Handle resource) override {
     return resource.kind <= ResourceKind::cq ? Result<>{} : ForwardingTransport::release(resource);
   }
 
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     Ring& ring = *static_cast<Ring*>(queue.object);
     ring.at(ring.posted++) = request.id;
-    return {};
+    return Posted::accepted;
   }
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {
     Ring& ring = *static_cast<Ring*>(completions.object);
@@ -120,8 +120,8 @@ void measure(std::uint32_t queues, std::uint32_t depth) {
   InstantTransport transport{device};
   Mirror peer;
   KeptMemory kept;
-  run_attempt({.serial = 1, .workload = c.build()}, transport, SharedLedger::create().get(), peer,
-              kept);
+  run_attempt({.serial = 1, .workload = c.build()}, {&transport}, SharedLedger::create().get(),
+              peer, kept);
   // Gigabits in a second are bits in a nanosecond.
   fmt::print("{} {}\n", 8 * request_bytes / peer.gbps.value(),
              transport.allocations_at_last - transport.allocations_at_first);

@@ -78,6 +78,10 @@ std::string operation_of(const Case& workload) {
   return operations.empty() ? "none" : "mixed";
 }
 
+bool mixes_backends(const Case& workload) {
+  return std::ranges::any_of(workload.domains, &Domain::beside);
+}
+
 bool is_directed(const Case& workload) {
   return std::ranges::none_of(workload.steps, [](const Step& step) {
     return sends_requests(step) && step.end == End::target;

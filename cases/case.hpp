@@ -33,8 +33,9 @@ inline constexpr std::uint32_t max_request_slots = 65536;
 struct Domain {
   std::uint32_t queues = 1;
   std::uint32_t depth = 16;  // requests that each queue may have outstanding
+  bool beside = false;       // it is of the worker's second backend
 
-  void fields(auto& field) { BY_NAME(field, queues, depth); }
+  void fields(auto& field) { BY_NAME(field, queues, depth, beside); }
 };
 
 // Bytes that surround every buffer, and that no transfer may touch.
@@ -201,6 +202,8 @@ Seconds timed_duration(const Case& workload);
 std::string_view operation_of(Action action);
 // The same if that is all that the case does; otherwise mixed, or none.
 std::string operation_of(const Case& workload);
+// Whether a domain is of a second backend.
+bool mixes_backends(const Case& workload);
 // Whether only the initiator sends requests.
 bool is_directed(const Case& workload);
 // Whether it takes a bandwidth or latency figure.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
 #include "harness/transport/verbs/verbs_transport.hpp"
@@ -22,6 +23,10 @@ const Backend& backend_named(std::string_view name) {
 
 std::unique_ptr<Transport> make_transport(const PortSpec& spec) {
   return backend_named(spec.backend).make_transport(spec);
+}
+
+std::unique_ptr<Memory> make_memory(MemoryKind kind, const PortSpec& /*spec*/) {
+  throw EnvironmentError("this build has no " + std::string{name_of(kind)} + " memory");
 }
 
 }  // namespace pairqual

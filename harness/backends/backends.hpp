@@ -17,4 +17,7 @@ const Backend& backend_named(std::string_view name);
 // Touches no device until open() is called.
 std::unique_ptr<Transport> make_transport(const PortSpec& spec);
 
+// A card's memory for the buffers of that port. Touches no card until start() is called.
+std::unique_ptr<Memory> make_memory(MemoryKind kind, const PortSpec& spec);
+
 }  // namespace pairqual

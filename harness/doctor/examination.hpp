@@ -5,7 +5,7 @@
 
 #include "base/fields.hpp"
 #include "harness/inventory/host_health.hpp"
-#include "harness/transport/result.hpp"
+#include "harness/system/result.hpp"
 #include "matrix/records/inventory.hpp"
 
 namespace pairqual::doctor {

@@ -28,7 +28,7 @@ HostSurvey survey_host(const SurveyRequest& request) {
   std::vector<std::uint64_t> drivers;
   if (!request.backend.empty()) {
     const Backend& backend = backend_named(request.backend);
-    survey.ports = backend.list_ports(request.sim_devices);
+    survey.ports = backend.list_ports({request.sim_devices, request.provider});
     drivers = backend.driver_addresses();
   } else {
     survey.labelled = find_labelled_ports(request.root, request.states_of_labelled_ports);

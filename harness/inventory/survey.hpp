@@ -12,6 +12,7 @@ namespace pairqual {
 struct SurveyRequest {
   std::string backend{all_backends().front()->name};  // empty: no ports are listed
   std::uint32_t sim_devices = 4;
+  std::string provider;
   std::string root = "/";  // of vendors' version files, counters and network settings
   VersionSources versions;
   // Asks for `health` and nothing else.
@@ -19,7 +20,8 @@ struct SurveyRequest {
   bool states_of_labelled_ports = false;
 
   void fields(auto& field) {
-    BY_NAME(field, backend, sim_devices, root, versions, health_of, states_of_labelled_ports);
+    BY_NAME(field, backend, sim_devices, provider, root, versions, health_of,
+            states_of_labelled_ports);
   }
 };
 

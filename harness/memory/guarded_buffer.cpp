@@ -49,23 +49,36 @@ bool identify_pattern(std::span<const std::byte> wrong, const Pattern& expected,
   return false;
 }
 
+// A copy of the bytes around a buffer's first wrong one.
+struct Excerpt {
+  static constexpr std::int64_t lead_bytes = 8;
+  static constexpr std::int64_t max_bytes = 32;
+
+  std::int64_t position = 0;  // in the buffer's data
+  std::vector<std::byte> bytes;
+
+  [[nodiscard]] std::span<const std::byte> from(std::int64_t at) const {
+    return std::span{bytes}.subspan(static_cast<std::size_t>(at - position));
+  }
+};
+
 // A word's low bytes repeat every few KiB, so a chunk in the wrong place may begin with bytes that
 // are right by chance. They are taken as part of it, so that the offset is the chunk's own.
-void widen_to_its_word(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mismatch) {
+void widen_to_its_word(const Excerpt& found, const Pattern& expected, Mismatch& mismatch) {
   std::int64_t& first = mismatch.first_offset_bytes;
   std::int64_t& belongs_at = *mismatch.belongs_at_offset_bytes;
   if ((belongs_at - first) % 8 != 0) return;
-  while (first > 0 && expected.from(first).offset % 8 != 0 &&
-         buffer.data[first - 1] == expected.from(belongs_at - 1).byte_at(0)) {
+  while (first > found.position && expected.from(first).offset % 8 != 0 &&
+         found.from(first - 1).front() == expected.from(belongs_at - 1).byte_at(0)) {
     --first;
     --belongs_at;
   }
 }
 
-void classify(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mismatch) {
+void classify(const Excerpt& found, const Pattern& start, const Pattern& expected,
+              Mismatch& mismatch) {
   const auto first = static_cast<std::uint64_t>(mismatch.first_offset_bytes);
-  const auto wrong =
-      buffer.data.subspan(first, std::min<std::uint64_t>(32, buffer.data.size() - first));
+  const auto wrong = found.from(mismatch.first_offset_bytes);
   std::size_t wrong_bytes = 0;
   std::size_t untouched = 0;
   std::size_t wrong_bits = 0;
@@ -73,7 +86,7 @@ void classify(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mi
     const std::byte difference = wrong[at] ^ expected.byte_at(first + at);
     if (difference == std::byte{0}) continue;
     ++wrong_bytes;
-    untouched += wrong[at] == buffer.start.byte_at(first + at) ? 1 : 0;
+    untouched += wrong[at] == start.byte_at(first + at) ? 1 : 0;
     wrong_bits += std::popcount(std::to_integer<unsigned>(difference));
   }
   if (untouched == wrong_bytes) {
@@ -81,94 +94,148 @@ void classify(const GuardedBuffer& buffer, const Pattern& expected, Mismatch& mi
   } else if (!identify_pattern(wrong, expected, mismatch)) {
     mismatch.kind = wrong_bits <= 2 * wrong_bytes ? MismatchKind::flipped : MismatchKind::corrupt;
   } else if (mismatch.kind == MismatchKind::misplaced) {
-    widen_to_its_word(buffer, expected, mismatch);
+    widen_to_its_word(found, expected, mismatch);
   }
 }
 
-// Shows the bytes from the mismatch's first offset on, up to `end`.
-Mismatch with_sample(Mismatch mismatch, const GuardedBuffer& buffer, const Pattern& expected,
-                     std::int64_t end) {
-  const std::int64_t first = mismatch.first_offset_bytes;
-  std::vector<std::byte> wanted(std::min<std::size_t>(16, end - first));
-  expected.from(first).fill(wanted);
+void add_sample(const Excerpt& found, const Pattern& expected, Mismatch& mismatch) {
+  const auto actual = found.from(mismatch.first_offset_bytes);
+  std::vector<std::byte> wanted(std::min<std::size_t>(16, actual.size()));
+  expected.from(mismatch.first_offset_bytes).fill(wanted);
   mismatch.expected_hex = to_hex(wanted);
-  mismatch.actual_hex = to_hex({buffer.data.data() + first, wanted.size()});
-  return mismatch;
+  mismatch.actual_hex = to_hex(actual.first(wanted.size()));
 }
 
-// `memory` starts `position` bytes into the buffer's data, and `expected` starts with `memory`.
-std::optional<Mismatch> compare(std::span<const std::byte> memory, std::int64_t position,
-                                const Pattern& expected, const StillWorking& working) {
-  std::optional<Mismatch> found;
-  in_slices(memory.size(), working, [&](std::uint64_t at, std::uint64_t size) {
-    const Pattern here = expected.from(signed_size(at));
-    const auto first = here.first_difference(memory.subspan(at, size));
-    if (!first) return;
-    if (!found) {
-      found = Mismatch{.kind = MismatchKind::overrun,
-                       .first_offset_bytes = position + signed_size(at + *first)};
-    }
-    found->wrong_bytes += here.count_differences(memory.subspan(at, size));
+// A buffer's data or one of its guards, with what belongs there as seen from the data's start.
+struct Stretch {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  Pattern pattern;
+};
+
+// The data comes first.
+std::array<Stretch, 3> stretches_of(const GuardedBuffer& buffer, const Pattern& data) {
+  const Pattern guards = buffer.start.masked(buffer.guard_mask);
+  const std::int64_t size = signed_size(buffer.bytes);
+  return {{{0, size, data},
+           {-signed_size(guard_bytes), 0, guards},
+           {size, size + signed_size(guard_bytes), guards}}};
+}
+
+// Calls `work` with the position and size of each slice until it fails, and `working` after each.
+template <class Work>
+Result<> in_slices(const Stretch& stretch, const StillWorking& working, Work work) {
+  constexpr std::int64_t slice = 2_MiB;
+  for (std::int64_t at = stretch.begin; at < stretch.end; at += slice) {
+    Result<> done = work(at, static_cast<std::uint64_t>(std::min(slice, stretch.end - at)));
+    if (!done.ok()) return done;
+    working();
+  }
+  return {};
+}
+
+// The same, with what each slice holds.
+template <class Look>
+Result<> read_slices(const GuardedBuffer& buffer, const Stretch& stretch,
+                     const StillWorking& working, Look look) {
+  return in_slices(stretch, working, [&](std::int64_t at, std::uint64_t size) -> Result<> {
+    const auto held = buffer.memory->read(buffer.address + at, size);
+    if (!held.ok()) return held.error();
+    look(at, *held);
+    return {};
   });
-  return found;
 }
 
-std::array<std::int64_t, 2> guard_positions(const GuardedBuffer& buffer) {
-  return {-signed_size(guard_bytes), signed_size(buffer.data.size())};
+// The excerpt is of the same reading that found the wrong byte, since the next may differ.
+Result<std::optional<Mismatch>> compare(const GuardedBuffer& buffer, const Stretch& stretch,
+                                        const StillWorking& working, Excerpt& excerpt) {
+  std::optional<Mismatch> found;
+  const Result<> read =
+      read_slices(buffer, stretch, working, [&](std::int64_t at, std::span<const std::byte> held) {
+        const Pattern here = stretch.pattern.from(at);
+        const auto first = here.first_difference(held);
+        if (first && !found) {
+          found = Mismatch{.kind = MismatchKind::overrun,
+                           .first_offset_bytes = at + signed_size(*first)};
+          excerpt.position = std::max(at, found->first_offset_bytes - Excerpt::lead_bytes);
+        }
+        if (!found) return;
+        if (first) found->wrong_bytes += here.count_differences(held);
+        const std::int64_t end =
+            std::min(at + signed_size(held.size()), found->first_offset_bytes + Excerpt::max_bytes);
+        for (std::int64_t next = std::max(at, excerpt.position); next < end; ++next)
+          excerpt.bytes.push_back(held[next - at]);
+      });
+  if (!read.ok()) return read.error();
+  return found;
 }
 
 }  // namespace
 
-void in_slices(std::uint64_t bytes, const StillWorking& working,
-               const std::function<void(std::uint64_t, std::uint64_t)>& work) {
-  constexpr std::uint64_t slice = 2_MiB;
-  for (std::uint64_t at = 0; at < bytes; at += slice) {
-    work(at, std::min(slice, bytes - at));
-    working();
+Result<> GuardedBuffer::fill(const StillWorking& working) const {
+  for (const Stretch& stretch : stretches_of(*this, start)) {
+    Result<> filled = in_slices(stretch, working, [&](std::int64_t at, std::uint64_t size) {
+      return memory->write(address + at, size, [&](std::span<std::byte> slice) {
+        stretch.pattern.from(at).fill(slice);
+      });
+    });
+    if (!filled.ok()) return filled;
   }
+  return {};
 }
 
-void GuardedBuffer::fill(const StillWorking& working) const {
-  for (const std::int64_t position : guard_positions(*this)) {
-    start.masked(guard_mask).from(position).fill({data.data() + position, guard_bytes});
-  }
-  in_slices(data.size(), working, [&](std::uint64_t at, std::uint64_t size) {
-    start.from(signed_size(at)).fill(data.subspan(at, size));
-  });
+Result<> GuardedBuffer::fill_from(const GuardedBuffer& input, std::uint8_t mask,
+                                  const StillWorking& working) const {
+  std::vector<std::byte> kept;  // a write may use the same staging as the read did
+  return in_slices(
+      {.end = signed_size(bytes)}, working, [&](std::int64_t at, std::uint64_t size) -> Result<> {
+        const auto held = input.memory->read(input.address + at, size);
+        if (!held.ok()) return held.error();
+        kept.assign(held->begin(), held->end());
+        return memory->write(address + at, size, [&](std::span<std::byte> slice) {
+          std::ranges::transform(kept, slice.begin(),
+                                 [mask](std::byte byte) { return byte ^ std::byte{mask}; });
+        });
+      });
 }
 
-std::optional<Mismatch> GuardedBuffer::check(const Pattern& expected,
-                                             const StillWorking& working) const {
-  if (std::optional<Mismatch> mismatch = compare(data, 0, expected, working)) {
-    classify(*this, expected, *mismatch);
-    return with_sample(*mismatch, *this, expected, signed_size(data.size()));
+Result<std::optional<Mismatch>> GuardedBuffer::check(const Pattern& expected,
+                                                     const StillWorking& working) const {
+  for (const Stretch& stretch : stretches_of(*this, expected)) {
+    Excerpt excerpt;
+    Result<std::optional<Mismatch>> compared = compare(*this, stretch, working, excerpt);
+    if (!compared.ok()) return compared;
+    std::optional<Mismatch>& mismatch = *compared;
+    if (!mismatch) continue;
+    if (stretch.begin == 0) classify(excerpt, start, expected, *mismatch);
+    add_sample(excerpt, stretch.pattern, *mismatch);
+    return compared;
   }
-  const Pattern guards = start.masked(guard_mask);
-  for (const std::int64_t position : guard_positions(*this)) {
-    if (auto overrun = compare({data.data() + position, guard_bytes}, position,
-                               guards.from(position), working)) {
-      return with_sample(*overrun, *this, guards, position + signed_size(guard_bytes));
-    }
-  }
-  return std::nullopt;
+  return std::optional<Mismatch>{};
 }
 
-std::uint64_t GuardedBuffer::count_right_bytes(const Pattern& expected,
-                                               const StillWorking& working) const {
+Result<std::uint64_t> GuardedBuffer::count_right_bytes(const Pattern& expected,
+                                                       const StillWorking& working) const {
   std::uint64_t right = 0;
-  in_slices(data.size(), working, [&](std::uint64_t at, std::uint64_t size) {
-    right += size - expected.from(signed_size(at)).count_differences(data.subspan(at, size));
-  });
+  const Result<> read = read_slices(*this, {.end = signed_size(bytes)}, working,
+                                    [&](std::int64_t at, std::span<const std::byte> held) {
+                                      right +=
+                                          held.size() - expected.from(at).count_differences(held);
+                                    });
+  if (!read.ok()) return read.error();
   return right;
 }
 
-std::uint64_t GuardedBuffer::count_changed_samples() const {
-  // One sample in 32 KiB of a 256 MiB transfer: anything faster than 16 kB/s shows within 2 s.
-  constexpr std::uint64_t max_samples = 8192;
-  const std::uint64_t spacing = std::max<std::uint64_t>(256, data.size() / max_samples);
+Result<std::uint64_t> GuardedBuffer::count_changed_samples() const {
+  // One sample in 32 KiB of a 256 MiB transfer: anything faster than 16 kB/s shows within 2 s. On a
+  // card each sample is a copy, so there it is one in 1 MiB.
+  const std::uint64_t max_samples = memory->kind() == MemoryKind::host ? 8192 : 256;
+  const std::uint64_t spacing = std::max<std::uint64_t>(256, bytes / max_samples);
   std::uint64_t changed = 0;
-  for (std::uint64_t at = 0; at < data.size(); at += spacing) {
-    changed += data[at] != start.byte_at(at) ? 1 : 0;
+  for (std::uint64_t at = 0; at < bytes; at += spacing) {
+    const auto sample = memory->read(address + at, 1);
+    if (!sample.ok()) return sample.error();
+    changed += sample->front() != start.byte_at(at) ? 1 : 0;
   }
   return changed;
 }

@@ -13,15 +13,27 @@ namespace pairqual {
 
 // --- between the two ends of an attempt, carried by their supervisors ---
 
+// One for each of its ports: its own, and then that of a second backend.
+struct PortOffers {
+  std::vector<PortOffer> offers;
+
+  void fields(auto& field) { BY_NAME(field, offers); }
+};
+
 // What the peer needs to use a domain.
 struct DomainEndpoints {
   DomainIndex domain = 0;
-  std::uint64_t address = 0;
-  std::uint32_t remote_key = 0;
-  std::uint16_t listening_port = 0;
-  std::vector<std::uint32_t> qpns;
+  RemoteRegion region;
+  std::vector<Endpoint> queues;
 
-  void fields(auto& field) { BY_NAME(field, domain, address, remote_key, listening_port, qpns); }
+  void fields(auto& field) { BY_NAME(field, domain, region, queues); }
+};
+
+// This end does not have the peer's region of that domain imported, and never will again.
+struct ImportReleased {
+  DomainIndex domain = 0;
+
+  void fields(auto& field) { BY_NAME(field, domain); }
 };
 
 struct StepNews {
@@ -47,7 +59,8 @@ struct ReceivesPosted {
   void fields(auto& field) { BY_NAME(field, sending_step, count); }
 };
 
-using PeerNews = std::variant<PortOffer, DomainEndpoints, StepNews, Probe, ReceivesPosted>;
+using PeerNews =
+    std::variant<PortOffers, DomainEndpoints, StepNews, Probe, ReceivesPosted, ImportReleased>;
 
 struct PeerMail {
   std::uint64_t serial = 0;
@@ -80,10 +93,11 @@ struct Assignment {
   bool fresh_worker = false;
   bool may_keep_memory = false;  // its host has room for every worker to keep its largest region
   bool follows_load_phases = false;  // it is the sender of a pair in a load round
+  std::optional<PortSpec> beside;    // for a case that mixes backends
 
   void fields(auto& field) {
     BY_NAME(field, serial, end, peer, seed, workload, link, stall_timeout, error_wait, injections,
-            fresh_worker, may_keep_memory, follows_load_phases);
+            fresh_worker, may_keep_memory, follows_load_phases, beside);
   }
 };
 

@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 constexpr double slowest_bytes_per_second = 16.0 * 1_MiB;
 // Loading the program from a network file system is slow and says nothing about a device.
 constexpr Seconds start_timeout = 60s;
+// Nor does the start of a card's runtime, which goes through all the cards of its host.
+constexpr Seconds runtime_timeout = 120s;
 constexpr Seconds death_timeout = 5s;
 
 // A process brings these on itself. Any other comes from a person, a queue, a limit or the kernel.
@@ -70,6 +72,7 @@ std::optional<StopCause> WorkerProcess::watch(Seconds hang_timeout) {
   if (const std::uint64_t beat = ledger().beat; std::exchange(last_beat_, beat) != beat)
     restart_watch();
   const Seconds silence = silence_.elapsed();
+  if (ledger().call == Call::start_runtime) hang_timeout = std::max(hang_timeout, runtime_timeout);
   const Seconds allowed =
       last_beat_ == 0
           ? start_timeout
@@ -90,6 +93,13 @@ StopCause WorkerProcess::stop_cause(FaultKind kind, const std::string& what) con
         .local = true,
         .error = environment_error("a worker did not start: it " + what,
                                    "check that the program and its libraries load on that host")};
+  }
+  if (ledger().call == Call::start_runtime) {
+    return {.local = true,
+            .error = environment_error(
+                "a library or runtime did not start: its worker " + what,
+                "check that the vendor's own tools work on that host. If they are only slow, raise "
+                "--hang-timeout")};
   }
   const std::string call{name_of(ledger().call.load())};
   return {.fault = Fault{.kind = kind,

@@ -27,10 +27,18 @@ struct PortSpec {
   std::optional<std::uint32_t> gid_index;
   std::optional<std::uint32_t> numa_node;  // once known
   NetworkChoice networks;
+  std::string provider;  // --provider
+  std::string gpu;       // the PCI address of the card whose memory --memory gives it
 
   void fields(auto& field) {
-    BY_NAME(field, backend, device, port, gid_index, numa_node, networks);
+    BY_NAME(field, backend, device, port, gid_index, numa_node, networks, provider, gpu);
   }
+};
+
+// The flags that decide which ports a backend has.
+struct PortQuery {
+  std::uint32_t sim_devices = 0;
+  std::string provider;
 };
 
 struct PortList {
@@ -56,7 +64,7 @@ struct Backend {
   double software_gbps = 1;  // for estimates: the speed of a device that is made of software
 
   // None of these opens a device.
-  PortList (*list_ports)(std::uint32_t sim_devices) = nullptr;
+  PortList (*list_ports)(const PortQuery& query) = nullptr;
   // An address in each library that serves one of this host's devices, whose version is recorded.
   std::vector<std::uint64_t> (*driver_addresses)() = nullptr;
   std::unique_ptr<Transport> (*make_transport)(const PortSpec& spec) = nullptr;

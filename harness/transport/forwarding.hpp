@@ -9,13 +9,18 @@ class ForwardingTransport : public Transport {
  public:
   explicit ForwardingTransport(Transport& inner) : inner_{inner} {}
 
+  Result<> start() override { return inner_.start(); }
   Result<PortOffer> open() override { return inner_.open(); }
   Result<> close() override { return inner_.close(); }
   Result<DeviceInventory> describe() override { return inner_.describe(); }
+  Memory* own_memory() override { return inner_.own_memory(); }
+  Result<> pair_with(const Pairing& pairing) override { return inner_.pair_with(pairing); }
   Result<Handle> create_domain() override { return inner_.create_domain(); }
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
-                                 Ordering ordering) override {
-    return inner_.register_memory(domain, memory, ordering);
+  Result<Region> register_memory(Handle domain, const Block& block, Ordering ordering) override {
+    return inner_.register_memory(domain, block, ordering);
+  }
+  Result<ImportedRegion> import_region(Handle domain, const RemoteRegion& region) override {
+    return inner_.import_region(domain, region);
   }
   Result<Handle> create_completion_queue(std::uint32_t entries) override {
     return inner_.create_completion_queue(entries);
@@ -24,12 +29,11 @@ class ForwardingTransport : public Transport {
     return inner_.create_queue(shape);
   }
   Result<> release(Handle resource) override { return inner_.release(resource); }
-  Result<std::uint16_t> listen(const Address& local) override { return inner_.listen(local); }
-  Result<bool> connect(Handle queue, const Connection& connection) override {
-    return inner_.connect(queue, connection);
+  Result<bool> connect(Handle queue, const Endpoint& peer) override {
+    return inner_.connect(queue, peer);
   }
   Result<> stop(Handle queue) override { return inner_.stop(queue); }
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     return inner_.post(queue, request);
   }
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {

@@ -17,13 +17,21 @@ Limits lesser(const Limits& a, const Limits& b) {
           .segments = std::min(a.segments, b.segments),
           .read_segments = std::min(a.read_segments, b.read_segments),
           .atomics = a.atomics && b.atomics,
+          .messages = a.messages && b.messages,
           .immediates = a.immediates && b.immediates,
           .fences_writes = a.fences_writes && b.fences_writes,
-          .waits_for_receives = a.waits_for_receives && b.waits_for_receives};
+          .reads_follow_writes = a.reads_follow_writes && b.reads_follow_writes,
+          .waits_for_receives = a.waits_for_receives && b.waits_for_receives,
+          .reports_refusals = a.reports_refusals && b.reports_refusals,
+          .flushes = a.flushes && b.flushes,
+          .may_keep_regions = a.may_keep_regions && b.may_keep_regions,
+          .needs_flushing_read = a.needs_flushing_read || b.needs_flushing_read,
+          .needs_progress = a.needs_progress || b.needs_progress,
+          .needs_import_released = a.needs_import_released || b.needs_import_released};
 }
 
 bool is_at(const Address& address, std::optional<std::uint32_t> gid_index) {
-  return !gid_index || address.gid_index == gid_index || address.kind == AddressKind::shared_memory;
+  return !gid_index || address.gid_index == gid_index || !is_gid(address.kind);
 }
 
 // The best kind that both ends have, and within it a shared subnet if there is one.

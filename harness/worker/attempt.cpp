@@ -4,12 +4,15 @@
 
 #include "harness/worker/capture.hpp"
 #include "harness/worker/engine.hpp"
+#include "harness/worker/needs.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace pairqual {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr Seconds import_timeout = 3s;
 
 // A hung or dead peer is found by its supervisor within seconds. This only bounds the wait if that
 // fails too, and leaves a busy peer time to fill and check its memory at 1 MiB/s.
@@ -23,9 +26,9 @@ Seconds peer_timeout(const Assignment& assignment) {
 
 class AttemptAtOneEnd {
  public:
-  AttemptAtOneEnd(const Assignment& assignment, Transport& transport, Ledger& ledger,
+  AttemptAtOneEnd(const Assignment& assignment, std::vector<AttemptPort> ports, Ledger& ledger,
                   SupervisorLink& link, KeptMemory& kept)
-      : context_{assignment, transport, ledger, link, kept},
+      : context_{assignment, std::move(ports), ledger, link, kept},
         engine_{context_},
         capture_{context_, engine_},
         timeout_{peer_timeout(assignment)} {}
@@ -52,8 +55,8 @@ class AttemptAtOneEnd {
         context_.load.on_phase(*phase);
       } else if (auto* const mail = std::get_if<PeerMail>(&*order)) {
         if (mail->serial != context_.assignment.serial) continue;
-        if (auto* const offer = std::get_if<PortOffer>(&mail->news))
-          peers_offer_ = std::move(*offer);
+        if (auto* const theirs = std::get_if<PortOffers>(&mail->news))
+          peers_offers_ = std::move(theirs->offers);
         engine_.on_news(std::move(mail->news));
       }
     }
@@ -62,36 +65,64 @@ class AttemptAtOneEnd {
                                      "check the network that MPI uses between the two hosts"));
   }
 
-  bool agree_with_peer() {
+  std::optional<PortOffer> open_port(const AttemptPort& port) {
+    context_.ledger.enter(Call::start_runtime);
+    if (!context_.succeeded(port.transport->start())) return std::nullopt;
+    if (!context_.succeeded(port.memory->start())) return std::nullopt;
     context_.ledger.enter(Call::open_device);
-    const Result<PortOffer> own = context_.transport.open();
-    if (!context_.succeeded(own)) return false;
-    capture_.take_baseline(own->counter_lag);
-    if (!own->active()) {
-      context_.raise({.kind = FaultKind::connect, .summary = "the port is " + own->state}, true,
+    Result<PortOffer> offer = port.transport->open();
+    if (!context_.succeeded(offer)) return std::nullopt;
+    if (port.transport == &context_.device()) capture_.take_baseline(offer->counter_lag);
+    if (!offer->active()) {
+      context_.raise({.kind = FaultKind::connect, .summary = "the port is " + offer->state}, true,
                      ReasonCode::port_down);
-    } else if (own->addresses.empty()) {
-      context_.raise(no_usable_address(*own));
-    } else {
-      context_.tell_peer(*own);
+    } else if (offer->addresses.empty()) {
+      context_.raise(no_usable_address(*offer));
     }
-    while (!context_.halted() && !peers_offer_) take_orders(100ms);
-    if (context_.halted()) return false;
+    return context_.halted() ? std::nullopt : std::optional{std::move(*offer)};
+  }
 
-    PerEnd<PortOffer> offers{*peers_offer_, *peers_offer_};
-    offers[context_.end()] = *own;
-    const Result<Agreement> agreed = agree(offers, context_.assignment.link);
-    const auto need = agreed.ok() ? unmet_need(context_.workload(), agreed->limits) : std::nullopt;
+  bool agree_on_port(std::size_t number, const PortOffer& own) {
+    PerEnd<PortOffer> offers{own, own};
+    offers[other(context_.end())] = peers_offers_.at(number);
+    const bool beside = number > 0;
+    const LinkSettings link = beside ? LinkSettings{} : context_.assignment.link;
+    const Result<Agreement> agreed = agree(offers, link);
+    const auto need =
+        agreed.ok() ? unmet_need(context_.workload(), agreed->limits, beside) : std::nullopt;
     if (!agreed.ok() || need) {
       context_.raise(need ? unsupported(*need) : agreed.error());
       context_.stop_cause->local = false;  // it is the two together that do not fit
       return false;
     }
-    context_.agreed = *agreed;
-    engine_.measured().address_kind = agreed->addresses.initiator.kind;
-    if (agreed->pkeys) engine_.measured().pkey = agreed->pkeys->initiator;
+    AttemptPort& port = context_.ports[number];
+    port.agreed = *agreed;
+    if (!beside) {
+      engine_.measured().address_kind = agreed->addresses.initiator.kind;
+      if (agreed->pkeys) engine_.measured().pkey = agreed->pkeys->initiator;
+      context_.ledger.record_link(*agreed, link, context_.end());
+    }
+    context_.ledger.enter(Call::connect);
+    return context_.succeeded(
+        port.transport->pair_with({context_.end(), *agreed, link, context_.assignment.seed}));
+  }
 
-    context_.ledger.record_link(*agreed, context_.assignment.link, context_.end());
+  bool agree_with_peer() {
+    if (mixes_backends(context_.workload()) && context_.ports.size() < 2) {
+      context_.raise(unsupported("needs a second backend"));
+      return false;
+    }
+    PortOffers own;
+    for (const AttemptPort& port : context_.ports) {
+      std::optional<PortOffer> offer = open_port(port);
+      if (!offer) return false;
+      own.offers.push_back(std::move(*offer));
+    }
+    context_.tell_peer(own);
+    while (!context_.halted() && peers_offers_.empty()) take_orders(100ms);
+    for (std::size_t number = 0; number < own.offers.size(); ++number) {
+      if (context_.halted() || !agree_on_port(number, own.offers[number])) return false;
+    }
     return true;
   }
 
@@ -99,10 +130,14 @@ class AttemptAtOneEnd {
     while (!context_.halted() && !engine_.finished()) {
       const bool happened = engine_.advance();
       if (context_.load.keeps_sending()) context_.load.update(engine_.transfer_is_due());
-      if (happened || context_.transport.has_work()) last_event_ = Clock::now();
+      const bool busy =
+          happened || std::ranges::any_of(context_.ports, [](const AttemptPort& port) {
+            return port.transport->has_work();
+          });
+      if (busy) last_event_ = Clock::now();
       if (engine_.finished()) break;
       capture_.collect_events_now_and_then();
-      take_orders(happened || context_.transport.has_work() ? 0s : pause());
+      take_orders(busy || engine_.must_spin() ? 0s : pause());
     }
   }
 
@@ -117,7 +152,7 @@ class AttemptAtOneEnd {
     capture_.measure_port();
     if (!context_.workload().counts_leaks) return;
     context_.ledger.enter(Call::destroy_pd);
-    const Result<Counts> held = context_.transport.count_resources();
+    const Result<Counts> held = context_.device().count_resources();
     if (!held.ok())
       return context_.raise(unsupported("leaks cannot be counted: " + held.error().message));
     const Counts& left = engine_.measured().leaked = *held;
@@ -151,14 +186,20 @@ class AttemptAtOneEnd {
   }
 
   void tear_down() {
+    bool flushes = false;
     for (std::uint32_t index = 0; index < context_.ledger.queue_count; ++index) {
       const Handle queue = engine_.domains().queue(index).queue.handle;
-      if (queue.object == nullptr || context_.ledger.queues[index].outstanding() == 0) continue;
+      const LedgerQueue& entry = context_.ledger.queues[index];
+      if (queue.object == nullptr || entry.outstanding() == 0) continue;
       context_.ledger.enter(Call::stop_qp);
-      context_.succeeded(context_.transport.stop(queue));
+      context_.succeeded(context_.transport_of_queue(index).stop(queue));
+      flushes = flushes || context_.limits_of(entry.domain).flushes;
     }
-    reap_until(250ms, [] { return false; });
-    engine_.domains().release_all();
+    if (flushes) reap_until(250ms, [] { return false; });
+    // A peer that has crashed or hangs never says that it has released its imports.
+    const Clock::time_point begun = Clock::now();
+    while (!engine_.domains().release_all() && Clock::now() - begun < import_timeout)
+      take_orders(100ms);
   }
 
   AttemptContext context_;
@@ -166,58 +207,36 @@ class AttemptAtOneEnd {
   Capture capture_;
   Seconds timeout_;
   Clock::time_point last_event_ = Clock::now();
-  std::optional<PortOffer> peers_offer_;
+  std::vector<PortOffer> peers_offers_;
   bool may_tear_down_ = false;
 };
 
 }  // namespace
 
-bool run_attempt(const Assignment& assignment, Transport& device, Ledger& ledger,
+bool run_attempt(const Assignment& assignment, const Equipment& equipment, Ledger& ledger,
                  SupervisorLink& link, KeptMemory& kept) {
   ledger.begin(assignment.serial, assignment.workload, assignment.end);
-  if (kept) ledger.peak_bytes += kept->memory.size();
-  InjectedTransport transport{device, assignment.injections};
-  return AttemptAtOneEnd{assignment, transport.get(), ledger, link, kept}.run();
+  if (kept) ledger.peak_bytes += kept->block.bytes;
+  const auto memory_of = [](Transport& transport, Memory* chosen) {
+    Memory* const own = transport.own_memory();
+    return own != nullptr ? own : chosen;
+  };
+  Memory* const memory = memory_of(*equipment.device, equipment.memory);
+  InjectedTransport transport{*equipment.device, *memory, assignment.injections};
+  std::vector<AttemptPort> ports{{&transport.get(), memory}};
+  if (equipment.beside != nullptr)
+    ports.push_back({equipment.beside, memory_of(*equipment.beside, &host_memory())});
+  return AttemptAtOneEnd{assignment, std::move(ports), ledger, link, kept}.run();
 }
 
 Result<> close_device(Transport& device, Ledger& ledger, KeptMemory& kept) {
   if (kept) {
-    ResourceTable resources{device, ledger};
-    resources.adopt(0, *std::exchange(kept, std::nullopt));
+    ResourceTable resources{ledger};
+    resources.adopt(0, device, *std::exchange(kept, std::nullopt));
     if (Result<> released = resources.release(0); !released.ok()) return released;
   }
   ledger.enter(Call::close_device);
   return device.close();
-}
-
-std::optional<std::string> unmet_need(const Case& workload, const Limits& limits) {
-  for (const Domain& domain : workload.domains) {
-    if (domain.depth > limits.queue_depth) {
-      return fmt::format("needs queues {} deep; the devices allow {}", domain.depth,
-                         limits.queue_depth);
-    }
-  }
-  for (const Step& step : workload.steps) {
-    if (is_atomic(step.action) && !limits.atomics) return "needs atomics, which a device lacks";
-    if (step.action == Action::put_immediate && !limits.immediates) {
-      return "needs writes with immediate data, which a device lacks";
-    }
-    // iWARP, the one transport with no immediates, completes a WRITE as soon as it is sent.
-    if (step.posting.must_be_refused && !limits.immediates)
-      return "needs a WRITE's completion to report a refusal, which iWARP does not do";
-    if (step.posting.fence && step.action != Action::send && !limits.fences_writes)
-      return "needs a fence before a WRITE, which a device ignores";
-    if ((step.action == Action::get || step.flush) && limits.read_depth == 0) {
-      return "needs RDMA READ, which a device lacks";
-    }
-    const std::uint32_t allowed =
-        step.action == Action::get ? limits.read_segments : limits.segments;
-    if (sends_requests(step) && step.posting.segments > allowed) {
-      return fmt::format("needs {} segments in a request; the devices allow {}",
-                         step.posting.segments, allowed);
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace pairqual

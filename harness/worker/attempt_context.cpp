@@ -24,6 +24,8 @@ void AttemptContext::raise(Fault fault, bool local, std::optional<ReasonCode> co
   fault.time = now_utc();
   fault.end = end();
   fault.phase = ledger.phase;
+  if (fault.step && workload().domains[workload().steps[*fault.step].domain].beside)
+    fault.summary = "in the " + assignment.beside->backend + " domain: " + fault.summary;
   if (halted()) {
     if (consequences.size() < max_consequences) consequences.push_back(std::move(fault));
     return;

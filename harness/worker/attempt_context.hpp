@@ -9,18 +9,34 @@
 
 namespace pairqual {
 
+struct AttemptPort {
+  Transport* transport = nullptr;
+  Memory* memory = nullptr;
+  Agreement agreed;
+};
+
 struct AttemptContext {
   const Assignment& assignment;
-  Transport& transport;
+  std::vector<AttemptPort> ports;  // the worker's own, and then that of a second backend
   Ledger& ledger;
   SupervisorLink& link;
   KeptMemory& kept;
-  Agreement agreed;
   std::optional<StopCause> stop_cause;  // the first
   std::vector<Fault> consequences;
   LoadSender load{assignment, ledger, link};
 
   [[nodiscard]] const Case& workload() const { return assignment.workload; }
+  // The device that the attempt is about.
+  [[nodiscard]] Transport& device() const { return *ports.front().transport; }
+  [[nodiscard]] const AttemptPort& port_of(DomainIndex domain) const {
+    return ports[workload().domains[domain].beside ? 1 : 0];
+  }
+  [[nodiscard]] const Limits& limits_of(DomainIndex domain) const {
+    return port_of(domain).agreed.limits;
+  }
+  [[nodiscard]] Transport& transport_of_queue(std::uint32_t queue) const {
+    return *port_of(ledger.queues[queue].domain).transport;
+  }
   [[nodiscard]] End end() const { return assignment.end; }
   [[nodiscard]] bool halted() const { return ledger.halted; }
   [[nodiscard]] StillWorking heartbeat() const;

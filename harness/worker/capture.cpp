@@ -21,7 +21,7 @@ constexpr Seconds time_to_flush = 12ms;
 
 void Capture::take_baseline(Seconds counter_lag) {
   counter_lag_ = counter_lag;
-  baseline_ = context_.transport.read_counters();
+  baseline_ = context_.device().read_counters();
   // A link that went down while the worker was idle went down during the run all the same.
   collect_events();
   report_.evidence = {};
@@ -33,7 +33,7 @@ void Capture::note_link_down(Timestamp time, const std::string& member) {
 }
 
 Counts Capture::read_counters() {
-  Counts now = context_.transport.read_counters();
+  Counts now = context_.device().read_counters();
   if (link_went_down(baseline_, now)) note_link_down(now_utc());
   return now;
 }
@@ -47,7 +47,7 @@ void Capture::collect_events_now_and_then() {
 void Capture::collect_events() {
   events_collected_ = Clock::now();
   EndEvidence& evidence = report_.evidence;
-  const auto events = context_.transport.take_events();
+  const auto events = context_.device().take_events();
   if (!events.ok()) {
     evidence.unavailable["async_events"] = events.error().message;
     return;
@@ -97,7 +97,7 @@ void Capture::capture() {
   report(Stage::capturing);
 
   context_.ledger.enter(Call::query);
-  const PerEnd<Address>& addresses = context_.agreed.addresses;
+  const PerEnd<Address>& addresses = context_.ports.front().agreed.addresses;
   capture_route(addresses[context_.end()], addresses[other(context_.end())], report_.evidence);
   view_device();
 }
@@ -107,7 +107,7 @@ void Capture::query_queues() {
     const Handle handle = engine_.domains().queue(queue.index).queue.handle;
     if (handle.object == nullptr) continue;
     context_.ledger.enter(Call::query);
-    const Result<QueueState> state = context_.transport.query(handle);
+    const Result<QueueState> state = context_.transport_of_queue(queue.index).query(handle);
     if (!state.ok()) {
       report_.evidence.unavailable["queue_state"] = state.error().message;
       continue;
@@ -124,7 +124,8 @@ void Capture::view_device() {
   for (QueueEvidence& queue : std::span{queues}.first(std::min(queues.size(), max_device_views))) {
     const Handle handle = engine_.domains().queue(queue.index).queue.handle;
     context_.ledger.enter(Call::query);
-    if (handle.object != nullptr) queue.device_view = context_.transport.device_view(handle);
+    if (handle.object != nullptr)
+      queue.device_view = context_.transport_of_queue(queue.index).device_view(handle);
   }
 }
 

@@ -13,12 +13,12 @@ namespace {
 void add_addresses(std::span<const Address> addresses, DeviceInventory& facts) {
   const Address& best = addresses.front();
   facts.subnet = best.subnet;
-  if (best.kind == AddressKind::shared_memory) return;
+  if (!best.netdev.empty()) facts.netdev = best.netdev;
+  if (!is_gid(best.kind)) return;
   facts.gid = best.gid;
   facts.gid_index = best.gid_index;
   facts.gid_type = name_of(best.kind);
   facts.mac = best.mac;
-  if (!best.netdev.empty()) facts.netdev = best.netdev;
   if (best.kind == AddressKind::infiniband) facts.lid = best.lid;
   for (const Address& address : addresses) {
     facts.networks.push_back(

@@ -6,12 +6,6 @@
 namespace pairqual {
 namespace {
 
-// Differs between attempts, so that a late packet of an earlier one is out of sequence.
-std::uint32_t first_psn(std::uint64_t seed, std::uint32_t queue, End end) {
-  const std::uint64_t number = std::uint64_t{2} * queue + static_cast<std::uint64_t>(end);
-  return static_cast<std::uint32_t>((seed + number * Pattern::stride) >> 40U);
-}
-
 // Neither 0, which is data, nor the poison's; and different for buffers that are near in the list.
 std::uint8_t guard_mask_of(BufferIndex index) {
   return static_cast<std::uint8_t>(1 + index % 254);
@@ -21,7 +15,7 @@ std::uint8_t guard_mask_of(BufferIndex index) {
 
 Domains::Domains(AttemptContext& context)
     : context_{context},
-      resources_{context.transport, context.ledger},
+      resources_{context.ledger},
       offsets_(context.workload().buffers.size()),
       queues_(context.ledger.queue_count) {
   const Case& workload = context.workload();
@@ -41,28 +35,24 @@ bool Domains::create(StepIndex opening) {
   State& state = domains_[domain];
   if (!prepare_memory(opening)) return false;
 
-  DomainEndpoints own{.domain = domain,
-                      .address = scratch(domain).address,
-                      .remote_key = state.registered.region.remote_key};
+  const AttemptPort& port = context_.port_of(domain);
+  DomainEndpoints own{.domain = domain, .region = state.registered.region.remote};
   const QueueShape shape = shape_of(domain, state.registered.pd);
   for (std::uint32_t number = 0; number < context_.workload().domains[domain].queues; ++number) {
-    const auto created = resources_.create_queue(domain, shape);
+    const auto created = resources_.create_queue(domain, *port.transport, shape);
     if (!context_.succeeded(created, opening)) return false;
     queues_[state.first_queue + number] = *created;
     LedgerQueue& entry = context_.ledger.queues[state.first_queue + number];
     entry.created = true;
-    own.qpns.push_back(entry.qpn = created->queue.qpn);
+    own.queues.push_back(created->queue.endpoint);
+    entry.qpn = own.queues.back().number;
+    entry.local_psn = own.queues.back().first_sequence;
     if (created->queue.inline_bytes < shape.inline_bytes) {
       context_.raise(no_inline_data(shape.inline_bytes), opening);
       return false;
     }
   }
-  if (context_.agreed.rdma_cm && context_.end() == End::target) {
-    context_.ledger.enter(Call::connect);
-    const auto port = context_.transport.listen(context_.agreed.addresses.target);
-    if (!context_.succeeded(port, opening)) return false;
-    own.listening_port = *port;
-  }
+  state.lent = state.lent.value_or(port.agreed.limits.needs_import_released);
   context_.tell_peer(std::move(own));
   return true;
 }
@@ -72,32 +62,36 @@ bool Domains::prepare_memory(StepIndex opening) {
   const DomainIndex domain = workload.steps[opening].domain;
   State& state = domains_[domain];
   const std::uint64_t bytes = region_layout(workload, domain, context_.end()).bytes;
-  const bool may_keep = context_.assignment.may_keep_memory;
+  const AttemptPort& port = context_.port_of(domain);
+  const bool may_keep = context_.assignment.may_keep_memory &&
+                        port.agreed.limits.may_keep_regions &&
+                        port.memory->kind() == MemoryKind::host;
   const bool uses_kept = may_keep && can_use_kept_memory(workload, context_.end());
   const bool relaxed =
       context_.assignment.link.relaxed_ordering && only_measures_bandwidth(workload);
   const Ordering ordering = state.registered.ordering =
       relaxed ? Ordering::relaxed : Ordering::strict;
-  if (uses_kept && context_.kept && context_.kept->memory.size() >= bytes &&
+  if (uses_kept && context_.kept && context_.kept->block.bytes >= bytes &&
       context_.kept->ordering == ordering) {
     state.registered = *std::exchange(context_.kept, std::nullopt);
     state.to_be_kept = true;
-    resources_.adopt(domain, state.registered);
-    fill_buffers(domain);
-    return true;
+    resources_.adopt(domain, *port.transport, state.registered);
+    return fill_buffers(opening);
   }
   if (context_.kept &&
       (uses_kept || !may_keep || !can_run_beside_kept_memory(workload, context_.end()))) {
     if (!give_up_kept_memory(opening)) return false;
   }
 
-  const Result<Handle> pd = resources_.create_domain(domain);
+  const Result<Handle> pd = resources_.create_domain(domain, *port.transport);
   if (!context_.succeeded(pd, opening)) return false;
   state.registered.pd = *pd;
-  if (!context_.succeeded(resources_.allocate(domain, bytes, state.registered), opening))
-    return false;
-  fill_buffers(domain);
-  if (!context_.succeeded(resources_.register_memory(domain, state.registered), opening))
+  const Result<Block> block = resources_.allocate(domain, *port.memory, bytes);
+  if (!context_.succeeded(block, opening)) return false;
+  state.registered.block = *block;
+  if (!fill_buffers(opening)) return false;
+  if (!context_.succeeded(resources_.register_memory(domain, *port.transport, state.registered),
+                          opening))
     return false;
   state.to_be_kept = uses_kept && MemoryLimits::of_this_process().allow_keeping(bytes);
   return true;
@@ -106,19 +100,19 @@ bool Domains::prepare_memory(StepIndex opening) {
 // It goes on the books of the domain that is about to open, so a failure shows in the evidence.
 bool Domains::give_up_kept_memory(StepIndex opening) {
   const DomainIndex domain = context_.workload().steps[opening].domain;
-  resources_.adopt(domain, *std::exchange(context_.kept, std::nullopt));
+  resources_.adopt(domain, context_.device(), *std::exchange(context_.kept, std::nullopt));
   return confirm(resources_.release(domain), opening);
 }
 
-void Domains::fill_buffers(DomainIndex domain) {
+bool Domains::fill_buffers(StepIndex opening) {
+  const DomainIndex domain = context_.workload().steps[opening].domain;
   context_.ledger.enter(Call::fill);
   const std::vector<Buffer>& declared = context_.workload().buffers;
   for (BufferIndex index = 0; index < declared.size(); ++index) {
-    if (declared[index].domain == domain && declared[index].end == context_.end()) {
-      buffer(index).fill(context_.heartbeat());
-    }
+    if (declared[index].domain != domain || declared[index].end != context_.end()) continue;
+    if (!context_.succeeded(buffer(index).fill(context_.heartbeat()), opening)) return false;
   }
-  domains_[domain].usable = true;
+  return domains_[domain].usable = true;
 }
 
 QueueShape Domains::shape_of(DomainIndex domain, Handle pd) const {
@@ -140,23 +134,29 @@ void Domains::learn(DomainEndpoints peers) {
 }
 
 bool Domains::connect(StepIndex opening) {
-  State& state = domains_[context_.workload().steps[opening].domain];
+  const DomainIndex domain = context_.workload().steps[opening].domain;
+  const AttemptPort& port = context_.port_of(domain);
+  State& state = domains_[domain];
   if (!state.peers) return false;
+  if (!state.peers_region) {
+    const Result<ImportedRegion> imported =
+        resources_.import_region(domain, *port.transport, state.registered.pd, state.peers->region);
+    if (!context_.succeeded(imported, opening)) return false;
+    state.peers_region = *imported;
+  }
   state.connecting = false;
-  for (std::uint32_t number = 0; number < state.peers->qpns.size(); ++number) {
+  for (std::uint32_t number = 0; number < state.peers->queues.size(); ++number) {
     const std::uint32_t index = state.first_queue + number;
     LedgerQueue& entry = context_.ledger.queues[index];
     if (entry.connected) continue;
-    entry.remote_qpn = state.peers->qpns[number];
-    if (!context_.agreed.rdma_cm) {  // which draws its own
-      entry.local_psn = first_psn(context_.assignment.seed, index, context_.end());
-      entry.remote_psn = first_psn(context_.assignment.seed, index, other(context_.end()));
+    const Endpoint& peer = state.peers->queues[number];
+    if (!context_.workload().domains[domain].beside &&
+        has_queue_pairs(port.agreed.addresses.initiator.kind)) {
+      entry.remote_qpn = peer.number;
+      entry.remote_psn = peer.first_sequence;
     }
     context_.ledger.enter(Call::connect);
-    const Result<bool> connected = context_.transport.connect(
-        queues_[index].queue.handle,
-        {context_.end(), context_.agreed, context_.assignment.link, entry.remote_qpn,
-         entry.local_psn, entry.remote_psn, state.peers->listening_port});
+    const Result<bool> connected = port.transport->connect(queues_[index].queue.handle, peer);
     if (!context_.succeeded(connected, opening)) return false;
     entry.connected = *connected;
     state.connecting = state.connecting || !*connected;
@@ -168,11 +168,12 @@ bool Domains::in_handshake() const {
   return std::ranges::any_of(domains_, &State::connecting);
 }
 
-void Domains::release_all() {
+bool Domains::release_all() {
   for (DomainIndex domain = 0; domain < domains_.size(); ++domain) {
     domains_[domain].to_be_kept = false;
     release(domain, std::nullopt);
   }
+  return std::ranges::none_of(domains_, [](const State& state) { return state.lent == true; });
 }
 
 void Domains::hand_on_kept_memory() {
@@ -183,16 +184,26 @@ void Domains::hand_on_kept_memory() {
 
 bool Domains::release(DomainIndex domain, std::optional<StepIndex> step) {
   State& state = domains_[domain];
-  const Result<> released =
-      resources_.release(domain, state.to_be_kept ? ResourceKind::cq : ResourceKind::memory);
+  const bool queues_released = state.release_tried || release_queues(domain, step);
+  if (state.lent == true) return false;
+  return (state.to_be_kept || confirm(resources_.release(domain), step)) && queues_released;
+}
+
+// With what they use of the peer's.
+bool Domains::release_queues(DomainIndex domain, std::optional<StepIndex> step) {
+  State& state = domains_[domain];
+  const Result<> released = resources_.release(domain, ResourceKind::imported);
   // Whatever is left of it must not be touched again.
   state.usable = false;
-  if (!std::exchange(state.release_tried, true)) {
-    for (std::uint32_t number = 0; number < context_.workload().domains[domain].queues; ++number) {
-      queues_[state.first_queue + number] = {};
-      context_.ledger.queues[state.first_queue + number].released = released.ok();
-    }
+  state.release_tried = true;
+  for (std::uint32_t number = 0; number < context_.workload().domains[domain].queues; ++number) {
+    queues_[state.first_queue + number] = {};
+    context_.ledger.queues[state.first_queue + number].released = released.ok();
   }
+  // An end that stopped early may not know yet whether its peer waits for this.
+  const bool awaited = context_.limits_of(domain).needs_import_released || context_.halted();
+  if (awaited && !resources_.holds(domain, ResourceKind::imported))
+    context_.tell_peer(ImportReleased{domain});
   return confirm(released, step);
 }
 
@@ -208,22 +219,24 @@ Location Domains::locate(BufferIndex index) const {
   const State& state = domains_[declared.domain];
   const std::uint64_t offset = offsets_[index];
   if (declared.end != context_.end())
-    return {state.peers->address + offset, state.peers->remote_key};
+    return {state.peers_region->address + offset, state.peers_region->key};
   return {scratch(declared.domain).address + offset, state.registered.region.local_key};
 }
 
 Location Domains::scratch(DomainIndex domain) const {
   const RegisteredMemory& own = domains_[domain].registered;
-  return {reinterpret_cast<std::uintptr_t>(own.memory.data()), own.region.local_key};
+  return {own.block.address, own.region.local_key};
 }
 
 GuardedBuffer Domains::buffer(BufferIndex index) const {
   const Buffer& declared = context_.workload().buffers[index];
-  return {
-      .data = domains_[declared.domain].registered.memory.subspan(offsets_[index], declared.bytes),
-      .start = {context_.assignment.seed, declared.pattern_offset,
-                declared.source ? std::uint8_t{0} : poison_mask},
-      .guard_mask = guard_mask_of(index)};
+  const Block& block = domains_[declared.domain].registered.block;
+  return {.memory = block.owner,
+          .address = block.address + offsets_[index],
+          .bytes = declared.bytes,
+          .start = {context_.assignment.seed, declared.pattern_offset,
+                    declared.source ? std::uint8_t{0} : poison_mask},
+          .guard_mask = guard_mask_of(index)};
 }
 
 }  // namespace pairqual

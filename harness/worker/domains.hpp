@@ -10,7 +10,7 @@ namespace pairqual {
 // otherwise.
 struct Location {
   std::uint64_t address = 0;
-  std::uint32_t key = 0;
+  std::uint64_t key = 0;
 };
 
 // Failures are raised in the context, and give false.
@@ -21,14 +21,17 @@ class Domains {
   // Fills and registers the domain's memory, creates its queues, and tells the peer about them.
   bool create(StepIndex opening);
   void learn(DomainEndpoints peers);
+  void learn(ImportReleased news) { domains_.at(news.domain).lent = false; }
   // Call again until it gives true; it needs the peer's endpoints first.
   bool connect(StepIndex opening);
-  // Whether connect() is waiting for rdma_cm, which sends no message to wake the caller.
+  // Whether connect() is waiting for a handshake, which sends no message to wake the caller.
   [[nodiscard]] bool in_handshake() const;
-  // A release step. It spares memory that is to be kept.
+  // A release step. It spares memory that is to be kept. Call again until it gives true: the peer
+  // may have to release its import first.
   bool release(DomainIndex domain, std::optional<StepIndex> step);
-  // After a fault: all that is left of every domain.
-  void release_all();
+  // After a fault: all that is left of every domain. Gives false while the peer may still have a
+  // region imported, which then stays. It can be called again.
+  bool release_all();
   // After a pass: leaves what was spared to the worker's next attempt.
   void hand_on_kept_memory();
 
@@ -51,6 +54,8 @@ class Domains {
     RegisteredMemory registered;
     bool usable = false;  // its buffers are filled, and its release has not begun
     std::optional<DomainEndpoints> peers;
+    std::optional<ImportedRegion> peers_region;
+    std::optional<bool> lent;  // whether the peer may have this end's region imported
     bool connecting = false;
     bool release_tried = false;
     bool to_be_kept = false;
@@ -58,7 +63,8 @@ class Domains {
 
   bool prepare_memory(StepIndex opening);
   bool give_up_kept_memory(StepIndex opening);
-  void fill_buffers(DomainIndex domain);
+  bool fill_buffers(StepIndex opening);
+  bool release_queues(DomainIndex domain, std::optional<StepIndex> step);
   bool confirm(const Result<>& released, std::optional<StepIndex> step);
   [[nodiscard]] QueueShape shape_of(DomainIndex domain, Handle pd) const;
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/text.hpp"
 
@@ -13,6 +14,13 @@ namespace {
 constexpr std::chrono::milliseconds longest_spin{20};
 // It gives up the core once they stop for this long, which on a software device lets them come.
 constexpr std::chrono::microseconds longest_idle_spin{100};
+
+// An end that only lends its polls to a transfer looks at its messages this often.
+constexpr std::chrono::microseconds progress_spin{500};
+// An end that was away for this long has held the transfer up itself. That is forgiven only so
+// often, so that a dead path is still found on a host that is always busy.
+constexpr std::chrono::milliseconds shortest_pause{100};
+constexpr std::uint64_t max_pauses = 32;
 
 // Data sent again over itself cannot be seen to land, so such a request gets time at this rate.
 constexpr double slowest_repeat_bytes_per_second = 1e6;
@@ -38,6 +46,9 @@ Engine::Engine(AttemptContext& context)
 void Engine::on_news(PeerNews news) {
   if (auto* const endpoints = std::get_if<DomainEndpoints>(&news)) {
     domains_.learn(std::move(*endpoints));
+    watch_.on_progress(Clock::now());
+  } else if (const auto* const released = std::get_if<ImportReleased>(&news)) {
+    domains_.learn(*released);
   } else if (const auto* const steps = std::get_if<StepNews>(&news)) {
     note(*steps, other(context_.end()));
     watch_.on_progress(Clock::now());
@@ -45,7 +56,7 @@ void Engine::on_news(PeerNews news) {
     pump_.on_receives_posted(*receives);
     watch_.on_progress(Clock::now());
   } else if (const auto* const probe = std::get_if<Probe>(&news); probe && !context_.halted()) {
-    probe->answer ? judge_stall(*probe->answer) : context_.tell_peer(Probe{changed_samples()});
+    probe->answer ? judge_stall(*probe->answer) : context_.tell_peer(Probe{signs_of_progress()});
   }
 }
 
@@ -73,7 +84,8 @@ bool Engine::advance() {
 }
 
 bool Engine::move_data() {
-  bool moved = pump_.reap();
+  bool moved = lend_progress();
+  moved = pump_.reap() || moved;
   if (!pump_.timing()) return moved;
   const Clock::time_point begun = Clock::now();
   Clock::time_point now = begun;
@@ -87,6 +99,35 @@ bool Engine::move_data() {
     last_moved = now;
   }
   return moved;
+}
+
+bool Engine::lend_progress() {
+  if (!must_spin()) {
+    last_spin_.reset();
+    return false;
+  }
+  const Clock::time_point begun = Clock::now();
+  if (last_spin_ && begun - *last_spin_ > shortest_pause && pauses_ < max_pauses) ++pauses_;
+  last_spin_ = begun;
+  do {
+    if (pump_.reap() || pump_.post()) return true;
+    std::this_thread::yield();  // the peer may be waiting for this core
+  } while (!context_.halted() && Clock::now() - begun < progress_spin);
+  return false;
+}
+
+bool Engine::must_spin() const {
+  const auto needs_progress = [](const AttemptPort& port) {
+    return port.agreed.limits.needs_progress;
+  };
+  if (std::ranges::none_of(context_.ports, needs_progress)) return false;
+  for (StepIndex index = 0; index < progress_.size(); ++index) {
+    const Step& step = context_.workload().steps[index];
+    if (posts_requests(step.action) && context_.limits_of(step.domain).needs_progress &&
+        !is_finished(index) && is_ready(index))
+      return true;
+  }
+  return false;
 }
 
 bool Engine::finished() const {
@@ -140,16 +181,18 @@ bool Engine::work_on(StepIndex index) {
       pump_.sweep(step.domain);
       return !context_.halted() && domains_.release(step.domain, index);
     case Action::verify: return verify(index);
-    default: consume(step); return true;
+    default: return consume(index);
   }
 }
 
 bool Engine::verify(StepIndex index) {
   const Step& step = context_.workload().steps[index];
   context_.ledger.enter(Call::verify);
-  const auto mismatch =
+  const auto checked =
       domains_.buffer(step.to).check(context_.expected(step), context_.heartbeat());
+  if (!context_.succeeded(checked, index)) return false;
   measured_.bytes_verified += step.bytes;
+  const std::optional<Mismatch>& mismatch = *checked;
   if (!mismatch) return true;
   context_.raise({.kind = FaultKind::data_mismatch,
                   .summary = describe(*mismatch),
@@ -158,14 +201,12 @@ bool Engine::verify(StepIndex index) {
   return false;
 }
 
-void Engine::consume(const Step& step) {
+bool Engine::consume(StepIndex index) {
+  const Step& step = context_.workload().steps[index];
   context_.ledger.enter(Call::verify);
-  const std::byte* const input = domains_.buffer(step.from).data.data();
-  std::byte* const output = domains_.buffer(step.to).data.data();
-  in_slices(step.bytes, context_.heartbeat(), [&](std::uint64_t at, std::uint64_t size) {
-    std::transform(input + at, input + at + size, output + at,
-                   [](std::byte byte) { return byte ^ std::byte{consumer_mask}; });
-  });
+  return context_.succeeded(domains_.buffer(step.to).fill_from(domains_.buffer(step.from),
+                                                               consumer_mask, context_.heartbeat()),
+                            index);
 }
 
 void Engine::note(const StepNews& news, End end) {
@@ -204,8 +245,8 @@ std::vector<Landing> Engine::landings() const {
     if (verified[index] || !may_be_landing_here(index)) continue;
     const Step& step = workload.steps[index];
     const Pattern sent = context_.expected(step).masked(0);
-    found.push_back(
-        {index, domains_.buffer(step.to).count_right_bytes(sent, context_.heartbeat())});
+    const auto right = domains_.buffer(step.to).count_right_bytes(sent, context_.heartbeat());
+    if (right.ok()) found.push_back({index, *right});
   }
   return found;
 }
@@ -219,11 +260,14 @@ const ActiveTransfer* Engine::awaited_transfer() const {
   return nullptr;
 }
 
-std::uint64_t Engine::changed_samples() const {
-  std::uint64_t changed = 0;
-  for (StepIndex index = 0; index < progress_.size(); ++index) {
+std::uint64_t Engine::signs_of_progress() {
+  std::uint64_t changed = pauses_;
+  for (StepIndex index = 0; index < progress_.size() && !context_.halted(); ++index) {
     if (is_finished(index) || !may_be_landing_here(index)) continue;
-    changed += domains_.buffer(context_.workload().steps[index].to).count_changed_samples();
+    context_.ledger.enter(Call::poll);
+    const auto samples =
+        domains_.buffer(context_.workload().steps[index].to).count_changed_samples();
+    if (context_.succeeded(samples, index)) changed += *samples;
   }
   return changed;
 }
@@ -236,14 +280,16 @@ void Engine::judge_stall(std::uint64_t peers_samples) {
     timeout +=
         Seconds{static_cast<double>(awaited->request_bytes()) / slowest_repeat_bytes_per_second};
   }
-  const auto silence = watch_.on_answer(peers_samples + changed_samples(), timeout, Clock::now());
+  const auto silence = watch_.on_answer(peers_samples + signs_of_progress(), timeout, Clock::now());
   if (!silence || awaited == nullptr || context_.halted()) return;
   const std::uint64_t posted = context_.ledger.total(&LedgerQueue::posted);
   const std::uint64_t completed = context_.ledger.total(&LedgerQueue::completed);
   context_.raise(
       {.kind = FaultKind::stall,
-       .summary = fmt::format("stalled: {} posted, {} completed, no progress for {}",
-                              count_of(posted, "request"), completed, format_duration(*silence)),
+       .summary = fmt::format("stalled: {} posted, {} completed, {}no progress for {}",
+                              count_of(posted, "request"), completed,
+                              awaited->is_refused() ? "the next was never accepted, " : "",
+                              format_duration(*silence)),
        .step = awaited->index(),
        .seconds_without_progress = silence});
 }

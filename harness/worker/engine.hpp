@@ -18,8 +18,10 @@ class Engine {
   [[nodiscard]] bool finished() const;
   // Whether work is under way that no message will announce the end of.
   [[nodiscard]] bool must_poll() const {
-    return pump_.outstanding() > 0 || domains_.in_handshake();
+    return pump_.outstanding() > 0 || pump_.is_refused() || domains_.in_handshake();
   }
+  // Whether a transfer of either end is under way that moves only while this end polls.
+  [[nodiscard]] bool must_spin() const;
 
   // Whether a transfer waits for no other step.
   [[nodiscard]] bool transfer_is_due() const;
@@ -45,12 +47,14 @@ class Engine {
   // Gives whether the step has finished at this end.
   bool work_on(StepIndex index);
   bool verify(StepIndex index);
-  void consume(const Step& step);
+  bool consume(StepIndex index);
   bool move_data();
+  bool lend_progress();
   void note(const StepNews& news, End end);
 
   [[nodiscard]] const ActiveTransfer* awaited_transfer() const;
-  [[nodiscard]] std::uint64_t changed_samples() const;
+  // A number that changes when data arrives here, or when this end has kept it from moving.
+  std::uint64_t signs_of_progress();
   void judge_stall(std::uint64_t peers_samples);
 
   AttemptContext& context_;
@@ -59,6 +63,8 @@ class Engine {
   StallWatch watch_;
   std::vector<Progress> progress_;
   Measurements measured_;
+  std::optional<Clock::time_point> last_spin_;
+  std::uint64_t pauses_ = 0;  // between spins
 };
 
 }  // namespace pairqual

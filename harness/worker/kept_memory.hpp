@@ -9,7 +9,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "cases/case.hpp"
 #include "harness/transport/transport.hpp"
@@ -19,8 +18,7 @@ namespace pairqual {
 // A protection domain with its one memory region.
 struct RegisteredMemory {
   Handle pd;
-  std::span<std::byte> mapping;
-  std::span<std::byte> memory;  // the part of the mapping that is registered
+  Block block;
   Region region;
   Ordering ordering = Ordering::strict;
 };

@@ -17,7 +17,7 @@ bool takes_receives(const Case& workload, DomainIndex domain, End end) {
   });
 }
 
-void copy_text(const std::string& text, std::span<char> into) {
+void copy_text(std::string_view text, std::span<char> into) {
   into[text.copy(into.data(), into.size() - 1)] = '\0';
 }
 
@@ -33,6 +33,7 @@ void Ledger::begin(std::uint64_t attempt_serial, const Case& workload, End end) 
   started = Clock::now();
   started_utc = now_utc();
   link = {};
+  status_names = {};
   resource_count = 0;
   step_count = static_cast<std::uint32_t>(workload.steps.size());
   std::fill_n(steps.begin(), step_count, StepState::waiting);
@@ -72,6 +73,16 @@ void Ledger::record_link(const Agreement& agreed, const LinkSettings& settings, 
           .retry_count = settings.retry_count};
   copy_text(near.gid, link.local_gid);
   copy_text(far.gid, link.remote_gid);
+}
+
+std::uint8_t Ledger::record_status_name(std::string_view name) {
+  std::uint8_t place = 0;
+  for (auto& known : status_names) {
+    if (known.front() == '\0') copy_text(name, known);
+    if (name.substr(0, known.size() - 1) == known.data()) break;
+    ++place;
+  }
+  return place;
 }
 
 SharedLedger SharedLedger::create() {

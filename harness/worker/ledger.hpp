@@ -20,12 +20,14 @@ using Clock = std::chrono::steady_clock;
 // What the worker is in the middle of.
 enum class Call : std::uint8_t {
   start,
+  start_runtime,
   open_device,
   fill,
   create_pd,
   register_memory,
   create_cq,
   create_qp,
+  import_memory,
   connect,
   post,
   poll,
@@ -34,6 +36,7 @@ enum class Call : std::uint8_t {
   stop_qp,
   destroy_qp,
   destroy_cq,
+  release_import,
   deregister_memory,
   destroy_pd,
   free_memory,
@@ -41,10 +44,10 @@ enum class Call : std::uint8_t {
   wait,
 };
 constexpr auto names_of(Call) {
-  return names("start", "open_device", "fill", "create_pd", "register_memory", "create_cq",
-               "create_qp", "connect", "post", "poll", "verify", "query", "stop_qp", "destroy_qp",
-               "destroy_cq", "deregister_memory", "destroy_pd", "free_memory", "close_device",
-               "wait");
+  return names("start", "start_runtime", "open_device", "fill", "create_pd", "register_memory",
+               "create_cq", "create_qp", "import_memory", "connect", "post", "poll", "verify",
+               "query", "stop_qp", "destroy_qp", "destroy_cq", "release_import",
+               "deregister_memory", "destroy_pd", "free_memory", "close_device", "wait");
 }
 
 constexpr Phase phase_of(Call call) {
@@ -52,7 +55,7 @@ constexpr Phase phase_of(Call call) {
   if (call <= Call::register_memory)
     return call == Call::create_pd ? Phase::create : Phase::register_memory;
   if (call <= Call::create_qp) return Phase::create;
-  if (call == Call::connect) return Phase::connect;
+  if (call <= Call::connect) return Phase::connect;
   if (call == Call::post) return Phase::post;
   if (call == Call::poll) return Phase::poll;
   if (call == Call::verify) return Phase::verify;
@@ -74,6 +77,8 @@ struct LedgerCompletion {
   std::uint32_t status;
   std::uint32_t vendor_code;
   Opcode opcode;
+  CompletionClass kind;
+  std::uint8_t name;  // of an error: its place in the ledger's `status_names`
 };
 
 // A run of `requests` in the ledger, used in turn.
@@ -81,6 +86,8 @@ struct LedgerRing {
   std::uint32_t first;
   std::uint32_t size;
   std::uint32_t next;
+  // How often the device has said "not yet" to the request in the slot `next`, whose id is 0.
+  std::uint64_t refusals;
 };
 
 struct LedgerQueue {
@@ -105,10 +112,11 @@ struct LedgerQueue {
   LedgerRequest failed_request;
 
   [[nodiscard]] std::uint64_t answered() const { return completed + failed + flushed; }
+  [[nodiscard]] std::uint64_t refusals() const { return sends.refusals + receives.refusals; }
   [[nodiscard]] std::uint64_t outstanding() const { return posted - answered(); }
 };
 
-// What all of an attempt's queues were connected with.
+// What an attempt's queue pairs were connected with.
 struct LedgerLink {
   std::array<char, 48> local_gid;
   std::array<char, 48> remote_gid;
@@ -149,13 +157,14 @@ struct Ledger {
   Clock::time_point started;
   Timestamp started_utc;
   LedgerLink link;
+  std::array<std::array<char, 48>, 8> status_names;
   std::uint32_t queue_count;
   std::uint32_t step_count;
   std::uint32_t resource_count;
   std::array<StepState, max_steps> steps;
   std::array<LedgerQueue, max_queues> queues;
-  // Five for each domain of one queue, and three for memory kept from an earlier attempt.
-  std::array<LedgerResource, 5 * std::size_t{max_queues} + 3> resources;
+  // Six for each domain of one queue, and three for memory kept from an earlier attempt.
+  std::array<LedgerResource, 6 * std::size_t{max_queues} + 3> resources;
   std::array<LedgerRequest, max_request_slots> requests;
 
   void keep_beating() {
@@ -179,6 +188,8 @@ struct Ledger {
   // Forgets the last attempt, and lays out the queues and their rings for this one.
   void begin(std::uint64_t attempt_serial, const Case& workload, End end);
   void record_link(const Agreement& agreed, const LinkSettings& settings, End end);
+  // Gives its place in `status_names`, or their number if they are full.
+  std::uint8_t record_status_name(std::string_view name);
 };
 
 // A ledger in shared memory. Throws EnvironmentError if there is none to be had.

@@ -93,13 +93,28 @@ QueueEvidence read_queue(const Ledger& ledger, std::uint32_t index) {
     evidence.first_error = evidence_of(ledger, queue.first_error);
     evidence.failed_request = evidence_of(queue.failed_request, queue.first_error.time);
   }
+  for (const LedgerRing& ring : {queue.receives, queue.sends}) {
+    const std::size_t slot = std::size_t{ring.first} + ring.next;
+    if (ring.refusals == 0 || slot >= ledger.requests.size()) continue;
+    evidence.unaccepted_request = evidence_of(ledger.requests[slot], Clock::now());
+    evidence.unaccepted_tries = ring.refusals;
+  }
   if (queue.remote_qpn != 0) evidence.connection = connection_of(ledger.link, queue);
   return evidence;
+}
+
+std::string status_name_of(const Ledger& ledger, const LedgerCompletion& completion) {
+  if (completion.kind == CompletionClass::success) return "success";
+  const std::string name = completion.name < ledger.status_names.size()
+                               ? text_of(ledger.status_names[completion.name])
+                               : "";
+  return name.empty() ? "unknown status" : name;
 }
 
 std::string reason_left(const LedgerResource& resource, bool finished) {
   if (resource.state == ResourceState::releasing) return "the call to release it never returned";
   if (resource.state == ResourceState::refused) {
+    if (resource.error_number == 0) return "its release failed";
     return "its release failed: " + error_text(resource.error_number);
   }
   return finished ? "something that may refer to it was not released"
@@ -114,8 +129,9 @@ CompletionEvidence evidence_of(const Ledger& ledger, const LedgerCompletion& com
           .opcode = std::string{name_of(completion.opcode)},
           .length_bytes = completion.length,
           .status = completion.status,
-          .status_name = std::string{completion_status_name(completion.status)},
-          .vendor_code = completion.vendor_code};
+          .status_name = status_name_of(ledger, completion),
+          .vendor_code = completion.vendor_code,
+          .kind = std::min(completion.kind, CompletionClass::error)};
 }
 
 void read_queues(const Ledger& ledger, EndEvidence& into) {
@@ -126,7 +142,8 @@ void read_queues(const Ledger& ledger, EndEvidence& into) {
   }
   std::ranges::stable_sort(created, {}, [&](std::uint32_t index) {
     const LedgerQueue& queue = queues[index];
-    return std::tuple{queue.released, queue.failed + queue.flushed == 0, queue.outstanding() == 0};
+    return std::tuple{queue.released, queue.failed + queue.flushed == 0,
+                      queue.outstanding() + queue.refusals() == 0};
   });
   into.time = now_utc();
   into.queues.clear();

@@ -50,23 +50,34 @@ bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
   LedgerRing& ring = transfer.step().action == Action::receive ? queue.receives : queue.sends;
   const std::uint32_t slot = ring.first + ring.next;
   LedgerRequest& entry = ledger.requests[slot];
-  if (entry.request.id != 0) return false;
+  // No other step may overtake a request that waits to be accepted.
+  if (entry.request.id != 0 || (ring.refusals > 0 && entry.step != transfer.index())) return false;
+  const Clock::time_point first_offered = ring.refusals > 0 ? entry.posted : now;
 
   // Records are built in place. Copying one that was just written field by field stalls the core,
   // and would double the cost of a request.
-  new (&entry) LedgerRequest{.request = transfer.next_request(now),
+  new (&entry) LedgerRequest{.request = transfer.next_request(),
                              .posted = now,
                              .step = static_cast<std::uint16_t>(transfer.index()),
                              .queue = static_cast<std::uint16_t>(queue_index),
                              .flush = transfer.flushing()};
   entry.request.id = ++last_number_ << slot_bits | slot;
   ledger.enter(Call::post, entry.request.length);  // software devices do the work in this call
-  const Result<> posted =
-      context_.transport.post(domains_.queue(queue_index).queue.handle, entry.request);
+  const Result<Posted> posted = context_.transport_of_queue(queue_index)
+                                    .post(domains_.queue(queue_index).queue.handle, entry.request);
   if (!context_.succeeded(posted, transfer.index())) {
     entry.request.id = 0;
     return false;
   }
+  if (*posted == Posted::not_yet) {
+    entry.request.id = 0;
+    entry.posted = first_offered;
+    if (ring.refusals++ == 0) ++refusing_rings_;
+    transfer.on_refused();
+    return false;
+  }
+  if (std::exchange(ring.refusals, 0) > 0) --refusing_rings_;
+  transfer.on_accepted(now);
   if (queue.posted++ == 0) queue.first_post = now;
   ring.next = ring.next + 1 == ring.size ? 0 : ring.next + 1;
   ++outstanding_;
@@ -77,7 +88,10 @@ bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
 bool RequestPump::reap() {
   bool any = false;
   for (std::uint32_t index = 0; index < context_.ledger.queue_count; ++index) {
-    if (context_.ledger.queues[index].outstanding() > 0) any = poll(index) || any;
+    const LedgerQueue& queue = context_.ledger.queues[index];
+    if (queue.outstanding() > 0 || queue.refusals() > 0 ||
+        (queue.connected && context_.limits_of(queue.domain).needs_progress))
+      any = poll(index) || any;
   }
   return any;
 }
@@ -92,7 +106,8 @@ bool RequestPump::poll(std::uint32_t queue_index) {
   const Handle completions = domains_.queue(queue_index).completions;
   if (completions.object == nullptr) return false;
   context_.ledger.enter(Call::poll);
-  const Result<std::size_t> count = context_.transport.poll(completions, batch_);
+  const Result<std::size_t> count =
+      context_.transport_of_queue(queue_index).poll(completions, batch_);
   if (!context_.succeeded(count) || *count == 0) return false;
   last_reaped_ = Clock::now();
   for (const Completion& completion : std::span{batch_}.first(*count)) {
@@ -105,21 +120,24 @@ void RequestPump::on_completion(std::uint32_t queue_index, const Completion& com
                                 Clock::time_point now) {
   LedgerQueue& queue = context_.ledger.queues[queue_index];
   LedgerRequest& request = context_.ledger.requests[completion.id % max_request_slots];
+  const bool succeeded = completion.kind == CompletionClass::success;
   if (completion.id == 0 || request.request.id != completion.id || request.queue != queue_index) {
     return context_.raise(
         {.kind = FaultKind::completion_error,
          .summary =
              fmt::format("QP {} gave a completion ({}) for request {:#x}, which is not outstanding",
-                         queue.qpn, completion_status_name(completion.status), completion.id)},
+                         queue.qpn, succeeded ? "success" : completion.status_name, completion.id)},
         true);
   }
   LedgerCompletion& record = queue.recent[queue.answered() % queue.recent.size()];
   new (&record) LedgerCompletion{completion.id,          now,
                                  request.request.length, completion.status,
-                                 completion.vendor_code, request.request.opcode};
-  const bool refused_rightly = completion.status == completion_status::remote_access &&
+                                 completion.vendor_code, request.request.opcode,
+                                 completion.kind};
+  if (!succeeded) record.name = context_.ledger.record_status_name(completion.status_name);
+  const bool refused_rightly = completion.kind == CompletionClass::refused &&
                                context_.workload().steps[request.step].posting.must_be_refused;
-  if (completion.status != completion_status::success && !refused_rightly) {
+  if (!succeeded && !refused_rightly) {
     on_error(queue, request, record);
   } else {
     ++queue.completed;
@@ -134,7 +152,7 @@ void RequestPump::on_completion(std::uint32_t queue_index, const Completion& com
 
 void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
                            const LedgerCompletion& record) {
-  const bool flushed = record.status == completion_status::flushed;
+  const bool flushed = record.kind == CompletionClass::flushed;
   ++(flushed ? queue.flushed : queue.failed);
   // A flush is only the first error for as long as there is no other.
   if (queue.first_error.id == 0 || (!flushed && queue.failed == 1)) {
@@ -181,12 +199,12 @@ bool RequestPump::is_as_expected(const LedgerRequest& request, const Completion&
 void RequestPump::collect(StepNews& news, Measurements& measured) {
   for (ActiveTransfer& transfer : active_) {
     const bool receives = transfer.step().action == Action::receive;
-    if (receives && !context_.agreed.limits.waits_for_receives) {
+    if (receives && !context_.limits_of(transfer.step().domain).waits_for_receives) {
       if (const auto count = transfer.posted_since_asked())
         context_.tell_peer(ReceivesPosted{*transfer.step().subject, *count});
     }
     // The sender may begin before the receives that do not fit the queue are posted.
-    const bool posted = transfer.all_posted() || receives;
+    const bool posted = transfer.all_posted() || (receives && !transfer.is_refused());
     if (posted && !contains(announced_, transfer.index())) {
       announced_.push_back(transfer.index());
       news.posted.push_back(transfer.index());

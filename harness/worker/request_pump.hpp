@@ -19,7 +19,8 @@ class RequestPump {
   bool post() { return post(Clock::now()); }
   // For a caller that has just read the clock, which takes as long as the rest of a post.
   bool post(Clock::time_point now);
-  // Polls the queues that have requests outstanding. Gives whether anything completed.
+  // Polls the queues that have requests, and those that move data only when polled. Gives whether
+  // anything completed.
   bool reap();
   // Polls a domain's queues whatever they have outstanding, to catch a completion that is nobody's.
   void sweep(DomainIndex domain);
@@ -31,6 +32,8 @@ class RequestPump {
   [[nodiscard]] bool timing() const;
   [[nodiscard]] Clock::time_point last_reaped() const { return last_reaped_; }
   [[nodiscard]] std::uint64_t outstanding() const { return outstanding_; }
+  // Whether the device has yet to accept a request that it was offered.
+  [[nodiscard]] bool is_refused() const { return refusing_rings_ > 0; }
 
  private:
   bool post_one(ActiveTransfer& transfer, std::uint32_t queue_index, Clock::time_point now);
@@ -48,6 +51,7 @@ class RequestPump {
   std::array<Completion, 32> batch_;
   std::uint64_t last_number_ = 0;
   std::uint64_t outstanding_ = 0;
+  std::uint32_t refusing_rings_ = 0;
   Clock::time_point last_reaped_;
 };
 

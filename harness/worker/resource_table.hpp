@@ -18,32 +18,44 @@ class ResourceTable {
     Handle completions;  // its own, and destroyed with it
   };
 
-  ResourceTable(Transport& transport, Ledger& ledger) : transport_{transport}, ledger_{ledger} {}
+  explicit ResourceTable(Ledger& ledger) : ledger_{ledger} {}
 
-  Result<Handle> create_domain(DomainIndex domain);
-  // These two set their parts of `made`.
-  Result<> allocate(DomainIndex domain, std::uint64_t bytes, RegisteredMemory& made);
-  Result<> register_memory(DomainIndex domain, RegisteredMemory& made);
+  Result<Handle> create_domain(DomainIndex domain, Transport& transport);
+  Result<Block> allocate(DomainIndex domain, Memory& memory, std::uint64_t bytes);
+  // Sets the region of `made`, whose other parts are on these books.
+  Result<> register_memory(DomainIndex domain, Transport& transport, RegisteredMemory& made);
   // Takes what an earlier attempt kept onto these books.
-  void adopt(DomainIndex domain, const RegisteredMemory& kept);
+  void adopt(DomainIndex domain, Transport& transport, const RegisteredMemory& kept);
   // Creates the completion queue too; `shape.completions` is ignored.
-  Result<QueuePair> create_queue(DomainIndex domain, QueueShape shape);
+  Result<QueuePair> create_queue(DomainIndex domain, Transport& transport, QueueShape shape);
+  Result<ImportedRegion> import_region(DomainIndex domain, Transport& transport, Handle pd,
+                                       const RemoteRegion& region);
+
+  // Whether any of that kind is not known to be released.
+  [[nodiscard]] bool holds(DomainIndex domain, ResourceKind kind) const;
 
   // Releases all that it safely can of a domain, however little of it exists. Gives the first
   // error. It stops after the kind `last`, and leaves the kinds that come later.
   Result<> release(DomainIndex domain, ResourceKind last = ResourceKind::memory);
 
  private:
+  using Place = std::size_t;
+
   struct Entry {
+    Transport* transport = nullptr;
     Handle handle;
-    std::uint64_t bytes = 0;
+    Block block;                 // of memory, or of its region
+    std::vector<Place> parents;  // what it may refer to
+    std::size_t children = 0;    // that are not released
   };
 
-  void record(DomainIndex domain, Handle handle, std::uint64_t bytes = 0);
-  [[nodiscard]] bool still_referred_to(std::size_t index) const;
-  Result<> release_entry(std::size_t index);
+  Place record(DomainIndex domain, Entry entry);
+  void add_parent(Place child, Place parent);
+  // Those of the domain that are held.
+  [[nodiscard]] std::vector<Place> places_of(DomainIndex domain,
+                                             std::initializer_list<ResourceKind> kinds) const;
+  Result<> release_entry(Place place);
 
-  Transport& transport_;
   Ledger& ledger_;
   std::vector<Entry> entries_;  // parallel to the ledger's resources
 };

@@ -19,6 +19,10 @@ Opcode opcode_of(Action action) {
   }
 }
 
+bool is_message(Action action) {
+  return action == Action::send || action == Action::receive;
+}
+
 bool lands_here(Action action) {
   return pulls_data(action) || action == Action::receive;
 }
@@ -36,9 +40,10 @@ ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& dom
       scratch_{domains.scratch(step_->domain)},
       first_queue_{domains.first_queue(step_->domain) + step_->posting.first_queue},
       chunk_bytes_{std::min({step_->posting.chunk == 0 ? step_->bytes : step_->posting.chunk,
-                             step_->bytes, context.agreed.limits.message_bytes})},
-      chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_} {
-  if (step_->action == Action::receive || step_->action == Action::send) remote_ = {};
+                             step_->bytes, context.limits_of(step_->domain).message_bytes})},
+      chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_},
+      needs_flush_{step_->flush && context.limits_of(step_->domain).needs_flushing_read} {
+  if (is_message(step_->action)) remote_ = {};
   if (step_->posting.measure == Measure::latency) {
     latencies_.reserve(std::min<std::uint64_t>(chunks_, max_latencies));
   }
@@ -50,7 +55,7 @@ bool ActiveTransfer::payload_left(Clock::time_point now) const {
 
 // The flush waits for the payload's completions, so that a PUT's own fault is seen on its own.
 void ActiveTransfer::end_payload() {
-  flushing_ = step_->flush;
+  flushing_ = needs_flush_;
   finished_ = !flushing_;
   flushes_to_post_ = flushes_to_complete_ =
       flushing_
@@ -58,37 +63,45 @@ void ActiveTransfer::end_payload() {
           : 0;
 }
 
-Request ActiveTransfer::next_request(Clock::time_point now) {
+Request ActiveTransfer::next_request() const {
   if (flushing_) {
     return {.opcode = Opcode::read,
             .length = 1,
             .local_key = scratch_.key,
             .remote_key = remote_.key,
             .local_address = scratch_.address,
-            .remote_address = remote_.address + --flushes_to_post_ * chunk_bytes_};
+            .remote_address = remote_.address + (flushes_to_post_ - 1) * chunk_bytes_};
   }
-  if (posted_++ == 0) first_post_ = now;
   const Posting& posting = step_->posting;
   const std::uint64_t offset = chunk_ * chunk_bytes_;
   // An atomic finds the word that its result is to hold, and leaves the pattern's next.
   const std::uint64_t word = expected_.from(static_cast<std::int64_t>(offset)).word();
-  const bool last = chunk_ + 1 == chunks_;
-  chunk_ = last ? 0 : chunk_ + 1;
-  lane_ = last || lane_ + 1 == posting.queues ? 0 : lane_ + 1;
-  const bool in_place = is_atomic(step_->action) || remote_.address == 0;
+  const bool in_place = is_atomic(step_->action) || is_message(step_->action);
   return {.opcode = opcode_of(step_->action),
           .send_inline = posting.send_inline,
           .fence = posting.fence,
-          .ends_transfer = last,
+          .ends_transfer = chunk_ + 1 == chunks_,
           .segments = step_->action == Action::receive ? 1 : posting.segments,
           .length = static_cast<std::uint32_t>(std::min(chunk_bytes_, step_->bytes - offset)),
+          .immediate = static_cast<std::uint32_t>(word >> 32U),
           .local_key = local_.key,
           .remote_key = remote_.key,
-          .immediate = static_cast<std::uint32_t>(word >> 32U),
           .local_address = local_.address + offset,
           .remote_address = remote_.address + (in_place ? 0 : offset),
           .compare_or_add = step_->action == Action::fetch_add ? Pattern::stride : word,
           .swap = word + Pattern::stride};
+}
+
+void ActiveTransfer::on_accepted(Clock::time_point now) {
+  offered_ = false;
+  if (flushing_) {
+    --flushes_to_post_;
+    return;
+  }
+  if (posted_++ == 0) first_post_ = now;
+  const bool last = chunk_ + 1 == chunks_;
+  chunk_ = last ? 0 : chunk_ + 1;
+  lane_ = last || lane_ + 1 == step_->posting.queues ? 0 : lane_ + 1;
 }
 
 void ActiveTransfer::on_success(const LedgerRequest& request, Clock::time_point now) {

@@ -13,15 +13,18 @@ class ActiveTransfer {
   [[nodiscard]] std::optional<std::uint32_t> next_queue(Clock::time_point now) {
     if (!flushing_ && !finished_) {
       if (posted_ == allowed_ && !all_posted()) return std::nullopt;
-      if (payload_left(now)) return first_queue_ + lane_;
+      if (offered_ || payload_left(now)) return first_queue_ + lane_;
       if (completed_ < posted_) return std::nullopt;
       end_payload();
     }
     if (flushes_to_post_ == 0) return std::nullopt;
     return first_queue_ + flushes_to_post_ - 1;
   }
-  // Has no id yet. Moves on to the one after it.
-  Request next_request(Clock::time_point now);
+  // Has no id yet. It stays the next until the device has accepted it.
+  [[nodiscard]] Request next_request() const;
+  void on_accepted(Clock::time_point now);
+  // It is offered again, even if its time to repeat ends meanwhile.
+  void on_refused() { offered_ = true; }
   void on_success(const LedgerRequest& request, Clock::time_point now);
 
   // Holds back all but its first `requests`, until a later call allows more.
@@ -36,6 +39,7 @@ class ActiveTransfer {
   [[nodiscard]] bool flushing() const { return flushing_; }
   // Whether each of its bytes has been posted at least once.
   [[nodiscard]] bool all_posted() const { return posted_ >= chunks_; }
+  [[nodiscard]] bool is_refused() const { return offered_; }
   [[nodiscard]] bool repeating() const { return posted_ > chunks_; }
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] std::uint64_t request_bytes() const { return chunk_bytes_; }
@@ -64,6 +68,8 @@ class ActiveTransfer {
   std::uint64_t completed_ = 0;
   std::uint64_t chunk_ = 0;  // the next to post
   std::uint32_t lane_ = 0;   // and its queue, counted from the step's first
+  bool offered_ = false;
+  bool needs_flush_;
   bool flushing_ = false;
   std::uint32_t flushes_to_post_ = 0;
   std::uint32_t flushes_to_complete_ = 0;

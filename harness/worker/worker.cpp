@@ -40,14 +40,58 @@ void move_to_node(std::optional<std::uint32_t> node) {
   numa_set_preferred(static_cast<int>(*node));
 }
 
+// What a worker keeps from one order to the next. Each part is made when it is first needed.
+class Workplace {
+ public:
+  Workplace(PortSpec spec, Ledger& ledger)
+      : spec_{std::move(spec)}, ledger_{ledger}, device_{make_transport(spec_)} {}
+
+  bool run(const Assignment& assignment, SupervisorLink& link) {
+    Equipment equipment{device_.get()};
+    if (const MemoryKind kind = assignment.link.memory; kind != MemoryKind::host) {
+      std::unique_ptr<Memory>& memory = memories_[kind];
+      if (!memory) memory = make_memory(kind, spec_);
+      equipment.memory = memory.get();
+    }
+    if (assignment.beside) {
+      std::unique_ptr<Transport>& beside = besides_[encode(Order{*assignment.beside})];
+      if (!beside) beside = make_transport(*assignment.beside);
+      equipment.beside = beside.get();
+    }
+    return run_attempt(assignment, equipment, ledger_, link, kept_);
+  }
+
+  DeviceReply describe() {
+    ledger_.enter(Call::start_runtime);
+    if (const Result<> started = device_->start(); !started.ok()) return {.error = started.error()};
+    ledger_.enter(Call::open_device);
+    return describe_device(*device_);
+  }
+
+  DeviceReply close() {
+    Result<> closed = close_device(*device_, ledger_, kept_);
+    for (const auto& entry : besides_) {
+      if (closed.ok()) closed = entry.second->close();
+    }
+    return {.error = closed.ok() ? std::nullopt : std::optional{closed.error()}};
+  }
+
+ private:
+  PortSpec spec_;
+  Ledger& ledger_;
+  std::unique_ptr<Transport> device_;
+  std::map<MemoryKind, std::unique_ptr<Memory>> memories_;
+  std::map<std::string, std::unique_ptr<Transport>> besides_;  // by their PortSpec
+  KeptMemory kept_;
+};
+
 }  // namespace
 
 void serve_as_worker() {
   const SharedLedger shared{FileDescriptor{worker_ledger_descriptor}};
   Ledger& ledger = shared.get();
   SocketLink link;
-  std::unique_ptr<Transport> device;
-  KeptMemory kept;
+  std::optional<Workplace> workplace;
   leave_the_ranks_core();
   while (true) {
     ledger.enter(Call::wait);
@@ -55,17 +99,12 @@ void serve_as_worker() {
     if (!order) continue;
     if (const auto* const spec = std::get_if<PortSpec>(&*order)) {
       move_to_node(spec->numa_node);
-      device = make_transport(*spec);
+      workplace.emplace(*spec, ledger);
     } else if (const auto* const assignment = std::get_if<Assignment>(&*order)) {
-      if (!run_attempt(*assignment, *device, ledger, link, kept)) return;
+      if (!workplace->run(*assignment, link)) return;
     } else if (const auto* const task = std::get_if<DeviceOrder>(&*order)) {
-      if (*task == DeviceOrder::close) {
-        const Result<> closed = close_device(*device, ledger, kept);
-        return link.send(
-            DeviceReply{.error = closed.ok() ? std::nullopt : std::optional{closed.error()}});
-      }
-      ledger.enter(Call::open_device);
-      const DeviceReply reply = describe_device(*device);
+      if (*task == DeviceOrder::close) return link.send(workplace->close());
+      const DeviceReply reply = workplace->describe();
       move_to_node(reply.inventory.numa_node);
       link.send(reply);
     }

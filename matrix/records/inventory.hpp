@@ -120,8 +120,9 @@ struct DeviceInventory {
   std::vector<RejectedGid> rejected_gids;
   // The same for the ports of a run that may meet. Empty for one that is not active.
   std::string fabric;
-  std::string rail;         // from --topology; empty if it gives none
-  std::string leaf_switch;  // likewise
+  std::string rail;                          // from --topology; empty if it gives none
+  std::string leaf_switch;                   // likewise
+  std::map<std::string, std::string> facts;  // its backend's own, by name
 
   void fields(auto& field) {
     field.required("name", name);
@@ -129,6 +130,7 @@ struct DeviceInventory {
             port_state, rate_gbps, software, pcie, numa_node, mtu_bytes, netdev, gid, gid_index,
             gid_type, subnet, lid, rejected_gids);
     BY_NAME(field, pcie_upstream, sm_lid);
+    field.unless_empty("facts", facts);
     field.unless_empty("pci_id", pci_id);
     field.unless_empty("parent_driver", parent_driver);
     field.unless_empty("link_mode", link_mode);

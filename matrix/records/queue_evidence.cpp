@@ -17,13 +17,23 @@ std::string_view completion_status_name(std::uint32_t status) {
   return status < all.size() ? all[status] : "unknown status";
 }
 
+CompletionClass class_of_verbs_status(std::uint32_t status) {
+  switch (status) {
+    case 0: return CompletionClass::success;
+    case 5: return CompletionClass::flushed;
+    case 10: return CompletionClass::refused;
+    case 12: return CompletionClass::unanswered;
+    default: return CompletionClass::error;
+  }
+}
+
 std::map<std::string, std::string> queue_field_sources() {
   std::map<std::string, std::string> sources{
       {"state", "query"}, {"sq_psn", "query"}, {"rq_psn", "query"}, {"device_view", "ring"}};
   for (const char* recorded :
        {"qpn", "domain", "index", "posted", "completed", "failed", "flushed", "outstanding",
         "outstanding_omitted", "last_completions", "completions_omitted", "first_error",
-        "failed_request", "connection"}) {
+        "failed_request", "unaccepted_request", "unaccepted_tries", "connection"}) {
     sources[recorded] = "record";
   }
   return sources;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_names.hpp"
 #include "base/fields.hpp"
 #include "base/units.hpp"
 
@@ -31,23 +32,45 @@ struct RequestEvidence {
   }
 };
 
+// What a completion means, whatever its transport calls it.
+enum class CompletionClass : std::uint8_t {
+  success,
+  flushed,     // it was given up because of an earlier error, or a stop
+  refused,     // by the target: a wrong key, or outside the region
+  unanswered,  // the peer was not reached
+  error,       // any other
+};
+constexpr auto names_of(CompletionClass) {
+  return names("success", "flushed", "refused", "unanswered", "error");
+}
+constexpr bool may_grow(CompletionClass) {
+  return true;
+}
+
+// For a value of enum ibv_wc_status: "transport retry counter exceeded" for 12.
+std::string_view completion_status_name(std::uint32_t status);
+CompletionClass class_of_verbs_status(std::uint32_t status);
+
 // The opcode and length are from our record: the device leaves them undefined on an error.
 struct CompletionEvidence {
   std::string id;
   Timestamp time;
   std::string opcode;
   std::uint64_t length_bytes = 0;
-  std::uint32_t status = 0;  // enum ibv_wc_status
+  std::uint32_t status = 0;  // the transport's own: for verbs, enum ibv_wc_status
   std::string status_name;
   std::uint32_t vendor_code = 0;
+  std::optional<CompletionClass> kind;  // absent in format 1, where all statuses are of verbs
+
+  [[nodiscard]] CompletionClass meaning() const {
+    return kind.value_or(class_of_verbs_status(status));
+  }
 
   void fields(auto& field) {
     BY_NAME(field, id, time, opcode, length_bytes, status, status_name, vendor_code);
+    field("class", kind);
   }
 };
-
-// "transport retry counter exceeded" for 12.
-std::string_view completion_status_name(std::uint32_t status);
 
 // What the queue pair was connected with.
 struct ConnectionEvidence {
@@ -105,6 +128,9 @@ struct QueueEvidence {
   std::uint64_t completions_omitted = 0;
   std::optional<CompletionEvidence> first_error;
   std::optional<RequestEvidence> failed_request;  // the one that first_error answers
+  // What the device kept answering with "not yet". It is not among those posted.
+  std::optional<RequestEvidence> unaccepted_request;
+  std::uint64_t unaccepted_tries = 0;
   std::optional<ConnectionEvidence> connection;
   std::vector<DeviceRecord> device_view;
 
@@ -112,6 +138,7 @@ struct QueueEvidence {
     BY_NAME(field, qpn, domain, index, state, sq_psn, rq_psn, posted, completed, failed, flushed,
             outstanding, outstanding_omitted, last_completions, completions_omitted, first_error,
             failed_request, connection, device_view);
+    BY_NAME(field, unaccepted_request, unaccepted_tries);
   }
 };
 

@@ -37,6 +37,11 @@ Lines requests_of(const EndEvidence& end) {
           "QP {} failed with {}: {}", queue.qpn, describe_status(*queue.first_error),
           queue.failed_request ? describe_request(*queue.failed_request) : queue.first_error->id));
     }
+    if (const auto& request = queue.unaccepted_request) {
+      failed.push_back(fmt::format("QP {} did not accept this in {} tries over {}: {}", queue.qpn,
+                                   queue.unaccepted_tries, format_duration(request->age_seconds),
+                                   describe_request(*request)));
+    }
     for (const RequestEvidence& request : queue.outstanding) {
       outstanding.push_back(fmt::format("QP {} outstanding for {}: {}", queue.qpn,
                                         format_duration(request.age_seconds),

@@ -94,4 +94,27 @@ Guidance guidance_for_completion(std::uint32_t status) {
           "code."};
 }
 
+Guidance guidance_for(const CompletionEvidence& completion) {
+  if (!completion.kind || completion.status_name == completion_status_name(completion.status))
+    return guidance_for_completion(completion.status);
+  switch (*completion.kind) {
+    case CompletionClass::flushed:
+      return {"The transport gave the request up, because its connection had ended or had failed.",
+              "A transport that reported nothing: it wrote a completion.",
+              "Look for an earlier error at either end, and test the path between the two."};
+    case CompletionClass::refused:
+      return {"The target refused the request: it did not accept the key or the address.",
+              peer_answered, "Read the target's kernel log, and test it with a third device."};
+    case CompletionClass::unanswered:
+      return {"The transport could not reach its peer, or lost its connection.",
+              "A transport that reported nothing: it wrote a completion.",
+              "Check the route, the firewall and the link between the two devices."};
+    case CompletionClass::success:
+    case CompletionClass::error: break;
+  }
+  return {"The transport reported an error of its own.",
+          "A transport that reported nothing: it wrote a completion.",
+          "Look up the status's name in the manual of its library, and read the kernel log."};
+}
+
 }  // namespace pairqual

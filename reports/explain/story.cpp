@@ -152,6 +152,12 @@ void infer_from_queues(FaultStory& story, const Evidence& evidence) {
         "A request that was never issued: the post call accepted it. That is pairqual's own "
         "record, and does not prove that the device fetched it.");
   }
+  const auto& queues = evidence.ends[first.end].queues;
+  if (request == nullptr && std::ranges::any_of(queues, &QueueEvidence::unaccepted_tries)) {
+    story.meaning.emplace_back(
+        "The transport never accepted the request. One that connects at its first request does "
+        "this while it cannot reach its peer.");
+  }
   infer_from_landing(story, evidence.data_landed, request != nullptr ? request->opcode : "");
   const EndEvidence& peer = evidence.ends[other(first.end)];
   const auto ready = [](const QueueEvidence& q) { return q.state == "RTS" || q.state == "RTR"; };
@@ -165,7 +171,7 @@ void infer_from_queues(FaultStory& story, const Evidence& evidence) {
 void interpret(FaultStory& story, const Evidence& evidence) {
   const Fault& first = evidence.first_fault;
   if (first.kind == FaultKind::completion_error && first.completion) {
-    add_guidance(story, guidance_for_completion(first.completion->status));
+    add_guidance(story, guidance_for(*first.completion));
   } else {
     add_guidance(story, guidance_for(is_of_a_command(first) ? FaultKind::command : first.kind));
   }
@@ -173,12 +179,11 @@ void interpret(FaultStory& story, const Evidence& evidence) {
   infer_from_queues(story, evidence);
   if (first.kind != FaultKind::stall) return;
   // A flush may be the work of our own cleanup. Any other status is the device's word on the stall.
-  constexpr std::uint32_t flushed = 5;
   const auto own_error = std::ranges::find_if(evidence.consequences, [&](const Fault& later) {
-    return later.completion && later.completion->status != flushed;
+    return later.completion && later.completion->meaning() != CompletionClass::flushed;
   });
   if (own_error == evidence.consequences.end()) return;
-  const Guidance guidance = guidance_for_completion(own_error->completion->status);
+  const Guidance guidance = guidance_for(*own_error->completion);
   story.meaning.push_back(fmt::format("The device's own error followed. {}", guidance.meaning));
   add_if_any(story.ruled_out, guidance.rules_out);
   story.next_steps = {std::string{guidance.next_step}};
@@ -189,7 +194,9 @@ void interpret(FaultStory& story, const Evidence& evidence) {
 
 std::string describe_status(const CompletionEvidence& completion) {
   return fmt::format("status {} ({}), vendor code {:#x}", completion.status,
-                     completion_status_name(completion.status), completion.vendor_code);
+                     completion.status_name.empty() ? completion_status_name(completion.status)
+                                                    : completion.status_name,
+                     completion.vendor_code);
 }
 
 FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence) {

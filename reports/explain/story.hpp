@@ -115,6 +115,8 @@ Guidance guidance_for(FaultKind kind);
 Guidance guidance_for(MismatchKind kind);
 // `status` is an enum ibv_wc_status. One that is not known gets a general text.
 Guidance guidance_for_completion(std::uint32_t status);
+// By its status if that is one of verbs, and otherwise by its class.
+Guidance guidance_for(const CompletionEvidence& completion);
 
 // "waiting for completions".
 std::string_view activity_of(Phase phase);

@@ -159,8 +159,13 @@ TEST(Agreement, TakesTheLesserOfEachLimitAndHoldsAGivenMtuToIt) {
                            offer({{AddressKind::shared_memory, ""}})};
   offers.initiator.limits = {4096, 8_MiB, 16, 100, 30, 1, true, false};
   offers.target.limits = {1024, 1_GiB, 4, 200, 2, 30, false, true};
-  EXPECT_THAT(agree(offers, {})->limits,
-              testing::FieldsAre(1024, 8_MiB, 4, 100, 2, 1, false, false, true, true));
+  offers.target.limits.needs_progress = true;
+  const Limits both = agree(offers, {})->limits;
+  EXPECT_THAT((std::array<std::uint64_t, 6>{both.mtu_bytes, both.message_bytes, both.read_depth,
+                                            both.queue_depth, both.segments, both.read_segments}),
+              testing::ElementsAre(1024, 8_MiB, 4, 100, 2, 1));
+  EXPECT_FALSE(both.atomics || both.messages);
+  EXPECT_TRUE(both.immediates && both.needs_progress);
   EXPECT_EQ(agree(offers, {.mtu_bytes = 512})->limits.mtu_bytes, 512);
   EXPECT_EQ(agree(offers, {.mtu_bytes = 2048}).error().blame, Error::Blame::environment);
 }

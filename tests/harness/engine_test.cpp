@@ -45,9 +45,9 @@ class Tap final : public ForwardingTransport {
     return !still_shared && on_release(resource) ? ForwardingTransport::release(resource)
                                                  : Result<>{};
   }
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     Request changed = request;
-    return on_post(queue, changed) ? ForwardingTransport::post(queue, changed) : Result<>{};
+    return on_post(queue, changed) ? ForwardingTransport::post(queue, changed) : Posted::accepted;
   }
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {
     Completions polled(into.size() / 2);  // leaves room to add some
@@ -302,7 +302,7 @@ TEST_F(EngineTest, AForeignWriteThatLandsAlthoughItIsRefusedIsAMismatch) {
   far.shares_one_domain = true;
   near.on_poll = [first = true](Completions& polled) mutable {
     if (!polled.empty() && std::exchange(first, false)) {
-      polled[0].status = completion_status::remote_access;
+      polled[0] = completion_with(polled[0].id, completion_status::remote_access);
     }
   };
   EXPECT_EQ(run(built_in("domains.isolation")).attempt.fault, FaultKind::data_mismatch);

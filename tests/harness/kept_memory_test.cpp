@@ -25,17 +25,16 @@ class Watched final : public ForwardingTransport {
   std::optional<ResourceKind> refuses_to_release;
   bool leaves_out_a_byte = false;
 
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
-                                 Ordering ordering) override {
-    registered_mebibytes.push_back(memory.size() / 1_MiB);
+  Result<Region> register_memory(Handle domain, const Block& block, Ordering ordering) override {
+    registered_mebibytes.push_back(block.bytes / 1_MiB);
     max_regions = std::max(max_regions, regions() + 1);
-    return ForwardingTransport::register_memory(domain, memory, ordering);
+    return ForwardingTransport::register_memory(domain, block, ordering);
   }
   Result<> release(Handle resource) override {
     if (resource.kind == refuses_to_release) return call_failed("release", EIO);
     return ForwardingTransport::release(resource);
   }
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     Request changed = request;
     if (leaves_out_a_byte && request.ends_transfer) --changed.length;
     return ForwardingTransport::post(queue, changed);
@@ -86,7 +85,7 @@ TEST_F(KeptMemoryTest, OneRegistrationServesEveryLargeCaseThatFitsIt) {
   EXPECT_THAT(far.registered_mebibytes, ElementsAre(9, 12));
   EXPECT_EQ(far.max_regions, 1) << "the smaller goes before the larger comes";
   EXPECT_EQ(*far.count_resources(), (Counts{{"qp", 0}, {"cq", 0}, {"mr", 1}}));
-  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(kept.target->memory.data()) % 2_MiB, 0);
+  EXPECT_EQ(kept.target->block.address % 2_MiB, 0);
   EXPECT_TRUE(close_target().ok());
   EXPECT_EQ(far.regions(), 0);
 }

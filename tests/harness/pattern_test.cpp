@@ -26,16 +26,18 @@ struct Destination {
   Destination(Random& random, std::size_t size)
       : sent{.seed = random.next(), .offset = guard_bytes + 8 * random.below(1_GiB)},
         memory(size + 2 * guard_bytes + 16),
-        buffer{.data = std::span{memory}.subspan(guard_bytes + random.below(16), size),
+        data{std::span{memory}.subspan(guard_bytes + random.below(16), size)},
+        buffer{.address = host_block(data).address,
+               .bytes = size,
                .start = sent.masked(poison_mask),
                .guard_mask = static_cast<std::uint8_t>(1 + random.below(254))} {
-    buffer.fill(nothing);
+    EXPECT_TRUE(buffer.fill(nothing).ok());
   }
 
-  void deliver() const { sent.fill(buffer.data); }
+  void deliver() const { sent.fill(data); }
 
   Mismatch expect(MismatchKind kind, std::uint64_t offset) const {
-    Mismatch found = buffer.check(sent, nothing).value();
+    Mismatch found = buffer.check(sent, nothing)->value();
     EXPECT_EQ(name_of(found.kind), name_of(kind));
     EXPECT_EQ(found.first_offset_bytes, static_cast<std::int64_t>(offset));
     EXPECT_NE(found.expected_hex, found.actual_hex);
@@ -44,6 +46,7 @@ struct Destination {
 
   Pattern sent;
   std::vector<std::byte> memory;
+  std::span<std::byte> data;
   GuardedBuffer buffer;
 };
 
@@ -62,13 +65,13 @@ std::size_t any_size(Random& random) {
 TEST(GuardedBuffer, EveryByteIsWrongBeforeItsTransferAndRightAfterIt) {
   for_each_seed([](Random& random) {
     const Destination to{random, any_size(random)};
-    EXPECT_EQ(to.expect(MismatchKind::untouched, 0).wrong_bytes, to.buffer.data.size());
-    EXPECT_EQ(to.buffer.count_right_bytes(to.sent, nothing), 0);
-    EXPECT_EQ(to.buffer.count_changed_samples(), 0);
+    EXPECT_EQ(to.expect(MismatchKind::untouched, 0).wrong_bytes, to.data.size());
+    EXPECT_EQ(*to.buffer.count_right_bytes(to.sent, nothing), 0);
+    EXPECT_EQ(*to.buffer.count_changed_samples(), 0);
     to.deliver();
-    EXPECT_FALSE(to.buffer.check(to.sent, nothing));
-    EXPECT_EQ(to.buffer.count_right_bytes(to.sent, nothing), to.buffer.data.size());
-    EXPECT_GT(to.buffer.count_changed_samples(), 0);
+    EXPECT_FALSE(*to.buffer.check(to.sent, nothing));
+    EXPECT_EQ(*to.buffer.count_right_bytes(to.sent, nothing), to.data.size());
+    EXPECT_GT(*to.buffer.count_changed_samples(), 0);
   });
 }
 
@@ -76,8 +79,8 @@ TEST(GuardedBuffer, FindsOneFlippedBit) {
   for_each_seed([](Random& random) {
     const Destination to{random, any_size(random)};
     to.deliver();
-    const std::size_t at = random.below(to.buffer.data.size());
-    to.buffer.data[at] ^= std::byte{1} << random.below(8);
+    const std::size_t at = random.below(to.data.size());
+    to.data[at] ^= std::byte{1} << random.below(8);
     EXPECT_EQ(to.expect(MismatchKind::flipped, at).wrong_bytes, 1);
   });
 }
@@ -85,8 +88,8 @@ TEST(GuardedBuffer, FindsOneFlippedBit) {
 TEST(GuardedBuffer, FindsAMissingLastByte) {
   for_each_seed([](Random& random) {
     const Destination to{random, any_size(random)};
-    const std::size_t last = to.buffer.data.size() - 1;
-    to.sent.fill(to.buffer.data.first(last));
+    const std::size_t last = to.data.size() - 1;
+    to.sent.fill(to.data.first(last));
     EXPECT_EQ(to.expect(MismatchKind::untouched, last).wrong_bytes, 1);
   });
 }
@@ -98,7 +101,7 @@ TEST(GuardedBuffer, SaysWhereTwoSwappedChunksBeginAndBelong) {
     to.deliver();
     const std::size_t first = random.below(3) * chunk;
     const std::size_t second = (3 + random.below(3)) * chunk;
-    const std::span<std::byte> data = to.buffer.data;
+    const std::span<std::byte> data = to.data;
     std::ranges::swap_ranges(data.subspan(first, chunk), data.subspan(second, chunk));
     const Mismatch found = to.expect(MismatchKind::misplaced, first);
     EXPECT_EQ(found.belongs_at_offset_bytes, second);
@@ -112,8 +115,8 @@ TEST(GuardedBuffer, SaysHowFarDataIsShiftedByAnyNumberOfBytes) {
     const Destination to{random, 64 + any_size(random)};
     const std::int64_t shift =
         static_cast<std::int64_t>(1 + random.below(200)) * (random.chance(0.5) ? 1 : -1);
-    to.sent.from(shift).fill(to.buffer.data);
-    const Mismatch found = to.buffer.check(to.sent, nothing).value();
+    to.sent.from(shift).fill(to.data);
+    const Mismatch found = to.buffer.check(to.sent, nothing)->value();
     EXPECT_EQ(found.kind, MismatchKind::misplaced);
     EXPECT_EQ(found.belongs_at_offset_bytes, found.first_offset_bytes + shift);
   });
@@ -123,10 +126,10 @@ TEST(GuardedBuffer, TellsAnotherAttemptsDataFromNoise) {
   for_each_seed([](Random& random) {
     const Destination to{random, 64 + any_size(random)};
     to.deliver();
-    const std::size_t at = random.below(to.buffer.data.size() - 32);
-    const std::span<std::byte> rest = to.buffer.data.subspan(at);
+    const std::size_t at = random.below(to.data.size() - 32);
+    const std::span<std::byte> rest = to.data.subspan(at);
     Pattern{random.next(), random.below(1_GiB)}.fill(rest);
-    const auto first_wrong = [&] { return to.sent.first_difference(to.buffer.data).value(); };
+    const auto first_wrong = [&] { return to.sent.first_difference(to.data).value(); };
     to.expect(MismatchKind::stale, first_wrong());
     for (std::byte& byte : rest) byte = static_cast<std::byte>(random.next());
     to.expect(MismatchKind::corrupt, first_wrong());
@@ -138,10 +141,10 @@ TEST(GuardedBuffer, FindsAStrayByteAnywhereInEitherGuard) {
     const Destination to{random, any_size(random)};
     to.deliver();
     const std::uint64_t into_guard = random.below(guard_bytes);
-    const auto at = static_cast<std::int64_t>(
-        random.chance(0.5) ? to.buffer.data.size() + into_guard : into_guard - guard_bytes);
+    const auto at = static_cast<std::int64_t>(random.chance(0.5) ? to.data.size() + into_guard
+                                                                 : into_guard - guard_bytes);
     // What a transfer that goes on too long would write there.
-    *(to.buffer.data.data() + at) = to.sent.from(at).byte_at(0);
+    *(to.data.data() + at) = to.sent.from(at).byte_at(0);
     EXPECT_EQ(to.expect(MismatchKind::overrun, at).wrong_bytes, 1);
   });
 }
@@ -150,9 +153,9 @@ TEST(GuardedBuffer, ChecksAcrossItsSlicesAndKeepsShowingSignsOfLife) {
   Random random{5};
   const Destination to{random, 5_MiB + 3};
   to.deliver();
-  for (const std::size_t at : {2_MiB - 1, 2_MiB, 5_MiB + 2}) to.buffer.data[at] ^= std::byte{4};
+  for (const std::size_t at : {2_MiB - 1, 2_MiB, 5_MiB + 2}) to.data[at] ^= std::byte{4};
   int beats = 0;
-  const Mismatch found = to.buffer.check(to.sent, [&] { ++beats; }).value();
+  const Mismatch found = to.buffer.check(to.sent, [&] { ++beats; })->value();
   EXPECT_GE(beats, 3);
   EXPECT_EQ(found.expected_hex.size(), 32);
   EXPECT_TRUE(describe(found).starts_with("3 wrong bytes from offset 2097151 (flipped)"));

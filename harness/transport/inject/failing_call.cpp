@@ -19,19 +19,18 @@ class FailingCall final : public ForwardingTransport {
   Result<PortOffer> open() override {
     return strikes(Phase::open) ? error() : ForwardingTransport::open();
   }
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
-                                 Ordering ordering) override {
+  Result<Region> register_memory(Handle domain, const Block& block, Ordering ordering) override {
     return strikes(Phase::register_memory)
                ? error()
-               : ForwardingTransport::register_memory(domain, memory, ordering);
+               : ForwardingTransport::register_memory(domain, block, ordering);
   }
   Result<Queue> create_queue(const QueueShape& shape) override {
     return strikes(Phase::create) ? error() : ForwardingTransport::create_queue(shape);
   }
-  Result<bool> connect(Handle queue, const Connection& connection) override {
-    return strikes(Phase::connect) ? error() : ForwardingTransport::connect(queue, connection);
+  Result<bool> connect(Handle queue, const Endpoint& peer) override {
+    return strikes(Phase::connect) ? error() : ForwardingTransport::connect(queue, peer);
   }
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     return strikes(Phase::post) ? error() : ForwardingTransport::post(queue, request);
   }
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {

@@ -36,10 +36,10 @@ class HeldRequests final : public ForwardingTransport {
     return ForwardingTransport::stop(queue);
   }
 
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     if (request.opcode == Opcode::receive) return ForwardingTransport::post(queue, request);
     line_of(&Line::queue, queue)->held.push_back(request);
-    return {};
+    return Posted::accepted;
   }
 
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {
@@ -89,12 +89,15 @@ class HeldRequests final : public ForwardingTransport {
     if (piece.opcode == Opcode::write || piece.opcode == Opcode::read) {
       piece.length = std::min(piece.length, slow_piece_bytes);
     }
+    const Result<Posted> posted = ForwardingTransport::post(line.queue, piece);
+    if (!posted.ok()) return posted.error();
+    if (*posted == Posted::not_yet) return {};
     line.in_flight = std::max(piece.length, 1U);
     // Catches up on a late poll, so that the rate does not depend on how the caller sleeps.
     next_piece_ =
         std::max(next_piece_, now - std::chrono::milliseconds{20}) +
         std::chrono::round<Clock::duration>(Seconds{piece.length / slow_bytes_per_second});
-    return ForwardingTransport::post(line.queue, piece);
+    return {};
   }
 
   // False for a piece that is not its request's last.
@@ -102,7 +105,7 @@ class HeldRequests final : public ForwardingTransport {
     if (line.in_flight == 0 || completion.id != line.held.front().id) return true;
     Request& request = line.held.front();
     const std::uint32_t moved = std::exchange(line.in_flight, 0);
-    if (completion.status != completion_status::success || moved >= request.length) {
+    if (completion.kind != CompletionClass::success || moved >= request.length) {
       line.held.pop_front();
       return true;
     }
@@ -113,7 +116,7 @@ class HeldRequests final : public ForwardingTransport {
   }
 
   static Completion fail_first(Line& line, std::uint32_t status) {
-    const Completion completion{.id = line.held.front().id, .status = status};
+    const Completion completion = completion_with(line.held.front().id, status);
     line.held.pop_front();
     return completion;
   }

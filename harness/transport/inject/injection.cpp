@@ -63,7 +63,8 @@ InjectionRule InjectionRule::parse(std::string_view text) {
   return rule;
 }
 
-InjectedTransport::InjectedTransport(Transport& device, std::span<const Injection> injections)
+InjectedTransport::InjectedTransport(Transport& device, Memory& memory,
+                                     std::span<const Injection> injections)
     : device_{device} {
   for (const Injection& injection : injections) {
     switch (injection.kind) {
@@ -76,7 +77,7 @@ InjectedTransport::InjectedTransport(Transport& device, std::span<const Injectio
       case InjectionKind::missing_byte:
       case InjectionKind::swapped_chunks:
       case InjectionKind::overrun:
-        wrappers_.push_back(with_wrong_data(get(), injection.kind));
+        wrappers_.push_back(with_wrong_data(get(), memory, injection.kind));
         break;
       default: wrappers_.push_back(with_failing_call(get(), injection));
     }

@@ -1,4 +1,4 @@
-// Planted faults, around either backend. They prove that pairqual sees what it claims to.
+// Planted faults, around any backend. They prove that pairqual sees what it claims to.
 #pragma once
 
 #include <memory>
@@ -50,7 +50,8 @@ struct InjectionRule {
 // The transport of one attempt: the device's own, inside a wrapper for each planted fault.
 class InjectedTransport {
  public:
-  InjectedTransport(Transport& device, std::span<const Injection> injections);
+  // `memory` holds its buffers.
+  InjectedTransport(Transport& device, Memory& memory, std::span<const Injection> injections);
 
   Transport& get() { return wrappers_.empty() ? device_ : *wrappers_.back(); }
 
@@ -61,6 +62,6 @@ class InjectedTransport {
 
 std::unique_ptr<Transport> with_failing_call(Transport& inner, Injection injection);
 std::unique_ptr<Transport> with_held_requests(Transport& inner, InjectionKind kind);
-std::unique_ptr<Transport> with_wrong_data(Transport& inner, InjectionKind kind);
+std::unique_ptr<Transport> with_wrong_data(Transport& inner, Memory& memory, InjectionKind kind);
 
 }  // namespace pairqual

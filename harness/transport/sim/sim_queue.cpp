@@ -32,12 +32,11 @@ SimQueue::SimQueue(SimTables& tables, std::uint32_t qpn, const QueueShape& shape
             .receive_depth = shape.receive_depth};
 }
 
-Result<> SimQueue::connect(const Connection& connection) {
-  const Result<SimPeer> peer =
-      SimPeer::reach(connection.agreed.addresses[other(connection.end)].gid);
+Result<> SimQueue::connect(const std::string& address, std::uint32_t remote_qpn) {
+  const Result<SimPeer> peer = SimPeer::reach(address);
   if (!peer.ok()) return peer.error();
   peer_ = *peer;
-  entry_.remote_qpn = remote_qpn_ = connection.remote_qpn;
+  entry_.remote_qpn = remote_qpn_ = remote_qpn;
   return {};
 }
 
@@ -73,7 +72,7 @@ std::size_t SimQueue::poll(std::span<Completion> into) {
     const auto result = failed_ ? status::flushed : advance(sends_.front());
     if (!result) break;
     if (*result != status::success) stop();
-    into[count++] = {.id = sends_.front().id, .status = *result};
+    into[count++] = completion_with(sends_.front().id, *result);
     sends_.pop_front();
     copied_ = 0;
   }
@@ -184,7 +183,7 @@ std::optional<Completion> SimQueue::take_receive() {
   const bool filled = std::atomic_ref{receive.filled}.load(std::memory_order_acquire);
   if (!filled && !failed_) return std::nullopt;
   ++receives_taken_;
-  if (!filled) return Completion{.id = receive.id, .status = status::flushed};
+  if (!filled) return completion_with(receive.id, status::flushed);
   return Completion{
       .id = receive.id,
       .received_bytes = receive.received_bytes,

@@ -16,7 +16,7 @@ class SimQueue {
   SimQueue& operator=(const SimQueue&) = delete;
   ~SimQueue() { entry_ = {}; }
 
-  Result<> connect(const Connection& connection);
+  Result<> connect(const std::string& address, std::uint32_t remote_qpn);
   void stop();
   Result<> post(const Request& request);
   std::size_t poll(std::span<Completion> into);

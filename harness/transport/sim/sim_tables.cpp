@@ -45,7 +45,7 @@ bool SimPeer::write(std::uint64_t address, const void* from, std::uint64_t bytes
   return process_vm_writev(process_, &near, 1, &far, 1, 0) == static_cast<ssize_t>(bytes);
 }
 
-std::uint64_t SimPeer::region_entry(std::uint32_t key) const {
+std::uint64_t SimPeer::region_entry(std::uint64_t key) const {
   return tables_ + offsetof(SimTables, regions) + key % sim_slots * sizeof(SimRegionEntry);
 }
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdint>
 
-#include "harness/transport/result.hpp"
+#include "harness/system/result.hpp"
 
 namespace pairqual {
 
@@ -20,7 +20,7 @@ struct SimRegionEntry {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;
 
-  [[nodiscard]] bool covers(std::uint32_t wanted_key, std::uint64_t wanted_domain,
+  [[nodiscard]] bool covers(std::uint64_t wanted_key, std::uint64_t wanted_domain,
                             std::uint64_t start, std::uint64_t length) const {
     return key != 0 && key == wanted_key && domain == wanted_domain && start >= address &&
            length <= bytes && start - address <= bytes - length;
@@ -63,7 +63,7 @@ class SimPeer {
   [[nodiscard]] bool read(std::uint64_t address, void* into, std::uint64_t bytes) const;
   [[nodiscard]] bool write(std::uint64_t address, const void* from, std::uint64_t bytes) const;
 
-  [[nodiscard]] std::uint64_t region_entry(std::uint32_t key) const;
+  [[nodiscard]] std::uint64_t region_entry(std::uint64_t key) const;
   [[nodiscard]] std::uint64_t queue_entry(std::uint32_t qpn) const;
 
  private:

@@ -22,9 +22,9 @@ constexpr auto sim_flags = names("--sim-devices");
 constexpr auto sim_ignores = names("--gid-index", "--retry-count", "--sl", "--tclass",
                                    "--pkey-index", "--no-relaxed-ordering");
 
-PortList list_sim_ports(std::uint32_t count) {
+PortList list_sim_ports(const PortQuery& query) {
   PortList list;
-  for (std::uint32_t number = 0; number < count; ++number)
+  for (std::uint32_t number = 0; number < query.sim_devices; ++number)
     list.ports.push_back("sim" + std::to_string(number));
   return list;
 }
@@ -71,21 +71,27 @@ std::optional<std::uint32_t> SimTransport::next_number(const std::array<Entry, s
   return std::nullopt;
 }
 
+Result<> SimTransport::pair_with(const Pairing& pairing) {
+  if (pairing.agreed.rdma_cm) return unsupported("sim has no rdma_cm");
+  peer_address_ = pairing.far().gid;
+  return {};
+}
+
 Result<Handle> SimTransport::create_domain() {
   return Handle{ResourceKind::pd, &domains_.emplace_back()};
 }
 
-Result<Region> SimTransport::register_memory(Handle domain, std::span<std::byte> memory,
+Result<Region> SimTransport::register_memory(Handle domain, const Block& block,
                                              Ordering /*ordering*/) {
   const auto key = next_number(tables_->regions, &SimRegionEntry::key);
   if (!key) return call_failed("sim register", ENOMEM);
   SimRegionEntry& entry = tables_->regions[*key % sim_slots];
   entry = {.key = *key,
            .domain = reinterpret_cast<std::uintptr_t>(domain.object),
-           .address = reinterpret_cast<std::uintptr_t>(memory.data()),
-           .bytes = memory.size()};
+           .address = block.address,
+           .bytes = block.bytes};
   ++static_cast<Parent*>(domain.object)->regions;
-  return Region{{ResourceKind::mr, &entry}, *key, *key};
+  return Region{{ResourceKind::mr, &entry}, *key, {block.address, *key}};
 }
 
 Result<Handle> SimTransport::create_completion_queue(std::uint32_t /*entries*/) {
@@ -99,7 +105,7 @@ Result<Queue> SimTransport::create_queue(const QueueShape& shape) {
   for (const Handle parent : {shape.domain, shape.completions}) {
     static_cast<Parent*>(parent.object)->queues.push_back(&queue);
   }
-  return Queue{{ResourceKind::qp, &queue}, *qpn};
+  return Queue{{ResourceKind::qp, &queue}, {.number = *qpn}};
 }
 
 Result<> SimTransport::release(Handle resource) {
@@ -121,12 +127,8 @@ Result<> SimTransport::release(Handle resource) {
   return {};
 }
 
-Result<std::uint16_t> SimTransport::listen(const Address& /*local*/) {
-  return unsupported("sim has no rdma_cm");
-}
-
-Result<bool> SimTransport::connect(Handle queue, const Connection& connection) {
-  const Result<> connected = queue_of(queue).connect(connection);
+Result<bool> SimTransport::connect(Handle queue, const Endpoint& peer) {
+  const Result<> connected = queue_of(queue).connect(peer_address_, peer.number);
   if (!connected.ok()) return connected.error();
   return true;
 }
@@ -136,8 +138,10 @@ Result<> SimTransport::stop(Handle queue) {
   return {};
 }
 
-Result<> SimTransport::post(Handle queue, const Request& request) {
-  return queue_of(queue).post(request);
+Result<Posted> SimTransport::post(Handle queue, const Request& request) {
+  const Result<> posted = queue_of(queue).post(request);
+  if (!posted.ok()) return posted.error();
+  return Posted::accepted;
 }
 
 Result<std::size_t> SimTransport::poll(Handle completions, std::span<Completion> into) {

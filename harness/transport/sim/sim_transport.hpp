@@ -18,18 +18,18 @@ class SimTransport final : public Transport {
   Result<> close() override { return {}; }
   Result<DeviceInventory> describe() override;
 
+  Result<> pair_with(const Pairing& pairing) override;
+
   Result<Handle> create_domain() override;
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
-                                 Ordering ordering) override;
+  Result<Region> register_memory(Handle domain, const Block& block, Ordering ordering) override;
   Result<Handle> create_completion_queue(std::uint32_t entries) override;
   Result<Queue> create_queue(const QueueShape& shape) override;
   Result<> release(Handle resource) override;
 
-  Result<std::uint16_t> listen(const Address& local) override;
-  Result<bool> connect(Handle queue, const Connection& connection) override;
+  Result<bool> connect(Handle queue, const Endpoint& peer) override;
   Result<> stop(Handle queue) override;
 
-  Result<> post(Handle queue, const Request& request) override;
+  Result<Posted> post(Handle queue, const Request& request) override;
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override;
   [[nodiscard]] bool has_work() const override;
 
@@ -56,6 +56,7 @@ class SimTransport final : public Transport {
   std::list<Parent> completion_queues_;
   std::list<SimQueue> queues_;
   std::uint32_t last_number_ = 0;
+  std::string peer_address_;
 };
 
 }  // namespace pairqual

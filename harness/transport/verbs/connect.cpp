@@ -36,21 +36,20 @@ std::optional<Error> own_settings_in_the_way(const Address& near, const Address&
 // A software device's packets go through the IP stack, which drops them for the same reason even
 // when the peer's address is resolved. In a VRF the other port does not count as this host's own.
 Result<> check_software_path(const ibv_qp& qp, const Connection& connection) {
-  const Address& near = connection.agreed.addresses[connection.end];
+  const Address& near = connection.near();
   std::error_code ignored;
   if (!std::filesystem::exists(std::filesystem::path{qp.context->device->ibdev_path} / "parent",
                                ignored))
     return {};
-  const auto error =
-      own_settings_in_the_way(near, connection.agreed.addresses[other(connection.end)]);
+  const auto error = own_settings_in_the_way(near, connection.far());
   if (!error || std::filesystem::exists("/sys/class/net/" + near.netdev + "/master", ignored))
     return {};
   return *error;
 }
 
 ibv_ah_attr address_vector(std::uint8_t port, const Connection& connection) {
-  const Address& near = connection.agreed.addresses[connection.end];
-  const Address& far = connection.agreed.addresses[other(connection.end)];
+  const Address& near = connection.near();
+  const Address& far = connection.far();
   ibv_ah_attr vector{};
   vector.dlid = static_cast<std::uint16_t>(far.lid);
   vector.sl = connection.settings.service_level;
@@ -81,8 +80,8 @@ Error unreachable(std::string_view call, int error_number, const Connection& con
         "pairqual doctor");
   }
   if (error_number == ETIMEDOUT || error_number == EHOSTUNREACH || error_number == ENETUNREACH) {
-    const Address& near = connection.agreed.addresses[connection.end];
-    const Address& far = connection.agreed.addresses[other(connection.end)];
+    const Address& near = connection.near();
+    const Address& far = connection.far();
     if (lacks_route(near, far)) {
       return environment_error(
           fmt::format("there is no route through {} to {}", near.netdev, far.subnet),

@@ -106,8 +106,8 @@ Result<> check_device(const rdma_cm_id* id, const ibv_qp* qp) {
 // siw uses the kernel's TCP, which joins two addresses of one host without either interface. Such a
 // pair would pass with no cable.
 Result<> check_leaves_the_host(const ibv_qp* qp, const Connection& connection) {
-  const Address& near = connection.agreed.addresses[connection.end];
-  const Address& far = connection.agreed.addresses[other(connection.end)];
+  const Address& near = connection.near();
+  const Address& far = connection.far();
   if (!is_iwarp(qp) || near.gid == far.gid ||
       !is_delivered_locally(parse_address(near.gid).value(), parse_address(far.gid).value()) ||
       !provider_of(*qp->context).software)

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <map>
 
-#include "harness/transport/transport.hpp"
+#include "harness/transport/verbs/connection.hpp"
 
 namespace pairqual {
 

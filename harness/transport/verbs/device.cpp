@@ -106,7 +106,8 @@ Limits limits_of(const ibv_device_attr& device, const ibv_port_attr& port, bool 
       .read_segments = positive(std::min(read_segments, device.max_sge)),
       .atomics = device.atomic_cap != IBV_ATOMIC_NONE,
       .immediates = !iwarp,
-      .waits_for_receives = !iwarp};
+      .waits_for_receives = !iwarp,
+      .reports_refusals = !iwarp};
 }
 
 // What an event concerns decides which member of its union is valid.

@@ -25,7 +25,8 @@ int cut_into(Segments& segments, const Request& request) {
   std::uint32_t offset = 0;
   for (std::uint32_t index = 0; index < count; ++index) {
     const std::uint32_t length = (request.length - offset) / (count - index);
-    segments[index] = {request.local_address + offset, length, request.local_key};
+    segments[index] = {request.local_address + offset, length,
+                       static_cast<std::uint32_t>(request.local_key)};
     offset += length;
   }
   return static_cast<int>(count);
@@ -48,14 +49,15 @@ int error_number(int result) {
   return result == -1 ? errno : std::abs(result);
 }
 
-Result<> post_request(ibv_qp* qp, const Request& request) {
+Result<Posted> post_request(ibv_qp* qp, const Request& request) {
   Segments segments;
   const int count = cut_into(segments, request);
   if (request.opcode == Opcode::receive) {
     ibv_recv_wr receive{request.id, nullptr, segments.data(), count};
     ibv_recv_wr* refused = nullptr;
     const int result = ibv_post_recv(qp, &receive, &refused);
-    return result == 0 ? Result<>{} : call_failed("ibv_post_recv", error_number(result));
+    return result == 0 ? Result<Posted>{Posted::accepted}
+                       : call_failed("ibv_post_recv", error_number(result));
   }
   ibv_send_wr send{};
   send.wr_id = request.id;
@@ -65,15 +67,16 @@ Result<> post_request(ibv_qp* qp, const Request& request) {
   send.send_flags = IBV_SEND_SIGNALED | (request.send_inline ? IBV_SEND_INLINE : 0) |
                     (request.fence ? IBV_SEND_FENCE : 0);
   send.imm_data = htobe32(request.immediate);
+  const auto remote_key = static_cast<std::uint32_t>(request.remote_key);
   if (request.opcode == Opcode::fetch_add || request.opcode == Opcode::compare_swap) {
-    send.wr.atomic = {request.remote_address, request.compare_or_add, request.swap,
-                      request.remote_key};
+    send.wr.atomic = {request.remote_address, request.compare_or_add, request.swap, remote_key};
   } else {
-    send.wr.rdma = {request.remote_address, request.remote_key};
+    send.wr.rdma = {request.remote_address, remote_key};
   }
   ibv_send_wr* refused = nullptr;
   const int result = ibv_post_send(qp, &send, &refused);
-  return result == 0 ? Result<>{} : call_failed("ibv_post_send", error_number(result));
+  return result == 0 ? Result<Posted>{Posted::accepted}
+                     : call_failed("ibv_post_send", error_number(result));
 }
 
 Result<std::size_t> poll_completions(ibv_cq* cq, std::span<Completion> into) {
@@ -84,7 +87,7 @@ Result<std::size_t> poll_completions(ibv_cq* cq, std::span<Completion> into) {
   for (int index = 0; index < count; ++index) {
     const ibv_wc& entry = entries[index];
     Completion& completion =
-        *new (&into[index]) Completion{.id = entry.wr_id, .status = entry.status};
+        *new (&into[index]) Completion{completion_with(entry.wr_id, entry.status)};
     if (entry.status != IBV_WC_SUCCESS) {
       completion.vendor_code = entry.vendor_err;
     } else if ((entry.opcode & IBV_WC_RECV) != 0) {

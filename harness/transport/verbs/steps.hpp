@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "harness/transport/backend.hpp"
+#include "harness/transport/verbs/connection.hpp"
 #include "matrix/providers/providers.hpp"
 
 namespace pairqual {
@@ -57,7 +58,7 @@ Error unreachable(std::string_view call, int error_number, const Connection& con
 // errno.
 int error_number(int result);
 
-Result<> post_request(ibv_qp* qp, const Request& request);
+Result<Posted> post_request(ibv_qp* qp, const Request& request);
 Result<std::size_t> poll_completions(ibv_cq* cq, std::span<Completion> into);
 
 }  // namespace pairqual

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "base/text.hpp"
+#include "harness/memory/pattern.hpp"
 #include "harness/transport/verbs/bond.hpp"
 #include "harness/transport/verbs/connection_manager.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
@@ -78,21 +80,31 @@ class VerbsTransport final : public Transport {
     return describe_verbs_port(context_, spec_);
   }
 
+  Result<> pair_with(const Pairing& pairing) override {
+    pairing_ = pairing;
+    listening_port_.clear();
+    if (!pairing.agreed.rdma_cm || pairing.end != End::target) return {};
+    const Result<std::uint16_t> port = manager_.listen(pairing.near());
+    if (!port.ok()) return port.error();
+    listening_port_ = std::to_string(*port);
+    return {};
+  }
+
   Result<Handle> create_domain() override {
     ibv_pd* const pd = ibv_alloc_pd(context_);
     if (pd == nullptr) return creation_failed("ibv_alloc_pd");
     return Handle{ResourceKind::pd, pd};
   }
 
-  Result<Region> register_memory(Handle domain, std::span<std::byte> memory,
-                                 Ordering ordering) override {
+  Result<Region> register_memory(Handle domain, const Block& block, Ordering ordering) override {
     unsigned access = IBV_ACCESS_LOCAL_WRITE | remote_access(limits_);
     // The flag is an optional one: a device that lacks it takes no notice.
     if (ordering == Ordering::relaxed) access |= IBV_ACCESS_RELAXED_ORDERING;
-    ibv_mr* const mr = ibv_reg_mr(as<ibv_pd>(domain), memory.data(), memory.size(), access);
-    if (mr == nullptr) return creation_failed("ibv_reg_mr", pinned_bytes_ + memory.size());
-    pinned_bytes_ += memory.size();
-    return Region{{ResourceKind::mr, mr}, mr->lkey, mr->rkey};
+    ibv_mr* const mr =
+        ibv_reg_mr(as<ibv_pd>(domain), reinterpret_cast<void*>(block.address), block.bytes, access);
+    if (mr == nullptr) return creation_failed("ibv_reg_mr", pinned_bytes_ + block.bytes);
+    pinned_bytes_ += block.bytes;
+    return Region{{ResourceKind::mr, mr}, mr->lkey, {block.address, mr->rkey}};
   }
 
   Result<Handle> create_completion_queue(std::uint32_t entries) override {
@@ -114,7 +126,7 @@ class VerbsTransport final : public Transport {
     if (qp != nullptr) {
       return Queue{
           {ResourceKind::qp, qp},
-          qp->qp_num,
+          {qp->qp_num, first_psn(*qp), listening_port_},
           std::min(wanted.cap.max_inline_data, provider_->max_inline_bytes.value_or(UINT32_MAX))};
     }
     if (errno == EOPNOTSUPP) return unsupported("unsupported: the device has no RC queue pairs");
@@ -139,10 +151,10 @@ class VerbsTransport final : public Transport {
     }
   }
 
-  Result<std::uint16_t> listen(const Address& local) override { return manager_.listen(local); }
-
-  Result<bool> connect(Handle queue, const Connection& connection) override {
+  Result<bool> connect(Handle queue, const Endpoint& peer) override {
     auto* const qp = as<ibv_qp>(queue);
+    const Connection connection{pairing_, peer.number, first_psn(*qp), peer.first_sequence,
+                                static_cast<std::uint16_t>(to_number(peer.token).value_or(0))};
     if (connection.agreed.rdma_cm) {
       Result<bool> connected = manager_.connect(qp, connection);
       if (!connected.ok() || !*connected) return connected;
@@ -165,7 +177,7 @@ class VerbsTransport final : public Transport {
                    ibv_modify_qp(as<ibv_qp>(queue), &attributes, IBV_QP_STATE));
   }
 
-  Result<> post(Handle queue, const Request& request) override {
+  Result<Posted> post(Handle queue, const Request& request) override {
     return post_request(as<ibv_qp>(queue), request);
   }
 
@@ -221,7 +233,18 @@ class VerbsTransport final : public Transport {
   }
 
  private:
+  // Differs between attempts, so that a late packet of an earlier one is out of sequence. rdma_cm
+  // draws its own.
+  [[nodiscard]] std::uint32_t first_psn(const ibv_qp& qp) const {
+    if (pairing_.agreed.rdma_cm) return 0;
+    const std::uint64_t number =
+        std::uint64_t{2} * qp.qp_num + (pairing_.end == End::target ? 1 : 0);
+    return static_cast<std::uint32_t>((pairing_.seed + number * Pattern::stride) >> 40U);
+  }
+
   PortSpec spec_;
+  Pairing pairing_;
+  std::string listening_port_;  // at the target, with rdma_cm
   ibv_context* context_ = nullptr;
   const Provider* provider_ = nullptr;  // once it is open
   Limits limits_;
@@ -239,7 +262,7 @@ constexpr Backend verbs_backend{
     .help = "RDMA devices; the default",
     .tested = "verbs, host memory",
     .own_flags = verbs_flags,
-    .list_ports = [](std::uint32_t /*sim_devices*/) { return list_verbs_ports(); },
+    .list_ports = [](const PortQuery& /*query*/) { return list_verbs_ports(); },
     .driver_addresses = provider_addresses,
     .make_transport = [](const PortSpec& spec) -> std::unique_ptr<Transport> {
       return std::make_unique<VerbsTransport>(spec);

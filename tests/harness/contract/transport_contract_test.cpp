@@ -1,5 +1,6 @@
-// What every Transport promises. It runs on sim or, with PAIRQUAL_CONTRACT_DEVICES=rxe0,rxe1, on
-// those two verbs devices, and fails if it cannot use them.
+// What every Transport promises, as far as its Limits go. It runs on sim, or on the two devices of
+// PAIRQUAL_CONTRACT_DEVICES=rxe0,rxe1, and fails if it cannot use them. They are of verbs, unless
+// PAIRQUAL_CONTRACT_BACKEND and PAIRQUAL_CONTRACT_PROVIDER say otherwise.
 #include <gmock/gmock.h>
 
 #include <cerrno>
@@ -17,11 +18,12 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::IsEmpty;
-namespace status = completion_status;
 
 constexpr std::uint32_t memory_bytes = 64_KiB;
 constexpr std::uint32_t depth = 8;
-constexpr PerEnd<std::uint32_t> first_psns{0x123456, 0xfffffe};  // the target's wraps
+constexpr auto success = CompletionClass::success;
+constexpr auto flushed = CompletionClass::flushed;
+constexpr auto refused = CompletionClass::refused;
 
 template <class T>
 T must(Result<T> result) {
@@ -35,7 +37,12 @@ PortSpec port_for(End end) {
   const std::vector<std::string> devices = split(list, ',');
   if (devices.size() != 2) throw std::runtime_error("PAIRQUAL_CONTRACT_DEVICES needs two devices");
   const DeviceName name = DeviceName::parse(devices[static_cast<std::size_t>(end)]);
-  return {.backend = "verbs", .device = name.device, .port = name.port};
+  const char* const backend = std::getenv("PAIRQUAL_CONTRACT_BACKEND");
+  const char* const provider = std::getenv("PAIRQUAL_CONTRACT_PROVIDER");
+  return {.backend = backend != nullptr ? backend : "verbs",
+          .device = name.device,
+          .port = name.port,
+          .provider = provider != nullptr ? provider : ""};
 }
 
 // One end, with one of each resource.
@@ -44,17 +51,22 @@ struct Side {
   std::vector<std::byte> memory = std::vector<std::byte>(memory_bytes);
   Handle domain;
   Region region;
+  ImportedRegion peers_region;
   Handle completions;
   Queue queue;
-  std::vector<Handle> held;  // in the order of creation
+  std::vector<Handle> held;         // in the order of creation
+  std::vector<Completion> arrived;  // and not yet awaited
+  Side* peer = nullptr;             // if data moves only while that is polled too
 
   void create() {
     held.push_back(domain = must(transport->create_domain()));
-    held.push_back(
-        (region = must(transport->register_memory(domain, memory, Ordering::strict))).handle);
+    held.push_back((region = register_in(domain)).handle);
     held.push_back(completions = must(transport->create_completion_queue(2 * depth)));
     queue = must(transport->create_queue({domain, completions, depth, depth, 4, 32}));
     held.push_back(queue.handle);
+  }
+  Region register_in(Handle owner) {
+    return must(transport->register_memory(owner, host_block(memory), Ordering::strict));
   }
   void release_all() {
     for (; !held.empty(); held.pop_back()) must(transport->release(held.back()));
@@ -67,8 +79,14 @@ struct Side {
     std::memcpy(&value, &memory[offset], sizeof value);
     return value;
   }
-  void post(const Request& request) const { must(transport->post(queue.handle, request)); }
-  void post_receive(std::uint64_t id, std::uint32_t length, std::uint64_t offset = 0) const {
+  void post(const Request& request) {
+    const auto deadline = std::chrono::steady_clock::now() + 20s;
+    while (must(transport->post(queue.handle, request)) == Posted::not_yet) {
+      if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("never accepted");
+      poll_both();
+    }
+  }
+  void post_receive(std::uint64_t id, std::uint32_t length, std::uint64_t offset = 0) {
     post({.id = id,
           .opcode = Opcode::receive,
           .length = length,
@@ -77,27 +95,37 @@ struct Side {
   }
   [[nodiscard]] std::string state() const { return must(transport->query(queue.handle)).state; }
 
+  bool poll() {
+    std::array<Completion, 3> batch;
+    const std::size_t polled = must(transport->poll(completions, batch));
+    arrived.insert(arrived.end(), batch.begin(),
+                   batch.begin() + static_cast<std::ptrdiff_t>(polled));
+    return polled > 0 || transport->has_work();
+  }
+  void poll_both() {
+    const bool busy = poll();
+    if (!(peer != nullptr && peer->poll()) && !busy) std::this_thread::sleep_for(1ms);
+  }
+
   // Gives the completions by id, since no order is promised.
-  [[nodiscard]] std::vector<Completion> await(std::size_t count, Seconds timeout = 20s) const {
-    std::vector<Completion> all;
+  [[nodiscard]] std::vector<Completion> await(std::size_t count, Seconds timeout = 20s) {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
-    while (all.size() < count && std::chrono::steady_clock::now() < deadline) {
-      std::array<Completion, 3> batch;
-      const std::size_t polled = must(transport->poll(completions, batch));
-      all.insert(all.end(), batch.begin(), batch.begin() + static_cast<std::ptrdiff_t>(polled));
-      if (polled == 0 && !transport->has_work()) std::this_thread::sleep_for(1ms);
-    }
-    std::ranges::sort(all, {}, &Completion::id);
-    return all;
+    while (arrived.size() < count && std::chrono::steady_clock::now() < deadline) poll_both();
+    std::ranges::sort(arrived, {}, &Completion::id);
+    return std::exchange(arrived, {});
   }
 };
 
-using Status = testing::Matcher<std::uint32_t>;
+using Class = testing::Matcher<CompletionClass>;
 
-auto ended(std::uint64_t id, const Status& with = status::success) {
+auto ended(std::uint64_t id, const Class& as = success) {
   return testing::AllOf(testing::Field("id", &Completion::id, id),
-                        testing::Field("status", &Completion::status, with));
+                        testing::Field("kind", &Completion::kind, as));
 }
+
+// The test is of something that this transport does not promise.
+#define NEEDS(promise) \
+  if (!(promise)) GTEST_SKIP() << "it needs " #promise
 
 class TransportContract : public testing::Test {
  protected:
@@ -106,26 +134,33 @@ class TransportContract : public testing::Test {
     for (const End end : both_ends) {
       Side& side = sides[end];
       side.transport = make_transport(port_for(end));
+      must(side.transport->start());
       offers[end] = must(side.transport->open());
       ASSERT_TRUE(offers[end].active());
       Pattern{.seed = end == End::initiator ? 0x1111111111111111U : 0x8888888888888888U}.fill(
           side.memory);
       before[end] = side.memory;
-      side.create();
-      ASSERT_EQ(side.state(), "RESET");
     }
     agreed = must(agree(offers, {}));
     for (const End end : both_ends) {
       // A generous timeout: an emulated device that is merely slow must not give up.
+      must(sides[end].transport->pair_with({end, agreed, {.qp_timeout = 18}, 7}));
+      sides[end].create();
+      if (limits.needs_progress) sides[end].peer = &sides[other(end)];
+      if (has_states()) {
+        ASSERT_EQ(sides[end].state(), "RESET");
+      }
+    }
+    for (const End end : both_ends) {
+      Side& side = sides[end];
+      side.peers_region =
+          must(side.transport->import_region(side.domain, sides[other(end)].region.remote));
       ASSERT_TRUE(
-          must(sides[end].transport->connect(sides[end].queue.handle, {end,
-                                                                       agreed,
-                                                                       {.qp_timeout = 18},
-                                                                       sides[other(end)].queue.qpn,
-                                                                       first_psns[end],
-                                                                       first_psns[other(end)]})));
+          must(side.transport->connect(side.queue.handle, sides[other(end)].queue.endpoint)));
     }
   }
+
+  [[nodiscard]] bool has_states() const { return has_queue_pairs(agreed.addresses.initiator.kind); }
 
   void TearDown() override {
     for (const End end : both_ends) {
@@ -141,9 +176,9 @@ class TransportContract : public testing::Test {
             .opcode = opcode,
             .length = length,
             .local_key = near.region.local_key,
-            .remote_key = far.region.remote_key,
+            .remote_key = near.peers_region.key,
             .local_address = near.address(local),
-            .remote_address = far.address(remote)};
+            .remote_address = near.peers_region.address + remote};
   }
 
   // Whether the end's memory is as it was, but for these bytes of the other's.
@@ -155,14 +190,14 @@ class TransportContract : public testing::Test {
   }
 
   // Makes earlier writes visible to the target's CPU. It changes the initiator's last byte.
-  void flush() const {
+  void flush() {
     near.post(request(99, Opcode::read, 1, memory_bytes - 1));
     EXPECT_THAT(near.await(1), ElementsAre(ended(99)));
   }
 
-  void expect_refusal(const Request& refused, const Status& with) const {
-    near.post(refused);
-    EXPECT_THAT(near.await(1), ElementsAre(ended(refused.id, with)));
+  void expect_refusal(const Request& wrong, const Class& as) {
+    near.post(wrong);
+    EXPECT_THAT(near.await(1), ElementsAre(ended(wrong.id, as)));
     for (const End end : both_ends) EXPECT_TRUE(sides[end].memory == before[end]);
   }
 
@@ -171,13 +206,21 @@ class TransportContract : public testing::Test {
   Side& far = sides.target;
   PerEnd<std::vector<std::byte>> before;
   Agreement agreed;
+  const Limits& limits = agreed.limits;
 };
 
 TEST_F(TransportContract, OffersUsableLimitsAndDescribesItself) {
-  EXPECT_THAT(agreed.limits.mtu_bytes, testing::AnyOf(256, 512, 1024, 2048, 4096));
-  EXPECT_GE(agreed.limits.message_bytes, memory_bytes);
-  EXPECT_GE(agreed.limits.read_depth, 1);
-  EXPECT_GE(agreed.limits.queue_depth, depth);
+  if (has_states()) {
+    EXPECT_THAT(limits.mtu_bytes, testing::AnyOf(256, 512, 1024, 2048, 4096));
+  }
+  if (has_states()) {
+    // Otherwise the tests below would skip themselves.
+    EXPECT_TRUE(limits.atomics && limits.messages && limits.immediates && limits.flushes &&
+                limits.reports_refusals);
+  }
+  EXPECT_GE(limits.message_bytes, memory_bytes);
+  EXPECT_GE(limits.read_depth, 1);
+  EXPECT_GE(limits.queue_depth, depth);
   EXPECT_NE(must(near.transport->describe()).link_layer, unknown_fact);
   EXPECT_TRUE(must(near.transport->open()).active()) << "it can be asked again";
   EXPECT_THAT(must(near.transport->take_events()), IsEmpty());
@@ -194,7 +237,7 @@ TEST_F(TransportContract, WritesExactlyItsBytesAndCompletesOnce) {
 
 TEST_F(TransportContract, ReadsExactlyItsBytesIntoSegments) {
   Request read = request(1, Opcode::read, 10001, 7, 4093);
-  read.segments = std::min(agreed.limits.read_segments, 4U);
+  read.segments = std::min(limits.read_segments, 4U);
   near.post(read);
   EXPECT_THAT(near.await(1), ElementsAre(ended(1)));
   EXPECT_TRUE(received_only(End::initiator, 7, 4093, 10001));
@@ -202,6 +245,7 @@ TEST_F(TransportContract, ReadsExactlyItsBytesIntoSegments) {
 }
 
 TEST_F(TransportContract, WritesInlineAndFromMoreSegmentsThanBytes) {
+  NEEDS(limits.segments >= 4 && near.queue.inline_bytes >= 32);
   Request inlined = request(1, Opcode::write, 32);
   inlined.send_inline = true;
   near.post(inlined);
@@ -214,6 +258,7 @@ TEST_F(TransportContract, WritesInlineAndFromMoreSegmentsThanBytes) {
 }
 
 TEST_F(TransportContract, SendsFillReceivesInOrderThroughSeveralLaps) {
+  NEEDS(limits.messages);
   constexpr std::uint32_t length = 1500;
   for (std::uint64_t id = 0; id < std::uint64_t{3} * depth; id += 2) {
     for (const std::uint64_t each : {id, id + 1}) {
@@ -230,14 +275,16 @@ TEST_F(TransportContract, SendsFillReceivesInOrderThroughSeveralLaps) {
 }
 
 TEST_F(TransportContract, ASendLongerThanItsReceiveFailsAndOverrunsNothing) {
+  NEEDS(limits.messages && limits.reports_refusals);
   far.post_receive(7, 16);
   near.post(request(1, Opcode::send, 17));
   // Devices differ on the status: Soft-RoCE gives "remote operation error".
-  EXPECT_THAT(near.await(1), ElementsAre(ended(1, testing::Ne(status::success))));
+  EXPECT_THAT(near.await(1), ElementsAre(ended(1, testing::Ne(success))));
   EXPECT_EQ(far.memory[16], before.target[16]);
 }
 
 TEST_F(TransportContract, AnImmediateArrivesWithItsWrite) {
+  NEEDS(limits.immediates);
   far.post_receive(7, 64, 8192);
   Request write = request(1, Opcode::write_immediate, 5000, 0, 100);
   write.immediate = 0x01020304;
@@ -251,7 +298,7 @@ TEST_F(TransportContract, AnImmediateArrivesWithItsWrite) {
 }
 
 TEST_F(TransportContract, AtomicsGiveTheOldValue) {
-  ASSERT_TRUE(agreed.limits.atomics);
+  NEEDS(limits.atomics);
   const std::uint64_t start = far.word(64);
   const auto old_value_of = [&](Opcode opcode, std::uint64_t compare_or_add, std::uint64_t swap) {
     Request atomic = request(1, opcode, 8, 0, 64);
@@ -268,33 +315,37 @@ TEST_F(TransportContract, AtomicsGiveTheOldValue) {
 }
 
 TEST_F(TransportContract, RefusesAWrongRemoteKey) {
+  NEEDS(limits.reports_refusals);
   Request write = request(1, Opcode::write, 64);
   write.remote_key ^= 0x55U;
-  expect_refusal(write, status::remote_access);
+  expect_refusal(write, refused);
 }
 
 TEST_F(TransportContract, RefusesAWrongLocalKey) {
+  NEEDS(has_states());
   Request write = request(1, Opcode::write, 64);
   write.local_key ^= 0x55U;
   // Soft-RoCE in Linux 6.12 reports only a flush.
-  expect_refusal(write, testing::AnyOf(status::local_protection, status::flushed));
+  expect_refusal(write, testing::AnyOf(CompletionClass::error, flushed));
 }
 
 TEST_F(TransportContract, RefusesAReadOneBytePastTheRegion) {
-  expect_refusal(request(1, Opcode::read, 64, 0, memory_bytes - 63), status::remote_access);
+  NEEDS(limits.reports_refusals);
+  expect_refusal(request(1, Opcode::read, 64, 0, memory_bytes - 63), refused);
 }
 
 TEST_F(TransportContract, RefusesAnotherDomainsKeyToTheSameMemory) {
+  NEEDS(limits.reports_refusals);
   far.held.push_back(must(far.transport->create_domain()));
-  const Region foreign =
-      must(far.transport->register_memory(far.held.back(), far.memory, Ordering::strict));
+  const Region foreign = far.register_in(far.held.back());
   far.held.push_back(foreign.handle);
   Request write = request(1, Opcode::write, 64);
-  write.remote_key = foreign.remote_key;
-  expect_refusal(write, status::remote_access);
+  write.remote_key = foreign.remote.key;
+  expect_refusal(write, refused);
 }
 
 TEST_F(TransportContract, AnErrorFlushesWhatIsBehindIt) {
+  NEEDS(limits.flushes);
   // The send waits for its receive, so that all four are posted before the error comes.
   near.post(request(1, Opcode::send, 8));
   Request bad = request(2, Opcode::write, 64, 64, 64);
@@ -303,29 +354,32 @@ TEST_F(TransportContract, AnErrorFlushesWhatIsBehindIt) {
   for (const std::uint64_t id : {3, 4}) near.post(request(id, Opcode::write, 64, 128, 128));
   EXPECT_THAT(near.await(1, 20ms), IsEmpty());
   far.post_receive(7, 8);
-  EXPECT_THAT(near.await(4), ElementsAre(ended(1), ended(2, status::remote_access),
-                                         ended(3, status::flushed), ended(4, status::flushed)));
+  EXPECT_THAT(near.await(4),
+              ElementsAre(ended(1), ended(2, refused), ended(3, flushed), ended(4, flushed)));
   EXPECT_EQ(near.state(), "ERR");
   EXPECT_TRUE(received_only(End::target, 0, 0, 8));
 }
 
 TEST_F(TransportContract, StoppingFlushesSendsAndReceives) {
+  NEEDS(limits.flushes);
   near.post(request(1, Opcode::send, 8));  // no receive is ever posted for it
   near.post(request(2, Opcode::write, 64));
   near.post_receive(3, 64);
   must(near.transport->stop(near.queue.handle));
-  EXPECT_THAT(near.await(3), ElementsAre(ended(1, status::flushed), ended(2, status::flushed),
-                                         ended(3, status::flushed)));
+  EXPECT_THAT(near.await(3), ElementsAre(ended(1, flushed), ended(2, flushed), ended(3, flushed)));
   EXPECT_EQ(near.state(), "ERR");
   EXPECT_FALSE(near.transport->has_work());
   EXPECT_TRUE(far.memory == before.target);
 }
 
 TEST_F(TransportContract, QueriesAndViewsLeaveTheQueueWorking) {
+  NEEDS(has_states());
   const QueueState state = must(near.transport->query(near.queue.handle));
   EXPECT_EQ(state.state, "RTS");
-  EXPECT_EQ(state.sq_psn.value_or(first_psns.initiator), first_psns.initiator);
-  EXPECT_EQ(state.rq_psn.value_or(first_psns.target), first_psns.target);
+  EXPECT_EQ(state.sq_psn.value_or(near.queue.endpoint.first_sequence),
+            near.queue.endpoint.first_sequence);
+  EXPECT_EQ(state.rq_psn.value_or(far.queue.endpoint.first_sequence),
+            far.queue.endpoint.first_sequence);
   for (const DeviceRecord& record : near.transport->device_view(near.queue.handle)) {
     EXPECT_FALSE(record.values.empty() && record.raw_hex.empty() && record.unavailable.empty());
   }
@@ -333,6 +387,7 @@ TEST_F(TransportContract, QueriesAndViewsLeaveTheQueueWorking) {
 }
 
 TEST_F(TransportContract, WhatIsInUseIsBusyAndSurvives) {
+  NEEDS(has_states());
   for (const Handle used : {near.completions, near.domain}) {
     const Result<> released = near.transport->release(used);
     ASSERT_FALSE(released.ok());
@@ -345,13 +400,13 @@ TEST_F(TransportContract, WhatIsInUseIsBusyAndSurvives) {
 }
 
 TEST_F(TransportContract, CountsWhatItHolds) {
+  NEEDS(has_states());
   far.release_all();  // both ends may be ports of one device
   const auto counts = [&] { return must(near.transport->count_resources()); };
   EXPECT_EQ(counts(), (Counts{{"qp", 1}, {"cq", 1}, {"mr", 1}}));
   near.held.push_back(must(near.transport->create_completion_queue(1)));
   for (int more = 0; more < 2; ++more) {
-    near.held.push_back(
-        must(near.transport->register_memory(near.domain, near.memory, Ordering::strict)).handle);
+    near.held.push_back(near.register_in(near.domain).handle);
   }
   EXPECT_EQ(counts(), (Counts{{"qp", 1}, {"cq", 2}, {"mr", 3}}));
   near.release_all();

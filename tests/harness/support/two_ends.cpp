@@ -7,7 +7,6 @@
 
 #include "cases/catalogue.hpp"
 #include "harness/runners/results.hpp"
-#include "harness/worker/worker.hpp"
 
 namespace pairqual {
 namespace {
@@ -72,19 +71,24 @@ Judged run_two_ends(Assignment assignment, Transport& initiator, Transport& targ
 
 Judged run_two_ends(Assignment assignment, Transport& initiator, Transport& target,
                     PerEnd<KeptMemory>& kept) {
+  return run_two_ends(std::move(assignment), {{&initiator}, {&target}}, kept);
+}
+
+Judged run_two_ends(Assignment assignment, const PerEnd<Equipment>& equipment,
+                    PerEnd<KeptMemory>& kept) {
   assignment.serial = serial;
   Exchange exchange;
   Judged judged;
-  const auto work = [&](End end, Transport* transport) {
+  const auto work = [&](End end) {
     Assignment own = std::get<Assignment>(decode_order(encode(Order{assignment})));
     own.end = end;
     ThreadLink link{exchange, end};
     const SharedLedger ledger = SharedLedger::create();
-    judged.fit[end] = run_attempt(own, *transport, ledger.get(), link, kept[end]);
+    judged.fit[end] = run_attempt(own, equipment[end], ledger.get(), link, kept[end]);
   };
   {
-    const std::jthread first{work, End::initiator, &initiator};
-    const std::jthread second{work, End::target, &target};
+    const std::jthread first{work, End::initiator};
+    const std::jthread second{work, End::target};
     std::unique_lock lock{exchange.mutex};
     if (!exchange.changed.wait_for(lock, std::chrono::minutes{1},
                                    [&] { return exchange.reports.reached(Stage::finished); })) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/protocol/worker_messages.hpp"
-#include "harness/worker/kept_memory.hpp"
+#include "harness/worker/worker.hpp"
 
 namespace pairqual {
 
@@ -16,6 +16,8 @@ struct Judged {
 Judged run_two_ends(Assignment assignment, Transport& initiator, Transport& target);
 // The same, for workers that live on from one attempt to the next.
 Judged run_two_ends(Assignment assignment, Transport& initiator, Transport& target,
+                    PerEnd<KeptMemory>& kept);
+Judged run_two_ends(Assignment assignment, const PerEnd<Equipment>& equipment,
                     PerEnd<KeptMemory>& kept);
 
 // Throws if the catalogue has none of that name.

@@ -1,4 +1,4 @@
-#include "harness/transport/result.hpp"
+#include "harness/system/result.hpp"
 
 #include <fmt/format.h>
 
