@@ -47,6 +47,7 @@ class CaseFlags {
   // The flags that shape the catalogue and choose from it.
   void declare(Flags& flags);
   void declare_one_off(Flags& flags);
+  void declare_memory(Flags& flags);
   void declare_vary(Flags& flags, RecordOptions& record);
 
   // After parsing. With no --level and no --cases, those of `fallback`. Throws InputError.
@@ -56,6 +57,7 @@ class CaseFlags {
   [[nodiscard]] const BandwidthShape& bandwidth() const { return bandwidth_; }
   [[nodiscard]] const std::optional<OneOff>& own_transfer() const { return one_off_; }
   [[nodiscard]] const VariedNames& varied() const { return varied_; }
+  [[nodiscard]] const std::string& memory() const { return memory_; }
 
  private:
   OneOff& one_off() { return one_off_ ? *one_off_ : one_off_.emplace(); }
@@ -66,6 +68,7 @@ class CaseFlags {
   BandwidthShape bandwidth_;
   std::optional<OneOff> one_off_;
   VariedNames varied_;
+  std::string memory_ = "host";
 };
 
 // Puts the chosen cases, or else their variants, into the plan, and their workloads into the

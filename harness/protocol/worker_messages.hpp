@@ -94,10 +94,11 @@ struct Assignment {
   bool may_keep_memory = false;  // its host has room for every worker to keep its largest region
   bool follows_load_phases = false;  // it is the sender of a pair in a load round
   std::optional<PortSpec> beside;    // for a case that mixes backends
+  std::string gpu;  // the PCI address of the card, unless `link.memory` is the host's
 
   void fields(auto& field) {
     BY_NAME(field, serial, end, peer, seed, workload, link, stall_timeout, error_wait, injections,
-            fresh_worker, may_keep_memory, follows_load_phases, beside);
+            fresh_worker, may_keep_memory, follows_load_phases, beside, gpu);
   }
 };
 
@@ -159,10 +160,11 @@ struct DeviceReply {
   bool was_used = false;  // it has a routable address, or its link has been up since the boot
   // The subnets that its interface has routes to. Absent if that is not known.
   std::optional<std::vector<std::string>> routes;
+  std::optional<Error> gpu_problem;  // why a value of --memory gives it no card
 
   void fields(auto& field) {
     BY_NAME(field, inventory, error, lost, not_for_data, has_unchosen_network, counts_retries,
-            was_used, routes);
+            was_used, routes, gpu_problem);
   }
 };
 
@@ -196,11 +198,13 @@ struct Measurements {
   std::optional<PartitionKey> pkey;  // the initiator's
   std::vector<QueueResult> queues;
   Counts leaked;
+  std::string memory_route;  // as in Region
 
   void fields(auto& field) {
     BY_NAME(field, bytes_verified, request_bytes, gbps, latency, retransmissions, address_kind,
             pkey, queues, leaked);
     field.unless_empty("links_down", links_down);
+    field.unless_empty("memory_route", memory_route);
   }
 };
 

@@ -30,6 +30,7 @@ struct Task {
   std::optional<std::uint32_t> load_round;
   std::uint32_t target_worker = 0;  // which of its workers, where a target has many senders
   AttemptId attempt_id;             // if --before has been told one
+  bool in_host_memory = false;      // a control, for a case that is planned only in a GPU's memory
 };
 
 }  // namespace pairqual

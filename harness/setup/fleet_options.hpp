@@ -25,7 +25,8 @@ struct FleetOptions {
   std::optional<double> rate_gbps;
   NetworkChoice networks;
   GidChoices gids;
-  std::string topology;  // a path, which only the conductor's host needs to have
+  std::vector<std::string> memories;  // the values of --memory, without `host`
+  std::string topology;               // a path, which only the conductor's host needs to have
   std::vector<ExpectedDevices> expected_devices;
   bool expects_up = false;
   std::uint32_t expected_hosts = 0;

@@ -27,11 +27,12 @@ struct PortSpec {
   std::optional<std::uint32_t> gid_index;
   std::optional<std::uint32_t> numa_node;  // once known
   NetworkChoice networks;
-  std::string provider;  // --provider
-  std::string gpu;       // the PCI address of the card whose memory --memory gives it
+  std::string provider;               // --provider
+  std::string gpu;                    // the PCI address of the card whose memory --memory gives it
+  std::vector<std::string> memories;  // the values of --memory, for which it is to find cards
 
   void fields(auto& field) {
-    BY_NAME(field, backend, device, port, gid_index, numa_node, networks, provider, gpu);
+    BY_NAME(field, backend, device, port, gid_index, numa_node, networks, provider, gpu, memories);
   }
 };
 

@@ -45,6 +45,7 @@ struct Region {
   Handle handle;
   std::uint64_t local_key = 0;
   RemoteRegion remote;
+  std::string_view route;  // a literal: how a NIC reaches a card's memory
 };
 
 // A peer's region, as this end's requests name it.

@@ -311,6 +311,7 @@ DevicesOfFinding devices_of(const Finding& finding) {
     case FindingKind::congestion:
     case FindingKind::workload:
     case FindingKind::fabric:
+    case FindingKind::gpu:
     case FindingKind::setting: break;
   }
   return {DeviceStanding::affected,

@@ -109,6 +109,17 @@ struct LimitsAtRate {
   void fields(auto& field) { BY_NAME(field, rate_gbps, min_gbps, max_latency_us); }
 };
 
+// The GPU that held one end's buffers.
+struct GpuUse {
+  Interned pci_address;
+  Interned route;  // how the NIC registered them: peer-memory or dma-buf. Empty if it did not
+
+  void fields(auto& field) {
+    field("pci_address", pci_address);
+    field.unless_empty("route", route);
+  }
+};
+
 // A large run holds a million of these, so they are small, and most own no other memory.
 struct Attempt {
   AttemptId id;
@@ -140,6 +151,7 @@ struct Attempt {
   Boxed<double> mpps;  // only as a tool printed it: otherwise the two above give it
   Boxed<Latency> latency;
   Boxed<LimitsAtRate> limits;
+  Boxed<PerEnd<GpuUse>> gpus;                      // with --memory
   std::optional<std::uint64_t> retransmissions;    // both ports' loss and retry counters, summed
   UsuallyEmpty<std::vector<End>> link_flaps;       // the ends whose link went down meanwhile
   UsuallyEmpty<std::vector<LinkDown>> links_down;  // when each did
@@ -173,7 +185,7 @@ struct Attempt {
     field.required("outcome", outcome);
     BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, mpps, latency,
             retransmissions);
-    field("limits", limits);
+    BY_NAME(field, limits, gpus);
     field.unless_empty("link_flaps", link_flaps);
     field.unless_empty("links_down", links_down);
     field.unless_empty("address_kind", address_kind);

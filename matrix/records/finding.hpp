@@ -29,10 +29,12 @@ enum class FindingKind : std::uint8_t {
   fabric,
   setting,
   slowdown,
+  gpu,
 };
 constexpr auto names_of(FindingKind) {
   return names("path", "pair", "initiator", "target", "device", "host", "switch", "partition",
-               "congestion", "case", "environment", "ambiguous", "fabric", "setting", "slowdown");
+               "congestion", "case", "environment", "ambiguous", "fabric", "setting", "slowdown",
+               "gpu");
 }
 
 // Worst first. `error`: the environment kept attempts from running. `degraded`: the attempts
@@ -87,6 +89,7 @@ struct Finding {
   std::vector<std::string> not_ruled_out;
   std::vector<Candidate> candidates;             // of an `ambiguous` finding
   std::vector<std::vector<std::string>> groups;  // of a `partition`
+  std::vector<std::string> gpus;                 // of a `gpu` finding: host/PCI address
   std::optional<SlowScope> scope;                // of a `slowdown`: what its `devices` are
   std::string reproduce;                         // a command; empty if there is none
   std::string evidence;                          // likewise
@@ -109,6 +112,7 @@ struct Finding {
     BY_NAME(field, observations, not_ruled_out);
     field.unless_empty("candidates", candidates);
     field.unless_empty("groups", groups);
+    field.unless_empty("gpus", gpus);
     field("scope", scope);
     field.unless_empty("reproduce", reproduce);
     field.unless_empty("evidence", evidence);

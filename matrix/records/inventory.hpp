@@ -81,6 +81,29 @@ struct PortNetwork {
   }
 };
 
+// What lies between a NIC and a GPU. The nearest first.
+enum class GpuVia : std::uint8_t { pcie_switch, processor, two_processors, unknown };
+constexpr auto names_of(GpuVia) {
+  return names("pcie-switch", "processor", "two-processors", "unknown");
+}
+
+// A GPU that holds a NIC's buffers, and the way between the two.
+struct GpuPath {
+  std::string pci_address;
+  std::uint32_t number = 0;  // as its runtime called it in this job
+  GpuVia via = GpuVia::unknown;
+  std::vector<std::string> bridges;  // from the NIC to the GPU
+  // Those of them that ACS makes send such traffic to the processor. Absent if it was unreadable.
+  std::optional<std::vector<std::string>> acs_redirects;
+  std::string iommu;  // the type of the NIC's group, or "none"; empty if it is not known
+  std::optional<std::vector<std::string>> peer_memory;  // the modules that are loaded
+
+  void fields(auto& field) {
+    BY_NAME(field, pci_address, number, via, bridges, acs_redirects, peer_memory);
+    field.unless_empty("iommu", iommu);
+  }
+};
+
 // One port of one device.
 struct DeviceInventory {
   std::string name;  // host/device[:port]
@@ -102,8 +125,9 @@ struct DeviceInventory {
   std::optional<PcieLink> pcie;
   std::optional<UpstreamLink> pcie_upstream;  // the slowest, if it is slower than `pcie`
   std::optional<std::uint32_t> numa_node;
-  std::string near_cpus;    // "0-55,112-167"
-  std::string nearest_gpu;  // its PCI address
+  std::string near_cpus;                // "0-55,112-167"
+  std::string nearest_gpu;              // its PCI address
+  std::map<std::string, GpuPath> gpus;  // by each value of --memory that is not `host`
   // Equal for functions that share one port of a card. They meet on the chip, and use no cable.
   std::string physical_port;
   std::optional<std::uint32_t> mtu_bytes;
@@ -137,6 +161,7 @@ struct DeviceInventory {
     field.unless_empty("bond_members", bond_members);
     field.unless_empty("near_cpus", near_cpus);
     field.unless_empty("nearest_gpu", nearest_gpu);
+    field.unless_empty("gpus", gpus);
     field.unless_empty("physical_port", physical_port);
     field.unless_empty("mac", mac);
     field.unless_empty("pkeys", pkeys);
