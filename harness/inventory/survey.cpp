@@ -28,7 +28,8 @@ HostSurvey survey_host(const SurveyRequest& request) {
   std::vector<std::uint64_t> drivers;
   if (!request.backend.empty()) {
     const Backend& backend = backend_named(request.backend);
-    survey.ports = backend.list_ports({request.sim_devices, request.provider});
+    survey.ports =
+        backend.list_ports({request.sim_devices, request.provider, request.networks_chosen});
     drivers = backend.driver_addresses();
   } else {
     survey.labelled = find_labelled_ports(request.root, request.states_of_labelled_ports);

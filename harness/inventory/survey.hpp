@@ -13,6 +13,7 @@ struct SurveyRequest {
   std::string backend{all_backends().front()->name};  // empty: no ports are listed
   std::uint32_t sim_devices = 4;
   std::string provider;
+  bool networks_chosen = false;
   std::string root = "/";  // of vendors' version files, counters and network settings
   VersionSources versions;
   // Asks for `health` and nothing else.
@@ -20,7 +21,7 @@ struct SurveyRequest {
   bool states_of_labelled_ports = false;
 
   void fields(auto& field) {
-    BY_NAME(field, backend, sim_devices, provider, root, versions, health_of,
+    BY_NAME(field, backend, sim_devices, provider, networks_chosen, root, versions, health_of,
             states_of_labelled_ports);
   }
 };

@@ -165,6 +165,16 @@ bool is_delivered_locally(const IpAddress& source, const IpAddress& destination)
   return ask_route(0, source, destination, take) == 0 && local;
 }
 
+std::optional<std::string> interface_towards(const IpAddress& source,
+                                             const IpAddress& destination) {
+  std::array<char, IF_NAMESIZE> name{};
+  const auto take = [&](const nlmsghdr* reply) {
+    if_indextoname(value_in<std::uint32_t>(parts_of<rtmsg>(reply).second[RTA_OIF]), name.data());
+  };
+  if (ask_route(0, source, destination, take) != 0 || name.front() == '\0') return std::nullopt;
+  return name.data();
+}
+
 NextHop next_hop(const std::string& interface, const IpAddress& source,
                  const IpAddress& destination) {
   const unsigned index = if_nametoindex(interface.c_str());

@@ -21,6 +21,9 @@ std::optional<std::vector<InterfaceAddress>> subnets_routed_by(const std::string
 // interface.
 bool is_delivered_locally(const IpAddress& source, const IpAddress& destination);
 
+// The interface that such a socket sends through. Nothing if it has no route.
+std::optional<std::string> interface_towards(const IpAddress& source, const IpAddress& destination);
+
 struct NextHop {
   std::string problem;  // why the kernel gave no answer
   std::optional<IpAddress> gateway;

@@ -16,6 +16,8 @@ struct NetworkChoice {
   std::vector<std::string> interfaces;  // patterns
 
   [[nodiscard]] bool empty() const { return subnets.empty() && interfaces.empty(); }
+  // The flag that leaves an IP address out, or null.
+  [[nodiscard]] const char* leaves_out(const Address& address) const;
 
   void fields(auto& field) { BY_NAME(field, subnets, interfaces); }
 };
@@ -40,6 +42,7 @@ struct PortSpec {
 struct PortQuery {
   std::uint32_t sim_devices = 0;
   std::string provider;
+  bool networks_chosen = false;  // --subnet or --interface is given
 };
 
 struct PortList {
@@ -50,7 +53,12 @@ struct PortList {
   std::map<std::string, std::string> link_layers;
   std::map<std::string, std::string> not_for_data;  // what it is for instead
 
-  void fields(auto& field) { BY_NAME(field, ports, why_none, link_layers, not_for_data); }
+  std::vector<std::string> unlocked;     // no hardware is behind them, so any run may use them
+  std::vector<std::string> no_loopback;  // their traffic to themselves does not pass through them
+
+  void fields(auto& field) {
+    BY_NAME(field, ports, why_none, link_layers, not_for_data, unlocked, no_loopback);
+  }
 };
 
 struct Backend {
@@ -69,6 +77,10 @@ struct Backend {
   // An address in each library that serves one of this host's devices, whose version is recorded.
   std::vector<std::uint64_t> (*driver_addresses)() = nullptr;
   std::unique_ptr<Transport> (*make_transport)(const PortSpec& spec) = nullptr;
+
+  // In place of `tested`, where that depends on what the devices turn out to be. May be null.
+  std::string (*tested_with)(std::span<const DeviceInventory> devices) = nullptr;
+  std::string_view needed_flag;  // one of its own, which has no default
 };
 
 }  // namespace pairqual

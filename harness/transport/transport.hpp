@@ -112,6 +112,7 @@ struct Request {
   bool send_inline = false;
   bool fence = false;
   bool ends_transfer = false;  // it holds a transfer's last byte; planted wrong data goes here
+  bool for_immediate = false;  // a receive for a write's immediate, and not for a message
   std::uint32_t segments = 1;  // the local memory is handed over in this many adjacent pieces
   std::uint32_t length = 0;
   std::uint32_t immediate = 0;

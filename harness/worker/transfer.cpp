@@ -42,7 +42,9 @@ ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& dom
       chunk_bytes_{std::min({step_->posting.chunk == 0 ? step_->bytes : step_->posting.chunk,
                              step_->bytes, context.limits_of(step_->domain).message_bytes})},
       chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_},
-      needs_flush_{step_->flush && context.limits_of(step_->domain).needs_flushing_read} {
+      needs_flush_{step_->flush && context.limits_of(step_->domain).needs_flushing_read},
+      for_immediates_{step_->action == Action::receive &&
+                      context.workload().steps[*step_->subject].action == Action::put_immediate} {
   if (is_message(step_->action)) remote_ = {};
   if (step_->posting.measure == Measure::latency) {
     latencies_.reserve(std::min<std::uint64_t>(chunks_, max_latencies));
@@ -81,6 +83,7 @@ Request ActiveTransfer::next_request() const {
           .send_inline = posting.send_inline,
           .fence = posting.fence,
           .ends_transfer = chunk_ + 1 == chunks_,
+          .for_immediate = for_immediates_,
           .segments = step_->action == Action::receive ? 1 : posting.segments,
           .length = static_cast<std::uint32_t>(std::min(chunk_bytes_, step_->bytes - offset)),
           .immediate = static_cast<std::uint32_t>(word >> 32U),

@@ -70,6 +70,7 @@ class ActiveTransfer {
   std::uint32_t lane_ = 0;   // and its queue, counted from the step's first
   bool offered_ = false;
   bool needs_flush_;
+  bool for_immediates_;
   bool flushing_ = false;
   std::uint32_t flushes_to_post_ = 0;
   std::uint32_t flushes_to_complete_ = 0;

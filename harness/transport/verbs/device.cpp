@@ -53,16 +53,9 @@ Result<std::vector<GidEntry>> read_gid_table(ibv_context* context, std::uint32_t
 
 // Says whether it left out a routable address.
 bool keep_chosen_networks(const NetworkChoice& choice, GidChoice& gids) {
-  const auto subnets = transformed(
-      choice.subnets, [](const std::string& text) { return parse_subnet(text).value(); });
   bool routable = false;
   std::erase_if(gids.usable, [&](const Address& address) {
-    const auto fits = [&](const std::string& name) { return glob_matches(name, address.netdev); };
-    const char* flag = nullptr;
-    if (!choice.interfaces.empty() && std::ranges::none_of(choice.interfaces, fits))
-      flag = "--interface";
-    if (!subnets.empty() && !is_in_any(subnets, parse_address(address.gid).value()))
-      flag = "--subnet";
+    const char* const flag = choice.leaves_out(address);
     if (flag == nullptr) return false;
     gids.rejected.push_back(
         {address.gid_index, address.gid, fmt::format("{} leaves it out", flag)});
