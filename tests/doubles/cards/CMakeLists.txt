@@ -1,0 +1,26 @@
+# For LD_LIBRARY_PATH. They take nothing from the harness, so that the two cannot share a mistake.
+add_library(card_model OBJECT)
+pairqual_add_in_batches(card_model faults.cpp journal.cpp memory.cpp model.cpp settings.cpp)
+add_library(card_cuda OBJECT cuda.cpp)
+add_library(card_ascend OBJECT ascend.cpp)
+foreach(part card_model card_cuda card_ascend)
+  set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${part} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_compile_options(${part} PRIVATE -O0)
+endforeach()
+
+# The libraries in old/ lack the functions that older releases of the runtimes lack.
+add_custom_target(card_doubles)
+function(card_double vendor file age folder)
+  set(target card_${vendor}_${age})
+  set(symbols "${CMAKE_CURRENT_SOURCE_DIR}/${age}.map")
+  add_library(${target} MODULE $<TARGET_OBJECTS:card_model> $<TARGET_OBJECTS:card_${vendor}>)
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file} LINK_DEPENDS "${symbols}"
+                        LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${symbols}" LINKER:-z,nodelete)
+  add_dependencies(card_doubles ${target})
+endfunction()
+card_double(cuda libcuda.so.1 new "")
+card_double(cuda libcuda.so.1 old old)
+card_double(ascend libascendcl.so new "")
+card_double(ascend libascendcl.so old old)
