@@ -4,13 +4,15 @@
 
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
+#include "harness/cards/card_memory.hpp"
+#include "harness/transport/cards/card_backends.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
 #include "harness/transport/verbs/verbs_transport.hpp"
 
 namespace pairqual {
 
 std::span<const Backend* const> all_backends() {
-  static constexpr std::array all{&verbs_backend, &sim_backend};
+  static constexpr std::array all{&verbs_backend, &cuda_backend, &ascend_backend, &sim_backend};
   return all;
 }
 
@@ -25,8 +27,8 @@ std::unique_ptr<Transport> make_transport(const PortSpec& spec) {
   return backend_named(spec.backend).make_transport(spec);
 }
 
-std::unique_ptr<Memory> make_memory(MemoryKind kind, const PortSpec& /*spec*/) {
-  throw EnvironmentError("this build has no " + std::string{name_of(kind)} + " memory");
+std::unique_ptr<Memory> make_memory(MemoryKind kind, const PortSpec& spec) {
+  return std::make_unique<CardMemory>(kind, spec.gpu);
 }
 
 }  // namespace pairqual

@@ -5,6 +5,7 @@
 #include "base/sorted.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/cli/flag_groups.hpp"
+#include "harness/worker/needs.hpp"
 
 namespace pairqual {
 namespace {
@@ -33,6 +34,20 @@ void check_run_flags(const GivenFlags& given, const RunOptions& options) {
     throw InputError(
         "--sl and --pkey-index cannot be used with --rdma-cm, which takes both from the route");
   }
+}
+
+// A level holds only what the backend can run. A case that is named stays, and says why it cannot.
+std::vector<Case> cases_to_run(const CaseFlags& flags, const Backend& backend) {
+  std::vector<Case> cases = flags.chosen(Level::standard);
+  if (flags.named() || backend.limits == nullptr) return cases;
+  std::erase_if(cases, [&](const Case& workload) {
+    Limits limits = *backend.limits;
+    // This depth is the user's choice, which must not remove the case in silence.
+    if (takes_bandwidth_shape(workload.name)) limits.queue_depth = UINT32_MAX;
+    return unmet_need(workload, limits, false) ||
+           (workload.counts_leaks && !limits.lists_resources);
+  });
+  return cases;
 }
 
 // A limit that no chosen case measures would be a check that cannot fail.
@@ -143,7 +158,8 @@ RunOptions parse_run_flags(Arguments arguments) {
 
   take_plan_flags("run", given, options);
   check_run_flags(given, options);
-  plan_cases(cases.chosen(Level::standard), cases, given, options);
+  plan_cases(cases_to_run(cases, backend_named(options.fleet.survey.backend)), cases, given,
+             options);
   options.plan.cases_named = cases.named();
   options.plan.names_pkey =
       options.native.link.pkey_index || contains(cases.varied(), "pkey-index", &VariedName::name);

@@ -160,11 +160,12 @@ struct DeviceReply {
   bool was_used = false;  // it has a routable address, or its link has been up since the boot
   // The subnets that its interface has routes to. Absent if that is not known.
   std::optional<std::vector<std::string>> routes;
-  std::optional<Error> gpu_problem;  // why a value of --memory gives it no card
+  std::optional<std::vector<std::string>> reaches;  // as in PortOffer
+  std::optional<Error> gpu_problem;                 // why a value of --memory gives it no card
 
   void fields(auto& field) {
     BY_NAME(field, inventory, error, lost, not_for_data, has_unchosen_network, counts_retries,
-            was_used, routes, gpu_problem);
+            was_used, routes, reaches, gpu_problem);
   }
 };
 

@@ -28,7 +28,7 @@ void check_grants(const Fleet& fleet, const FleetOptions& options) {
     if (!host.grant->problem.empty())
       throw InputError(fmt::format("{}: {}", host.name, host.grant->problem));
   }
-  if (!fleet.free_labels && !options.device_map) {
+  if (!fleet.free_labels && !options.devices_are_cards() && !options.device_map) {
     throw InputError(fmt::format(
         "the queue grants cards {}, but card numbers are not NIC names: say which verbs devices "
         "they are with a list such as --device-map 5=mlx5_2,6=mlx5_3 or with --device-map suffix",
@@ -79,7 +79,7 @@ Permitted permitted_devices(Fleet& fleet, const FleetOptions& options,
       throw InputError("exec needs its devices: give --devices, --pair, or --from and --to");
     if (!options.expected_devices.empty()) return std::nullopt;  // that is then a finding
     const Host& first = fleet.hosts.front();
-    throw EnvironmentError(fmt::format("no RDMA device on {}{}: {}", first.name,
+    throw EnvironmentError(fmt::format("no {} on {}{}: {}", options.device_noun(), first.name,
                                        fleet.hosts.size() > 1 ? " or any other host" : "",
                                        first.survey.ports.why_none));
   }

@@ -184,7 +184,8 @@ void name_fabrics(Fleet& fleet) {
       // With only link-local addresses it may be on any of them.
       if (std::ranges::any_of(facts.networks, is_routable)) routed[facts.fabric].push_back(&device);
     } else {
-      facts.fabric = facts.link_layer + " " + facts.subnet;
+      const bool stays_on_its_host = device.described.reaches.has_value();
+      facts.fabric = facts.link_layer + " " + (stays_on_its_host ? device.name.host : facts.subnet);
       switched[facts.fabric].push_back(&device);
     }
   }

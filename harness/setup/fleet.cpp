@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/backends/backends.hpp"
 #include "harness/setup/steps.hpp"
 #include "matrix/plan/device_lists.hpp"
 #include "matrix/topology/name_patterns.hpp"
@@ -60,6 +61,10 @@ void refuse_twins(const Fleet& fleet) {
 }
 
 }  // namespace
+
+bool FleetOptions::devices_are_cards() const {
+  return !labels_only() && backend_named(survey.backend).devices_are_cards;
+}
 
 std::vector<DeviceName> Fleet::all_ports() const {
   std::vector<DeviceName> ports;

@@ -37,6 +37,11 @@ struct FleetOptions {
   [[nodiscard]] bool filters_ports() const { return link_layer || rate_gbps || !networks.empty(); }
   // With no backend, devices are only labels for a user's command, and nothing is asked of them.
   [[nodiscard]] bool labels_only() const { return survey.backend.empty(); }
+  // As its backend says.
+  [[nodiscard]] bool devices_are_cards() const;
+  [[nodiscard]] const char* device_noun() const {
+    return devices_are_cards() ? "card" : "RDMA device";
+  }
 };
 
 }  // namespace pairqual

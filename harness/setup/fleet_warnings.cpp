@@ -243,7 +243,13 @@ std::vector<std::string> warnings_about(const Fleet& fleet, const PairPlan& pair
     warnings.push_back(fmt::format("left out {} of {}, whose devices this job does not have",
                                    lines_phrase(pairs.lines_left_out), plan.pairs.modes.file));
   }
-  if (pairs.not_applicable > 0) {
+  const bool cards = options.devices_are_cards();
+  if (pairs.not_applicable > 0 && cards) {
+    warnings.push_back(
+        fmt::format("{} not applicable: a card copies only to those of its own host to which it "
+                    "has peer access",
+                    count_pairs(pairs.not_applicable, true)));
+  } else if (pairs.not_applicable > 0) {
     warnings.push_back(fmt::format(
         "{} not applicable: their ends are on different fabrics: {}",
         count_pairs(pairs.not_applicable, true),
@@ -252,7 +258,8 @@ std::vector<std::string> warnings_about(const Fleet& fleet, const PairPlan& pair
   const std::vector<Pair> planned = pairs.planned.list();
   if (!planned.empty() &&
       std::ranges::all_of(planned, [](Pair pair) { return pair.initiator == pair.target; }))
-    warnings.emplace_back("loopback only: cable and switch untested");
+    warnings.emplace_back(cards ? "loopback only: no link between two cards is tested"
+                                : "loopback only: cable and switch untested");
   if (options.labels_only() || backend_named(options.survey.backend).synthetic) return warnings;
   warn_of_split_models(devices, warnings);
   warn_of_bridges(fleet, devices, warnings);
@@ -261,7 +268,7 @@ std::vector<std::string> warnings_about(const Fleet& fleet, const PairPlan& pair
   warn_of_mtus(devices, warnings);
   warn_of_shared_ports(fleet, pairs.planned, warnings);
   if (std::ranges::any_of(plan.cases, is_measured)) {
-    warn_of_missing_counters(devices, warnings);
+    if (!cards) warn_of_missing_counters(devices, warnings);
     warn_of_few_cpus(fleet, devices, warnings);
   }
   return warnings;

@@ -42,6 +42,22 @@ DeviceProblem problem_of(const Device& device, const Fleet& fleet, bool expects_
           device.described.lost.value_or(FaultKind::device_error)};
 }
 
+// Of the cards of one host. Both ends need access, since the target of a case may copy too.
+std::vector<Pair> pairs_without_access(const Fleet& fleet) {
+  std::vector<Pair> pairs;
+  for (DeviceIndex one = 0; one < fleet.devices.size(); ++one) {
+    const Device& card = fleet.devices[one];
+    for (DeviceIndex two = 0; card.described.reaches && two < fleet.devices.size(); ++two) {
+      const Device& peer = fleet.devices[two];
+      if (two != one && peer.host == card.host && peer.usable() &&
+          !contains(*card.described.reaches, peer.name.on_host()))
+        pairs.insert(pairs.end(), {{one, two}, {two, one}});
+    }
+  }
+  sort_unique(pairs);
+  return pairs;
+}
+
 PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   if (fleet.devices.empty()) return {};
   PairRequest request = options.pairs;
@@ -49,13 +65,15 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   request.file_may_name_others = fleet.hosts.front().grant.has_value();
   for (const Device& device : fleet.devices)
     request.rails.push_back(device.described.inventory.rail);
+  request.without_access = pairs_without_access(fleet);
+  request.without_access = pairs_without_access(fleet);
   return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_or_link_layer),
                     fleet.all_ports());
 }
 
 std::optional<std::string> why_no_device(const Host& host, const FleetOptions& options) {
   const PortList& list = host.survey.ports;
-  if (list.ports.empty()) return "no RDMA device: " + list.why_none;
+  if (list.ports.empty()) return fmt::format("no {}: {}", options.device_noun(), list.why_none);
   if (host.selected.empty() && options.filters_ports())
     return "none of its ports fits --link-layer, --rate, --subnet or --interface; leave the host "
            "out with --devices";
@@ -69,6 +87,7 @@ std::optional<std::string> why_no_device(const Host& host, const FleetOptions& o
 // A test against itself would pass, and hide that the card has left its like.
 std::optional<std::string> why_apart_from_its_like(const Device& device, const Fleet& fleet) {
   const DeviceInventory& own = device.described.inventory;
+  if (device.described.reaches) return std::nullopt;  // it has no cable
   std::optional<std::string> why;
   for (const Device& other : fleet.devices) {
     const DeviceInventory& facts = other.described.inventory;

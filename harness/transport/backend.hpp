@@ -81,6 +81,9 @@ struct Backend {
   // In place of `tested`, where that depends on what the devices turn out to be. May be null.
   std::string (*tested_with)(std::span<const DeviceInventory> devices) = nullptr;
   std::string_view needed_flag;  // one of its own, which has no default
+  // Its devices are accelerators, named by their numbers, as in a queue's grant. They have no port.
+  bool devices_are_cards = false;
+  const Limits* limits = nullptr;  // where they are the same for all of its devices
 };
 
 }  // namespace pairqual

@@ -19,6 +19,8 @@ Limits lesser(const Limits& a, const Limits& b) {
           .atomics = a.atomics && b.atomics,
           .messages = a.messages && b.messages,
           .immediates = a.immediates && b.immediates,
+          .inline_data = a.inline_data && b.inline_data,
+          .lists_resources = a.lists_resources && b.lists_resources,
           .fences_writes = a.fences_writes && b.fences_writes,
           .reads_follow_writes = a.reads_follow_writes && b.reads_follow_writes,
           .waits_for_receives = a.waits_for_receives && b.waits_for_receives,

@@ -78,6 +78,8 @@ struct Limits {
   bool atomics = false;
   bool messages = true;  // SEND, and its receives
   bool immediates = true;
+  bool inline_data = true;
+  bool lists_resources = true;  // if not, count_resources() always gives `unsupported`
   bool fences_writes = true;
   bool reads_follow_writes = true;  // a READ sees the WRITE that was posted before it on its queue
   // A message that finds no receive is sent again. On iWARP it ends the connection instead.
@@ -100,7 +102,7 @@ struct Limits {
     BY_NAME(field, mtu_bytes, message_bytes, read_depth, queue_depth, segments, read_segments,
             atomics, messages, immediates, fences_writes, reads_follow_writes, waits_for_receives);
     BY_NAME(field, reports_refusals, flushes, may_keep_regions, needs_flushing_read, needs_progress,
-            needs_import_released);
+            needs_import_released, inline_data, lists_resources);
   }
 };
 
@@ -118,6 +120,8 @@ struct PortOffer {
   bool has_unchosen_network = false;  // a routable one, which --subnet or --interface leaves out
   std::string not_for_data;           // as in PortList
   Seconds counter_lag{};              // how old a counter's value can be when it is read
+  // For a card: the other devices of its host that it has access to. It reaches no other host.
+  std::optional<std::vector<std::string>> reaches;
 
   [[nodiscard]] bool active() const { return state == "ACTIVE"; }
 

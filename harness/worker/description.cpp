@@ -63,6 +63,7 @@ DeviceReply describe_device(Transport& device) {
   facts.rejected_gids = offer->rejected;
   facts.pkeys = offer->pkeys;
   facts.sm_lid = offer->sm_lid;
+  reply.reaches = offer->reaches;
   reply.has_unchosen_network = offer->has_unchosen_network;
   if (!offer->addresses.empty()) {
     add_addresses(offer->addresses, facts);

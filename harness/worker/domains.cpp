@@ -11,6 +11,14 @@ std::uint8_t guard_mask_of(BufferIndex index) {
   return static_cast<std::uint8_t>(1 + index % 254);
 }
 
+// A target that only lends its memory imports nothing. Otherwise a fault in one card's access to
+// another would fail both directions of their pair.
+bool uses_peers_region(const Case& workload, DomainIndex domain, End end) {
+  return end == End::initiator || std::ranges::any_of(workload.steps, [&](const Step& step) {
+           return step.domain == domain && step.end == end && sends_requests(step);
+         });
+}
+
 }  // namespace
 
 Domains::Domains(AttemptContext& context)
@@ -138,6 +146,8 @@ bool Domains::connect(StepIndex opening) {
   const AttemptPort& port = context_.port_of(domain);
   State& state = domains_[domain];
   if (!state.peers) return false;
+  if (!state.peers_region && !uses_peers_region(context_.workload(), domain, context_.end()))
+    state.peers_region.emplace();
   if (!state.peers_region) {
     const Result<ImportedRegion> imported =
         resources_.import_region(domain, *port.transport, state.registered.pd, state.peers->region);

@@ -191,7 +191,8 @@ PairPlan plan_pairs(const PairRequest& request, Devices devices,
                               listed_pairs(request, devices, lists, plan.lines_left_out));
   for (const Pair pair : plan.allowed.list()) {
     const bool same_group = group_of[pair.initiator] == group_of[pair.target];
-    const bool same_fabric = may_meet(fabrics[pair.initiator], fabrics[pair.target]);
+    const bool same_fabric = may_meet(fabrics[pair.initiator], fabrics[pair.target]) &&
+                             !std::ranges::binary_search(request.without_access, pair);
     if (!same_group || !same_fabric) plan.allowed.erase(pair);
     if (same_group && !same_fabric) ++plan.not_applicable;
   }

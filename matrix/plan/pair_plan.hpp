@@ -32,7 +32,8 @@ struct PairRequest {
   std::string groups;       // device lists, separated by semicolons
   bool undirected = false;  // each pair of devices is planned once
   std::uint64_t seed = 0;
-  std::vector<std::string> rails;  // by device; where it gives none, the name is used as the rail
+  std::vector<std::string> rails;    // by device; where it gives none, the name is used as the rail
+  std::vector<Pair> without_access;  // sorted. They are not applicable, as across fabrics
 };
 
 struct PairPlan {
