@@ -43,7 +43,8 @@ std::vector<Case> cases_named(std::vector<Case> all, std::span<const std::string
   std::vector<std::string_view> valid;
   valid.reserve(all.size());
   for (const Case& workload : all) valid.push_back(workload.name);
-  // A case that is in no level needs gigabytes or is random, so a wildcard does not bring it in.
+  // A case that is in no level needs gigabytes or a second backend, or is random, so a wildcard
+  // does not bring it in.
   const auto matches = [](const std::string& pattern, const Case& workload) {
     return workload.level == Level::by_name ? pattern == workload.name
                                             : glob_matches(pattern, workload.name);

@@ -22,6 +22,20 @@ Case concurrent_domains() {
   return c.build();
 }
 
+struct Parting {
+  StepIndex released;
+  StepIndex survived;
+};
+
+// Releases `passing` while `steady` sends, and shows that `steady` works afterwards.
+Parting release_beside(CaseBuilder& c, DomainIndex passing, DomainIndex steady, StepIndex after) {
+  const StepIndex across =
+      c.put({.bytes = 1_MiB, .posting = {.chunk = 64_KiB}, .domain = steady, .after = {after}});
+  c.verify(across);
+  const StepIndex released = c.release(passing, {across});
+  return {released, c.verify(c.get({.bytes = 64_KiB, .domain = steady, .after = {released}}))};
+}
+
 Case domain_lifecycle() {
   CaseBuilder c{"domains.lifecycle", Level::standard,
                 "One domain is released and recreated three times while another keeps sending"};
@@ -29,14 +43,30 @@ Case domain_lifecycle() {
   DomainIndex passing = c.open();
   for (int cycle = 0; cycle < 3; ++cycle) {
     const StepIndex used = c.verify(c.put({.bytes = 64_KiB, .domain = passing}));
-    const StepIndex across =
-        c.put({.bytes = 1_MiB, .posting = {.chunk = 64_KiB}, .domain = steady, .after = {used}});
-    c.verify(across);
-    const StepIndex released = c.release(passing, {across});
-    c.verify(c.get({.bytes = 64_KiB, .domain = steady, .after = {released}}));
-    passing = c.open({}, {released});
+    passing = c.open({}, {release_beside(c, passing, steady, used).released});
   }
   c.verify(c.put({.bytes = 64_KiB, .domain = passing}));
+  return c.build();
+}
+
+Case mixed_domains() {
+  CaseBuilder c{"domains.mixed", Level::by_name,
+                "A verbs domain and a libfabric domain send at once; each outlives the other"};
+  // The second backend works alone first, so that a fault of its own is not held against the pair.
+  const DomainIndex beside = c.open({.beside = true});
+  const StepIndex alone = c.verify(c.put({.bytes = 4_KiB, .domain = beside}));
+  DomainIndex own =
+      c.open({}, {c.verify(c.get({.bytes = 4_KiB, .domain = beside, .after = {alone}}))});
+  const auto send = [&](DomainIndex domain) {
+    return c.verify(c.put({.bytes = 1_MiB, .posting = {.chunk = 64_KiB}, .domain = domain}));
+  };
+  const StepIndex own_sent = send(own);
+  const StepIndex beside_sent = send(beside);
+  const StepIndex answer =
+      c.verify(c.get({.bytes = 64_KiB, .domain = own, .after = {beside_sent}}));
+  c.verify(c.get({.bytes = 64_KiB, .domain = beside, .after = {own_sent}}));
+  own = c.open({}, {release_beside(c, own, beside, answer).survived});
+  release_beside(c, beside, own, send(own));
   return c.build();
 }
 
@@ -86,6 +116,7 @@ void add_domain_cases(std::vector<Case>& all) {
   all.push_back(concurrent_domains());
   all.push_back(domain_lifecycle());
   all.push_back(isolated_domains());
+  all.push_back(mixed_domains());
   all.push_back(counting_leaks(recreated(
       "lifecycle.idle", "Create and destroy 16 times with no traffic; counts leaks", false)));
   all.push_back(counting_leaks(reused()));

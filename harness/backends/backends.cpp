@@ -27,6 +27,16 @@ std::unique_ptr<Transport> make_transport(const PortSpec& spec) {
   return backend_named(spec.backend).make_transport(spec);
 }
 
+Result<PortSpec> port_beside(const PortSpec& own, const std::string& netdev, bool within_a_host) {
+  if (own.backend != verbs_backend.name && own.backend != sim_backend.name)
+    return unsupported("needs a verbs domain: run it with --backend verbs");
+  if (within_a_host) return PortSpec{.backend = "libfabric", .device = "shm", .provider = "shm"};
+  if (netdev.empty() || netdev == unknown_fact)
+    return unsupported("needs a network interface on each port, for libfabric's tcp provider");
+  return PortSpec{
+      .backend = "libfabric", .device = netdev, .networks = own.networks, .provider = "tcp"};
+}
+
 std::unique_ptr<Memory> make_memory(MemoryKind kind, const PortSpec& spec) {
   return std::make_unique<CardMemory>(kind, spec.gpu);
 }

@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/sorted.hpp"
+#include "harness/backends/backends.hpp"
 #include "harness/runners/device_timeouts.hpp"
 #include "harness/runners/load_phases.hpp"
 #include "harness/runners/memory_budget.hpp"
@@ -31,6 +32,10 @@ class CaseRunner final : public Runner {
 
   // It may have to wait for memory on one of its hosts.
   void start(Task task) override {
+    for (const End end : both_ends) {
+      if (const auto beside = beside_at(task, end); !beside.ok() && task.skip_reason.empty())
+        task.skip_reason = beside.error().message;
+    }
     if (task.skip_reason.empty() && !memory_.never_fits(task)) {
       queued_.push_back(std::move(task));
       return start_queued();
@@ -144,6 +149,16 @@ class CaseRunner final : public Runner {
     return fleet_.devices[pair[end]].described.inventory;
   }
 
+  [[nodiscard]] Result<std::optional<PortSpec>> beside_at(const Task& task, End end) const {
+    if (!mixes_backends(plan_.cases[task.case_index])) return {};
+    const Device& device = fleet_.devices[task.pair[end]];
+    const Result<PortSpec> port =
+        port_beside(device.port, device.described.inventory.netdev,
+                    device.host == fleet_.devices[task.pair[other(end)]].host);
+    if (!port.ok()) return port.error();
+    return std::optional{*port};
+  }
+
   // With rdma_cm both ends send during the handshake.
   [[nodiscard]] bool failed_in_handshake(const Attempt& attempt, Pair pair) const {
     return attempt.fault == FaultKind::connect && !attempt.failed_end &&
@@ -242,7 +257,8 @@ class CaseRunner final : public Runner {
                                 .injections = std::move(injections[end]),
                                 .fresh_worker = fresh,
                                 .may_keep_memory = memory_.keeps_memory(task, end),
-                                .follows_load_phases = task.load_round && end == End::initiator});
+                                .follows_load_phases = task.load_round && end == End::initiator,
+                                .beside = *beside_at(task, end)});
     }
   }
 

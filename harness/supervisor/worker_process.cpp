@@ -102,6 +102,8 @@ StopCause WorkerProcess::stop_cause(FaultKind kind, const std::string& what) con
                 "--hang-timeout")};
   }
   const std::string call{name_of(ledger().call.load())};
+  if (ledger().beside_alone)
+    return {.error = second_backend_fails(fmt::format("its worker {}, in {}", what, call))};
   return {.fault = Fault{.kind = kind,
                          .phase = std::min(ledger().phase.load(), Phase::destroy),
                          .time = now_utc(),

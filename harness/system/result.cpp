@@ -19,6 +19,12 @@ Error unsupported(std::string message) {
   return {std::move(message), Error::Blame::unsupported};
 }
 
+Error second_backend_fails(const std::string& how) {
+  return environment_error("the second backend does not work even alone: " + how,
+                           "test libfabric by itself with --backend libfabric: --provider shm "
+                           "within a host, and --provider tcp between hosts");
+}
+
 Error no_inline_data(std::uint32_t bytes) {
   return unsupported("the device does not accept inline data of " + format_size(bytes));
 }

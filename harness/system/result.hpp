@@ -36,6 +36,7 @@ Error call_failed(std::string_view call, int number);
 Error environment_error(std::string message, std::string remedy, std::string command = "");
 Error unsupported(std::string message);
 Error no_inline_data(std::uint32_t bytes);
+Error second_backend_fails(const std::string& how);
 
 inline constexpr const char* memlock_remedy =
     "raise the memlock limit: in this shell, in /etc/security/limits.conf for a login, with "

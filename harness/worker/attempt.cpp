@@ -66,6 +66,7 @@ class AttemptAtOneEnd {
   }
 
   std::optional<PortOffer> open_port(const AttemptPort& port) {
+    context_.ledger.beside_alone = port.transport != &context_.device();
     context_.ledger.enter(Call::start_runtime);
     if (!context_.succeeded(port.transport->start())) return std::nullopt;
     if (!context_.succeeded(port.memory->start())) return std::nullopt;
@@ -85,7 +86,7 @@ class AttemptAtOneEnd {
   bool agree_on_port(std::size_t number, const PortOffer& own) {
     PerEnd<PortOffer> offers{own, own};
     offers[other(context_.end())] = peers_offers_.at(number);
-    const bool beside = number > 0;
+    const bool beside = context_.ledger.beside_alone = number > 0;
     const LinkSettings link = beside ? LinkSettings{} : context_.assignment.link;
     const Result<Agreement> agreed = agree(offers, link);
     const auto need =

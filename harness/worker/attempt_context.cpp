@@ -1,5 +1,7 @@
 #include "harness/worker/attempt_context.hpp"
 
+#include <fmt/format.h>
+
 namespace pairqual {
 namespace {
 
@@ -24,8 +26,11 @@ void AttemptContext::raise(Fault fault, bool local, std::optional<ReasonCode> co
   fault.time = now_utc();
   fault.end = end();
   fault.phase = ledger.phase;
-  if (fault.step && workload().domains[workload().steps[*fault.step].domain].beside)
-    fault.summary = "in the " + assignment.beside->backend + " domain: " + fault.summary;
+  if (ledger.beside_alone && !halted()) return raise(second_backend_fails(fault.summary));
+  if (fault.step && workload().domains[workload().steps[*fault.step].domain].beside) {
+    fault.summary = fmt::format("in the domain of {} {}: {}", assignment.beside->backend,
+                                assignment.beside->provider, fault.summary);
+  }
   if (halted()) {
     if (consequences.size() < max_consequences) consequences.push_back(std::move(fault));
     return;
@@ -44,7 +49,7 @@ void AttemptContext::raise(const Error& error, std::optional<StepIndex> step) {
                   .step = step},
                  devices_fault);
   }
-  stop_cause = StopCause{.local = true, .error = error};
+  stop_cause = StopCause{.local = !ledger.beside_alone, .error = error};
   ledger.halted = true;
 }
 

@@ -41,6 +41,7 @@ Domains::Domains(AttemptContext& context)
 bool Domains::create(StepIndex opening) {
   const DomainIndex domain = context_.workload().steps[opening].domain;
   State& state = domains_[domain];
+  if (!context_.workload().domains[domain].beside) context_.ledger.beside_alone = false;
   if (!prepare_memory(opening)) return false;
 
   const AttemptPort& port = context_.port_of(domain);

@@ -28,7 +28,7 @@ void copy_text(std::string_view text, std::span<char> into) {
 }  // namespace
 
 void Ledger::begin(std::uint64_t attempt_serial, const Case& workload, End end) {
-  halted = false;
+  halted = beside_alone = false;
   peak_bytes = memory_needed(workload, end);
   started = Clock::now();
   started_utc = now_utc();

@@ -153,6 +153,7 @@ struct Ledger {
 
   std::uint64_t serial;      // of the attempt that the rest describes
   bool halted;               // the worker knows of a fault, its own or its peer's
+  bool beside_alone;         // so far only a second backend is at work, so no fault is the device's
   std::uint64_t peak_bytes;  // of memory that the attempt registers, or that is kept
   Clock::time_point started;
   Timestamp started_utc;

@@ -84,7 +84,7 @@ class EngineTest : public testing::Test {
 
 TEST_F(EngineTest, EverySmallCaseAndManySoaksPassAndLeaveNothing) {
   for (const Case& workload : catalogue({.request_bytes = 4_KiB, .time = 10ms})) {
-    if (memory_needed(workload) < 32_MiB) expect_pass(workload);
+    if (memory_needed(workload) < 32_MiB && !mixes_backends(workload)) expect_pass(workload);
   }
   for (std::uint64_t seed = 1; seed <= 30; ++seed) expect_pass(soak(seed), seed);
   for (const End end : both_ends) {
@@ -117,7 +117,9 @@ TEST_F(EngineTest, NoMessageIsSentBeforeItsReceiveIfOneDeviceCannotWait) {
 // The check that no case passes what it did not test.
 TEST_F(EngineTest, NoSmallCasePassesIfAnyOneTransferMovesAByteTooFew) {
   for (const Case& workload : catalogue({.request_bytes = 1_KiB, .time = 0s})) {
-    if (memory_needed(workload) >= 32_MiB || operation_of(workload) == "atomic") continue;
+    if (memory_needed(workload) >= 32_MiB || operation_of(workload) == "atomic" ||
+        mixes_backends(workload))
+      continue;
     const auto transfers = std::ranges::count_if(workload.steps, [](const Step& step) {
       return sends_requests(step) && step.end == End::initiator && !step.posting.must_be_refused;
     });
