@@ -25,6 +25,16 @@ target_compile_options(two_ends PRIVATE -O0)
 pairqual_unit_tests(harness harness two_ends)
 # A program of its own, so that the lab can run it on verbs devices.
 pairqual_unit_tests(transport_contract harness/contract pairqual_harness)
+# The same on two real providers of libfabric, with no traffic that leaves the host.
+function(pairqual_libfabric_contract provider device promises)
+  set(name transport_contract_${provider})
+  add_test(NAME ${name} COMMAND transport_contract_tests --gtest_brief=1)
+  set(variables PAIRQUAL_CONTRACT_BACKEND=libfabric PAIRQUAL_CONTRACT_PROVIDER=${provider}
+                PAIRQUAL_CONTRACT_DEVICES=${device},${device} PAIRQUAL_CONTRACT_PROMISES=${promises})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables}")
+endfunction()
+pairqual_libfabric_contract(tcp lo messages,immediates)
+pairqual_libfabric_contract(shm shm messages,immediates,atomics)
 # This one defines libibverbs' functions itself, and watches the harness's mappings.
 pairqual_unit_tests(fake_verbs harness/fake_verbs two_ends)
 target_link_options(fake_verbs_tests PRIVATE LINKER:--wrap=mmap,--wrap=munmap)

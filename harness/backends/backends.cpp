@@ -6,13 +6,15 @@
 #include "base/sorted.hpp"
 #include "harness/cards/card_memory.hpp"
 #include "harness/transport/cards/card_backends.hpp"
+#include "harness/transport/libfabric/libfabric_backend.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
 #include "harness/transport/verbs/verbs_transport.hpp"
 
 namespace pairqual {
 
 std::span<const Backend* const> all_backends() {
-  static constexpr std::array all{&verbs_backend, &cuda_backend, &ascend_backend, &sim_backend};
+  static constexpr std::array all{&verbs_backend, &libfabric_backend, &cuda_backend,
+                                  &ascend_backend, &sim_backend};
   return all;
 }
 

@@ -209,8 +209,8 @@ RunOptions parse_exec_flags(Arguments arguments) {
               "In its arguments {initiator}, {target}, {initiator_host}, {target_host} and {out} "
               "are replaced. No shell is involved."};
   declare_pair_flags(flags, options);
-  for (const char* native : {"--backend", "--sim-devices", "--gid-index", "--link-layer", "--rate",
-                             "--subnet", "--interface", "--expect-up"})
+  for (const char* native : {"--backend", "--provider", "--sim-devices", "--gid-index",
+                             "--link-layer", "--rate", "--subnet", "--interface", "--expect-up"})
     flags.drop(native);
   flags.toggle("--verbs-devices", "The labels are verbs devices, and are chosen as in run",
                options.fleet.verbs_labels);

@@ -69,12 +69,14 @@ void declare_port_filters(Flags& flags, FleetOptions& options) {
           if (!parse_subnet(subnet))
             throw InputError(fmt::format("'{}' is not a subnet such as 192.0.2.0/24", subnet));
           options.networks.subnets.push_back(subnet);
+          options.survey.networks_chosen = true;
         }
       });
   flags.values("--interface", "GLOB,...",
                "Only addresses of these network interfaces, and the ports that have one",
                [&](const std::string& text) {
                  std::ranges::copy(items_of(text), std::back_inserter(options.networks.interfaces));
+                 options.survey.networks_chosen = true;
                });
 }
 
@@ -103,6 +105,11 @@ void declare_fleet_flags(Flags& flags, FleetOptions& options) {
     backends.push_back(fmt::format("{} ({})", backend->name, backend->help));
   flags.value("--backend", "NAME", join(backends, " or "),
               [&](const std::string& text) { options.survey.backend = backend_named(text).name; });
+  flags.value("--provider", "NAME", "libfabric's provider, such as efa, cxi, tcp or shm",
+              [&](const std::string& text) {
+                if (trim(text).empty()) throw InputError("the name is empty");
+                options.survey.provider = trim(text);
+              });
   flags.value("--sim-devices", "N", "How many simulated devices each host has (4)",
               number_into(options.survey.sim_devices, 1, 256));
   flags.value("-x,--gid-index", "N", "One index, or mlx5_0=3,mlx5_1=5 (chosen for each pair)",
@@ -136,6 +143,8 @@ void check_backend_flags(const GivenFlags& given, const Backend& chosen) {
         throw InputError(fmt::format("{} needs --backend {}", flag, other->name));
     }
   }
+  if (!chosen.needed_flag.empty() && !has_flag(given, chosen.needed_flag))
+    throw InputError(fmt::format("--backend {} needs {}", chosen.name, chosen.needed_flag));
 }
 
 }  // namespace pairqual

@@ -71,9 +71,13 @@ bool is_synthetic(const RunOptions& options) {
                                    !options.native.injections.empty());
 }
 
-std::string what_is_tested(const RunOptions& options) {
+std::string what_is_tested(const RunOptions& options, const Fleet& fleet) {
   if (options.plan.command) return "the case " + options.plan.plain_name(0);
-  const std::string devices{backend_named(options.fleet.survey.backend).tested};
+  const Backend& backend = backend_named(options.fleet.survey.backend);
+  const auto facts_of = [](const Device& device) { return device.described.inventory; };
+  const std::string devices = backend.tested_with != nullptr
+                                  ? backend.tested_with(transformed(fleet.devices, facts_of))
+                                  : std::string{backend.tested};
   return options.native.injections.empty() ? devices : devices + ", injected faults";
 }
 
@@ -91,7 +95,7 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timest
   RunRecord record{.id = new_run_id(now),
                    .command = options.record.command,
                    .started = now,
-                   .tested = what_is_tested(options),
+                   .tested = what_is_tested(options, prepared.fleet),
                    .synthetic = is_synthetic(options),
                    .strict = options.record.strict,
                    .degradation = options.record.degradation,

@@ -263,6 +263,7 @@ void lock_devices(Cluster& cluster, const Fleet& fleet, Seconds timeout,
     LockRequest request;
     for (const Device& device : fleet.devices) {
       if (device.name.host == host.name &&
+          !contains(host.survey.ports.unlocked, device.name.on_host()) &&
           asked.emplace(host.survey.host.boot_id, device.name.on_host()).second) {
         request.devices.push_back(device.name.on_host());
       }

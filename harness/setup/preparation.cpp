@@ -58,6 +58,11 @@ std::vector<Pair> pairs_without_access(const Fleet& fleet) {
   return pairs;
 }
 
+bool lacks_loopback(const Device& device, const Fleet& fleet) {
+  return device.host < fleet.hosts.size() &&
+         contains(fleet.hosts[device.host].survey.ports.no_loopback, device.name.on_host());
+}
+
 PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   if (fleet.devices.empty()) return {};
   PairRequest request = options.pairs;
@@ -114,8 +119,9 @@ void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOp
       prepared.set_aside.emplace_back(device.name.full(),
                                       problem_of(device, fleet, options.expects_up));
     } else if (std::ranges::binary_search(prepared.pairs.without_peer, index)) {
+      const std::string how = lacks_loopback(device, fleet) ? "add another host" : remedy;
       const std::string why = why_apart_from_its_like(device, fleet)
-                                  .value_or("it has no peer in this plan; " + remedy + " or ");
+                                  .value_or("it has no peer in this plan; " + how + " or ");
       prepared.set_aside.emplace_back(device.name.full(), to_leave_out(why, device, fleet));
     }
   }
@@ -204,8 +210,9 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
   prepared.load =
       earlier != nullptr ? earlier->plan.load : plan_load(fleet, plan, prepared.pairs.planned);
   // A two-card program may well refuse one card twice, so only the user can ask it for loopback.
-  for (DeviceIndex device = 0; options.labels_only() && device < fleet.devices.size(); ++device) {
-    if (!prepared.pairs.planned.contains({device, device}))
+  for (DeviceIndex device = 0; device < fleet.devices.size(); ++device) {
+    if ((options.labels_only() || lacks_loopback(fleet.devices[device], fleet)) &&
+        !prepared.pairs.planned.contains({device, device}))
       prepared.pairs.allowed.erase({device, device});
   }
   note_problems(prepared, plan, options);

@@ -14,9 +14,9 @@ void add_addresses(std::span<const Address> addresses, DeviceInventory& facts) {
   const Address& best = addresses.front();
   facts.subnet = best.subnet;
   if (!best.netdev.empty()) facts.netdev = best.netdev;
-  if (!is_gid(best.kind)) return;
+  if (!is_gid(best.kind) && best.netdev.empty()) return;
   facts.gid = best.gid;
-  facts.gid_index = best.gid_index;
+  if (is_gid(best.kind)) facts.gid_index = best.gid_index;
   facts.gid_type = name_of(best.kind);
   facts.mac = best.mac;
   if (best.kind == AddressKind::infiniband) facts.lid = best.lid;

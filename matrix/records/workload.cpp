@@ -20,7 +20,8 @@ struct ShapingFlag {
   std::string_view plain;
 };
 
-constexpr std::array<ShapingFlag, 16> shaping_flags{{{"backend", "verbs"},
+constexpr std::array<ShapingFlag, 17> shaping_flags{{{"backend", "verbs"},
+                                                     {"provider", ""},
                                                      {"mtu", "automatic"},
                                                      {"gid-index", "automatic"},
                                                      {"qp-timeout", "14"},

@@ -218,6 +218,13 @@ TEST_F(TransportContract, OffersUsableLimitsAndDescribesItself) {
     EXPECT_TRUE(limits.atomics && limits.messages && limits.immediates && limits.flushes &&
                 limits.reports_refusals);
   }
+  // Likewise, for what a test's author knows that its transport has.
+  if (const char* const promised = std::getenv("PAIRQUAL_CONTRACT_PROMISES")) {
+    const std::map<std::string, bool> has{{"atomics", limits.atomics},
+                                          {"messages", limits.messages},
+                                          {"immediates", limits.immediates}};
+    for (const std::string& name : split(promised, ',')) EXPECT_TRUE(has.at(name)) << name;
+  }
   EXPECT_GE(limits.message_bytes, memory_bytes);
   EXPECT_GE(limits.read_depth, 1);
   EXPECT_GE(limits.queue_depth, depth);
@@ -285,7 +292,13 @@ TEST_F(TransportContract, ASendLongerThanItsReceiveFailsAndOverrunsNothing) {
 
 TEST_F(TransportContract, AnImmediateArrivesWithItsWrite) {
   NEEDS(limits.immediates);
-  far.post_receive(7, 64, 8192);
+  // Where an immediate uses up a real receive, the length of that one does not matter.
+  far.post({.id = 7,
+            .opcode = Opcode::receive,
+            .for_immediate = true,
+            .length = has_states() ? 64U : 5000U,
+            .local_key = far.region.local_key,
+            .local_address = far.address(8192)});
   Request write = request(1, Opcode::write_immediate, 5000, 0, 100);
   write.immediate = 0x01020304;
   near.post(write);
@@ -319,6 +332,34 @@ TEST_F(TransportContract, RefusesAWrongRemoteKey) {
   Request write = request(1, Opcode::write, 64);
   write.remote_key ^= 0x55U;
   expect_refusal(write, refused);
+}
+
+// Whatever its completion says, and if there is none.
+TEST_F(TransportContract, AWrongRemoteKeyChangesNoMemory) {
+  NEEDS(!limits.needs_import_released);  // a mapping has no key
+  Request write = request(1, Opcode::write, 64);
+  near.post(write);  // a provider may connect only now
+  ASSERT_THAT(near.await(1), ElementsAre(ended(1)));
+  flush();
+  write = request(2, Opcode::write, 64, 64, 64);
+  write.remote_key ^= 0x55U;
+  near.post(write);
+  const std::vector<Completion> answers = near.await(1, limits.reports_refusals ? 20s : 200ms);
+  if (limits.reports_refusals) {
+    EXPECT_THAT(answers, ElementsAre(ended(2, refused)));
+  }
+  EXPECT_TRUE(received_only(End::target, 0, 0, 64));
+}
+
+TEST_F(TransportContract, AnIdleEndTakesAFullQueueOfRequests) {
+  std::vector<testing::Matcher<Completion>> all;
+  for (std::uint64_t id = 1; id <= depth; ++id) {
+    near.post(request(id, Opcode::write, 4096, (id - 1) * 4096, (id - 1) * 4096));
+    all.emplace_back(ended(id));
+  }
+  EXPECT_THAT(near.await(depth), testing::ElementsAreArray(all));
+  if (limits.needs_flushing_read) flush();
+  EXPECT_TRUE(received_only(End::target, 0, 0, std::size_t{depth} * 4096));
 }
 
 TEST_F(TransportContract, RefusesAWrongLocalKey) {
