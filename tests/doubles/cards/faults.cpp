@@ -1,6 +1,7 @@
 #include "tests/doubles/cards/faults.hpp"
 
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <set>
 
@@ -39,10 +40,16 @@ bool applies_to(const Fault& fault, const Entry& entry) {
          static_cast<std::int64_t>(entry.bytes) >= fault.value_of("min", 0);
 }
 
-bool first_of_all_processes(std::size_t fault) {
+// Each match adds one byte to a file, whose length is then the count.
+std::int64_t count_among_all_processes(std::size_t fault) {
   const std::string log = variable("CARD_DOUBLE_LOG");
-  if (log.empty()) give_up("once=1 needs CARD_DOUBLE_LOG");
-  return mkdir((log + ".struck" + std::to_string(fault)).c_str(), 0777) == 0;
+  if (log.empty()) give_up("once=N needs CARD_DOUBLE_LOG");
+  const std::string path = log + ".matches" + std::to_string(fault);
+  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+  if (file < 0 || write(file, ".", 1) != 1) give_up("cannot write to " + path);
+  const std::int64_t count = lseek(file, 0, SEEK_CUR);
+  close(file);
+  return count;
 }
 
 }  // namespace
@@ -64,7 +71,8 @@ const Fault* Faults::striking(const std::string& kind, const Entry& entry) {
     if (fault.kind != kind || !applies_to(fault, entry)) continue;
     ++fault.matches;
     if (fault.value_of("nth", fault.matches) != fault.matches) continue;
-    if (fault.value_of("once", 0) == 0 || first_of_all_processes(i)) return &fault;
+    const std::int64_t once = fault.value_of("once", 0);
+    if (once == 0 || once == count_among_all_processes(i)) return &fault;
   }
   return nullptr;
 }
