@@ -32,8 +32,9 @@ struct DomainEndpoints {
 // This end does not have the peer's region of that domain imported, and never will again.
 struct ImportReleased {
   DomainIndex domain = 0;
+  bool failed = false;  // it still has, until its process ends
 
-  void fields(auto& field) { BY_NAME(field, domain); }
+  void fields(auto& field) { BY_NAME(field, domain, failed); }
 };
 
 struct StepNews {
@@ -115,8 +116,9 @@ struct AttemptSignal {
   std::uint64_t serial = 0;
   Signal signal = Signal::halt;
   std::map<std::string, std::string> variables;  // for the collector's environment
+  bool peer_is_lost = false;  // its worker hung or ended, so it will send nothing more
 
-  void fields(auto& field) { BY_NAME(field, serial, signal, variables); }
+  void fields(auto& field) { BY_NAME(field, serial, signal, variables, peer_is_lost); }
 };
 
 // The stages of a load round. The conductor calls each for all senders once all have answered the

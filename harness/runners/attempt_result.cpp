@@ -98,6 +98,13 @@ const StopCause* EndReports::root_cause() const {
   return follows_from(*first, *second) || precedence(*second) < precedence(*first) ? second : first;
 }
 
+bool EndReports::lost_its_worker(End end) const {
+  if (!latest[end] || !latest[end]->stop_cause) return false;
+  const StopCause& cause = *latest[end]->stop_cause;
+  return cause.killed || (cause.fault && (cause.fault->kind == FaultKind::hang ||
+                                          cause.fault->kind == FaultKind::crash));
+}
+
 bool EndReports::has_fault() const {
   return first_stopped && root_cause()->fault;
 }

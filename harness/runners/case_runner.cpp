@@ -306,6 +306,7 @@ class CaseRunner final : public Runner {
     phases_.leave(entry->first);
     for (const End end : both_ends) {
       AttemptSignal message{entry->first, signal};
+      message.peer_is_lost = running.reports.lost_its_worker(other(end));
       if (signal == Signal::collect) {
         running.attempt.fault = running.reports.root_cause()->fault->kind;
         message.variables = hook_variables(running.task, running.attempt, end);

@@ -16,6 +16,7 @@ struct EndReports {
   // The fault or error that the rest followed from.
   [[nodiscard]] const StopCause* root_cause() const;
   [[nodiscard]] bool has_fault() const;
+  [[nodiscard]] bool lost_its_worker(End end) const;
 };
 
 // Fills in the outcome and the figures of `attempt`, whose identity is set. The reports may be

@@ -51,6 +51,7 @@ class AttemptAtOneEnd {
         if (signal->serial != context_.assignment.serial) continue;
         context_.ledger.halted = true;
         may_tear_down_ = may_tear_down_ || signal->signal == Signal::tear_down;
+        peer_is_lost_ = peer_is_lost_ || signal->peer_is_lost;
       } else if (const auto* const phase = std::get_if<PhaseMessage>(&*order)) {
         context_.load.on_phase(*phase);
       } else if (auto* const mail = std::get_if<PeerMail>(&*order)) {
@@ -197,9 +198,10 @@ class AttemptAtOneEnd {
       flushes = flushes || context_.limits_of(entry.domain).flushes;
     }
     if (flushes) reap_until(250ms, [] { return false; });
-    // A peer that has crashed or hangs never says that it has released its imports.
+    // A peer that crashes or hangs now never says that it has released its imports.
     const Clock::time_point begun = Clock::now();
-    while (!engine_.domains().release_all() && Clock::now() - begun < import_timeout)
+    while (!engine_.domains().release_all() && !peer_is_lost_ &&
+           Clock::now() - begun < import_timeout)
       take_orders(100ms);
   }
 
@@ -210,6 +212,7 @@ class AttemptAtOneEnd {
   Clock::time_point last_event_ = Clock::now();
   std::vector<PortOffer> peers_offers_;
   bool may_tear_down_ = false;
+  bool peer_is_lost_ = false;
 };
 
 }  // namespace

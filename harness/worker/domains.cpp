@@ -175,6 +175,12 @@ bool Domains::connect(StepIndex opening) {
   return !state.connecting;
 }
 
+void Domains::learn(ImportReleased news) {
+  State& state = domains_.at(news.domain);
+  state.lent_for_good = news.failed;
+  if (!news.failed) state.lent = false;
+}
+
 bool Domains::in_handshake() const {
   return std::ranges::any_of(domains_, &State::connecting);
 }
@@ -184,7 +190,8 @@ bool Domains::release_all() {
     domains_[domain].to_be_kept = false;
     release(domain, std::nullopt);
   }
-  return std::ranges::none_of(domains_, [](const State& state) { return state.lent == true; });
+  return std::ranges::none_of(
+      domains_, [](const State& state) { return state.lent == true && !state.lent_for_good; });
 }
 
 void Domains::hand_on_kept_memory() {
@@ -213,8 +220,8 @@ bool Domains::release_queues(DomainIndex domain, std::optional<StepIndex> step) 
   }
   // An end that stopped early may not know yet whether its peer waits for this.
   const bool awaited = context_.limits_of(domain).needs_import_released || context_.halted();
-  if (awaited && !resources_.holds(domain, ResourceKind::imported))
-    context_.tell_peer(ImportReleased{domain});
+  if (awaited)
+    context_.tell_peer(ImportReleased{domain, resources_.holds(domain, ResourceKind::imported)});
   return confirm(released, step);
 }
 

@@ -21,7 +21,7 @@ class Domains {
   // Fills and registers the domain's memory, creates its queues, and tells the peer about them.
   bool create(StepIndex opening);
   void learn(DomainEndpoints peers);
-  void learn(ImportReleased news) { domains_.at(news.domain).lent = false; }
+  void learn(ImportReleased news);
   // Call again until it gives true; it needs the peer's endpoints first.
   bool connect(StepIndex opening);
   // Whether connect() is waiting for a handshake, which sends no message to wake the caller.
@@ -29,8 +29,8 @@ class Domains {
   // A release step. It spares memory that is to be kept. Call again until it gives true: the peer
   // may have to release its import first.
   bool release(DomainIndex domain, std::optional<StepIndex> step);
-  // After a fault: all that is left of every domain. Gives false while the peer may still have a
-  // region imported, which then stays. It can be called again.
+  // After a fault: all that is left of every domain. A region stays while the peer may have it
+  // imported. Gives false while the peer may yet release one, and can then be called again.
   bool release_all();
   // After a pass: leaves what was spared to the worker's next attempt.
   void hand_on_kept_memory();
@@ -56,6 +56,7 @@ class Domains {
     std::optional<DomainEndpoints> peers;
     std::optional<ImportedRegion> peers_region;
     std::optional<bool> lent;  // whether the peer may have this end's region imported
+    bool lent_for_good = false;
     bool connecting = false;
     bool release_tried = false;
     bool to_be_kept = false;
