@@ -7,6 +7,7 @@
 #include "cases/catalogue.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "matrix/records/attempt.hpp"
+#include "matrix/records/memory_choice.hpp"
 #include "reports/input/text_file.hpp"
 
 namespace pairqual {
@@ -86,9 +87,17 @@ void CaseFlags::declare_one_off(Flags& flags) {
               [this](const std::string& text) { one_off().chunk = size_up_to(text, 1_GiB); });
 }
 
+void CaseFlags::declare_memory(Flags& flags) {
+  flags.value("--memory", "KIND",
+              "Where the buffers lie: host (default), cuda (the GPU nearest to each device), "
+              "cuda:N or cuda:PCI-ADDRESS",
+              [this](const std::string& text) { memory_ = usual_memory_choice(text); });
+}
+
 void CaseFlags::declare_vary(Flags& flags, RecordOptions& record) {
   Flag& flag = declare_vary_flag(
-      flags, "Run with each value of size, qps, depth, mtu or another link setting; 2..8M doubles",
+      flags,
+      "Run with each value of size, qps, depth, memory, mtu or another link setting; 2..8M doubles",
       varied_, record);
   flag.set = [this, read = flag.set](const std::string& text) {
     read(text);

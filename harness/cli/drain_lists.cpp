@@ -12,8 +12,18 @@
 namespace pairqual {
 namespace {
 
+// Those of the GPUs that a standing finding names. GPUs on more hosts than one pair has share a
+// setting or a version, and draining would not help.
+std::vector<std::string> hosts_of_bad_gpus(const Finding& finding) {
+  std::vector<std::string> hosts;
+  for (const std::string& gpu : finding.gpus) add_once(hosts, gpu.substr(0, gpu.find('/')));
+  return finding.excuse.empty() && hosts.size() <= 2 ? hosts : std::vector<std::string>{};
+}
+
 // Empty if the list says it all.
 std::string remark_on(const Finding& finding) {
+  if (!hosts_of_bad_gpus(finding).empty())
+    return "--list hosts has its host, but no RDMA device is at fault: ";
   const DevicesOfFinding concerned = devices_of(finding);
   const bool named = is_named(concerned.standing) && !concerned.devices.empty();
   if (finding.excuse == "known issue") return "not listed, because it is a known issue: ";
@@ -49,8 +59,8 @@ std::vector<std::string> drain_notices(const Summary& summary, bool empty) {
   return notices;
 }
 
-DrainList drain_list(const Summary& summary, std::string DeviceHealth::*column) {
-  std::vector<std::string> names;
+DrainList drain_list(const Summary& summary, std::string DeviceHealth::*column,
+                     std::vector<std::string> names = {}) {
   std::vector<std::string> nameless;
   for (const DeviceHealth& row : summary.device_health) {
     if (!is_named(row.standing)) continue;
@@ -77,7 +87,10 @@ DrainList device_list(const Summary& summary) {
 }
 
 DrainList host_list(const Summary& summary) {
-  return drain_list(summary, &DeviceHealth::host);
+  std::vector<std::string> hosts;
+  for (const Finding& finding : summary.findings)
+    std::ranges::move(hosts_of_bad_gpus(finding), std::back_inserter(hosts));
+  return drain_list(summary, &DeviceHealth::host, std::move(hosts));
 }
 
 }  // namespace pairqual

@@ -138,6 +138,7 @@ RunOptions parse_run_flags(Arguments arguments) {
   flags.group("Cases");
   cases.declare(flags);
   cases.declare_one_off(flags);
+  cases.declare_memory(flags);
   cases.declare_vary(flags, options.record);
   flags.value("--isolate", "pair|case", "New worker processes for each pair or each case",
               enum_into<Isolation>(options.plan.isolation, "isolation"));
@@ -158,6 +159,8 @@ RunOptions parse_run_flags(Arguments arguments) {
 
   take_plan_flags("run", given, options);
   check_run_flags(given, options);
+  if (contains(cases.varied(), "memory", &VariedName::name))
+    check_backend_flags({{.name = "--memory"}}, backend_named(options.fleet.survey.backend));
   plan_cases(cases_to_run(cases, backend_named(options.fleet.survey.backend)), cases, given,
              options);
   options.plan.cases_named = cases.named();

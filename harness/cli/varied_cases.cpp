@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "matrix/records/link_setting_names.hpp"
+#include "matrix/records/memory_choice.hpp"
 
 namespace pairqual {
 namespace {
@@ -15,8 +16,8 @@ using Values = Variant::Values;
 
 constexpr std::size_t max_varied_cases = 4096;
 constexpr auto shape_names = names("size", "qps", "depth");
-constexpr auto other_names =
-    names("op", "chunk", "bw-size", "bw-qps", "bw-depth", "bw-time", "no-relaxed-ordering");
+constexpr auto other_names = names("op", "chunk", "bw-size", "bw-qps", "bw-depth", "bw-time",
+                                   "no-relaxed-ordering", "memory");
 
 bool is_timed_case(const Case& one) {
   return one.origin == Origin::catalogue && takes_bandwidth_shape(one.name);
@@ -26,8 +27,12 @@ bool is_latency_case(const Case& one) {
   return one.origin == Origin::catalogue && one.name.starts_with("lat.");
 }
 
+bool holds_for_every_case(std::string_view name) {
+  return name == memory_setting || contains(link_setting_names, name);
+}
+
 bool shapes(std::string_view name, const Case& one) {
-  if (contains(link_setting_names, name)) return true;
+  if (holds_for_every_case(name)) return true;
   if (name == "no-relaxed-ordering") return only_measures_bandwidth(one);
   if (name.starts_with("bw-")) return is_timed_case(one);
   return one.origin == Origin::flags ||
@@ -37,6 +42,7 @@ bool shapes(std::string_view name, const Case& one) {
 // One spelling, so that a history knows a variant again.
 std::string usual_value(const std::string& name, const std::string& value) {
   if (name == "op") return value;
+  if (name == memory_setting) return usual_memory_choice(value);
   if (name == "rdma-cm" || name == "no-relaxed-ordering")
     return is_switched_on({.name = name, .value = value}, "a value") ? "yes" : "no";
   if (name == "bw-time") return fmt::format("{:g}s", parse_duration(value).count());
@@ -86,6 +92,10 @@ class VariantFlags {
     flags.value("--gid-index", "", "", [&](const std::string& text) {
       link_.gid_index = static_cast<std::uint32_t>(parse_number(text, 0, UINT8_MAX));
     });
+    flags.value("--memory", "", "", [&](const std::string& text) {
+      link_.memory = parse_enum<MemoryKind>("memory", text.substr(0, text.find(':')));
+    });
+    given_.erase(memory_setting);  // only `values` tell, since a control has none
     for (const auto& [name, value] : values) {
       const bool as_bw = contains(shape_names, name) && plain.origin == Origin::catalogue;
       const std::string flag = as_bw ? "bw-" + name : name;
@@ -156,13 +166,33 @@ void add_variant(const Case& plain, const Values& values, const CaseFlags& cases
   shaped.name = workload.case_name = workload.variant.added_to(plain.name);
   if (!values.empty()) {
     Values of_the_link = values;
-    std::erase_if(of_the_link,
-                  [](const auto& one) { return !contains(link_setting_names, one.first); });
+    std::erase_if(of_the_link, [](const auto& one) { return !holds_for_every_case(one.first); });
     options.plan.varied[shaped.name] = {workload.variant, Variant{of_the_link}};
     options.native.varied_links[shaped.name] = flags.link();
   }
   options.plan.cases.push_back(std::move(shaped));
   options.record.workloads.push_back(std::move(workload));
+}
+
+// What a case in a GPU's memory becomes as a control. It is in no plan.
+void add_host_control(const Case& plain, Values values, const CaseFlags& cases,
+                      RunOptions& options) {
+  values.erase(memory_setting);
+  VariantFlags flags{cases, options, plain, values};
+  Workload workload = flags.workload_of(flags.shaped(plain, values));
+  workload.variant = Variant{values};
+  workload.case_name = workload.variant.added_to(plain.name);
+  if (options.native.varied_links.try_emplace(workload.case_name, flags.link()).second)
+    options.record.workloads.push_back(std::move(workload));
+}
+
+// Gives whether the plan lacks host memory.
+bool take_memory_choices(const CaseFlags& cases, VariedNames& varied, FleetOptions& fleet) {
+  if (cases.memory() != host_memory_choice) varied.push_back({memory_setting, {cases.memory()}});
+  const auto given = std::ranges::find(varied, memory_setting, &VariedName::name);
+  if (given == varied.end()) return false;
+  fleet.memories = given->values;
+  return std::erase(fleet.memories, host_memory_choice) == 0;
 }
 
 }  // namespace
@@ -172,12 +202,14 @@ void plan_cases(const std::vector<Case>& chosen, const CaseFlags& cases, const G
   VariedNames varied = cases.varied();
   put_in_usual_form(varied, given, chosen);
   check_hooks(varied, options);
+  const bool needs_controls = take_memory_choices(cases, varied, options.fleet);
   for (const Case& plain : chosen) {
     VariedNames own = varied;
     std::erase_if(own, [&](const VariedName& one) { return !shapes(one.name, plain); });
     for (const Values& values : product_of(own)) {
       try {
         add_variant(plain, values, cases, options);
+        if (needs_controls) add_host_control(plain, values, cases, options);
       } catch (const InputError& error) {
         throw InputError(fmt::format("--vary {}: {}", Variant{values}.text(), error.what()));
       }

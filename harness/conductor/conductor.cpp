@@ -75,7 +75,8 @@ void Conductor::run_follow_ups(const PairSet& allowed) {
     for (const FollowUp& follow_up : next_tests(journal_.run(), dispatcher_.usable_of(allowed))) {
       const auto index = case_that_runs(options_, follow_up.case_name);
       if (!index) continue;
-      const Task task{follow_up.pair, *index, follow_up.purpose, 0, follow_up.alone, true};
+      Task task{follow_up.pair, *index, follow_up.purpose, 0, follow_up.alone, true};
+      task.in_host_memory = follow_up.in_host_memory;
       task.alone ? alone.push_back(task) : together[task.pair].push_back(task);
     }
     const std::size_t before = journal_.run().attempts.size();

@@ -14,14 +14,19 @@ class DeviceWatch {
   // Gives why the device at that end is to be retired, if it is. The attempt must have a result.
   std::optional<DeviceProblem> observe(const Runner::Ended& ended, End end) {
     // With fewer peers than this, the problem may be those pairs' and not the device's.
-    constexpr std::size_t peers_before_retirement = 3;
+    // In a GPU's memory it may be the GPU's. The device is then not blamed, and stays for longer,
+    // since only its controls in host memory can tell.
     const Attempt& attempt = *ended.attempt;
+    const std::size_t peers_before_retirement = attempt.gpus ? 16 : 3;
+    const auto retire = [&](std::string reason, std::optional<FaultKind> fault) {
+      if (attempt.gpus) return DeviceProblem{.reason = std::move(reason)};
+      return DeviceProblem{Outcome::fail, std::move(reason), "", fault};
+    };
     const DeviceIndex device = ended.task.pair[end];
     if (ended.unkillable[end]) {
-      return DeviceProblem{
-          Outcome::fail,
-          "no longer used: a process that used it is stuck in the kernel and cannot be killed", "",
-          FaultKind::hang};
+      return retire(
+          "no longer used: a process that used it is stuck in the kernel and cannot be killed",
+          FaultKind::hang);
     }
     if (attempt.outcome == Outcome::pass) lost_with_.erase(device);
     if (attempt.failed_end != end ||
@@ -30,12 +35,11 @@ class DeviceWatch {
     std::set<DeviceIndex>& peers = lost_with_[device];
     peers.insert(ended.task.pair[other(end)]);
     if (peers.size() < peers_before_retirement) return std::nullopt;
-    return DeviceProblem{
-        Outcome::fail,
+    return retire(
         fmt::format(
             "no longer used: its worker hung or crashed with {} peers in a row, most recently {}",
             peers.size(), attempt.reason),
-        "", attempt.fault};
+        attempt.fault);
   }
 
  private:

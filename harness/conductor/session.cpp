@@ -14,6 +14,7 @@
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
 #include "harness/system/console.hpp"
+#include "matrix/records/memory_choice.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "reports/diff/diff_formats.hpp"
 #include "reports/store/run_folder.hpp"
@@ -75,9 +76,16 @@ std::string what_is_tested(const RunOptions& options, const Fleet& fleet) {
   if (options.plan.command) return "the case " + options.plan.plain_name(0);
   const Backend& backend = backend_named(options.fleet.survey.backend);
   const auto facts_of = [](const Device& device) { return device.described.inventory; };
-  const std::string devices = backend.tested_with != nullptr
-                                  ? backend.tested_with(transformed(fleet.devices, facts_of))
-                                  : std::string{backend.tested};
+  std::string devices = backend.tested_with != nullptr
+                            ? backend.tested_with(transformed(fleet.devices, facts_of))
+                            : std::string{backend.tested};
+  if (!options.fleet.memories.empty()) {
+    std::vector<std::string> kinds;
+    for (std::size_t index = 0; index < options.plan.cases.size(); ++index)
+      add_once(kinds, options.plan.variant_of(index).values()[memory_setting]);
+    devices = fmt::format("{}, {} memory", devices.substr(0, devices.find(", host memory")),
+                          list_in_words(kinds, kinds.size()));
+  }
   return options.native.injections.empty() ? devices : devices + ", injected faults";
 }
 

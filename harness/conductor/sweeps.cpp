@@ -20,6 +20,12 @@ std::optional<bool> got_through(const Attempt& attempt) {
   return std::nullopt;
 }
 
+// For a level. --memory gives all cases one variant.
+bool varies_its_first_case(const PlanOptions& options) {
+  const Variant first = options.variant_of(0);
+  return !first.empty() && options.cases.size() > 1 && first != options.variant_of(1);
+}
+
 }  // namespace
 
 Sweeps::Sweeps(const Fleet& fleet, const PlanOptions& options, Dispatcher& dispatcher,
@@ -82,7 +88,7 @@ void Sweeps::sweep(std::size_t first, PairTasks::Reach reach) {
   }
   // A level's first case is one that all others depend on. Any other may fail by itself, and so
   // may one variant.
-  const bool for_good = first == 0 && !options_.cases_named && options_.variant_of(0).empty();
+  const bool for_good = first == 0 && !options_.cases_named && !varies_its_first_case(options_);
   skip_ruled_out(feed, first + 1 == reach.cases ? options_.cases[first].name : "some case",
                  for_good ? options_.pair_cases().size() : reach.cases);
 }

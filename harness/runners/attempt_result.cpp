@@ -47,6 +47,7 @@ void add_measurements(const EndReport& report, Attempt& attempt) {
   for (const LinkDown& down : measured.links_down) attempt.links_down.push_back(down);
   if (measured.address_kind) attempt.address_kind = name_of(*measured.address_kind);
   if (measured.pkey) attempt.pkey = measured.pkey->text();
+  if (attempt.gpus) (*attempt.gpus)[report.end].route = measured.memory_route;
   if (report.end == End::initiator) attempt.queues = measured.queues;
   for (const auto& [kind, count] : measured.leaked) attempt.leaked.edit()[kind] += count;
 }

@@ -14,6 +14,7 @@
 #include "harness/runners/runner.hpp"
 #include "harness/runners/speed_limits.hpp"
 #include "matrix/plan/load_rounds.hpp"
+#include "matrix/records/memory_choice.hpp"
 
 namespace pairqual {
 namespace {
@@ -185,6 +186,11 @@ class CaseRunner final : public Runner {
     attempt.limits = pair_limits_.of(task.pair);
     attempt.op = operation_of(workload);
     attempt.bytes = payload_bytes(workload);
+    if (const std::string memory = gpu_memory_of(attempt.variant); !memory.empty()) {
+      attempt.gpus =
+          PerEnd<GpuUse>{{facts_at(task.pair, End::initiator).gpus.at(memory).pci_address},
+                         {facts_at(task.pair, End::target).gpus.at(memory).pci_address}};
+    }
     if (!attempt.synthetic && any_measures({&workload, 1}, Measure::bandwidth))
       attempt.relaxed_ordering =
           options_.link_of(attempt.case_name).relaxed_ordering && only_measures_bandwidth(workload);
@@ -244,6 +250,7 @@ class CaseRunner final : public Runner {
     const DeviceTimeouts timeouts = timeouts_for(
         {providers_[task.pair.initiator], providers_[task.pair.target]}, link, options_);
     PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
+    const PerEnd<GpuUse> gpus = running.attempt.gpus ? *running.attempt.gpus : PerEnd<GpuUse>{};
     for (const End end : both_ends) {
       cluster_.order(route_of(task, end),
                      Assignment{.serial = serial,
@@ -258,7 +265,8 @@ class CaseRunner final : public Runner {
                                 .fresh_worker = fresh,
                                 .may_keep_memory = memory_.keeps_memory(task, end),
                                 .follows_load_phases = task.load_round && end == End::initiator,
-                                .beside = *beside_at(task, end)});
+                                .beside = *beside_at(task, end),
+                                .gpu = gpus[end].pci_address});
     }
   }
 

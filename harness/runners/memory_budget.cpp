@@ -7,6 +7,7 @@
 
 #include "harness/worker/kept_memory.hpp"
 #include "matrix/plan/load_rounds.hpp"
+#include "matrix/records/memory_choice.hpp"
 
 namespace pairqual {
 
@@ -14,6 +15,7 @@ MemoryBudget::MemoryBudget(const Fleet& fleet, const PlanOptions& options) : fle
   std::uint64_t for_one_worker = 0;
   std::uint64_t for_many_senders = 0;
   for (const Case& workload : options.cases) {
+    on_a_card_.push_back(!gpu_memory_of(options.variant_of(of_case_.size())).empty());
     of_case_.push_back(
         {memory_needed(workload, End::initiator), memory_needed(workload, End::target)});
     for_one_worker =
@@ -45,10 +47,13 @@ bool MemoryBudget::keeps_memory(const Task& task, End end) const {
 }
 
 std::map<std::size_t, std::uint64_t> MemoryBudget::needed_by_host(const Task& task) const {
+  // Of a case in a card's memory, the host holds only the runtime and the slices that it copies.
+  const std::uint64_t most =
+      on_a_card_[task.case_index] && !task.in_host_memory ? 512_MiB : UINT64_MAX;
   std::map<std::size_t, std::uint64_t> needed;
   for (const End end : both_ends) {
     if (keeps_memory(task, end)) continue;
-    needed[fleet_.devices[task.pair[end]].host] += of_case_[task.case_index][end];
+    needed[fleet_.devices[task.pair[end]].host] += std::min(of_case_[task.case_index][end], most);
   }
   return needed;
 }

@@ -37,6 +37,7 @@ class MemoryBudget {
 
   const Fleet& fleet_;
   std::vector<PerEnd<std::uint64_t>> of_case_;
+  std::vector<bool> on_a_card_;  // by case
   std::vector<OfHost> hosts_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/exec/command_words.hpp"
+#include "matrix/records/memory_choice.hpp"
 
 namespace pairqual {
 
@@ -26,8 +27,12 @@ Attempt Runner::begin_attempt(const Task& task) {
   Attempt attempt = journal_.begin_attempt();
   if (!task.attempt_id.empty()) attempt.id = task.attempt_id;
   attempt.case_name = plan_.cases[task.case_index].name;
-  attempt.workload = journal_.record().digest_of(attempt.case_name);
   attempt.variant = plan_.variant_of(task.case_index);
+  if (task.in_host_memory) {
+    attempt.variant = without_memory(attempt.variant);
+    attempt.case_name = attempt.variant.added_to(plan_.plain_name(task.case_index));
+  }
+  attempt.workload = journal_.record().digest_of(attempt.case_name);
   attempt.initiator = device_names_[task.pair.initiator];
   attempt.target = device_names_[task.pair.target];
   attempt.directed = has_direction(plan_.cases[task.case_index]);

@@ -190,7 +190,8 @@ void describe_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& option
                    .port = device.name.port,
                    .gid_index = gid_of[device.name],
                    .networks = options.networks,
-                   .provider = options.survey.provider};
+                   .provider = options.survey.provider,
+                   .memories = options.memories};
     for (const End end : both_ends) cluster.order(fleet.route({index, index}, end), device.port);
     cluster.order(fleet.route({index, index}, End::initiator), DeviceOrder::describe);
     ++asked;

@@ -7,6 +7,7 @@
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
 #include "matrix/findings/commands.hpp"
+#include "matrix/records/memory_choice.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "reports/text/text_layout.hpp"
 #include "reports/text/wording.hpp"
@@ -46,6 +47,18 @@ std::string case_lines(const PlanOptions& options) {
   return lines;
 }
 
+std::string gpu_lines(const Fleet& fleet) {
+  constexpr std::size_t max_lines = 32;
+  std::vector<std::string> lines;
+  for (const Device& device : fleet.devices) {
+    for (const auto& [choice, gpu] : device.described.inventory.gpus) {
+      lines.push_back(fmt::format("{}, --memory {}: card {} at {}, {}", device.name.full(), choice,
+                                  gpu.number, gpu.pci_address, via_text(gpu.via)));
+    }
+  }
+  return lines.empty() ? "" : "\n" + short_list(lines, max_lines, "\n") + "\n";
+}
+
 std::string load_lines(const Preparation& prepared, const PlanOptions& options) {
   std::string lines;
   for (const Case& workload : options.load_cases()) {
@@ -76,7 +89,7 @@ std::string describe_plan(const Preparation& prepared, const PlanOptions& option
       count_pairs(pairs.size(), !options.pairs.undirected),
       pair_lines(prepared, pairs, !options.pairs.undirected));
   text += options.command ? command_lines(options)
-                          : case_lines(options) + load_lines(prepared, options);
+                          : case_lines(options) + gpu_lines(fleet) + load_lines(prepared, options);
   const Estimate forecast = estimate_run(prepared, options);
   text += fmt::format(
       "\n{}; estimated time {}: {}\n",

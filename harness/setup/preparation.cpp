@@ -132,6 +132,27 @@ void note_problems(Preparation& prepared, const PlanOptions& plan, const FleetOp
   }
 }
 
+// After the ports are chosen, so that one with no card is not taken for a spare one. Gives the
+// warnings.
+std::vector<std::string> settle_gpus(Fleet& fleet) {
+  std::vector<std::string> far;
+  for (Device& device : fleet.devices) {
+    DeviceReply& described = device.described;
+    if (described.gpu_problem && device.usable()) {
+      described.error = described.gpu_problem;
+      described.error->blame = Error::Blame::environment;
+    }
+    for (const auto& entry : described.inventory.gpus) {
+      if (entry.second.via == GpuVia::two_processors) add_once(far, device.name.full());
+    }
+  }
+  if (far.empty()) return {};
+  return {
+      fmt::format("--memory: the GPU of {} is on another processor. That way is slow, and on some "
+                  "hosts it does not work",
+                  short_list(far))};
+}
+
 // The plan stays, so what it left out is still untested, and still counts for --expect-devices.
 void take_over_left_out(Fleet& fleet, std::span<const Inventory> earlier) {
   if (earlier.empty()) return;
@@ -203,6 +224,7 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
     take_over_left_out(fleet, earlier->inventories);
     warn(check_expected_devices(fleet, options, {}));
   }
+  warn(settle_gpus(fleet));
   for (const MissingDevices& absent : fleet.missing_devices)
     say(diagnosis::missing_devices_text(absent));
   prepared.pairs = plan_for(fleet, plan);

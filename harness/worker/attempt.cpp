@@ -74,6 +74,8 @@ class AttemptAtOneEnd {
     context_.ledger.enter(Call::open_device);
     Result<PortOffer> offer = port.transport->open();
     if (!context_.succeeded(offer)) return std::nullopt;
+    // The processor copies inline data, and cannot read a card's memory.
+    if (port.memory->kind() != MemoryKind::host) offer->limits.inline_data = false;
     if (port.transport == &context_.device()) capture_.take_baseline(offer->counter_lag);
     if (!offer->active()) {
       context_.raise({.kind = FaultKind::connect, .summary = "the port is " + offer->state}, true,

@@ -136,6 +136,7 @@ void Capture::report(Stage stage) {
   report_.stop_cause = context_.stop_cause;
   report_.consequences = context_.consequences;
   report_.measured = engine_.measured();
+  report_.measured.memory_route = engine_.domains().memory_route();
   if (report_.halted && stage == Stage::finished)
     report_.cleanup = read_cleanup(context_.ledger, true);
   context_.link.send(report_);

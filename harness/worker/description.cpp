@@ -3,7 +3,11 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/access/grant.hpp"
+#include "harness/cards/runtime.hpp"
+#include "harness/inventory/gpu_choice.hpp"
 #include "harness/system/routes.hpp"
 #include "harness/transport/counters.hpp"
 
@@ -75,6 +79,23 @@ DeviceReply describe_device(Transport& device) {
   if (!offer->active()) reply.was_used = shows_use(*offer, counters, facts.netdev);
   if (facts.netdev != unknown_fact) reply.routes = routes_of(facts.netdev);
   return reply;
+}
+
+Result<> add_gpus(const PortSpec& spec, DeviceInventory& facts) {
+  const auto cards = list_cards(MemoryKind::cuda);
+  if (!cards.ok()) return cards.error();
+  const std::optional<Grant> grant = read_grant();
+  std::vector<GpuPath> usable;
+  for (const auto& card : *cards) {
+    if (!grant || contains(grant->cards, card.number))
+      usable.push_back({card.pci_address, card.number});
+  }
+  for (const std::string& choice : spec.memories) {
+    const Result<GpuPath> chosen = choose_gpu("/", spec.device, facts.pci_address, choice, usable);
+    if (!chosen.ok()) return chosen.error();
+    facts.gpus[choice] = *chosen;
+  }
+  return {};
 }
 
 }  // namespace pairqual

@@ -7,4 +7,7 @@ namespace pairqual {
 
 DeviceReply describe_device(Transport& device);
 
+// Chooses a card for each of the port's `memories`. It starts the cards' runtime to ask for them.
+Result<> add_gpus(const PortSpec& spec, DeviceInventory& facts);
+
 }  // namespace pairqual

@@ -232,6 +232,13 @@ bool Domains::confirm(const Result<>& released, std::optional<StepIndex> step) {
   return false;
 }
 
+std::string_view Domains::memory_route() const {
+  for (const State& state : domains_) {
+    if (!state.registered.region.route.empty()) return state.registered.region.route;
+  }
+  return {};
+}
+
 Location Domains::locate(BufferIndex index) const {
   const Buffer& declared = context_.workload().buffers[index];
   const State& state = domains_[declared.domain];

@@ -43,6 +43,8 @@ class Domains {
   [[nodiscard]] const ResourceTable::QueuePair& queue(std::uint32_t index) const {
     return queues_[index];
   }
+  // As in Region. Empty until a card's memory has been registered.
+  [[nodiscard]] std::string_view memory_route() const;
   [[nodiscard]] Location locate(BufferIndex index) const;
   [[nodiscard]] Location scratch(DomainIndex domain) const;
   // Only for this end's buffers, while their domain exists.

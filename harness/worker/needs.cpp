@@ -21,7 +21,7 @@ std::optional<std::string> unmet_need_of(const Case& workload, const Step& step,
   if (step.action == Action::put_immediate && !limits.immediates)
     return "needs writes with immediate data, which a device lacks";
   if (step.posting.send_inline && !limits.inline_data)
-    return "needs inline data, which a device lacks";
+    return "needs inline data, which a device lacks or a card's memory does not allow";
   if (step.posting.must_be_refused && !limits.reports_refusals)
     return "needs a WRITE's completion to report a refusal, which a device does not do";
   if (step.posting.fence && step.action != Action::send && !limits.fences_writes)

@@ -49,7 +49,8 @@ class Workplace {
   bool run(const Assignment& assignment, SupervisorLink& link) {
     Equipment equipment{device_.get()};
     if (const MemoryKind kind = assignment.link.memory; kind != MemoryKind::host) {
-      std::unique_ptr<Memory>& memory = memories_[kind];
+      std::unique_ptr<Memory>& memory = memories_[{kind, assignment.gpu}];
+      spec_.gpu = assignment.gpu;
       if (!memory) memory = make_memory(kind, spec_);
       equipment.memory = memory.get();
     }
@@ -65,7 +66,12 @@ class Workplace {
     ledger_.enter(Call::start_runtime);
     if (const Result<> started = device_->start(); !started.ok()) return {.error = started.error()};
     ledger_.enter(Call::open_device);
-    return describe_device(*device_);
+    DeviceReply reply = describe_device(*device_);
+    if (reply.error || spec_.memories.empty()) return reply;
+    ledger_.enter(Call::start_runtime);
+    if (const Result<> found = add_gpus(spec_, reply.inventory); !found.ok())
+      reply.gpu_problem = found.error();
+    return reply;
   }
 
   DeviceReply close() {
@@ -80,7 +86,7 @@ class Workplace {
   PortSpec spec_;
   Ledger& ledger_;
   std::unique_ptr<Transport> device_;
-  std::map<MemoryKind, std::unique_ptr<Memory>> memories_;
+  std::map<std::pair<MemoryKind, std::string>, std::unique_ptr<Memory>> memories_;  // by card
   std::map<std::string, std::unique_ptr<Transport>> besides_;  // by their PortSpec
   KeptMemory kept_;
 };

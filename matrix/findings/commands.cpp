@@ -171,13 +171,16 @@ std::string without_label_tag(std::string name) {
   return name;
 }
 
-// Leaves in --vary only the values of these variants.
+// Leaves in --vary and --memory only the values of these variants.
 void narrow_to(std::span<const Variant> variants, Words& flags) {
   take_flag(flags, "--vary");
+  const bool had_memory_flag = !take_flag(flags, "--memory").empty();
   std::map<std::string, Words> lists;
   for (const Variant variant : variants) {
     for (const auto& [name, value] : variant.values()) add_once(lists[name], value);
   }
+  if (const auto memory = lists.find("memory"); had_memory_flag && memory != lists.end())
+    add_flag(flags, "--memory", lists.extract(memory).mapped().front());
   for (const auto& [name, values] : lists)
     add_flag(flags, "--vary", name + "=" + join(values, ","));
 }

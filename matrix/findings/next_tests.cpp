@@ -4,6 +4,7 @@
 #include <map>
 
 #include "matrix/causes/controls.hpp"
+#include "matrix/outcomes/host_controls.hpp"
 #include "matrix/speed/degradation.hpp"
 
 namespace pairqual {
@@ -68,6 +69,14 @@ class Requests {
     }
   }
 
+  void add_memory_controls(const std::vector<MemoryControl>& controls) {
+    for (const MemoryControl& control : controls) {
+      if (!allows(control.pair)) continue;
+      list_.push_back({as_planned(control.pair), table_.cases()[control.workload], Purpose::control,
+                       false, control.in_host_memory});
+    }
+  }
+
   std::vector<FollowUp> take() { return std::move(list_); }
 
  private:
@@ -89,10 +98,19 @@ std::vector<FollowUp> next_tests(const StoredRun& run, const PairSet& allowed) {
   Requests requests{table, run.record.plan, allowed};
   Degradation degradation = find_degradation(table);
   requests.add_lone_runs(degradation.lone_runs);
-  if (const Outcomes failures{table, passes_and_failures(table, degradation.slow)};
-      !failures.bad().empty())
+  const auto ask_about_all_but = [&](const RowSet& left_out) {
+    const Outcomes failures{table, passes_and_failures(table, degradation.slow, left_out)};
+    if (failures.bad().empty()) return;
     requests.add_controls(Diagnosis{failures, devices_with_own_faults(table)},
                           time_to_repeat_controls(run), false);
+  };
+  const HostControls memory{table};
+  requests.add_memory_controls(memory.wanted);
+  // While host memory is still being tried, it is too early to ask which NIC is at fault.
+  RowSet not_the_nics = memory.only_in_gpu;
+  if (!memory.wanted.empty()) not_the_nics.insert(memory.undecided.begin(), memory.undecided.end());
+  ask_about_all_but(not_the_nics);
+  if (!memory.only_in_gpu.empty()) ask_about_all_but(rows_beside_gpu_faults(table, memory));
   // While slow results are still being confirmed, it is too early to ask what they have in common.
   if (degradation.lone_runs.empty() && !degradation.results.empty()) {
     const Outcomes speeds{table, std::move(degradation.results)};

@@ -6,6 +6,7 @@
 #include "matrix/findings/accusation.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/hindsight.hpp"
+#include "matrix/outcomes/host_controls.hpp"
 #include "matrix/records/finding.hpp"
 #include "matrix/records/run_record.hpp"
 #include "matrix/records/summary.hpp"
@@ -76,6 +77,14 @@ void add_degraded_findings(const AttemptTable& table, const Degradation& degrada
 // Call it after every other diagnosis: what those explain is no congestion.
 void review_load(const AttemptTable& table, const Hindsight& hindsight, DegradedReasons& degraded,
                  Summary& summary);
+
+// A finding that rests only on results in a GPU's memory, with no control, does not blame a device.
+void admit_gpus_as_causes(const AttemptTable& table, const HostControls& controls,
+                          const Degradation& degradation, std::vector<Finding>& findings);
+// For the failures that host memory does not share. These come last, so that no fault of a NIC
+// joins one.
+void add_gpu_findings(const AttemptTable& table, const HostControls& controls,
+                      const Hindsight& hindsight, std::vector<Finding>& findings);
 
 // "12.1 Gb/s under load, 390 alone".
 std::string flow_figures(const Flow& flow);

@@ -55,26 +55,33 @@ std::uint64_t count_failures(std::span<const StoredRun> runs) {
 }
 
 DiagnosedRuns diagnose_runs(const AttemptTable& table, const Hindsight& hindsight) {
+  const HostControls controls{table};
+  std::optional<Hindsight> without_gpus;
+  if (!controls.only_in_gpu.empty())
+    without_gpus.emplace(hindsight).left_out.insert(controls.only_in_gpu.begin(),
+                                                    controls.only_in_gpu.end());
+  const Hindsight& of_nics = without_gpus ? *without_gpus : hindsight;
   const std::span<const StoredRun> runs = table.runs();
   Summary summary{
       .devices = table.devices(), .topology = topology_of(table), .cases = table.cases()};
   add_run_facts(runs, summary);
   note_lost_addresses(table, summary.notes);
   Degradation degradation = find_degradation(table);
-  if (const Outcomes results{table,
-                             passes_and_failures(table, degradation.slow, hindsight.left_out)};
+  if (const Outcomes results{table, passes_and_failures(table, degradation.slow, of_nics.left_out)};
       !results.bad().empty()) {
     summary.findings =
-        failure_findings(Diagnosis{results, devices_with_own_faults(table)}, hindsight);
+        failure_findings(Diagnosis{results, devices_with_own_faults(table)}, of_nics);
     tell_networks_apart(table, summary.findings);
   }
-  add_local_failures(table, hindsight, summary.findings);
+  add_local_failures(table, of_nics, summary.findings);
   std::ranges::move(missing_device_findings(runs), std::back_inserter(summary.findings));
   // In a history it is an old run's reason for being incomplete, and no longer a thing to fix.
   if (runs.size() == 1) add_lost_hosts(runs.front(), summary.findings);
-  add_environment_errors(table, hindsight, summary.findings);
+  add_environment_errors(table, of_nics, summary.findings);
   add_degraded_findings(table, degradation, summary.findings);
-  review_load(table, hindsight, degradation.reasons, summary);
+  review_load(table, of_nics, degradation.reasons, summary);
+  admit_gpus_as_causes(table, controls, degradation, summary.findings);
+  add_gpu_findings(table, controls, hindsight, summary.findings);
   std::ranges::stable_sort(summary.findings, {}, [](const Finding& finding) {
     return std::pair{!finding.excuse.empty(), finding.severity};
   });

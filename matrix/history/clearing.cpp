@@ -74,6 +74,7 @@ Clearing least_cleared(const AttemptTable& table, const Chronology& order, const
     const MissedLimits limits{{table, *failure}};
     if (std::ranges::any_of(counted, [&](const auto& later) {
           return later.first->attempt->workload == failure->attempt->workload &&
+                 !uses_other_gpus(failure->attempt, later.first->attempt) &&
                  later.first->attempt->op == failure->attempt->op &&
                  order.is_import(*later.first) == order.is_import(*failure) &&
                  (!order.is_import(*failure) ||

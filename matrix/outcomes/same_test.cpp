@@ -138,8 +138,21 @@ void add_differences(const Workload::Texts& before, const Workload::Texts& after
 
 }  // namespace
 
+bool uses_other_gpus(const Attempt* earlier, const Attempt* later) {
+  if (earlier == nullptr || later == nullptr || !earlier->gpus || !later->gpus) return false;
+  const auto is_at = [&](End was, End is) {
+    return PerEnd<Interned>{earlier->initiator, earlier->target}[was] ==
+           PerEnd<Interned>{later->initiator, later->target}[is];
+  };
+  // An attempt with no direction may name its ends in either order.
+  const End first = is_at(End::initiator, End::initiator) ? End::initiator : End::target;
+  return is_at(End::initiator, first) && is_at(End::target, other(first)) &&
+         (earlier->gpus->initiator.pci_address != (*later->gpus)[first].pci_address ||
+          earlier->gpus->target.pci_address != (*later->gpus)[other(first)].pci_address);
+}
+
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later) {
-  if (sizes_differ(earlier, later)) return false;
+  if (sizes_differ(earlier, later) || uses_other_gpus(earlier.attempt, later.attempt)) return false;
   // Of an imported result, nothing else is known but the name.
   if (earlier.digest == later.digest || earlier.run.is_imported()) return true;
   const Workload& was = stored_workload(earlier);
@@ -162,6 +175,8 @@ std::string workload_difference(const TestedAs& earlier, const TestedAs& later) 
     return fmt::format("the size was {} bytes, and is now {}", earlier.attempt->bytes,
                        later.attempt->bytes);
   }
+  if (earlier.digest == later.digest && uses_other_gpus(earlier.attempt, later.attempt))
+    return "the buffers are now on another GPU, so the job must have had other cards";
   if (later.run.is_imported()) return "an imported result does not say which command ran";
   const Workload& was = stored_workload(earlier);
   const Workload& is = stored_workload(later);

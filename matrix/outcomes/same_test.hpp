@@ -23,6 +23,8 @@ struct TestedAs {
 };
 
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later);
+// Whether two attempts on one pair had their buffers on different cards. Either may be null.
+bool uses_other_gpus(const Attempt* earlier, const Attempt* later);
 
 // Whether its command has the direction only in the order of ASCEND_RT_VISIBLE_DEVICES. On a rising
 // pair, it then ran just as a command with {cards} and no direction does.

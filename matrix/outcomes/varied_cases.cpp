@@ -11,6 +11,7 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "matrix/outcomes/latest_figures.hpp"
+#include "matrix/records/memory_choice.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -108,9 +109,10 @@ std::vector<VariedCase> find_sweeps(const AttemptTable& table) {
     if (is_new) sweeps.push_back({plain, names});
     sweeps[position->second].variants.push_back(one);
   }
-  // A program that prints one size again and again varies nothing.
+  // A program that prints one size again and again varies nothing. Nor does --memory.
   std::erase_if(sweeps, [&](const VariedCase& sweep) {
-    return sweep.variants.size() == 1 && is_row[*table.find_case(sweep.variants[0].case_name)];
+    return sweep.variants.size() == 1 && (is_row[*table.find_case(sweep.variants[0].case_name)] ||
+                                          join(sweep.names, ",") == memory_setting);
   });
   std::ranges::for_each(sweeps, put_in_order);
   return sweeps;

@@ -20,8 +20,9 @@ struct ShapingFlag {
   std::string_view plain;
 };
 
-constexpr std::array<ShapingFlag, 17> shaping_flags{{{"backend", "verbs"},
+constexpr std::array<ShapingFlag, 18> shaping_flags{{{"backend", "verbs"},
                                                      {"provider", ""},
+                                                     {"memory", "host"},
                                                      {"mtu", "automatic"},
                                                      {"gid-index", "automatic"},
                                                      {"qp-timeout", "14"},

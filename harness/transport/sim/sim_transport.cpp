@@ -2,6 +2,8 @@
 
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -18,7 +20,7 @@ std::string machine_identity() {
   return boot_id().value_or(unknown_fact) + "/" + std::to_string(space.st_ino);
 }
 
-constexpr auto sim_flags = names("--sim-devices");
+constexpr auto sim_flags = names("--sim-devices", "--memory");
 constexpr auto sim_ignores = names("--gid-index", "--retry-count", "--sl", "--tclass",
                                    "--pkey-index", "--no-relaxed-ordering");
 
@@ -27,6 +29,13 @@ PortList list_sim_ports(const PortQuery& query) {
   for (std::uint32_t number = 0; number < query.sim_devices; ++number)
     list.ports.push_back("sim" + std::to_string(number));
   return list;
+}
+
+bool is_mapped_here(const Block& block) {
+  char byte = 0;
+  const iovec into{&byte, 1};
+  const iovec from{reinterpret_cast<void*>(block.address), 1};
+  return process_vm_readv(getpid(), &into, 1, &from, 1, 0) == 1;
 }
 
 SimQueue& queue_of(Handle handle) {
@@ -83,6 +92,11 @@ Result<Handle> SimTransport::create_domain() {
 
 Result<Region> SimTransport::register_memory(Handle domain, const Block& block,
                                              Ordering /*ordering*/) {
+  if (block.owner->kind() != MemoryKind::host && !is_mapped_here(block)) {
+    return environment_error(
+        "simulated devices copy with the processor, which cannot reach a card's memory",
+        "use --backend verbs, or leave out --memory");
+  }
   const auto key = next_number(tables_->regions, &SimRegionEntry::key);
   if (!key) return call_failed("sim register", ENOMEM);
   SimRegionEntry& entry = tables_->regions[*key % sim_slots];

@@ -96,6 +96,13 @@ PAIRQUAL_STAND_FOR(ibv_get_device_index, 1) {
   return call != nullptr ? call(p0) : -1;  // as with a kernel that has no index
 }
 
+PAIRQUAL_STAND_FOR(ibv_reg_dmabuf_mr, 6) {
+  static const auto call = pairqual::newer_call<decltype(ibv_reg_dmabuf_mr)>("ibv_reg_dmabuf_mr");
+  if (call != nullptr) return call(p0, p1, p2, p3, p4, p5);
+  errno = pairqual::no_such_verbs_call;
+  return nullptr;
+}
+
 PAIRQUAL_STAND_FOR(_ibv_query_gid_table, 5) {
   static const auto call =
       pairqual::newer_call<decltype(_ibv_query_gid_table)>("_ibv_query_gid_table");

@@ -1,10 +1,12 @@
 #include "harness/transport/verbs/verbs_transport.hpp"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/text.hpp"
 #include "harness/memory/pattern.hpp"
 #include "harness/transport/verbs/bond.hpp"
+#include "harness/transport/verbs/card_memory.hpp"
 #include "harness/transport/verbs/connection_manager.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
 #include "harness/transport/verbs/mlx5_rings.hpp"
@@ -15,7 +17,7 @@ namespace pairqual {
 namespace {
 
 constexpr auto verbs_flags =
-    names("--rdma-cm", "--link-layer", "--rate", "--subnet", "--interface");
+    names("--rdma-cm", "--link-layer", "--rate", "--subnet", "--interface", "--memory");
 
 template <class Object>
 Object* as(Handle handle) {
@@ -100,6 +102,15 @@ class VerbsTransport final : public Transport {
     unsigned access = IBV_ACCESS_LOCAL_WRITE | remote_access(limits_);
     // The flag is an optional one: a device that lacks it takes no notice.
     if (ordering == Ordering::relaxed) access |= IBV_ACCESS_RELAXED_ORDERING;
+    if (block.owner->kind() != MemoryKind::host) {
+      const Result<CardRegion> made = register_card_memory(as<ibv_pd>(domain), block, access);
+      if (!made.ok()) return made.error();
+      card_regions_[made->mr] = as<ibv_pd>(domain);
+      return Region{{ResourceKind::mr, made->mr},
+                    made->mr->lkey,
+                    {block.address, made->mr->rkey},
+                    made->route};
+    }
     ibv_mr* const mr =
         ibv_reg_mr(as<ibv_pd>(domain), reinterpret_cast<void*>(block.address), block.bytes, access);
     if (mr == nullptr) return creation_failed("ibv_reg_mr", pinned_bytes_ + block.bytes);
@@ -122,7 +133,11 @@ class VerbsTransport final : public Transport {
                   .max_send_sge = shape.segments,
                   .max_recv_sge = 1,
                   .max_inline_data = shape.inline_bytes};
-    ibv_qp* const qp = ibv_create_qp(as<ibv_pd>(shape.domain), &wanted);
+    auto* const pd = as<ibv_pd>(shape.domain);
+    const bool on_a_card =
+        std::ranges::any_of(card_regions_, [&](const auto& region) { return region.second == pd; });
+    ibv_qp* const qp =
+        on_a_card ? create_qp_for_card_memory(pd, &wanted) : ibv_create_qp(pd, &wanted);
     if (qp != nullptr) {
       return Queue{
           {ResourceKind::qp, qp},
@@ -144,7 +159,7 @@ class VerbsTransport final : public Transport {
       case ResourceKind::mr: {
         const std::uint64_t bytes = as<ibv_mr>(resource)->length;
         Result<> released = checked("ibv_dereg_mr", ibv_dereg_mr(as<ibv_mr>(resource)));
-        if (released.ok()) pinned_bytes_ -= bytes;
+        if (released.ok() && card_regions_.erase(resource.object) == 0) pinned_bytes_ -= bytes;
         return released;
       }
       default: return checked("ibv_dealloc_pd", ibv_dealloc_pd(as<ibv_pd>(resource)));
@@ -252,7 +267,8 @@ class VerbsTransport final : public Transport {
   CounterFiles counters_;
   BondWatch bond_;
   ConnectionManager manager_;
-  std::uint64_t pinned_bytes_ = 0;
+  std::uint64_t pinned_bytes_ = 0;                     // of the host's memory
+  std::map<const void*, const ibv_pd*> card_regions_;  // with their domains
 };
 
 }  // namespace

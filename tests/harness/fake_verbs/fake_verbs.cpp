@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #undef ibv_query_port
@@ -83,7 +84,17 @@ std::byte* registered(std::uint32_t key, std::uint64_t address, std::uint32_t le
   const FakeResource& region = usable(key);
   const auto start = reinterpret_cast<std::uintptr_t>(region.mr.addr);
   breach_if(address < start || address + length > start + region.mr.length, region, "overstepped");
-  return reinterpret_cast<std::byte*>(address);
+  return reinterpret_cast<std::byte*>(address & ~fake_card_bit);
+}
+
+ibv_mr* new_region(Call& call, ibv_pd* pd, std::uint64_t address, size_t length, int access) {
+  call.device.region_access = access;
+  const FakeResource* const memory = mapping_at(reinterpret_cast<void*>(address & ~fake_card_bit));
+  ibv_mr& mr = create(call, ResourceKind::mr, {&usable(pd->handle), memory}).mr;
+  mr.pd = pd;
+  mr.addr = reinterpret_cast<void*>(address);
+  mr.length = length;
+  return &mr;
 }
 
 int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** /*refused*/) {
@@ -262,12 +273,21 @@ ibv_pd* ibv_alloc_pd(ibv_context* context) {
 ibv_mr* ibv_reg_mr(ibv_pd* pd, void* addr, size_t length, int access) {
   Call call{pd->context, "ibv_reg_mr"};
   if (call.error != 0) return nullptr;
-  call.device.region_access = access;
-  ibv_mr& mr = create(call, ResourceKind::mr, {&usable(pd->handle), mapping_at(addr)}).mr;
-  mr.pd = pd;
-  mr.addr = addr;
-  mr.length = length;
-  return &mr;
+  const auto address = reinterpret_cast<std::uintptr_t>(addr);
+  if ((address & fake_card_bit) == 0 || call.device.has_peer_memory)
+    return new_region(call, pd, address, length, access);
+  errno = EFAULT;
+  return nullptr;
+}
+
+ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* pd, uint64_t offset, size_t length, uint64_t iova, int fd,
+                          int access) {
+  Call call{pd->context, "ibv_reg_dmabuf_mr"};
+  if (call.error != 0) return nullptr;
+  if (call.device.has_dma_buf && fd == fake_dma_buf && offset == fake_dma_buf_offset)
+    return new_region(call, pd, iova, length, access);
+  errno = call.device.has_dma_buf ? EINVAL : EOPNOTSUPP;
+  return nullptr;
 }
 
 ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, size_t length, uint64_t /*iova*/,
@@ -284,6 +304,8 @@ ibv_cq* ibv_create_cq(ibv_context* context, int /*cqe*/, void* /*cq_context*/,
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* qp_init_attr) {
   Call call{pd->context, "ibv_create_qp"};
   if (call.error != 0) return nullptr;
+  const char* const scatter = std::getenv("MLX5_SCATTER_TO_CQE");
+  call.device.scatters_to_cqe.push_back(scatter == nullptr || std::string_view{scatter} != "0");
   std::vector<const FakeResource*> uses{&usable(pd->handle),
                                         &usable(qp_init_attr->send_cq->handle)};
   // It can reach every region of its domain, and so their memory.

@@ -14,6 +14,11 @@
 
 namespace pairqual {
 
+// A card's address is that of host memory with this bit, which no mapping has.
+inline constexpr std::uint64_t fake_card_bit = std::uint64_t{1} << 54U;
+inline constexpr int fake_dma_buf = 1000;
+inline constexpr std::uint64_t fake_dma_buf_offset = 512;
+
 struct FakePort {
   ibv_port_attr attributes{};
   std::vector<ibv_gid_entry> gids;
@@ -30,6 +35,8 @@ struct FakeDevice {
   ibv_context context{};
   ibv_device_attr attributes{};
   std::vector<FakePort> ports;
+  bool has_peer_memory = false;
+  bool has_dma_buf = false;
 
   // By a call's name and its number among those calls, from 0: the errno that it fails with.
   std::map<std::pair<std::string, int>, int> failures;
@@ -38,6 +45,7 @@ struct FakeDevice {
   std::map<ibv_qp_state, QueueChange> changes;  // the last move to each state
   std::vector<std::uint32_t> write_lengths;
   unsigned region_access = 0;
+  std::vector<bool> scatters_to_cqe;  // by queue pair, as mlx5's library would decide
 };
 
 struct FakeResource {
