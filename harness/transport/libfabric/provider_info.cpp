@@ -78,10 +78,13 @@ Features best_features(const std::string& provider, const std::string& device) {
   };
   const std::string plain = stack_with({});
   Features best;
-  // Receives are matched in order, so messages are of no use unless they keep theirs.
+  // Receives are matched in order, and each atomic expects the result of the one before it. So
+  // neither is of use unless it keeps its order.
+  constexpr std::uint64_t atomics_in_order =
+      FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAW;
   for (const Features more : {Features{.caps = FI_MSG | FI_SEND | FI_RECV, .order = FI_ORDER_SAS},
-                              Features{.caps = FI_ATOMIC}, Features{.caps = FI_FENCE},
-                              Features{.order = FI_ORDER_RMA_RAW}}) {
+                              Features{.caps = FI_ATOMIC, .order = atomics_in_order},
+                              Features{.caps = FI_FENCE}, Features{.order = FI_ORDER_RMA_RAW}}) {
     if (more.caps == FI_ATOMIC && rules_of(provider).emulates) continue;
     const Features both{best.caps | more.caps, best.order | more.order};
     if (stack_with(both) == plain) best = both;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -27,13 +28,20 @@ std::string prefix_of_namespace() {
   return fmt::format("pairqual-{}-", space.st_ino);
 }
 
+bool has_ended(pid_t process) {
+  if (kill(process, 0) != 0 && errno == ESRCH) return true;
+  // It may wait long to be reaped: the first process of many containers never does that.
+  return std::ranges::any_of(read_lines(fmt::format("/proc/{}/status", process)),
+                             [](std::string_view line) { return line.starts_with("State:\tZ"); });
+}
+
 void remove_files_of_the_dead() {
   const std::string prefix = prefix_of_namespace();
   for (const std::string& name : list_folder(shm_folder)) {
     if (!name.starts_with(prefix)) continue;
     const auto owner =
         to_number(name.substr(prefix.size(), name.find('-', prefix.size()) - prefix.size()));
-    if (owner && kill(static_cast<pid_t>(*owner), 0) != 0 && errno == ESRCH)
+    if (owner && has_ended(static_cast<pid_t>(*owner)))
       unlink(fmt::format("{}/{}", shm_folder, name).c_str());
   }
 }
