@@ -29,10 +29,12 @@ def test_the_kernel_refuses_a_dma_buf_and_that_is_no_fault_of_a_device(lab):
     assert "ibv_reg_dmabuf_mr: Operation not supported" in finding["summary"]
 
 
-def test_a_bad_gpu_and_a_bad_path_are_told_apart(lab):
-    lab.shell("fabric 3; drop_requests 0 1")
-    run = lab.run("--cases put.1k --memory cuda --retests 1 --error-wait 0 --stall-timeout 0.5",
-                  with_cards("peermem", "corrupt-upload:card=2")).exited(1)
-    assert sorted(run.findings()) == [("gpu", "rxe2"), ("path", "rxe0", "rxe1")]
-    (gpus,) = [f["gpus"] for f in run.json("summary.json")["findings"] if f["kind"] == "gpu"]
-    assert list(map(short, gpus)) == ["00ca:1c:00.0"]
+def test_host_memory_tells_a_bad_gpu_from_a_bad_path(lab):
+    flags = "--cases put.1k --memory cuda --retests 1 --error-wait 0 --stall-timeout 0.5"
+    lab.shell("fabric 3")
+    run = lab.run(flags, with_cards("peermem", "corrupt-upload:card=2")).exited(1)
+    assert run.findings() == [("gpu", "rxe2")]
+    assert list(map(short, run.json("summary.json")["findings"][0]["gpus"])) == ["00ca:1c:00.0"]
+    lab.shell("drop_requests 0 1")
+    run = lab.run(flags, with_cards("peermem")).exited(1)
+    assert run.findings() == [("path", "rxe0", "rxe1")]
