@@ -163,7 +163,7 @@ std::vector<QueueResult> read_queue_results(const Ledger& ledger) {
   for (const LedgerQueue& queue : first_of(ledger.queues, ledger.queue_count)) {
     results.push_back({.qpn = queue.qpn, .posted = queue.posted, .completed = queue.completed});
     if (queue.posted > 0 && queue.completed == queue.posted) {
-      results.back().seconds = queue.last_payload - queue.first_post;
+      results.back().seconds = std::max(queue.last_payload, queue.first_post) - queue.first_post;
     }
   }
   return results;

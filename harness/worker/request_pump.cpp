@@ -76,7 +76,13 @@ bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
     transfer.on_refused();
     return false;
   }
-  if (std::exchange(ring.refusals, 0) > 0) --refusing_rings_;
+  if (std::exchange(ring.refusals, 0) > 0) {
+    --refusing_rings_;
+    // It has been connecting, and the other queues' next requests waited behind it. That does not
+    // make those queues slow.
+    for (std::uint32_t other = 0; queue.posted == 0 && other < ledger.queue_count; ++other)
+      ledger.queues[other].first_post = now;
+  }
   transfer.on_accepted(now);
   if (queue.posted++ == 0) queue.first_post = now;
   ring.next = ring.next + 1 == ring.size ? 0 : ring.next + 1;

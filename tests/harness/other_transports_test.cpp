@@ -177,6 +177,18 @@ TEST_F(OtherTransports, APostThatIsNeverAcceptedIsAStallWithThatRequest) {
   EXPECT_GT(queue.unaccepted_tries, 1);
 }
 
+TEST_F(OtherTransports, AQueueThatConnectsAtItsFirstPostMakesNoOtherQueueSlow) {
+  near.accepts = [&, connected = std::optional<Clock::time_point>{}](const Request&) mutable {
+    if (log.count("near posted") != 1) return true;
+    if (!connected) connected = Clock::now() + 500ms;
+    return Clock::now() >= *connected;
+  };
+  const Judged judged = run("put.many-qps");
+  ASSERT_TRUE(passed(judged));
+  const std::vector<QueueResult>& queues = judged.attempt.queues.get();
+  EXPECT_LT(queues.at(0).seconds.value(), queues.at(1).seconds.value() + 400ms);
+}
+
 TEST_F(OtherTransports, ATargetPollsOnlyWhereThatMovesTheData) {
   near.may_move = [&, seen = std::uint64_t{}]() mutable {
     const std::uint64_t now = far.polls;
