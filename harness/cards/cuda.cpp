@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "harness/access/grant.hpp"
 #include "harness/cards/numbering.hpp"
 #include "harness/cards/runtime.hpp"
@@ -49,6 +50,11 @@ class Cuda final : public CardRuntime {
     facts.driver = "nvidia";
     facts.driver_version = read_first_line("/sys/module/nvidia/version").value_or(unknown_fact);
     facts.provider = "libcuda";
+    constexpr std::string_view bios = "Video BIOS:";
+    for (const std::string& line :
+         read_lines("/proc/driver/nvidia/gpus/" + facts.pci_address + "/information")) {
+      if (line.starts_with(bios)) facts.firmware = trim(line.substr(bios.size()));
+    }
     if (std::array<char, 257> name{}; name_(name.data(), 256, device_).ok())
       facts.board = name.data();
     if (std::array<std::byte, 16> uuid{}; uuid_ && uuid_(uuid.data(), device_).ok())

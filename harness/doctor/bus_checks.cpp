@@ -87,7 +87,7 @@ void check_bus(const HostFacts& host, const PortModels& models, Complaints& foun
     check_links(device, card, models.usual_for(device), found);
     if (card != nullptr && gpu != nullptr) check_way_to_gpu(device, *card, *gpu, found);
   }
-  if (!host.health || !host.health->peer_memory) return;
+  if (host.of_cards || !host.health || !host.health->peer_memory) return;
   const PeerMemory& support = *host.health->peer_memory;
   if (!support.clients.empty() || support.dma_buf.value_or(true)) return;
   found.push_back(about(host.inventory.name, Severity::warning, Check::peer_memory,

@@ -12,9 +12,11 @@ namespace pairqual::doctor {
 
 struct HostFacts {
   HostInventory inventory;                     // with the chosen devices
+  bool of_cards = false;                       // they are accelerators, and not NICs
   std::string why_no_device;                   // if it should have one and has none at all
   std::map<std::string, Error> device_errors;  // by the device's full name
   std::set<std::string> gid_named;             // the devices for which --gid-index chose
+  std::map<std::string, std::vector<std::string>> peers;  // those that each card has access to
   std::vector<std::string> unread_versions;
   std::optional<std::uint64_t> available_memory_bytes;
   std::optional<HostHealth> health;  // absent if asking for it did not finish

@@ -31,6 +31,20 @@ std::vector<std::string> port_row(const DeviceInventory& device) {
       or_dash(device.netdev)};
 }
 
+std::string card_table(const HostFacts& host) {
+  Rows rows{{"CARD", "MODEL", "PCI", "NUMA", "PEER ACCESS TO"}};
+  for (const DeviceInventory& card : host.inventory.devices) {
+    const auto peers = host.peers.find(card.name);
+    rows.push_back({DeviceName::parse(card.name).on_host(), or_dash(card.board),
+                    or_dash(card.pci_address),
+                    card.numa_node ? std::to_string(*card.numa_node) : "-",
+                    peers == host.peers.end() ? "-"
+                    : peers->second.empty()   ? "none"
+                                              : join(peers->second, ",")});
+  }
+  return aligned_rows("  ", rows);
+}
+
 // The port's first choice of GID, why it is that one, and the entries that cannot be used.
 std::string gid_text(const DeviceInventory& device, bool named, std::size_t width) {
   std::vector<std::string> parts;
@@ -55,8 +69,8 @@ std::string gid_text(const DeviceInventory& device, bool named, std::size_t widt
 
 std::string host_text(const HostFacts& host, std::size_t width) {
   const HostInventory& facts = host.inventory;
-  std::vector<std::string> limits{count_of(facts.devices.size(), "port")};
-  if (host.health) {
+  std::vector<std::string> limits{count_of(facts.devices.size(), host.of_cards ? "card" : "port")};
+  if (host.health && !host.of_cards) {
     const std::optional<std::uint64_t> memlock = host.health->memlock_bytes;
     limits.push_back("memlock " + (memlock ? format_size(*memlock) : "unlimited"));
   }
@@ -65,6 +79,7 @@ std::string host_text(const HostFacts& host, std::size_t width) {
   }
   std::string text = fmt::format("{}: {}\n", one_line(facts.name), join(limits, ", "));
   if (facts.devices.empty()) return text + settings_text(host, width);
+  if (host.of_cards) return text + card_table(host) + settings_text(host, width);
   Rows rows{{"PORT", "STATE", "LINK", "RATE", "MTU", "PCIE", "NUMA", "INTERFACE"}};
   for (const DeviceInventory& device : facts.devices) rows.push_back(port_row(device));
   text += aligned_rows("  ", rows);
@@ -104,8 +119,10 @@ std::string complaint_text(const Complaint& complaint, std::size_t width) {
 std::string examination_text(const Examination& examination, std::size_t width) {
   std::string text;
   std::size_t ports = 0;
+  const char* noun = examination.synthetic ? "simulated port" : "port";
   for (const HostFacts& host : examination.hosts) {
     text += host_text(host, width) + "\n";
+    if (host.of_cards) noun = "card";
     ports += host.inventory.devices.size();
   }
   text += versions_text(examination.hosts, width) + "\n";
@@ -116,8 +133,7 @@ std::string examination_text(const Examination& examination, std::size_t width) 
       std::ranges::count(examination.findings, Severity::problem, &Complaint::severity));
   std::string last = fmt::format("{} and {} on {} of {}", count_of(problems, "problem"),
                                  count_of(examination.findings.size() - problems, "warning"),
-                                 count_of(ports, examination.synthetic ? "simulated port" : "port"),
-                                 count_of(examination.hosts.size(), "host"));
+                                 count_of(ports, noun), count_of(examination.hosts.size(), "host"));
   if (examination.versions_checked) {
     last += fmt::format("; {} compared with the list",
                         count_of(*examination.versions_checked, "version"));

@@ -50,6 +50,7 @@ std::vector<HostFacts> gather_facts(Cluster& cluster, const FleetOptions& option
   std::vector<HostFacts> hosts;
   for (const Host& host : fleet.hosts) {
     hosts.push_back({.inventory = host.survey.host,
+                     .of_cards = options.devices_are_cards(),
                      .why_no_device = names_hosts ? "" : host.survey.ports.why_none,
                      .unread_versions = host.survey.unread_versions,
                      .available_memory_bytes = host.survey.available_memory_bytes});
@@ -57,6 +58,7 @@ std::vector<HostFacts> gather_facts(Cluster& cluster, const FleetOptions& option
   for (const Device& device : fleet.devices) {
     HostFacts& host = hosts[device.host];
     host.inventory.devices.push_back(device.described.inventory);
+    if (device.described.reaches) host.peers[device.name.full()] = *device.described.reaches;
     if (device.port.gid_index) host.gid_named.insert(device.name.full());
     if (device.described.error) host.device_errors[device.name.full()] = *device.described.error;
   }

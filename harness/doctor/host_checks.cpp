@@ -97,8 +97,8 @@ void check_arp(const HostFacts& host, Complaints& found) {
 void check_host(const HostFacts& host, const MemoryNeeds& needs, Complaints& found) {
   const std::string& subject = host.inventory.name;
   if (!host.why_no_device.empty()) {
-    found.push_back(
-        about(subject, Severity::problem, Check::port, "no RDMA device", host.why_no_device));
+    found.push_back(about(subject, Severity::problem, Check::port,
+                          host.of_cards ? "no card" : "no RDMA device", host.why_no_device));
   }
   for (const std::string& why : host.unread_versions) {
     found.push_back(

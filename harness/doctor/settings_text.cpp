@@ -16,8 +16,8 @@ namespace {
 
 // Each of these gives an empty text if it has nothing to say of the port.
 
-std::string fabric_setting(const HostFacts& /*host*/, const DeviceInventory& device) {
-  return device.fabric;
+std::string fabric_setting(const HostFacts& host, const DeviceInventory& device) {
+  return host.of_cards ? "" : device.fabric;
 }
 
 std::string pkey_setting(const HostFacts& /*host*/, const DeviceInventory& device) {
@@ -115,7 +115,8 @@ std::string request_setting(const HostFacts& host, const DeviceInventory& device
 
 std::string rule_setting(const HostFacts& host, const DeviceInventory& device) {
   const PortCounters* const counters = host.counters(device);
-  if (counters == nullptr || !counters->unread.empty() || counts_retries(counters->values))
+  if (host.of_cards || counters == nullptr || !counters->unread.empty() ||
+      counts_retries(counters->values))
     return {};
   return "retransmissions are not judged, because it has no counter for them";
 }

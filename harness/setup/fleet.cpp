@@ -203,6 +203,11 @@ void describe_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& option
   for (Device& device : fleet.devices) {
     device.described.inventory.name = device.name.full();
     if (!device.described.error || device.host >= fleet.hosts.size()) continue;
+    // One that did not open is a card all the same.
+    const auto& link_layers = fleet.hosts[device.host].survey.ports.link_layers;
+    if (const auto listed = link_layers.find(device.name.on_host());
+        listed != link_layers.end() && options.devices_are_cards())
+      device.described.inventory.link_layer = listed->second;
     // The driver's error would give a remedy that cannot help.
     const auto& not_for_data = fleet.hosts[device.host].survey.ports.not_for_data;
     if (const auto why = not_for_data.find(device.name.on_host()); why != not_for_data.end())

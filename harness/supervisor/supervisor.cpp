@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/json.hpp"
+#include "harness/backends/backends.hpp"
 #include "harness/inventory/build_info.hpp"
 #include "harness/system/console.hpp"
 #include "harness/system/proc_files.hpp"
@@ -17,7 +18,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Seconds survey_deadline = 60s;
+// To list cards is to start their runtime, which may take minutes.
+Seconds survey_deadline(const SurveyRequest& request) {
+  return !request.backend.empty() && backend_named(request.backend).devices_are_cards ? 180s : 60s;
+}
 // The conductor also writes files and works out findings, so it may be silent for longer.
 constexpr int conductors_allowance = 6;
 // A launcher leaves about a second between its signal and its kill.
@@ -216,8 +220,9 @@ void Supervisor::deliver(Delivery delivery) {
   } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
     survey_ = std::make_unique<CapturedCommand>(
         Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(*request)}},
-        CommandLimits{
-            .deadline = survey_deadline, .output_bytes = 16_MiB, .captured = Captured::answer});
+        CommandLimits{.deadline = survey_deadline(*request),
+                      .output_bytes = 16_MiB,
+                      .captured = Captured::answer});
   } else {
     inbox_.push_back(std::move(delivery));
   }

@@ -241,7 +241,8 @@ Result<> close_device(Transport& device, Ledger& ledger, KeptMemory& kept) {
     resources.adopt(0, device, *std::exchange(kept, std::nullopt));
     if (Result<> released = resources.release(0); !released.ok()) return released;
   }
-  ledger.enter(Call::close_device);
+  // A card's runtime takes seconds to end, as if it moved that much memory.
+  ledger.enter(Call::close_device, device.own_memory() != nullptr ? 512_MiB : 0);
   return device.close();
 }
 

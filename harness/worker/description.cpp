@@ -63,7 +63,7 @@ DeviceReply describe_device(Transport& device) {
     reply.error = unsupported("unsupported: it is " + reply.not_for_data);
     return reply;
   }
-  facts.mtu_bytes = offer->limits.mtu_bytes;
+  if (offer->limits.mtu_bytes > 0) facts.mtu_bytes = offer->limits.mtu_bytes;
   facts.rejected_gids = offer->rejected;
   facts.pkeys = offer->pkeys;
   facts.sm_lid = offer->sm_lid;

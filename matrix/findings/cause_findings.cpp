@@ -6,11 +6,13 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/component_names.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/findings/varied_values.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -135,13 +137,15 @@ class Describer {
     const Accusation accused{diagnosis_, cause, standing.empty() ? cause.spells : standing,
                              severity_};
     const Part part = accused.component.part;
-    Finding finding{.kind = accused.kind(),
-                    .severity = severity_,
-                    .devices = device_names(table_, accused.devices()),
-                    .next_step = next_step_for(part),
-                    .next_command = part == Part::host ? "pairqual doctor" : "",
-                    .cases = case_names(table_, accused.bad),
-                    .excuse = excuse_for(accused.bad)};
+    Finding finding{
+        .kind = accused.kind(),
+        .severity = severity_,
+        .devices = device_names(table_, accused.devices()),
+        .next_step = is_of_cards(accused) ? next_step_for_cards(part) : next_step_for(part),
+        .next_command =
+            part == Part::host ? doctor_command(run_of(table_, *accused.bad.front()->row)) : "",
+        .cases = case_names(table_, accused.bad),
+        .excuse = excuse_for(accused.bad)};
     const VariedValues values = values_of_fault(accused);
     std::string result = severity_ == Severity::fail
                              ? count(accused, last_change(cause.spells), values, finding)

@@ -5,6 +5,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
@@ -39,6 +40,8 @@ std::string count_flows(const std::vector<const Flow*>& flows) {
 }
 
 std::string next_step_at(const AttemptTable& table, const Bottleneck& bottleneck) {
+  if (is_of_cards(table, *bottleneck.flows.front()->witness))
+    return "check which links these pairs share, in the host's map of its cards";
   const std::string flow_control =
       "flow control (PFC and ECN, or credits) and the ports' discard and pause counters";
   if (std::ranges::all_of(bottleneck.flows,

@@ -7,12 +7,14 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/link_down_text.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/findings/varied_values.hpp"
 #include "matrix/outcomes/device_labels.hpp"
+#include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -127,8 +129,10 @@ std::string what_happened(DeviceIndex device, const Rows& rows) {
 Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows& rows,
                        std::uint64_t passed) {
   const std::string& name = table.device(device);
-  const bool at_the_port = std::ranges::all_of(
-      rows, [](const Row* row) { return is_check(row) || !row->attempt->failed_end; });
+  const bool at_the_port =
+      !is_of_cards(table, *rows.front()) && std::ranges::all_of(rows, [](const Row* row) {
+        return is_check(row) || !row->attempt->failed_end;
+      });
   Finding finding{
       .kind = FindingKind::device,
       .devices = {name},
@@ -264,7 +268,8 @@ void add_environment_errors(const AttemptTable& table, const Hindsight& hindsigh
                                reason.empty() ? "no reason was given" : reason,
                                count_of(rows.size(), "attempt")),
         .next_step = std::string{remedy.empty() ? "run doctor to check the host" : remedy},
-        .next_command = remedy.empty() ? "pairqual doctor" : first.attempt->remedy_command.str(),
+        .next_command = remedy.empty() ? doctor_command(run_of(table, first))
+                                       : first.attempt->remedy_command.str(),
         .errors = rows.size(),
         .cases = case_names(rows),
         .not_ruled_out = {"any fault that these attempts would have shown"},

@@ -6,6 +6,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/steps.hpp"
 #include "matrix/findings/wrong_neighbour.hpp"
 #include "matrix/outcomes/device_labels.hpp"
@@ -41,11 +42,14 @@ std::uint64_t note_size(std::uint64_t fails_from, const Samples& passing, Findin
   if (passes_to == 0 || passes_to >= fails_from || finding.severity != Severity::fail) return 0;
   finding.observe("size", fmt::format("depends on size: up to {} passes, {} and more fails",
                                       format_size(passes_to), format_size(fails_from)));
+  return passes_to;
+}
+
+void advise_on_mtu(std::uint64_t passes_to, Finding& finding) {
   constexpr std::uint64_t largest_mtu = 4_KiB;
   advise(finding, passes_to <= largest_mtu
                       ? "check the path MTU on both ports and every switch between them"
                       : "check the path MTU and the limits on message size");
-  return passes_to;
 }
 
 // `passing` holds only what is as large as something that fails, as below.
@@ -219,13 +223,15 @@ void add_patterns(const Accusation& accused, Finding& finding) {
   const std::uint64_t fails_from =
       smallest.attempt->request_bytes.value_or(smallest.attempt->bytes);
   const std::uint64_t passes_to = note_size(fails_from, alike, finding);
+  const bool on_a_network = !is_of_cards(accused);
+  if (passes_to > 0 && on_a_network) advise_on_mtu(passes_to, finding);
   std::erase_if(passing, [&](const Sample& sample) { return sample.bytes < fails_from; });
   note_operation(failing, passing, finding);
   note_data_direction(accused, failing, passing, finding);
-  if (accused.component.part == Part::cut)
+  if (accused.component.part == Part::cut && on_a_network)
     note_lines(accused.outcomes.table(), accused.sides(), finding);
   note_cases(accused, finding);
-  note_lanes(accused.bad, finding);
+  if (on_a_network) note_lanes(accused.bad, finding);
   note_neighbours(accused.bad, finding);
   if (passes_to > 0)
     offer_size_sweep(accused.outcomes.table(), smallest, passes_to, fails_from, finding);

@@ -5,6 +5,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/steps.hpp"
 
@@ -133,7 +134,7 @@ void add_settings_advice(const AttemptTable& table, const Row& failure, Finding&
                                             table.inventory(failure, End::target)};
   if (!lost_on_the_way || failure.attempt->synthetic || is_loopback(failure.pair) ||
       table.runs()[failure.run].record.names_labels() || ends.initiator == nullptr ||
-      ends.target == nullptr)
+      ends.target == nullptr || is_of_cards(table, failure))
     return;
   finding.observe("settings",
                   "nothing passed between two devices. The traffic class, the GID, the P_Key and "

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
 
@@ -58,14 +59,15 @@ class OtherResults {
     if (part == Part::fabric) add_all_loopback(finding);
     for (const DeviceIndex device : devices_) {
       if (!peers_of(device, Way::both).contains(device)) continue;
-      finding.observe("loopback", fmt::format("{} {} against itself (cable and switch untested)",
-                                              table_.device(device), result_on({device, device})));
+      finding.observe("loopback", fmt::format("{} {} against itself{}", table_.device(device),
+                                              result_on({device, device}), beyond_loopback()));
     }
   }
 
   void add_doubts(Finding& finding) const {
     std::vector<std::string>& doubts = finding.not_ruled_out;
-    doubts.emplace_back(doubt_about(accused_.component.part));
+    const Part part = accused_.component.part;
+    doubts.emplace_back(is_of_cards(accused_) ? doubt_about_cards(part) : doubt_about(part));
     if (accused_.kind() == FindingKind::path &&
         !peers_of(devices_[1], Way::out).contains(devices_[0]))
       doubts.emplace_back("the reverse direction");
@@ -82,13 +84,16 @@ class OtherResults {
   }
 
  private:
+  [[nodiscard]] const char* beyond_loopback() const {
+    return is_of_cards(accused_) ? " (links untested)" : " (cable and switch untested)";
+  }
+
   void add_all_loopback(Finding& finding) const {
     Tally tally;
     for (const Result* result : accused_.through) {
       if (is_loopback(result->link.pair)) ++(result->bad ? tally.failed : tally.passed);
     }
-    if (tally.total() > 0)
-      finding.observe("loopback", result_of(tally) + " (cable and switch untested)");
+    if (tally.total() > 0) finding.observe("loopback", result_of(tally) + beyond_loopback());
   }
 
   // Each peer with which the device ran the cause's cases that way, and whether the last was bad.

@@ -12,6 +12,7 @@
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/history/speed_review.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "matrix/topology/cards.hpp"
 #include "matrix/topology/topology.hpp"
 
 namespace pairqual::diagnosis {
@@ -76,9 +77,13 @@ std::string place_of(const AttemptTable& table, const MeasuredSlowdown& slow) {
              : fmt::format("all {} that can be compared", count_of(own.shifts.size(), "pair"));
 }
 
-std::string next_step_for(const MeasuredSlowdown& slow) {
+std::string next_step_for(const AttemptTable& table, const MeasuredSlowdown& slow) {
   if (!slow.record.follows.empty())
     return "undo that change on one host, and measure again; if the speed comes back, report it";
+  const DeviceInventory* const device =
+      slow.group.devices.empty() ? nullptr : table.inventory(slow.group.devices.front());
+  if (device != nullptr && is_card(*device))
+    return "check the cards' links, clocks and cooling, and what else runs on them";
   switch (slow.record.scope) {
     case SlowScope::path:
     case SlowScope::pair:
@@ -215,7 +220,7 @@ Finding slowdown_finding(const AttemptTable& table,
                   .severity = Severity::degraded,
                   .devices = device_names(table, slow.group.devices),
                   .summary = slow.record.summary,
-                  .next_step = next_step_for(slow),
+                  .next_step = next_step_for(table, slow),
                   .began = slow.record.since,
                   .scope = slow.record.scope};
   if (is_of_a_pair(finding)) {

@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -64,6 +65,12 @@ bool sizes_differ(const TestedAs& earlier, const TestedAs& later) {
   return earlier.attempt != nullptr && later.attempt != nullptr && earlier.attempt->bytes > 0 &&
          later.attempt->bytes > 0 && earlier.attempt->bytes != later.attempt->bytes &&
          earlier.run.is_imported();
+}
+
+// A program reaches a card's peers in its own ways, even if its test has a name of the catalogue.
+bool only_one_is_of_copies(const TestedAs& earlier, const TestedAs& later) {
+  return earlier.run.made_by("run") != later.run.made_by("run") &&
+         copies_between_cards(earlier.run) != copies_between_cards(later.run);
 }
 
 // A release that stored no folder stored no test filter. What its output shows of one may also
@@ -153,6 +160,7 @@ bool uses_other_gpus(const Attempt* earlier, const Attempt* later) {
 
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later) {
   if (sizes_differ(earlier, later) || uses_other_gpus(earlier.attempt, later.attempt)) return false;
+  if (only_one_is_of_copies(earlier, later)) return false;
   // Of an imported result, nothing else is known but the name.
   if (earlier.digest == later.digest || earlier.run.is_imported()) return true;
   const Workload& was = stored_workload(earlier);
@@ -177,6 +185,8 @@ std::string workload_difference(const TestedAs& earlier, const TestedAs& later) 
   }
   if (earlier.digest == later.digest && uses_other_gpus(earlier.attempt, later.attempt))
     return "the buffers are now on another GPU, so the job must have had other cards";
+  if (only_one_is_of_copies(earlier, later))
+    return "pairqual's copies between cards do not test what another program does on them";
   if (later.run.is_imported()) return "an imported result does not say which command ran";
   const Workload& was = stored_workload(earlier);
   const Workload& is = stored_workload(later);

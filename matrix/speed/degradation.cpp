@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "matrix/speed/faster_variants.hpp"
+#include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -28,6 +29,7 @@ struct Likeness {
   bool software = false;
   bool may_collide = false;
   double rated_gbps = 0;
+  Pair own_link;  // for a pair that is like no other
 
   auto operator<=>(const Likeness&) const = default;
 };
@@ -74,16 +76,20 @@ void judge(const AttemptTable& table, const ListedPorts& ports, std::vector<Seri
   for (Series& series : all) {
     const Row& row = *std::ranges::find_if(series.rows, has_figure);
     const PairLimits limits = ports.limits_of(row);
+    // The cards of one host have links of several kinds, and which pair has which is not known.
+    const RunRecord& run = table.runs()[row.run].record;
+    const bool has_no_like =
+        copies_between_cards(run) && !run.settings.contains("degraded-of-median");
     Like& like = groups[{row.run, row.workload, is_loopback(row.pair), table.within_host(row.pair),
-                         limits.software, limits.may_collide, limits.rated_gbps}];
+                         limits.software, limits.may_collide, limits.rated_gbps,
+                         has_no_like ? row.pair : Pair{}}];
     like.series.push_back(&series);
     like.ports = limits;
     like.ceilings.push_back(can_fill_a_link(row) ? limits.ceiling : nullptr);
   }
   for (const auto& [likeness, like] : groups) {
     for (Series* series : like.series) series->has_peers = like.series.size() > fewest_like_pairs;
-    judge_like_series(like.series, like.ports, like.ceilings,
-                      table.runs()[likeness.run].record.degradation);
+    judge_like_series(like.series, like.ports, like.ceilings, table.runs()[likeness.run].record);
   }
   for (const auto [series, faster] : faster_variants(table, all)) {
     judge_variant(*series, *faster, table.runs()[series->rows.front().run].record.degradation);

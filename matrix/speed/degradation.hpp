@@ -71,7 +71,7 @@ inline constexpr std::size_t fewest_like_pairs = 3;
 // Judges series that are alike, in one run: the same case, on the same kind of ports and route.
 // `ports` is what they have in common, and `ceilings` has each one's own, or null.
 void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
-                       std::span<const Ceiling* const> ceilings, const DegradationLimits& limits);
+                       std::span<const Ceiling* const> ceilings, const RunRecord& run);
 
 // Judges a variant by another of its case, on the same link in the same run.
 void judge_variant(Series& series, const Series& faster, const DegradationLimits& limits);

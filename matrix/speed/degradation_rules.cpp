@@ -8,6 +8,7 @@
 #include "matrix/outcomes/attempt_table.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/speed/degradation.hpp"
+#include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -321,7 +322,8 @@ void judge_variant(Series& series, const Series& faster, const DegradationLimits
 }
 
 void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
-                       std::span<const Ceiling* const> ceilings, const DegradationLimits& limits) {
+                       std::span<const Ceiling* const> ceilings, const RunRecord& run) {
+  const DegradationLimits& limits = run.degradation;
   const auto sure_bandwidth = [&](const Attempt& attempt) {
     return attempt.gbps ? std::optional{ports.without_luck(*attempt.gbps)} : std::nullopt;
   };
@@ -330,7 +332,8 @@ void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
   for (std::size_t index = 0; index < like.size(); ++index) {
     Series& series = walk_to(like, index);
     if (ceilings[index] != nullptr) judge_link_rate(series, *ceilings[index], limits.of_link);
-    judge_lanes(series, ports.software);
+    // A card's streams share one link, and it need not serve them fairly.
+    if (!copies_between_cards(run)) judge_lanes(series, ports.software);
   }
   judge_retransmissions(like);
 }

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/cards.hpp"
 #include "reports/store/run_directory.hpp"
 #include "reports/text/text_layout.hpp"
 
@@ -190,6 +191,18 @@ void interpret(FaultStory& story, const Evidence& evidence) {
   add_if_any(story.commands, guidance.command);
 }
 
+void interpret_for_cards(FaultStory& story, const Evidence& evidence) {
+  const Fault& first = evidence.first_fault;
+  add_guidance(story, guidance_for_cards(first.kind));
+  if (first.mismatch) add_guidance(story, guidance_for_cards(first.mismatch->kind));
+  infer_from_queues(story, evidence);
+  if (!story.queues.empty())
+    story.meaning.emplace_back(
+        "Each QP here is a stream of the card's runtime, and each request is one copy.");
+  for (QueueComparison& queue : story.queues)
+    std::erase_if(queue.rows, [](const EndComparison& row) { return row.what.ends_with("PSN"); });
+}
+
 }  // namespace
 
 std::string describe_status(const CompletionEvidence& completion) {
@@ -199,7 +212,7 @@ std::string describe_status(const CompletionEvidence& completion) {
                      completion.vendor_code);
 }
 
-FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence) {
+FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, bool of_cards) {
   FaultStory story = from_journal(attempt);
   story.synthetic |= evidence.synthetic;
   story.kind = name_of(evidence.first_fault.kind);
@@ -211,7 +224,7 @@ FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence) {
   tell_timeline(story, evidence);
   story.queues = compare_queues(evidence);
   story.details = captured_details(evidence);
-  interpret(story, evidence);
+  of_cards ? interpret_for_cards(story, evidence) : interpret(story, evidence);
   return story;
 }
 
@@ -223,7 +236,7 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
   bool told = false;
   try {
     if (!attempt.evidence.empty()) {
-      story = tell_fault(attempt, read_evidence(run, attempt));
+      story = tell_fault(attempt, read_evidence(run, attempt), copies_between_cards(run.record));
       told = true;
     }
   } catch (const InputError& error) {
@@ -232,7 +245,9 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
   story.synthetic |= run.record.synthetic;
   if (told || attempt.outcome == Outcome::error) return story;
   story.missing_evidence = missing;
-  if (attempt.fault) {
+  if (attempt.fault && copies_between_cards(run.record)) {
+    add_guidance(story, guidance_for_cards(*attempt.fault));
+  } else if (attempt.fault) {
     add_guidance(story,
                  guidance_for(run.record.made_by("exec") ? FaultKind::command : *attempt.fault));
   } else {

@@ -82,7 +82,8 @@ struct FaultStory {
   }
 };
 
-FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence);
+// `of_cards`: it is of copies between cards, which have no network.
+FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, bool of_cards = false);
 
 // Reads the attempt's evidence from the run. Where there is none, or it is unreadable, the story
 // says so and holds what the journal knows.
@@ -113,6 +114,8 @@ struct Guidance {
 
 Guidance guidance_for(FaultKind kind);
 Guidance guidance_for(MismatchKind kind);
+Guidance guidance_for_cards(FaultKind kind);
+Guidance guidance_for_cards(MismatchKind kind);
 // `status` is an enum ibv_wc_status. One that is not known gets a general text.
 Guidance guidance_for_completion(std::uint32_t status);
 // By its status if that is one of verbs, and otherwise by its class.

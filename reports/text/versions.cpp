@@ -67,6 +67,8 @@ void add_device(Components& components, const DeviceInventory& device) {
   add(components, among("firmware", model), "device", device.firmware, device.name);
   add(components, among("driver", device.driver), "device", device.driver_version, device.name);
   add(components, among("provider", device.driver), "device", device.provider, device.name);
+  if (const auto runtime = device.facts.find("runtime_version"); runtime != device.facts.end())
+    add(components, among("runtime", device.driver), "device", runtime->second, device.name);
 }
 
 std::string where(Names holders, const Component& component) {

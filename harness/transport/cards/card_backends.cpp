@@ -8,7 +8,7 @@
 namespace pairqual {
 namespace {
 
-constexpr auto card_ignores = names("--gid-index", "--qp-timeout", "--retry-count", "--sl",
+constexpr auto card_ignores = names("--mtu", "--gid-index", "--qp-timeout", "--retry-count", "--sl",
                                     "--tclass", "--pkey-index", "--no-relaxed-ordering");
 
 template <MemoryKind kind>
