@@ -44,8 +44,6 @@ class Ascend final : public CardRuntime {
     return {"CANN error"};
   }
 
-  CardStatus finish() override { return finalize_(); }
-
   CardStatus open(int ordinal) override { return set_device_(device_ = ordinal); }
 
   // In spite of its name, this call leaves the card and other processes alone.
@@ -198,6 +196,8 @@ class Ascend final : public CardRuntime {
     const CardStatus status = init_(nullptr);
     return status.code == already_initialized ? CardStatus{} : status;
   }
+
+  CardStatus finalize() override { return finalize_(); }
 
   CardStatus list(std::vector<VisibleCard>& cards) override {
     std::uint32_t count = 0;

@@ -35,13 +35,12 @@ class Cuda final : public CardRuntime {
     return {name, remedy.empty() ? Error::Blame::device : Error::Blame::environment, remedy};
   }
 
-  CardStatus finish() override { return {}; }
-
   CardStatus open(int ordinal) override {
     CardStatus status = device_at_(&device_, ordinal);
-    if (status.ok()) status = retain_context_(&context_, device_);
-    flushes_ = status.ok() && flush_writes_ && (attribute(flush_options) & 1) != 0;
-    return status;
+    int options = 0;
+    if (status.ok() && flush_writes_) status = read_attribute(flush_options, options);
+    flushes_ = (options & flush_by_host) != 0;
+    return status.ok() ? retain_context_(&context_, device_) : status;
   }
 
   CardStatus close() override { return release_context_(device_); }
@@ -91,7 +90,10 @@ class Cuda final : public CardRuntime {
   }
 
   Result<int> export_dma_buf(std::uint64_t address, std::uint64_t bytes) override {
-    if (!range_handle_ || attribute(dma_buf_supported) == 0) {
+    int supported = 0;
+    if (const CardStatus asked = read_attribute(dma_buf_supported, supported); !asked.ok())
+      return error_of(asked);
+    if (!range_handle_ || supported == 0) {
       return unsupported(
           "this GPU or its driver cannot export a dma-buf; that needs CUDA 11.7 and NVIDIA's open "
           "kernel modules");
@@ -168,9 +170,11 @@ class Cuda final : public CardRuntime {
   using IpcHandle = std::array<char, 64>;  // the import takes it by value
   using Pointer = std::uint64_t;
 
+  static constexpr int invalid_value = 1;
   static constexpr int not_ready = 600;
   static constexpr int not_supported = 801;
   static constexpr int flush_options = 117;
+  static constexpr int flush_by_host = 1;
   static constexpr int dma_buf_supported = 124;
   static constexpr int sync_memops = 6;
   static constexpr int current_context = 0;
@@ -210,12 +214,14 @@ class Cuda final : public CardRuntime {
   }
 
   // A driver that is older than an attribute refuses it, and lacks the feature.
-  [[nodiscard]] int attribute(int which) const {
-    int value = 0;
-    return attribute_(&value, which, device_).ok() ? value : 0;
+  CardStatus read_attribute(int which, int& value) const {
+    const CardStatus status = attribute_(&value, which, device_);
+    if (!status.ok()) value = 0;
+    return status.code == invalid_value ? CardStatus{} : status;
   }
 
   CardStatus initialize() override { return init_(0); }
+  CardStatus finalize() override { return {}; }
 
   CardStatus list(std::vector<VisibleCard>& cards) override {
     int count = 0;

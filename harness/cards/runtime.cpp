@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace pairqual {
 
 Error CardRuntime::error_of(CardStatus status) const {
@@ -22,12 +24,17 @@ Result<std::vector<VisibleCard>> CardRuntime::start() {
     return environment_error(library().problem(), advice().no_library);
   std::vector<VisibleCard> cards;
   CardStatus status = initialize();
+  initialized_ = status.ok();
   if (status.ok()) status = list(cards);
   if (status.ok() && !cards.empty()) return cards;
   // No card is chosen yet, so none can be blamed.
   const Error error = status.ok() ? Error{"the runtime shows no card"} : error_of(status);
   return environment_error(error.message, error.remedy.empty() ? advice().no_card : error.remedy,
                            advice().command);
+}
+
+CardStatus CardRuntime::finish() {
+  return std::exchange(initialized_, false) ? finalize() : CardStatus{};
 }
 
 std::unique_ptr<CardRuntime> load_runtime(MemoryKind kind) {
@@ -38,7 +45,7 @@ Result<std::vector<VisibleCard>> list_cards(MemoryKind kind) {
   const std::unique_ptr<CardRuntime> runtime = load_runtime(kind);
   Result<std::vector<VisibleCard>> cards = runtime->start();
   // The list is good whatever this gives.
-  if (runtime->library().problem().empty()) runtime->finish();
+  runtime->finish();
   return cards;
 }
 

@@ -54,7 +54,7 @@ class CardRuntime {
 
   // Initializes the runtime, and gives at least one card, or the environment's error. Opens none.
   Result<std::vector<VisibleCard>> start();
-  virtual CardStatus finish() = 0;
+  CardStatus finish();
 
   // All the calls below are about this card. Closing releases only what this process holds.
   virtual CardStatus open(int ordinal) = 0;
@@ -99,6 +99,9 @@ class CardRuntime {
  private:
   virtual CardStatus initialize() = 0;
   virtual CardStatus list(std::vector<VisibleCard>& cards) = 0;
+  virtual CardStatus finalize() = 0;
+
+  bool initialized_ = false;
 };
 
 // These load the library, and call nothing.

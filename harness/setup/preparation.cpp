@@ -71,7 +71,6 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   for (const Device& device : fleet.devices)
     request.rails.push_back(device.described.inventory.rail);
   request.without_access = pairs_without_access(fleet);
-  request.without_access = pairs_without_access(fleet);
   return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_or_link_layer),
                     fleet.all_ports());
 }

@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "base/regex.hpp"
 #include "base/text.hpp"
+#include "matrix/topology/cards.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
@@ -204,6 +205,18 @@ std::string with_words_rejoined(std::string_view text) {
   return join(blocks, "");
 }
 
+std::set<std::string> card_uuids(const RunRecord& run) {
+  std::set<std::string> uuids;
+  for (const Inventory& inventory : run.inventories) {
+    for (const HostInventory& host : inventory.hosts) {
+      for (const DeviceInventory& device : host.devices) {
+        if (is_card(device) && device.guid != unknown_fact) uuids.insert(device.guid);
+      }
+    }
+  }
+  return uuids;
+}
+
 }  // namespace
 
 Anonymizer::Anonymizer(const StoredRun& run) {
@@ -227,6 +240,9 @@ Anonymizer::Anonymizer(const StoredRun& run) {
   std::size_t switches = 0;
   for (const std::string& name : switch_names(run.record))
     add_spelling(name, fmt::format("switch{}", ++switches));
+  std::size_t cards = 0;
+  for (const std::string& uuid : card_uuids(run.record))
+    add_spelling(uuid, fmt::format("card{}", ++cards));
   // Versions and bare digits are checked against the addresses that are known by then.
   RunRecord rehearsal = run.record;
   rewrite(rehearsal);
