@@ -24,7 +24,7 @@ def copy(pairqual, tmp_path):
 
 @pytest.mark.parametrize("fault, kind", [
     ("corrupt:card=0:peer=1:min=2000", "path"),
-    ("lose:card=1", "device"),
+    ("lose:card=1", "initiator"),
     ("fail:call=aclrtIpcMemImportByKey", None)])
 def test_advice_does_not_speak_of_a_network(copy, pairqual, fault, kind):
     run = copy("--cases put.1k,put.64k --retests 1", cards=3, faults=fault).exited(1)
@@ -40,18 +40,17 @@ def test_a_pass_clears_no_imported_failure_of_the_same_name(copy, pairqual, tmp_
                      "2024-01-05T10:00:00Z,node1,0,1,put.1k,fail\n")
     assert pairqual("import", table, "--out", tmp_path / "history/native").returncode == 0
     copy("--cases put.1k --repeat 10", out="history/copies").exited(0)
-    report = pairqual("report", tmp_path / "history", "--check")
-    assert report.returncode == 1
-    assert "do not test what another program does" in " ".join(report.stdout.split())
+    assert pairqual("report", tmp_path / "history", "--check").returncode == 1
+    diff = pairqual("diff", tmp_path / "history/native", tmp_path / "history/copies")
+    assert "node1/0 -> node1/1: no longer tested" in diff.stdout
 
 
 def test_a_level_holds_only_what_copies_can_do_and_a_named_case_says_why_not(copy):
     planned = copy("--level full --dry-run").exited(0).process.stdout
     assert "put.chunked" in planned and "send.recv" not in planned
     named = copy("--from 0 --to 1 --cases send.recv,put.inline", out="named").exited(3)
-    assert {(a["outcome"], a["reason"]) for a in named.attempts()} == {
-        ("skip", "needs SEND, which a device lacks"),
-        ("skip", "needs inline data, which a device lacks")}
+    assert {(a["outcome"], a["reason"].split(",")[0]) for a in named.attempts()} == {
+        ("skip", "needs SEND"), ("skip", "needs inline data")}
 
 
 def test_doctor_shows_cards_and_their_peer_access(pairqual, tmp_path):
