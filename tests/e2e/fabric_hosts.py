@@ -24,7 +24,6 @@ def alone(folder, commands=""):
         PATH=$PATH:/usr/sbin:/sbin
         ip link set lo up
         mount --bind {shlex.quote(str(folder / "shm"))} /dev/shm
-        mount -t sysfs none /sys
         {commands}
         {UNTIL_LINKS_ARE_UP.format(ip="ip")}
         exec "$@" """, "sh")
