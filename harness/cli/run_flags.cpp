@@ -6,6 +6,7 @@
 #include "harness/backends/backends.hpp"
 #include "harness/cli/flag_groups.hpp"
 #include "harness/worker/needs.hpp"
+#include "matrix/records/run_backend.hpp"
 
 namespace pairqual {
 namespace {
@@ -95,6 +96,11 @@ void record_settings(const CaseFlags& cases, RunOptions& options) {
     for (const std::string& name : {one.name, "bw-" + one.name}) {
       if (settings.contains(name)) settings[name] = "varied";
     }
+  }
+  // A simulated device stands for one that has them.
+  const Backend& backend = backend_named(options.fleet.survey.backend);
+  for (auto& [name, value] : settings) {
+    if (!backend.synthetic && contains(backend.ignored_flags, "--" + name)) value = no_such_setting;
   }
 }
 

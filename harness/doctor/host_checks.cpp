@@ -12,7 +12,12 @@ namespace {
 
 void check_memlock(const HostFacts& host, const MemoryNeeds& needs, Complaints& found) {
   const std::optional<std::uint64_t> limit = host.health->memlock_bytes;
-  if (!needs.pinned || host.inventory.devices.empty() || !limit || *limit > needs.standard_bytes)
+  const auto pins = [](const DeviceInventory& device) {
+    const auto told = device.facts.find("pins_memory");
+    return told == device.facts.end() || told->second != "no";
+  };
+  if (!needs.pinned || std::ranges::none_of(host.inventory.devices, pins) || !limit ||
+      *limit > needs.standard_bytes)
     return;
   // Queues are pinned too, so a limit that only equals the buffers is too low.
   const bool fits_quick = *limit > needs.quick_bytes;

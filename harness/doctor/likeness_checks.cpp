@@ -6,6 +6,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/doctor/checks.hpp"
+#include "harness/transport/port.hpp"
 
 namespace pairqual::doctor {
 namespace {
@@ -78,16 +79,22 @@ void add_link(const HostFacts& host, const DeviceInventory& device, Census& cens
   };
   const std::string any = device.link_layer + " port";
   const std::string like = fmt::format("{} {} port", device.link_layer, model_of(device));
+  const auto kind = find_enum<AddressKind>(device.gid_type);
+  const bool has_gid = !kind || is_gid(*kind);
   if (device.mtu_bytes) {
     add(Check::mtu, "the MTU", any,
-        "a pair uses the smaller one; give every port and switch port the same MTU (RoCE needs "
-        "an interface MTU of 4200 for 4096)",
+        !has_gid ? "give every port and switch port the same MTU"
+                 : "a pair uses the smaller one; give every port and switch port the same MTU "
+                   "(RoCE needs an interface MTU of 4200 for 4096)",
         std::to_string(*device.mtu_bytes));
   }
-  add(Check::gid, "the GID", any,
-      "a pair needs the same kind at both ends, or it may use a link-local one; give every "
-      "interface an address of the same family",
+  add(Check::gid, has_gid ? "the GID" : "the address", any,
+      !has_gid
+          ? "give every interface an address of the same family"
+          : "a pair needs the same kind at both ends, or it may use a link-local one; give every "
+            "interface an address of the same family",
       device.gid_type);
+  if (!has_gid && device.software) return;  // the kernel's sockets need no flow control
   // A network with no PFC or no ECN is a valid design, so only a difference counts.
   for (const FlowControl& flow : host.flow_control(device)) {
     add(Check::pfc, "PFC", like,

@@ -130,12 +130,17 @@ struct Reach {
 };
 
 // Subnets with no routes between them are separate. But between compute cards, a missing route is a
-// fault.
+// fault. Sockets cannot even try without one, so there it is a fault only if it parts the hosts.
 FabricsByName by_routes(const Ports& ports, const ComputeCards& compute) {
+  const bool on_sockets = std::ranges::all_of(ports, [](const Device* port) {
+    const DeviceInventory& facts = facts_in(port);
+    return facts.software &&
+           !is_gid(find_enum<AddressKind>(facts.gid_type).value_or(AddressKind{}));
+  });
   Unions unions{ports.size()};
   for (std::size_t index = 0; index < ports.size(); ++index) {
     const DeviceInventory& facts = facts_in(ports[index]);
-    if (compute.has(*ports[index])) unions.join_by("compute", index);
+    if (!on_sockets && compute.has(*ports[index])) unions.join_by("compute", index);
     for (const PortNetwork& network : facts.networks) {
       if (is_routable(network)) unions.join_by(network.subnet, index);
     }
@@ -151,7 +156,7 @@ FabricsByName by_routes(const Ports& ports, const ComputeCards& compute) {
   FabricsByName fabrics;
   for (std::size_t index = 0; index < ports.size(); ++index)
     fabrics[facts_in(ports[unions.first_of(index)]).subnet].push_back(ports[index]);
-  return fabrics;
+  return on_sockets ? with_hosts_together(std::move(fabrics), compute) : fabrics;
 }
 
 // Adds to each port's fabric the word that tells it from the others, if there are others.

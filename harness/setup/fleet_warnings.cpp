@@ -165,9 +165,10 @@ void warn_of_mtus(Tested devices, Texts& warnings) {
       return facts.mtu_bytes ? std::to_string(*facts.mtu_bytes) : "";
     });
     if (mtus.size() < 2) continue;
-    warnings.push_back(
-        fmt::format("the ports' MTUs differ: {}; each pair uses the smaller of its two",
-                    group_list(mtus, "{} (on {})")));
+    warnings.push_back(fmt::format("the ports' MTUs differ: {}{}", group_list(mtus, "{} (on {})"),
+                                   entry.second.front()->described.inventory.gid_index
+                                       ? "; each pair uses the smaller of its two"
+                                       : ""));
   }
 }
 

@@ -71,6 +71,15 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
   for (const Device& device : fleet.devices)
     request.rails.push_back(device.described.inventory.rail);
   request.without_access = pairs_without_access(fleet);
+  // The kernel would keep their traffic inside the host. The user can still ask for such a pair.
+  const auto stays_inside = [&](const Device& device) { return lacks_loopback(device, fleet); };
+  const auto is_elsewhere = [&](const Device& device) {
+    return device.host != fleet.devices.front().host;
+  };
+  if (std::ranges::any_of(fleet.devices, stays_inside) &&
+      std::ranges::any_of(fleet.devices, is_elsewhere) && !request.modes.intra_host &&
+      request.modes.file.empty())
+    request.modes.inter_host = true;
   return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_or_link_layer),
                     fleet.all_ports());
 }

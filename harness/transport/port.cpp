@@ -114,13 +114,13 @@ Result<Agreement> agree(const PerEnd<PortOffer>& offers, const LinkSettings& set
       .grh = offers.initiator.needs_grh || offers.target.needs_grh ||
              (settings.gid_index && addresses->initiator.kind == AddressKind::infiniband),
       .rdma_cm = settings.rdma_cm || offers.initiator.needs_rdma_cm};
-  const bool has_mtu = agreed.limits.mtu_bytes > 0;
-  if (has_mtu && settings.mtu_bytes > agreed.limits.mtu_bytes) {
+  if (!has_queue_pairs(addresses->initiator.kind)) return agreed;
+  if (settings.mtu_bytes > agreed.limits.mtu_bytes) {
     return environment_error(fmt::format("--mtu {} is more than the ports' active MTU of {}",
                                          *settings.mtu_bytes, agreed.limits.mtu_bytes),
                              "leave out --mtu or raise the ports' MTU");
   }
-  if (has_mtu) agreed.limits.mtu_bytes = settings.mtu_bytes.value_or(agreed.limits.mtu_bytes);
+  agreed.limits.mtu_bytes = settings.mtu_bytes.value_or(agreed.limits.mtu_bytes);
   if (agreed.rdma_cm || offers.initiator.pkeys.empty() || offers.target.pkeys.empty())
     return agreed;
   const Result<PerEnd<PartitionKey>> keys = matching_keys(offers, settings.pkey_index);

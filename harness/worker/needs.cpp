@@ -25,7 +25,7 @@ std::optional<std::string> unmet_need_of(const Case& workload, const Step& step,
   if (step.posting.must_be_refused && !limits.reports_refusals)
     return "needs a WRITE's completion to report a refusal, which a device does not do";
   if (step.posting.fence && step.action != Action::send && !limits.fences_writes)
-    return "needs a fence before a WRITE, which a device ignores";
+    return "needs a fence before a WRITE, which a device does not promise";
   if (reads_behind_a_write(workload, step) && !limits.reads_follow_writes)
     return "needs a READ to stay behind a WRITE, which a device does not promise";
   const bool reads = step.action == Action::get || (step.flush && limits.needs_flushing_read);

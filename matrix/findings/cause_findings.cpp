@@ -12,6 +12,7 @@
 #include "matrix/findings/steps.hpp"
 #include "matrix/findings/varied_values.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "matrix/records/run_backend.hpp"
 #include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
@@ -19,7 +20,7 @@ namespace {
 
 constexpr std::string_view by_chance = "failures that do not depend on the pair";
 
-const char* next_step_for(Part part) {
+const char* next_step_for(Part part, const RunRecord& run) {
   switch (part) {
     case Part::pair:
       return "check what only these two devices share: the route between them, its filters, and "
@@ -39,6 +40,10 @@ const char* next_step_for(Part part) {
     case Part::workload:
       return "compare driver, firmware and library versions with a system where it works";
     default:
+      // Not every such device can meet itself.
+      if (!uses_queue_pairs(run))
+        return "check what all these pairs share: the links and switches, the routing, and the "
+               "software";
       return "check what all these pairs share: the switches and their logs, the routing, and the "
              "software. With --pairs loopback each device is tested against itself; if that fails "
              "too, check the software";
@@ -137,13 +142,14 @@ class Describer {
     const Accusation accused{diagnosis_, cause, standing.empty() ? cause.spells : standing,
                              severity_};
     const Part part = accused.component.part;
+    const RunRecord& run = accused.bad.empty() ? table_.runs().back().record
+                                               : run_of(table_, *accused.bad.front()->row);
     Finding finding{
         .kind = accused.kind(),
         .severity = severity_,
         .devices = device_names(table_, accused.devices()),
-        .next_step = is_of_cards(accused) ? next_step_for_cards(part) : next_step_for(part),
-        .next_command =
-            part == Part::host ? doctor_command(run_of(table_, *accused.bad.front()->row)) : "",
+        .next_step = is_of_cards(accused) ? next_step_for_cards(part) : next_step_for(part, run),
+        .next_command = part == Part::host ? doctor_command(run) : "",
         .cases = case_names(table_, accused.bad),
         .excuse = excuse_for(accused.bad)};
     const VariedValues values = values_of_fault(accused);

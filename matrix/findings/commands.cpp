@@ -7,6 +7,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/native_cases.hpp"
+#include "matrix/records/run_backend.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
@@ -27,6 +28,16 @@ std::string job_name(const RunRecord& record, const Attempt& attempt) {
   }
   if (ids.size() < 2) return join(ids, "");
   return ids.front() + " (" + join(std::span{ids}.subspan(1), ", ") + ")";
+}
+
+std::string doctor_command(const RunRecord& record) {
+  std::vector<std::string> words{"pairqual", "doctor"};
+  for (const std::string name : {"backend", "provider"}) {
+    const auto given = record.settings.find(name);
+    if (!uses_queue_pairs(record) && given != record.settings.end())
+      words.insert(words.end(), {"--" + name, given->second});
+  }
+  return command_line(std::move(words));
 }
 
 std::string path_argument(const std::string& path) {
@@ -217,6 +228,12 @@ bool names_hosts(Words flags) {
   return join(lists, ",").find('/') != std::string::npos;
 }
 
+// An interface's traffic to itself would stay on lo.
+bool uses_sockets(const RunRecord& record, const DeviceInventory* device) {
+  return !uses_queue_pairs(record) && device != nullptr && device->software &&
+         device->link_layer == "Ethernet";
+}
+
 // `change` is handed the flags last of all.
 std::string changed_command(const AttemptTable& table, const Row& like, Pair pair,
                             const std::function<void(Words&)>& change) {
@@ -229,6 +246,8 @@ std::string changed_command(const AttemptTable& table, const Row& like, Pair pai
   if (record.is_imported() && !contains(native_pair_cases, attempt.case_name.str())) return "";
   // A two-card program may well refuse one card twice, so only the user can ask it for loopback.
   if (exec && is_loopback(pair) && (check || !is_loopback(like.pair))) return "";
+  if (is_loopback(pair) && !check && uses_sockets(record, table.inventory(like, End::initiator)))
+    return "";
   if (!exec && (from + to).find('@') != std::string::npos) return "";
   if (table.is_load_case(like.workload) && !check) return load_command(record, {attempt.case_name});
 

@@ -15,6 +15,9 @@ std::string command_line(std::vector<std::string> words);
 // gave it. Empty if that is not known.
 std::string job_name(const RunRecord& record, const Attempt& attempt);
 
+// Runs doctor on the kind of device that the run tested.
+std::string doctor_command(const RunRecord& record);
+
 // A path that a command cannot take for a flag: "./-x" for "-x".
 std::string path_argument(const std::string& path);
 

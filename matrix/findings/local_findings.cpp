@@ -141,7 +141,7 @@ Finding device_finding(const AttemptTable& table, DeviceIndex device, const Rows
           at_the_port
               ? "run doctor on its host, and check its cable, its switch port and its driver's log"
               : "read the evidence for the call that failed, and its driver's log",
-      .next_command = at_the_port ? "pairqual doctor" : "",
+      .next_command = at_the_port ? doctor_command(run_of(table, *rows.back())) : "",
       .passed = passed,
       .failed = rows.size(),
       .cases = case_names(rows),

@@ -8,6 +8,7 @@
 #include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/records/run_backend.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -136,6 +137,12 @@ void add_settings_advice(const AttemptTable& table, const Row& failure, Finding&
       table.runs()[failure.run].record.names_labels() || ends.initiator == nullptr ||
       ends.target == nullptr || is_of_cards(table, failure))
     return;
+  if (!uses_queue_pairs(table.runs()[failure.run].record)) {
+    if (ends.initiator->networks.empty()) return;
+    return finding.observe("settings",
+                           "nothing passed between two devices. The routes and the firewalls must "
+                           "let connections through to any port, and in both directions");
+  }
   finding.observe("settings",
                   "nothing passed between two devices. The traffic class, the GID, the P_Key and "
                   "the MTU must all be ones that the network carries");

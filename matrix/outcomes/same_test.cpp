@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/records/run_backend.hpp"
 #include "matrix/topology/cards.hpp"
 
 namespace pairqual::diagnosis {
@@ -67,10 +68,10 @@ bool sizes_differ(const TestedAs& earlier, const TestedAs& later) {
          earlier.run.is_imported();
 }
 
-// A program reaches a card's peers in its own ways, even if its test has a name of the catalogue.
-bool only_one_is_of_copies(const TestedAs& earlier, const TestedAs& later) {
+// A program reaches a device's peers in its own ways, even if its test has a name of the catalogue.
+bool only_one_lacks_queue_pairs(const TestedAs& earlier, const TestedAs& later) {
   return earlier.run.made_by("run") != later.run.made_by("run") &&
-         copies_between_cards(earlier.run) != copies_between_cards(later.run);
+         uses_queue_pairs(earlier.run) != uses_queue_pairs(later.run);
 }
 
 // A release that stored no folder stored no test filter. What its output shows of one may also
@@ -160,7 +161,7 @@ bool uses_other_gpus(const Attempt* earlier, const Attempt* later) {
 
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later) {
   if (sizes_differ(earlier, later) || uses_other_gpus(earlier.attempt, later.attempt)) return false;
-  if (only_one_is_of_copies(earlier, later)) return false;
+  if (only_one_lacks_queue_pairs(earlier, later)) return false;
   // Of an imported result, nothing else is known but the name.
   if (earlier.digest == later.digest || earlier.run.is_imported()) return true;
   const Workload& was = stored_workload(earlier);
@@ -185,8 +186,11 @@ std::string workload_difference(const TestedAs& earlier, const TestedAs& later) 
   }
   if (earlier.digest == later.digest && uses_other_gpus(earlier.attempt, later.attempt))
     return "the buffers are now on another GPU, so the job must have had other cards";
-  if (only_one_is_of_copies(earlier, later))
-    return "pairqual's copies between cards do not test what another program does on them";
+  if (only_one_lacks_queue_pairs(earlier, later))
+    return copies_between_cards(earlier.run) || copies_between_cards(later.run)
+               ? "pairqual's copies between cards do not test what another program does on them"
+               : "pairqual's cases on that backend do not test what another program does on the "
+                 "devices";
   if (later.run.is_imported()) return "an imported result does not say which command ran";
   const Workload& was = stored_workload(earlier);
   const Workload& is = stored_workload(later);

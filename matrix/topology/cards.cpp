@@ -1,7 +1,5 @@
 #include "matrix/topology/cards.hpp"
 
-#include "base/text.hpp"
-
 namespace pairqual {
 
 bool is_card(const DeviceInventory& device) {
@@ -14,12 +12,6 @@ bool copies_between_cards(const RunRecord& run) {
     if (!host.devices.empty()) return is_card(host.devices.front());
   }
   return false;
-}
-
-std::string doctor_command(const RunRecord& run) {
-  const auto backend = run.settings.find("backend");
-  if (backend == run.settings.end() || !copies_between_cards(run)) return "pairqual doctor";
-  return "pairqual doctor --backend " + shell_word(backend->second);
 }
 
 }  // namespace pairqual

@@ -9,7 +9,4 @@ bool is_card(const DeviceInventory& device);
 // Whether pairqual's own copies were tested. A user's command on the same cards tests other things.
 bool copies_between_cards(const RunRecord& run);
 
-// The doctor command for the devices of that run.
-std::string doctor_command(const RunRecord& run);
-
 }  // namespace pairqual

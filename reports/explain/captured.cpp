@@ -21,9 +21,10 @@ Lines at_most(std::size_t limit, Lines lines, std::uint64_t never_stored = 0) {
 }
 
 std::string describe_request(const RequestEvidence& request) {
-  return fmt::format("{} {} of {}, step {}, local {} key {}, remote {} key {}", request.opcode,
-                     request.id, format_size(request.length_bytes), request.step,
-                     request.local_address, request.local_key, request.remote_address,
+  // One that was never accepted has no id.
+  return fmt::format("{}{} of {}, step {}, local {} key {}, remote {} key {}", request.opcode,
+                     request.id == "0x0" ? "" : " " + request.id, format_size(request.length_bytes),
+                     request.step, request.local_address, request.local_key, request.remote_address,
                      request.remote_key);
 }
 

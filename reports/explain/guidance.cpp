@@ -68,7 +68,7 @@ Guidance guidance_for(FaultKind kind) {
               "Packet loss as the direct cause: the call is answered on this host.",
               "Run doctor on that host, and look in its kernel log for a reset or a firmware error "
               "at that time.",
-              "pairqual doctor"};
+              doctor_in_guidance};
     case FaultKind::isolation:
       return {
           "A request with the key of another protection domain was accepted. It should have "
@@ -78,6 +78,19 @@ Guidance guidance_for(FaultKind kind) {
           "firmware and driver versions to the vendor."};
   }
   return {};
+}
+
+Guidance guidance_without_queue_pairs(FaultKind kind) {
+  Guidance guidance = guidance_for(kind);
+  if (kind == FaultKind::connect) {
+    guidance.meaning = "The two ends could not be connected, or one of their devices was not up.";
+    guidance.next_step = "Run doctor at both ends, and compare what it shows of the two devices.";
+    guidance.command = doctor_in_guidance;
+  } else if (kind == FaultKind::teardown) {
+    guidance.next_step = "Look in the kernel log for a reset or a removal of the device.";
+    guidance.command = {};
+  }
+  return guidance;
 }
 
 Guidance guidance_for(MismatchKind kind) {

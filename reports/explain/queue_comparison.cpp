@@ -82,11 +82,12 @@ void add_connection_rows(RowMaker& table) {
   table.add_connection("READ depth", [](Connection c) { return std::to_string(c.read_depth); });
 }
 
-std::vector<EndComparison> rows_for(const Evidence& evidence, Queues queues) {
+std::vector<EndComparison> rows_for(const Evidence& evidence, Queues queues, bool of_queue_pairs) {
   using Queue = const QueueEvidence&;
   RowMaker table{evidence, queues};
   table.add("QP number", "qpn", [](Queue q) { return std::to_string(q.qpn); });
-  table.add("state", "state", [](Queue q) { return q.state; });
+  if (of_queue_pairs || table.any([](Queue q) { return q.state != unknown_fact; }))
+    table.add("state", "state", [](Queue q) { return q.state; });
   table.add("posted", "posted", [](Queue q) { return std::to_string(q.posted); });
   table.add("completed", "completed", [](Queue q) { return std::to_string(q.completed); });
   table.add("outstanding", "outstanding",
@@ -95,6 +96,7 @@ std::vector<EndComparison> rows_for(const Evidence& evidence, Queues queues) {
     table.add("failed", "failed", [](Queue q) { return std::to_string(q.failed); });
     table.add("flushed", "flushed", [](Queue q) { return std::to_string(q.flushed); });
   }
+  if (!of_queue_pairs) return std::move(table.rows);
   table.add("receive PSN", "rq_psn", [](Queue q) { return psn_text(q.rq_psn); });
   table.add("send PSN", "sq_psn", [](Queue q) { return psn_text(q.sq_psn); });
   add_connection_rows(table);
@@ -103,7 +105,7 @@ std::vector<EndComparison> rows_for(const Evidence& evidence, Queues queues) {
 
 }  // namespace
 
-std::vector<QueueComparison> compare_queues(const Evidence& evidence) {
+std::vector<QueueComparison> compare_queues(const Evidence& evidence, bool of_queue_pairs) {
   std::vector<const QueueEvidence*> connections;
   std::uint64_t total = 0;
   for (const End end : {evidence.first_fault.end, other(evidence.first_fault.end)}) {
@@ -124,7 +126,7 @@ std::vector<QueueComparison> compare_queues(const Evidence& evidence) {
                                           : fmt::format("Queue {} (domain {}) at the first fault, "
                                                         "one of {}",
                                                         queue->index, queue->domain, total),
-                      .rows = rows_for(evidence, queues)});
+                      .rows = rows_for(evidence, queues, of_queue_pairs)});
   }
   return tables;
 }

@@ -6,6 +6,8 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "matrix/findings/commands.hpp"
+#include "matrix/records/run_backend.hpp"
 #include "matrix/topology/cards.hpp"
 #include "reports/store/run_directory.hpp"
 #include "reports/text/text_layout.hpp"
@@ -22,6 +24,14 @@ void add_guidance(FaultStory& story, const Guidance& guidance) {
   add_if_any(story.ruled_out, guidance.rules_out);
   add_if_any(story.next_steps, guidance.next_step);
   add_if_any(story.commands, guidance.command);
+}
+
+void add_guidance(FaultStory& story, FaultKind kind, const RunRecord& run) {
+  Guidance guidance =
+      uses_queue_pairs(run) ? guidance_for(kind) : guidance_without_queue_pairs(kind);
+  const std::string doctor = doctor_command(run);
+  if (guidance.command == doctor_in_guidance) guidance.command = doctor;
+  add_guidance(story, guidance);
 }
 
 FaultStory from_journal(const Attempt& attempt) {
@@ -169,12 +179,12 @@ void infer_from_queues(FaultStory& story, const Evidence& evidence) {
   }
 }
 
-void interpret(FaultStory& story, const Evidence& evidence) {
+void interpret(FaultStory& story, const Evidence& evidence, const RunRecord& run) {
   const Fault& first = evidence.first_fault;
   if (first.kind == FaultKind::completion_error && first.completion) {
     add_guidance(story, guidance_for(*first.completion));
   } else {
-    add_guidance(story, guidance_for(is_of_a_command(first) ? FaultKind::command : first.kind));
+    add_guidance(story, is_of_a_command(first) ? FaultKind::command : first.kind, run);
   }
   if (first.mismatch) add_guidance(story, guidance_for(first.mismatch->kind));
   infer_from_queues(story, evidence);
@@ -199,8 +209,6 @@ void interpret_for_cards(FaultStory& story, const Evidence& evidence) {
   if (!story.queues.empty())
     story.meaning.emplace_back(
         "Each QP here is a stream of the card's runtime, and each request is one copy.");
-  for (QueueComparison& queue : story.queues)
-    std::erase_if(queue.rows, [](const EndComparison& row) { return row.what.ends_with("PSN"); });
 }
 
 }  // namespace
@@ -212,7 +220,7 @@ std::string describe_status(const CompletionEvidence& completion) {
                      completion.vendor_code);
 }
 
-FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, bool of_cards) {
+FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, const RunRecord& run) {
   FaultStory story = from_journal(attempt);
   story.synthetic |= evidence.synthetic;
   story.kind = name_of(evidence.first_fault.kind);
@@ -222,9 +230,10 @@ FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, bool of_
     story.data_landed = describe_landing(evidence);
   }
   tell_timeline(story, evidence);
-  story.queues = compare_queues(evidence);
+  story.queues = compare_queues(evidence, uses_queue_pairs(run));
   story.details = captured_details(evidence);
-  of_cards ? interpret_for_cards(story, evidence) : interpret(story, evidence);
+  copies_between_cards(run) ? interpret_for_cards(story, evidence)
+                            : interpret(story, evidence, run);
   return story;
 }
 
@@ -236,7 +245,7 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
   bool told = false;
   try {
     if (!attempt.evidence.empty()) {
-      story = tell_fault(attempt, read_evidence(run, attempt), copies_between_cards(run.record));
+      story = tell_fault(attempt, read_evidence(run, attempt), run.record);
       told = true;
     }
   } catch (const InputError& error) {
@@ -248,8 +257,8 @@ FaultStory tell_fault(const StoredRun& run, const Attempt& attempt) {
   if (attempt.fault && copies_between_cards(run.record)) {
     add_guidance(story, guidance_for_cards(*attempt.fault));
   } else if (attempt.fault) {
-    add_guidance(story,
-                 guidance_for(run.record.made_by("exec") ? FaultKind::command : *attempt.fault));
+    add_guidance(story, run.record.made_by("exec") ? FaultKind::command : *attempt.fault,
+                 run.record);
   } else {
     story.next_steps.emplace_back(
         "Test the pair with pairqual's run command, which records the direction and both ends' "

@@ -82,8 +82,8 @@ struct FaultStory {
   }
 };
 
-// `of_cards`: it is of copies between cards, which have no network.
-FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, bool of_cards = false);
+// `run` tells what kind of device it is about.
+FaultStory tell_fault(const Attempt& attempt, const Evidence& evidence, const RunRecord& run = {});
 
 // Reads the attempt's evidence from the run. Where there is none, or it is unreadable, the story
 // says so and holds what the journal knows.
@@ -98,10 +98,13 @@ inline bool is_of_a_command(const Fault& fault) {
 std::string describe_status(const CompletionEvidence& completion);
 
 // The first few connections, which are the faulty ones.
-std::vector<QueueComparison> compare_queues(const Evidence& evidence);
+std::vector<QueueComparison> compare_queues(const Evidence& evidence, bool of_queue_pairs);
 
 // Requests, steps, counters, the device's view, logs, collector output and cleanup.
 std::vector<Passage> captured_details(const Evidence& evidence);
+
+// As a whole command of a `Guidance`, it gets the flags of the run.
+inline constexpr std::string_view doctor_in_guidance = "pairqual doctor";
 
 // What each kind of fault means, in plain words. These texts say what was observed and where to
 // look next. None of them declares a cause.
@@ -113,6 +116,8 @@ struct Guidance {
 };
 
 Guidance guidance_for(FaultKind kind);
+// The same for devices that have no queue pairs.
+Guidance guidance_without_queue_pairs(FaultKind kind);
 Guidance guidance_for(MismatchKind kind);
 Guidance guidance_for_cards(FaultKind kind);
 Guidance guidance_for_cards(MismatchKind kind);

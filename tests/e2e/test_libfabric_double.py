@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from card_doubles import CardHost
 from fabric_hosts import (BACKEND, FIND_STALLS, NEVER, NO_FENCE, NO_READ_AFTER_WRITE, catalogue,
                           check_catalogue)
 from runs import PROGRAM, Run
@@ -130,3 +131,26 @@ def test_slingshot_without_a_service_names_the_variables(double):
 def test_a_lack_of_memory_blames_no_card(double, call):
     run = double("cxi", f"{ONE_PAIR} --cases put.1k", FABRIC_DOUBLE_REFUSES=call)
     assert call in blames_only_the_environment(run)
+
+
+def with_gpus(tmp_path, **more):
+    gpus = CardHost(tmp_path / "calls", 2, "", "peermem").environment
+    return {**gpus, "LD_LIBRARY_PATH": f"{DOUBLE}:{gpus['LD_LIBRARY_PATH']}", **more}
+
+
+@pytest.mark.parametrize("provider", ["efa", "cxi"])
+def test_a_gpus_memory_is_registered_as_such(double, tmp_path, provider):
+    run = double(provider, f"{ONE_PAIR} --cases put.64k,get.64k,send.recv --memory cuda:1",
+                 **with_gpus(tmp_path, FABRIC_DOUBLE_HMEM="cuda")).exited(0)
+    assert "region on GPU 1" in run.routes
+    assert {a["gpus"]["target"]["route"] for a in run.attempts()} == {"libfabric"}
+    assert run.json("run.json")["tested"] == f"libfabric {provider}, cuda:1 memory"
+    check_run(run.path)
+
+
+@pytest.mark.parametrize("variables", [{}, {"FABRIC_DOUBLE_HMEM": "claimed"}])
+def test_host_memory_never_stands_in_for_a_gpus(double, tmp_path, variables):
+    run = double("efa", f"{ONE_PAIR} --cases put.1k --memory cuda:1",
+                 **with_gpus(tmp_path, **variables))
+    assert "cannot reach the GPU's memory" in blames_only_the_environment(run)
+    assert run.attempts(outcome="pass") == []

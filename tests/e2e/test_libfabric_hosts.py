@@ -73,7 +73,7 @@ def test_traffic_that_avoids_the_interface_is_no_pass(tmp_path, commands, reason
 
 
 def test_with_no_devices_named_only_pairs_on_one_network_pass(tmp_path):
-    run = run_on_hosts(tmp_path, "a b", "--cases put.1k")
+    run = run_on_hosts(tmp_path, "a b", "--cases put.1k").exited(0)
     assert {(a["initiator"], a["target"]) for a in run.attempts(outcome="pass")} == {
         (f"{one}/{name}", f"{other}/{name}") for one, other in ("ab", "ba")
         for name in ("data", "manage")}

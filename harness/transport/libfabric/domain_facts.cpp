@@ -163,6 +163,7 @@ DeviceInventory inventory_of_domain(const PortSpec& spec, const fi_info* info) {
                         .facts = {{"libfabric", libfabric_version_text(libfabric().version)},
                                   {"api", libfabric_version_text(libfabric().api_version)}}};
   if (!libfabric().overridden.empty()) facts.facts["ignored_variables"] = libfabric().overridden;
+  if (rules.is_software()) facts.facts["pins_memory"] = "no";
   if (rules.carrier == Carrier::sockets) {
     facts.netdev = spec.device;
     add_interface_facts(spec.device, facts);

@@ -26,14 +26,13 @@ struct ForcedVariable {
   const char* value;  // null: not set
 };
 
-constexpr std::array<ForcedVariable, 5> forced_variables{{
+constexpr std::array<ForcedVariable, 4> forced_variables{{
     // Otherwise libinfinipath, which Debian's build loads, turns a crash into exit status 1.
     {"IPATH_NO_BACKTRACE", "1"},
     // It would hide the provider that --provider names.
     {"FI_PROVIDER", nullptr},
     // Otherwise two cards of one host meet in shared memory.
     {"FI_EFA_ENABLE_SHM_TRANSFER", "0"},
-    {"FI_OFI_RXM_ENABLE_SHM", "0"},
     // 0 emulates RDMA in software, and 1 aborts the process on a card that has none.
     {"FI_EFA_USE_DEVICE_RDMA", nullptr},
 }};
@@ -61,6 +60,8 @@ void raise_soft_limits() {
 
 Result<Libfabric> load_library() {
   Libfabric calls{.overridden = force_variables()};
+  // An endpoint has only one peer here. The default costs it 50 MiB more, and a case has up to 32.
+  setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 0);
   raise_soft_limits();
   // Global, so that a provider in a file of its own finds it.
   void* const handle = dlopen("libfabric.so.1", RTLD_NOW | RTLD_GLOBAL);

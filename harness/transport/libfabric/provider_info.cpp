@@ -85,7 +85,7 @@ Features best_features(const std::string& provider, const std::string& device) {
   for (const Features more : {Features{.caps = FI_MSG | FI_SEND | FI_RECV, .order = FI_ORDER_SAS},
                               Features{.caps = FI_ATOMIC, .order = atomics_in_order},
                               Features{.caps = FI_FENCE}, Features{.order = FI_ORDER_RMA_RAW}}) {
-    if (more.caps == FI_ATOMIC && rules_of(provider).emulates) continue;
+    if (more.caps == FI_ATOMIC && !rules_of(provider).has_atomics) continue;
     const Features both{best.caps | more.caps, best.order | more.order};
     if (stack_with(both) == plain) best = both;
   }

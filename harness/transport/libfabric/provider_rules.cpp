@@ -14,11 +14,11 @@ std::string core_provider_of(std::string_view provider) {
 const ProviderRules& rules_of(std::string_view provider) {
   static constexpr std::array<ProviderRules, 8> known{{
       {.name = "tcp", .carrier = Carrier::sockets},
-      {.name = "net", .carrier = Carrier::sockets},
-      {.name = "udp", .carrier = Carrier::sockets},
+      {.name = "net", .carrier = Carrier::sockets, .has_atomics = false},
+      {.name = "udp", .carrier = Carrier::sockets, .has_atomics = false},
       {.name = "sockets", .carrier = Carrier::sockets, .reports_refusals = true},
       {.name = "shm", .carrier = Carrier::memory},
-      {.name = "efa", .carrier = Carrier::card, .emulates = true},
+      {.name = "efa", .carrier = Carrier::card, .emulates = true, .has_atomics = false},
       {.name = "cxi", .carrier = Carrier::card, .writes_immediates = false},
       {.name = "verbs", .carrier = Carrier::card},
   }};

@@ -20,8 +20,10 @@ struct ProviderRules {
   // A wrong key gives an error that nothing else gives. On tcp it only ends the connection, and on
   // shm it hangs or succeeds.
   bool reports_refusals = false;
-  // It does in software what the card cannot do: atomics always, and WRITE and READ on some cards.
+  // It does in software what the card cannot do, which on some cards is WRITE or READ.
   bool emulates = false;
+  // False where it claims them, but emulates them (efa), refuses them (net) or crashes (udp).
+  bool has_atomics = true;
   bool writes_immediates = true;  // CXI carries them only with messages
 
   [[nodiscard]] bool is_software() const {

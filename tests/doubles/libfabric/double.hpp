@@ -9,6 +9,8 @@
 //   FABRIC_DOUBLE_FAULT    KIND:FROM:TO, between cards. `silent` loses all requests, `unreachable`
 //                          ends them with an error, `swallowed` with success, and `wrong-key`
 //                          changes their keys. `rdma` loses only the card's own RDMA
+//   FABRIC_DOUBLE_HMEM     `cuda`: it has FI_HMEM, for addresses that the host can touch.
+//                          `claimed`: it says so, but was built without CUDA
 //   FABRIC_DOUBLE_REFUSES  a function that finds no memory
 //   FABRIC_DOUBLE_LOG      a file that gets "broken: RULE" for each rule that the caller breaks,
 //                          and "OPERATION by ROUTE" for each way that its data goes

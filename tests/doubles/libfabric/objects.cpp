@@ -1,6 +1,7 @@
 // Opening, binding and closing. An object cannot be closed while another refers to it.
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -101,8 +102,13 @@ int register_region(fid_t object, const void* start, std::size_t bytes, std::uin
 
 int register_by_attributes(fid_t domain, const fi_mr_attr* attr, std::uint64_t flags,
                            fid_mr** out) {
-  if (attr->iov_count != 1 || attr->iface != FI_HMEM_SYSTEM)
-    return broken("a region is one piece of the host's memory");
+  if (attr->iov_count != 1) return broken("a region is one piece of memory");
+  if (attr->iface != FI_HMEM_SYSTEM) {
+    const char* const hmem = std::getenv("FABRIC_DOUBLE_HMEM");
+    if (hmem == nullptr) return broken("a card's memory needs FI_HMEM");
+    if (attr->iface != FI_HMEM_CUDA || hmem != std::string_view{"cuda"}) return -FI_ENOSYS;
+    note("region on GPU " + std::to_string(attr->device.cuda));
+  }
   return register_region(domain, attr->mr_iov->iov_base, attr->mr_iov->iov_len, attr->access,
                          attr->offset, attr->requested_key, flags, out, attr->context);
 }

@@ -67,7 +67,8 @@ struct Offer {
 };
 
 std::vector<Offer> offers() {
-  constexpr std::uint64_t basic = FI_MSG | message_modifiers | any_distance;
+  const std::uint64_t hmem = variable("FABRIC_DOUBLE_HMEM").empty() ? 0 : FI_HMEM;
+  const std::uint64_t basic = FI_MSG | message_modifiers | any_distance | hmem;
   constexpr std::uint64_t rma = FI_RMA | rma_modifiers;
   constexpr int efa_mr = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
   if (host().slingshot) {
@@ -111,6 +112,7 @@ bool fits(const Offer& offer, std::uint32_t card, const fi_info& hints) {
           hints.addr_format == (host().slingshot ? FI_ADDR_CXI : FI_ADDR_EFA)) &&
          (hints.caps & ~offer.caps) == 0 && (offer.mode & ~hints.mode) == 0 &&
          (offer.needed_mr_mode & ~hints.domain_attr->mr_mode) == 0 &&
+         ((hints.caps & FI_HMEM) == 0 || (hints.domain_attr->mr_mode & FI_MR_HMEM) != 0) &&
          (orders & ~offer.orders) == 0 && hints.domain_attr->data_progress != FI_PROGRESS_AUTO &&
          hints.domain_attr->cq_data_size <= offer.cq_data_bytes &&
          hints.tx_attr->iov_limit <= offer.segments &&

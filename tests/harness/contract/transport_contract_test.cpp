@@ -282,7 +282,7 @@ TEST_F(TransportContract, SendsFillReceivesInOrderThroughSeveralLaps) {
 }
 
 TEST_F(TransportContract, ASendLongerThanItsReceiveFailsAndOverrunsNothing) {
-  NEEDS(limits.messages && limits.reports_refusals);
+  NEEDS(has_states());  // elsewhere only the receiver may be told
   far.post_receive(7, 16);
   near.post(request(1, Opcode::send, 17));
   // Devices differ on the status: Soft-RoCE gives "remote operation error".
