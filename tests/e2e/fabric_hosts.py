@@ -74,11 +74,11 @@ TMPDIR=/run/$1 exec ip netns exec $1 unshare --uts bash -ec "hostname $1; ${*:2}
 """
 
 
-def run_on_hosts(folder, hosts, flags, commands=""):
-    """One rank on each of the hosts, such as "a b", tests tcp. `commands` change them first."""
+def run_on_hosts(folder, hosts, flags, commands="", provider="tcp"):
+    """One rank on each of the hosts, such as "a b", runs. `commands` change them first."""
     (folder / "shell").write_text(SHELL)
     (folder / "shell").chmod(0o755)
-    command = [str(PROGRAM), *BACKEND, "--provider", "tcp", "--out", "run", *flags.split()]
+    command = [str(PROGRAM), *BACKEND, "--provider", provider, "--out", "run", *flags.split()]
     environment = {name: value for name, value in os.environ.items() if "OMPI_" not in name}
     environment.update(HOSTS=hosts, COMMAND=" ".join(command), HOME=str(folder),
                        PATH=f"{os.environ['PATH']}:/usr/sbin:/sbin")

@@ -52,6 +52,6 @@ def test_only_the_same_provider_clears_a_failure(tmp_path, pairqual):
         return report.returncode, report.stdout
 
     assert check_after("tcp", FIND_STALLS, DROP_ALL)[0] == 1
-    code, history = check_after("sockets", "--repeat 5")
+    code, history = check_after("sockets", "--repeat 10")
     assert code == 1 and "--provider was" in history
-    assert check_after("tcp", "--repeat 5")[0] == 0
+    assert check_after("tcp", "--repeat 10")[0] == 0

@@ -78,3 +78,17 @@ def test_with_no_devices_named_only_pairs_on_one_network_pass(tmp_path):
         (f"{one}/{name}", f"{other}/{name}") for one, other in ("ab", "ba")
         for name in ("data", "manage")}
     assert run.attempts(outcome="fail") == []
+
+
+def test_a_route_for_a_source_counts_only_for_a_provider_that_binds_to_it(tmp_path):
+    routes = ("ip -n a route add 10.1.0.2 via 10.0.0.2; ip -n a rule add from 10.1.0.1 table 7; "
+              "ip -n a route add 10.1.0.0/24 dev data table 7")
+    runs = {}
+    for provider in "tcp", "sockets":
+        (tmp_path / provider).mkdir()
+        runs[provider] = run_on_hosts(tmp_path / provider, "a b", "--from a/data --to b/data "
+                                      "--cases put.64k", routes, provider)
+    runs["tcp"].exited(0)
+    assert bytes_sent(tmp_path / "tcp", "a")["data"] > 64 << 10
+    (attempt,) = runs["sockets"].exited(3).attempts()
+    assert "leaves by manage" in attempt["reason"]

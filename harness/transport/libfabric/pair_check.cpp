@@ -39,15 +39,18 @@ Error out_of_reach(const std::string& what) {
                            "test each host by itself, with --pairs loopback");
 }
 
-Result<> check_route(const Address& near, const Address& far, bool same_place) {
+Result<> check_route(const Address& near, const Address& far, bool same_place, bool binds_source) {
   const auto is_lo = [](const std::string& name) {
     return state_of_interface(name).value_or(InterfaceState{}).loopback;
   };
   if (is_lo(near.netdev))
     return same_place && is_lo(far.netdev) ? Result<>{} : out_of_reach(near.netdev);
   // With no route, the attempt fails and its evidence says why.
-  const std::optional<std::string> way =
-      interface_towards(parse_address(near.gid).value(), parse_address(far.gid).value());
+  const IpAddress peer = parse_address(far.gid).value();
+  std::optional<std::string> way = interface_towards(parse_address(near.gid).value(), peer);
+  const bool has_no_source = way == near.netdev && !binds_source;
+  if (has_no_source)
+    way = interface_towards(parse_address(is_ipv4(peer) ? "0.0.0.0" : "::").value(), peer);
   if (!way || *way == near.netdev) return {};
   if (is_lo(*way)) {
     return environment_error(
@@ -59,8 +62,11 @@ Result<> check_route(const Address& near, const Address& far, bool same_place) {
   return environment_error(
       fmt::format("the route from {} to the other end leaves by {}, so {} would not be tested",
                   near.netdev, *way, near.netdev),
-      "give each interface a route for its own source address (ip rule add from ADDRESS table N), "
-      "or test only pairs on one subnet, with --subnet");
+      has_no_source ? "use --provider tcp of libfabric 1.17 or later, which follows the routes for "
+                      "a source address"
+                    : "give each interface a route for its own source address (ip rule add from "
+                      "ADDRESS table N), "
+                      "or test only pairs on one subnet, with --subnet");
 }
 
 }  // namespace
@@ -97,7 +103,9 @@ Result<> check_pair(const ProviderRules& rules, const Address& near, const Addre
         "use the same release of libfabric on all hosts");
   }
   const bool same_place = own.place == peers.place;
-  if (rules.carrier == Carrier::sockets) return check_route(near, far, same_place);
+  // No older release has been seen to bind.
+  const bool binds_source = rules.binds_source && libfabric().version >= FI_VERSION(1, 17);
+  if (rules.carrier == Carrier::sockets) return check_route(near, far, same_place, binds_source);
   if (rules.carrier == Carrier::memory && !same_place) return out_of_reach("shared memory");
   if (rules.carrier != Carrier::unknown || !same_place) return {};
   return environment_error("within one host, this provider may use shared memory and not the card",

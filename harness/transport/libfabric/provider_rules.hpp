@@ -24,6 +24,7 @@ struct ProviderRules {
   bool emulates = false;
   // False where it claims them, but emulates them (efa), refuses them (net) or crashes (udp).
   bool has_atomics = true;
+  bool binds_source = true;       // its connections start from the domain's address
   bool writes_immediates = true;  // CXI carries them only with messages
 
   [[nodiscard]] bool is_software() const {

@@ -180,7 +180,9 @@ Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec,
                               std::span<const PartitionKey> known_keys) {
   const ibv_transport_type transport = context->device->transport_type;
   if (transport != IBV_TRANSPORT_IB && transport != IBV_TRANSPORT_IWARP) {
-    return unsupported("unsupported: the device has no RC queue pairs (EFA and usNIC have none)");
+    return unsupported(
+        "unsupported: the device has no RC queue pairs (EFA and usNIC have none; --backend "
+        "libfabric may test it)");
   }
   ibv_device_attr device{};
   if (const int error = ibv_query_device(context, &device)) {
