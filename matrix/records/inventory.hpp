@@ -90,7 +90,7 @@ constexpr auto names_of(GpuVia) {
 // A GPU that holds a NIC's buffers, and the way between the two.
 struct GpuPath {
   std::string pci_address;
-  std::uint32_t number = 0;  // as its runtime called it in this job
+  std::uint32_t number = 0;  // its place by PCI address on its host
   GpuVia via = GpuVia::unknown;
   std::vector<std::string> bridges;  // from the NIC to the GPU
   // Those of them that ACS makes send such traffic to the processor. Absent if it was unreadable.
