@@ -64,7 +64,8 @@ for host in $HOSTS; do {UNTIL_LINKS_ARE_UP.format(ip="ip -n $host")} done
 code=0
 ./shell a "mpirun -q --allow-run-as-root --bind-to none --host ${{HOSTS// /,}} \
   --mca plm_rsh_agent $PWD/shell --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp \
-  --mca oob_tcp_if_include manage --mca btl_tcp_if_include manage $COMMAND" || code=$?
+  --mca oob_tcp_if_include manage --mca btl_tcp_if_include manage \
+  --mca odls_base_sigkill_timeout 0 $COMMAND" || code=$?
 for host in $HOSTS; do ip -n $host -json -statistics link show >links-$host.json; done
 exit $code
 """
