@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import page_samples
+from card_runs import VENDORS, Cards
 from runs import PROGRAM, Run
 from watching import marked_environment
 
@@ -23,6 +24,12 @@ def sim(pairqual, tmp_path):
         return Run(out, process)
 
     return run
+
+
+@pytest.fixture(params=VENDORS)
+def cards(request, pairqual, tmp_path):
+    """cards(FLAGS, SETTING=...) is a finished Run on the doubles, for each vendor in turn."""
+    return Cards(request.param, pairqual, tmp_path)
 
 
 @pytest.fixture

@@ -83,7 +83,8 @@ int Model::run_call(const char* name, Card card, bool quiet, const std::function
     }
     return code_of_(refusal.problem);
   }
-  if (!quiet) write_entry(entry_, "ok");
+  static const bool all_quiet = !variable("CARD_DOUBLE_QUIET").empty();
+  if (!quiet && !all_quiet) write_entry(entry_, "ok");
   return 0;
 }
 
