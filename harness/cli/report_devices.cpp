@@ -42,7 +42,7 @@ std::vector<std::string> with_wildcards_filled(std::vector<std::string> cards,
     for (const std::string& device : known) {
       if (has_wildcard(card) && !selection.replaced.contains(device) &&
           stands_for(DeviceName::parse(card), device))
-        filled.push_back(device);
+        filled.push_back(device.substr(0, device.rfind("@label")));  // that name stands for both
     }
   }
   std::set<std::string> seen;

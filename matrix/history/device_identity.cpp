@@ -180,8 +180,7 @@ void keep_labels_apart(HistorySelection& selection) {
     if (has_labels(run)) rename_devices(run, renames);
   }
   selection.notes.emplace_back(
-      "NAME@label is a label from exec or import, and is counted separately from the verbs device "
-      "NAME");
+      "NAME@label is a label from exec or import, and is counted separately from the device NAME");
 }
 
 }  // namespace pairqual
