@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/errors.hpp"
 #include "base/sorted.hpp"
+#include "harness/backends/backends.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace pairqual {
@@ -33,9 +35,19 @@ StopCause killed_from_outside(const ExitStatus& status) {
           .killed = true};
 }
 
+// A card's runtime may wait for all of its copies before it lets go of any memory.
+bool releases_beside_requests(const Ledger& ledger) {
+  const auto queues = std::span{ledger.queues}.first(
+      std::min<std::size_t>(ledger.queue_count, ledger.queues.size()));
+  return (ledger.call == Call::free_memory || ledger.call == Call::release_import) &&
+         std::ranges::any_of(queues,
+                             [](const LedgerQueue& queue) { return queue.outstanding() > 0; });
+}
+
 }  // namespace
 
-WorkerProcess::WorkerProcess(const PortSpec& spec) {
+WorkerProcess::WorkerProcess(const PortSpec& spec)
+    : on_a_card_{backend_named(spec.backend).devices_are_cards} {
   auto [ours, theirs] = socket_pair();
   channel_.emplace(std::move(ours));
   process_.emplace(Launch{.program = own_program,
@@ -104,12 +116,18 @@ StopCause WorkerProcess::stop_cause(FaultKind kind, const std::string& what) con
   const std::string call{name_of(ledger().call.load())};
   if (ledger().beside_alone)
     return {.error = second_backend_fails(fmt::format("its worker {}, in {}", what, call))};
-  return {.fault = Fault{.kind = kind,
-                         .phase = std::min(ledger().phase.load(), Phase::destroy),
-                         .time = now_utc(),
-                         .summary = fmt::format("worker {}, in {}", what, call),
-                         .call = call},
-          .local = true};
+  // A stalled copy would explain that, and its cause may be the path or the other card.
+  const bool behind_copies =
+      kind == FaultKind::hang && on_a_card_ && releases_beside_requests(ledger());
+  return {
+      .fault = Fault{.kind = kind,
+                     .phase = std::min(ledger().phase.load(), Phase::destroy),
+                     .time = now_utc(),
+                     .summary = fmt::format(
+                         "worker {}, in {}{}", what, call,
+                         behind_copies ? ", which may wait for copies that have not finished" : ""),
+                     .call = call},
+      .local = !behind_copies};
 }
 
 void WorkerProcess::kill() {

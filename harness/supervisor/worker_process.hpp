@@ -35,6 +35,7 @@ class WorkerProcess {
  private:
   [[nodiscard]] StopCause stop_cause(FaultKind kind, const std::string& what) const;
 
+  bool on_a_card_;
   SharedLedger ledger_ = SharedLedger::create();
   std::optional<Channel> channel_;
   std::optional<ChildProcess> process_;
