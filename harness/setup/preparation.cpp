@@ -161,6 +161,29 @@ std::vector<std::string> settle_gpus(Fleet& fleet) {
                   short_list(far))};
 }
 
+// A resumed job may have been given other cards.
+std::vector<std::string> warn_of_other_gpus(const Fleet& fleet,
+                                            std::span<const Inventory> earlier) {
+  if (earlier.empty()) return {};
+  std::vector<std::string> moved;
+  for (const HostInventory& host : earlier.front().hosts) {
+    for (const DeviceInventory& then : host.devices) {
+      const auto now = std::ranges::find(fleet.devices, then.name,
+                                         [](const Device& device) { return device.name.full(); });
+      if (now == fleet.devices.end()) continue;
+      for (const auto& [choice, gpu] : now->described.inventory.gpus) {
+        if (then.gpus.contains(choice) && then.gpus.at(choice).pci_address != gpu.pci_address)
+          add_once(moved, then.name);
+      }
+    }
+  }
+  if (moved.empty()) return {};
+  return {fmt::format(
+      "--memory: the GPU of {} is another one than when this run began. New results say nothing "
+      "about the first GPU",
+      short_list(moved))};
+}
+
 // The plan stays, so what it left out is still untested, and still counts for --expect-devices.
 void take_over_left_out(Fleet& fleet, std::span<const Inventory> earlier) {
   if (earlier.empty()) return;
@@ -231,6 +254,7 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
     take_over_topology(fleet, earlier->inventories);
     take_over_left_out(fleet, earlier->inventories);
     warn(check_expected_devices(fleet, options, {}));
+    warn(warn_of_other_gpus(fleet, earlier->inventories));
   }
   warn(settle_gpus(fleet));
   for (const MissingDevices& absent : fleet.missing_devices)

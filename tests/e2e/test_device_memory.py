@@ -135,6 +135,13 @@ def test_a_resumed_run_stays_on_the_cards(sim, pairqual):
     assert run.attempts(variant=None, purpose="control")
 
 
+@pytest.mark.parametrize("visible, warns", [("0,1,2,3", False), ("0,1", True)])
+def test_a_resumed_run_tells_of_other_cards(sim, pairqual, visible, warns):
+    run = sim("--cases put.1k --memory cuda --stop-on-fault", env=cards(BAD_GPU)).exited(1)
+    resumed = pairqual("run", "--resume", run.path, env=cards(CUDA_VISIBLE_DEVICES=visible))
+    assert ("is another one than when this run began" in resumed.stderr) == warns
+
+
 @pytest.mark.parametrize("choice, env, words", [
     ("cuda", {"CUDA_VISIBLE_DEVICES": ""}, "cuInit"),
     ("cuda:3", {"CUDA_VISIBLE_DEVICES": "0,1"}, f"only the cards 0 ({GPUS[0]}), 1 ({GPUS[1]})"),
