@@ -37,6 +37,13 @@ class Ascend final : public CardRuntime {
     if (code == 207005 || code == 207007 || code == 207008 || code == 207012)
       return {"out of streams, events or another resource", environment, busy};
     if (code == 207006) return {"no permission", environment, advice().no_card};
+    // It stands for any failure to open a card, even when other jobs only hold its memory.
+    if (code == 507033) {
+      return {
+          "the card could not be opened", environment,
+          "CANN's log in ~/ascend/log has the cause. Check that other jobs leave memory on this "
+          "card, that CANN fits the driver, and the card's health"};
+    }
     if (code == 100000 || code == 107000) return {"invalid argument"};
     if (code == 107019 || code == 107020) return {"timed out"};
     if (code == 207004) return {"the card is not available"};

@@ -40,6 +40,10 @@ class Cuda final : public CardRuntime {
     int options = 0;
     if (status.ok() && flush_writes_) status = read_attribute(flush_options, options);
     flushes_ = (options & flush_by_host) != 0;
+    // In this mode the driver refuses a context with the error that a broken GPU gives too.
+    int mode = 0;
+    if (status.ok()) status = read_attribute(compute_mode, mode);
+    if (mode == prohibited) return {"the GPU's compute mode is Prohibited", unavailable};
     return status.ok() ? retain_context_(&context_, device_) : status;
   }
 
@@ -171,8 +175,11 @@ class Cuda final : public CardRuntime {
   using Pointer = std::uint64_t;
 
   static constexpr int invalid_value = 1;
+  static constexpr int unavailable = 46;
   static constexpr int not_ready = 600;
   static constexpr int not_supported = 801;
+  static constexpr int compute_mode = 20;
+  static constexpr int prohibited = 2;
   static constexpr int flush_options = 117;
   static constexpr int flush_by_host = 1;
   static constexpr int dma_buf_supported = 124;
@@ -187,9 +194,14 @@ class Cuda final : public CardRuntime {
   static std::string_view remedy_for(int code) {
     if (code == 2) return "end the other jobs that use this GPU's memory, or choose smaller cases";
     if (code == 34) return "this libcuda.so.1 is the toolkit's stub: take it off LD_LIBRARY_PATH";
-    if (code == 46) {
+    if (code == unavailable) {
       return "end the other process that uses this GPU, or set the GPU's compute mode to "
              "Default: an exclusive mode allows only one worker";
+    }
+    // Older drivers give this one for a GPU that is taken.
+    if (code == 101) {
+      return "check CUDA_VISIBLE_DEVICES. If the GPU's compute mode is exclusive, end the other "
+             "process that uses it, or set that mode to Default";
     }
     if (code == 102) return "give this virtual GPU a license";
     if (code == 304 || code == 800)

@@ -35,11 +35,13 @@ StopCause killed_from_outside(const ExitStatus& status) {
           .killed = true};
 }
 
-// A card's runtime may wait for all of its copies before it lets go of any memory.
-bool releases_beside_requests(const Ledger& ledger) {
+// A card's runtime may wait for all of its copies before it lets go of any memory, and a copy from
+// or to the host may need the engine that one of them holds.
+bool may_wait_for_requests(const Ledger& ledger) {
+  constexpr std::array calls{Call::fill, Call::verify, Call::release_import, Call::free_memory};
   const auto queues = std::span{ledger.queues}.first(
       std::min<std::size_t>(ledger.queue_count, ledger.queues.size()));
-  return (ledger.call == Call::free_memory || ledger.call == Call::release_import) &&
+  return contains(calls, ledger.call.load()) &&
          std::ranges::any_of(queues,
                              [](const LedgerQueue& queue) { return queue.outstanding() > 0; });
 }
@@ -118,7 +120,7 @@ StopCause WorkerProcess::stop_cause(FaultKind kind, const std::string& what) con
     return {.error = second_backend_fails(fmt::format("its worker {}, in {}", what, call))};
   // A stalled copy would explain that, and its cause may be the path or the other card.
   const bool behind_copies =
-      kind == FaultKind::hang && on_a_card_ && releases_beside_requests(ledger());
+      kind == FaultKind::hang && on_a_card_ && may_wait_for_requests(ledger());
   return {
       .fault = Fault{.kind = kind,
                      .phase = std::min(ledger().phase.load(), Phase::destroy),

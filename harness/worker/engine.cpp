@@ -264,9 +264,11 @@ std::uint64_t Engine::signs_of_progress() {
   std::uint64_t changed = pauses_;
   for (StepIndex index = 0; index < progress_.size() && !context_.halted(); ++index) {
     if (is_finished(index) || !may_be_landing_here(index)) continue;
+    const GuardedBuffer buffer = domains_.buffer(context_.workload().steps[index].to);
+    // On a card each sample is a copy to the host, as in a check of the data.
+    context_.ledger.enter(buffer.memory->kind() == MemoryKind::host ? Call::poll : Call::verify);
+    const auto samples = buffer.count_changed_samples();
     context_.ledger.enter(Call::poll);
-    const auto samples =
-        domains_.buffer(context_.workload().steps[index].to).count_changed_samples();
     if (context_.succeeded(samples, index)) changed += *samples;
   }
   return changed;

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from card_runs import words
+from card_runs import Cards, words
 from test_schemas import check_run
 
 QUICKLY = "--stall-timeout 300ms --error-wait 0 --hang-timeout 1500ms"
@@ -67,6 +67,23 @@ def test_a_lack_of_memory_at_any_acquire_is_the_environments(cards):
         assert not {"memory", "import", "export", "stream", "event"} & set(run.host.still_held())
 
 
+@pytest.mark.parametrize("vendor, fault, env, advice", [
+    ("cuda", "cuDevicePrimaryCtxRetain:code=999", {"CARD_DOUBLE_COMPUTE_MODES": "0,2"},
+     "compute mode is Prohibited"),
+    ("cuda", "cuDevicePrimaryCtxRetain:code=101", {"CARD_DOUBLE_COMPUTE_MODES": "0,3"},
+     "compute mode is exclusive"),
+    ("cuda", "cuEventQuery:code=810", {}, "MPS server"),
+    ("ascend", "aclrtSetDevice:code=507033", {}, "CANN fits the driver"),
+])
+def test_a_refusal_that_a_healthy_card_can_give_blames_none(pairqual, tmp_path, vendor, fault, env,
+                                                            advice):
+    run = Cards(vendor, pairqual, tmp_path)("--cases put.1k", env, cards=3,
+                                            faults=f"fail:call={fault}:card=1").exited(3)
+    assert run.findings() == [("environment", "1")]
+    assert advice in words(run.process)
+    assert pairqual("report", run.path, "--list", "devices").stdout == ""
+
+
 @pytest.mark.parametrize("kind", ["hang", "crash"])
 def test_a_call_that_hangs_or_crashes_names_its_card(cards, kind):
     def plant(role):
@@ -102,6 +119,14 @@ def test_a_release_that_waits_behind_a_stalled_copy_blames_no_card(cards):
                 faults="stall:nth=3").exited(1)
     assert run.findings() == [("ambiguous", "0", "1")]
     assert any(queue["outstanding"] for queue in run.evidence()["initiator"]["queues"])
+
+
+def test_a_copy_to_the_host_that_waits_behind_a_stalled_copy_blames_no_card(pairqual, tmp_path):
+    cards = Cards("cuda", pairqual, tmp_path)
+    run = cards(f"--from 0 --to 1 --retests 0 --cases get.64k {QUICKLY}",
+                faults="stall,hang:call=cuMemcpyDtoH_v2:card=0").exited(1)
+    assert run.findings() == [("ambiguous", "0", "1")]
+    assert "may wait for copies that have not finished" in words(run.process)
 
 
 @pytest.mark.parametrize("fault, kind, mismatch", [

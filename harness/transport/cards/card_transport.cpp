@@ -188,8 +188,12 @@ Result<Posted> CardTransport::post(Handle queue, const Request& request) {
 
 Result<std::size_t> CardTransport::poll(Handle completions, std::span<Completion> into) {
   std::size_t count = 0;
-  for (CopyStream* stream : static_cast<Group*>(completions.object)->streams)
-    count += stream->poll(into.subspan(count));
+  for (CopyStream* stream : static_cast<Group*>(completions.object)->streams) {
+    Result<std::size_t> more = stream->poll(into.subspan(count));
+    // What has been taken must not be lost. The next call asks that stream again.
+    if (!more.ok()) return count > 0 ? count : more;
+    count += *more;
+  }
   return count;
 }
 

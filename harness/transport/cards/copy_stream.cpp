@@ -44,7 +44,7 @@ Result<Posted> CopyStream::post(const Request& request) {
 }
 
 // A stream works in order, so only its oldest event is asked.
-std::size_t CopyStream::poll(std::span<Completion> into) {
+Result<std::size_t> CopyStream::poll(std::span<Completion> into) {
   std::size_t count = 0;
   for (; count < into.size() && !running_.empty(); ++count) {
     Completion& completion = into[count] = {.id = running_.front().id};
@@ -54,6 +54,11 @@ std::size_t CopyStream::poll(std::span<Completion> into) {
       completion.status_name = "not run, after a failed copy";
     } else if (const CardStatus status = card_.runtime().query_event(running_.front().event, done);
                !status.ok()) {
+      // Such an error says nothing about the copy, which may still be running.
+      if (card_.runtime().meaning_of(status.code).blame == Error::Blame::environment) {
+        if (count > 0) break;
+        return card_.runtime().error_of(status);
+      }
       failed_ = true;
       completion.kind = CompletionClass::error;
       completion.status = static_cast<std::uint32_t>(status.code);
@@ -71,7 +76,10 @@ std::size_t CopyStream::poll(std::span<Completion> into) {
 
 Result<> CopyStream::release() {
   CardRuntime& runtime = card_.runtime();
-  for (std::array<Completion, 16> late; poll(late) > 0;) {
+  for (std::array<Completion, 16> late;;) {
+    const Result<std::size_t> count = poll(late);
+    if (!count.ok()) return count.error();
+    if (*count == 0) break;
   }
   bool idle = false;
   if (!running_.empty() || (untracked_ && !(runtime.query_stream(stream_, idle).ok() && idle))) {

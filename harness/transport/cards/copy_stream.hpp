@@ -26,7 +26,7 @@ class CopyStream {
   Result<> release();
 
   Result<Posted> post(const Request& request);
-  std::size_t poll(std::span<Completion> into);
+  Result<std::size_t> poll(std::span<Completion> into);
 
   [[nodiscard]] Result<QueueState> query() const;
   [[nodiscard]] DeviceRecord view() const;

@@ -90,6 +90,10 @@ void give_text(char* text, int room, const std::string& value) {
 int attribute_of(Card card, int attribute) {
   const std::vector<std::string> pci = split(pci_address_of(card), ':');
   switch (attribute) {
+    case 20: {
+      const std::vector<std::string> modes = split(variable("CARD_DOUBLE_COMPUTE_MODES"), ',');
+      return static_cast<std::size_t>(card) < modes.size() ? std::stoi(modes[card]) : 0;
+    }
     case 33: return std::stoi(pci.at(1), nullptr, 16);
     case 34: return std::stoi(pci.at(2), nullptr, 16);
     case 50: return std::stoi(pci.at(0), nullptr, 16);
