@@ -43,6 +43,17 @@ void check_one_machine(const std::vector<Hello>& hellos, Rank rank, Rank first_o
   }
 }
 
+// Otherwise a run would pass on the cards of the first rank alone.
+void check_same_cards(const Host& host, Rank rank, const std::vector<std::string>& cards) {
+  const std::vector<std::string>& of_first = host.survey.ports.ports;
+  if (cards == of_first) return;
+  const auto listed = [](const auto& seen) { return seen.empty() ? "none" : join(seen, ","); };
+  throw EnvironmentError(fmt::format(
+      "the ranks of {} see different cards: rank {} sees {}, and rank {} sees {}. Start one rank "
+      "on each host, with all its cards; with Slurm, use --gpus-per-node and not --gpus-per-task",
+      host.name, host.ranks.front(), listed(of_first), rank, listed(cards)));
+}
+
 // Containers on one machine see the same cards. A pair of such twins would cross no cable.
 void refuse_twins(const Fleet& fleet) {
   std::map<std::pair<std::string, std::string>, std::string> first_seen;
@@ -134,22 +145,32 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
   for (Rank rank = conductor_rank + 1; rank < cluster.size(); ++rank) cluster.send(rank, settings);
 
   std::map<std::string, Host, bool (*)(std::string_view, std::string_view)> by_name{natural_less};
+  // A launcher can show each rank other cards, while all ranks of a host see the same NICs.
+  const bool every_rank =
+      !request.backend.empty() && backend_named(request.backend).devices_are_cards;
   for (Rank rank = 0; rank < cluster.size(); ++rank) {
     Host& host = by_name[hellos[rank].host];
     host.ranks.push_back(rank);
     check_one_machine(hellos, rank, host.ranks.front());
-    if (host.ranks.size() == 1) cluster.send(rank, request);
+    if (every_rank || host.ranks.size() == 1) cluster.send(rank, request);
   }
-  await<HostSurvey>(cluster, by_name.size(), [&](Rank from, HostSurvey survey) {
-    const Hello& hello = hellos[from];
-    Host& host = by_name[hello.host];
-    host.survey = std::move(survey);
-    host.name = host.survey.host.name = hello.host;
-    if (!hello.mpi_library.empty()) host.survey.host.versions["mpi"] = hello.mpi_library;
-    host.devices_shared_with_mpi = hello.shared_devices;
-    host.grant = hello.grant;
-    host.renamed = hello.renamed;
-  });
+  std::map<Rank, std::vector<std::string>> ports_of;
+  await<HostSurvey>(cluster, every_rank ? hellos.size() : by_name.size(),
+                    [&](Rank from, HostSurvey survey) {
+                      const Hello& hello = hellos[from];
+                      Host& host = by_name[hello.host];
+                      if (every_rank) ports_of[from] = survey.ports.ports;
+                      if (from != host.ranks.front()) return;
+                      host.survey = std::move(survey);
+                      host.name = host.survey.host.name = hello.host;
+                      if (!hello.mpi_library.empty())
+                        host.survey.host.versions["mpi"] = hello.mpi_library;
+                      host.devices_shared_with_mpi = hello.shared_devices;
+                      host.grant = hello.grant;
+                      host.renamed = hello.renamed;
+                    });
+  for (const auto& [rank, cards] : ports_of)
+    check_same_cards(by_name[hellos[rank].host], rank, cards);
   Fleet fleet;
   for (auto& entry : by_name) fleet.hosts.push_back(std::move(entry.second));
   return fleet;

@@ -143,6 +143,13 @@ def test_ranks_never_load_the_runtime(cards, launcher):
     assert set(run.statuses()) == pairs_of(0, 1)
 
 
+def test_one_card_for_each_rank_is_refused_and_not_passed_on_the_first_card(cards):
+    own_card = f'export {VISIBLE[cards.vendor]}=$OMPI_COMM_WORLD_RANK; exec "$@"'
+    run = cards("--cases put.1k", launcher=(*MPIRUN, "-n", "2", "sh", "-c", own_card, "sh"))
+    assert run.process.returncode == 3
+    assert "rank 0 sees 0, and rank 1 sees 1" in words(run.process)
+
+
 def test_identity_and_versions_are_recorded(cards):
     run = cards("--cases put.1k --pair 2,3", cards=4).exited(0)
     (host,) = run.json("run.json")["inventories"][0]["hosts"]
