@@ -52,14 +52,15 @@ Case domain_lifecycle() {
 Case mixed_domains() {
   CaseBuilder c{"domains.mixed", Level::by_name,
                 "A verbs domain and a libfabric domain send at once; each outlives the other"};
-  // The second backend works alone first, so that a fault of its own is not held against the pair.
-  const DomainIndex beside = c.open({.beside = true});
-  const StepIndex alone = c.verify(c.put({.bytes = 4_KiB, .domain = beside}));
-  DomainIndex own =
-      c.open({}, {c.verify(c.get({.bytes = 4_KiB, .domain = beside, .after = {alone}}))});
   const auto send = [&](DomainIndex domain) {
     return c.verify(c.put({.bytes = 1_MiB, .posting = {.chunk = 64_KiB}, .domain = domain}));
   };
+  // The second backend works alone first, so that a fault of its own is not held against the pair.
+  // It uses the later sizes, as small requests hide a wrong MTU and take other ways in a provider.
+  const DomainIndex beside = c.open({.beside = true});
+  const StepIndex alone = send(beside);
+  DomainIndex own =
+      c.open({}, {c.verify(c.get({.bytes = 64_KiB, .domain = beside, .after = {alone}}))});
   const StepIndex own_sent = send(own);
   const StepIndex beside_sent = send(beside);
   const StepIndex answer =

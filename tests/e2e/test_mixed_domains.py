@@ -13,6 +13,11 @@ def test_a_dead_path_is_not_hidden_by_the_second_backend(sim):
     assert run.exited(1).attempts(case="domains.mixed")[0]["fault"] == "stall"
 
 
+def test_the_second_backend_has_sent_the_later_sizes_before_the_pair_can_be_blamed(sim):
+    (attempt,) = sim(f"{MIXED} --inject connect:0:1 --retests 0").exited(1).attempts()
+    assert (attempt["fault"], attempt["bytes_verified"]) == ("connect", (1 << 20) + (64 << 10))
+
+
 def test_without_libfabric_it_is_no_pass_and_blames_no_device(sim, tmp_path):
     (tmp_path / "libfabric.so.1").write_text("not a library")
     run = sim("--sim-devices 3 --cases put.1k,domains.mixed",
