@@ -129,6 +129,12 @@ def test_a_killed_worker_blames_nothing_and_leaves_no_file(stuck, tmp_path):
     wait_until(lambda: not processes_of(tmp_path) and not shm_files(tmp_path))
 
 
+def test_rdma_cm_is_no_pass(fabric):
+    run = fabric("--provider shm --cases put.1k --vary rdma-cm=yes,no").exited(3)
+    assert {a["variant"]["rdma-cm"]: a["outcome"] for a in run.attempts()} == {
+        "yes": "skip", "no": "pass"}
+
+
 def test_a_killed_job_leaves_no_file(stuck, tmp_path):
     os.killpg(stuck("setsid").pid, signal.SIGKILL)
     wait_until(lambda: not processes_of(tmp_path) and not shm_files(tmp_path))

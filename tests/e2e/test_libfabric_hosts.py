@@ -65,11 +65,27 @@ def test_a_path_that_stops_in_the_middle_is_a_stall(tmp_path):
     pytest.param("ip -n a rule add from 10.1.0.1 table 7; "
                  "ip -n a route add default via 10.0.0.2 table 7", "leaves by manage", id="rule"),
     pytest.param(OTHER_INTERFACE_ANSWERS, "another interface", id="arp"),
+    pytest.param("ip -n a address add 10.1.0.2/32 dev lo", "both hosts", id="same-address"),
 ])
 def test_traffic_that_avoids_the_interface_is_no_pass(tmp_path, commands, reason):
     run = run_on_hosts(tmp_path, "a b", "--from a/data --to b/data --cases put.1k,get.1k", commands)
     assert [a["outcome"] for a in run.exited(3).attempts()] == ["error"] * 2
     assert all(reason in a["reason"] and a["remedy"] for a in run.attempts())
+
+
+def test_a_get_whose_data_avoids_the_interface_is_no_pass(tmp_path):
+    run = run_on_hosts(tmp_path, "a b", "--from b/data --to a/data --cases get.64k",
+                       OTHER_INTERFACE_ANSWERS)
+    (attempt,) = run.exited(3).attempts()
+    assert attempt["outcome"] == "error" and "another interface" in attempt["reason"]
+
+
+def test_a_target_that_cannot_accept_every_connection_is_no_dead_path(tmp_path):
+    # Enough files for its 32 endpoints, but not for their sockets too.
+    run = run_on_hosts(tmp_path, "a b", "--from a/data --to b/data --cases put.many-qps",
+                       "sed -i '2i [[ $1 != b ]] || ulimit -n 280' shell")
+    (attempt,) = run.exited(3).attempts()
+    assert attempt["outcome"] == "error" and "ulimit" in attempt["remedy"]
 
 
 def test_with_no_devices_named_only_pairs_on_one_network_pass(tmp_path):

@@ -33,8 +33,10 @@ std::optional<InterfaceState> state_of_interface(const std::string& name) {
   ifreq request{};
   name.copy(std::data(request.ifr_name), IFNAMSIZ - 1);
   if (ioctl(asking.get(), SIOCGIFFLAGS, &request) != 0) return std::nullopt;
-  InterfaceState state{.running = (request.ifr_flags & IFF_RUNNING) != 0,
-                       .loopback = (request.ifr_flags & IFF_LOOPBACK) != 0};
+  InterfaceState state{
+      .running = (request.ifr_flags & IFF_RUNNING) != 0,
+      .loopback = (request.ifr_flags & IFF_LOOPBACK) != 0,
+      .has_neighbours = (request.ifr_flags & (IFF_LOOPBACK | IFF_NOARP | IFF_POINTOPOINT)) == 0};
   if (ioctl(asking.get(), SIOCGIFMTU, &request) == 0) state.mtu_bytes = request.ifr_mtu;
   return state;
 }

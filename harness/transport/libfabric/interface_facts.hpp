@@ -8,6 +8,7 @@ namespace pairqual {
 struct InterfaceState {
   bool running = false;
   bool loopback = false;
+  bool has_neighbours = false;  // it finds them with ARP, or its like for IPv6
   std::uint32_t mtu_bytes = 0;
 };
 

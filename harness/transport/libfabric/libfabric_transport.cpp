@@ -1,5 +1,9 @@
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
 #include <algorithm>
 
+#include "base/files.hpp"
 #include "harness/transport/libfabric/domain_facts.hpp"
 #include "harness/transport/libfabric/fabric_queue.hpp"
 #include "harness/transport/libfabric/interface_facts.hpp"
@@ -18,6 +22,17 @@ template <class Object>
 Result<> forget_if_closed(Result<> closed, std::list<Object>& objects, Handle handle) {
   if (closed.ok()) objects.remove_if([&](const Object& one) { return &one == handle.object; });
   return closed;
+}
+
+// A provider that cannot accept a connection tells nobody, so that would look like a dead path.
+Result<> check_room_for_sockets(std::size_t queues) {
+  constexpr std::size_t for_an_endpoint = 32;
+  const FileDescriptor lowest_free{eventfd(0, EFD_CLOEXEC)};
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  // Both ends of a queue may connect at once.
+  if (lowest_free && lowest_free.get() + for_an_endpoint + 2 * queues <= limit.rlim_cur) return {};
+  return libfabric_error("a socket for each connection", -FI_EMFILE);
 }
 
 // Between attempts it holds nothing open.
@@ -49,6 +64,7 @@ class LibfabricTransport final : public Transport {
   }
 
   Result<> pair_with(const Pairing& pairing) override {
+    if (pairing.agreed.rdma_cm) return unsupported("libfabric has no choice of rdma_cm");
     pairing_ = pairing;
     neighbour_unchecked_ = rules_.carrier == Carrier::sockets;
     if (Result<> fit = check_pair(rules_, pairing.near(), pairing.far()); !fit.ok()) return fit;
@@ -84,6 +100,10 @@ class LibfabricTransport final : public Transport {
   Result<Queue> create_queue(const QueueShape& shape) override {
     auto& completions = object_of<FabricCompletions>(shape.completions);
     if (completions.cq != nullptr) return unsupported("a completion queue serves only one queue");
+    if (rules_.carrier == Carrier::sockets) {
+      if (const Result<> room = check_room_for_sockets(queues_.size()); !room.ok())
+        return room.error();
+    }
     // One that fails stays in the list: the provider may still refer to it.
     return queues_.emplace_back(object_of<FabricDomain>(shape.domain), completions, shape)
         .open(++last_number_);
@@ -120,10 +140,11 @@ class LibfabricTransport final : public Transport {
     FabricQueue* const queue = object_of<FabricCompletions>(completions).queue;
     if (queue == nullptr || into.empty()) return std::size_t{0};
     Result<std::size_t> count = queue->poll(into);
-    if (!neighbour_unchecked_ || !count.ok() || *count == 0) return count;
-    neighbour_unchecked_ = false;
-    const Result<> direct = check_neighbour(pairing_.near(), pairing_.far());
-    return direct.ok() ? count : direct.error();
+    if (!neighbour_unchecked_ || !count.ok()) return count;
+    // Also with no completion: the target of a GET sends all the data, and never gets one.
+    const Result<bool> checked = check_neighbour(pairing_.near(), pairing_.far());
+    neighbour_unchecked_ = checked.ok() && !*checked && *count == 0;
+    return checked.ok() ? count : checked.error();
   }
 
   [[nodiscard]] bool has_work() const override { return false; }

@@ -52,6 +52,13 @@ Result<> check_route(const Address& near, const Address& far, bool same_place, b
   if (has_no_source)
     way = interface_towards(parse_address(is_ipv4(peer) ? "0.0.0.0" : "::").value(), peer);
   if (!way || *way == near.netdev) return {};
+  if (is_lo(*way) && !same_place) {
+    return environment_error(
+        fmt::format("both hosts have the address of {}, so traffic for it would not leave a host",
+                    far.netdev),
+        "give each host an address of its own. If the interface is only for its host's containers "
+        "or guests, choose the others with --interface or --subnet");
+  }
   if (is_lo(*way)) {
     return environment_error(
         fmt::format("the traffic from {} to {} would stay inside the host, on {}, and test neither",
@@ -112,11 +119,13 @@ Result<> check_pair(const ProviderRules& rules, const Address& near, const Addre
                            "test between hosts, with --pairs inter-host");
 }
 
-Result<> check_neighbour(const Address& near, const Address& far) {
+Result<bool> check_neighbour(const Address& near, const Address& far) {
+  if (!state_of_interface(near.netdev).value_or(InterfaceState{}).has_neighbours) return true;
   const NextHop hop =
       next_hop(near.netdev, parse_address(near.gid).value(), parse_address(far.gid).value());
-  if (hop.gateway || hop.mac == far.mac || !contains(PairingToken{far}.other_macs, hop.mac))
-    return {};
+  if (hop.gateway || !hop.problem.empty()) return true;
+  if (hop.mac.empty()) return false;
+  if (hop.mac == far.mac || !contains(PairingToken{far}.other_macs, hop.mac)) return true;
   return environment_error(
       fmt::format("the traffic for {} enters its host by another interface, which answered ARP for "
                   "it, so {} is not tested",

@@ -16,8 +16,8 @@ std::string pairing_token(const fi_info& info, const std::string& interface);
 // Before any traffic.
 Result<> check_pair(const ProviderRules& rules, const Address& near, const Address& far);
 
-// After some traffic. Linux answers ARP for an address on all of its interfaces, so the packets may
-// enter the peer's host through another one.
-Result<> check_neighbour(const Address& near, const Address& far);
+// Linux answers ARP for an address on all of its interfaces, so this end's packets may enter the
+// peer's host through another one. False if nobody has answered yet: ask again.
+Result<bool> check_neighbour(const Address& near, const Address& far);
 
 }  // namespace pairqual
