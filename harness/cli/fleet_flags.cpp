@@ -103,7 +103,7 @@ void declare_fleet_flags(Flags& flags, FleetOptions& options) {
   std::vector<std::string> backends;
   for (const Backend* backend : all_backends())
     backends.push_back(fmt::format("{} ({})", backend->name, backend->help));
-  flags.value("--backend", "NAME", join(backends, " or "),
+  flags.value("--backend", "NAME", join(backends, ", "),
               [&](const std::string& text) { options.survey.backend = backend_named(text).name; });
   flags.value("--provider", "NAME", "libfabric's provider, such as efa, cxi, tcp or shm",
               [&](const std::string& text) {

@@ -134,7 +134,7 @@ def test_completion_offers_every_command_and_flag(complete):
 @pytest.mark.parametrize("line, offered", [
     ("rep", "report"),
     ("run --level ", "quick standard full"),
-    ("run --backend ", "verbs sim"),
+    ("run --backend ", "verbs libfabric cuda ascend sim"),
     ("run --isolate ", "pair case"),
     ("run -m 2", "256 2048"),
     ("run --op fe", "fetch-add"),

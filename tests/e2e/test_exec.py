@@ -232,6 +232,7 @@ def test_undirected_pairs_run_once(execute):
     assert run.findings() == [("pair", "1", "2")]
 
 
+@pytest.mark.unsanitized
 def test_the_googletest_recipe_nests_its_mpirun_inside_another(tmp_path):
     sample = PROGRAM.parent / "tests" / "exec_sample" / "sample_pair_test"
     process = subprocess.run(

@@ -62,6 +62,7 @@ class Week:
 
 
 @pytest.mark.timed
+@pytest.mark.unsanitized
 def test_their_week(pairqual, tmp_path):
     week, draw = Week(tmp_path), random.Random(31)
     (tmp_path / "broken").touch()
