@@ -57,7 +57,7 @@ std::string gid_text(const DeviceInventory& device, bool named, std::size_t widt
     const bool ipv4 = device.gid.find('.') != std::string::npos;
     parts.push_back("address " + device.gid.substr(ipv4 ? device.gid.rfind(':') + 1 : 0));
   }
-  for (const auto& [name, value] : device.facts) parts.push_back(name + " " + value);
+  for (const auto& [name, value] : device.facts) parts.push_back(fmt::format("{} {}", name, value));
   if (device.lid) parts.push_back(fmt::format("LID {}", *device.lid));
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const RejectedGid& gid : device.rejected_gids) {

@@ -64,9 +64,9 @@ class Unusual final : public ForwardingTransport {
     return imported;
   }
   Result<> release(Handle resource) override {
-    const Result<> released = resource.kind == ResourceKind::imported
-                                  ? on_import_release()
-                                  : ForwardingTransport::release(resource);
+    Result<> released = resource.kind == ResourceKind::imported
+                            ? on_import_release()
+                            : ForwardingTransport::release(resource);
     if (released.ok()) log_.add(name_ + " released " + std::string{name_of(resource.kind)});
     return released;
   }

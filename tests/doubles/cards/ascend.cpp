@@ -68,8 +68,8 @@ std::string model_key(const char* key) {
 Region& region_of_key(const char* key) {
   ascend().context();
   Region* region = ascend().region_with_key(model_key(key));
-  require(region != nullptr && region->imports + region->exports > 0, Problem::bad_value,
-          "the key is not open in this process");
+  if (region == nullptr || region->imports + region->exports == 0)
+    throw Refusal{Problem::bad_value, "the key is not open in this process", true};
   return *region;
 }
 
