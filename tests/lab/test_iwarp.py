@@ -11,7 +11,7 @@ from test_catalogue import needs_a_fabric
 NOT_APPLICABLE = {
     "atomic.compare-swap": "atomics",
     "atomic.fetch-add": "atomics",
-    "domains.isolation": "iWARP",
+    "domains.isolation": "report a refusal",
     "get.segments": "segments",
     "put.immediate": "immediate data",
 }

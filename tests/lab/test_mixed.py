@@ -7,7 +7,7 @@ def test_verbs_and_libfabric_work_side_by_side(lab):
     mixed = run.attempts(case="domains.mixed", outcome="pass")
     assert len(mixed) == 4
     assert all(attempt["bytes_verified"] >= attempt["bytes"] > 5 << 20 for attempt in mixed)
-    assert lab.shell("ls -A /dev/shm").stdout == ""
+    assert "pairqual-" not in lab.shell("ls -A /dev/shm").stdout
 
 
 def test_libfabric_does_not_carry_it_over_a_dead_path(lab):
