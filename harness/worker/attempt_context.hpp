@@ -29,7 +29,7 @@ struct AttemptContext {
   // The device that the attempt is about.
   [[nodiscard]] Transport& device() const { return *ports.front().transport; }
   [[nodiscard]] const AttemptPort& port_of(DomainIndex domain) const {
-    return ports[workload().domains[domain].beside ? 1 : 0];
+    return workload().domains[domain].beside ? ports.back() : ports.front();
   }
   [[nodiscard]] const Limits& limits_of(DomainIndex domain) const {
     return port_of(domain).agreed.limits;
