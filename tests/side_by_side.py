@@ -18,6 +18,8 @@ import pytest
 # The marks of whole files and of single tests; pytest.ini says what they mean.
 MARKS = {
     "test_load": "alone",
+    "test_faults_in_time": "unsanitized",
+    "test_vary": "unsanitized",
     "test_exec.test_a_hang_leaves_no_process_behind": "timed",
     "test_exec.test_a_servers_own_ending_is_told": "timed",
     "test_exec.test_a_suspended_job_is_not_a_hang": "timed",

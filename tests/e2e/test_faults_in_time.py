@@ -94,7 +94,6 @@ def test_a_crash_on_every_device_blames_none(sim):
     assert run.findings() == [("fabric",)]
 
 
-@pytest.mark.unsanitized
 def test_the_campaign_ends_with_every_failure_in_a_finding():
     """A few fabrics, which are too few for its figures. scripts/test --long runs it whole."""
     campaign = PROGRAM.parent / "tests" / "campaign" / "campaign"
