@@ -22,33 +22,31 @@ struct Pair {
   auto operator<=>(const Pair&) const = default;
 };
 
-// One bit a pair, so that the million pairs of 1,024 devices take 128 KiB.
+// Takes at most about one bit for each possible pair, and far less if an initiator's targets are
+// few or lie side by side: a sample of 16,384 devices' pairs takes about 1 MiB, and so do all.
 class PairSet {
  public:
-  PairSet() = default;
-  explicit PairSet(std::size_t devices)
-      : devices_{devices}, words_((devices * devices + 63) / 64) {}
+  // Device d is bit d % 32 of word d / 32.
+  using Word = std::uint32_t;
+  static constexpr std::size_t word_bits = 32;
+  static std::size_t words_for(std::size_t devices) {
+    return (devices + word_bits - 1) / word_bits;
+  }
 
-  void insert(Pair pair) {
-    size_ += contains(pair) ? 0 : 1;
-    words_[position(pair) / 64] |= bit(pair);
-  }
-  void erase(Pair pair) {
-    size_ -= contains(pair) ? 1 : 0;
-    words_[position(pair) / 64] &= ~bit(pair);
-  }
+  PairSet() = default;
+  explicit PairSet(std::size_t devices);
+
+  void insert(Pair pair);
+  void erase(Pair pair);
   // Every pair that the device is in.
-  void erase_device(DeviceIndex device) {
-    for (DeviceIndex peer = 0; peer < devices_; ++peer) {
-      erase({device, peer});
-      erase({peer, device});
-    }
-  }
-  [[nodiscard]] bool contains(Pair pair) const {
-    return (words_[position(pair) / 64] & bit(pair)) != 0;
-  }
-  [[nodiscard]] std::size_t device_count() const { return devices_; }
+  void erase_device(DeviceIndex device);
+  // `bits` has words_for(device_count()) words, and no bit beyond the devices.
+  void set_targets(DeviceIndex initiator, std::span<const Word> bits);
+
+  [[nodiscard]] bool contains(Pair pair) const;
+  [[nodiscard]] std::size_t device_count() const { return rows_.size(); }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t count_targets_of(DeviceIndex initiator) const;
   // In ascending order.
   [[nodiscard]] std::vector<DeviceIndex> targets_of(DeviceIndex initiator) const;
   // By initiator, then by target.
@@ -57,20 +55,12 @@ class PairSet {
   // One string for each initiator, holding its targets' indexes: ["1-2", "0,2", ""].
   void json(JsonCursor& cursor);
 
-  bool operator==(const PairSet&) const = default;
+  bool operator==(const PairSet& other) const;
 
  private:
-  [[nodiscard]] std::size_t position(Pair pair) const {
-    return pair.initiator * devices_ + pair.target;
-  }
-
-  [[nodiscard]] std::uint64_t bit(Pair pair) const {
-    return std::uint64_t{1} << position(pair) % 64;
-  }
-
-  std::size_t devices_ = 0;
   std::size_t size_ = 0;
-  std::vector<std::uint64_t> words_;
+  std::size_t words_ = 0;                // of a row that holds bits
+  std::vector<std::vector<Word>> rows_;  // by initiator
 };
 
 // For each device, the lowest device that some chain of these pairs joins it to.

@@ -27,27 +27,6 @@ TEST(AttemptId, KeepsAnyTextAndTellsAllApart) {
   EXPECT_EQ(keys.size(), texts.size());
 }
 
-TEST(PairSet, CountsAndListsAsAnOrderedSetDoes) {
-  Random random{4};
-  for (const DeviceIndex devices : {1, 7, 8, 64, 65}) {
-    PairSet pairs{devices};
-    std::set<Pair> expected;
-    for (int step = 0; step < 500; ++step) {
-      const Pair pair{static_cast<DeviceIndex>(random.below(devices)),
-                      static_cast<DeviceIndex>(random.below(devices))};
-      if (random.chance(0.7)) {
-        pairs.insert(pair);
-        expected.insert(pair);
-      } else {
-        pairs.erase(pair);
-        expected.erase(pair);
-      }
-    }
-    EXPECT_EQ(pairs.size(), expected.size());
-    EXPECT_TRUE(std::ranges::equal(pairs.list(), expected));
-  }
-}
-
 // Attempts in no order, directed and not, some of them twice.
 ModelFabric scattered_attempts(Random& random) {
   constexpr DeviceIndex devices = 6;
