@@ -19,7 +19,7 @@ function(pairqual_add_in_batches target)
     file(CONFIGURE OUTPUT "${file}" CONTENT "${lines_of_${batch}}")
     target_sources(${target} PRIVATE "${file}")
     # No time of a run is spent in these folders, and -O1 compiles them a quarter sooner.
-    if(batch MATCHES "^(cases|harness-(access|cli|doctor|inventory)|reports-(bundle|explain))$")
+    if(batch MATCHES "^(cases|harness-(access|cli|doctor|inventory|server.*)|reports-(bundle|explain))$")
       set_source_files_properties("${file}" PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
     endif()
   endforeach()

@@ -1,8 +1,11 @@
 find_package(CLI11 REQUIRED)
 pkg_check_modules(HOST REQUIRED IMPORTED_TARGET libmnl numa libmd)
+find_package(Threads REQUIRED)
 add_subdirectory(modules)
 # Only its headers: workers load the host's library.
 find_path(LIBFABRIC_HEADERS rdma/fabric.h REQUIRED)
+# Beast and Asio have nothing but headers.
+find_path(BOOST_HEADERS boost/beast/http/parser.hpp REQUIRED)
 
 set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp")
 add_custom_target(build_info
@@ -13,9 +16,10 @@ add_custom_target(build_info
 pairqual_library(harness pairqual_cases pairqual_reports PkgConfig::HOST)
 target_sources(pairqual_harness PRIVATE "${build_info}")
 include("${PROJECT_SOURCE_DIR}/cmake/recipes.cmake")
-target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+include("${PROJECT_SOURCE_DIR}/cmake/live_page.cmake")
+target_link_libraries(pairqual_harness PRIVATE CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(pairqual_harness SYSTEM PUBLIC ${VERBS_INCLUDE_DIRS} ${MLX5_INCLUDE_DIRS})
-target_include_directories(pairqual_harness SYSTEM PRIVATE ${LIBFABRIC_HEADERS})
+target_include_directories(pairqual_harness SYSTEM PRIVATE ${LIBFABRIC_HEADERS} ${BOOST_HEADERS})
 add_dependencies(pairqual_harness modules)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*_command.cpp)

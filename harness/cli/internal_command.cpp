@@ -5,6 +5,7 @@
 #include "harness/cli/command.hpp"
 #include "harness/exec/command_monitor.hpp"
 #include "harness/inventory/survey.hpp"
+#include "harness/server/server_process.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
 #include "harness/worker/worker.hpp"
@@ -45,6 +46,12 @@ ExitCode print_counters(Arguments arguments) {
   });
 }
 
+ExitCode health_server(Arguments arguments) {
+  if (arguments.size() != 2) throw InputError("only pairqual itself starts this command");
+  run_health_server(arguments[0], parse_duration(arguments[1]));
+}
+
+const Command health_server_command{"health-server", health_server, ""};
 const Command worker_command{"worker", worker, ""};
 const Command monitor_command{"monitor", monitor, ""};
 const Command survey_command{"survey", survey, ""};

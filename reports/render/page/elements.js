@@ -76,6 +76,7 @@ function folded(table, plural, isImportant, fewest = 10) {
     `Show all ${rows.length.toLocaleString("en")} ${plural}`);
   button.addEventListener("click", () => {
     for (const row of rows) row.classList.remove("folded");
+    table.dataset.unfolded = "true";
     button.remove();
   });
   return make("div", {}, table, button);

@@ -49,25 +49,30 @@ try {
 }
 byId("plain").remove();
 
-addEventListener("hashchange", showView);
+// On a watcher's page, a newer report and a new run of this script take this one's place.
+const life = new AbortController();
+const untilReplaced = { signal: life.signal };
+document.addEventListener("replaced", () => life.abort(), untilReplaced);
+
+addEventListener("hashchange", showView, untilReplaced);
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && wasOpen) location.hash = linkTo({ ...currentView(), ...CLOSED });
-});
+}, untilReplaced);
 // A link to the pair that is already open changes no address, and should still lead there.
 addEventListener("click", (event) => {
   const link = event.target instanceof Element && event.target.closest("a");
   if (link && link.hash === location.hash && wasOpen) revealPanel();
-});
+}, untilReplaced);
 // The scale's colours are computed, so they need drawing again for another theme or for paper.
 for (const query of ["(prefers-color-scheme: dark)", "print"]) {
-  matchMedia(query).addEventListener("change", () => showHeatMap(currentView()));
+  matchMedia(query).addEventListener("change", () => showHeatMap(currentView()), untilReplaced);
 }
 // A phone's height changes as it scrolls, which must not move the map.
 let drawnWidth = innerWidth;
 addEventListener("resize", () => {
   if (innerWidth !== drawnWidth) showHeatMap(currentView());
   drawnWidth = innerWidth;
-});
+}, untilReplaced);
 addEventListener("beforeprint", () => {
   for (const card of document.querySelectorAll("details")) card.open = true;
-});
+}, untilReplaced);
