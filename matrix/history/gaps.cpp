@@ -7,11 +7,22 @@
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/history/steps.hpp"
 #include "matrix/records/pair_count.hpp"
+#include "matrix/records/round_counts.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
 
 constexpr std::size_t max_gap_sentences = 10;
+
+// A watcher is nearly always in a round, and takes up the pairs of one that was killed by itself.
+bool is_open_round(const StoredRun& run) {
+  return run.record.state == RunState::running && run.record.labels.contains(watch_label) &&
+         !run.lost.any() && run.record.untested_devices.empty();
+}
+
+bool has_ended(const Row& row) {
+  return row.attempt->outcome != Outcome::skip && row.attempt->outcome != Outcome::error;
+}
 
 class GapFinder {
  public:
@@ -20,7 +31,10 @@ class GapFinder {
     gaps_.links.fill(PairSet{table.devices().size()});
     for (const Row* row : standings.no_result) no_result_[row->run].push_back(row);
     for (std::uint32_t run = 0; run < table.runs().size(); ++run) {
-      if (!order.is_future(table.runs()[run].record)) newest_ = run;
+      const StoredRun& one = table.runs()[run];
+      if (order.is_future(one.record) || is_open_round(one)) continue;
+      newest_ = run;
+      any_closed_ = true;
     }
   }
 
@@ -40,9 +54,6 @@ class GapFinder {
   [[nodiscard]] bool is_settled(Link link, CaseIndex workload, std::uint32_t run) const {
     const Cell* cell = table_.find_cell(link, workload);
     if (cell == nullptr) return false;
-    const auto has_ended = [](const Row& row) {
-      return row.attempt->outcome != Outcome::skip && row.attempt->outcome != Outcome::error;
-    };
     for (auto row = std::ranges::lower_bound(cell->rows, run, {}, &Row::run);
          row != cell->rows.end(); ++row) {
       if (has_ended(*row) &&
@@ -52,6 +63,21 @@ class GapFinder {
       }
     }
     return false;
+  }
+
+  // Open rounds alone never pass.
+  [[nodiscard]] bool may_stay_open(std::uint32_t run) const {
+    return any_closed_ && is_open_round(table_.runs()[run]);
+  }
+
+  [[nodiscard]] bool was_tested_before(Link link, CaseIndex workload, std::uint32_t run) const {
+    const Cell* cell = table_.find_cell(link, workload);
+    if (cell == nullptr) return false;
+    const TestedAs planned{table_.runs()[run].record, table_.cases()[workload]};
+    const auto end = std::ranges::lower_bound(cell->rows, run, {}, &Row::run);
+    return std::any_of(std::make_reverse_iterator(end), cell->rows.rend(), [&](const Row& row) {
+      return has_ended(row) && standings_.makes_up_for(planned, row);
+    });
   }
 
   // Whether the run ended only some of its repetitions there, and no later run has a result.
@@ -77,6 +103,9 @@ class GapFinder {
   // Returns whether the run's planned case has yet to run on that pair, and if so notes the gap.
   bool note_if_open(Pair pair, CaseIndex workload, std::uint32_t run) {
     const Link both_ways{unordered(pair), true};
+    if (may_stay_open(run) &&
+        (was_tested_before({pair}, workload, run) || was_tested_before(both_ways, workload, run)))
+      return false;
     if (is_settled({pair}, workload, run) || is_settled(both_ways, workload, run)) {
       // The pair keeps the status of the results that it has.
       return (lacks_repetitions({pair}, workload, run) ||
@@ -170,7 +199,7 @@ class GapFinder {
                                       find_in_attempts(index)};
     std::erase(problems, "");
     // Older runs must not pass in the place of one that has just broken off.
-    const bool is_newest = index >= newest_;
+    const bool is_newest = index >= newest_ && !may_stay_open(index);
     const RunRecord& record = run.record;
     // No later run can make up for a failure that an import could not match to a pair.
     const bool unmatched = record.is_imported() && record.state != RunState::complete;
@@ -195,8 +224,9 @@ class GapFinder {
   const Chronology& order_;
   const Standings& standings_;
   std::vector<std::vector<const Row*>> no_result_;  // by run
-  std::uint32_t newest_ = 0;                        // of the runs that are not dated in the future
-  std::string explanation_;                         // for the run at hand
+  std::uint32_t newest_ = 0;  // of the runs that are neither dated in the future nor open rounds
+  bool any_closed_ = false;   // whether there is such a run
+  std::string explanation_;   // for the run at hand
   HistoryGaps gaps_;
 };
 

@@ -13,6 +13,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "reports/store/removed_rounds.hpp"
 
 namespace pairqual {
 namespace {
@@ -296,6 +297,10 @@ StoredRun read_run(const fs::path& path) {
   translate_old_run(run);
   find_losses(run);
   return run;
+}
+
+RemovedRounds read_removed_rounds(const fs::path& file) {
+  return read_document<RemovedRounds>(file);
 }
 
 Evidence read_evidence(const StoredRun& run, const Attempt& attempt) {

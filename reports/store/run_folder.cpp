@@ -66,8 +66,7 @@ class RunFinder {
     }
     bool any = is_run;
     std::string leftover;
-    for (const std::string& name : list_folder(folder)) {
-      if (name.starts_with('.') || name == "lost+found") continue;
+    for (const std::string& name : names_to_search(folder)) {
       if (!is_run && is_named_like_a_runs_file(name) && !fs::is_directory(folder / name, error)) {
         leftover = name;
         continue;
@@ -94,8 +93,18 @@ class RunFinder {
 
   std::vector<fs::path> found;
   std::vector<UnreadableRun> unreadable;
+  RemovedCounts removed;
 
  private:
+  std::vector<std::string> names_to_search(const fs::path& folder) {
+    std::vector<std::string> names = list_folder(folder);
+    const std::set<std::string> counted = removed.read_among(folder, names);
+    std::erase_if(names, [&](const std::string& name) {
+      return name.starts_with('.') || name == "lost+found" || counted.contains(name);
+    });
+    return names;
+  }
+
   std::set<std::pair<dev_t, ino_t>> visited_;
 };
 
@@ -103,6 +112,40 @@ struct Reading {
   std::optional<StoredRun> run;
   std::string problem;
 };
+
+bool has_vanished(const fs::path& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) != 0 && errno == ENOENT;
+}
+
+// A watcher's round has its journal a moment before its record, and has tested nothing by then.
+bool is_round_not_begun(const fs::path& path) {
+  std::error_code error;
+  return path.filename().string().starts_with(watch_prefix) &&
+         fs::file_size(path / journal_file, error) == 0 &&
+         std::ranges::all_of(list_folder(path), [](const std::string& name) {
+           return name == journal_file || name.ends_with(".tmp");
+         });
+}
+
+// The files of a run that starts or ends while they are read disagree, and agree the next time.
+// A run that is removed meanwhile gives neither a run nor a problem.
+Reading read_live_run(const fs::path& path) {
+  constexpr int most_tries = 3;
+  for (int tries = 1;; ++tries) {
+    Reading reading;
+    const bool had_record = is_run_directory(path);
+    try {
+      if (!reading.run.emplace(read_run(path)).lost.any()) return reading;
+    } catch (const InputError& error) {
+      reading.problem = error.what();
+    }
+    if (is_round_not_begun(path) || has_vanished(path)) return {};
+    const bool may_have_changed = reading.run ? reading.run->record.state == RunState::running
+                                              : had_record != is_run_directory(path);
+    if (!may_have_changed || tries == most_tries) return reading;
+  }
+}
 
 // Parsing the journals is most of a report's work.
 std::vector<Reading> read_in_parallel(const std::vector<fs::path>& paths) {
@@ -112,14 +155,9 @@ std::vector<Reading> read_in_parallel(const std::vector<fs::path>& paths) {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (std::size_t index = next++; index < paths.size(); index = next++) {
-      try {
-        std::vector<Attempt>& attempts =
-            readings[index].run.emplace(read_run(paths[index])).attempts;
-        // Spare room adds up over many runs. A large run's is never touched, and a copy would cost.
-        if (attempts.size() < largest_copied) attempts.shrink_to_fit();
-      } catch (const InputError& error) {
-        readings[index].problem = error.what();
-      }
+      std::optional<StoredRun>& run = (readings[index] = read_live_run(paths[index])).run;
+      // Spare room adds up over many runs. A large run's is never touched, and a copy would cost.
+      if (run && run->attempts.size() < largest_copied) run->attempts.shrink_to_fit();
     }
   };
   const std::size_t threads =
@@ -151,13 +189,14 @@ FoundRuns read_runs(std::span<const std::string> paths) {
     require_folder(path);
     finder.search(path);
   }
-  FoundRuns found{.unreadable = std::move(finder.unreadable)};
+  FoundRuns found{.unreadable = std::move(finder.unreadable), .removed = std::move(finder.removed)};
+  std::erase_if(found.unreadable, [](const UnreadableRun& run) { return has_vanished(run.path); });
   std::vector<Reading> readings = read_in_parallel(finder.found);
   for (std::size_t index = 0; index < readings.size(); ++index) {
     Reading& reading = readings[index];
     if (reading.run) {
       found.runs.push_back(std::move(*reading.run));
-    } else {
+    } else if (!reading.problem.empty()) {
       found.unreadable.push_back({finder.found[index], std::move(reading.problem)});
     }
   }

@@ -6,16 +6,19 @@
 #include <vector>
 
 #include "matrix/records/summary.hpp"
+#include "reports/store/removed_rounds.hpp"
 
 namespace pairqual {
 
 struct FoundRuns {
   std::vector<StoredRun> runs;
   std::vector<UnreadableRun> unreadable;  // those of which nothing can be read
+  RemovedCounts removed;
 };
 
 // Each path is a run directory, or a folder with some at any depth. Throws InputError for a path
-// that is neither. An empty folder holds no runs, and is no error.
+// that is neither. An empty folder holds no runs, and is no error. Nor is a run that is removed
+// meanwhile.
 FoundRuns read_runs(std::span<const std::string> paths);
 
 }  // namespace pairqual

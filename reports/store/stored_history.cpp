@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "matrix/history/earlier_counts.hpp"
 
 namespace pairqual {
 namespace {
@@ -59,10 +60,12 @@ StoredHistory::StoredHistory(FoundRuns found, const HistoryOptions& options, boo
   if (!found.runs.empty())
     selection_ = select_history(std::move(found.runs), options.filter, options.now);
   selection_.notes.insert(selection_.notes.end(), passed_over.begin(), passed_over.end());
+  removed_ = found.removed.choose(options.filter, selection_);
 }
 
 Summary StoredHistory::review() {
   Summary summary = review_history(selection_, options_);
+  for (const RoundCounts& counts : removed_) add_earlier_counts(summary, counts);
   summary.unreadable_runs = unreadable_;
   if (unreadable_.empty() || unreadable_.front().allowed) return summary;
   const bool any_whole = !std::ranges::all_of(selection_.runs, &StoredRun::damaged);

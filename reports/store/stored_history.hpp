@@ -31,6 +31,7 @@ class StoredHistory {
   const HistoryOptions& options_;
   HistorySelection selection_;
   std::vector<UnreadableRun> unreadable_;
+  std::vector<RoundCounts> removed_;
   std::size_t readable_ = 0;
 };
 

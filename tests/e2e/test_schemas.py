@@ -22,6 +22,7 @@ SOURCES = {
     "summary": ["matrix/records/summary.hpp", "matrix/records/finding.hpp",
                 "matrix/records/varied_case.hpp", "matrix/records/trend.hpp",
                 "matrix/records/history.hpp", "matrix/records/device_health.hpp"],
+    "removed": ["matrix/records/round_counts.hpp"],
     "diff": ["matrix/diff/diff.hpp"],
     "cases": ["harness/cli/cases_command.cpp"],
     "doctor": ["harness/doctor/examination.hpp", "harness/inventory/host_health.hpp",

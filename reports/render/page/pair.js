@@ -150,7 +150,9 @@ function showPair(view) {
   const back = pair.directed && pair.initiator !== pair.target && profileOf(reverse);
   const detail = detailOf(pair);
   const timeline = detail && timelineOf(detail.timeline);
-  const lacksFault = profile.cases.some((one) => one.failed > 0) && !detail?.fault;
+  // Of a watcher's earlier rounds, only the counts are here.
+  const onlyCounted = detail?.attempts.length && !detail.attempts.some((one) => one[3] === "fail");
+  const lacksFault = profile.cases.some((one) => one.failed > 0) && !detail?.fault && !onlyCounted;
   const finding = report.findings[profile.finding ?? -1];
   const missing = detail?.missing || profile.missing ||
     (profile.status === "incomplete" && "see the JSON report; this page has no room for it");
