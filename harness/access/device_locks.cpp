@@ -41,6 +41,17 @@ FileDescriptor new_socket() {
   return made;
 }
 
+// No descriptor if another process holds it.
+FileDescriptor take_lock(const std::string& device) {
+  const LockName name{device};
+  FileDescriptor lock = new_socket();
+  if (bind(lock.get(), name.address(), name.length) == 0 && listen(lock.get(), SOMAXCONN) == 0)
+    return lock;
+  if (errno != EADDRINUSE)
+    throw EnvironmentError(fmt::format("cannot lock {}: {}", device, error_text(errno)));
+  return {};
+}
+
 std::string user_name(uid_t user) {
   passwd entry{};
   passwd* found = nullptr;
@@ -49,7 +60,8 @@ std::string user_name(uid_t user) {
   return found == nullptr ? fmt::format("user {}", user) : found->pw_name;
 }
 
-// The kernel says who listens on a socket, even if that process is stopped.
+// The kernel says who listens on a socket, even if that process is stopped. The holder can see the
+// connection, and so learns that a run waits.
 std::string holder_of(const LockName& name) {
   const FileDescriptor asking = new_socket();
   ucred holder{};
@@ -69,16 +81,48 @@ std::string holder_of(const LockName& name) {
 std::optional<std::string> DeviceLocks::try_lock(std::span<const std::string> devices) {
   std::vector<FileDescriptor> taken;
   for (const std::string& device : devices) {
-    const LockName name{device};
-    const FileDescriptor& lock = taken.emplace_back(new_socket());
-    if (bind(lock.get(), name.address(), name.length) == 0 && listen(lock.get(), SOMAXCONN) == 0)
-      continue;
-    if (errno != EADDRINUSE)
-      throw EnvironmentError(fmt::format("cannot lock {}: {}", device, error_text(errno)));
-    return fmt::format("{} is held by {}", device, holder_of(name));
+    if (!taken.emplace_back(take_lock(device)))
+      return fmt::format("{} is held by {}", device, holder_of(LockName{device}));
   }
   std::ranges::move(taken, std::back_inserter(held_));
   return std::nullopt;
+}
+
+std::vector<std::string> DeviceLocks::try_lock_briefly(std::span<const std::string> devices) {
+  notice_waiting_runs();
+  if (std::chrono::steady_clock::now() < gives_way_until_) return {devices.begin(), devices.end()};
+  std::vector<std::string> refused;
+  std::map<std::string, BriefLock> taken;
+  for (const std::string& device : devices) {
+    if (brief_.contains(device) || taken.contains(device)) continue;
+    if (!(taken[device].socket = take_lock(device))) refused.push_back(device);
+  }
+  if (!refused.empty()) return refused;
+  brief_.merge(taken);
+  for (const std::string& device : devices) ++brief_.at(device).users;
+  return {};
+}
+
+void DeviceLocks::release_brief(std::span<const std::string> devices) {
+  notice_waiting_runs();
+  for (const std::string& device : devices) {
+    const auto lock = brief_.find(device);
+    if (lock != brief_.end() && --lock->second.users == 0) brief_.erase(lock);
+  }
+}
+
+void DeviceLocks::release() {
+  held_.clear();
+  brief_.clear();
+}
+
+// A run needs all its devices at one moment, and asks four times a second.
+void DeviceLocks::notice_waiting_runs() {
+  constexpr std::chrono::seconds pause{1};
+  for (const auto& entry : brief_) {
+    while (FileDescriptor{accept4(entry.second.socket.get(), nullptr, nullptr, SOCK_CLOEXEC)})
+      gives_way_until_ = std::chrono::steady_clock::now() + pause;
+  }
 }
 
 }  // namespace pairqual

@@ -3,6 +3,8 @@
 // its process. It reaches as far as the network namespace does.
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,10 +18,23 @@ class DeviceLocks {
   // Takes all of them or none, so that two runs never each wait for the other. Gives nothing if it
   // took them, or else who holds which. Throws EnvironmentError.
   std::optional<std::string> try_lock(std::span<const std::string> devices);
-  void release() { held_.clear(); }
+  // For one attempt: takes all or none, and none while another run waits for a lock that was taken
+  // in this way. Gives those that it could not have. One may be taken several times.
+  std::vector<std::string> try_lock_briefly(std::span<const std::string> devices);
+  void release_brief(std::span<const std::string> devices);
+  void release();
 
  private:
+  struct BriefLock {
+    FileDescriptor socket;
+    std::size_t users = 0;
+  };
+
+  void notice_waiting_runs();
+
   std::vector<FileDescriptor> held_;
+  std::map<std::string, BriefLock> brief_;
+  std::chrono::steady_clock::time_point gives_way_until_;
 };
 
 }  // namespace pairqual

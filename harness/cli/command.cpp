@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "reports/input/dates.hpp"
 
 namespace pairqual {
 
@@ -123,6 +124,21 @@ Seconds parse_duration_from(const std::string& text, Seconds minimum) {
     throw InputError(
         fmt::format("'{}' is less than the minimum, {}", text, format_duration(minimum)));
   return given;
+}
+
+Timestamp parse_moment(const std::string& text, Timestamp now) {
+  try {
+    // An age is a number and then a unit.
+    const std::size_t unit = text.find_first_not_of("0123456789.");
+    if (unit != std::string::npos && text.find_first_of("0123456789", unit) == std::string::npos) {
+      return now - std::chrono::round<std::chrono::microseconds>(parse_duration(text));
+    }
+    return read_time(text).time;
+  } catch (const InputError&) {
+    throw InputError(fmt::format(
+        "'{}' is neither a time, such as 2026-11-03 or 2026-11-03T08:30Z, nor an age, such as 7d",
+        text));
+  }
 }
 
 std::pair<std::string, std::string> split_at_equals(const std::string& text, const char* expected) {

@@ -64,6 +64,12 @@ class Flags {
   Flags(std::string command, std::string description)
       : command_{std::move(command)}, description_{std::move(description)} {}
 
+  // For a command that takes over the flags of another.
+  void rename(std::string command, std::string description) {
+    command_ = std::move(command);
+    description_ = std::move(description);
+  }
+
   // The heading in the help for the flags that follow.
   void group(std::string heading) { group_ = std::move(heading); }
 
@@ -107,6 +113,8 @@ double parse_decimal(const std::string& text, double minimum, double maximum);
 
 // A duration that is no shorter than `minimum`. Throws InputError.
 Seconds parse_duration_from(const std::string& text, Seconds minimum);
+// A time, or an age that counts back from `now`. Throws InputError.
+Timestamp parse_moment(const std::string& text, Timestamp now);
 // NAME=VALUE, with a name. Throws InputError, which says that the text is not what is `expected`.
 std::pair<std::string, std::string> split_at_equals(const std::string& text, const char* expected);
 

@@ -36,9 +36,13 @@ void take_plan_flags(std::string_view command, const GivenFlags& given, RunOptio
 // Last of all, once the cases are chosen.
 void warn_of_idle_flags(const GivenFlags& given, RunOptions& options);
 
-// The flags of `run`.
-// Throws InputError or HelpRequested.
+// The flags of `run`, and those of `exec`. Throws InputError or HelpRequested.
 RunOptions parse_run_flags(Arguments arguments);
+RunOptions parse_exec_flags(Arguments arguments);
+// The same for a command that adds flags or drops some, and then parses them itself.
+using FlagReader = std::function<GivenFlags(Flags&, Arguments)>;
+RunOptions parse_run_flags_with(Arguments arguments, const FlagReader& read);
+RunOptions parse_exec_flags_with(Arguments arguments, const FlagReader& read);
 void declare_link_flags(Flags& flags, LinkSettings& link);
 
 // The flags that say which cases to run.

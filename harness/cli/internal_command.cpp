@@ -8,6 +8,7 @@
 #include "harness/server/server_process.hpp"
 #include "harness/system/captured_command.hpp"
 #include "harness/transport/verbs/counter_files.hpp"
+#include "harness/watch/review.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace pairqual {
@@ -52,6 +53,13 @@ ExitCode health_server(Arguments arguments) {
 }
 
 const Command health_server_command{"health-server", health_server, ""};
+ExitCode review(Arguments arguments) {
+  return answer_request(arguments, [](const std::string& request) {
+    return to_json_line(review_rounds(from_json_line<ReviewRequest>(request)));
+  });
+}
+
+const Command review_command{"review", review, ""};
 const Command worker_command{"worker", worker, ""};
 const Command monitor_command{"monitor", monitor, ""};
 const Command survey_command{"survey", survey, ""};

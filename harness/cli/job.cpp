@@ -39,11 +39,13 @@ ExitCode run_in_job(Arguments arguments, const std::function<std::string()>& par
   });
 }
 
+Arguments without_appended_grant(Arguments arguments) {
+  const bool appended = ends_with_the_grant(arguments) && !contains(arguments, "--");
+  return appended ? arguments.first(arguments.size() - 2) : arguments;
+}
+
 ExitCode run_session(Arguments arguments, ParseOptions parse) {
-  // With --device auto, a queue appends its grant. That adds nothing to the grant itself, and must
-  // neither widen the user's own --devices nor clash with --resume.
-  if (ends_with_the_grant(arguments) && !contains(arguments, "--"))
-    arguments = arguments.first(arguments.size() - 2);
+  arguments = without_appended_grant(arguments);
   RunOptions options;
   return run_in_job(
       arguments, [&] { return (options = parse(arguments)).fleet.host_name; },

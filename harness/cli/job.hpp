@@ -13,6 +13,10 @@ namespace pairqual {
 ExitCode run_in_job(Arguments arguments, const std::function<std::string()>& parse,
                     const std::function<ExitCode(Cluster&)>& conduct);
 
+// With --device auto, a queue appends its grant. That adds nothing to the grant itself, and must
+// neither widen the user's own --devices nor clash with --resume.
+Arguments without_appended_grant(Arguments arguments);
+
 // `run` or `exec`, on every rank.
 ExitCode run_session(Arguments arguments, ParseOptions parse);
 

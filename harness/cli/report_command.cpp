@@ -9,7 +9,6 @@
 #include "harness/cli/finding_lines.hpp"
 #include "harness/cli/report_devices.hpp"
 #include "matrix/topology/name_patterns.hpp"
-#include "reports/input/dates.hpp"
 #include "reports/input/events_file.hpp"
 #include "reports/input/known_issues_file.hpp"
 #include "reports/render/device_table.hpp"
@@ -43,21 +42,6 @@ struct ReportRequest {
   std::size_t pick = 0;
   HistoryOptions history;
 };
-
-Timestamp parse_moment(const std::string& text, Timestamp now) {
-  try {
-    // An age is a number and then a unit.
-    const std::size_t unit = text.find_first_not_of("0123456789.");
-    if (unit != std::string::npos && text.find_first_of("0123456789", unit) == std::string::npos) {
-      return now - std::chrono::round<std::chrono::microseconds>(parse_duration(text));
-    }
-    return read_time(text).time;
-  } catch (const InputError&) {
-    throw InputError(fmt::format(
-        "'{}' is neither a time, such as 2026-11-03 or 2026-11-03T08:30Z, nor an age, such as 7d",
-        text));
-  }
-}
 
 void add_globs(Flags& flags, std::string names, std::string help, std::vector<std::string>& into) {
   const auto set = [&into](const std::string& given) {

@@ -134,6 +134,10 @@ void declare_link_flags(Flags& flags, LinkSettings& link) {
 }
 
 RunOptions parse_run_flags(Arguments arguments) {
+  return parse_run_flags_with(arguments, &Flags::parse);
+}
+
+RunOptions parse_run_flags_with(Arguments arguments, const FlagReader& read) {
   RunOptions options;
   CaseFlags cases;
   Flags flags{
@@ -161,7 +165,7 @@ RunOptions parse_run_flags(Arguments arguments) {
               "A pair is degraded below this fraction of what ports and PCIe allow (0.7)",
               decimal_into(options.record.degradation.of_link, 1));
   declare_output_flags(flags, options);
-  const GivenFlags given = flags.parse(arguments);
+  const GivenFlags given = read(flags, arguments);
 
   take_plan_flags("run", given, options);
   check_run_flags(given, options);

@@ -54,6 +54,16 @@ std::optional<std::string> Conductor::run(const PairSet& allowed) {
   return fmt::format("--time-limit {} ended it", format_duration(*options_.time_limit));
 }
 
+std::vector<DeviceIndex> Conductor::run_round(const PairSet& allowed, Seconds turns) {
+  dispatcher_.stop_taking_pairs_at(cluster_.elapsed() + turns);
+  sweeps_.run(0);
+  dispatcher_.stop_taking_pairs_at(std::nullopt);
+  if (options_.retests > 0) run_follow_ups(allowed);
+  dispatcher_.close_devices();
+  journal_.record().plan.pairs = sweeps_.finished_pairs(0);
+  return dispatcher_.devices_in_use();
+}
+
 bool Conductor::run_repetition(std::uint32_t repetition) {
   return (options_.pair_cases().empty() || sweeps_.run(repetition)) && load_.run(repetition);
 }

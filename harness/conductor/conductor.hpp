@@ -18,6 +18,9 @@ class Conductor {
   // Gives why the run is incomplete, or nothing if it ran its course. Controls stay within
   // `allowed`.
   std::optional<std::string> run(const PairSet& allowed);
+  // A round of `watch`: pairs get their turn for so long, and its plan becomes those that finished.
+  // Gives the devices that it left to other runs.
+  std::vector<DeviceIndex> run_round(const PairSet& allowed, Seconds turns);
 
  private:
   // Gives whether it ran to its end.

@@ -36,12 +36,12 @@ void Dispatcher::run(PairFeed& feed, const std::function<TaskSource(Pair)>& task
     notice_signal();
     if (const auto ended = runner_.take_ended()) {
       on_ended(*ended);
-    } else if (const auto pair = stopping() ? std::nullopt : feed.take()) {
+    } else if (const auto pair = takes_pairs() ? feed.take() : std::nullopt) {
       task_sources_[pair->initiator] = tasks_of(*pair);
       continue_pair(*pair, nullptr);
     } else if (runner_.busy()) {
       if (!only_slow_pairs_run() || !feed.let_in_more()) take_message(message_timeout);
-    } else if (stopping() || !(feed.let_in_more() || feed.reconsider())) {
+    } else if (!takes_pairs() || !(feed.let_in_more() || feed.reconsider())) {
       break;
     }
   }
@@ -117,7 +117,7 @@ void Dispatcher::take_message(Seconds timeout) {
     });
   });
   std::optional<Delivery> delivery = cluster_.receive(timeout);
-  if (!delivery) return;
+  if (!delivery) return runner_.attend();
   if (std::holds_alternative<RankLost>(delivery->message)) return on_rank_lost(delivery->from);
   runner_.on_message(std::move(delivery->message));
 }
@@ -137,6 +137,9 @@ void Dispatcher::on_ended(const Runner::Ended& ended) {
       ending_ = true;
       stop_reasons_.emplace_back("stopped at the first fault, as --stop-on-fault asks");
     }
+  }
+  for (const End end : both_ends) {
+    if (ended.in_use[end] && withdraw(pair[end])) in_use_.push_back(pair[end]);
   }
   const bool for_time = !ending_ && can_run(pair);
   if (ended.cut_off && for_time && ended.task.purpose == Purpose::planned) {
@@ -164,13 +167,22 @@ void Dispatcher::on_rank_lost(Rank rank) {
   journal_.save_record();  // the launcher may kill this rank next
 }
 
-void Dispatcher::set_aside(DeviceIndex device, const DeviceProblem& problem) {
-  if (!usable_[device]) return;
+bool Dispatcher::withdraw(DeviceIndex device) {
+  if (!usable_[device]) return false;
   usable_[device] = false;
   if (feed_ != nullptr) feed_->withdraw(device);
+  return true;
+}
+
+void Dispatcher::set_aside(DeviceIndex device, const DeviceProblem& problem) {
+  if (!withdraw(device)) return;
   const std::string name = fleet_.devices[device].name.full();
   journal_.set_aside(name, problem);
   progress_.say(fmt::format("{}: {}", name, problem.reason));
+}
+
+bool Dispatcher::takes_pairs() const {
+  return !stopping() && !(last_turn_ && cluster_.elapsed() >= *last_turn_);
 }
 
 bool Dispatcher::stopping() const {

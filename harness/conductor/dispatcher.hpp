@@ -30,6 +30,9 @@ class Dispatcher {
 
   // No task starts after this time.
   void stop_starting_at(std::optional<Seconds> elapsed) { last_start_ = elapsed; }
+  // No pair gets its turn after this time. Those under way go on, with their retests.
+  void stop_taking_pairs_at(std::optional<Seconds> elapsed) { last_turn_ = elapsed; }
+  [[nodiscard]] bool takes_pairs() const;
   [[nodiscard]] bool stopping() const;
   [[nodiscard]] bool can_run(Pair pair) const {
     return usable_[pair.initiator] && usable_[pair.target];
@@ -38,6 +41,8 @@ class Dispatcher {
   [[nodiscard]] PairSet usable_of(PairSet pairs) const;
   [[nodiscard]] bool time_is_limited() const { return budget_.limited(); }
 
+  // Those that were left to other runs.
+  [[nodiscard]] const std::vector<DeviceIndex>& devices_in_use() const { return in_use_; }
   // A signal, --stop-on-fault, each rank that was lost, and the journal's problem. Empty if none.
   [[nodiscard]] std::string what_cut_it_short() const;
   [[nodiscard]] bool left_out_for_time() const { return left_out_for_time_; }
@@ -51,6 +56,8 @@ class Dispatcher {
   void take_message(Seconds timeout);
   void on_ended(const Runner::Ended& ended);
   void on_rank_lost(Rank rank);
+  // Gives whether it was usable until now.
+  bool withdraw(DeviceIndex device);
   void set_aside(DeviceIndex device, const DeviceProblem& problem);
 
   Cluster& cluster_;
@@ -70,6 +77,8 @@ class Dispatcher {
   std::uint64_t skips_ = 0;
 
   std::optional<Seconds> last_start_;
+  std::optional<Seconds> last_turn_;
+  std::vector<DeviceIndex> in_use_;
   std::vector<std::string> stop_reasons_;
   bool ending_ = false;
   bool signalled_ = false;

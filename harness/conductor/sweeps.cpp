@@ -82,7 +82,7 @@ void Sweeps::sweep(std::size_t first, PairTasks::Reach reach) {
   PairFeed feed = places_.empty() ? PairFeed{pairs, order_}
                                   : PairFeed{pairs, order_, places_, options_.pairs.undirected};
   dispatcher_.run(feed, [&](Pair pair) { return tasks_of(pair, reach, feed.screen()); });
-  if (feed.screen() == nullptr || dispatcher_.stopping()) return;
+  if (feed.screen() == nullptr || !dispatcher_.takes_pairs()) return;
   for (const Pair pair : results_->unexplained_failures().list()) {
     if (feed.screen()->rules_out(pair)) results_->explain(pair);
   }

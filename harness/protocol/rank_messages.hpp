@@ -12,7 +12,7 @@ namespace pairqual {
 using Rank = std::uint32_t;
 inline constexpr Rank conductor_rank = 0;
 
-// Every rank's first message.
+// Every rank's first message, and its answer to a Restart.
 struct Hello {
   std::string host;
   std::string boot_id;
@@ -67,6 +67,33 @@ struct LockReply {
   void fields(auto& field) { field("holder", holder); }
 };
 
+// For the locks of one attempt. It is refused while another run waits for any device of that host.
+struct BriefLockRequest {
+  std::uint64_t serial = 0;
+  std::vector<std::string> devices;
+
+  void fields(auto& field) { BY_NAME(field, serial, devices); }
+};
+
+struct BriefLockReply {
+  std::uint64_t serial = 0;
+  std::vector<std::string> devices;  // as they were asked for
+  std::vector<std::string> refused;  // empty if all are this rank's now
+
+  void fields(auto& field) { BY_NAME(field, serial, devices, refused); }
+};
+
+struct BriefLockRelease {
+  std::vector<std::string> devices;
+
+  void fields(auto& field) { field("devices", devices); }
+};
+
+// Ends all that a rank does for a run, so that the job can make another.
+struct Restart {
+  void fields(auto& /*field*/) {}
+};
+
 // A CommandOrder or a HookOrder starts a monitor, unless that serial has one at that end.
 struct ToMonitor {
   std::uint64_t serial = 0;
@@ -110,9 +137,10 @@ struct Finish {
   void fields(auto& field) { BY_NAME(field, exit_code, all_ranks_present); }
 };
 
-using RankMessage = std::variant<Heartbeat, Hello, SupervisionSettings, SurveyRequest, HostSurvey,
-                                 ToWorker, FromWorker, LockRequest, LockReply, ToMonitor,
-                                 FromMonitor, Ping, Leaving, RankLost, Finish>;
+using RankMessage =
+    std::variant<Heartbeat, Hello, SupervisionSettings, SurveyRequest, HostSurvey, ToWorker,
+                 FromWorker, LockRequest, LockReply, ToMonitor, FromMonitor, Ping, Leaving,
+                 RankLost, Finish, BriefLockRequest, BriefLockReply, BriefLockRelease, Restart>;
 
 struct Delivery {
   Rank from = 0;
@@ -137,6 +165,7 @@ class Cluster {
   [[nodiscard]] virtual std::optional<std::string> interruption() const = 0;
   // The ranks that give no sign of life within a fraction of a second. They are lost from then on.
   virtual std::vector<Rank> ping_ranks() = 0;
+  [[nodiscard]] virtual bool is_lost(Rank /*rank*/) const { return false; }
   // Ends this rank's workers and commands now, and gives up its locks.
   virtual void stop_workers() = 0;
 };

@@ -81,13 +81,9 @@ class CaseRunner final : public Runner {
     for (auto next = running_.begin(); next != running_.end();) {
       const auto entry = next++;
       if (!needs_rank(entry->second.task, rank)) continue;
-      // A transfer to a worker that went with its rank fails through no fault of the pair. The
-      // peer's own report shows that it was still there.
       Running& running = entry->second;
       EndReports& reports = running.reports;
-      const bool certain = running.counts_as_orphan.value_or(
-          reports.has_fault() &&
-          (reports.root_cause()->local || reports.reached(Stage::capturing)));
+      const bool certain = has_certain_fault(running);
       if (!rank) {
         if (certain || !may_become_certain(running)) finish(entry, certain);
         continue;
@@ -289,6 +285,14 @@ class CaseRunner final : public Runner {
     signal(entry, collects ? Signal::collect : Signal::tear_down);
   }
 
+  // A transfer to a worker that went with its rank fails through no fault of the pair. The peer's
+  // own report shows that it was still there.
+  static bool has_certain_fault(const Running& running) {
+    const EndReports& reports = running.reports;
+    return running.counts_as_orphan.value_or(
+        reports.has_fault() && (reports.root_cause()->local || reports.reached(Stage::capturing)));
+  }
+
   // A signal may come between a fault and the peer's answer to the halt. The time limit has no
   // time to spare for that.
   [[nodiscard]] bool may_become_certain(const Running& running) const {
@@ -323,11 +327,11 @@ class CaseRunner final : public Runner {
     }
   }
 
-  Attempt judge_and_save(Running& running) {
+  Attempt judge_and_save(Running& running, bool at_its_end = false) {
     Attempt attempt = running.attempt;
     attempt.seconds = cluster_.elapsed() - running.started;
-    const std::optional<Evidence> evidence = judge_attempt(
-        running.reports, workload_of(running), plan_.cases_named, options_.limits, attempt);
+    std::optional<Evidence> evidence = judge_attempt(running.reports, workload_of(running),
+                                                     plan_.cases_named, options_.limits, attempt);
     if (failed_in_handshake(attempt, running.task.pair)) attempt.directed = false;
     if (!evidence) {
       running.keeps_evidence.reset();
@@ -335,6 +339,8 @@ class CaseRunner final : public Runner {
     }
     if (!running.keeps_evidence)
       running.keeps_evidence = journal_.admit_evidence(attempt, running.task.likely_cause);
+    if (!at_its_end && !running.evidence_file.empty() && has_certain_fault(running))
+      evidence->journal_line.emplace(attempt).evidence = running.evidence_file;
     // If this write fails, an earlier one's file is still there.
     if (const std::string file = *running.keeps_evidence ? journal_.save(*evidence) : "";
         !file.empty())
@@ -348,7 +354,7 @@ class CaseRunner final : public Runner {
     Running running = std::move(running_.extract(entry).mapped());
     Ended ended{.task = running.task, .cut_off = !with_attempt};
     if (with_attempt) {
-      ended.attempt = judge_and_save(running);
+      ended.attempt = judge_and_save(running, true);
       journal_.add(*ended.attempt);
       if (ended.attempt->fault == FaultKind::stall && !running.task.load_round)
         stalled_before_.insert(running.task.pair);

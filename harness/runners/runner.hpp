@@ -28,6 +28,7 @@ class Runner {
     std::optional<Attempt> attempt;  // as journalled; absent if it was abandoned
     PerEnd<bool> unkillable;
     bool cut_off = false;  // it was abandoned while it ran
+    PerEnd<bool> in_use;   // it did not run, because another run holds that device or waits for it
   };
 
   explicit Runner(const RunnerContext& context);
@@ -35,7 +36,7 @@ class Runner {
 
   virtual void start(Task task) = 0;
   virtual void on_message(RankMessage message) = 0;
-  // Keeps a load round going. Call it often, once all its tasks have been started.
+  // For what is due with no message. Call it often, but not between the starts of a load round.
   virtual void attend() {}
   // Gives up the attempts that need the rank, or all of them. A fault that is certain is recorded.
   // One that is about to be may leave the runner busy: pass it its messages, and call again.
@@ -80,5 +81,9 @@ std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const 
                                             std::span<const StoredRun> history);
 // Runs --before and --after around each attempt of `runner`, if either is given.
 std::unique_ptr<Runner> with_hooks(const RunnerContext& context, std::unique_ptr<Runner> runner);
+
+// Holds the locks of a pair's devices only during each attempt of `runner`. No load rounds.
+std::unique_ptr<Runner> with_brief_locks(const RunnerContext& context,
+                                         std::unique_ptr<Runner> runner);
 
 }  // namespace pairqual

@@ -257,17 +257,15 @@ void take_over_devices(Fleet& fleet, const FleetOptions& options, const PairRequ
 void lock_devices(Cluster& cluster, const Fleet& fleet, Seconds timeout,
                   const std::function<void(const std::string&)>& say) {
   const Seconds deadline = cluster.elapsed() + timeout;
-  std::set<std::pair<std::string, std::string>> asked;  // two "hosts" may be one machine
+  const std::vector<std::optional<Rank>> keepers = fleet.lock_keepers();
+  std::map<Rank, LockRequest> requests;
+  for (DeviceIndex device = 0; device < keepers.size(); ++device) {
+    if (keepers[device])
+      add_once(requests[*keepers[device]].devices, fleet.devices[device].name.on_host());
+  }
   // Every run takes hosts in the same order, so that two never each wait for the other.
   for (const Host& host : fleet.hosts) {
-    LockRequest request;
-    for (const Device& device : fleet.devices) {
-      if (device.name.host == host.name &&
-          !contains(host.survey.ports.unlocked, device.name.on_host()) &&
-          asked.emplace(host.survey.host.boot_id, device.name.on_host()).second) {
-        request.devices.push_back(device.name.on_host());
-      }
-    }
+    const LockRequest& request = requests[host.ranks.front()];
     for (bool told = false; !request.devices.empty(); told = true) {
       std::optional<std::string> holder;
       cluster.send(host.ranks.front(), request);

@@ -15,9 +15,22 @@
 namespace pairqual {
 namespace {
 
-void check_versions(const std::vector<Hello>& hellos) {
+using Hellos = std::map<Rank, Hello>;
+
+// A rank may have answered two Restarts.
+Hellos hear_from_ranks(Cluster& cluster) {
+  Hellos hellos;
+  for (Rank rank = 0; rank < cluster.size(); ++rank) {
+    while (!cluster.is_lost(rank) && !hellos.contains(rank))
+      await<Hello>(cluster, 1, [&](Rank from, Hello hello) { hellos[from] = std::move(hello); });
+  }
+  return hellos;
+}
+
+void check_versions(const Hellos& hellos) {
   std::vector<std::pair<std::string, std::vector<std::string>>> hosts_by_version;
-  for (const Hello& hello : hellos) {
+  for (const auto& greeting : hellos) {
+    const Hello& hello = greeting.second;
     auto entry = std::ranges::find_if(hosts_by_version,
                                       [&](const auto& one) { return one.first == hello.version; });
     if (entry == hosts_by_version.end())
@@ -33,9 +46,9 @@ void check_versions(const std::vector<Hello>& hellos) {
       join(parts, "; ")));
 }
 
-void check_one_machine(const std::vector<Hello>& hellos, Rank rank, Rank first_on_host) {
-  const Hello& hello = hellos[rank];
-  if (hello.boot_id != hellos[first_on_host].boot_id) {
+void check_one_machine(const Hellos& hellos, Rank rank, Rank first_on_host) {
+  const Hello& hello = hellos.at(rank);
+  if (hello.boot_id != hellos.at(first_on_host).boot_id) {
     throw EnvironmentError(
         fmt::format("ranks {} and {} are on different machines that are both called {}; give them "
                     "different names with --host-name",
@@ -77,6 +90,10 @@ bool FleetOptions::devices_are_cards() const {
   return !labels_only() && backend_named(survey.backend).devices_are_cards;
 }
 
+bool FleetOptions::needs_locks() const {
+  return labels_only() || backend_named(survey.backend).needs_locks;
+}
+
 std::vector<DeviceName> Fleet::all_ports() const {
   std::vector<DeviceName> ports;
   for (const Host& host : hosts) {
@@ -94,6 +111,21 @@ std::vector<Placement> Fleet::places() const {
   return transformed(devices, [](const Device& device) {
     const DeviceInventory& facts = device.described.inventory;
     return Placement{device.name.full(), facts.rail, facts.leaf_switch};
+  });
+}
+
+std::vector<std::optional<Rank>> Fleet::lock_keepers() const {
+  std::map<std::string_view, const Host*> by_name;
+  for (const Host& host : hosts) by_name[host.name] = &host;
+  std::map<std::pair<std::string, std::string>, Rank> keepers;
+  return transformed(devices, [&](const Device& device) -> std::optional<Rank> {
+    const auto found = by_name.find(device.name.host);
+    if (found == by_name.end()) return std::nullopt;
+    const Host& host = *found->second;
+    if (contains(host.survey.ports.unlocked, device.name.on_host())) return std::nullopt;
+    return keepers
+        .try_emplace({host.survey.host.boot_id, device.name.on_host()}, host.ranks.front())
+        .first->second;
   });
 }
 
@@ -137,9 +169,7 @@ GidChoices GidChoices::parse(std::string_view text) {
 Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
                  const SupervisionSettings& settings) {
   cluster.send(conductor_rank, settings);
-  std::vector<Hello> hellos(cluster.size());
-  await<Hello>(cluster, hellos.size(),
-               [&](Rank from, Hello hello) { hellos[from] = std::move(hello); });
+  Hellos hellos = hear_from_ranks(cluster);
   // Another build may not understand any further message.
   check_versions(hellos);
   for (Rank rank = conductor_rank + 1; rank < cluster.size(); ++rank) cluster.send(rank, settings);
@@ -148,8 +178,8 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
   // A launcher can show each rank other cards, while all ranks of a host see the same NICs.
   const bool every_rank =
       !request.backend.empty() && backend_named(request.backend).devices_are_cards;
-  for (Rank rank = 0; rank < cluster.size(); ++rank) {
-    Host& host = by_name[hellos[rank].host];
+  for (const auto& [rank, hello] : hellos) {
+    Host& host = by_name[hello.host];
     host.ranks.push_back(rank);
     check_one_machine(hellos, rank, host.ranks.front());
     if (every_rank || host.ranks.size() == 1) cluster.send(rank, request);

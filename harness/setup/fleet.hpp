@@ -49,6 +49,8 @@ struct Fleet {
   [[nodiscard]] std::vector<DeviceName> chosen_names() const;
   [[nodiscard]] Inventory inventory() const;
   [[nodiscard]] std::vector<Placement> places() const;
+  // By device: the rank that takes its lock, if it has one. Two "hosts" may be one machine.
+  [[nodiscard]] std::vector<std::optional<Rank>> lock_keepers() const;
   // Without its host, if there is only one.
   [[nodiscard]] std::string short_name(DeviceIndex device) const;
 
@@ -74,7 +76,8 @@ struct GidChoices {
   static GidChoices parse(std::string_view text);
 };
 
-// Hears from every rank and surveys every host. Opens no device. Throws EnvironmentError.
+// Hears from every rank that is not lost, and surveys every host. Opens no device. Throws
+// EnvironmentError.
 Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
                  const SupervisionSettings& settings);
 

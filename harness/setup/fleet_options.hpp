@@ -39,6 +39,7 @@ struct FleetOptions {
   [[nodiscard]] bool labels_only() const { return survey.backend.empty(); }
   // As its backend says.
   [[nodiscard]] bool devices_are_cards() const;
+  [[nodiscard]] bool needs_locks() const;
   [[nodiscard]] const char* device_noun() const {
     return devices_are_cards() ? "card" : "RDMA device";
   }

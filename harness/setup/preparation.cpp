@@ -63,7 +63,9 @@ bool lacks_loopback(const Device& device, const Fleet& fleet) {
          contains(fleet.hosts[device.host].survey.ports.no_loopback, device.name.on_host());
 }
 
-PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
+// The flags may name `absent` devices too.
+PairPlan plan_for(const Fleet& fleet, const PlanOptions& options,
+                  std::span<const DeviceName> absent) {
   if (fleet.devices.empty()) return {};
   PairRequest request = options.pairs;
   request.seed = options.seed;
@@ -80,8 +82,10 @@ PairPlan plan_for(const Fleet& fleet, const PlanOptions& options) {
       std::ranges::any_of(fleet.devices, is_elsewhere) && !request.modes.intra_host &&
       request.modes.file.empty())
     request.modes.inter_host = true;
+  std::vector<DeviceName> ports = fleet.all_ports();
+  ports.insert(ports.end(), absent.begin(), absent.end());
   return plan_pairs(request, fleet.chosen_names(), transformed(fleet.devices, fabric_or_link_layer),
-                    fleet.all_ports());
+                    ports);
 }
 
 std::optional<std::string> why_no_device(const Host& host, const FleetOptions& options) {
@@ -217,11 +221,9 @@ std::vector<std::string> settle_devices(Cluster& cluster, Fleet& fleet, const Fl
   return warnings;
 }
 
-}  // namespace
-
-Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const PlanOptions& plan,
-                        const RunRecord* earlier,
-                        const std::function<void(const std::string&)>& say) {
+Preparation prepare(Cluster& cluster, const FleetOptions& options, const PlanOptions& plan,
+                    const RunRecord* earlier, const KnownDevices* known,
+                    const std::function<void(const std::string&)>& say) {
   const bool reads_topology = earlier == nullptr && !options.topology.empty();
   TableNotes unread;
   const std::vector<TopologyRow> topology =
@@ -231,10 +233,15 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
   Preparation prepared{.fleet = find_hosts(cluster, survey, options.supervision)};
   Fleet& fleet = prepared.fleet;
   decide_on_labels(fleet, options, plan.pairs);
-  earlier == nullptr ? choose_devices(fleet, options, plan.pairs)
-                     : take_over_devices(fleet, options, plan.pairs, earlier->plan.devices);
-  if (!plan.dry_run &&
-      (options.labels_only() || backend_named(options.survey.backend).needs_locks)) {
+  std::vector<DeviceName> absent;
+  if (earlier != nullptr) {
+    take_over_devices(fleet, options, plan.pairs, earlier->plan.devices);
+  } else if (known != nullptr) {
+    absent = choose_with_known(fleet, options, plan.pairs, *known);
+  } else {
+    choose_devices(fleet, options, plan.pairs);
+  }
+  if (!plan.dry_run && known == nullptr && options.needs_locks()) {
     const Seconds left =
         plan.time_limit ? *plan.time_limit - cluster.elapsed() : options.lock_timeout;
     lock_devices(cluster, fleet, std::min(options.lock_timeout, left), say);
@@ -257,9 +264,9 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
     warn(warn_of_other_gpus(fleet, earlier->inventories));
   }
   warn(settle_gpus(fleet));
-  for (const MissingDevices& absent : fleet.missing_devices)
-    say(diagnosis::missing_devices_text(absent));
-  prepared.pairs = plan_for(fleet, plan);
+  for (const MissingDevices& missing : fleet.missing_devices)
+    say(diagnosis::missing_devices_text(missing));
+  prepared.pairs = plan_for(fleet, plan, absent);
   if (earlier != nullptr) prepared.pairs.planned = earlier->plan.pairs;
   prepared.load =
       earlier != nullptr ? earlier->plan.load : plan_load(fleet, plan, prepared.pairs.planned);
@@ -270,8 +277,25 @@ Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const Pla
       prepared.pairs.allowed.erase({device, device});
   }
   note_problems(prepared, plan, options);
+  for (const DeviceName& device : absent) {
+    if (const auto problem = why_absent(device, fleet, *known))
+      prepared.set_aside.emplace_back(device.full(), *problem);
+  }
   warn(warnings_about(fleet, prepared.pairs, options, plan));
   return prepared;
+}
+
+}  // namespace
+
+Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const PlanOptions& plan,
+                        const RunRecord* earlier,
+                        const std::function<void(const std::string&)>& say) {
+  return prepare(cluster, options, plan, earlier, nullptr, say);
+}
+
+Preparation prepare_round(Cluster& cluster, const FleetOptions& options, const PlanOptions& plan,
+                          const KnownDevices& known) {
+  return prepare(cluster, options, plan, nullptr, &known, [](const std::string&) {});
 }
 
 }  // namespace pairqual

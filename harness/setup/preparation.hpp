@@ -3,6 +3,7 @@
 
 #include "harness/setup/device_problem.hpp"
 #include "harness/setup/fleet_options.hpp"
+#include "harness/setup/known_devices.hpp"
 #include "harness/setup/plan_options.hpp"
 #include "matrix/records/run_record.hpp"
 
@@ -22,6 +23,10 @@ struct Preparation {
 Preparation prepare_run(Cluster& cluster, const FleetOptions& options, const PlanOptions& plan,
                         const RunRecord* earlier,
                         const std::function<void(const std::string&)>& say);
+
+// The same for a round of `watch`. It locks no device.
+Preparation prepare_round(Cluster& cluster, const FleetOptions& options, const PlanOptions& plan,
+                          const KnownDevices& known);
 
 // A dry run's output.
 std::string describe_plan(const Preparation& prepared, const PlanOptions& options, bool synthetic);

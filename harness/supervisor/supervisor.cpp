@@ -38,14 +38,14 @@ void sleep_until(Done done, Seconds limit) {
 Supervisor::Supervisor(const std::string& host_name) {
   catch_stop_signals();
   unblock_console();
-  send(conductor_rank,
-       Hello{.host = host_name.empty() ? own_host_name() : host_name,
-             .boot_id = boot_id().value_or(unknown_fact),
-             .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
-             .mpi_library = job_.library_version(),
-             .shared_devices = job_.shared_devices(),
-             .grant = read_grant(),
-             .renamed = !host_name.empty()});
+  hello_ = {.host = host_name.empty() ? own_host_name() : host_name,
+            .boot_id = boot_id().value_or(unknown_fact),
+            .version = fmt::format("{} ({})", pairqual_version(), pairqual_commit()),
+            .mpi_library = job_.library_version(),
+            .shared_devices = job_.shared_devices(),
+            .grant = read_grant(),
+            .renamed = !host_name.empty()};
+  send(conductor_rank, hello_);
 }
 
 ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {
@@ -144,9 +144,19 @@ void Supervisor::stop_workers() {
     return gone;
   };
   sleep_until(all_gone, interruption() ? 0.15s : 2s);
+  std::erase_if(stuck_slots_, [](WorkerSlot& slot) { return slot.shut_down(); });
+  for (auto& entry : slots_) {
+    if (!entry.second.shut_down()) stuck_slots_.push_back(std::move(entry.second));
+  }
   slots_.clear();
   commands_.clear();
   locks_.release();
+}
+
+void Supervisor::restart() {
+  stop_workers();
+  early_orders_.clear();
+  send(conductor_rank, hello_);
 }
 
 bool Supervisor::pump() {
@@ -218,11 +228,14 @@ void Supervisor::deliver(Delivery delivery) {
   } else if (const auto* const command = std::get_if<ToMonitor>(&delivery.message)) {
     on_monitor_order(*command);
   } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
-    survey_ = std::make_unique<CapturedCommand>(
-        Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(*request)}},
-        CommandLimits{.deadline = survey_deadline(*request),
-                      .output_bytes = 16_MiB,
-                      .captured = Captured::answer});
+    start_survey(*request);
+  } else if (auto* const brief = std::get_if<BriefLockRequest>(&delivery.message)) {
+    send(conductor_rank,
+         BriefLockReply{brief->serial, brief->devices, locks_.try_lock_briefly(brief->devices)});
+  } else if (const auto* const release = std::get_if<BriefLockRelease>(&delivery.message)) {
+    locks_.release_brief(release->devices);
+  } else if (std::holds_alternative<Restart>(delivery.message)) {
+    restart();
   } else {
     inbox_.push_back(std::move(delivery));
   }
@@ -244,6 +257,7 @@ void Supervisor::on_worker_order(ToWorker message) {
   if (auto* const spec = std::get_if<PortSpec>(&message.order)) {
     WorkerSlot& added =
         slots_.try_emplace(worker, *this, worker, std::move(*spec), settings_).first->second;
+    for (WorkerSlot& stuck : stuck_slots_) added.take_worker_of(stuck);
     for (Order& early : early_orders_[worker]) added.order(std::move(early));
     early_orders_.erase(worker);
   } else if (const auto slot = slots_.find(worker); slot != slots_.end()) {
@@ -251,6 +265,17 @@ void Supervisor::on_worker_order(ToWorker message) {
   } else {
     early_orders_[worker].push_back(std::move(message.order));
   }
+}
+
+void Supervisor::start_survey(const SurveyRequest& request) {
+  // Each further one would stay in the same driver.
+  if (is_left_over(last_survey_)) return finish_survey({.ending = "an earlier try is still stuck"});
+  survey_ = std::make_unique<CapturedCommand>(
+      Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(request)}},
+      CommandLimits{.deadline = survey_deadline(request),
+                    .output_bytes = 16_MiB,
+                    .captured = Captured::answer});
+  last_survey_ = survey_->id();
 }
 
 void Supervisor::finish_survey(const CommandResult& result) {

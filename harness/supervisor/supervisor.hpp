@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 
 #include "base/errors.hpp"
 #include "harness/access/device_locks.hpp"
@@ -28,6 +29,7 @@ class Supervisor final : public Cluster {
   [[nodiscard]] Seconds elapsed() const override { return Clock::now() - started_; }
   [[nodiscard]] std::optional<std::string> interruption() const override;
   std::vector<Rank> ping_ranks() override;
+  [[nodiscard]] bool is_lost(Rank rank) const override { return watch_.is_lost(rank); }
   void stop_workers() override;
 
  private:
@@ -39,20 +41,26 @@ class Supervisor final : public Cluster {
   void on_worker_order(ToWorker message);
   void on_monitor_order(const ToMonitor& message);
   bool pump_commands();
+  void restart();
+  void start_survey(const SurveyRequest& request);
   void finish_survey(const CommandResult& result);
   void watch_ranks();
   void report_lost(const std::vector<Rank>& ranks);
 
   MpiJob job_;
   RankWatch watch_{job_.rank(), job_.size()};
+  Hello hello_;
   SupervisionSettings settings_;
   std::map<std::uint32_t, WorkerSlot> slots_;
+  // Those of earlier runs that have outlived SIGKILL. Their ports get no new worker meanwhile.
+  std::list<WorkerSlot> stuck_slots_;
   // A peer on another rank may write to a worker before the conductor's PortSpec has come.
   std::map<std::uint32_t, std::vector<Order>> early_orders_;
   std::map<std::pair<std::uint64_t, End>, std::unique_ptr<CommandProcess>> commands_;
   std::vector<std::unique_ptr<CommandProcess>> leaving_commands_;
   DeviceLocks locks_;
   std::unique_ptr<CapturedCommand> survey_;
+  pid_t last_survey_ = 0;
   std::deque<RankMessage> to_self_;
   std::deque<Delivery> inbox_;  // for the conductor, or for serve()
 

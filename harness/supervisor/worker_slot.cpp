@@ -222,6 +222,11 @@ void WorkerSlot::prepare_wait(std::vector<pollfd>& descriptors, Seconds& timeout
   }
 }
 
+void WorkerSlot::take_worker_of(WorkerSlot& earlier) {
+  if (!worker_ && earlier.spec_.device == spec_.device && earlier.spec_.port == spec_.port)
+    worker_ = std::move(earlier.worker_);
+}
+
 bool WorkerSlot::shut_down() {
   attempt_.reset();
   if (worker_) worker_->kill();

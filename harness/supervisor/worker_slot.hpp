@@ -23,6 +23,8 @@ class WorkerSlot {
   void prepare_wait(std::vector<pollfd>& descriptors, Seconds& timeout) const;
   // Kills the worker. Gives whether it has gone.
   bool shut_down();
+  // Takes over the killed worker of an earlier run's slot, if that was for the same port.
+  void take_worker_of(WorkerSlot& earlier);
 
  private:
   struct Running {

@@ -15,7 +15,7 @@ CapturedCommand::CapturedCommand(Launch launch, CommandLimits limits) : limits_{
         theirs.get();
     if (limits.captured == Captured::output_and_errors)
       launch.descriptors[STDERR_FILENO] = theirs.get();
-    process_.emplace(launch);
+    id_ = process_.emplace(launch).id();
   } catch (const EnvironmentError& error) {
     result_.ending = error.what();
   }

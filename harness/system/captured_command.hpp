@@ -39,6 +39,8 @@ class CapturedCommand {
   // Waits for the result, for no longer than the deadline.
   CommandResult wait();
   [[nodiscard]] pollfd wanted_events() const { return {pipe_.get(), POLLIN, 0}; }
+  // 0 if it never started.
+  [[nodiscard]] pid_t id() const { return id_; }
   // How soon to poll again: its end comes just after its output's, and wakes nobody.
   [[nodiscard]] Seconds timeout() const { return Seconds{pipe_ ? 0.05 : 0.002}; }
 
@@ -47,6 +49,7 @@ class CapturedCommand {
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   FileDescriptor pipe_;
   std::optional<ChildProcess> process_;
+  pid_t id_ = 0;
   CommandResult result_;
 };
 

@@ -52,6 +52,17 @@ std::vector<std::string> arguments_of(const Launch& launch) {
   return words;
 }
 
+// Only the thread that starts children uses it.
+std::vector<pid_t>& left_over_children() {
+  static std::vector<pid_t> children;
+  return children;
+}
+
+void reap_left_over_children() {
+  std::erase_if(left_over_children(),
+                [](pid_t child) { return waitpid(child, nullptr, WNOHANG) != 0; });
+}
+
 // Gives 0 or an error number.
 int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawnattr_t& attributes,
           pid_t& id) {
@@ -71,7 +82,9 @@ int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawn
   sigfillset(&all);
   sigemptyset(&none);
   for (const int error :
-       {posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0),
+       {descriptors.contains(STDIN_FILENO)
+            ? 0
+            : posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0),
         posix_spawnattr_setsigdefault(&attributes, &all),
         posix_spawnattr_setsigmask(&attributes, &none),
         posix_spawnattr_setflags(
@@ -92,6 +105,7 @@ std::string ExitStatus::text() const {
 }
 
 ChildProcess::ChildProcess(const Launch& launch) {
+  reap_left_over_children();
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
@@ -107,7 +121,12 @@ ChildProcess::ChildProcess(const Launch& launch) {
 
 ChildProcess::~ChildProcess() {
   kill();
-  exit_status();
+  if (!exit_status() || abandoned_) left_over_children().push_back(id_);
+}
+
+bool is_left_over(pid_t child) {
+  reap_left_over_children();
+  return contains(left_over_children(), child);
 }
 
 std::optional<ExitStatus> ChildProcess::peek_exit_status() const {

@@ -20,8 +20,8 @@ struct Launch {
   std::string program;                           // looked for on PATH unless it has a slash
   std::vector<std::string> arguments;            // from argv[0] on
   std::map<std::string, std::string> variables;  // added to this process's environment
-  // The child's number: ours. Its standard input is empty. What it prints is never among our
-  // results: unless it is given other streams here, that goes to stray_output_descriptor().
+  // The child's number: ours. Unless it is given other streams here, its standard input is empty,
+  // and what it prints goes to stray_output_descriptor(), never among our results.
   std::map<int, int> descriptors;
 };
 
@@ -51,14 +51,22 @@ class ChildProcess {
   // Sends SIGKILL to its whole process group.
   void kill();
   // Leaves it to end by itself, or to be ended by other means.
-  void abandon() { status_ = status_.value_or(ExitStatus{.code = -1}); }
+  void abandon() {
+    abandoned_ = abandoned_ || !status_;
+    status_ = status_.value_or(ExitStatus{.code = -1});
+  }
   // How long it has been ready to run and had no CPU. Zero where the kernel does not say.
   [[nodiscard]] Seconds time_kept_from_cpu() const;
 
  private:
   pid_t id_ = 0;
   std::optional<ExitStatus> status_;
+  bool abandoned_ = false;
 };
+
+// Reaps the children that had not ended when their ChildProcess went. Gives whether this is still
+// among them.
+bool is_left_over(pid_t child);
 
 // For the child: makes it die with its parent, and ignore the signals that are meant for the
 // parent.

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "matrix/findings/commands.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/records/round_counts.hpp"
 #include "matrix/topology/device_name.hpp"
 
 namespace pairqual::diagnosis {
@@ -28,6 +29,11 @@ void add_lost_hosts(const StoredRun& run, std::vector<Finding>& findings) {
         .observations = {{"noticed", format_time(losses.front()->time)}},
         .not_ruled_out = {"a crash or restart of the host, a killed process, or the network that "
                           "MPI uses"}};
+    if (run.record.labels.contains(watch_label)) {
+      finding.next_step =
+          "check that the host is up and read its kernel log, then start the watcher again";
+      finding.next_command.clear();
+    }
     for (const UntestedDevice& untested : run.record.untested_devices) {
       if (DeviceName::parse(untested.device).host == host)
         finding.devices.push_back(untested.device);

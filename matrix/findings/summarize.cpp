@@ -9,6 +9,7 @@
 #include "matrix/findings/steps.hpp"
 #include "matrix/outcomes/device_labels.hpp"
 #include "matrix/outcomes/varied_cases.hpp"
+#include "matrix/records/round_counts.hpp"
 
 namespace pairqual {
 namespace {
@@ -75,8 +76,10 @@ DiagnosedRuns diagnose_runs(const AttemptTable& table, const Hindsight& hindsigh
   }
   add_local_failures(table, of_nics, summary.findings);
   std::ranges::move(missing_device_findings(runs), std::back_inserter(summary.findings));
-  // In a history it is an old run's reason for being incomplete, and no longer a thing to fix.
-  if (runs.size() == 1) add_lost_hosts(runs.front(), summary.findings);
+  // In a history it is an old run's reason for being incomplete, and no longer a thing to fix. But
+  // a watcher names the host in each round, for as long as it is lost.
+  if (runs.size() == 1 || (!runs.empty() && runs.back().record.labels.contains(watch_label)))
+    add_lost_hosts(runs.back(), summary.findings);
   add_environment_errors(table, of_nics, summary.findings);
   add_degraded_findings(table, degradation, summary.findings);
   review_load(table, of_nics, degradation.reasons, summary);

@@ -150,7 +150,6 @@ std::vector<std::string> evidence_files(const fs::path& directory) {
 
 std::vector<Attempt> unjournalled_failures(const StoredRun& run) {
   std::vector<Attempt> failures;
-  if (!run.record.made_by("exec")) return failures;
   const std::vector<std::string> files = evidence_files(run.path);
   std::set<std::string> strays{files.begin(), files.end()};
   for (const Attempt& attempt : run.attempts) {

@@ -223,7 +223,7 @@ RunWriter RunWriter::reopen(const fs::path& path) {
     throw EnvironmentError(fmt::format("cannot mend {}: {}", journal.string(), error_text(errno)));
   }
   StoredRun run{.path = path.string(), .record = read_document<RunRecord>(path / record_file)};
-  if (run.record.made_by("exec")) read_journal(journal, run);
+  if (!evidence_files(path).empty()) read_journal(journal, run);
   for (const Attempt& failure : unjournalled_failures(run)) writer.append(failure);
   return writer;
 }
