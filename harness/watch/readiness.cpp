@@ -26,8 +26,8 @@ void note_findings(const Summary& summary, bool strict, VerdictProblems& problem
   for (const Finding& finding : summary.findings) {
     if (!finding.excuse.empty() || (finding.severity == Severity::degraded && !strict)) continue;
     std::string headline = finding.summary;
-    if (finding.severity == Severity::error && !finding.first_fault.empty())
-      headline += fmt::format(" ({})", finding.first_fault);
+    if (finding.kind == FindingKind::environment && !finding.devices.empty())
+      headline += fmt::format(", on {}", short_list(finding.devices));
     headlines.push_back(headline);
     if (finding.devices.empty() && finding.gpus.empty())
       note_problem(problems.every_host, headline);
@@ -52,7 +52,7 @@ struct OldestResult {
 
 class FreshnessJudge {
  public:
-  FreshnessJudge(const Watched& watched, Seconds stale_after, Timestamp now)
+  FreshnessJudge(const WatchScope& watched, Seconds stale_after, Timestamp now)
       : watched_{watched}, stale_after_{stale_after}, now_{now} {}
 
   [[nodiscard]] HostReadiness of(std::string problem, const OldestResult& oldest) const {
@@ -73,7 +73,7 @@ class FreshnessJudge {
   }
 
  private:
-  const Watched& watched_;
+  const WatchScope& watched_;
   Seconds stale_after_;
   Timestamp now_;
 };
@@ -114,7 +114,7 @@ VerdictProblems problems_of(const Summary& summary, const RunRecord& newest) {
   return problems;
 }
 
-Board board_of(const VerdictProblems& problems, const Watched& watched, const PairAges& ages,
+Board board_of(const VerdictProblems& problems, const WatchScope& watched, const PairAges& ages,
                Seconds stale_after, Timestamp now) {
   const std::vector<std::string> hosts = texts_of(watched.devices, host_of_device);
   OldestResult of_all;

@@ -23,7 +23,7 @@ struct VerdictProblems {
 VerdictProblems problems_of(const Summary& summary, const RunRecord& newest);
 
 // What a watcher tests now.
-struct Watched {
+struct WatchScope {
   std::set<std::string> hosts;
   std::vector<Interned> devices;
   std::vector<Pair> pairs;       // between those that can be used
@@ -32,7 +32,7 @@ struct Watched {
 
 // All hosts need a fresh result of every pair. One host needs that of the pairs within it, and some
 // fresh result of each of its devices.
-Board board_of(const VerdictProblems& problems, const Watched& watched, const PairAges& ages,
+Board board_of(const VerdictProblems& problems, const WatchScope& watched, const PairAges& ages,
                Seconds stale_after, Timestamp now);
 
 }  // namespace pairqual

@@ -138,12 +138,28 @@ class Reviewer {
       if (found.runs.size() > before) attempts += found.runs.back().attempts.size();
     }
     state_.held.clear();
+    drop_passes_dated_ahead(found.runs);
     for (const UnreadableRun& run : found.unreadable) hold_if_recent(number_of({.path = run.path}));
     stored_ = std::make_unique<StoredHistory>(std::move(found), options_, false);
     summary_ = stored_->review();
     shown_earlier_ = state_.earlier;
     let_go_of_rounds();
     if (state_.through < review_.newest) save_state();
+  }
+
+  // After the clock is set back, they would seem to follow a new failure, and clear it.
+  void drop_passes_dated_ahead(std::vector<StoredRun>& rounds) {
+    const auto last_start = rounds.empty() ? std::nullopt : rounds.back().record.started;
+    std::erase_if(rounds, [&](const StoredRun& run) {
+      if (run.record.started <= last_start || count_failures({&run, 1}) > 0) return false;
+      count_as_earlier(run);
+      return true;
+    });
+  }
+
+  void count_as_earlier(const StoredRun& run) {
+    state_.earlier.synthetic = run.record.synthetic;
+    state_.earlier.add(run);
   }
 
   bool hold_if_recent(RoundNumber round) {
@@ -167,8 +183,7 @@ class Reviewer {
         state_.held.push_back(round);
         continue;
       }
-      state_.earlier.synthetic = run.record.synthetic;
-      state_.earlier.add(run);
+      count_as_earlier(run);
     }
     std::ranges::sort(state_.held);
   }

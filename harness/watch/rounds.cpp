@@ -44,9 +44,9 @@ std::vector<FactChange> changes_between(const Inventory& before, const Inventory
   return changes;
 }
 
-Watched watched_by(const Preparation& prepared) {
+WatchScope watched_by(const Preparation& prepared) {
   const Fleet& fleet = prepared.fleet;
-  Watched watched{.pairs = prepared.pairs.planned.list()};
+  WatchScope watched{.pairs = prepared.pairs.planned.list()};
   for (const Host& host : fleet.hosts) watched.hosts.insert(host.name);
   for (const Device& device : fleet.devices) watched.devices.emplace_back(device.name.full());
   std::erase_if(watched.pairs, [&](Pair pair) {

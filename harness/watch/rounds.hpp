@@ -35,7 +35,7 @@ class Rounds {
   [[nodiscard]] Interned last_workload() const;
   // Of all rounds so far, and of the one under way.
   [[nodiscard]] std::uint64_t attempts() const;
-  [[nodiscard]] const Watched& watched() const { return watched_; }
+  [[nodiscard]] const WatchScope& watched() const { return watched_; }
   [[nodiscard]] const PairAges& ages() const { return ages_; }
 
  private:
@@ -60,7 +60,7 @@ class Rounds {
   std::optional<Inventory> inventory_;
   std::vector<std::string> warnings_;  // of the last round
   std::vector<PairToClear> to_clear_;
-  Watched watched_;
+  WatchScope watched_;
   PairAges ages_;
   Seconds cycle_{};  // how long the regular rounds take to test every pair
 

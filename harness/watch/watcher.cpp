@@ -182,7 +182,7 @@ class Watcher {
     std::string gist = state;
     std::erase_if(gist, [](char c) { return c >= '0' && c <= '9'; });
     if (std::exchange(last_gist_, gist) == gist) return;
-    const Watched& watched = rounds_.watched();
+    const WatchScope& watched = rounds_.watched();
     say(state.empty() ? fmt::format("ready: {} of {} pass", count_of(watched.pairs.size(), "pair"),
                                     count_of(watched.devices.size(), "device"))
                       : "not ready: " + state);

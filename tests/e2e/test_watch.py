@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import time
 from collections import Counter
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -133,7 +135,7 @@ def test_keep_removes_only_its_own_rounds_and_no_cited_evidence(watch, report, s
     watcher.stop()
     summary = report(1)
     [finding] = summary["findings"]
-    first = tmp_path / "history" / "watch-n+sim.0000001"
+    first = tmp_path / "history" / "watch-n+sim.0000003"
     assert (first / "faults" / f"{finding['first_attempt']}.json").exists()
     assert len(rounds_in(watcher.history)) <= 9
     assert attempts_of(watcher.history / "watch-n+sim.0000002") == attempts_of(other)
@@ -164,6 +166,19 @@ def test_a_lost_state_is_made_again_from_the_rounds(watch, tmp_path):
     watch("--backend sim --host-name n --since 0s").until_answer(200)
 
 
+def test_passes_from_before_a_clock_was_set_back_clear_nothing(watch):
+    watcher = watch(SIM)
+    watcher.wait_rounds(12)
+    watcher.stop()
+    ahead = datetime.now(timezone.utc) + timedelta(minutes=5)
+    for file in watcher.history.glob("watch-*/*"):
+        file.write_text(re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d", f"{ahead:%Y-%m-%dT%H:%M}",
+                               file.read_text()))
+    watcher = watch("--backend sim --host-name n --inject completion-error:1:2")
+    watcher.until(lambda: watcher.rounds_ended() == 1)
+    assert "n/sim1 -> n/sim2" in watcher.until_answer(503)
+
+
 def kill_at_random(watch, kills):
     moments = random.Random(20)
     finished = set()
@@ -175,6 +190,8 @@ def kill_at_random(watch, kills):
             finished |= {one["id"] for one in watcher.attempts()}
         watcher.kill()
         finished |= {one["id"] for one in watcher.attempts()}
+        finished |= {file.stem for file in watcher.history.glob("watch-*/faults/[!.]*.json")
+                     if "journal_line" in json.loads(file.read_text())}
     watcher = watch(f"{SIM} --clear-after 2")
     watcher.until_answer(200)
     served = watcher.summary()
@@ -251,7 +268,7 @@ def test_a_device_that_is_gone_after_a_restart_is_named(watch, report):
     watcher = watch(f"{SIM} --sim-devices 5")
     watcher.until_answer(200)
     assert "changed: n/sim4 device: absent -> there" in watcher.log()
-    assert len(pairs_of(watcher.attempts())) == 20
+    assert len(pairs_of(one for one in watcher.attempts() if one["outcome"] == "pass")) == 20
 
 
 def test_a_new_version_is_noticed(watch, tmp_path):

@@ -113,7 +113,7 @@ TEST(PairAges, OnlyAResultOfTodaysTestMakesAPairFresh) {
 }
 
 TEST(WatchBoard, AllHostsNeedEveryPairAndOneHostItsOwn) {
-  const Watched watched{{"node0", "node1"}, watched_devices(2, 2), pairs_among(4)};
+  const WatchScope watched{{"node0", "node1"}, watched_devices(2, 2), pairs_among(4)};
   PairAges ages;
   const auto board = [&] { return board_of({}, watched, ages, 10min, watch_began + 5min); };
   ages.add(made_up_round(1, watched.devices, std::array{Pair{0, 1}, Pair{1, 0}, Pair{2, 3}}), "w");
@@ -202,8 +202,8 @@ TEST(NeededRounds, TheyDoNotGrowWithAFaultsLengthAndGoOnceItIsOver) {
   const auto devices = watched_devices(1, 3);
   std::vector<StoredRun> held;
   std::uint64_t number = 0;
-  const auto go_on = [&](int rounds, const std::set<Pair>& failing) {
-    for (int batch = 0; batch < rounds / 50; ++batch) {
+  const auto go_on = [&](int count, const std::set<Pair>& failing) {
+    for (int batch = 0; batch < count / 50; ++batch) {
       for (int round = 0; round < 50; ++round)
         held.push_back(made_up_round(++number, devices, pairs_among(3), failing));
       held = Reviewed{held}.kept(Need::relapse);

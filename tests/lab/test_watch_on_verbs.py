@@ -38,7 +38,7 @@ def watching(lab):
         shell(f"""rm -rf /tmp/watched /tmp/changes
             pairqual watch --history /tmp/watched --listen 9464 {flags} &>/tmp/watch.log &
             echo $! >/tmp/watch.pid
-            await 200""")
+            await '200 OK'""")
         return shell
 
     yield begin
@@ -56,11 +56,11 @@ def stopped(lab):
 
 def test_a_path_that_breaks_is_named_within_two_rounds_and_clears_by_itself(lab, watching):
     lab.shell("fabric 4")
-    shell = watching("--interval 4s --qp-timeout 12 --on-finding 'echo $PAIRQUAL_CHANGE >>/tmp/changes'")
+    shell = watching("--interval 4s --on-finding 'echo $PAIRQUAL_CHANGE >>/tmp/changes'")
     count = "rounds=(/tmp/watched/watch-lab.0*); echo ${#rounds[@]}"
     before, reason, after, healed = shell(
         f"""drop_requests 1 2; {count}; await 503; {count}
-            heal; date -u +%FT%T; await 200 >/dev/null""").replace("\r", "").splitlines()
+            heal; date -u +%FT%T; await '200 OK' >/dev/null""").replace("\r", "").splitlines()
     assert "path lab/rxe1 -> lab/rxe2" in reason
     assert int(after) - int(before) <= 2
     rounds, summary = stopped(lab)
@@ -79,15 +79,15 @@ def test_it_follows_devices_that_change_vanish_and_come_back(lab, watching):
     shell("""rdma link delete rxe2
         await 'no longer there'
         rdma link add rxe2 type rxe netdev e2
-        await 200
+        await '200 OK'
         sysctl -qw net.ipv4.conf.e1.promote_secondaries=1
         ip rule add pref 10 iif lo from 192.0.2.77 to 192.0.2.77 lookup local
         ip rule add pref 20 iif lo from 192.0.2.77 lookup 101
         ip address add 192.0.2.77/24 dev e1; ip address del 192.0.2.2/24 dev e1
         timeout 100 sh -c 'until grep -q "$0" /tmp/watch.log; do sleep 0.2; done' \\
           'changed: lab/rxe1 address: .* -> ::ffff:192.0.2.77'
-        sleep 3; await 200""")
+        sleep 3; await '200 OK'""")
     rounds, summary = stopped(lab)
-    gone = [one for folder in rounds for one in attempts_of(folder) if one["case"] == "device.check"]
-    assert {one["initiator"] for one in gone} == {"lab/rxe2"}
+    assert {one["initiator"] for folder in rounds for one in attempts_of(folder)
+            if one["case"] == "device.check"} == {"lab/rxe2"}
     assert summary["verdict"] == "pass"
