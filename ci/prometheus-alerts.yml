@@ -1,5 +1,6 @@
-# Alerts on what `pairqual report --format prometheus` writes. Copy this file, name it under
-# rule_files, and set the age in PairqualStale to match how often your runs start.
+# Alerts on what `pairqual report --format prometheus` writes, and on /metrics of `pairqual watch`.
+# Copy this file, and name it under rule_files. Set the ages in PairqualStale and
+# PairqualDeviceUntested to match how often you test.
 groups:
   - name: pairqual
     rules:
@@ -47,3 +48,38 @@ groups:
           severity: warning
         annotations:
           summary: "no pairqual results from real devices are being collected"
+
+  - name: pairqual-watch
+    rules:
+      # Name the scrape job of your watchers "pairqual", or change it here.
+      - alert: PairqualWatcherDown
+        expr: up{job="pairqual"} == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "the watcher at {{ $labels.instance }} does not answer"
+
+      - alert: PairqualWatcherStuck
+        expr: pairqual_watch_alive{synthetic="false"} == 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "the watcher at {{ $labels.instance }} makes no progress"
+
+      - alert: PairqualWatcherNotReady
+        expr: pairqual_watch_ready{synthetic="false"} == 0 and pairqual_watch_alive == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "the watcher at {{ $labels.instance }} has no fresh pass; /readyz says why"
+
+      - alert: PairqualDeviceUntested
+        expr: pairqual_device_result_age_seconds{synthetic="false"} > 6 * 3600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "RDMA device {{ $labels.device }} has no result from the last six hours"

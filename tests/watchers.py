@@ -28,12 +28,12 @@ def attempts_of(folder):
 
 
 class Watcher:
-    def __init__(self, folder, flags, *words, launcher=(), env=None):
+    def __init__(self, folder, flags, *words, launcher=(), env=None, listen="0"):
         self.history = folder / "history"
         self.log_file = folder / f"watch{len(list(folder.glob('watch*.log')))}.log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [*launcher, PROGRAM, "watch", "--history", self.history, "--listen", "0",
+                [*launcher, PROGRAM, "watch", "--history", self.history, "--listen", listen,
                  *flags.split(), *words],
                 cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                 env={**os.environ, "PAIRQUAL_TEST_MARK": str(folder), **(env or {})})

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view json_type = "application/json";
 
-HttpAnswer one_line(unsigned status, std::string text) {
+HttpAnswer line_answer(unsigned status, std::string text) {
   std::ranges::replace(text, '\n', ' ');
   return {.status = status, .own = clean_text(text) + '\n'};
 }
@@ -40,7 +40,7 @@ std::string why_not_ready(const HostReadiness& host, const WatcherState& state) 
 }
 
 HttpAnswer ok_unless(const std::string& problem) {
-  return problem.empty() ? one_line(200, "ok") : one_line(503, problem);
+  return problem.empty() ? line_answer(200, "ok") : line_answer(503, problem);
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -67,10 +67,10 @@ HttpAnswer readiness_of_host(const std::string& name, const WatcherState& state)
       found.push_back(&readiness);
   }
   if (found.size() == 1) return ok_unless(why_not_ready(*found.front(), state));
-  if (found.size() > 1) return one_line(503, "several hosts have that name; add its domain");
+  if (found.size() > 1) return line_answer(503, "several hosts have that name; add its domain");
   const std::string problem =
       state.board.hosts.empty() ? why_not_ready(state.board.all, state) : "";
-  return one_line(503, problem.empty() ? "no host of that name is watched" : problem);
+  return line_answer(503, problem.empty() ? "no host of that name is watched" : problem);
 }
 
 // A question that is mistyped must not get the answer to another.
@@ -78,7 +78,7 @@ HttpAnswer readiness(std::string_view query, const WatcherState& state) {
   constexpr std::string_view key = "host=";
   if (query.empty()) return ok_unless(why_not_ready(state.board.all, state));
   if (!query.starts_with(key) || query.find('&') != std::string_view::npos)
-    return one_line(400, "the only parameter is host=NAME");
+    return line_answer(400, "the only parameter is host=NAME");
   return readiness_of_host(percent_decoded(query.substr(key.size())), state);
 }
 
@@ -95,7 +95,7 @@ std::string live_metrics(const WatcherState& state) {
     fmt::format_to(std::back_inserter(text), "pairqual_{}{{{}synthetic=\"{}\"}} {}\n", name, labels,
                    board.synthetic, value);
   };
-  const auto seconds = [](Seconds time) { return fmt::format("{:.3f}", time.count()); };
+  const auto seconds = [](Seconds time) { return fmt::format("{:.4f}", time.count()); };
   rule("watch_alive", "1 while /healthz gives 200.");
   sample("", why_stuck(state).empty() ? 1 : 0);
   rule("watch_ready", "1 while /readyz gives 200.");
@@ -135,8 +135,8 @@ HttpAnswer live_status(const WatcherState& state) {
 
 HttpAnswer file_answer(const ServedFile& file, std::string_view type, const WatcherState& state) {
   if (file.content) return {.type = type, .shared = file.content, .tag = file.tag};
-  return one_line(503,
-                  state.files.problem.empty() ? "there is no report yet" : state.files.problem);
+  return line_answer(503,
+                     state.files.problem.empty() ? "there is no report yet" : state.files.problem);
 }
 
 }  // namespace
@@ -149,7 +149,7 @@ HttpAnswer answer_to(std::string_view target, const WatcherState& state) {
     return readiness(target.substr(std::min(path.size() + 1, target.size())), state);
   if (path == "/metrics") {
     // Without the findings, their alerts would end as if all were well.
-    if (!files.metrics.content && !files.problem.empty()) return one_line(503, files.problem);
+    if (!files.metrics.content && !files.problem.empty()) return line_answer(503, files.problem);
     return {.type = "text/plain; version=0.0.4; charset=utf-8",
             .shared = files.metrics.content,
             .own = live_metrics(state)};
@@ -157,7 +157,7 @@ HttpAnswer answer_to(std::string_view target, const WatcherState& state) {
   if (path == "/summary.json") return file_answer(files.summary, json_type, state);
   if (path == "/") return file_answer(files.page, "text/html; charset=utf-8", state);
   if (path == "/live.json") return live_status(state);
-  return one_line(404, "the paths are /, /healthz, /readyz, /metrics and /summary.json");
+  return line_answer(404, "the paths are /, /healthz, /readyz, /metrics and /summary.json");
 }
 
 }  // namespace pairqual

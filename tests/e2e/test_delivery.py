@@ -58,7 +58,7 @@ def test_the_main_job_needs_nothing_of_the_checkout(installation, request, tmp_p
     for wanted in ("man/man1/pairqual.1.gz", "bash-completion/completions/pairqual",
                    "doc/pairqual/copyright", "doc/pairqual/docs/install.md",
                    "pairqual/schemas/run.schema.json", "pairqual/ci/slurm-batch.sh",
-                   "pairqual/recipes"):
+                   "pairqual/ci/pairqual-watch.service", "pairqual/recipes"):
         assert (root / "share" / wanted).exists()
 
     # With no path of the checkout in it, its environment or its folder, it cannot find the way.

@@ -19,12 +19,16 @@ ALERTS = ROOT / "ci" / "prometheus-alerts.yml"
 EPOCHS = DATA / "import" / "epochs.csv"
 
 
-def promtool(*arguments, text=None):
+def prometheus_program(name):
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pairqual" / "bin"
-    program = shutil.which("promtool") or shutil.which("promtool", path=cache)
-    assert program, "promtool is missing; scripts/test fetches it"
-    done = subprocess.run([program, *arguments], input=text, text=True, capture_output=True,
-                          timeout=60)
+    program = shutil.which(name) or shutil.which(name, path=cache)
+    assert program, f"{name} is missing; scripts/test fetches it"
+    return program
+
+
+def promtool(*arguments, text=None):
+    done = subprocess.run([prometheus_program("promtool"), *arguments], input=text, text=True,
+                          capture_output=True, timeout=60)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -30,7 +30,7 @@ def test_the_archive_is_complete(arch, unpack, packed):
     assert rb"\-\-devices" in page
     licences = place / "share/doc/pairqual/third-party"
     named = [line.split()[0] for line in (licences / "VERSIONS").read_text().splitlines()]
-    assert {"re2", "libarchive", "uchardet", "libmnl", "numactl", "gcc"} <= set(named)
+    assert {"re2", "libarchive", "uchardet", "libmnl", "numactl", "gcc", "boost1.74"} <= set(named)
     assert all((licences / f"{name}.txt").stat().st_size > 500 for name in named)
     checkout = os.fsencode(ROOT) + b"/"
     assert [path for path in place.rglob("*") if path.is_file() and checkout in path.read_bytes()] \

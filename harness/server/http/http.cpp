@@ -9,6 +9,7 @@
 #include <sstream>
 #include <thread>
 #include <utility>
+#include <vector>
 
 // After <utility>, which some versions of Boost need and do not include.
 #include <boost/asio/basic_socket_acceptor.hpp>
@@ -40,20 +41,25 @@ constexpr std::size_t max_request_bytes = 16_KiB;
 constexpr std::size_t max_shared_bodies = 8;
 constexpr std::chrono::seconds time_to_ask{10};
 constexpr std::chrono::seconds time_to_read{60};
-constexpr int cpu_share_divisor = 20;
+constexpr int cpu_share_divisor = 40;
 
 constexpr int send_buffer_bytes = 256_KiB;
 constexpr std::size_t max_discarded_bytes = 1_MiB;
 
-// Keeps a thread to its share of one core. It may save up the share of one second.
+std::chrono::nanoseconds thread_cpu_time() {
+  timespec time{};
+  if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) != 0) return {};
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+// Keeps a thread to its share of one core. It can save up little, because a burst would delay a
+// short round.
 class Pace {
  public:
   void keep() {
-    timespec time{};
-    if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time) != 0) return;
-    const auto used = std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+    const std::chrono::nanoseconds used = thread_cpu_time();
     const Clock::time_point now = Clock::now();
-    paid_until_ = std::max(paid_until_, now - std::chrono::seconds{1}) +
+    paid_until_ = std::max(paid_until_, now - std::chrono::milliseconds{200}) +
                   (used - std::exchange(used_, used)) * cpu_share_divisor;
     // Each sleep costs CPU too, so short ones are put together.
     if (paid_until_ > now + std::chrono::milliseconds{10})
@@ -61,7 +67,7 @@ class Pace {
   }
 
  private:
-  std::chrono::nanoseconds used_{};
+  std::chrono::nanoseconds used_ = thread_cpu_time();
   Clock::time_point paid_until_;
 };
 
@@ -185,8 +191,8 @@ class Server {
       stays_open = request.keep_alive();
     }
     const std::string& tag = client->answer.tag;
-    const bool is_known =
-        !tag.empty() && request[http::field::if_none_match].find('"' + tag + '"') != tag.npos;
+    const bool is_known = !tag.empty() && request[http::field::if_none_match].find(
+                                              '"' + tag + '"') != std::string::npos;
     if (is_known) client->answer.status = static_cast<unsigned>(http::status::not_modified);
     write(client, stays_open, !is_head && !is_known);
   }
@@ -219,12 +225,12 @@ class Server {
   void drop_readers_of_old_bodies() {
     std::set<const std::string*> kept;
     std::vector<Client> dropped;
-    for (auto newer = open_.rbegin(); newer != open_.rend(); ++newer) {
-      const std::string* const body = (*newer)->answer.shared.get();
-      if (body == nullptr) continue;
+    std::for_each(open_.rbegin(), open_.rend(), [&](const Client& client) {
+      const std::string* const body = client->answer.shared.get();
+      if (body == nullptr) return;
       if (kept.size() < max_shared_bodies) kept.insert(body);
-      if (!kept.contains(body)) dropped.push_back(*newer);
-    }
+      if (!kept.contains(body)) dropped.push_back(client);
+    });
     for (const Client& client : dropped) close(*client);
   }
 

@@ -100,25 +100,32 @@
     return Boolean(choosing) || getSelection()?.type === "Range";
   }
 
+  /** @param {{ old: string, problem: string }} status */
+  function tell({ old, problem }) {
+    // A pass must not stand beside a problem that the report does not know of.
+    const outdated = old || (document.querySelector("#verdict .banner.pass") && problem);
+    if (outdated) {
+      say("old", `This page is not current: ${outdated}`);
+    } else if (problem) {
+      say("not-ready", `Not ready: ${problem}`);
+    } else {
+      say("ready", "Ready. This page keeps itself current.");
+    }
+  }
+
   async function update() {
     /** @type {{ page: string, old: string, problem: string }} */
     const status = await (await ask("live.json", STATUS_MS)).json();
     lastAnswer = new Date();
-    const isHeld = status.page !== shownPage && isReaderBusy();
-    if (status.old) {
-      say("old", `This page is not current: ${status.old}.`);
-    } else if (status.problem) {
-      say("not-ready", `Not ready: ${status.problem}`);
-    } else {
-      say("ready", "Ready. This page keeps itself current.");
-    }
-    if (isHeld) {
+    tell(status);
+    if (status.page === shownPage) return;
+    if (isReaderBusy()) {
       line.append(" (A newer report waits while you select.)");
-    } else if (status.page !== shownPage) {
-      const text = await (await ask(".", PAGE_MS)).text();
-      show(new DOMParser().parseFromString(text, "text/html"));
-      document.title = status.old ? OLD_TITLE + title : title;
+      return;
     }
+    const text = await (await ask(".", PAGE_MS)).text();
+    show(new DOMParser().parseFromString(text, "text/html"));
+    tell(status);
   }
 
   async function keepCurrent() {
