@@ -92,6 +92,33 @@ bandwidths() {
   awk '$1 == 65536 { print $4 }' /tmp/client0.log >>"$results/$2"
 }
 
+# bandwidths_at BYTES: PUT and GET on two queue pairs, for about 1.5 s each. The depth is the one
+# that --vary size gives. Both tools ask for a completion of each request, and send nothing inline.
+bandwidths_at() {
+  local depth=$((8 * 1024 * 1024 / $1)) program
+  depth=$((depth > 128 ? 128 : depth < 2 ? 2 : depth))
+  local requests=$((750000 / (40 + $1 / 110)))
+  run_expecting 0 pairqual run --from 0 --to 1 --cases 'bw.*' --bw-size "$1" --bw-qps 2 \
+    --bw-depth "$depth" --bw-time 1500ms
+  keep_run "bw.$1"
+  for program in ib_write_bw ib_read_bw; do
+    perftest "$program" 0 1 --size "$1" --qp 2 --tx-depth "$depth" --cq-mod 1 --noPeak \
+      --iters "$requests"
+    # In Mb/s, from the message rate, which has more digits than the bandwidth.
+    awk -v size="$1" '$1 == size { print $5 * size * 8 }' /tmp/client0.log >>"$results/$program.$1"
+  done
+}
+
+# The medians of 500 round trips with 8 bytes. ib_write_lat prints half of one.
+latencies() {
+  run_expecting 0 pairqual run --from 0 --to 1 --cases 'lat.*'
+  keep_run lat
+  perftest ib_write_lat 0 1 --size 8 --iters 500 --inline_size 0
+  awk '$1 == 8 { print 2 * $5 }' /tmp/client0.log >>"$results/ib_write_lat"
+  perftest ib_read_lat 0 1 --size 8 --iters 500
+  awk '$1 == 8 { print $5 }' /tmp/client0.log >>"$results/ib_read_lat"
+}
+
 end_by_sigterm() {
   out=/tmp/run$((++runs))
   pairqual run --level quick --repeat 1000 --out "$out" >/tmp/pairqual.log 2>&1 &

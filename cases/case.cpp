@@ -93,10 +93,18 @@ bool is_measured(const Case& workload) {
       workload.steps, [](const Step& step) { return step.posting.measure != Measure::nothing; });
 }
 
-bool only_measures_bandwidth(const Case& workload) {
-  return is_measured(workload) && std::ranges::all_of(workload.steps, [](const Step& step) {
-           return !sends_requests(step) ||
-                  (step.posting.measure == Measure::bandwidth && !step.posting.fence);
+bool is_streamed(const Case& workload) {
+  return std::ranges::any_of(workload.steps, [](const Step& step) { return step.posting.streams; });
+}
+
+bool only_sends_at_full_speed(const Case& workload) {
+  const auto at_full_speed = [](const Step& step) {
+    return (step.posting.measure == Measure::bandwidth || step.posting.streams) &&
+           !step.posting.fence;
+  };
+  return std::ranges::any_of(workload.steps, at_full_speed) &&
+         std::ranges::all_of(workload.steps, [&](const Step& step) {
+           return !sends_requests(step) || at_full_speed(step);
          });
 }
 

@@ -103,17 +103,23 @@ struct Posting {
   bool fence = false;  // held by the device until earlier READs on its queue have finished
   Measure measure = Measure::nothing;
   Seconds repeat_for{};  // sends it over and over for this long, and at least once
+  // Each time is a lap with data of its own, which the target checks while the next is sent. Only
+  // for one PUT of a case. Processors may limit its speed, so it must measure nothing.
+  bool streams = false;
   // The destination and its key belong to another domain, so only a refusal passes.
   bool must_be_refused = false;
 
   void fields(auto& field) {
     BY_NAME(field, chunk, first_queue, queues, segments);
     field("inline", send_inline);
-    BY_NAME(field, fence, measure);
+    BY_NAME(field, fence, measure, streams);
     field("repeat_for_seconds", repeat_for);
     field("must_be_refused", must_be_refused);
   }
 };
+
+// A stream has at most this part of a lap in flight. The rest is being flushed, checked or filled.
+inline constexpr std::uint64_t windows_in_a_lap = 8;
 
 // What a consumer does to each byte, and what a destination starts with, as XOR masks.
 inline constexpr std::uint8_t consumer_mask = 0x5a;
@@ -176,7 +182,7 @@ struct Case {
 };
 
 // Where a domain's buffers lie in its one memory region at one end. The region begins with
-// `scratch_bytes` for flushing READs to land in.
+// `scratch_bytes` for flushing READs to land in, and for a stream's marks.
 struct RegionLayout {
   static constexpr std::uint64_t scratch_bytes = 64;
 
@@ -208,8 +214,10 @@ bool mixes_backends(const Case& workload);
 bool is_directed(const Case& workload);
 // Whether it takes a bandwidth or latency figure.
 bool is_measured(const Case& workload);
-// Whether all that it sends is timed for bandwidth, so that it tests no ordering.
-bool only_measures_bandwidth(const Case& workload);
+// Whether it has a transfer that streams.
+bool is_streamed(const Case& workload);
+// Whether all that it sends is streamed or timed for bandwidth, so that it tests no ordering.
+bool only_sends_at_full_speed(const Case& workload);
 bool any_measures(std::span<const Case> cases, Measure what);
 
 }  // namespace pairqual

@@ -28,7 +28,7 @@ std::vector<Case> catalogue(const BandwidthShape& bandwidth) {
   const auto cost = [](const Case& workload) {
     const std::uint64_t bytes = payload_bytes(workload);
     return std::tuple{workload.level, workload.load, bytes < 128_MiB ? 0 : std::bit_width(bytes),
-                      is_measured(workload)};
+                      is_measured(workload) || is_streamed(workload)};
   };
   std::ranges::stable_sort(all, {}, cost);
   return all;
@@ -43,8 +43,8 @@ std::vector<Case> cases_named(std::vector<Case> all, std::span<const std::string
   std::vector<std::string_view> valid;
   valid.reserve(all.size());
   for (const Case& workload : all) valid.push_back(workload.name);
-  // A case that is in no level needs gigabytes or a second backend, or is random, so a wildcard
-  // does not bring it in.
+  // A case that is in no level needs gigabytes or a second backend, is random, or is one more load
+  // on the fabric, so a wildcard does not bring it in.
   const auto matches = [](const std::string& pattern, const Case& workload) {
     return workload.level == Level::by_name ? pattern == workload.name
                                             : glob_matches(pattern, workload.name);

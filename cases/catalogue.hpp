@@ -9,8 +9,8 @@
 
 namespace pairqual {
 
-// The shape of bw.* and load.*. The defaults keep 16 MiB in flight over two queue pairs, which is
-// what a 400 Gb/s link carries in 0.3 ms: far more than a round trip.
+// The shape of bw.*, load.* and stream.verified. The defaults keep 16 MiB in flight over two queue
+// pairs, which is what a 400 Gb/s link carries in 0.3 ms: far more than a round trip.
 struct BandwidthShape {
   std::uint64_t request_bytes = 64_KiB;
   std::uint32_t queues = 2;
@@ -21,7 +21,7 @@ struct BandwidthShape {
 // That of lat.*, which ends after a number of requests.
 inline constexpr BandwidthShape latency_shape{.request_bytes = 8, .queues = 1, .depth = 1};
 
-// One of bw.*, load.* and lat.* in another shape. Throws InputError if it does not fit a worker.
+// One of those or of lat.* in another shape. Throws InputError if it does not fit a worker.
 Case reshaped(const Case& workload, const BandwidthShape& shape);
 
 // A case of that shape with the same requests in flight, on up to that many queue pairs.

@@ -61,7 +61,7 @@ void CaseFlags::declare(Flags& flags) {
   flags.list("--case-file", "FILE",
              "Your own cases, in JSON; all of them run unless --cases selects some", files_);
   flags.value(
-      "--bw-size", "SIZE", "Size of each request in bw.* and load.* (64K)",
+      "--bw-size", "SIZE", "Size of each request in bw.*, load.* and stream.verified (64K)",
       [this](const std::string& text) { bandwidth_.request_bytes = size_up_to(text, 1_GiB); });
   flags.value("--bw-qps", "N", "Queue pairs in those cases (2)",
               number_into(bandwidth_.queues, 1, max_queues));

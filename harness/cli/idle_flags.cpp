@@ -76,9 +76,9 @@ void warn_of_idle_case_flags(const IdleFlags& idle, const RunOptions& options) {
         return one.origin == Origin::catalogue && takes_bandwidth_shape(one.name);
       })) {
     idle.warn(names("--bw-size", "--bw-qps", "--bw-depth", "--bw-time"),
-              "no bw.* or load.* case runs");
+              "no bw.*, load.* or stream.verified case runs");
   }
-  if (!runs(only_measures_bandwidth))
+  if (!runs(only_sends_at_full_speed))
     idle.warn(names("--no-relaxed-ordering"), "no case measures only bandwidth");
   if (!runs(is_measured)) idle.warn(names("--degraded-of-median"), "no case measures a speed");
   if (!any_measures(options.plan.pair_cases(), Measure::bandwidth))

@@ -33,7 +33,7 @@ bool holds_for_every_case(std::string_view name) {
 
 bool shapes(std::string_view name, const Case& one) {
   if (holds_for_every_case(name)) return true;
-  if (name == "no-relaxed-ordering") return only_measures_bandwidth(one);
+  if (name == "no-relaxed-ordering") return only_sends_at_full_speed(one);
   if (name.starts_with("bw-")) return is_timed_case(one);
   return one.origin == Origin::flags ||
          (contains(shape_names, name) && (is_timed_case(one) || is_latency_case(one)));
@@ -60,9 +60,10 @@ void check_name(const std::string& name, const GivenFlags& given, std::span<cons
       throw InputError(fmt::format("{} sets the same thing; give only one of the two", flag));
   }
   if (std::ranges::any_of(cases, [&](const Case& one) { return shapes(name, one); })) return;
-  const char* const wanted = contains(shape_names, name)       ? "bw.*, lat.*, load.* and --op"
+  const char* const wanted = contains(shape_names, name)
+                                 ? "bw.*, lat.*, load.*, stream.verified and --op"
                              : name == "op" || name == "chunk" ? "the transfer of --op"
-                                                               : "bw.* and load.*";
+                                                               : "bw.*, load.* and stream.verified";
   throw InputError(fmt::format("it shapes only {}, and the chosen cases have none", wanted));
 }
 

@@ -170,6 +170,19 @@ Result<std::optional<Mismatch>> compare(const GuardedBuffer& buffer, const Stret
   return found;
 }
 
+// `before` is what data held until the transfer, and null for a guard.
+Result<std::optional<Mismatch>> check_stretch(const GuardedBuffer& buffer, const Stretch& stretch,
+                                              const Pattern* before, const StillWorking& working) {
+  Excerpt excerpt;
+  Result<std::optional<Mismatch>> compared = compare(buffer, stretch, working, excerpt);
+  if (!compared.ok()) return compared;
+  std::optional<Mismatch>& mismatch = *compared;
+  if (!mismatch) return compared;
+  if (before != nullptr) classify(excerpt, *before, stretch.pattern, *mismatch);
+  add_sample(excerpt, stretch.pattern, *mismatch);
+  return compared;
+}
+
 }  // namespace
 
 Result<> GuardedBuffer::fill(const StillWorking& working) const {
@@ -201,17 +214,30 @@ Result<> GuardedBuffer::fill_from(const GuardedBuffer& input, std::uint8_t mask,
 
 Result<std::optional<Mismatch>> GuardedBuffer::check(const Pattern& expected,
                                                      const StillWorking& working) const {
-  for (const Stretch& stretch : stretches_of(*this, expected)) {
-    Excerpt excerpt;
-    Result<std::optional<Mismatch>> compared = compare(*this, stretch, working, excerpt);
-    if (!compared.ok()) return compared;
-    std::optional<Mismatch>& mismatch = *compared;
-    if (!mismatch) continue;
-    if (stretch.begin == 0) classify(excerpt, start, expected, *mismatch);
-    add_sample(excerpt, stretch.pattern, *mismatch);
-    return compared;
-  }
-  return std::optional<Mismatch>{};
+  auto checked = check_stretch(*this, stretches_of(*this, expected).front(), &start, working);
+  if (!checked.ok() || *checked) return checked;
+  return check_guards();
+}
+
+Result<std::optional<Mismatch>> GuardedBuffer::check_guards() const {
+  const std::array<Stretch, 3> stretches = stretches_of(*this, start);
+  auto checked = check_stretch(*this, stretches[1], nullptr, [] {});
+  if (!checked.ok() || *checked) return checked;
+  return check_stretch(*this, stretches[2], nullptr, [] {});
+}
+
+Result<> GuardedBuffer::fill_part(std::uint64_t offset, std::uint64_t size,
+                                  const Pattern& data) const {
+  const Pattern there = data.from(signed_size(offset));
+  return memory->write(address + offset, size,
+                       [&](std::span<std::byte> part) { there.fill(part); });
+}
+
+Result<std::optional<Mismatch>> GuardedBuffer::check_part(std::uint64_t offset, std::uint64_t size,
+                                                          const Pattern& before,
+                                                          const Pattern& expected) const {
+  return check_stretch(*this, {signed_size(offset), signed_size(offset + size), expected}, &before,
+                       [] {});
 }
 
 Result<std::uint64_t> GuardedBuffer::count_right_bytes(const Pattern& expected,

@@ -25,6 +25,12 @@ struct GuardedBuffer {
 
   // Compares every byte and both guards.
   Result<std::optional<Mismatch>> check(const Pattern& expected, const StillWorking& working) const;
+  Result<std::optional<Mismatch>> check_guards() const;
+  // For a part of the data that takes little time. Patterns and a mismatch's offsets count from
+  // the data's start. `before` is what the part held until the transfer.
+  Result<> fill_part(std::uint64_t offset, std::uint64_t size, const Pattern& data) const;
+  Result<std::optional<Mismatch>> check_part(std::uint64_t offset, std::uint64_t size,
+                                             const Pattern& before, const Pattern& expected) const;
   Result<std::uint64_t> count_right_bytes(const Pattern& expected,
                                           const StillWorking& working) const;
 

@@ -60,8 +60,15 @@ struct ReceivesPosted {
   void fields(auto& field) { BY_NAME(field, sending_step, count); }
 };
 
-using PeerNews =
-    std::variant<PortOffers, DomainEndpoints, StepNews, Probe, ReceivesPosted, ImportReleased>;
+// All that a stream has sent, which is now visible at its target. It comes before the step's end.
+struct StreamEnded {
+  std::uint64_t bytes = 0;
+
+  void fields(auto& field) { BY_NAME(field, bytes); }
+};
+
+using PeerNews = std::variant<PortOffers, DomainEndpoints, StepNews, Probe, ReceivesPosted,
+                              ImportReleased, StreamEnded>;
 
 struct PeerMail {
   std::uint64_t serial = 0;

@@ -143,6 +143,8 @@ std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& wor
     attempt.reason = "it was not ready in time, and measured nothing while the others sent";
     return std::nullopt;
   }
+  // The processors that fill and check it may be its limit, so its speed says nothing of a device.
+  if (is_streamed(workload)) attempt.gbps.reset();
   const std::optional<Fault> fault = root != nullptr ? root->fault : below_limits(limits, attempt);
   attempt.outcome = fault ? Outcome::fail : Outcome::pass;
   skip_if_not_judged(limits, attempt);

@@ -187,9 +187,10 @@ class CaseRunner final : public Runner {
           PerEnd<GpuUse>{{facts_at(task.pair, End::initiator).gpus.at(memory).pci_address},
                          {facts_at(task.pair, End::target).gpus.at(memory).pci_address}};
     }
-    if (!attempt.synthetic && any_measures({&workload, 1}, Measure::bandwidth))
-      attempt.relaxed_ordering =
-          options_.link_of(attempt.case_name).relaxed_ordering && only_measures_bandwidth(workload);
+    if (!attempt.synthetic &&
+        (any_measures({&workload, 1}, Measure::bandwidth) || is_streamed(workload)))
+      attempt.relaxed_ordering = options_.link_of(attempt.case_name).relaxed_ordering &&
+                                 only_sends_at_full_speed(workload);
     return attempt;
   }
 

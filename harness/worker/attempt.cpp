@@ -35,6 +35,7 @@ class AttemptAtOneEnd {
 
   bool run() {
     if (agree_with_peer()) run_steps();
+    engine_.stop_stream();
     if (!context_.halted()) wrap_up();
     context_.halted() ? handle_stop() : engine_.domains().hand_on_kept_memory();
     capture_.report(Stage::finished);

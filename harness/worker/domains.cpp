@@ -77,7 +77,7 @@ bool Domains::prepare_memory(StepIndex opening) {
                         port.memory->kind() == MemoryKind::host;
   const bool uses_kept = may_keep && can_use_kept_memory(workload, context_.end());
   const bool relaxed =
-      context_.assignment.link.relaxed_ordering && only_measures_bandwidth(workload);
+      context_.assignment.link.relaxed_ordering && only_sends_at_full_speed(workload);
   const Ordering ordering = state.registered.ordering =
       relaxed ? Ordering::relaxed : Ordering::strict;
   if (uses_kept && context_.kept && context_.kept->block.bytes >= bytes &&
@@ -120,6 +120,14 @@ bool Domains::fill_buffers(StepIndex opening) {
   for (BufferIndex index = 0; index < declared.size(); ++index) {
     if (declared[index].domain != domain || declared[index].end != context_.end()) continue;
     if (!context_.succeeded(buffer(index).fill(context_.heartbeat()), opening)) return false;
+  }
+  if (is_streamed(context_.workload())) {
+    // Memory that was used before may hold the marks of an attempt with the same seed.
+    const Block& block = domains_[domain].registered.block;
+    const auto clear = [](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); };
+    if (!context_.succeeded(block.owner->write(block.address, RegionLayout::scratch_bytes, clear),
+                            opening))
+      return false;
   }
   return domains_[domain].usable = true;
 }
@@ -241,11 +249,14 @@ std::string_view Domains::memory_route() const {
 
 Location Domains::locate(BufferIndex index) const {
   const Buffer& declared = context_.workload().buffers[index];
-  const State& state = domains_[declared.domain];
-  const std::uint64_t offset = offsets_[index];
-  if (declared.end != context_.end())
-    return {state.peers_region->address + offset, state.peers_region->key};
-  return {scratch(declared.domain).address + offset, state.registered.region.local_key};
+  const Location start =
+      declared.end == context_.end() ? scratch(declared.domain) : peers_scratch(declared.domain);
+  return {start.address + offsets_[index], start.key};
+}
+
+Location Domains::peers_scratch(DomainIndex domain) const {
+  const State& state = domains_[domain];
+  return {state.peers_region->address, state.peers_region->key};
 }
 
 Location Domains::scratch(DomainIndex domain) const {

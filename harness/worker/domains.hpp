@@ -47,6 +47,7 @@ class Domains {
   [[nodiscard]] std::string_view memory_route() const;
   [[nodiscard]] Location locate(BufferIndex index) const;
   [[nodiscard]] Location scratch(DomainIndex domain) const;
+  [[nodiscard]] Location peers_scratch(DomainIndex domain) const;
   // Only for this end's buffers, while their domain exists.
   [[nodiscard]] GuardedBuffer buffer(BufferIndex index) const;
 

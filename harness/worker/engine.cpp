@@ -17,6 +17,9 @@ constexpr std::chrono::microseconds longest_idle_spin{100};
 
 // An end that only lends its polls to a transfer looks at its messages this often.
 constexpr std::chrono::microseconds progress_spin{500};
+// It offers its core this often, since the peer may be waiting for it. To do so after every poll
+// would take as long as a small request does.
+constexpr std::chrono::microseconds yield_interval{10};
 // An end that was away for this long has held the transfer up itself. That is forgiven only so
 // often, so that a dead path is still found on a host that is always busy.
 constexpr std::chrono::milliseconds shortest_pause{100};
@@ -55,6 +58,8 @@ void Engine::on_news(PeerNews news) {
   } else if (const auto* const receives = std::get_if<ReceivesPosted>(&news)) {
     pump_.on_receives_posted(*receives);
     watch_.on_progress(Clock::now());
+  } else if (const auto* const ended = std::get_if<StreamEnded>(&news)) {
+    streamed_bytes_ = ended->bytes;
   } else if (const auto* const probe = std::get_if<Probe>(&news); probe && !context_.halted()) {
     probe->answer ? judge_stall(*probe->answer) : context_.tell_peer(Probe{signs_of_progress()});
   }
@@ -75,7 +80,8 @@ bool Engine::advance() {
 
   happened = move_data() || happened;
   const Clock::time_point now = Clock::now();
-  if (happened || awaited_transfer() == nullptr) {
+  const ActiveTransfer* const awaited = awaited_transfer();
+  if (awaited == nullptr || (happened && !awaited->awaits_target())) {
     watch_.on_progress(now);
   } else if (watch_.begin_probe(now)) {
     context_.tell_peer(Probe{});
@@ -86,15 +92,20 @@ bool Engine::advance() {
 bool Engine::move_data() {
   bool moved = lend_progress();
   moved = pump_.reap() || moved;
-  if (!pump_.timing()) return moved;
+  const bool was_behind = work_on_stream();
+  if (!pump_.timing() && !was_behind) return moved;
+  moved = moved || was_behind;
   const Clock::time_point begun = Clock::now();
   Clock::time_point now = begun;
   Clock::time_point last_moved = begun;
   while (!context_.halted() && now - begun < longest_spin && now - last_moved < longest_idle_spin) {
     const bool posted = pump_.post(now);
     const bool reaped = pump_.reap();
-    now = reaped ? pump_.last_reaped() : Clock::now();
-    if (!posted && !reaped) continue;
+    // The queues are topped up before the processor turns to a stream's next piece.
+    if (stream_ && reaped) pump_.post(now);
+    const bool worked = work_on_stream();
+    now = reaped && !worked ? pump_.last_reaped() : Clock::now();
+    if (!posted && !reaped && !worked) continue;
     moved = true;
     last_moved = now;
   }
@@ -109,10 +120,13 @@ bool Engine::lend_progress() {
   const Clock::time_point begun = Clock::now();
   if (last_spin_ && begun - *last_spin_ > shortest_pause && pauses_ < max_pauses) ++pauses_;
   last_spin_ = begun;
-  do {
-    if (pump_.reap() || pump_.post()) return true;
-    std::this_thread::yield();  // the peer may be waiting for this core
-  } while (!context_.halted() && Clock::now() - begun < progress_spin);
+  Clock::time_point yielded = begun;
+  for (auto now = begun; !context_.halted() && now - begun < progress_spin; now = Clock::now()) {
+    if (pump_.reap() || pump_.post(now)) return true;
+    if (now - yielded < yield_interval) continue;
+    std::this_thread::yield();
+    yielded = Clock::now();
+  }
   return false;
 }
 
@@ -128,6 +142,12 @@ bool Engine::must_spin() const {
       return true;
   }
   return false;
+}
+
+void Engine::stop_stream() {
+  if (!stream_ || !stream_->running()) return;
+  stream_->stop();
+  measured_.bytes_verified += stream_->bytes_verified();
 }
 
 bool Engine::finished() const {
@@ -157,6 +177,8 @@ bool Engine::begin_ready_steps(StepNews& news) {
   bool any = false;
   for (StepIndex index = 0; index < progress_.size() && !context_.halted(); ++index) {
     const Progress& progress = progress_[index];
+    if (context_.workload().steps[index].posting.streams && !stream_ && is_ready(index))
+      stream_.emplace(context_, domains_, index);
     if (progress.finished[context_.end()] || !is_ready(index)) continue;
     if (context_.load.holds_back() && sends_requests(context_.workload().steps[index])) continue;
     any = any || !progress.begun;
@@ -171,7 +193,7 @@ bool Engine::work_on(StepIndex index) {
   const Step& step = context_.workload().steps[index];
   const bool first_time = !std::exchange(progress_[index].begun, true);
   if (posts_requests(step.action)) {
-    if (first_time) pump_.start(index);
+    if (first_time) pump_.start(index, step.posting.streams ? &*stream_ : nullptr);
     return false;
   }
   context_.ledger.steps[index] = StepState::started;
@@ -187,11 +209,25 @@ bool Engine::work_on(StepIndex index) {
 
 bool Engine::verify(StepIndex index) {
   const Step& step = context_.workload().steps[index];
+  if (context_.workload().steps[*step.subject].posting.streams) return verify_end_of_stream(index);
   context_.ledger.enter(Call::verify);
   const auto checked =
       domains_.buffer(step.to).check(context_.expected(step), context_.heartbeat());
+  if (checked.ok()) measured_.bytes_verified += step.bytes;
+  return judge(checked, index);
+}
+
+bool Engine::verify_end_of_stream(StepIndex index) {
+  if (!stream_ || !streamed_bytes_) return false;
+  stream_->allow(*streamed_bytes_);
+  if (stream_->done() < *streamed_bytes_) return false;
+  stop_stream();
+  context_.ledger.enter(Call::verify);
+  return judge(domains_.buffer(context_.workload().steps[index].to).check_guards(), index);
+}
+
+bool Engine::judge(const Result<std::optional<Mismatch>>& checked, StepIndex index) {
   if (!context_.succeeded(checked, index)) return false;
-  measured_.bytes_verified += step.bytes;
   const std::optional<Mismatch>& mismatch = *checked;
   if (!mismatch) return true;
   context_.raise({.kind = FaultKind::data_mismatch,
@@ -216,6 +252,7 @@ void Engine::note(const StepNews& news, End end) {
   for (const StepIndex index : news.finished) {
     const bool checks = context_.workload().steps[index].action == Action::verify;
     context_.ledger.steps[index] = checks ? StepState::verified : StepState::completed;
+    if (context_.workload().steps[index].posting.streams) stop_stream();
   }
   context_.tell_peer(news);
 }
@@ -244,6 +281,8 @@ std::vector<Landing> Engine::landings() const {
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     if (verified[index] || !may_be_landing_here(index)) continue;
     const Step& step = workload.steps[index];
+    // Once the sender may have begun a second lap, nobody here knows what belongs where.
+    if (step.posting.streams && stream_ && stream_->done() > 0) continue;
     const Pattern sent = context_.expected(step).masked(0);
     const auto right = domains_.buffer(step.to).count_right_bytes(sent, context_.heartbeat());
     if (right.ok()) found.push_back({index, *right});
@@ -261,7 +300,7 @@ const ActiveTransfer* Engine::awaited_transfer() const {
 }
 
 std::uint64_t Engine::signs_of_progress() {
-  std::uint64_t changed = pauses_;
+  std::uint64_t changed = pauses_ + (stream_ ? stream_->signs_of_progress() : 0);
   for (StepIndex index = 0; index < progress_.size() && !context_.halted(); ++index) {
     if (is_finished(index) || !may_be_landing_here(index)) continue;
     const GuardedBuffer buffer = domains_.buffer(context_.workload().steps[index].to);
@@ -286,14 +325,15 @@ void Engine::judge_stall(std::uint64_t peers_samples) {
   if (!silence || awaited == nullptr || context_.halted()) return;
   const std::uint64_t posted = context_.ledger.total(&LedgerQueue::posted);
   const std::uint64_t completed = context_.ledger.total(&LedgerQueue::completed);
-  context_.raise(
-      {.kind = FaultKind::stall,
-       .summary = fmt::format("stalled: {} posted, {} completed, {}no progress for {}",
-                              count_of(posted, "request"), completed,
-                              awaited->is_refused() ? "the next was never accepted, " : "",
-                              format_duration(*silence)),
-       .step = awaited->index(),
-       .seconds_without_progress = silence});
+  const char* const detail = awaited->is_refused()      ? "the next was never accepted, "
+                             : awaited->awaits_target() ? "the stream's marks do not arrive, "
+                                                        : "";
+  context_.raise({.kind = FaultKind::stall,
+                  .summary = fmt::format("stalled: {} posted, {} completed, {}no progress for {}",
+                                         count_of(posted, "request"), completed, detail,
+                                         format_duration(*silence)),
+                  .step = awaited->index(),
+                  .seconds_without_progress = silence});
 }
 
 }  // namespace pairqual

@@ -14,11 +14,14 @@ class Engine {
   void on_news(PeerNews news);
   // Does all that can be done without waiting. Gives whether anything happened.
   bool advance();
+  // Ends all work on a stream's buffer. It must come before the memory is released.
+  void stop_stream();
   // Whether every step has finished at both ends.
   [[nodiscard]] bool finished() const;
   // Whether work is under way that no message will announce the end of.
   [[nodiscard]] bool must_poll() const {
-    return pump_.outstanding() > 0 || pump_.is_refused() || domains_.in_handshake();
+    return pump_.outstanding() > 0 || pump_.is_refused() || domains_.in_handshake() ||
+           (stream_ && stream_->running());
   }
   // Whether a transfer of either end is under way that moves only while this end polls.
   [[nodiscard]] bool must_spin() const;
@@ -47,6 +50,9 @@ class Engine {
   // Gives whether the step has finished at this end.
   bool work_on(StepIndex index);
   bool verify(StepIndex index);
+  bool verify_end_of_stream(StepIndex index);
+  bool judge(const Result<std::optional<Mismatch>>& checked, StepIndex index);
+  bool work_on_stream() { return stream_ && stream_->work(); }
   bool consume(StepIndex index);
   bool move_data();
   bool lend_progress();
@@ -59,6 +65,8 @@ class Engine {
 
   AttemptContext& context_;
   Domains domains_;
+  std::optional<Stream> stream_;
+  std::optional<std::uint64_t> streamed_bytes_;  // once the peer's stream has ended
   RequestPump pump_;
   StallWatch watch_;
   std::vector<Progress> progress_;

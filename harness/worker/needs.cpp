@@ -28,7 +28,8 @@ std::optional<std::string> unmet_need_of(const Case& workload, const Step& step,
     return "needs a fence before a WRITE, which a device does not promise";
   if (reads_behind_a_write(workload, step) && !limits.reads_follow_writes)
     return "needs a READ to stay behind a WRITE, which a device does not promise";
-  const bool reads = step.action == Action::get || (step.flush && limits.needs_flushing_read);
+  const bool reads = step.action == Action::get || step.posting.streams ||
+                     (step.flush && limits.needs_flushing_read);
   if (reads && limits.read_depth == 0) return "needs RDMA READ, which a device lacks";
   const std::uint32_t allowed = step.action == Action::get ? limits.read_segments : limits.segments;
   if (!sends_requests(step) || step.posting.segments <= allowed) return std::nullopt;

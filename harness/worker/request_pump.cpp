@@ -18,8 +18,8 @@ static_assert(max_request_slots == 1U << slot_bits);
 }  // namespace
 
 // The peer tells of its first receives before it says that the step may begin.
-void RequestPump::start(StepIndex step) {
-  ActiveTransfer& transfer = active_.emplace_back(context_, domains_, step);
+void RequestPump::start(StepIndex step, Stream* stream) {
+  ActiveTransfer& transfer = active_.emplace_back(context_, domains_, step, stream);
   if (const auto told = peers_receives_.find(step); told != peers_receives_.end())
     transfer.allow(told->second);
 }
@@ -170,8 +170,9 @@ void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
   context_.raise(
       {.kind = FaultKind::completion_error,
        .summary = fmt::format("{}{} of {} ended with status {}, {}",
-                              request.flush ? "the flushing " : "", completion.opcode,
-                              format_size(record.length), record.status, completion.status_name),
+                              request.flush && record.opcode == Opcode::read ? "the flushing " : "",
+                              completion.opcode, format_size(record.length), record.status,
+                              completion.status_name),
        .step = request.step,
        .completion = completion});
 }
@@ -219,6 +220,7 @@ void RequestPump::collect(StepNews& news, Measurements& measured) {
     }
     if (!transfer.finished()) continue;
     transfer.measure(measured);
+    if (transfer.step().posting.streams) context_.tell_peer(StreamEnded{transfer.bytes_moved()});
     std::erase(announced_, transfer.index());
     news.finished.push_back(transfer.index());
   }
@@ -227,7 +229,8 @@ void RequestPump::collect(StepNews& news, Measurements& measured) {
 
 bool RequestPump::timing() const {
   return std::ranges::any_of(active_, [](const ActiveTransfer& transfer) {
-    return transfer.step().posting.measure != Measure::nothing && !transfer.finished();
+    const Posting& posting = transfer.step().posting;
+    return (posting.measure != Measure::nothing || posting.streams) && !transfer.finished();
   });
 }
 

@@ -13,7 +13,8 @@ class RequestPump {
   RequestPump(AttemptContext& context, const Domains& domains)
       : context_{context}, domains_{domains} {}
 
-  void start(StepIndex step);
+  // `stream` is null unless the step streams.
+  void start(StepIndex step, Stream* stream);
   void on_receives_posted(const ReceivesPosted& news);
   // Posts as much as the queues have room for, earlier steps first. Gives whether it posted any.
   bool post() { return post(Clock::now()); }

@@ -30,7 +30,7 @@ bool lands_here(Action action) {
 }  // namespace
 
 ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& domains,
-                               StepIndex index)
+                               StepIndex index, Stream* stream)
     : index_{index},
       step_{&context.workload().steps[index]},
       load_{&context.load},
@@ -49,6 +49,29 @@ ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& dom
   if (step_->posting.measure == Measure::latency) {
     latencies_.reserve(std::min<std::uint64_t>(chunks_, max_latencies));
   }
+  if (stream == nullptr) return;
+  pacer_.emplace(*stream, StreamPacer::Shape{step_->bytes, chunk_bytes_, chunks_, queues_to_flush(),
+                                             scratch_, domains.peers_scratch(step_->domain)});
+}
+
+std::uint32_t ActiveTransfer::queues_to_flush() const {
+  if (!needs_flush_) return 0;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(step_->posting.queues, chunks_));
+}
+
+// A stream always goes on into its second lap, so it cannot pass if the marks never arrive.
+std::optional<std::uint32_t> ActiveTransfer::next_queue_of_stream(Clock::time_point now) {
+  if (offered_ && !exchanging_) return first_queue_ + lane_;
+  const bool more = !repeating() || payload_left(now);
+  if (more) pacer_->exchange_if_due(posted_, now);
+  const std::optional<std::uint32_t> lane = pacer_->next_lane();
+  exchanging_ = lane.has_value();
+  if (lane) return first_queue_ + *lane;
+  if (more && pacer_->may_post(posted_)) return first_queue_ + lane_;
+  if (more || completed_ < posted_ || pacer_->is_exchanging()) return std::nullopt;
+  pacer_.reset();
+  end_payload();
+  return next_queue_to_flush();
 }
 
 bool ActiveTransfer::payload_left(Clock::time_point now) const {
@@ -59,13 +82,11 @@ bool ActiveTransfer::payload_left(Clock::time_point now) const {
 void ActiveTransfer::end_payload() {
   flushing_ = needs_flush_;
   finished_ = !flushing_;
-  flushes_to_post_ = flushes_to_complete_ =
-      flushing_
-          ? static_cast<std::uint32_t>(std::min<std::uint64_t>(step_->posting.queues, chunks_))
-          : 0;
+  flushes_to_post_ = flushes_to_complete_ = queues_to_flush();
 }
 
 Request ActiveTransfer::next_request() const {
+  if (exchanging_) return pacer_->next_request();
   if (flushing_) {
     return {.opcode = Opcode::read,
             .length = 1,
@@ -97,6 +118,7 @@ Request ActiveTransfer::next_request() const {
 
 void ActiveTransfer::on_accepted(Clock::time_point now) {
   offered_ = false;
+  if (exchanging_) return pacer_->on_accepted();
   if (flushing_) {
     --flushes_to_post_;
     return;
@@ -109,10 +131,13 @@ void ActiveTransfer::on_accepted(Clock::time_point now) {
 
 void ActiveTransfer::on_success(const LedgerRequest& request, Clock::time_point now) {
   if (request.flush) {
+    if (pacer_) return pacer_->on_answer();
     finished_ = --flushes_to_complete_ == 0;
     return;
   }
   ++completed_;
+  if (pacer_)
+    pacer_->on_put_completed((request.request.local_address - local_.address) / chunk_bytes_);
   bytes_moved_ += request.request.length;
   last_completion_ = now;
   if (latencies_.size() < latencies_.capacity()) latencies_.push_back(now - request.posted);

@@ -1,24 +1,26 @@
 // One step's requests: which comes next on which queue, and when the step is done.
 #pragma once
 
-#include "harness/worker/domains.hpp"
+#include "harness/worker/stream_pacer.hpp"
 
 namespace pairqual {
 
 class ActiveTransfer {
  public:
-  ActiveTransfer(const AttemptContext& context, const Domains& domains, StepIndex index);
+  // `stream` is null unless the step streams.
+  ActiveTransfer(const AttemptContext& context, const Domains& domains, StepIndex index,
+                 Stream* stream);
 
   // The queue that next_request() belongs on; nothing while there is nothing to post.
   [[nodiscard]] std::optional<std::uint32_t> next_queue(Clock::time_point now) {
     if (!flushing_ && !finished_) {
+      if (pacer_) return next_queue_of_stream(now);
       if (posted_ == allowed_ && !all_posted()) return std::nullopt;
       if (offered_ || payload_left(now)) return first_queue_ + lane_;
       if (completed_ < posted_) return std::nullopt;
       end_payload();
     }
-    if (flushes_to_post_ == 0) return std::nullopt;
-    return first_queue_ + flushes_to_post_ - 1;
+    return next_queue_to_flush();
   }
   // Has no id yet. It stays the next until the device has accepted it.
   [[nodiscard]] Request next_request() const;
@@ -36,7 +38,10 @@ class ActiveTransfer {
 
   [[nodiscard]] StepIndex index() const { return index_; }
   [[nodiscard]] const Step& step() const { return *step_; }
-  [[nodiscard]] bool flushing() const { return flushing_; }
+  // Whether next_request() is no part of the payload.
+  [[nodiscard]] bool flushing() const { return flushing_ || exchanging_; }
+  [[nodiscard]] bool awaits_target() const { return pacer_ && pacer_->awaits_target(); }
+  [[nodiscard]] std::uint64_t bytes_moved() const { return bytes_moved_; }
   // Whether each of its bytes has been posted at least once.
   [[nodiscard]] bool all_posted() const { return posted_ >= chunks_; }
   [[nodiscard]] bool is_refused() const { return offered_; }
@@ -50,6 +55,12 @@ class ActiveTransfer {
  private:
   [[nodiscard]] bool payload_left(Clock::time_point now) const;
   void end_payload();
+  std::optional<std::uint32_t> next_queue_of_stream(Clock::time_point now);
+  [[nodiscard]] std::optional<std::uint32_t> next_queue_to_flush() const {
+    if (flushes_to_post_ == 0) return std::nullopt;
+    return first_queue_ + flushes_to_post_ - 1;
+  }
+  [[nodiscard]] std::uint32_t queues_to_flush() const;
 
   StepIndex index_;
   const Step* step_;
@@ -75,6 +86,8 @@ class ActiveTransfer {
   std::uint32_t flushes_to_post_ = 0;
   std::uint32_t flushes_to_complete_ = 0;
   bool finished_ = false;
+  std::optional<StreamPacer> pacer_;  // until a stream's payload has ended
+  bool exchanging_ = false;           // the next request is the pacer's
 
   Clock::time_point first_post_;
   Clock::time_point last_completion_;

@@ -76,10 +76,10 @@ void count_attempts(const AttemptTable& table, const Bottleneck& bottleneck, Fin
 
 void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, Finding& finding) {
   std::vector<const Flow*> checked = bottleneck.flows;
-  std::erase_if(checked, [](const Flow* flow) { return !flow->unloaded.gbps; });
+  std::erase_if(checked, [](const Flow* flow) { return !flow->unloaded.passes; });
   if (checked.empty()) return;
   const Flow& worst = *std::ranges::min(checked, {}, [](const Flow* flow) {
-    return flow->failed() ? 0 : *flow->gbps / *flow->unloaded.gbps;
+    return flow->failed() ? 0 : *flow->gbps / flow->unloaded.gbps.value_or(*flow->gbps);
   });
   finding.observe("worst", flow_name(table, worst) + ": " + flow_figures(worst));
   std::string controls = fmt::format("{} of these ran alone and did better", checked.size());
@@ -93,9 +93,10 @@ void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, F
 }  // namespace
 
 std::string flow_figures(const Flow& flow) {
+  const char* const no_figure = flow.unloaded.passes ? "passed alone" : "not run alone";
   return fmt::format(
       "{} under load, {}", flow.failed() ? "failed" : fmt::format("{:.3g} Gb/s", *flow.gbps),
-      flow.unloaded.gbps ? fmt::format("{:.3g} Gb/s alone", *flow.unloaded.gbps) : "not run alone");
+      flow.unloaded.gbps ? fmt::format("{:.3g} Gb/s alone", *flow.unloaded.gbps) : no_figure);
 }
 
 Finding environment_finding(const AttemptTable& table, const std::vector<const Flow*>& flows,
@@ -133,8 +134,7 @@ Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck) {
                                     "other traffic on the fabric"}};
   count_attempts(table, bottleneck, finding);
   add_load_figures(table, bottleneck, finding);
-  if (std::ranges::none_of(flows,
-                           [](const Flow* flow) { return flow->unloaded.gbps.has_value(); })) {
+  if (std::ranges::none_of(flows, [](const Flow* flow) { return flow->unloaded.passes; })) {
     finding.kind = FindingKind::ambiguous;
     finding.summary = fmt::format("ambiguous: {} {} under load {}, and not run alone",
                                   count_flows(flows), problem, place);

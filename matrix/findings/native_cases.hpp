@@ -17,6 +17,6 @@ inline constexpr auto native_pair_cases = names(
     "put.boundary.exact.q1", "put.boundary.exact.q2", "get.boundary.exact.q1",
     "get.boundary.exact.q2", "put.boundary.twice.q1", "put.boundary.twice.q2",
     "get.boundary.twice.q1", "get.boundary.twice.q2", "chain.chunked", "offset.2g", "offset.4g",
-    "domains.mixed", "soak");
+    "domains.mixed", "soak", "stream.verified");
 
 }  // namespace pairqual

@@ -112,7 +112,8 @@ Interned Workload::unfiltered_digest() const {
 }
 
 bool takes_bandwidth_shape(std::string_view case_name) {
-  return case_name.starts_with("bw.") || case_name.starts_with("load.");
+  return case_name.starts_with("bw.") || case_name.starts_with("load.") ||
+         case_name.substr(0, case_name.find('[')) == "stream.verified";
 }
 
 bool gives_a_shape(Variant variant) {

@@ -24,7 +24,8 @@ struct Trial {
 // What one pair did with no load round under way.
 struct Unloaded {
   bool tried_alone = false;    // in the case of its flow
-  std::optional<double> gbps;  // the best of those tries
+  bool passes = false;         // in one of those tries
+  std::optional<double> gbps;  // the best of them, if the case measures that
   bool fails = false;          // in any case
 };
 

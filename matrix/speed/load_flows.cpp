@@ -116,6 +116,7 @@ class Reader {
       found.fails = found.fails || row.attempt->outcome == Outcome::fail;
       if (row.workload != witness.workload || !row.attempt->alone) return;
       found.tried_alone = true;
+      found.passes = found.passes || row.attempt->outcome == Outcome::pass;
       if (has_bandwidth(&row)) found.gbps = std::max(found.gbps, row.attempt->gbps);
     });
     return found;

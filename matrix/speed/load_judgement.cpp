@@ -89,7 +89,7 @@ class Judge {
 
   FlowState state_of(const Flow& flow, double like_gbps, bool software) {
     const std::optional<double> alone = flow.unloaded.gbps;
-    const FlowState suffering = alone ? FlowState::congested : FlowState::suffers;
+    const FlowState suffering = flow.unloaded.passes ? FlowState::congested : FlowState::suffers;
     if (flow.unloaded.fails) return FlowState::bad_alone;
     if (flow.failed()) return suffering;
     const PairLimits ports = ports_.limits_of(*flow.witness);

@@ -3,9 +3,12 @@
 
 #include <atomic>
 #include <set>
+#include <thread>
 
+#include "base/random.hpp"
 #include "cases/builder.hpp"
 #include "cases/catalogue.hpp"
+#include "harness/memory/laps.hpp"
 #include "harness/transport/forwarding.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
 #include "tests/harness/support/two_ends.hpp"
@@ -134,6 +137,173 @@ TEST_F(EngineTest, NoSmallCasePassesIfAnyOneTransferMovesAByteTooFew) {
           << workload.name << ", transfer " << victim;
     }
   }
+}
+
+Case stream_of(BandwidthShape shape) {
+  return reshaped(built_in("stream.verified"), shape);
+}
+
+// A lap is 64 requests.
+Case small_stream(Seconds time) {
+  return stream_of({.request_bytes = 1_KiB, .queues = 2, .depth = 4, .time = time});
+}
+
+bool is_payload(const Request& request) {
+  return request.opcode == Opcode::write && request.length >= 1_KiB;
+}
+
+TEST(Laps, EachByteDiffersFromThatOfThe254LapsBefore) {
+  Random random{1};
+  for (int round = 0; round < 200; ++round) {
+    const Pattern first{.seed = random.next()};
+    const std::uint64_t lap = random.below(100'000);
+    const std::uint64_t at = random.below(24_MiB);
+    for (std::uint64_t later = lap + 1; later <= lap + 254; ++later)
+      ASSERT_NE(pattern_of_lap(first, lap).byte_at(at), pattern_of_lap(first, later).byte_at(at));
+  }
+}
+
+TEST_F(EngineTest, AStreamVerifiesExactlyWhatItSentAndGivesNoSpeed) {
+  for (const BandwidthShape shape : {BandwidthShape{1_KiB, 2, 4, 30ms},
+                                     {1_KiB + 3, 3, 1, 0s},
+                                     {25_MiB, 1, 1, 0s},
+                                     {64_KiB, 2, 128, 50ms}}) {
+    std::uint64_t sent = 0;
+    near.on_post = [&](Handle, Request& request) {
+      sent += is_payload(request) ? request.length : 0;
+      return true;
+    };
+    const Case workload = stream_of(shape);
+    const Attempt attempt = run(workload).attempt;
+    EXPECT_EQ(attempt.outcome, Outcome::pass) << attempt.reason;
+    EXPECT_EQ(attempt.bytes_verified, sent);
+    EXPECT_GT(sent, payload_bytes(workload));
+    EXPECT_EQ(attempt.gbps, std::nullopt);
+  }
+}
+
+enum class Damage : std::uint8_t { wrong, missing, stale };
+
+// Spoils one byte of one lap, on its way. All other bytes of all laps arrive as they should.
+struct OneBadByte {
+  Damage damage = Damage::wrong;
+  std::uint64_t lap = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t lap_bytes = 0;
+  std::uint64_t sent = 0;
+  std::byte of_first_lap{};
+
+  bool operator()(Handle /*queue*/, Request& request) {
+    if (!is_payload(request)) return true;
+    const std::uint64_t position = std::exchange(sent, sent + request.length);
+    const std::uint64_t inside = offset - position % lap_bytes;
+    if (inside >= request.length) return true;
+    auto& byte = *reinterpret_cast<std::byte*>(request.local_address + inside);
+    if (position < lap_bytes) of_first_lap = byte;
+    if (position / lap_bytes != lap) return true;
+    const auto held = *reinterpret_cast<std::byte*>(request.remote_address + inside);
+    byte = damage == Damage::wrong     ? byte ^ std::byte{0x40}
+           : damage == Damage::missing ? held
+                                       : of_first_lap;
+    return true;
+  }
+};
+
+void expect_found(const Judged& judged, const OneBadByte& bad) {
+  SCOPED_TRACE(testing::Message{} << "lap " << bad.lap << ", offset " << bad.offset);
+  ASSERT_EQ(judged.attempt.fault, FaultKind::data_mismatch) << judged.attempt.reason;
+  const Fault& fault = judged.evidence->first_fault;
+  EXPECT_THAT(fault.summary, HasSubstr("in lap " + std::to_string(bad.lap + 1) + ": 1 wrong byte"));
+  EXPECT_EQ(fault.mismatch->first_offset_bytes, bad.offset);
+  EXPECT_EQ(fault.mismatch->kind == MismatchKind::untouched, bad.damage == Damage::missing);
+  EXPECT_LE(judged.attempt.bytes_verified, bad.lap * bad.lap_bytes + bad.offset);
+  EXPECT_GE(judged.attempt.bytes_verified + 2_MiB, bad.lap * bad.lap_bytes);
+}
+
+TEST_F(EngineTest, AStreamFindsOneBadByteInAnyOneLap) {
+  const Case workload = small_stream(30s);
+  Random random{21};
+  for (int round = 0; round < 8; ++round) {
+    for (const Damage damage : {Damage::wrong, Damage::missing, Damage::stale}) {
+      OneBadByte bad{damage, 2 + random.below(30), random.below(64_KiB), 64_KiB};
+      if (round < 2) bad.offset = round * (64_KiB - 1);
+      near.on_post = bad;
+      expect_found(run(workload, random.next()), bad);
+    }
+  }
+}
+
+TEST_F(EngineTest, AStreamThatTwoThreadsCheckFindsOneBadByte) {
+  Random random{22};
+  for (const Damage damage : {Damage::wrong, Damage::missing, Damage::stale}) {
+    const OneBadByte bad{damage, 2, random.below(24_MiB), 24_MiB};
+    near.on_post = bad;
+    expect_found(run(stream_of({.time = 30s}), random.next()), bad);
+  }
+}
+
+TEST_F(EngineTest, AStreamChecksItsLastRequestThoughNoMarkCoversIt) {
+  const OneBadByte bad{Damage::missing, 1, 1_KiB - 1, 64_KiB};
+  near.on_post = bad;
+  expect_found(run(small_stream(0s)), bad);
+}
+
+TEST_F(EngineTest, AStreamPassesWhereAWriteIsVisibleOnlyAfterAReadOnItsQueue) {
+  std::map<void*, std::vector<std::pair<std::uint64_t, std::vector<std::byte>>>> unseen;
+  near.on_post = [&](Handle queue, Request& request) {
+    if (request.opcode == Opcode::read) {
+      for (const auto& [address, bytes] : std::exchange(unseen[queue.object], {}))
+        std::ranges::copy(bytes, reinterpret_cast<std::byte*>(address));
+      return true;
+    }
+    const auto* const data = reinterpret_cast<const std::byte*>(request.local_address);
+    unseen[queue.object].emplace_back(request.remote_address,
+                                      std::vector(data, data + std::exchange(request.length, 0)));
+    return true;
+  };
+  expect_pass(stream_of({.request_bytes = 1_KiB, .queues = 3, .depth = 4, .time = 50ms}));
+}
+
+TEST_F(EngineTest, AStreamWhoseMarksArriveDamagedStallsAndBlamesNoData) {
+  near.on_post = [](Handle, Request& request) {
+    if (request.opcode == Opcode::write && !is_payload(request)) request.length /= 2;
+    return true;
+  };
+  const Attempt attempt = run(small_stream(0s)).attempt;
+  EXPECT_EQ(attempt.fault, FaultKind::stall);
+  EXPECT_THAT(attempt.reason.str(), HasSubstr("marks do not arrive"));
+  EXPECT_EQ(attempt.bytes_verified, 0);
+}
+
+// Reading its data takes so long that a lap's check outlasts the stall timeout.
+class SlowMemory final : public Memory {
+ public:
+  [[nodiscard]] MemoryKind kind() const override { return MemoryKind::host; }
+  Result<Block> allocate(std::uint64_t bytes) override {
+    Result<Block> block = host_memory().allocate(bytes);
+    if (block.ok()) block->owner = this;
+    return block;
+  }
+  Result<> release(const Block& block) override { return host_memory().release(block); }
+  Result<std::span<const std::byte>> read(std::uint64_t address, std::uint64_t bytes) override {
+    if (bytes >= 1_KiB && std::exchange(is_first_, false)) std::this_thread::sleep_for(900ms);
+    return host_memory().read(address, bytes);
+  }
+  Result<> write(std::uint64_t address, std::uint64_t bytes, const Filler& fill) override {
+    return host_memory().write(address, bytes, fill);
+  }
+
+ private:
+  bool is_first_ = true;
+};
+
+TEST_F(EngineTest, AStreamThatWaitsForItsTargetsProcessorHasNotStalled) {
+  SlowMemory slow;
+  PerEnd<KeptMemory> kept;
+  const Attempt attempt = run_two_ends({.workload = small_stream(0s), .stall_timeout = 300ms},
+                                       {{&near}, {&far, &slow}}, kept)
+                              .attempt;
+  EXPECT_EQ(attempt.outcome, Outcome::pass) << attempt.reason;
 }
 
 TEST_F(EngineTest, AllConcurrentDomainsPostBeforeAnyIsPolled) {

@@ -28,6 +28,8 @@ def test_the_cases_that_fit_ci(lab):
     run = run_cases(lab, fits_ci)
     assert run.attempts(case="lifecycle.churn")[0]["leaked"] == {"qp": 0, "cq": 0, "mr": 0}
     assert len(run.attempts(case="put.many-qps")[0]["queues"]) == 32
+    (stream,) = run.attempts(case="stream.verified")
+    assert stream["bytes_verified"] > stream["bytes"]
 
 
 @pytest.mark.long

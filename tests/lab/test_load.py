@@ -34,3 +34,11 @@ def test_a_healthy_fabric_has_no_congestion(lab):
     rounds = run.json("summary.json")["load"]
     assert {one["case"] for one in rounds} == {"load.pairs", "load.incast"}
     assert all(a["bytes_verified"] == a["bytes"] for a in run.attempts())
+
+
+def test_streams_verify_every_lap_under_load(lab):
+    lab.shell("fabric 4")
+    run = lab.run("--cases load.stream --bw-size 16K --bw-depth 2 --bw-time 100ms --qp-timeout 18 "
+                  "--strict").exited(0)
+    assert run.findings() == []
+    assert all(a["bytes_verified"] > a["bytes"] for a in run.attempts())

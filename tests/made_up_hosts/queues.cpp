@@ -11,7 +11,7 @@
 #include <cstring>
 #include <deque>
 #include <fstream>
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -118,8 +118,10 @@ struct Queue {
   std::optional<Time> gives_up;  // set while the first send gets no answer
   bool is_held_up = false;       // by that, or by a peer with no receive posted
   std::uint32_t receives_polled = 0;
-  // A bandwidth test sends the same buffers over and over. Only the first lap is copied.
-  std::unordered_set<std::uint64_t> copied;
+  // A bandwidth test sends the same buffers over and over. Only the first lap is copied. For each
+  // request, this holds the first word that it wrote.
+  std::unordered_map<std::uint64_t, std::uint64_t> copied;
+  bool streams = false;  // its data changes, so all laps are copied, and the clock does not wait
   std::array<std::uint64_t, 2> bytes_by_ordering{};  // to and from strict and relaxed regions
 };
 
@@ -129,6 +131,7 @@ void set_the_clock() {
   std::optional<Time> limit;
   for (const Queue* queue : own_queues) {
     if (queue->sends.empty() || queue->is_held_up || queue->verbs.state != IBV_QPS_RTS) continue;
+    if (queue->streams) continue;
     const Send& next = queue->sends.front();
     const Time latest = next.due + (next.due - next.posted) / 16;  // so that polls find several
     limit = std::min(latest, limit.value_or(latest));
@@ -161,6 +164,16 @@ bool is_atomic(const ibv_send_wr& request) {
          request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
 }
 
+bool is_repeated(Queue& queue, const Send& send, bool reads) {
+  if (send.near.length < 4096) return false;
+  std::uint64_t word = 0;
+  if (!reads) std::memcpy(&word, reinterpret_cast<const void*>(send.near.addr), sizeof word);
+  const auto [known, is_new] =
+      queue.copied.try_emplace(send.near.addr * 31 + send.far.addr * 2 + (reads ? 1 : 0), word);
+  queue.streams = queue.streams || known->second != word;
+  return !is_new && !queue.streams;
+}
+
 ibv_wc_status access_memory(Queue& queue, const Send& send, const SharedQueue& far) {
   const ibv_send_wr& request = send.request;
   const bool reads = request.opcode == IBV_WR_RDMA_READ || is_atomic(request);
@@ -168,10 +181,7 @@ ibv_wc_status access_memory(Queue& queue, const Send& send, const SharedQueue& f
   const unsigned access = is_atomic(request) ? unsigned{IBV_ACCESS_REMOTE_ATOMIC} : plain;
   if (!allows(far, send.far, access) || (far.settings.qp_access_flags & access) == 0)
     return IBV_WC_REM_ACCESS_ERR;
-  const bool may_repeat = send.near.length >= 4096;
-  if (may_repeat &&
-      !queue.copied.insert(send.near.addr * 31 + send.far.addr * 2 + (reads ? 1 : 0)).second)
-    return IBV_WC_SUCCESS;
+  if (is_repeated(queue, send, reads)) return IBV_WC_SUCCESS;
   if (!copy(!reads, send.near.addr, far.process, send.far.addr, send.near.length))
     return IBV_WC_REM_OP_ERR;
   if (!is_atomic(request)) return IBV_WC_SUCCESS;
