@@ -13,7 +13,7 @@ ask() {
   printf 'GET %s HTTP/1.0\r\n\r\n' "$1" >&3
   local line
   while read -r line <&3 || [[ -n $line ]]; do
-    [[ $line != HTTP/* && $line == [A-Z]*:\ * ]] || echo -n "$line "
+    [[ $line != HTTP/* && $line == [A-Z]*:\ * ]] || echo -n "${line%$'\r'} "
   done
 }
 await() {
@@ -59,9 +59,9 @@ def test_a_path_that_breaks_is_named_within_two_rounds_and_clears_by_itself(lab,
     shell = watching("--interval 4s --on-finding 'echo $PAIRQUAL_CHANGE >>/tmp/changes'")
     count = "rounds=(/tmp/watched/watch-lab.0*); echo ${#rounds[@]}"
     before, reason, after, healed = shell(
-        f"""drop_requests 1 2; {count}; await 503; {count}
-            heal; date -u +%FT%T; await '200 OK' >/dev/null""").replace("\r", "").splitlines()
-    assert "path lab/rxe1 -> lab/rxe2" in reason
+        f"""drop_requests 1 2; {count}; await 'lab/rxe1 -> lab/rxe2'; {count}
+            heal; date -u +%FT%T; await '200 OK' >/dev/null""").splitlines()
+    assert " 503 " in reason and "path lab/rxe1 -> lab/rxe2" in reason
     assert int(after) - int(before) <= 2
     rounds, summary = stopped(lab)
     assert lab.shell("cat /tmp/changes").stdout.split() == ["appeared", "cleared"]
