@@ -16,7 +16,7 @@ MPIRUN = ["mpirun", "-q", "--oversubscribe", "--allow-run-as-root", "-n", "2",
           "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", "self,vader"]
 IDLE_SECONDS = 15
 KEEP_SECONDS = 5
-DEVICES = 24
+DEVICES = 32
 ATTEMPTS_IN_A_ROUND = 2 * DEVICES * (DEVICES - 1)
 
 

@@ -21,7 +21,7 @@ bool may_have_replaced(const Finding& now, const Finding& old) {
 
 }  // namespace
 
-void FindingLog::update(const std::vector<Finding>& findings) {
+void FindingLog::update(const std::vector<Finding>& findings, bool whole) {
   std::vector<Finding> standing = findings;
   // A watcher reads too few rounds to follow a slowdown, which would seem to clear as they pass.
   std::erase_if(standing, [](const Finding& finding) {
@@ -44,11 +44,11 @@ void FindingLog::update(const std::vector<Finding>& findings) {
     const auto excused = same_in(findings, old);
     const auto hides_it = [&](const Finding& now) { return may_have_replaced(now, old); };
     if (same_in(standing, old) != standing.end() ||
-        (excused == findings.end() && std::ranges::any_of(standing, hides_it))) {
+        (excused == findings.end() && (!whole || std::ranges::any_of(standing, hides_it)))) {
       still_open.push_back(std::move(old));
       continue;
     }
-    old.excuse = "passing again";
+    old.excuse = "no longer found";
     untold.push_back({++changes, Change::cleared, excused == findings.end() ? old : *excused});
   }
   open = std::move(still_open);

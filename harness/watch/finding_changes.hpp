@@ -27,7 +27,8 @@ struct FindingLog {
   std::uint64_t changes = 0;
 
   // A finding that gives way to another about the same devices clears only when that one does.
-  void update(const std::vector<Finding>& findings);
+  // Unless they come from `whole` rounds, one that is merely not among them does not clear.
+  void update(const std::vector<Finding>& findings, bool whole = true);
 
   void fields(auto& field) { BY_NAME(field, open, untold, changes); }
 };

@@ -26,28 +26,27 @@ void for_directions(const auto& record, const auto& visit) {
 
 class NeedFinder {
  public:
-  NeedFinder(std::span<const StoredRun> runs, const Summary& summary, std::uint64_t passes_to_clear)
-      : runs_{runs}, summary_{summary}, passes_to_clear_{passes_to_clear}, needs_(runs.size()) {
+  NeedFinder(std::span<const StoredRun> runs, const Summary& summary, const HistoryOptions& options)
+      : runs_{runs}, summary_{summary}, options_{options}, needs_(runs.size()) {
     find_problems();
     find_rounds_of_problems();
   }
 
-  std::vector<Need> find() {
+  std::vector<bool> find() {
     keep_latest_results();
     keep_cited_evidence();
     for (const auto& entry : problems_) {
-      if (entry.second.stands) keep_latest_rounds(entry.second, Need::verdict);
+      if (entry.second.stands || may_relapse(entry.second)) keep_latest_rounds(entry.second);
     }
     // A round that stays may hold the failure of a cleared pair, which then needs its passes.
     for (bool more = true; more;) {
       more = false;
       for (const auto& entry : problems_) {
-        const auto stays = [&](std::size_t run) { return needs_[run] == Need::verdict; };
+        const auto stays = [&](std::size_t run) -> bool { return needs_[run]; };
         if (std::ranges::any_of(entry.second.failed_in, stays))
-          more = keep_latest_rounds(entry.second, Need::verdict) || more;
+          more = keep_latest_rounds(entry.second) || more;
       }
     }
-    for (const auto& entry : problems_) keep_latest_rounds(entry.second, Need::relapse);
     return std::move(needs_);
   }
 
@@ -101,7 +100,8 @@ class NeedFinder {
   }
 
   // Of each test on each pair: its last attempt, its last result, and a failure that stands. Those
-  // of a device's own check matter only until the device passes.
+  // of a device's own check matter only until the device passes. The tests that a program reports
+  // may have new names each time, so only their failures count.
   void keep_latest_results() {
     enum class Latest : std::uint8_t { attempt, result, failure };
     std::set<std::tuple<PairKey, std::string_view, std::string_view, Latest>> seen;
@@ -111,22 +111,27 @@ class NeedFinder {
         const PairKey key{attempt.initiator.str(), attempt.target.str()};
         const auto keep_if_new = [&](Latest which) {
           if (seen.emplace(key, attempt.case_name.str(), attempt.workload.str(), which).second)
-            needs_[run] = Need::verdict;
+            needs_[run] = true;
         };
-        if (attempt.case_name == device_check_case && passed.contains(key.first)) continue;
-        keep_if_new(Latest::attempt);
-        if (attempt.has_result()) keep_if_new(Latest::result);
-        const auto problem = problems_.find(key);
-        if (attempt.outcome == Outcome::fail && problem != problems_.end() &&
-            problem->second.stands)
-          keep_if_new(Latest::failure);
+        if (attempt.case_name == device_check_case
+                ? !passed.contains(key.first)
+                : contains(runs_[run].record.plan.cases, attempt.case_name.str())) {
+          keep_if_new(Latest::attempt);
+          if (attempt.has_result()) keep_if_new(Latest::result);
+        }
+        if (attempt.outcome == Outcome::fail && stands(key)) keep_if_new(Latest::failure);
       }
       for (const Attempt& attempt : runs_[run].attempts) {
         if (attempt.outcome == Outcome::pass)
           passed.insert({attempt.initiator.str(), attempt.target.str()});
       }
     }
-    if (!needs_.empty()) needs_.back() = Need::verdict;
+    if (!needs_.empty()) needs_.back() = true;
+  }
+
+  [[nodiscard]] bool stands(PairKey key) const {
+    const auto problem = problems_.find(key);
+    return problem != problems_.end() && problem->second.stands;
   }
 
   void keep_cited_evidence() {
@@ -135,43 +140,56 @@ class NeedFinder {
       if (!stands || finding.first_attempt.empty()) continue;
       const AttemptId cited{finding.first_attempt};
       for (std::size_t run = 0; run < runs_.size(); ++run) {
-        if (contains(runs_[run].attempts, cited, &Attempt::id)) needs_[run] = Need::verdict;
+        if (contains(runs_[run].attempts, cited, &Attempt::id)) needs_[run] = true;
       }
     }
   }
 
+  // How many of its latest rounds can matter.
+  [[nodiscard]] std::size_t depth_of(const Problem& problem) const {
+    if (!options_.relapses_need_more) return options_.passes_to_clear + 1;
+    return options_.passes_to_clear + rounds_that_close_a_matter +
+           (problem.relapsed ? problem.passes_in_a_row + rounds_for_a_rate : 0);
+  }
+
+  [[nodiscard]] bool may_relapse(const Problem& problem) const {
+    const std::size_t depth = depth_of(problem);
+    return options_.relapses_need_more && !problem.failed_in.empty() &&
+           (problem.tested_in.size() < depth ||
+            problem.failed_in.front() >= problem.tested_in[depth - 1]);
+  }
+
   // Gives whether that kept any further round.
-  bool keep_latest_rounds(const Problem& problem, Need need) {
-    std::uint64_t depth =
-        passes_to_clear_ + (need == Need::relapse ? rounds_that_close_a_matter : 1);
-    if (problem.relapsed) depth += problem.passes_in_a_row + rounds_for_a_rate;
-    // Unless it has relapsed, a standing rests only on what came since the last failure.
+  bool keep_latest_rounds(const Problem& problem) {
+    // Unless its rate counts, a standing rests only on the last failure and what came since.
+    const bool has_a_rate = problem.relapsed && options_.relapses_need_more;
     const std::size_t oldest =
-        need == Need::verdict && !problem.relapsed && !problem.failed_in.empty()
-            ? problem.failed_in.front()
-            : 0;
+        has_a_rate || problem.failed_in.empty() ? 0 : problem.failed_in.front();
     bool more = false;
-    for (std::size_t at = 0;
-         at < problem.tested_in.size() && at < depth && problem.tested_in[at] >= oldest; ++at) {
-      Need& own = needs_[problem.tested_in[at]];
-      more = more || own < need;
-      own = std::max(own, need);
+    const auto keep = [&](std::size_t run) {
+      more = more || !needs_[run];
+      needs_[run] = true;
+    };
+    for (const std::size_t run : std::span{problem.tested_in}.first(
+             std::min(depth_of(problem), problem.tested_in.size()))) {
+      if (run >= oldest) keep(run);
     }
+    if (may_relapse(problem)) keep(problem.failed_in.front());
     return more;
   }
 
   std::span<const StoredRun> runs_;
   const Summary& summary_;
-  std::uint64_t passes_to_clear_;
+  const HistoryOptions& options_;
   std::map<PairKey, Problem> problems_;
-  std::vector<Need> needs_;
+  std::vector<bool> needs_;
 };
 
 }  // namespace
 
-std::vector<Need> needs_of(std::span<const StoredRun> runs, const Summary& summary,
-                           std::uint64_t passes_to_clear) {
-  return NeedFinder{runs, summary, passes_to_clear}.find();
+std::vector<bool> needed_rounds(std::span<const StoredRun> runs, const Summary& summary,
+                                const HistoryOptions& options) {
+  return NeedFinder{runs, summary, options}.find();
 }
 
 }  // namespace pairqual

@@ -4,19 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "matrix/records/summary.hpp"
+#include "matrix/history/review.hpp"
 
 namespace pairqual {
 
-enum class Need : std::uint8_t {
-  none,
-  relapse,  // without it, a failure to come would not be known as a relapse
-  verdict,  // without it, a standing, a finding's evidence or a pair's last result would be lost
-};
-
-// One for each run. `summary` is their review, and they are oldest first, under the names of
-// that review. Their number stays within a bound, however long a pair fails.
-std::vector<Need> needs_of(std::span<const StoredRun> runs, const Summary& summary,
-                           std::uint64_t passes_to_clear);
+// For each run: whether a standing, a finding's evidence or a pair's last result would be lost
+// without it, or a failure to come would not be known as a relapse. Such runs stay within a bound,
+// however long a pair fails. `summary` is their review, and they are as that review selected them.
+std::vector<bool> needed_rounds(std::span<const StoredRun> runs, const Summary& summary,
+                                const HistoryOptions& options);
 
 }  // namespace pairqual

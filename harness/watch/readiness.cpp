@@ -93,6 +93,13 @@ VerdictProblems problems_of(const Summary& summary, const RunRecord& newest) {
     note(lost.host, fmt::format("host {}: stopped answering", lost.host));
   for (const UntestedDevice& untested : newest.untested_devices)
     note(host_of_device(untested.device), untested.device + ": " + untested.reason);
+  for (const DeviceHealth& row : summary.device_health) {
+    if (contains(std::array{DeviceStanding::failing, DeviceStanding::suspect,
+                            DeviceStanding::untested, DeviceStanding::incomplete},
+                 row.standing))
+      note_problem(problems.by_host[row.host],
+                   fmt::format("{} is {}: {}", row.device, name_of(row.standing), row.reason));
+  }
   std::string general = short_list(summary.incomplete_reasons, 2, "; ");
   if (summary.history && !summary.history->gaps.empty()) general = summary.history->gaps.front();
   if (newest.state == RunState::incomplete && newest.lost_ranks.empty())
@@ -105,12 +112,6 @@ VerdictProblems problems_of(const Summary& summary, const RunRecord& newest) {
                           (newest.state == RunState::incomplete && newest.lost_ranks.empty());
   if (is_nobodys) note_problem(problems.every_host, general);
   note_problem(problems.all, general);
-  for (const DeviceHealth& row : summary.device_health) {
-    if (contains(std::array{DeviceStanding::failing, DeviceStanding::suspect,
-                            DeviceStanding::untested, DeviceStanding::incomplete},
-                 row.standing))
-      note(row.host, fmt::format("{} is {}: {}", row.device, name_of(row.standing), row.reason));
-  }
   return problems;
 }
 
@@ -127,7 +128,7 @@ Board board_of(const VerdictProblems& problems, const WatchScope& watched, const
     if (hosts[pair.initiator] == hosts[pair.target]) by_host[hosts[pair.initiator]].add(times);
     for (const End end : both_ends) {
       std::optional<PairTimes>& own = newest[pair[end]];
-      if (times.applicable && (!own || own->tested < times.tested)) own = times;
+      if (times.has_result && (!own || own->tested < times.tested)) own = times;
     }
   }
   Board board;

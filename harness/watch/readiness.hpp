@@ -26,7 +26,8 @@ VerdictProblems problems_of(const Summary& summary, const RunRecord& newest);
 struct WatchScope {
   std::set<std::string> hosts;
   std::vector<Interned> devices;
-  std::vector<Pair> pairs;       // between those that can be used
+  std::vector<Pair> pairs;       // of the plan, between those that can be used
+  PairSet allowed;               // likewise, those that a control may take
   std::set<std::string> in_use;  // the devices that other runs held in the last round
 };
 

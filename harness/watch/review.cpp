@@ -51,7 +51,8 @@ class Reviewer {
                   [&](const FindingChange& change) { return change.number <= request_.told; });
     state_.findings.changes = std::max(state_.findings.changes, request_.told);
     // With no round to go by, nothing is known to have cleared.
-    if (!runs().empty()) state_.findings.update(summary_.findings);
+    if (!runs().empty())
+      state_.findings.update(summary_.findings, summary_.unreadable_runs.empty());
     review_.changes = state_.findings.untold;
     tell_what_to_test();
     // Before anything is written, since that frees room on a full disk.
@@ -62,7 +63,7 @@ class Reviewer {
   }
 
  private:
-  // So many are always read. A round that cannot be read is thus an obstacle for as long.
+  // So many are always read. One that is damaged keeps the verdict from a pass for as long.
   static constexpr RoundNumber latest_rounds = 12;
   // When it starts from nothing, it reads about so many new attempts at a time.
   static constexpr std::size_t batch_attempts = 20'000;
@@ -139,7 +140,10 @@ class Reviewer {
     }
     state_.held.clear();
     drop_passes_dated_ahead(found.runs);
-    for (const UnreadableRun& run : found.unreadable) hold_if_recent(number_of({.path = run.path}));
+    for (const UnreadableRun& run : found.unreadable) {
+      const RoundNumber round = number_of({.path = run.path});
+      if (is_recent(round) || may_hide_a_fault()) state_.held.push_back(round);
+    }
     stored_ = std::make_unique<StoredHistory>(std::move(found), options_, false);
     summary_ = stored_->review();
     shown_earlier_ = state_.earlier;
@@ -162,28 +166,28 @@ class Reviewer {
     state_.earlier.add(run);
   }
 
-  bool hold_if_recent(RoundNumber round) {
-    const bool recent = round + latest_rounds > review_.newest;
-    if (recent) state_.held.push_back(round);
-    return recent;
+  [[nodiscard]] bool is_recent(RoundNumber round) const {
+    return round + latest_rounds > review_.newest;
+  }
+
+  // Whether a damaged round may be the one that shows a failure which has not cleared.
+  [[nodiscard]] bool may_hide_a_fault() const {
+    return contains(state_.findings.open, Severity::fail, &Finding::severity);
   }
 
   void let_go_of_rounds() {
-    const std::vector<Need> needs = needs_of(runs(), summary_, options_.passes_to_clear);
+    const std::vector<bool> needs = needed_rounds(runs(), summary_, options_);
     needed_.clear();
     for (std::size_t index = 0; index < needs.size(); ++index) {
       const StoredRun& run = runs()[index];
       const RoundNumber round = number_of(run);
-      if (needs[index] == Need::verdict) needed_.insert(round);
-      // One that is past --keep is about to go, unless the verdict needs it.
-      const bool leaves = needs[index] != Need::verdict &&
-                          is_older_than(request_.options.keep, run.record, options_.now);
-      if (!leaves && hold_if_recent(round)) continue;
-      if (!leaves && needs[index] != Need::none) {
+      if (needs[index] || (run.lost.any() && may_hide_a_fault())) needed_.insert(round);
+      if (needed_.contains(round) ||
+          (is_recent(round) && !is_older_than(request_.options.keep, run.record, options_.now))) {
         state_.held.push_back(round);
-        continue;
+      } else {
+        count_as_earlier(run);
       }
-      count_as_earlier(run);
     }
     std::ranges::sort(state_.held);
   }
@@ -205,15 +209,34 @@ class Reviewer {
     const auto newest =
         std::ranges::max_element(runs(), {}, [&](const StoredRun& run) { return number_of(run); });
     review_.problems = problems_of(summary_, newest->record);
+    tell_of_other_flags(newest->record);
     list_pairs_to_clear();
     list_tested_devices();
     if (request_.newest) return;
-    PairAges ages;
+    PairAges& ages = review_.ages.emplace();
     for (const StoredRun& run : runs()) {
-      ages.add(run, request_.last_workload);
-      if (!run.record.inventories.empty()) review_.inventory = run.record.inventories.back();
+      ages.turn_to(run.record);
+      ages.add(run);
     }
-    review_.times = ages.list();
+  }
+
+  // No round to come may be able to clear what such rounds have left.
+  void tell_of_other_flags(const RunRecord& newest) {
+    const auto differs = [&](const StoredRun& run) {
+      const RunRecord& old = run.record;
+      const auto is_dropped = [&](const std::string& device) {
+        return !contains(newest.plan.devices, device) &&
+               !contains(newest.untested_devices, device, &UntestedDevice::device);
+      };
+      const auto is_bad = [](const Attempt& attempt) { return attempt.outcome != Outcome::pass; };
+      return std::ranges::any_of(run.attempts, is_bad) &&
+             (test_of(old) != test_of(newest) || std::ranges::any_of(old.plan.devices, is_dropped));
+    };
+    if (review_.problems.all.empty() || newest.plan.devices.empty() ||
+        std::ranges::none_of(runs(), differs))
+      return;
+    review_.problems.all +=
+        ". Rounds of another test, or of other devices, still count; --since leaves them out";
   }
 
   void list_pairs_to_clear() {
@@ -223,10 +246,9 @@ class Reviewer {
           review_.to_clear.push_back(
               {pair.initiator, pair.target, pair.directed, pair.standing == Standing::failing});
       }
-      return;
     }
     for (const PairHealth& pair : summary_.pairs) {
-      if (pair.failed > 0)
+      if (pair.status == Status::incomplete || (pair.failed > 0 && !summary_.history))
         review_.to_clear.push_back({pair.initiator, pair.target, pair.directed, true});
     }
   }

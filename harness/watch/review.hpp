@@ -14,21 +14,18 @@ struct ReviewRequest {
   ReviewOptions options;
   std::string watcher;                // as RoundFolders takes it
   std::optional<RoundNumber> newest;  // absent at the watcher's start
-  Interned last_workload;             // as PairAges takes it
   std::uint64_t told = 0;             // the number of the last change that has been told
   bool serves = false;
 
-  void fields(auto& field) {
-    BY_NAME(field, options, watcher, newest, last_workload, told, serves);
-  }
+  void fields(auto& field) { BY_NAME(field, options, watcher, newest, told, serves); }
 };
 
-// A pair that is failing, or else suspect.
+// A pair that keeps the verdict from being a pass.
 struct PairToClear {
   Interned initiator;
   Interned target;
   bool directed = true;
-  bool failing = false;
+  bool failing = false;  // or it gave no result. Otherwise it is suspect
 
   void fields(auto& field) { BY_NAME(field, initiator, target, directed, failing); }
 };
@@ -42,13 +39,10 @@ struct Review {
   std::vector<FindingChange> changes;        // those not yet told
   std::vector<std::string> warnings;
   bool has_files = false;
-  // Only at the watcher's start.
-  std::vector<PairTimes> times;
-  std::optional<Inventory> inventory;
+  std::optional<PairAges> ages;  // only at the watcher's start
 
   void fields(auto& field) {
-    BY_NAME(field, error, newest, problems, to_clear, guids, changes, warnings, has_files, times,
-            inventory);
+    BY_NAME(field, error, newest, problems, to_clear, guids, changes, warnings, has_files, ages);
   }
 };
 

@@ -16,43 +16,32 @@
 namespace pairqual {
 namespace {
 
-std::map<std::string, const DeviceInventory*> devices_by_name(const Inventory& inventory) {
-  std::map<std::string, const DeviceInventory*> devices;
-  for (const HostInventory& host : inventory.hosts) {
-    for (const DeviceInventory& device : host.devices) devices[device.name] = &device;
-  }
-  return devices;
-}
-
-std::string address_of(const DeviceInventory& device) {
-  return device.lid.value_or(0) == 0 ? device.gid
-                                     : fmt::format("{} LID {}", device.gid, *device.lid);
-}
-
-// With the devices that are new, and those that have another address.
-std::vector<FactChange> changes_between(const Inventory& before, const Inventory& after) {
-  std::vector<FactChange> changes = inventory_changes(before, after);
-  const auto earlier = devices_by_name(before);
-  for (const auto& [name, device] : devices_by_name(after)) {
-    const auto old = earlier.find(name);
-    if (old == earlier.end()) {
-      changes.push_back({name, "device", "absent", "there"});
-    } else if (address_of(*old->second) != address_of(*device)) {
-      changes.push_back({name, "address", address_of(*old->second), address_of(*device)});
-    }
-  }
-  return changes;
-}
-
 WatchScope watched_by(const Preparation& prepared) {
   const Fleet& fleet = prepared.fleet;
-  WatchScope watched{.pairs = prepared.pairs.planned.list()};
+  WatchScope watched{.pairs = prepared.pairs.planned.list(), .allowed = prepared.pairs.allowed};
+  for (DeviceIndex device = 0; device < fleet.devices.size(); ++device) {
+    if (!fleet.devices[device].usable()) watched.allowed.erase_device(device);
+  }
   for (const Host& host : fleet.hosts) watched.hosts.insert(host.name);
   for (const Device& device : fleet.devices) watched.devices.emplace_back(device.name.full());
   std::erase_if(watched.pairs, [&](Pair pair) {
     return !fleet.devices[pair.initiator].usable() || !fleet.devices[pair.target].usable();
   });
   return watched;
+}
+
+// How many regular rounds it takes to test every pair, if each does `done` pairs.
+std::size_t rounds_for_all(const WatchScope& scope, std::size_t done, std::uint32_t each) {
+  const auto shares = [](std::size_t all, std::size_t share) { return (all + share - 1) / share; };
+  std::vector<PerEnd<std::size_t>> pairs(scope.devices.size());
+  std::size_t rounds = shares(scope.pairs.size(), std::max<std::size_t>(done, 1));
+  for (const Pair pair : scope.pairs) {
+    for (const End end : both_ends) {
+      if (pair.initiator != pair.target)
+        rounds = std::max(rounds, shares(++pairs[pair[end]][end], each));
+    }
+  }
+  return rounds;
 }
 
 }  // namespace
@@ -65,12 +54,7 @@ void Rounds::take(const Review& review) {
   newest_ = std::max(newest_, review.newest);
   to_clear_ = review.to_clear;
   known_.guids = review.guids;
-  if (!review.times.empty()) ages_ = PairAges{review.times};
-  if (review.inventory) inventory_ = review.inventory;
-}
-
-Interned Rounds::last_workload() const {
-  return RunRecord{.workloads = run_.record.workloads}.digest_of(run_.plan.cases.back().name);
+  if (review.ages) ages_ = *review.ages;
 }
 
 std::uint64_t Rounds::attempts() const {
@@ -131,36 +115,39 @@ void Rounds::notice_changes(const Preparation& prepared) {
   }
   warnings_ = std::move(warnings);
 
-  Inventory inventory = prepared.fleet.inventory();
-  std::set<std::string> changed;
-  for (const FactChange& change : changes_between(inventory_.value_or(inventory), inventory)) {
+  for (const FactChange& change : ages_.turn_to({.settings = run_.record.settings,
+                                  .workloads = run_.record.workloads,
+                                  .inventories = {prepared.fleet.inventory()}})) {
     say(fmt::format("changed: {} {}: {} -> {}", change.subject, change.what, change.before,
                     change.after));
-    changed.insert(change.subject);
   }
-  inventory_ = std::move(inventory);
-  if (changed.empty()) return;
-  ages_.forget([&](const std::string& device) {
-    return changed.contains(device) || changed.contains(device.substr(0, device.find('/')));
-  });
 }
 
+// A control may have failed on a pair that the plan does not have.
 std::vector<Pair> Rounds::due_pairs() const {
-  std::map<std::pair<std::string_view, std::string_view>, bool> failing;
-  for (const PairToClear& pair : to_clear_) {
-    failing[{pair.initiator.str(), pair.target.str()}] |= pair.failing;
-    if (!pair.directed) failing[{pair.target.str(), pair.initiator.str()}] |= pair.failing;
-  }
   const Timestamp now = cluster_.now();
+  const std::vector<Interned>& devices = watched_.devices;
+  const auto tried = [&](Pair pair) {
+    return ages_.of(devices[pair.initiator], devices[pair.target], now).tried;
+  };
   std::vector<Pair> due = watched_.pairs;
-  std::erase_if(due, [&](Pair pair) {
-    const PairTimes times =
-        ages_.of(watched_.devices[pair.initiator], watched_.devices[pair.target], now);
-    if (!times.tried) return false;
-    const auto found = failing.find({times.initiator.str(), times.target.str()});
-    // A failure is slow, and leaves evidence.
-    return found == failing.end() || (found->second && now - *times.tried < watch_.interval / 2);
-  });
+  std::erase_if(due, [&](Pair pair) { return tried(pair).has_value(); });
+  std::map<std::string_view, DeviceIndex> index_of;
+  for (DeviceIndex device = 0; device < devices.size(); ++device)
+    index_of[devices[device].str()] = device;
+  for (const PairToClear& named : to_clear_) {
+    if (!index_of.contains(named.initiator.str()) || !index_of.contains(named.target.str()))
+      continue;
+    const Pair listed{index_of[named.initiator.str()], index_of[named.target.str()]};
+    const Pair back{listed.target, listed.initiator};
+    for (const Pair pair : {listed, named.directed ? listed : back}) {
+      // A failure is slow, and leaves evidence.
+      const bool can_wait =
+          named.failing && tried(pair) && now - *tried(pair) < watch_.interval / 2;
+      if (!can_wait && watched_.allowed.contains(pair)) due.push_back(pair);
+    }
+  }
+  sort_unique(due);
   return due;
 }
 
@@ -189,10 +176,10 @@ Journal Rounds::open(const RunOptions& options, const Preparation& prepared) {
 void Rounds::test(RoundKind kind, Preparation& prepared, InjectionPlan injections) {
   const Seconds began = cluster_.elapsed();
   notice_changes(prepared);
-  watched_ = watched_by(prepared);
+  const std::set<std::string> were_in_use = std::exchange(watched_, watched_by(prepared)).in_use;
   std::vector<Pair> order =
       ages_.choose(watched_.devices, kind == RoundKind::regular ? watched_.pairs : due_pairs(),
-                   watch_.round_pairs, cluster_.now());
+                   watch_.round_pairs, cluster_.now(), were_in_use);
   const std::size_t chosen = order.size();
   prepared.pairs.planned = PairSet{watched_.devices.size()};
   for (const Pair pair : order) prepared.pairs.planned.insert(pair);
@@ -220,12 +207,11 @@ void Rounds::test(RoundKind kind, Preparation& prepared, InjectionPlan injection
   }
   journal_ = nullptr;
   earlier_attempts_ += journal.run().attempts.size();
-  ages_.add(journal.run(), last_workload());
+  ages_.add(journal.run());
   if (kind == RoundKind::regular) {
     // What other runs kept it from says nothing of its own speed.
     const std::size_t done = watched_.in_use.empty() ? journal.record().plan.pairs.size() : chosen;
-    const std::size_t each = std::max<std::size_t>(done, 1);
-    const std::size_t rounds = (watched_.pairs.size() + each - 1) / each;
+    const std::size_t rounds = rounds_for_all(watched_, done, watch_.round_pairs);
     cycle_ = static_cast<double>(rounds) * std::max(watch_.interval, cluster_.elapsed() - began);
   }
   close(journal, reason);
@@ -235,6 +221,7 @@ void Rounds::store_failure(const std::string& reason) {
   if (!reason.empty() && !contains(warnings_, reason)) say(reason);
   warnings_ = {reason};
   watched_.pairs.clear();
+  watched_.allowed = PairSet{watched_.devices.size()};
   Journal journal = open(options_of_next(), {});
   close(journal, reason);
 }

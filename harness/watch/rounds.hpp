@@ -32,7 +32,7 @@ class Rounds {
   [[nodiscard]] Seconds stale_after() const;
 
   [[nodiscard]] RoundNumber newest() const { return newest_; }
-  [[nodiscard]] Interned last_workload() const;
+
   // Of all rounds so far, and of the one under way.
   [[nodiscard]] std::uint64_t attempts() const;
   [[nodiscard]] const WatchScope& watched() const { return watched_; }
@@ -57,7 +57,7 @@ class Rounds {
   bool flags_have_fitted_ = false;
   KnownDevices known_;
   std::vector<Host> hosts_;  // each as it was last seen
-  std::optional<Inventory> inventory_;
+
   std::vector<std::string> warnings_;  // of the last round
   std::vector<PairToClear> to_clear_;
   WatchScope watched_;

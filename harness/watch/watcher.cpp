@@ -137,8 +137,7 @@ class Watcher {
   }
 
   Review review_in_a_child(std::optional<RoundNumber> newest) {
-    const ReviewRequest request{options_.review,         name_,        newest,
-                                rounds_.last_workload(), hook_.told(), server_ != nullptr};
+    const ReviewRequest request{options_.review, name_, newest, hook_.told(), server_ != nullptr};
     CapturedCommand child{
         {.program = own_program, .arguments = {"pairqual", "review", to_json_line(request)}},
         {.deadline = review_timeout, .output_bytes = 4_GiB, .captured = Captured::answer}};

@@ -240,9 +240,10 @@ def test_a_run_waits_for_at_most_one_attempt(watch, start, tmp_path):
 
 
 def test_the_devices_that_no_run_holds_are_still_tested(watch, start, tmp_path):
-    start("exec", "--pair", "0,1", "--out", "run", "--", "sh", "-c", "touch running; sleep 100")
+    start("exec", "--devices", "0-1", "--out", "run", "--", "sh", "-c", "touch running; sleep 100")
     wait_until((tmp_path / "running").exists)
-    watcher = watch(LABELS, "--", "true")
+    watcher = watch(f"{LABELS} --round-pairs 1", "--", "true")
+    watcher.until(lambda: len(pairs_of(watcher.attempts())) == 2)
     watcher.until_answer(503, "has not been tested yet")
     assert set(pairs_of(watcher.attempts())) == {("n/2", "n/3"), ("n/3", "n/2")}
 
@@ -278,6 +279,77 @@ def test_a_new_version_is_noticed(watch, tmp_path):
     (tmp_path / "next").write_text("2.0\n")
     (tmp_path / "next").rename(tmp_path / "version")
     watcher.until(lambda: "changed: n stack: 1.0 -> 2.0" in watcher.log())
+
+
+@pytest.mark.parametrize("before, after", [
+    ("--version-command stack=true", "--version-command stack=id"), ("--cases get.1k", "")])
+def test_no_restart_makes_results_of_other_versions_or_cases_fresh(watch, before, after):
+    watcher = watch(f"{SIM} {before}")
+    watcher.until_answer(200)
+    for _ in range(2):
+        watcher.stop()
+        watcher = watch(f"--backend sim --host-name n --round-pairs 1 {after}")
+        watcher.until(lambda: watcher.rounds_ended() == 1)
+        assert "has not been tested yet" in watcher.until_answer(503)
+
+
+def test_a_damaged_round_clears_no_failure(watch, tmp_path):
+    (tmp_path / "broken-1-2").touch()
+    watcher = watch("--devices 0-3 --host-name n", *HOOK, *UNLESS_BROKEN)
+    watcher.until(lambda: changes_in(tmp_path))
+    watcher.stop()
+    (rounds_in(watcher.history)[0] / "run.json").write_text("{")
+    watcher = watch("--pair 0,3 --host-name n --interval 0s", *HOOK, *UNLESS_BROKEN)
+    watcher.wait_rounds(15)
+    assert "cannot be read" in watcher.until_answer(503)
+    assert len(changes_in(tmp_path)) == 1
+
+
+def test_a_short_keep_forgets_no_relapse(watch, report, tmp_path):
+    broken = tmp_path / "broken-0-1"
+    watcher = watch("--devices 0-1 --host-name n --interval 0s --keep 0s", *UNLESS_BROKEN)
+    for _ in range(2):
+        watcher.until_answer(200)
+        watcher.wait_rounds(5)
+        broken.touch()
+        watcher.until_answer(503, "n/0 -> n/1")
+        broken.unlink()
+    watcher.until_answer(200)
+    watcher.stop()
+    [pair] = [pair for pair in report(0)["history"]["pairs"] if pair["failed"]]
+    assert pair["relapses"] == 1 and pair["passes_in_a_row"] > 20
+
+
+def test_pairs_on_which_only_controls_failed_are_cleared_too(watch, tmp_path):
+    (tmp_path / "dead").touch()
+    watcher = watch(f"{LABELS} --pairs sample:1 --clear-after 2", "--", "sh", "-c",
+                    'case "$0$1" in *1*) test ! -e dead;; esac', "{initiator}", "{target}")
+    watcher.until_answer(503, "n/1")
+    assert len(pairs_of(one for one in watcher.attempts() if one["outcome"] == "fail")) > 2
+    (tmp_path / "dead").unlink()
+    watcher.until_answer(200)
+
+
+def test_a_dead_card_that_is_a_known_issue_leaves_it_ready(watch, tmp_path):
+    (tmp_path / "known.csv").write_text("devices,expires\n2,2999-01-01\n")
+    watch("--devices 0-11 --round-pairs 11 --known-issues known.csv", "--", "sh", "-c",
+          'test "$0" != 2 -a "$1" != 2', "{initiator}", "{target}").until_answer(200)
+
+
+def test_the_reason_says_how_to_leave_an_old_test_behind(watch):
+    watcher = watch(LABELS, "--", "./nope")
+    watcher.wait_rounds(1)
+    watcher.stop()
+    watch(LABELS, "--", "true").until_answer(503, "--since leaves them out")
+
+
+def test_tests_with_new_names_each_time_do_not_defeat_keep(watch):
+    script = 'echo "[ RUN      ] S.A/$$"; echo "[       OK ] S.A/$$ (0 ms)"'
+    watcher = watch("--devices 0-1 --interval 0s --keep 0s", "--", "sh", "-c", script)
+    watcher.wait_rounds(8)
+    watcher.stop()
+    assert any("/S.A/" in one["case"] for one in watcher.attempts())
+    assert len(rounds_in(watcher.history)) <= 3
 
 
 def test_a_history_that_cannot_be_written_is_not_ready_and_mends(watch, tmp_path):

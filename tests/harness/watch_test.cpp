@@ -88,7 +88,7 @@ TEST(PairAges, EveryPairGetsItsTurnWithinItsBudget) {
         EXPECT_LE(++started[pair.initiator], each);
         last[pair] = round;
       }
-      ages.add(made_up_round(round, devices, chosen), "w");
+      ages.add(made_up_round(round, devices, chosen));
       for (const Pair pair : all) ASSERT_LE(round - last[pair], cycle) << devices.size();
     }
   }
@@ -101,12 +101,12 @@ TEST(PairAges, OnlyAResultOfTodaysTestMakesAPairFresh) {
     StoredRun run = made_up_round(1, devices, pairs);
     change(run.attempts[0]);
     PairAges ages;
-    ages.add(run, "w");
+    ages.add(run);
     return ages.of(devices[0], devices[1], now).tested.has_value();
   };
   EXPECT_TRUE(tested([](Attempt&) {}));
   EXPECT_FALSE(tested([](Attempt&) {}, watch_began));
-  EXPECT_FALSE(tested([](Attempt& one) { one.workload = "another"; }));
+  EXPECT_FALSE(tested([](Attempt& one) { one.case_name = "another"; }));
   EXPECT_FALSE(tested([](Attempt& one) { one.purpose = Purpose::control; }));
   EXPECT_FALSE(tested([](Attempt& one) { one.outcome = Outcome::error; }));
   EXPECT_FALSE(tested([](Attempt& one) { one.outcome = Outcome::skip; }));
@@ -116,15 +116,21 @@ TEST(WatchBoard, AllHostsNeedEveryPairAndOneHostItsOwn) {
   const WatchScope watched{{"node0", "node1"}, watched_devices(2, 2), pairs_among(4)};
   PairAges ages;
   const auto board = [&] { return board_of({}, watched, ages, 10min, watch_began + 5min); };
-  ages.add(made_up_round(1, watched.devices, std::array{Pair{0, 1}, Pair{1, 0}, Pair{2, 3}}), "w");
+  ages.add(made_up_round(1, watched.devices, std::array{Pair{0, 1}, Pair{1, 0}, Pair{2, 3}}));
   EXPECT_EQ(board().all.fresh_for, 0s);
   EXPECT_THAT(board().all.stale, HasSubstr("has not been tested yet, nor have 8 more"));
   EXPECT_EQ(board().hosts["node0"].fresh_for, 6min);
   EXPECT_EQ(board().hosts["node1"].fresh_for, 0s);
-  ages.add(made_up_round(3, watched.devices, watched.pairs), "w");
+  ages.add(made_up_round(3, watched.devices, watched.pairs));
   EXPECT_EQ(board().all.fresh_for, 8min);
   EXPECT_EQ(board().devices["node1/mlx5_0"].age, 2min);
-  ages.forget([](const std::string& device) { return device == "node1/mlx5_1"; });
+  const auto with_firmware = [](const char* version) {
+    HostInventory host{.name = "node1"};
+    host.devices = {{.name = "node1/mlx5_1", .firmware = version}};
+    return RunRecord{.inventories = {{.hosts = {host}}}};
+  };
+  EXPECT_THAT(ages.turn_to(with_firmware("1")), IsEmpty());
+  EXPECT_EQ(ages.turn_to(with_firmware("2")).size(), 1U);
   EXPECT_EQ(board().all.fresh_for, 0s);
   EXPECT_EQ(board().devices["node1/mlx5_1"].age, std::nullopt);
 }
@@ -144,11 +150,11 @@ struct Reviewed {
     return pairs;
   }
 
-  [[nodiscard]] std::vector<StoredRun> kept(Need least) const {
-    const std::vector<Need> needs = needs_of(selection.runs, summary, 10);
+  [[nodiscard]] std::vector<StoredRun> kept() const {
+    const std::vector<bool> needs = needed_rounds(selection.runs, summary, {});
     std::vector<StoredRun> runs;
     for (std::size_t run = 0; run < needs.size(); ++run) {
-      if (needs[run] >= least) runs.push_back(selection.runs[run]);
+      if (needs[run]) runs.push_back(selection.runs[run]);
     }
     return runs;
   }
@@ -190,9 +196,8 @@ TEST(NeededRounds, TheStandingsAreThoseOfTheWholeHistory) {
       const Reviewed now{held};
       const std::set<std::string> standing = Reviewed{whole}.standing_pairs();
       ASSERT_EQ(now.standing_pairs(), standing) << seed << " at " << number;
-      ASSERT_EQ(Reviewed{now.kept(Need::verdict)}.standing_pairs(), standing) << number;
       sizes_met.insert(standing.size());
-      held = now.kept(Need::relapse);
+      held = now.kept();
     }
     EXPECT_GT(sizes_met.size(), 1U);
   }
@@ -206,16 +211,17 @@ TEST(NeededRounds, TheyDoNotGrowWithAFaultsLengthAndGoOnceItIsOver) {
     for (int batch = 0; batch < count / 50; ++batch) {
       for (int round = 0; round < 50; ++round)
         held.push_back(made_up_round(++number, devices, pairs_among(3), failing));
-      held = Reviewed{held}.kept(Need::relapse);
+      held = Reviewed{held}.kept();
     }
   };
   go_on(50, {});
   EXPECT_EQ(held.size(), 1U);
   go_on(300, {{0, 1}});
-  EXPECT_EQ(held.size(), 111U);
+  EXPECT_EQ(held.size(), 2U);
   EXPECT_EQ(held.front().record.id, "r51");  // the finding's evidence
-  EXPECT_EQ(Reviewed{held}.kept(Need::verdict).size(), 2U);
-  go_on(200, {});
+  go_on(50, {});
+  EXPECT_EQ(held.size(), 51U);  // a failure now would be a relapse
+  go_on(100, {});
   EXPECT_EQ(held.size(), 1U);
 }
 
@@ -236,6 +242,8 @@ TEST(FindingLog, EachChangeIsToldOnceAndNothingClearsWhileItsDevicesFail) {
   EXPECT_THAT(changes_after(log, {card}), ElementsAre("3 appeared device", "4 cleared path"));
   card.failed = 100;
   EXPECT_THAT(changes_after(log, {card}), IsEmpty());
+  log.update({}, false);
+  EXPECT_THAT(log.untold, IsEmpty());
   card.excuse = "passing again";
   EXPECT_THAT(changes_after(log, {card}), ElementsAre("5 cleared ambiguous", "6 cleared device"));
   EXPECT_THAT(changes_after(log, {}), IsEmpty());
