@@ -28,10 +28,11 @@ enum class Shape : std::uint8_t {
   retested,  // a wide run, and then a small one in which all passes
   deep,      // 8 devices and 4 cases, repeated; one path fails now and then
   history,   // the same, in many small runs
+  hourly,    // runs of 336 attempts with whole records, a few faults, reboots and figures
 };
 constexpr auto names_of(Shape) {
   return names("wide", "healthy", "skipped", "noisy", "slow", "failing", "retested", "deep",
-               "history");
+               "history", "hourly");
 }
 
 constexpr DeviceIndex devices_per_host = 8;
@@ -61,12 +62,54 @@ RunRecord record_of(std::uint32_t number, DeviceIndex devices, std::vector<std::
   return record;
 }
 
+// As large as that of a real host with ConnectX-7 cards. It boots every 400 runs.
+void add_real_facts(RunRecord& record, std::uint32_t number) {
+  record.ended = *record.started + std::chrono::seconds{5};
+  record.reason_codes = true;
+  for (int setting = 0; setting < 20; ++setting)
+    record.settings[fmt::format("setting-{}", setting)] = "automatic";
+  for (const std::string& name : record.plan.cases)
+    record.workloads.push_back(case_workload(name, {}));
+  record.inventories[0].time = record.started;
+  HostInventory& host = record.inventories[0].hosts[0];
+  host.kernel = fmt::format("6.8.0-{}-generic", 40 + number / 1200);
+  host.boot_id = fmt::format("c2c055b4-f7f3-4941-9a89-{:012x}", number / 400);
+  host.os = "Ubuntu 24.04.1 LTS";
+  host.versions = {{"mpi", "Open MPI v4.1.7"}, {"pairqual", "0.1.0"}, {"rdma_core", "54.0"}};
+  for (int package = 0; package < 24; ++package)
+    host.packages[fmt::format("ibverbs-package-{}", package)] = "2410mlnx54-1.2410068";
+  for (std::uint32_t card = 0; card < host.devices.size(); ++card) {
+    DeviceInventory& device = host.devices[card];
+    device.firmware = "28.39.1002";
+    device.board = "MT_0000000838";
+    device.guid = fmt::format("a088:c203:00d0:{:04x}", card);
+    device.pci_address = fmt::format("0000:{:02x}:00.0", 0x18 + 0x10 * card);
+    device.pci_id = "15b3:1021";
+    device.driver = "mlx5_ib";
+    device.driver_version = "24.10-1.1.4";
+    device.parent_driver = "mlx5_core";
+    device.provider = "libmlx5-rdmav34.so";
+    device.link_layer = "Ethernet";
+    device.port_state = "ACTIVE";
+    device.pcie = PcieLink{32, 16, 32, 16};
+    device.near_cpus = "0-55,112-167";
+    device.netdev = fmt::format("enp{}s0np0", card);
+    device.gid = fmt::format("::ffff:192.0.2.{}", card + 1);
+    device.gid_type = "RoCE v2";
+    device.subnet = "192.0.2.0/24";
+    device.networks = {{3, device.gid_type, device.subnet, device.netdev}};
+    for (std::uint32_t index = 0; index < 2; ++index)
+      device.rejected_gids.push_back({index, "fe80::a288:c2ff:fed0:1", "it is link-local"});
+  }
+}
+
 bool fails(Shape shape, Pair pair, Random& random) {
   if (shape == Shape::healthy) return false;
   if (shape == Shape::failing || (shape == Shape::noisy && random.chance(0.01))) return true;
   if (shape == Shape::deep || shape == Shape::history) {
     return pair == Pair{5, 6} && random.chance(0.3);
   }
+  if (shape == Shape::hourly) return pair == Pair{5, 6} && random.chance(0.5);
   return pair.target == 2 || pair == Pair{5, 13};
 }
 
@@ -96,7 +139,7 @@ void decide(Attempt& attempt, Shape shape, Pair pair, Random& random) {
   }
 }
 
-void write_run(const fs::path& folder, const RunRecord& record, Shape shape, Random& random) {
+void write_run(const fs::path& folder, RunRecord record, Shape shape, Random& random) {
   const RunWriter writer = RunWriter::create(folder / record.id);
   const Plan& plan = record.plan;
   // In no order, as pairs that run at once end.
@@ -105,6 +148,7 @@ void write_run(const fs::path& folder, const RunRecord& record, Shape shape, Ran
     std::swap(pairs[left - 1], pairs[random.below(left)]);
   }
   std::int64_t count = 0;
+  JournalCounts counts;
   for (std::uint32_t repetition = 0; repetition < plan.repeat; ++repetition) {
     for (const Pair pair : pairs) {
       for (const std::string& name : plan.cases) {
@@ -112,6 +156,7 @@ void write_run(const fs::path& folder, const RunRecord& record, Shape shape, Ran
         Attempt attempt{.id = fmt::format("{}-0-{:06}", record.id, count),
                         .time = *record.started + std::chrono::microseconds{137 * count},
                         .case_name = name,
+                        .workload = record.digest_of(name),
                         .op = name.find("get") == std::string::npos ? "put" : "get",
                         .bytes = name.ends_with("1k") ? 1_KiB : 1_MiB,
                         .initiator = plan.devices[pair.initiator],
@@ -120,14 +165,38 @@ void write_run(const fs::path& folder, const RunRecord& record, Shape shape, Ran
                         .synthetic = true};
         decide(attempt, shape, pair, random);
         writer.append(attempt);
+        counts.add(attempt);
       }
     }
+  }
+  if (record.ended) {
+    record.journal = counts;
+    // Of these, a report reads only the verdict.
+    const char* const verdict = counts.failed > 0 ? "fail" : "pass";
+    std::ofstream{writer.path() / summary_file} << fmt::format(R"({{"verdict": "{}"}})", verdict);
+    std::ofstream{writer.path() / junit_file}
+        << fmt::format(R"(<property name="verdict" value="{}"/>)", verdict);
+    std::ofstream{writer.path() / page_file} << verdict;
   }
   writer.write_record(record);
 }
 
+// The last one starts at 2026-11-01T00:00Z. A path fails in 3 of every 250 runs, and in the last 3.
+void write_hourly_runs(std::uint32_t runs, const fs::path& folder, Random& random) {
+  for (std::uint32_t run = 0; run < runs; ++run) {
+    RunRecord record =
+        record_of(run, 8, {"put.1k", "get.1k", "put.64k", "get.64k", "bw.put", "bw.get"}, 1);
+    *record.started -= std::chrono::hours{runs - 1};
+    add_real_facts(record, run);
+    write_run(folder, std::move(record),
+              (runs - 1 - run) % 250 < 3 ? Shape::hourly : Shape::healthy, random);
+  }
+}
+
 void write_runs(Shape shape, std::uint64_t attempts, const fs::path& folder) {
   Random random{1};
+  if (shape == Shape::hourly)
+    return write_hourly_runs(static_cast<std::uint32_t>(attempts / 336), folder, random);
   if (shape != Shape::deep && shape != Shape::history) {
     const auto devices = static_cast<DeviceIndex>(std::ceil(std::sqrt(attempts)));
     write_run(folder, record_of(0, devices, {"bw.put"}, 1), shape, random);

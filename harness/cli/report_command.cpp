@@ -144,7 +144,7 @@ std::string pair_lines(const auto& pairs) {
 
 // A history may be empty still, since the first job picks before it runs.
 ExitCode pick(const ReportRequest& request) {
-  FoundRuns found = read_runs(request.paths);
+  FoundRuns found = read_runs(request.paths, request.history.filter);
   for (const UnreadableRun& run : found.unreadable)
     print_notice(fmt::format("passed over {}: {}", run.path, run.reason));
   const std::string cards = picked_cards(std::move(found.runs), request.history,
@@ -178,7 +178,7 @@ std::string list_lines(const ReportRequest& request, const std::optional<Summary
 ExitCode report(Arguments arguments) {
   ReportRequest request = parse_report_request(arguments);
   if (request.pick > 0) return pick(request);
-  FoundRuns found = require_runs(request.paths);
+  FoundRuns found = require_runs(request.paths, request.history.filter);
   if (!request.devices.empty()) choose_cards(request.devices, found.runs, request.history);
   StoredHistory stored{std::move(found), request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();

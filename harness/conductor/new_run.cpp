@@ -114,10 +114,11 @@ std::vector<std::string> open_record(RunRecord& record, const Preparation& prepa
 }
 
 std::unique_ptr<Runner> make_runner(const RunnerContext& context, const RunOptions& options,
-                                    InjectionPlan injections, std::span<const StoredRun> history) {
+                                    InjectionPlan injections,
+                                    std::optional<HangLimits> hang_limits) {
   return with_hooks(context,
                     options.plan.command
-                        ? make_command_runner(context, options.exec, history)
+                        ? make_command_runner(context, options.exec, std::move(hang_limits))
                         : make_case_runner(context, options.native, std::move(injections)));
 }
 

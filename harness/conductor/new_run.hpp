@@ -18,6 +18,7 @@ std::vector<std::string> open_record(RunRecord& record, const Preparation& prepa
 
 // `history` holds the runs of --history.
 std::unique_ptr<Runner> make_runner(const RunnerContext& context, const RunOptions& options,
-                                    InjectionPlan injections, std::span<const StoredRun> history);
+                                    InjectionPlan injections,
+                                    std::optional<HangLimits> hang_limits);
 
 }  // namespace pairqual

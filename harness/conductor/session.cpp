@@ -8,6 +8,7 @@
 #include "harness/conductor/conclusion.hpp"
 #include "harness/conductor/conductor.hpp"
 #include "harness/conductor/new_run.hpp"
+#include "harness/conductor/pair_order.hpp"
 #include "harness/conductor/stored_workload.hpp"
 #include "harness/setup/preparation.hpp"
 #include "harness/setup/steps.hpp"
@@ -82,16 +83,32 @@ void add_to_history(RunWriter& writer, const std::filesystem::path& history,
   if (inside.empty() || std::ranges::any_of(inside, is_hidden)) writer.keep_copy_in(history / id);
 }
 
-std::vector<StoredRun> read_history(const RunOptions& options, const RunRecord& record) {
-  if (options.record.history.empty() || record.plan.cases.empty()) return {};
+// All that a run takes from --history.
+struct EarlierResults {
+  std::vector<Pair> order;
+  std::optional<HangLimits> hang_limits;
+};
+
+EarlierResults read_history(const RunOptions& options, const StoredRun& run) {
+  const std::string& folder = options.record.history;
+  if (folder.empty() || run.record.plan.cases.empty()) return {};
+  PairOrder order{run.record};
+  std::optional<HangLimits> hang_limits;
+  if (options.plan.time_limit) hang_limits.emplace(run, *options.plan.time_limit);
+  const auto learn = [&](const StoredRun& earlier) {
+    order.add(earlier);
+    if (hang_limits && earlier.record.id != run.record.id)
+      hang_limits->learn_from(earlier, run.record.workloads);
+  };
   std::error_code ignored;  // the first job makes the folder
-  const bool there = std::filesystem::exists(options.record.history, ignored);
-  FoundRuns found = there ? read_runs({&options.record.history, 1}) : FoundRuns{};
-  if (!found.unreadable.empty()) {
+  const std::vector<UnreadableRun> unreadable = std::filesystem::exists(folder, ignored)
+                                                    ? for_each_run({&folder, 1}, learn)
+                                                    : std::vector<UnreadableRun>{};
+  if (!unreadable.empty()) {
     print_notice("warning: the order of pairs leaves out the runs that cannot be read: " +
-                 short_list(texts_of(found.unreadable, &UnreadableRun::path)));
+                 short_list(texts_of(unreadable, &UnreadableRun::path)));
   }
-  return std::move(found.runs);
+  return {order.least_recently_tested(), std::move(hang_limits)};
 }
 
 // Gives why the run is incomplete, if it is.
@@ -112,13 +129,10 @@ std::optional<std::string> run_plan(Cluster& cluster, const RunOptions& options,
     return "the plan is empty: the devices and flags given leave no pair to test";
   const RunnerContext context{cluster, prepared.fleet, options.plan, options.fleet.supervision,
                               journal};
-  std::vector<StoredRun> history = read_history(options, journal.record());
-  const auto runner = make_runner(context, options, std::move(injections), history);
-  const bool ordered = !options.record.history.empty() && !plan.cases.empty();
-  Conductor conductor{
-      context, *runner, progress,
-      ordered ? least_recently_tested(journal.record(), history) : std::vector<Pair>{}};
-  history.clear();
+  EarlierResults earlier = read_history(options, journal.run());
+  const auto runner =
+      make_runner(context, options, std::move(injections), std::move(earlier.hang_limits));
+  Conductor conductor{context, *runner, progress, std::move(earlier.order)};
   try {
     return conductor.run(prepared.pairs.allowed);
   } catch (const std::exception&) {

@@ -37,9 +37,9 @@ bool printed_a_fault(const CommandReport& report) {
 class CommandRunner final : public Runner {
  public:
   CommandRunner(const RunnerContext& context, const ExecOptions& exec,
-                std::span<const StoredRun> history)
-      : Runner{context}, exec_{exec} {
-    if (plan_.time_limit) hang_limits_.emplace(journal_.run(), history, *plan_.time_limit);
+                std::optional<HangLimits> hang_limits)
+      : Runner{context}, exec_{exec}, hang_limits_{std::move(hang_limits)} {
+    if (plan_.time_limit && !hang_limits_) hang_limits_.emplace(journal_.run(), *plan_.time_limit);
   }
 
   void start(Task task) override {
@@ -457,8 +457,8 @@ class CommandRunner final : public Runner {
 }  // namespace
 
 std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec,
-                                            std::span<const StoredRun> history) {
-  return std::make_unique<CommandRunner>(context, exec, history);
+                                            std::optional<HangLimits> hang_limits) {
+  return std::make_unique<CommandRunner>(context, exec, std::move(hang_limits));
 }
 
 }  // namespace pairqual

@@ -5,17 +5,16 @@
 namespace pairqual {
 
 // A busy host can hold up even the shortest program for seconds.
-HangLimits::HangLimits(const StoredRun& run, std::span<const StoredRun> history, Seconds time_limit)
+HangLimits::HangLimits(const StoredRun& run, Seconds time_limit)
     : shortest_{std::clamp(time_limit / 5, Seconds{2}, Seconds{10})} {
-  for (const Workload& workload : run.record.workloads) {
-    learn_from(run, workload);
-    for (const StoredRun& earlier : history) {
-      if (earlier.record.id != run.record.id) learn_from(earlier, workload);
-    }
-  }
+  learn_from(run, run.record.workloads);
 }
 
-void HangLimits::learn_from(const StoredRun& earlier, const Workload& workload) {
+void HangLimits::learn_from(const StoredRun& earlier, std::span<const Workload> workloads) {
+  for (const Workload& workload : workloads) learn_workload(earlier, workload);
+}
+
+void HangLimits::learn_workload(const StoredRun& earlier, const Workload& workload) {
   // Commands that share a --name are one test, but need not take the same time.
   const auto is_same = [&](const Workload& other) {
     return other.digest == workload.digest && other.named_parts == workload.named_parts;

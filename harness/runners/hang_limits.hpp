@@ -12,8 +12,11 @@ namespace pairqual {
 
 class HangLimits {
  public:
-  // Learns from the passes of the same workload in `run` and in `history`.
-  HangLimits(const StoredRun& run, std::span<const StoredRun> history, Seconds time_limit);
+  // Learns from the passes that `run` already holds.
+  HangLimits(const StoredRun& run, Seconds time_limit);
+
+  // From another run's passes of those workloads.
+  void learn_from(const StoredRun& earlier, std::span<const Workload> workloads);
 
   // `program` is the name of a case, or of one of its steps.
   void learn(const std::string& program, std::size_t host, Seconds pass);
@@ -33,7 +36,7 @@ class HangLimits {
     std::set<std::size_t> warm_hosts;  // where it has passed since pairqual started
   };
 
-  void learn_from(const StoredRun& earlier, const Workload& workload);
+  void learn_workload(const StoredRun& earlier, const Workload& workload);
 
   Seconds shortest_;
   std::map<std::string, Passes> passes_;

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "harness/runners/hang_limits.hpp"
 #include "harness/runners/injection_plan.hpp"
 #include "harness/runners/journal.hpp"
 #include "harness/runners/runner_options.hpp"
@@ -76,9 +77,9 @@ class Runner {
 
 std::unique_ptr<Runner> make_case_runner(const RunnerContext& context, const CaseOptions& options,
                                          InjectionPlan injections);
-// `history` holds the runs of --history.
+// `hang_limits` have learnt from --history, if there is one.
 std::unique_ptr<Runner> make_command_runner(const RunnerContext& context, const ExecOptions& exec,
-                                            std::span<const StoredRun> history);
+                                            std::optional<HangLimits> hang_limits);
 // Runs --before and --after around each attempt of `runner`, if either is given.
 std::unique_ptr<Runner> with_hooks(const RunnerContext& context, std::unique_ptr<Runner> runner);
 

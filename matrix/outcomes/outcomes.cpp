@@ -110,14 +110,23 @@ void put_in_order_of_time(const AttemptTable& table, std::vector<Result>& result
                        order.size());
   }
   std::ranges::sort(order);
-  std::vector<Result> sorted;
-  sorted.reserve(results.size());
+  // In place, one cycle of the order at a time: a copy would be the peak of a report's memory.
+  for (std::uint32_t start = 0; start < order.size(); ++start) {
+    const Result first = results[start];
+    std::uint32_t at = start;
+    while (order[at].second != start) {
+      results[at] = results[order[at].second];
+      const std::uint32_t next = std::exchange(order[at].second, at);
+      at = next;
+    }
+    results[at] = first;
+    order[at].second = at;
+  }
   Tick tick = 0;
   for (std::size_t at = 0; at < order.size(); ++at) {
     if (at > 0 && order[at].first != order[at - 1].first) ++tick;
-    sorted.emplace_back(results[order[at].second]).tick = tick;
+    results[at].tick = tick;
   }
-  results = std::move(sorted);
 }
 
 // A visit is a row of cases on one link, while its devices do nothing else: the tests of a program,

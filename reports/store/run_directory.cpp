@@ -170,7 +170,11 @@ std::pair<std::string, off_t> unended_line(const fs::path& path) {
   }
 }
 
-void check_load_rounds(const Plan& plan, const fs::path& file) {
+void check_plan(const Plan& plan, const fs::path& file) {
+  if (plan.pairs.device_count() != plan.devices.size()) {
+    throw InputError(
+        fmt::format("{}: plan.pairs needs one row for each of plan.devices", file.string()));
+  }
   const std::set<std::string_view> devices{plan.devices.begin(), plan.devices.end()};
   for (const LoadRound& round : plan.load) {
     for (const NamedPair& pair : round.pairs) {
@@ -287,16 +291,24 @@ bool is_run_directory(const fs::path& path) {
 
 StoredRun read_run(const fs::path& path) {
   StoredRun run{.path = path.string(), .record = read_document<RunRecord>(path / record_file)};
-  if (run.record.plan.pairs.device_count() != run.record.plan.devices.size()) {
-    throw InputError(fmt::format("{}: plan.pairs needs one row for each of plan.devices",
-                                 (path / record_file).string()));
-  }
-  check_load_rounds(run.record.plan, path / record_file);
+  check_plan(run.record.plan, path / record_file);
   read_journal(path / journal_file, run);
   std::ranges::move(unjournalled_failures(run), std::back_inserter(run.attempts));
   translate_old_run(run);
   find_losses(run);
   return run;
+}
+
+std::optional<RunRecord> skim_record(const fs::path& path) {
+  const fs::path file = path / record_file;
+  if (is_pipe_or_device(file)) return std::nullopt;
+  try {
+    RunRecord record = from_json_line<Versioned<RunRecord>>(read_input_file(file)).document;
+    check_plan(record.plan, file);
+    return record;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 RemovedRounds read_removed_rounds(const fs::path& file) {

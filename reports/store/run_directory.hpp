@@ -71,6 +71,10 @@ bool is_run_directory(const std::filesystem::path& path);
 // Throws InputError if run.json is unreadable. What else is lost is named in the notes.
 StoredRun read_run(const std::filesystem::path& path);
 
+// The record as it is stored, by the journal's fast parser. Nothing if that fails: read_run() then
+// decides, and says why.
+std::optional<RunRecord> skim_record(const std::filesystem::path& path);
+
 // Throws InputError if the attempt's evidence is unreadable or lies outside the run.
 Evidence read_evidence(const StoredRun& run, const Attempt& attempt);
 

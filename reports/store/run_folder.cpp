@@ -8,11 +8,15 @@
 #include <cerrno>
 #include <fstream>
 #include <future>
+#include <map>
+#include <mutex>
 #include <set>
 #include <thread>
+#include <unordered_map>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "reports/store/earlier_runs.hpp"
 #include "reports/store/run_directory.hpp"
 
 namespace pairqual {
@@ -91,7 +95,7 @@ class RunFinder {
     return true;
   }
 
-  std::vector<fs::path> found;
+  std::vector<std::string> found;  // a path would hold each of its parts again
   std::vector<UnreadableRun> unreadable;
   RemovedCounts removed;
 
@@ -111,6 +115,7 @@ class RunFinder {
 struct Reading {
   std::optional<StoredRun> run;
   std::string problem;
+  bool skimmed = false;  // the run lacks its attempts
 };
 
 bool has_vanished(const fs::path& path) {
@@ -148,27 +153,45 @@ Reading read_live_run(const fs::path& path) {
 }
 
 // Parsing the journals is most of a report's work.
-std::vector<Reading> read_in_parallel(const std::vector<fs::path>& paths) {
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& read) {
   constexpr std::size_t max_threads = 8;
-  constexpr std::size_t largest_copied = 10'000;
-  std::vector<Reading> readings(paths.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t index = next++; index < paths.size(); index = next++) {
-      std::optional<StoredRun>& run = (readings[index] = read_live_run(paths[index])).run;
-      // Spare room adds up over many runs. A large run's is never touched, and a copy would cost.
-      if (run && run->attempts.size() < largest_copied) run->attempts.shrink_to_fit();
-    }
+    for (std::size_t index = next++; index < count; index = next++) read(index);
   };
   const std::size_t threads =
-      std::min({paths.size(), max_threads, std::size_t{std::thread::hardware_concurrency()}});
+      std::min({count, max_threads, std::size_t{std::thread::hardware_concurrency()}});
   std::vector<std::future<void>> others;
   while (others.size() + 1 < threads) {
     others.push_back(std::async(std::launch::async | std::launch::deferred, work));
   }
   work();
   for (std::future<void>& other : others) other.get();
-  return readings;
+}
+
+Reading read_to_keep(const fs::path& path, const HistoryFilter& filter) {
+  constexpr std::size_t largest_copied = 10'000;
+  if (auto earlier = read_if_earlier(path, filter)) return {std::move(earlier), {}, true};
+  Reading reading = read_live_run(path);
+  // Spare room adds up over many runs. A large run's is never touched, and a copy would cost.
+  if (reading.run && reading.run->attempts.size() < largest_copied)
+    reading.run->attempts.shrink_to_fit();
+  return reading;
+}
+
+// Which copy of a run counts depends on their attempts.
+std::vector<std::size_t> skimmed_copies(const std::vector<Reading>& readings) {
+  std::unordered_map<std::string_view, std::size_t> by_id;
+  for (const Reading& reading : readings) {
+    if (reading.run) ++by_id[reading.run->record.id];
+  }
+  std::vector<std::size_t> copies;
+  for (std::size_t index = 0; index < readings.size(); ++index) {
+    const Reading& reading = readings[index];
+    if (reading.run && reading.skimmed && by_id[reading.run->record.id] > 1)
+      copies.push_back(index);
+  }
+  return copies;
 }
 
 void require_folder(const std::string& path) {
@@ -181,17 +204,30 @@ void require_folder(const std::string& path) {
       path));
 }
 
-}  // namespace
-
-FoundRuns read_runs(std::span<const std::string> paths) {
+RunFinder find_runs(std::span<const std::string> paths) {
   RunFinder finder;
   for (const std::string& path : paths) {
     require_folder(path);
     finder.search(path);
   }
+  std::erase_if(finder.unreadable, [](const UnreadableRun& run) { return has_vanished(run.path); });
+  return finder;
+}
+
+}  // namespace
+
+FoundRuns read_runs(std::span<const std::string> paths, const HistoryFilter& filter) {
+  RunFinder finder = find_runs(paths);
+  std::vector<Reading> readings(finder.found.size());
+  in_parallel(readings.size(), [&](std::size_t index) {
+    readings[index] = read_to_keep(finder.found[index], filter);
+  });
+  const std::vector<std::size_t> copies = skimmed_copies(readings);
+  in_parallel(copies.size(), [&](std::size_t copy) {
+    readings[copies[copy]] = read_to_keep(finder.found[copies[copy]], {});
+  });
   FoundRuns found{.unreadable = std::move(finder.unreadable), .removed = std::move(finder.removed)};
-  std::erase_if(found.unreadable, [](const UnreadableRun& run) { return has_vanished(run.path); });
-  std::vector<Reading> readings = read_in_parallel(finder.found);
+  found.runs.reserve(readings.size());
   for (std::size_t index = 0; index < readings.size(); ++index) {
     Reading& reading = readings[index];
     if (reading.run) {
@@ -201,6 +237,22 @@ FoundRuns read_runs(std::span<const std::string> paths) {
     }
   }
   return found;
+}
+
+std::vector<UnreadableRun> for_each_run(std::span<const std::string> paths,
+                                        const std::function<void(const StoredRun&)>& visit) {
+  RunFinder finder = find_runs(paths);
+  std::map<std::size_t, std::string> problems;
+  std::mutex turn;
+  in_parallel(finder.found.size(), [&](std::size_t index) {
+    const Reading reading = read_live_run(finder.found[index]);
+    const std::scoped_lock lock{turn};
+    if (reading.run) visit(*reading.run);
+    if (!reading.problem.empty()) problems[index] = reading.problem;
+  });
+  for (const auto& [index, problem] : problems)
+    finder.unreadable.push_back({finder.found[index], problem});
+  return std::move(finder.unreadable);
 }
 
 }  // namespace pairqual

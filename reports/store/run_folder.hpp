@@ -1,6 +1,7 @@
 // Finding and reading many run directories, while other jobs may be writing to them.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,7 +19,12 @@ struct FoundRuns {
 
 // Each path is a run directory, or a folder with some at any depth. Throws InputError for a path
 // that is neither. An empty folder holds no runs, and is no error. Nor is a run that is removed
-// meanwhile.
-FoundRuns read_runs(std::span<const std::string> paths);
+// meanwhile. The runs that `filter` leaves out for their age may come without their attempts.
+FoundRuns read_runs(std::span<const std::string> paths, const HistoryFilter& filter = {});
+
+// The same runs, one at a time and in any order, so that the memory does not grow with them. The
+// calls of `visit` come from several threads, but never overlap. Gives those that cannot be read.
+std::vector<UnreadableRun> for_each_run(std::span<const std::string> paths,
+                                        const std::function<void(const StoredRun&)>& visit);
 
 }  // namespace pairqual

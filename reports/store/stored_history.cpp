@@ -20,8 +20,8 @@ bool lies_outside(const HistoryFilter& filter, const StoredRun& run) {
 
 }  // namespace
 
-FoundRuns require_runs(std::span<const std::string> paths) {
-  FoundRuns found = read_runs(paths);
+FoundRuns require_runs(std::span<const std::string> paths, const HistoryFilter& filter) {
+  FoundRuns found = read_runs(paths, filter);
   if (found.runs.empty() && found.unreadable.empty())
     throw InputError(fmt::format("no run directory in {}", join(paths, ", ")));
   return found;

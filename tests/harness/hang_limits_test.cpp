@@ -18,9 +18,10 @@ StoredRun run_with_passes(const std::string& id, const char* digest,
 // In a job of 270 s. 0 if there is none.
 double limit_after(const std::vector<double>& history, const std::vector<double>& own,
                    double time_left = 260, std::size_t host = 0) {
-  const std::array earlier{run_with_passes("a", "same", history),
-                           run_with_passes("b", "other", {500})};
-  HangLimits limits{run_with_passes("c", "same", {}), earlier, Seconds{270}};
+  const StoredRun run = run_with_passes("c", "same", {});
+  HangLimits limits{run, Seconds{270}};
+  limits.learn_from(run_with_passes("a", "same", history), run.record.workloads);
+  limits.learn_from(run_with_passes("b", "other", {500}), run.record.workloads);
   for (const double pass : own) limits.learn("t", 0, Seconds{pass});
   return limits.limit("t", host, Seconds{time_left}).value_or(HangLimits::Limit{}).after.count();
 }

@@ -1,0 +1,114 @@
+#include "reports/store/earlier_runs.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/sorted.hpp"
+#include "base/text.hpp"
+#include "reports/store/run_directory.hpp"
+
+namespace pairqual {
+namespace {
+
+// Whether `holds` is true of the text that follows each occurrence of the key.
+bool holds_after_each(std::string_view text, std::string_view key, const auto& holds) {
+  while (const void* found = memmem(text.data(), text.size(), key.data(), key.size())) {
+    text.remove_prefix(static_cast<const char*>(found) - text.data() + key.size());
+    if (!holds(text.substr(std::min(text.size(), text.find_first_not_of(": "))))) return false;
+  }
+  return true;
+}
+
+// A clock that was set back leaves attempts that are dated after their run's end, and those count.
+// Times in pairqual's own form sort as text. Any other form leaves the question to the parser.
+class JournalScan {
+ public:
+  JournalScan(Timestamp since, bool synthetic)
+      : limit_{fmt::format("\"{:.{}}", format_time(since - leap_second), quoted_seconds - 1)},
+        kind_{synthetic ? "true" : "false"} {}
+
+  [[nodiscard]] bool passes(std::string_view lines) const {
+    const auto is_earlier = [&](std::string_view value) {
+      const std::size_t end = value.find_first_not_of(".0123456789", quoted_seconds);
+      return end != std::string_view::npos && value.substr(end, 2) == "Z\"" && value[0] == '"' &&
+             value[11] == 'T' && value.substr(0, quoted_seconds) < limit_;
+    };
+    const auto is_of_kind = [&](std::string_view value) { return value.starts_with(kind_); };
+    // A key could be spelt with an escape.
+    return lines.find("\\u") == std::string_view::npos &&
+           holds_after_each(lines, "\"time\"", is_earlier) &&
+           holds_after_each(lines, "\"synthetic\"", is_of_kind);
+  }
+
+ private:
+  static constexpr std::chrono::seconds leap_second{1};
+  static constexpr std::size_t quoted_seconds = std::string_view{"\"2026-11-03T08:30:00"}.size();
+
+  std::string limit_;
+  std::string_view kind_;
+};
+
+// Only a journal that holds something, and can be read to its end, passes.
+bool whole_journal_passes(const std::filesystem::path& path, const JournalScan& scan) {
+  thread_local std::vector<char> block(64_KiB);
+  const FileDescriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  bool any = false;
+  for (off_t offset = 0; offset < status.st_size;) {
+    const ssize_t count = pread(file.get(), block.data(), block.size(), offset);
+    std::string_view lines{block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+    lines = lines.substr(0, lines.rfind('\n') + 1);
+    if (lines.empty() || !scan.passes(lines)) return false;
+    any = any || lines.find('{') != std::string_view::npos;
+    offset += std::ssize(lines);
+  }
+  return any;
+}
+
+// An import's attempts can stand for those of another, and the evidence of `exec` can hold one. A
+// report also says which cases of --case no run has, of whatever date.
+bool may_be_earlier(const std::filesystem::path& path, const RunRecord& record,
+                    const HistoryFilter& filter) {
+  const auto is_planned = [&](const std::string& name) {
+    return has_wildcard(name) || contains(record.plan.cases, name);
+  };
+  return record.started && std::max(record.started, record.ended) < filter.since &&
+         !record.is_imported() && std::ranges::all_of(filter.cases, is_planned) &&
+         (!record.made_by("exec") || evidence_files(path).empty());
+}
+
+void keep_only_names(RunRecord& record) {
+  record.settings.clear();
+  record.workloads = std::vector<Workload>{};
+  for (Inventory& inventory : record.inventories) {
+    for (HostInventory& host : inventory.hosts) {
+      HostInventory named{.name = host.name};
+      named.devices.reserve(host.devices.size());
+      for (const DeviceInventory& device : host.devices)
+        named.devices.push_back(
+            {.name = device.name, .guid = device.guid, .software = device.software});
+      host = std::move(named);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<StoredRun> read_if_earlier(const std::filesystem::path& path,
+                                         const HistoryFilter& filter) {
+  if (!filter.since) return std::nullopt;
+  std::optional<RunRecord> record = skim_record(path);
+  if (!record || !may_be_earlier(path, *record, filter) ||
+      !whole_journal_passes(path / journal_file, {*filter.since, record->synthetic}))
+    return std::nullopt;
+  keep_only_names(*record);
+  return StoredRun{.path = path.string(), .record = std::move(*record)};
+}
+
+}  // namespace pairqual
