@@ -38,6 +38,9 @@ pairqual_libfabric_contract(shm shm messages,immediates,atomics)
 # This one defines libibverbs' functions itself, and watches the harness's mappings.
 pairqual_unit_tests(fake_verbs harness/fake_verbs two_ends)
 target_link_options(fake_verbs_tests PRIVATE LINKER:--wrap=mmap,--wrap=munmap)
+# This one has its own main(), and can keep signals from its workers.
+pairqual_unit_tests(supervisor harness/supervisor pairqual_harness)
+target_link_options(supervisor_tests PRIVATE LINKER:--wrap=kill)
 
 add_executable(pattern_loops_tests pattern_loops/main.cpp)
 target_link_libraries(pattern_loops_tests PRIVATE pairqual_harness)

@@ -42,6 +42,13 @@ const char* error_text(int code) {
   return MPI_Error_string(code, text.data(), &length) == MPI_SUCCESS ? text.data() : "unknown";
 }
 
+int init(bool* any_thread) {
+  int provided = MPI_THREAD_SINGLE;
+  const int error = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  *any_thread = provided >= MPI_THREAD_SERIALIZED;
+  return error;
+}
+
 int join_world(int* rank, int* size) {
   if (const int error = MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)) return error;
   if (const int error = MPI_Comm_rank(MPI_COMM_WORLD, rank)) return error;
@@ -98,7 +105,7 @@ int read_control_variable(const char* name, char* text) {
 
 extern "C" const MpiCalls pairqual_mpi_calls{.version = version,
                                              .error_text = error_text,
-                                             .init = [] { return MPI_Init(nullptr, nullptr); },
+                                             .init = init,
                                              .join_world = join_world,
                                              .finalize = MPI_Finalize,
                                              .send = send,

@@ -17,12 +17,12 @@ struct MpiArrival {
   MpiHandle message;
 };
 
-// An int is 0 or MPI's error code. Messages are text, in MPI_COMM_WORLD. For one thread only.
+// An int is 0 or MPI's error code. Messages are text, in MPI_COMM_WORLD. One call at a time.
 struct MpiCalls {
   const char* (*version)();  // also before init()
   const char* (*error_text)(int code);
 
-  int (*init)();
+  int (*init)(bool* any_thread);            // whether other threads than this one may call too
   int (*join_world)(int* rank, int* size);  // from then on, errors are returned
   int (*finalize)();
 

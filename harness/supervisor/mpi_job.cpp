@@ -129,7 +129,7 @@ MpiJob::MpiJob() {
   shared_devices_ = keep_mpi_off_rdma_devices(mpi_->version(), [&] { return ask_open_mpi(*mpi_); });
   const Deadline deadline{init_seconds, "pairqual: not every rank reached MPI_Init in time\n",
                           static_cast<int>(ExitCode::incomplete)};
-  if (mpi_->init() != 0) throw EnvironmentError("MPI_Init failed");
+  if (mpi_->init(&allows_threads_) != 0) throw EnvironmentError("MPI_Init failed");
   started_ = true;
   int rank = 0;
   int size = 0;
@@ -161,20 +161,42 @@ bool MpiJob::has_ended(InFlight& message) const {
 }
 
 void MpiJob::send(std::uint32_t to, std::string text) {
+  const std::scoped_lock lock{mutex_};
   InFlight& message = sending_.emplace_back(InFlight{to, std::move(text)});
   check(mpi_->send(message.text.data(), static_cast<int>(message.text.size()), static_cast<int>(to),
                    &message.request),
         "MPI_Isend");
 }
 
-bool MpiJob::all_sent() {
+void MpiJob::forget_sent() {
   sending_.remove_if([&](InFlight& message) { return has_ended(message); });
+}
+
+bool MpiJob::all_sent() {
+  const std::scoped_lock lock{mutex_};
+  forget_sent();
   return sending_.empty();
 }
 
 std::optional<std::pair<std::uint32_t, std::string>> MpiJob::receive() {
   if (!started_) return std::nullopt;
-  all_sent();
+  const std::scoped_lock lock{mutex_};
+  forget_sent();
+  if (arrived_.empty()) return next_arrival();
+  std::pair first = std::move(arrived_.front());
+  arrived_.pop_front();
+  return first;
+}
+
+void MpiJob::discard_arrivals_of(const std::string& text) {
+  const std::scoped_lock lock{mutex_};
+  forget_sent();
+  while (auto message = next_arrival()) {
+    if (message->second != text) arrived_.push_back(std::move(*message));
+  }
+}
+
+std::optional<std::pair<std::uint32_t, std::string>> MpiJob::next_arrival() {
   // A probe that finds nothing is what makes Open MPI look at the network, so it takes two.
   for (int misses = 0; misses < 2;) {
     MpiArrival arrival;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <list>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,10 +29,15 @@ class MpiJob {
   // Empty if the job needs no MPI.
   [[nodiscard]] std::string library_version() const;
 
-  // None of these three waits.
+  // Whether a second thread may call the next four.
+  [[nodiscard]] bool allows_threads() const { return allows_threads_; }
+
+  // None of these waits for another rank.
   void send(std::uint32_t to, std::string text);
   std::optional<std::pair<std::uint32_t, std::string>> receive();
   bool all_sent();
+  // Drops the messages with this text that have come. The others stay for receive().
+  void discard_arrivals_of(const std::string& text);
 
   // Leaves the job together with all other ranks. If they do not, exits with the code anyway.
   void finalize(int exit_code);
@@ -40,12 +47,17 @@ class MpiJob {
 
   void check(int result, const char* call) const;
   bool has_ended(InFlight& message) const;
+  void forget_sent();
+  std::optional<std::pair<std::uint32_t, std::string>> next_arrival();
 
   const MpiCalls* mpi_ = nullptr;
   bool started_ = false;
+  bool allows_threads_ = false;
   std::uint32_t rank_ = 0;
   std::uint32_t size_ = 1;
   std::vector<std::string> shared_devices_;
+  std::mutex mutex_;  // for MPI, and for what follows
+  std::deque<std::pair<std::uint32_t, std::string>> arrived_;
   std::list<InFlight> sending_;
   std::list<InFlight> receiving_;
 };

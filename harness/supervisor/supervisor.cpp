@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 Seconds survey_deadline(const SurveyRequest& request) {
   return !request.backend.empty() && backend_named(request.backend).devices_are_cards ? 180s : 60s;
 }
-// The conductor also writes files and works out findings, so it may be silent for longer.
+// The conductor also waits for its files, so it may be silent for longer.
 constexpr int conductors_allowance = 6;
 // A launcher leaves about a second between its signal and its kill.
 constexpr Seconds ping_timeout = 350ms;
@@ -50,7 +50,9 @@ Supervisor::Supervisor(const std::string& host_name) {
 
 ExitCode Supervisor::run(const std::function<ExitCode(Cluster&)>& conduct) {
   if (job_.rank() != conductor_rank) return serve();
+  stand_in_.emplace(job_, watch_.watched());
   const ExitCode code = conduct(*this);
+  stand_in_.reset();
   return finish_with(code, [&] {
     stop_workers();
     dismiss(code);
@@ -302,6 +304,7 @@ void Supervisor::watch_ranks() {
   report_lost(watch_.beat(settings_.rank_timeout *
                           (job_.rank() == conductor_rank ? 1 : conductors_allowance)));
   for (const Rank rank : watch_.watched()) job_.send(rank, encode(RankMessage{Heartbeat{}}));
+  if (stand_in_) stand_in_->note_heartbeat(watch_.watched());
 }
 
 void Supervisor::report_lost(const std::vector<Rank>& ranks) {

@@ -11,6 +11,7 @@
 #include "harness/supervisor/command_process.hpp"
 #include "harness/supervisor/mpi_job.hpp"
 #include "harness/supervisor/rank_watch.hpp"
+#include "harness/supervisor/stand_in.hpp"
 #include "harness/supervisor/worker_slot.hpp"
 
 namespace pairqual {
@@ -49,6 +50,7 @@ class Supervisor final : public Cluster {
 
   MpiJob job_;
   RankWatch watch_{job_.rank(), job_.size()};
+  std::optional<StandIn> stand_in_;  // while the conductor runs
   Hello hello_;
   SupervisionSettings settings_;
   std::map<std::uint32_t, WorkerSlot> slots_;
