@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/errors.hpp"
+#include "base/name_positions.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/setup/steps.hpp"
@@ -110,14 +111,17 @@ std::vector<Selected> select_within(const Permitted& permitted, const std::strin
   return chosen;
 }
 
+NamePositions host_positions(const Fleet& fleet) {
+  return NamePositions{texts_of(fleet.hosts, &Host::name)};
+}
+
 void note_selection(Fleet& fleet, const FleetOptions& options, std::span<const DeviceName> ports,
                     std::span<const Selected> chosen) {
-  for (Host& host : fleet.hosts) {
-    host.left_out = leaves_out_host(options.devices, host.name);
-    for (const Selected& selected : chosen) {
-      const DeviceName& port = ports[selected.device];
-      if (port.host == host.name) host.selected.push_back(port.on_host());
-    }
+  for (Host& host : fleet.hosts) host.left_out = leaves_out_host(options.devices, host.name);
+  const NamePositions hosts = host_positions(fleet);
+  for (const Selected& selected : chosen) {
+    const DeviceName& port = ports[selected.device];
+    fleet.hosts[hosts.at(port.host)].selected.push_back(port.on_host());
   }
 }
 
@@ -126,9 +130,10 @@ void note_selection(Fleet& fleet, const FleetOptions& options, std::span<const D
 std::vector<Selected> still_selected(const FleetOptions& options, const PairRequest& pairs,
                                      std::span<const DeviceName> ports,
                                      std::span<const std::string> earlier) {
+  const NamePositions in_plan{earlier};
   std::vector<Selected> planned;
   for (DeviceIndex index = 0; index < ports.size(); ++index) {
-    if (contains(earlier, ports[index].full())) planned.push_back({index});
+    if (in_plan.find(ports[index].full())) planned.push_back({index});
   }
   // With both ends given, the others were not opened, and so they stayed.
   const bool chosen_once_open =
@@ -138,10 +143,6 @@ std::vector<Selected> still_selected(const FleetOptions& options, const PairRequ
   } catch (const InputError&) {
     return planned;
   }
-}
-
-Host& host_of(Fleet& fleet, const DeviceName& port) {
-  return *std::ranges::find(fleet.hosts, port.host, &Host::name);
 }
 
 void select_link_layer(Fleet& fleet, LinkLayer layer) {
@@ -155,10 +156,11 @@ void select_link_layer(Fleet& fleet, LinkLayer layer) {
 
 // A port whose link layer cannot be read stays, and then shows what is wrong with it.
 void keep_link_layer(Fleet& fleet, LinkLayer layer) {
+  const NamePositions hosts = host_positions(fleet);
   std::vector<std::string> there;
   std::erase_if(fleet.devices, [&](const Device& device) {
     const std::string& its =
-        host_of(fleet, device.name).survey.ports.link_layers[device.name.on_host()];
+        fleet.hosts[hosts.at(device.name.host)].survey.ports.link_layers[device.name.on_host()];
     if (its == unknown_fact || covers(layer, its)) return false;
     if (device.typed)
       throw InputError(
@@ -174,8 +176,9 @@ void keep_link_layer(Fleet& fleet, LinkLayer layer) {
 
 // They are not even opened: a host in switchdev mode may have hundreds.
 void leave_out_ports_not_for_data(Fleet& fleet) {
+  const NamePositions hosts = host_positions(fleet);
   std::erase_if(fleet.devices, [&](const Device& device) {
-    HostSurvey& survey = host_of(fleet, device.name).survey;
+    HostSurvey& survey = fleet.hosts[hosts.at(device.name.host)].survey;
     const auto why = survey.ports.not_for_data.find(device.name.on_host());
     if (device.by_name || why == survey.ports.not_for_data.end()) return false;
     survey.host.left_out.push_back({device.name.full(), why->second});
@@ -204,7 +207,7 @@ void choose_devices(Fleet& fleet, const FleetOptions& options, const PairRequest
       in_pair[selected.device] |= selected.by_name;
   }
   for (const auto& [index, by_name] : in_pair) {
-    if (!by_name || contains(chosen, index, &Selected::device)) continue;
+    if (!by_name || std::ranges::binary_search(chosen, index, {}, &Selected::device)) continue;
     throw InputError(
         fmt::format("{} is named for a pair, but --devices leaves it out", ports[index].full()));
   }

@@ -208,9 +208,11 @@ Fleet find_hosts(Cluster& cluster, const SurveyRequest& request,
 
 void deal_devices(Fleet& fleet) {
   std::vector<std::size_t> dealt(fleet.hosts.size());
+  auto host = fleet.hosts.end();
   for (std::uint32_t slot = 0; Device & device : fleet.devices) {
     device.slot = slot++;
-    const auto host = std::ranges::find(fleet.hosts, device.name.host, &Host::name);
+    if (host == fleet.hosts.end() || host->name != device.name.host)
+      host = std::ranges::find(fleet.hosts, device.name.host, &Host::name);
     device.host = static_cast<std::size_t>(host - fleet.hosts.begin());
     device.described.inventory.name = device.name.full();
     if (host == fleet.hosts.end() || !contains(host->survey.ports.ports, device.name.on_host())) {

@@ -8,6 +8,7 @@
 #include "harness/setup/compute_cards.hpp"
 #include "harness/setup/steps.hpp"
 #include "matrix/topology/link_layers.hpp"
+#include "matrix/topology/rows_by_host.hpp"
 #include "reports/input/columns.hpp"
 
 namespace pairqual {
@@ -15,9 +16,12 @@ namespace {
 
 // The file may describe a whole site, so only rows about the job's hosts count.
 std::vector<std::string> listed_and_absent(const Fleet& fleet, std::span<const TopologyRow> rows) {
+  const RowsByHost index{rows};
   std::vector<std::string> absent;
   for (const Host& host : fleet.hosts) {
-    for (const std::string& device : listed_but_not_among(host.survey.ports.ports, host.name, rows))
+    const auto own =
+        transformed(index.about(host.name), [](const TopologyRow* row) { return *row; });
+    for (const std::string& device : listed_but_not_among(host.survey.ports.ports, host.name, own))
       absent.push_back(host.name + "/" + device);
   }
   return absent;
@@ -26,12 +30,14 @@ std::vector<std::string> listed_and_absent(const Fleet& fleet, std::span<const T
 // Only in a table, where it may be a typing mistake. The other files always list a whole site.
 std::vector<std::size_t> lines_about_other_hosts(const Fleet& fleet,
                                                  std::span<const TopologyRow> rows) {
+  const RowsByHost index{rows};
+  std::set<const TopologyRow*> used;
+  for (const Host& host : fleet.hosts) {
+    for (const TopologyRow* row : index.about(host.name)) used.insert(row);
+  }
   std::vector<std::size_t> lines;
   for (const TopologyRow& row : rows) {
-    if (row.source == TopologySource::table &&
-        std::ranges::none_of(fleet.hosts,
-                             [&](const Host& host) { return row.is_about(host.name); }))
-      lines.push_back(row.line);
+    if (row.source == TopologySource::table && !used.contains(&row)) lines.push_back(row.line);
   }
   return lines;
 }

@@ -26,6 +26,7 @@ bool was_identified(const Device& device) {
 }
 
 void drop_devices(Cluster& cluster, Fleet& fleet, const Mask& dropped) {
+  if (std::ranges::none_of(dropped, std::identity{})) return;
   std::vector<Device> kept;
   for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
     if (dropped[index]) {

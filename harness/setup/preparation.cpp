@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/name_positions.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/backends/backends.hpp"
@@ -169,13 +170,13 @@ std::vector<std::string> settle_gpus(Fleet& fleet) {
 std::vector<std::string> warn_of_other_gpus(const Fleet& fleet,
                                             std::span<const Inventory> earlier) {
   if (earlier.empty()) return {};
+  const NamePositions index_of{transformed(fleet.chosen_names(), &DeviceName::full)};
   std::vector<std::string> moved;
   for (const HostInventory& host : earlier.front().hosts) {
     for (const DeviceInventory& then : host.devices) {
-      const auto now = std::ranges::find(fleet.devices, then.name,
-                                         [](const Device& device) { return device.name.full(); });
-      if (now == fleet.devices.end()) continue;
-      for (const auto& [choice, gpu] : now->described.inventory.gpus) {
+      const auto now = index_of.find(then.name);
+      if (!now) continue;
+      for (const auto& [choice, gpu] : fleet.devices[*now].described.inventory.gpus) {
         if (then.gpus.contains(choice) && then.gpus.at(choice).pci_address != gpu.pci_address)
           add_once(moved, then.name);
       }

@@ -146,14 +146,30 @@ DeviceLists::DeviceLists(Devices chosen, Devices all_ports)
   for (const DeviceName& port : all_ports) {
     if (!taken.contains(port)) known_.push_back(port);
   }
+  for (DeviceIndex index = 0; index < known_.size(); ++index)
+    of_host_[known_[index].host].push_back(index);
+}
+
+// A file of pairs has two such lists on each line, and may have several lines for each device.
+std::optional<std::vector<DeviceIndex>> DeviceLists::on_one_host(std::string_view list) const {
+  const std::vector<ListTerm> terms = terms_of(list);
+  if (terms.size() != 1 || terms.front().excludes) return std::nullopt;
+  const auto host = of_host_.find(DeviceName::parse(terms.front().text).host);
+  if (host == of_host_.end() || host->first.empty()) return std::nullopt;
+  const std::vector<DeviceIndex>& own = host->second;
+  const auto names = transformed(own, [&](DeviceIndex index) { return known_[index]; });
+  try {
+    return transformed(select_devices(list, names), [&](Selected one) { return own[one.device]; });
+  } catch (const UnknownDevice&) {
+    return std::nullopt;  // the message lists the devices of all hosts
+  }
 }
 
 std::vector<DeviceIndex> DeviceLists::indexes(std::string_view list) const {
-  std::vector<DeviceIndex> found;
-  for (const Selected& selected : select_devices(list, known_)) {
-    if (selected.device < chosen_) found.push_back(selected.device);
-  }
-  return found;
+  std::optional<std::vector<DeviceIndex>> found = on_one_host(list);
+  if (!found) found = transformed(select_devices(list, known_), &Selected::device);
+  std::erase_if(*found, [&](DeviceIndex index) { return index >= chosen_; });
+  return std::move(*found);
 }
 
 std::vector<bool> DeviceLists::mask(std::string_view list) const {

@@ -2,6 +2,8 @@
 // gpu[01-16,20]/mlx5_0  =mlx5_0,mlx5_1  ^=mlx5_2
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -55,8 +57,12 @@ class DeviceLists {
   [[nodiscard]] std::vector<bool> mask(std::string_view list) const;
 
  private:
+  // Nothing unless the list is one term about one host, which has such a device.
+  [[nodiscard]] std::optional<std::vector<DeviceIndex>> on_one_host(std::string_view list) const;
+
   std::size_t chosen_;
   std::vector<DeviceName> known_;  // the chosen ones first
+  std::map<std::string, std::vector<DeviceIndex>> of_host_;
 };
 
 }  // namespace pairqual

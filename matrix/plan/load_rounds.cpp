@@ -53,16 +53,29 @@ void shuffle(std::vector<T>& items, Random& random) {
     std::swap(items[left - 1], items[random.below(left)]);
 }
 
-// Of the devices that `merit` rates above 0, the best; of equals, the first from `start` on.
+// By device.
+std::vector<std::size_t> positions_in(const DeviceIndexes& order) {
+  std::vector<std::size_t> positions(order.size());
+  for (std::size_t position = 0; position < order.size(); ++position)
+    positions[order[position]] = position;
+  return positions;
+}
+
+// Of the peers that `merit` rates above 0, the best; of equals, the first from `start` on.
 template <class Merit>
-std::optional<DeviceIndex> best_of(const DeviceIndexes& order, std::size_t start, Merit merit) {
+std::optional<DeviceIndex> best_of(const DeviceIndexes& peers,
+                                   const std::vector<std::size_t>& positions, std::size_t start,
+                                   Merit merit) {
+  const auto turn_of = [&](DeviceIndex peer) {
+    return positions[peer] + (positions[peer] < start ? positions.size() : 0);
+  };
   std::optional<DeviceIndex> best;
   int highest = 0;
-  for (std::size_t step = 0; step < order.size(); ++step) {
-    const DeviceIndex device = order[(start + step) % order.size()];
-    if (const int own = merit(device); own > highest) {
+  for (const DeviceIndex peer : peers) {
+    const int own = merit(peer);
+    if (own > highest || (best && own == highest && turn_of(peer) < turn_of(*best))) {
       highest = own;
-      best = device;
+      best = peer;
     }
   }
   return best;
@@ -93,14 +106,17 @@ class Matcher {
   // Neighbours choose one after another from the same place on, so they fill one other group.
   [[nodiscard]] std::vector<Pair> match(const DeviceIndexes& order, Span span) const {
     const std::size_t reach = span == Span::across_switches ? order.size() / 2 : 1;
+    const std::vector<std::size_t> positions = positions_in(order);
     std::vector<bool> taken(spots_.size());
     std::vector<Pair> matching;
     for (std::size_t position = 0; position < order.size(); ++position) {
       const DeviceIndex sender = order[position];
       if (taken[sender]) continue;
-      const auto target = best_of(order, position + reach, [&](DeviceIndex peer) {
-        return peer == sender || taken[peer] ? 0 : merit({sender, peer}, span);
-      });
+      const std::size_t start = (position + reach) % order.size();
+      const auto target =
+          best_of(unused_.targets_of(sender), positions, start, [&](DeviceIndex peer) {
+            return peer == sender || taken[peer] ? 0 : merit({sender, peer}, span);
+          });
       if (!target) continue;
       taken[sender] = taken[*target] = true;
       matching.push_back({sender, *target});
@@ -109,7 +125,6 @@ class Matcher {
   }
 
   [[nodiscard]] int merit(Pair pair, Span span) const {
-    if (!unused_.contains(pair)) return 0;
     const Spot& from = spots_[pair.initiator];
     const Spot& to = spots_[pair.target];
     const bool spans = (from.leaf_switch != to.leaf_switch) == (span == Span::across_switches);
@@ -129,14 +144,17 @@ class Matcher {
 class Gatherer {
  public:
   Gatherer(std::span<const Placement> devices, const PairSet& pairs)
-      : spots_{spots_of(devices)}, pairs_{pairs}, has_received_(devices.size()) {}
+      : spots_{spots_of(devices)}, reversed_{devices.size()}, has_received_(devices.size()) {
+    for (const Pair pair : pairs.list()) reversed_.insert({pair.target, pair.initiator});
+  }
 
   std::vector<Pair> next_round(const DeviceIndexes& order) {
     taken_.assign(spots_.size(), false);
+    const std::vector<std::size_t> positions = positions_in(order);
     std::vector<Pair> round;
     for (const DeviceIndex target : order) {
       if (taken_[target] || has_received_[target]) continue;
-      const DeviceIndexes senders = take_senders(target, order);
+      const DeviceIndexes senders = take_senders(target, positions);
       has_received_[target] = !senders.empty();
       for (const DeviceIndex sender : senders) round.push_back({sender, target});
     }
@@ -145,11 +163,12 @@ class Gatherer {
 
  private:
   // Takes none, and leaves the target free, unless there are two.
-  DeviceIndexes take_senders(DeviceIndex target, const DeviceIndexes& order) {
+  DeviceIndexes take_senders(DeviceIndex target, const std::vector<std::size_t>& positions) {
     taken_[target] = true;
+    const DeviceIndexes peers = reversed_.targets_of(target);
     DeviceIndexes senders;
     while (senders.size() < max_senders_to_one) {
-      const auto sender = best_of(order, 0, [&](DeviceIndex peer) {
+      const auto sender = best_of(peers, positions, 0, [&](DeviceIndex peer) {
         return merit({peer, target});
       });
       if (!sender) break;
@@ -164,7 +183,7 @@ class Gatherer {
 
   // Those that have had their turn as a target send first, which leaves the others free for theirs.
   [[nodiscard]] int merit(Pair pair) const {
-    if (taken_[pair.initiator] || !pairs_.contains(pair)) return 0;
+    if (taken_[pair.initiator]) return 0;
     const Spot& from = spots_[pair.initiator];
     const Spot& to = spots_[pair.target];
     return 1 + (from.host != to.host ? 4 : 0) + (from.rail == to.rail ? 2 : 0) +
@@ -172,7 +191,7 @@ class Gatherer {
   }
 
   std::vector<Spot> spots_;
-  const PairSet& pairs_;
+  PairSet reversed_;  // each target with its initiators
   std::vector<bool> has_received_;
   std::vector<bool> taken_;  // in this round
 };

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/errors.hpp"
-#include "base/random.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/plan/device_lists.hpp"
+#include "matrix/plan/pair_sample.hpp"
 #include "matrix/topology/name_patterns.hpp"
 #include "matrix/topology/topology.hpp"
 
@@ -89,62 +89,89 @@ std::vector<std::string> rail_of_each(const PairRequest& request, Devices device
   return rails;
 }
 
-bool fits_modes(const PairModes& modes, bool same_host, bool same_rail) {
-  if (!modes.between_devices || (modes.intra_host && !same_host) || (modes.inter_host && same_host))
-    return false;
-  return !modes.rail || (!same_host && same_rail);
+// The pairs that the flags ask for, before groups and fabrics have their say.
+class WantedPairs {
+ public:
+  WantedPairs(const PairRequest& request, Devices devices, const DeviceLists& lists, PairSet listed)
+      : request_{request},
+        listed_{std::move(listed)},
+        from_{lists.mask(request.from)},
+        to_{lists.mask(request.to)},
+        one_device_{from_.count() == 1 && std::ranges::equal(from_.words(), to_.words())},
+        host_names_{transformed(devices, &DeviceName::host)},
+        rail_names_{rail_of_each(request, devices)} {}
+
+  [[nodiscard]] DeviceMask targets_of(DeviceIndex initiator) const {
+    const PairModes& modes = request_.modes;
+    const std::size_t count = listed_.device_count();
+    DeviceMask targets{count};
+    if (from_.has(initiator)) targets.add(to_);
+    if (request_.both_ways && to_.has(initiator)) targets.add(from_);
+    const bool loops_back = targets.has(initiator) && (modes.loopback || may_loop_back(initiator));
+    if (!modes.between_devices) targets = DeviceMask{count};
+    if (modes.intra_host) targets.keep(hosts_.like(initiator));
+    if (modes.inter_host || modes.rail) targets.remove(hosts_.like(initiator));
+    if (modes.rail) targets.keep(rails_.like(initiator));
+    if (!modes.file.empty()) {
+      DeviceMask listed{count};
+      listed.add(listed_.targets_of(initiator));
+      targets.keep(listed);
+    }
+    targets.set(initiator, loops_back);
+    return targets;
+  }
+
+ private:
+  [[nodiscard]] bool may_loop_back(DeviceIndex device) const {
+    const PairModes& modes = request_.modes;
+    if (modes.inter_host || modes.rail) return false;
+    return modes.file.empty() ? one_device_ : listed_.contains({device, device});
+  }
+
+  const PairRequest& request_;
+  PairSet listed_;
+  DeviceMask from_;
+  DeviceMask to_;
+  bool one_device_;
+  std::vector<std::string> host_names_;
+  std::vector<std::string> rail_names_;
+  DevicesByKey<std::string> hosts_{host_names_};
+  DevicesByKey<std::string> rails_{rail_names_};
+};
+
+// Fills `plan.allowed`, and gives the devices that are a target in it.
+DeviceMask allow_pairs(const PairRequest& request, Devices devices,
+                       std::span<const std::string> fabrics, const DeviceLists& lists,
+                       PairPlan& plan) {
+  const std::vector<std::size_t> group_of = group_of_each(request.groups, devices, lists);
+  const DevicesByKey<std::size_t> groups{group_of};
+  const DevicesByKey<std::string> by_fabric{fabrics};
+  const WantedPairs wanted{request, devices, lists,
+                           listed_pairs(request, devices, lists, plan.lines_left_out)};
+  plan.allowed = PairSet{devices.size()};
+  DeviceMask all_targets{devices.size()};
+  for (DeviceIndex initiator = 0; initiator < devices.size(); ++initiator) {
+    DeviceMask targets = wanted.targets_of(initiator);
+    targets.keep(groups.like(initiator));
+    const std::size_t in_its_group = targets.count();
+    targets.keep(by_fabric.where(
+        [&](const std::string& fabric) { return may_meet(fabrics[initiator], fabric); }));
+    for (const Pair pair :
+         std::ranges::equal_range(request.without_access, initiator, {}, &Pair::initiator))
+      targets.set(pair.target, false);
+    plan.not_applicable += in_its_group - targets.count();
+    plan.allowed.set_targets(initiator, targets.words());
+    all_targets.add(targets);
+  }
+  return all_targets;
 }
 
-// Each device gets `peers` targets, the least targeted first, so each is a target about as often.
-PairSet sample_of(const PairSet& candidates, std::uint32_t peers, std::uint64_t seed) {
-  const std::size_t count = candidates.device_count();
-  std::vector<DeviceIndex> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  Random random{seed};
-  for (std::size_t left = count; left > 1; --left)
-    std::swap(order[left - 1], order[random.below(left)]);
-  PairSet sample{count};
-  std::vector<std::uint32_t> targeted(count);
-  for (std::size_t peer = 0; peer < std::min<std::size_t>(peers, count); ++peer) {
-    for (std::size_t position = 0; position < count; ++position) {
-      std::optional<Pair> best;
-      for (std::size_t step = 1; step < count; ++step) {
-        const Pair pair{order[position], order[(position + step) % count]};
-        if (!candidates.contains(pair) || sample.contains(pair)) continue;
-        if (!best || targeted[pair.target] < targeted[best->target]) best = pair;
-      }
-      if (!best) continue;
-      sample.insert(*best);
-      ++targeted[best->target];
+void keep_one_direction(PairSet& pairs) {
+  for (DeviceIndex low = 0; low < pairs.device_count(); ++low) {
+    for (const DeviceIndex high : pairs.targets_of(low)) {
+      if (low < high) pairs.erase({high, low});
     }
   }
-  return sample;
-}
-
-// The pairs of two devices that the flags ask for, before groups and fabrics have their say.
-PairSet wanted_pairs(const PairRequest& request, Devices devices, const DeviceLists& lists,
-                     const PairSet& listed) {
-  const std::vector<bool> from = lists.mask(request.from);
-  const std::vector<bool> to = lists.mask(request.to);
-  const bool one_device = from == to && std::count(from.begin(), from.end(), true) == 1;
-
-  const PairModes& modes = request.modes;
-  const bool has_list = !modes.file.empty();
-  const bool may_loop_back = (has_list || one_device) && !modes.inter_host && !modes.rail;
-  const std::vector<std::string> rails = rail_of_each(request, devices);
-  PairSet wanted{devices.size()};
-  for (DeviceIndex a = 0; a < devices.size(); ++a) {
-    for (DeviceIndex b = 0; b < devices.size(); ++b) {
-      if (!(from[a] && to[b]) && !(request.both_ways && from[b] && to[a])) continue;
-      const bool fits =
-          a == b ? may_loop_back
-                 : fits_modes(modes, devices[a].host == devices[b].host, rails[a] == rails[b]);
-      if ((a == b && modes.loopback) || (fits && (!has_list || listed.contains({a, b})))) {
-        wanted.insert({a, b});
-      }
-    }
-  }
-  return wanted;
 }
 
 }  // namespace
@@ -185,32 +212,24 @@ bool may_meet(std::string_view fabric, std::string_view other) {
 PairPlan plan_pairs(const PairRequest& request, Devices devices,
                     std::span<const std::string> fabrics, Devices others) {
   const DeviceLists lists{devices, others};
-  const std::vector<std::size_t> group_of = group_of_each(request.groups, devices, lists);
   PairPlan plan;
-  plan.allowed = wanted_pairs(request, devices, lists,
-                              listed_pairs(request, devices, lists, plan.lines_left_out));
-  for (const Pair pair : plan.allowed.list()) {
-    const bool same_group = group_of[pair.initiator] == group_of[pair.target];
-    const bool same_fabric = may_meet(fabrics[pair.initiator], fabrics[pair.target]) &&
-                             !std::ranges::binary_search(request.without_access, pair);
-    if (!same_group || !same_fabric) plan.allowed.erase(pair);
-    if (same_group && !same_fabric) ++plan.not_applicable;
-  }
-  for (const Pair pair : request.undirected ? plan.allowed.list() : std::vector<Pair>{}) {
-    if (pair.initiator < pair.target) plan.allowed.erase({pair.target, pair.initiator});
-  }
-  plan.planned = request.modes.sample ? sample_of(plan.allowed, *request.modes.sample, request.seed)
-                                      : plan.allowed;
+  const DeviceMask targets = allow_pairs(request, devices, fabrics, lists, plan);
+  if (request.undirected) keep_one_direction(plan.allowed);
+  plan.planned = request.modes.sample
+                     ? sample_of(plan.allowed, targets, *request.modes.sample, request.seed)
+                     : plan.allowed;
   for (DeviceIndex device = 0; device < devices.size(); ++device) {
     if (plan.allowed.contains({device, device})) plan.planned.insert({device, device});
   }
   // Pairs that were asked for by name keep their controls among themselves.
   if (!request.from.empty() || !request.to.empty() || !request.modes.file.empty()) return plan;
-  std::vector<bool> takes_part(devices.size());
-  for (const Pair pair : plan.planned.list())
-    takes_part[pair.initiator] = takes_part[pair.target] = true;
+  DeviceMask takes_part{devices.size()};
   for (DeviceIndex device = 0; device < devices.size(); ++device) {
-    if (!takes_part[device]) plan.without_peer.push_back(device);
+    takes_part.add(plan.planned.targets_of(device));
+    if (plan.planned.count_targets_of(device) > 0) takes_part.set(device);
+  }
+  for (DeviceIndex device = 0; device < devices.size(); ++device) {
+    if (!takes_part.has(device)) plan.without_peer.push_back(device);
     plan.allowed.insert({device, device});
   }
   return plan;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "matrix/records/pair_set.hpp"
@@ -13,7 +14,8 @@ class PairScheduler {
  public:
   using Admits = std::function<bool(Pair)>;
 
-  // With an `order`, which must outlive this, the first pair in it that is free is taken.
+  // With an `order`, which must outlive this and have no pair twice, the first pair in it that is
+  // free is taken.
   explicit PairScheduler(const PairSet& pairs, std::span<const Pair> order = {});
 
   // They must not be waiting already.
@@ -32,17 +34,28 @@ class PairScheduler {
  private:
   std::optional<Pair> first_in_order(const Admits& admits);
   std::optional<Pair> best_fit(const Admits& admits);
+  [[nodiscard]] std::optional<std::vector<DeviceIndex>> few_idle_peers_of(DeviceIndex device) const;
   bool can_run(Pair pair, const Admits& admits);
   void remove(Pair pair);
   void set_free(DeviceIndex device);
 
   PairSet waiting_;
-  std::span<const Pair> order_;
-  std::span<const Pair> rest_of_order_;
   std::vector<bool> busy_;
-  std::vector<std::size_t> left_;   // waiting pairs of each device
-  std::vector<DeviceIndex> idle_;   // free, and with no waiting pair among themselves
-  std::vector<DeviceIndex> fresh_;  // free, and not yet compared with the idle ones
+  std::vector<std::size_t> left_;  // waiting pairs of each device
+
+  // With an order, only its first waiting pairs are due. Positions are those in the order.
+  std::span<const Pair> order_;
+  std::size_t first_not_due_ = 0;
+  PairSet due_;
+  std::vector<std::vector<std::size_t>> due_positions_;  // by device; some are no longer waiting
+  std::set<std::size_t> freed_positions_;  // a device of theirs is free since they were last tried
+
+  // With no order.
+  PairSet peers_;                           // both directions of every pair that was added
+  std::vector<DeviceIndex> idle_;           // free, and with no waiting pair among themselves
+  std::vector<DeviceIndex> fresh_;          // free, and not yet compared with the idle ones
+  std::vector<std::uint64_t> idle_number_;  // by device; it rises along `idle_`, and is 0 elsewhere
+  std::uint64_t last_idle_number_ = 0;
 };
 
 }  // namespace pairqual

@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "matrix/topology/name_patterns.hpp"
+#include "matrix/topology/rows_by_host.hpp"
 
 namespace pairqual {
 namespace {
@@ -72,13 +73,12 @@ std::string rail_of(const Placement& placed) {
 
 std::vector<Placement> place_devices(std::span<const TopologyRow> rows,
                                      std::span<const DeviceName> devices) {
+  const RowsByHost index{rows};
   std::map<std::string, Rows> by_host;
   std::vector<Placement> placements;
   for (const DeviceName& device : devices) {
     const auto [host, added] = by_host.try_emplace(device.host);
-    for (const TopologyRow& row : added ? rows : rows.first(0)) {
-      if (row.is_about(device.host)) host->second.push_back(&row);
-    }
+    if (added) host->second = index.about(device.host);
     Rows own = host->second;
     std::erase_if(own, [&](const TopologyRow* row) { return !row->covers(device); });
     std::ranges::stable_sort(own, std::greater{},
