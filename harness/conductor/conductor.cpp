@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/system/free_memory.hpp"
 #include "matrix/findings/next_tests.hpp"
 #include "matrix/records/pair_count.hpp"
 
@@ -39,6 +40,7 @@ std::optional<std::string> Conductor::run(const PairSet& allowed) {
     while (repetition == plan.repeat && run_repetition(repetition)) plan.repeat = ++repetition;
     dispatcher_.stop_starting_at(std::nullopt);
   }
+  give_back_free_memory();
   if (options_.retests > 0) {
     load_.run_follow_ups();
     run_follow_ups(allowed);

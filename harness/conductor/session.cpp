@@ -234,6 +234,7 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   } catch (const std::exception&) {
     print_notice(*(incomplete = current_error_text()));
   }
+  prepared = {};  // the analysis of a large cluster needs its memory
   const ExitCode code = conclude(cluster, journal, incomplete);
   if (baseline.runs.empty() || !earlier) return code;
   baseline.runs.back() = std::move(*earlier);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "harness/system/console.hpp"
+#include "harness/system/free_memory.hpp"
 #include "reports/render/render.hpp"
 
 namespace pairqual {
@@ -90,6 +91,7 @@ std::string Journal::save(const Evidence& evidence) {
 
 void Journal::save_record() {
   store([&] { writer_.write_record(run_.record); });
+  give_back_free_memory();  // its JSON tree took several KiB for each device
 }
 
 void Journal::save_reports(const Summary& summary) {

@@ -42,7 +42,7 @@ PairSpeedLimits::PairSpeedLimits(SpeedLimits limits, const Fleet& fleet)
   if (!limits_.min_gbps.depends_on_rate() && !limits_.max_latency_us.depends_on_rate()) return;
   HostInventory all;
   for (const Device& device : fleet.devices) all.devices.push_back(port_behind(device, fleet));
-  const PortModels models{{&all, 1}};
+  const PortModels models{std::span{&all, 1}};
   for (const DeviceInventory& port : all.devices) {
     rates_.push_back(usual_rate_gbps(port, models.usual_for(port), spreads_over_bonds(port)));
   }

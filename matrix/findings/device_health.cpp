@@ -126,14 +126,16 @@ class DeviceRows {
   }
 
   void add_facts_and_figures() {
-    HostInventory all;
+    const DeviceInventory unlisted{};
+    std::vector<const DeviceInventory*> ports;
     for (DeviceIndex device = 0; device < marks_.size(); ++device) {
       const DeviceInventory* port = table_.inventory(device);
-      all.devices.push_back(port == nullptr ? DeviceInventory{} : *port);
+      ports.push_back(port == nullptr ? &unlisted : port);
     }
-    const PortModels models{{&all, 1}};
+    const PortModels models{ports};
     std::vector<PortKind> kinds;
-    for (const DeviceInventory& port : all.devices) {
+    for (const DeviceInventory* listed : ports) {
+      const DeviceInventory& port = *listed;
       DeviceHealth& row = rows_[kinds.size()];
       const UsualLinks usual = models.usual_for(port);
       copy_facts(port, usual, row);

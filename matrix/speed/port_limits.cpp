@@ -128,16 +128,24 @@ std::string pcie_text(double speed_gts, std::uint32_t width) {
   return fmt::format("x{} and {:g} GT/s", width, speed_gts);
 }
 
-PortModels::PortModels(std::span<const HostInventory> hosts) {
-  std::map<Key, std::pair<Votes, Votes>> votes;
+std::vector<const DeviceInventory*> PortModels::ports_of(std::span<const HostInventory> hosts) {
+  std::vector<const DeviceInventory*> ports;
   for (const HostInventory& host : hosts) {
-    for (const DeviceInventory& port : host.devices) {
-      const std::optional<Key> key = key_of(port);
-      if (!key) continue;
-      auto& [rates, pcie] = votes[*key];
-      for (const double rate : cable_rates(port)) ++rates[rate];
-      if (const auto limit = pcie_limit_gbps(port)) ++pcie[*limit];
-    }
+    for (const DeviceInventory& port : host.devices) ports.push_back(&port);
+  }
+  return ports;
+}
+
+PortModels::PortModels(std::span<const HostInventory> hosts) : PortModels{ports_of(hosts)} {}
+
+PortModels::PortModels(const std::vector<const DeviceInventory*>& ports) {
+  std::map<Key, std::pair<Votes, Votes>> votes;
+  for (const DeviceInventory* port : ports) {
+    const std::optional<Key> key = key_of(*port);
+    if (!key) continue;
+    auto& [rates, pcie] = votes[*key];
+    for (const double rate : cable_rates(*port)) ++rates[rate];
+    if (const auto limit = pcie_limit_gbps(*port)) ++pcie[*limit];
   }
   for (const auto& [key, both] : votes)
     usual_[key] = {most_common(both.first), most_common(both.second)};

@@ -36,11 +36,13 @@ struct UsualLinks {
 class PortModels {
  public:
   explicit PortModels(std::span<const HostInventory> hosts);
+  explicit PortModels(const std::vector<const DeviceInventory*>& ports);
 
   [[nodiscard]] UsualLinks usual_for(const DeviceInventory& port) const;
 
  private:
   using Key = std::tuple<std::string, std::string, std::string>;
+  static std::vector<const DeviceInventory*> ports_of(std::span<const HostInventory> hosts);
   static std::optional<Key> key_of(const DeviceInventory& port);
 
   std::map<Key, UsualLinks> usual_;
