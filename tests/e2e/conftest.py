@@ -1,5 +1,6 @@
 """Runs on simulated devices."""
 
+import functools
 import itertools
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 import page_samples
 from card_runs import VENDORS, Cards
 from runs import PROGRAM, Run
+from stub_runs import run_stubs
 from watching import marked_environment
 
 
@@ -24,6 +26,12 @@ def sim(pairqual, tmp_path):
         return Run(out, process)
 
     return run
+
+
+@pytest.fixture
+def stubs(tmp_path):
+    """stubs(HOSTS, FAULTS, FLAGS) is a finished Run on stub workers."""
+    return functools.partial(run_stubs, tmp_path)
 
 
 @pytest.fixture(params=VENDORS)

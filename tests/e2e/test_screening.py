@@ -1,38 +1,13 @@
 """One fault must not take a run hostage: on stub workers at scale, and on simulated devices."""
 
 import json
-import subprocess
 
 import pytest
 
-from runs import PROGRAM, Run
+from runs import Run
+from stub_runs import devices_of, findings
 
-STUB_CLUSTER = PROGRAM.parent / "tests" / "stub_cluster" / "stub_cluster"
 SIZES = [pytest.param(16, marks=pytest.mark.unsanitized), pytest.param(128, marks=pytest.mark.long)]
-
-
-def devices_of(*hosts):
-    return {f"node{host}/mlx5_{number}" for host in hosts for number in range(8)}
-
-
-@pytest.fixture
-def stubs(tmp_path):
-    """stubs(HOSTS, FAULTS, FLAGS) is a Run over hosts of 8 devices, four hosts to a leaf."""
-
-    def run(hosts, faults, flags="--cases put.1k"):
-        topology = tmp_path / "topology.csv"
-        topology.write_text("device,switch\n" + "".join(
-            f"{device},leaf{host // 4}\n" for host in range(hosts) for device in devices_of(host)))
-        out = tmp_path / faults
-        return Run(out, subprocess.run(
-            [STUB_CLUSTER, str(hosts), "8", faults, "--topology", topology, "--out", out,
-             *flags.split()], capture_output=True, text=True, timeout=600))
-
-    return run
-
-
-def findings(run):
-    return [(f["kind"], set(f["devices"])) for f in run.json("summary.json")["findings"]]
 
 
 def outcomes(run):

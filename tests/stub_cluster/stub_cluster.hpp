@@ -3,7 +3,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <queue>
+#include <unordered_map>
 
 #include "harness/protocol/rank_messages.hpp"
 #include "tests/stub_cluster/stub_fabric.hpp"
@@ -36,6 +38,7 @@ class StubCluster final : public Cluster {
     std::uint64_t order = 0;
     std::uint32_t worker = 0;
     Stage stage = Stage::finished;
+    std::optional<PhaseMessage> answer;  // in place of a report
 
     bool operator>(const Event& other) const {
       return std::pair{time, order} > std::pair{other.time, other.order};
@@ -48,12 +51,17 @@ class StubCluster final : public Cluster {
     Seconds began{};
     bool stalls = false;
     bool halted = false;
-    bool waits = false;  // for a signal, with no report to come
+    bool waits = false;  // for a signal or a phase, with no report to come
+    std::uint32_t peer = 0;
+    Seconds window{};  // in which it measures
+    std::optional<double> gbps;
   };
 
   void on_order(Rank rank, std::uint32_t worker, const Order& order);
   void begin(std::uint32_t worker, const Assignment& assignment);
   void on_signal(std::uint32_t worker, const AttemptSignal& signal);
+  void on_phase(std::uint32_t worker, PhaseMessage call);
+  void answer_at(Seconds delay, std::uint32_t worker, LoadPhase phase);
   void report_at(Seconds delay, std::uint32_t worker, Stage stage);
   EndReport report_of(const Event& event);
   [[nodiscard]] Timestamp last_stamp() const;
@@ -66,12 +74,15 @@ class StubCluster final : public Cluster {
   Seconds now_{};
   Seconds last_report_{};
   std::optional<Seconds> loss_noticed_at_;
-  std::deque<Delivery> replies_;  // those that take no time
+  std::deque<Delivery> replies_;        // those that take no time
+  std::deque<Route> asked_of_devices_;  // likewise; each reply is made only when it is taken
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
   std::uint64_t events_made_ = 0;
-  std::vector<Work> work_;           // by worker
-  std::vector<DeviceIndex> index_;   // in the fabric, by worker
-  std::optional<Seconds> duration_;  // of the attempt whose initiator was told last
+  std::unordered_map<std::uint32_t, Work> work_;  // by worker
+  std::vector<DeviceIndex> index_;                // in the fabric, by worker
+  std::optional<Seconds> duration_;               // of the attempt whose initiator was told last
+  bool under_load_ = false;                       // likewise
+  std::map<std::uint32_t, Pair> sending_;         // in a load round, by the sender's worker
   Seconds busy_{};
 };
 

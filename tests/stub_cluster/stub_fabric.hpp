@@ -29,6 +29,11 @@ class StubFabric {
 
   // How long an attempt that begins now takes, or nothing if it stalls.
   virtual std::optional<Seconds> attempt(const StubAttempt& begun) = 0;
+  // The bandwidth of each of these pairs while all of them send.
+  virtual std::vector<double> gbps(std::span<const Pair> sending) {
+    std::vector<double> each(sending.size(), full_gbps);
+    return each;
+  }
   // The host whose rank falls silent, and when.
   [[nodiscard]] virtual std::optional<std::pair<std::uint32_t, Seconds>> lost_host() const {
     return std::nullopt;
@@ -37,6 +42,8 @@ class StubFabric {
   [[nodiscard]] virtual bool gives_evidence() const { return false; }
 
  protected:
+  static constexpr double full_gbps = 380;
+
   // To connect, move 1 KiB, check it and tear down: within a quarter of 20 ms.
   static Seconds usual_time(Random& random) {
     return Seconds{0.02} * (0.75 + static_cast<double>(random.below(1001)) / 2000);
