@@ -12,10 +12,13 @@ namespace {
 bool signals_are_ignored = false;
 }  // namespace
 
+// The linker's --wrap chooses these names.
+// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" int __real_kill(pid_t id, int number);
 extern "C" int __wrap_kill(pid_t id, int number) {
   return signals_are_ignored ? 0 : __real_kill(id, number);
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace pairqual {
 namespace {
