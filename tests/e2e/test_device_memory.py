@@ -53,6 +53,15 @@ def test_every_byte_is_verified_on_the_cards_and_no_rank_loads_the_runtime(sim, 
     assert loaders and all("worker" in command for command in loaders)
 
 
+def test_a_stream_is_filled_and_verified_on_the_cards(sim):
+    flags = "--cases stream.verified --bw-size 4K --bw-depth 2 --bw-time 20ms --memory cuda"
+    run = sim(f"--pair 0,1 {flags}", env=cards()).exited(0)
+    assert all(a["bytes_verified"] > a["bytes"] for a in run.attempts())
+    run = sim(f"--from 2 --to 1 --retests 0 {flags}", env=cards(BAD_GPU)).exited(1)
+    # This card also spoils the mark that tells the target how far it may check.
+    assert "the stream's marks do not arrive" in run.attempts()[0]["reason"]
+
+
 def test_host_memory_is_the_workload_that_it_always_was(sim):
     flags = "--from 0 --to 1 --cases put.1k"
     (plain,) = sim(flags).exited(0).attempts()

@@ -90,6 +90,13 @@ def test_a_healthy_host_gives_no_finding(host, run_there, model):
     assert_healthy(run_there(SPEED), HEALTHY[model])
 
 
+def test_a_stream_that_is_far_slower_than_its_links_gives_no_finding(host, run_there):
+    models.infiniband_cards(host, [COMPUTE, COMPUTE])
+    run = run_there("--cases stream.verified --bw-time 50ms --strict").exited(0)
+    assert run.findings() == []
+    assert [a["relaxed_ordering"] for a in run.attempts()] == [True, True]
+
+
 @pytest.mark.long
 @each_host
 def test_a_healthy_host_gives_no_finding_with_no_flags(host, run_there, model):
