@@ -7,7 +7,7 @@ from measuring import PAIRQUAL, Line, Samples, program, run
 
 TARGETS = ["pairqual", "bench_libfabric_loop"]
 
-QUEUES, DEPTH, SECONDS = 2, 128, 0.2
+QUEUES, DEPTH, SECONDS = 2, 128, 0.5
 SIZES = {"64 B": 64, "64 KiB": 64 << 10}
 
 
