@@ -100,9 +100,8 @@ def oldest_age(history: Path) -> float:
 
 
 def measure(_repeats: int, scratch: Path) -> Iterator[Line]:
-    for name, launcher in (("alone", []), ("under `mpirun -n 2`, for each rank", MPIRUN)):
-        ranks = 2 if launcher else 1
-        percent = idle_percent(scratch / f"idle{ranks}", launcher) / ranks
+    for ranks, name in enumerate(("alone", "for each rank under `mpirun -n 2`"), 1):
+        percent = idle_percent(scratch / f"idle{ranks}", MPIRUN if ranks > 1 else ()) / ranks
         yield Line(f"A watcher between rounds, {name}", Samples([percent], "% of a core"),
                    at_most=1)
     history = scratch / "long"

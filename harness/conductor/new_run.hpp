@@ -16,7 +16,6 @@ StoredRun new_run(const RunOptions& options, const Preparation& prepared, Timest
 // Starts the record of this start or resume, and gives what the user should hear before it runs.
 std::vector<std::string> open_record(RunRecord& record, const Preparation& prepared);
 
-// `history` holds the runs of --history.
 std::unique_ptr<Runner> make_runner(const RunnerContext& context, const RunOptions& options,
                                     InjectionPlan injections,
                                     std::optional<HangLimits> hang_limits);

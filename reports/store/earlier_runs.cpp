@@ -71,7 +71,7 @@ bool whole_journal_passes(const std::filesystem::path& path, const JournalScan& 
   return any;
 }
 
-// An import's attempts can stand for those of another, and the evidence of `exec` can hold one. A
+// An import's attempts can stand for those of another, and evidence can hold one. A
 // report also says which cases of --case no run has, of whatever date.
 bool may_be_earlier(const std::filesystem::path& path, const RunRecord& record,
                     const HistoryFilter& filter) {
@@ -80,7 +80,7 @@ bool may_be_earlier(const std::filesystem::path& path, const RunRecord& record,
   };
   return record.started && std::max(record.started, record.ended) < filter.since &&
          !record.is_imported() && std::ranges::all_of(filter.cases, is_planned) &&
-         (!record.made_by("exec") || evidence_files(path).empty());
+         evidence_files(path).empty();
 }
 
 void keep_only_names(RunRecord& record) {
