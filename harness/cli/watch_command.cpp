@@ -8,6 +8,7 @@
 #include "harness/watch/watcher.hpp"
 #include "matrix/records/round_counts.hpp"
 #include "reports/input/known_issues_file.hpp"
+#include "reports/input/text_file.hpp"
 
 namespace pairqual {
 namespace {
@@ -55,10 +56,21 @@ void declare_watch_flags(Flags& flags, WatchOptions& options) {
               duration_into(options.alive_timeout, Seconds{0.2}));
 }
 
+// Before parsing, since it decides which flags there are.
 bool names_a_command(Arguments arguments) {
-  return std::ranges::any_of(arguments, [](const std::string& word) {
-    return contains(names("--", "--recipe", "--step"), word.substr(0, word.find('=')));
-  });
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const std::string& word = arguments[at];
+    const std::string name = word.substr(0, word.find('='));
+    if (contains(names("--", "--recipe", "--step"), name)) return true;
+    if (name != "--config" || (name == word && at + 1 == arguments.size())) continue;
+    const std::string path = name == word ? arguments[at + 1] : word.substr(name.size() + 1);
+    // A pipe can be read only once.
+    if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) continue;
+    for (const ConfigEntry& entry : parse_config(read_text_file(path).text, path)) {
+      if (entry.name == "recipe" || entry.name == "step") return true;
+    }
+  }
+  return false;
 }
 
 bool chooses_cases(const GivenFlags& given) {

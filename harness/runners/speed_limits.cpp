@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "matrix/speed/port_limits.hpp"
 

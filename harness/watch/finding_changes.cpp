@@ -13,7 +13,7 @@ bool is_same_finding(const Finding& one, const Finding& two) {
 }
 
 // One that names no device is about all of them.
-bool may_have_replaced(const Finding& now, const Finding& old) {
+bool is_about_devices_of(const Finding& now, const Finding& old) {
   const auto is_shared = [&](const std::string& device) { return contains(now.devices, device); };
   return now.severity <= old.severity && (now.devices.empty() || old.devices.empty() ||
                                           std::ranges::any_of(old.devices, is_shared));
@@ -42,9 +42,9 @@ void FindingLog::update(const std::vector<Finding>& findings, bool whole) {
   std::vector<Finding> still_open;
   for (Finding& old : open) {
     const auto excused = same_in(findings, old);
-    const auto hides_it = [&](const Finding& now) { return may_have_replaced(now, old); };
-    if (same_in(standing, old) != standing.end() ||
-        (excused == findings.end() && (!whole || std::ranges::any_of(standing, hides_it)))) {
+    const auto hides_it = [&](const Finding& now) { return is_about_devices_of(now, old); };
+    if (same_in(standing, old) != standing.end() || (excused == findings.end() && !whole) ||
+        std::ranges::any_of(standing, hides_it)) {
       still_open.push_back(std::move(old));
       continue;
     }

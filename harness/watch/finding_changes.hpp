@@ -26,8 +26,8 @@ struct FindingLog {
   std::vector<FindingChange> untold;
   std::uint64_t changes = 0;
 
-  // A finding that gives way to another about the same devices clears only when that one does.
-  // Unless they come from `whole` rounds, one that is merely not among them does not clear.
+  // A finding clears only when no other that is as bad names one of its devices: it may be what is
+  // left. Unless they come from `whole` rounds, one that is merely not among them does not clear.
   void update(const std::vector<Finding>& findings, bool whole = true);
 
   void fields(auto& field) { BY_NAME(field, open, untold, changes); }

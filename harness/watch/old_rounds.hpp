@@ -13,6 +13,7 @@ struct Ageing {
   RoundNumber through = 0;           // the rounds up to here are older than --keep
   std::vector<RoundNumber> overdue;  // those of them that were still needed
 
+  bool operator==(const Ageing&) const = default;
   void fields(auto& field) { BY_NAME(field, through, overdue); }
 };
 

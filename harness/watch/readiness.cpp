@@ -68,6 +68,8 @@ class FreshnessJudge {
       stale += fmt::format("; another run is using {}", device);
       break;
     }
+    if (!problem.empty() && oldest.untested > 0)
+      problem = fmt::format("{} ({})", problem, one_line(stale));
     return {std::move(problem),
             pair.tested ? stale_after_ - Seconds{now_ - *pair.tested} : Seconds{}, one_line(stale)};
   }

@@ -1,5 +1,6 @@
 #include "harness/watch/review.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -39,7 +40,12 @@ class Reviewer {
     options_.filter.since = given.since;
     options_.passes_to_clear = given.passes_to_clear.value_or(options_.passes_to_clear);
     options_.relapses_need_more = !given.passes_to_clear;
-    if (!given.known_issues.empty()) options_.known_issues = read_known_issues(given.known_issues);
+    try {
+      if (!given.known_issues.empty())
+        options_.known_issues = read_known_issues(given.known_issues);
+    } catch (const InputError& error) {
+      review_.warnings.push_back(fmt::format("no known issue is excused: {}", error.what()));
+    }
   }
 
   Review review() {
@@ -55,10 +61,12 @@ class Reviewer {
       state_.findings.update(summary_.findings, summary_.unreadable_runs.empty());
     review_.changes = state_.findings.untold;
     tell_what_to_test();
-    // Before anything is written, since that frees room on a full disk.
-    remove_old();
-    if (request_.serves && !runs().empty()) write_served_files();
+    // First, so that no round goes before its counts are safe.
+    free_reserve();
     save_state();
+    remove_old();
+    keep_reserve();
+    if (request_.serves && !runs().empty()) write_served_files();
     return std::move(review_);
   }
 
@@ -78,6 +86,22 @@ class Reviewer {
   }
 
   void save_state() const { write_file_atomically(state_file(), to_json_line(state_)); }
+
+  // A full disk must leave room for the two files that the removal of old rounds has to write.
+  void free_reserve() const {
+    std::error_code ignored;  // a write then says what is wrong
+    std::filesystem::remove(folders_.own_folder() / "reserve", ignored);
+  }
+
+  void keep_reserve() {
+    const FileDescriptor file{
+        open((folders_.own_folder() / "reserve").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
+    std::error_code error;
+    const std::uint64_t state_bytes = std::filesystem::file_size(state_file(), error);
+    if (!file || error ||
+        posix_fallocate(file.get(), 0, static_cast<off_t>(2 * state_bytes + 32_KiB)) != 0)
+      review_.warnings.emplace_back("the history's disk is full; lower --keep, or make room");
+  }
 
   void take_up_state() {
     try {
@@ -194,8 +218,10 @@ class Reviewer {
 
   void remove_old() {
     try {
+      const Ageing before = state_.ageing;
       remove_old_rounds(folders_, state_.ageing, state_.through, needed_, request_.options.keep,
                         options_.now);
+      if (state_.ageing != before) save_state();
     } catch (const std::exception&) {
       review_.warnings.push_back("old rounds are not being removed: " + current_error_text());
     }
@@ -242,13 +268,16 @@ class Reviewer {
   void list_pairs_to_clear() {
     if (summary_.history) {
       for (const PairHistory& pair : summary_.history->pairs) {
+        if (pair.standing == Standing::known_issue)
+          review_.tracked.push_back({pair.initiator, pair.target});
         if (fails_check(pair.standing))
           review_.to_clear.push_back(
               {pair.initiator, pair.target, pair.directed, pair.standing == Standing::failing});
       }
     }
     for (const PairHealth& pair : summary_.pairs) {
-      if (pair.status == Status::incomplete || (pair.failed > 0 && !summary_.history))
+      if (pair.status == Status::incomplete || pair.status == Status::untested ||
+          (pair.failed > 0 && !summary_.history))
         review_.to_clear.push_back({pair.initiator, pair.target, pair.directed, true});
     }
   }
@@ -264,7 +293,7 @@ class Reviewer {
     }
   }
 
-  void write_served_files() {
+  void write_served_files() try {
     if (!options_.filter.since) add_earlier_counts(summary_, shown_earlier_);
     for (const auto& entry :
          {std::pair{served_summary, Format::json}, std::pair{served_page, Format::html},
@@ -274,6 +303,8 @@ class Reviewer {
       });
     }
     review_.has_files = true;
+  } catch (const EnvironmentError& error) {
+    review_.warnings.push_back(fmt::format("the report is not served: {}", error.what()));
   }
 
   const ReviewRequest& request_;

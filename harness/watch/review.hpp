@@ -35,6 +35,7 @@ struct Review {
   RoundNumber newest = 0;
   VerdictProblems problems;
   std::vector<PairToClear> to_clear;
+  std::vector<NamedPair> tracked;            // as known issues
   std::map<std::string, std::string> guids;  // as KnownDevices has them
   std::vector<FindingChange> changes;        // those not yet told
   std::vector<std::string> warnings;
@@ -42,7 +43,8 @@ struct Review {
   std::optional<PairAges> ages;  // only at the watcher's start
 
   void fields(auto& field) {
-    BY_NAME(field, error, newest, problems, to_clear, guids, changes, warnings, has_files, ages);
+    BY_NAME(field, error, newest, problems, to_clear, tracked, guids, changes, warnings, has_files,
+            ages);
   }
 };
 

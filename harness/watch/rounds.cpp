@@ -53,12 +53,24 @@ Rounds::Rounds(WatchedCluster& cluster, const RunOptions& run, const WatchOption
 void Rounds::take(const Review& review) {
   newest_ = std::max(newest_, review.newest);
   to_clear_ = review.to_clear;
+  tracked_ = review.tracked;
   known_.guids = review.guids;
   if (review.ages) ages_ = *review.ages;
 }
 
 std::uint64_t Rounds::attempts() const {
   return earlier_attempts_ + (journal_ == nullptr ? 0 : journal_->run().attempts.size());
+}
+
+const Attempt* Rounds::new_failure() const {
+  if (journal_ == nullptr || journal_->run().record.journal.value().failed == 0) return nullptr;
+  for (const Attempt& attempt : journal_->run().attempts) {
+    const auto is_its = [&](const NamedPair& pair) {
+      return attempt.initiator == pair.initiator && attempt.target == pair.target;
+    };
+    if (attempt.outcome == Outcome::fail && std::ranges::none_of(tracked_, is_its)) return &attempt;
+  }
+  return nullptr;
 }
 
 Seconds Rounds::stale_after() const {
@@ -214,6 +226,12 @@ void Rounds::test(RoundKind kind, Preparation& prepared, InjectionPlan injection
     const std::size_t rounds = rounds_for_all(watched_, done, watch_.round_pairs);
     cycle_ = static_cast<double>(rounds) * std::max(watch_.interval, cluster_.elapsed() - began);
   }
+  // A history must not pass while the watcher has yet to test a pair, so those are a gap in it.
+  const Timestamp now = cluster_.now();
+  for (const Pair pair : watched_.pairs) {
+    if (!ages_.of(watched_.devices[pair.initiator], watched_.devices[pair.target], now).tried)
+      journal.record().plan.pairs.insert(pair);
+  }
   close(journal, reason);
 }
 
@@ -242,11 +260,16 @@ void Rounds::close(Journal& journal, std::string reason) {
   record.ended = cluster_.now();
   const std::span runs{&journal.run(), 1};
   if (reasons.empty() && journal.run().attempts.empty() && record.untested_devices.empty() &&
-      count_failures(runs) == 0 && list_folder(folders_.path_of(newest_) / evidence_folder).empty())
+      record.plan.pairs.size() == 0 && count_failures(runs) == 0 &&
+      list_folder(folders_.path_of(newest_) / evidence_folder).empty()) {
+    cluster_.stop_workers();  // a command that was given up may still write there
     return folders_.remove(folders_.path_of(newest_).filename());
+  }
   journal.save_record();
   // `report` makes the other files, which would take most of the room.
-  journal.save_file(summary_file, render(Format::json, summarize(runs), runs));
+  constexpr std::size_t max_pairs_in_a_summary = 4096;
+  if (record.plan.pairs.size() <= max_pairs_in_a_summary)
+    journal.save_file(summary_file, render(Format::json, summarize(runs), runs));
   if (!journal.problem().empty()) throw EnvironmentError(journal.problem());
 }
 

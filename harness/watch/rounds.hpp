@@ -35,6 +35,8 @@ class Rounds {
 
   // Of all rounds so far, and of the one under way.
   [[nodiscard]] std::uint64_t attempts() const;
+  // The first failure of the round under way that is no known issue, if there is one.
+  [[nodiscard]] const Attempt* new_failure() const;
   [[nodiscard]] const WatchScope& watched() const { return watched_; }
   [[nodiscard]] const PairAges& ages() const { return ages_; }
 
@@ -60,6 +62,7 @@ class Rounds {
 
   std::vector<std::string> warnings_;  // of the last round
   std::vector<PairToClear> to_clear_;
+  std::vector<NamedPair> tracked_;
   WatchScope watched_;
   PairAges ages_;
   Seconds cycle_{};  // how long the regular rounds take to test every pair

@@ -13,7 +13,9 @@
 #include "harness/system/proc_files.hpp"
 #include "harness/watch/finding_hook.hpp"
 #include "harness/watch/rounds.hpp"
+#include "matrix/records/pair_count.hpp"
 #include "matrix/records/round_counts.hpp"
+#include "reports/text/text_layout.hpp"
 
 namespace pairqual {
 namespace {
@@ -76,7 +78,22 @@ class Watcher {
   void do_chores() {
     hook_.attend();
     if (std::exchange(attempts_seen_, rounds_.attempts()) != rounds_.attempts()) note_progress();
+    if (round_is_long_at_ && cluster_.elapsed() >= *round_is_long_at_) tell_of_new_failure();
     if (server_) server_->attend();
+  }
+
+  // Its retests and controls may take many times as long as the round should.
+  void tell_of_new_failure() {
+    const Attempt* const failure = rounds_.new_failure();
+    if (failure == nullptr) return;
+    round_is_long_at_.reset();
+    VerdictProblems problems = problems_;
+    if (!problems.all.empty()) return;  // a healthy host must not answer for another's dead card
+    problems.all = one_line(fmt::format("{} has failed {}; the cause is not known yet",
+                                        pair_name(*failure), failure->case_name));
+    for (const std::string& device : {failure->initiator.str(), failure->target.str()})
+      problems.by_host[device.substr(0, device.find('/'))] = problems.all;
+    publish(problems, false);
   }
 
   void note_progress() {
@@ -102,11 +119,20 @@ class Watcher {
     return std::nullopt;
   }
 
+  // No round can have its number before this has worked.
   void take_up_history() {
+    constexpr Seconds pause{2};
     Review review = review_in_a_child(std::nullopt);
+    while (!review.error.empty()) {
+      report_error(review.error);
+      const Seconds again = cluster_.elapsed() + std::max(pause, rounds_.extra_interval());
+      for (; cluster_.elapsed() < again && !cluster_.interruption(); note_progress())
+        cluster_.receive(pause);
+      review = review_in_a_child(std::nullopt);
+    }
     if (cluster_.interruption()) return;
-    if (!review.error.empty()) throw EnvironmentError(review.error);
     // The host may have been restarted, so what passed before is not enough.
+    review.has_files = review.has_files && !review.problems.all.empty();
     for (std::string* problem : {&review.problems.all, &review.problems.every_host}) {
       if (problem->empty()) *problem = "no round has ended yet";
     }
@@ -118,22 +144,41 @@ class Watcher {
     const RoundNumber before = rounds_.newest();
     const std::size_t losses = cluster_.losses();
     std::string error;
+    round_is_long_at_ = began + options_.round_time;
     try {
       rounds_.run(kind);
     } catch (const EnvironmentError& cause) {
       error = cause.what();
     }
+    round_is_long_at_.reset();
+    if (cluster_.interruption()) return;
     // A rank that was lost meanwhile gets a round of its own, which sets its host's devices aside.
-    if (!cluster_.interruption()) losses_recorded_ = losses;
-    if (cluster_.interruption() || (error.empty() && rounds_.newest() == before)) return;
+    losses_recorded_ = losses;
+    if (error.empty() && rounds_.newest() == before) return;
     last_round_ = cluster_.elapsed() - began;
-    ++rounds_ended_;
+    rounds_ended_ += error.empty() ? 1 : 0;
     note_progress();
     Review review = review_in_a_child(rounds_.newest());
     if (cluster_.interruption()) return;
-    if (!review.error.empty()) return publish({review.error, review.error}, false);
-    if (!error.empty()) review.problems.all = review.problems.every_host = error;
+    if (!review.error.empty()) return report_error(review.error);
+    if (!error.empty()) {
+      review.has_files = review.has_files && !review.problems.all.empty();
+      review.problems.all = review.problems.every_host = error;
+    }
     take(review);
+  }
+
+  void report_error(const std::string& error) {
+    withdraw_served_files();
+    publish({error, error}, true);
+    tell_of_readiness({error});
+  }
+
+  // An old verdict must not be served as today's.
+  void withdraw_served_files() const {
+    std::error_code ignored;  // /readyz still tells the truth
+    for (const char* name : {served_summary, served_page, served_metrics})
+      std::filesystem::remove(folders_.own_folder() / name, ignored);
   }
 
   Review review_in_a_child(std::optional<RoundNumber> newest) {
@@ -159,11 +204,14 @@ class Watcher {
       if (!contains(review_warnings_, warning)) say("warning: " + warning);
     }
     review_warnings_ = review.warnings;
-    publish(review.problems, review.has_files);
+    if (!review.has_files) withdraw_served_files();
+    publish(review.problems, review.has_files || has_served_);
+    has_served_ = has_served_ || review.has_files;
     hook_.add(review.changes);
   }
 
   void publish(const VerdictProblems& problems, bool has_files) {
+    problems_ = problems;
     Board board = board_of(problems, rounds_.watched(), rounds_.ages(), rounds_.stale_after(),
                            cluster_.now());
     board.synthetic = is_synthetic(run_);
@@ -221,6 +269,9 @@ class Watcher {
   Seconds last_round_{};
   std::uint64_t attempts_seen_ = 0;
   std::size_t losses_recorded_ = 0;
+  std::optional<Seconds> round_is_long_at_;
+  VerdictProblems problems_;  // as last published
+  bool has_served_ = false;
   std::vector<std::string> review_warnings_;
   std::optional<std::string> last_gist_;
 };

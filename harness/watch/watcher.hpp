@@ -8,7 +8,7 @@
 namespace pairqual {
 
 // Gives 0 after a clean stop, whatever the rounds found, and 3 if a host was lost. Throws
-// InputError or EnvironmentError only before its first round has tested anything.
+// InputError or EnvironmentError only before it has tested anything.
 ExitCode watch(Cluster& cluster, RunOptions run, WatchOptions options);
 
 }  // namespace pairqual

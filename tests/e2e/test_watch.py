@@ -197,16 +197,18 @@ def kill_at_random(watch, kills):
     served = watcher.summary()
     watcher.stop()
     assert "unreadable_runs" not in served
+    counted = sum(pair["failed"] for pair in served["pairs"])
     finished |= {one["id"] for one in watcher.attempts()}
-    return finished
+    return finished, counted
 
 
 @pytest.mark.parametrize("kills", [6, pytest.param(50, marks=pytest.mark.long)])
 def test_kills_lose_no_finished_attempt(watch, pairqual, tmp_path, kills):
-    finished = kill_at_random(watch, kills)
+    finished, failures_served = kill_at_random(watch, kills)
     summary = json.loads(pairqual("report", "history", "--format", "json").stdout)
     assert "unreadable_runs" not in summary
     assert summary["history"]["attempts"] == len(finished)
+    assert sum(pair["failed"] for pair in summary["pairs"]) == failures_served
     wait_until(lambda: not processes_of(tmp_path))
 
 
@@ -350,6 +352,61 @@ def test_tests_with_new_names_each_time_do_not_defeat_keep(watch):
     watcher.stop()
     assert any("/S.A/" in one["case"] for one in watcher.attempts())
     assert len(rounds_in(watcher.history)) <= 3
+
+
+def test_a_report_does_not_pass_before_every_pair_has_had_its_turn(watch, report):
+    watcher = watch("--backend sim --round-pairs 1")
+    watcher.until_answer(503, "has not been tested yet")
+    assert watcher.summary()["verdict"] == "incomplete"
+    watcher.stop()
+    report(3)
+
+
+def test_a_failure_shows_before_a_long_round_has_ended(watch, tmp_path):
+    script = 'test ! -e "broken-$0-$1" || { mkdir failed || sleep 100; false; }'
+    watcher = watch("--devices 0-2 --host-name n --interval 0.3s --round-time 0.2s", "--",
+                    "sh", "-c", script, "{initiator}", "{target}")
+    watcher.until_answer(200)
+    (tmp_path / "broken-0-1").touch()
+    assert "n/0 -> n/1" in watcher.until_answer(503, "the cause is not known yet")
+
+
+def test_a_fault_is_still_told_when_the_known_issues_are_gone(watch, tmp_path):
+    (tmp_path / "known.csv").write_text("devices,expires\n9,2999-01-01\n")
+    watcher = watch(f"{LABELS} --known-issues known.csv", *HOOK, *UNLESS_BROKEN)
+    watcher.until_answer(200)
+    (tmp_path / "known.csv").unlink()
+    (tmp_path / "broken-0-1").touch()
+    watcher.until(lambda: changes_in(tmp_path))
+    assert "no known issue is excused" in watcher.log()
+
+
+def test_a_pass_from_before_a_restart_is_not_served(watch, tmp_path):
+    command = ("--", "sh", "-c", "test ! -e slow || { touch stuck; sleep 100; }")
+    watcher = watch(LABELS, *command)
+    watcher.until_answer(200)
+    watcher.stop()
+    (tmp_path / "slow").touch()
+    watcher = watch(LABELS, *command)
+    watcher.until((tmp_path / "stuck").exists)
+    assert watcher.get("/summary.json")[0] == watcher.get("/readyz")[0] == 503
+    assert "pairqual_verdict" not in watcher.get("/metrics")[1]
+
+
+@pytest.mark.unsanitized
+def test_a_disk_that_it_has_filled_gets_room_again(watch, tmp_path):
+    (tmp_path / "history").mkdir()
+    as_user = () if os.geteuid() == 0 else ("--map-root-user",)
+    small_disk = ("unshare", *as_user, "--mount", "sh", "-ec",
+                  'mount -t tmpfs -o size=400k none history; exec "$@"', "sh")
+    watcher = watch("--backend sim --sim-devices 8 --interval 0.1s --keep 5s", launcher=small_disk)
+    watcher.until_answer(503, "No space left")
+    watcher.wait_rounds(3)
+
+
+def test_a_file_of_flags_can_name_the_command(watch, tmp_path):
+    (tmp_path / "site.conf").write_text("devices = 0-1\nstep = a=true\n")
+    watch("--config site.conf").until_answer(200)
 
 
 def test_a_history_that_cannot_be_written_is_not_ready_and_mends(watch, tmp_path):
