@@ -120,7 +120,9 @@ class OneEnd {
                 fi_getname(&lane.endpoint->fid, name.data(), &size) == 0,
             "opening an endpoint");
     name = swap_with_peer(socket, name);
-    require(fi_av_insert(addresses, name.data(), 1, &lane.peer, 0, nullptr) == 1, "fi_av_insert");
+    require(addresses != nullptr &&
+                fi_av_insert(addresses, name.data(), 1, &lane.peer, 0, nullptr) == 1,
+            "fi_av_insert");
     lane.contexts.resize(settings_.depth);
     for (fi_context2& context : lane.contexts) lane.unused.push_back(&context);
   }

@@ -138,7 +138,9 @@ std::optional<Evidence> judge_attempt(const EndReports& reports, const Case& wor
     attempt.reason = "an end stopped before its last step, and gave no cause";
     return std::nullopt;
   }
-  if (root == nullptr && attempt.load_round && !attempt.gbps) {
+  // A stream gets no figure by which a window with no data could be judged.
+  if (root == nullptr && attempt.load_round &&
+      (!attempt.gbps || (is_streamed(workload) && *attempt.gbps == 0))) {
     attempt.outcome = Outcome::skip;
     attempt.reason = "it was not ready in time, and measured nothing while the others sent";
     return std::nullopt;

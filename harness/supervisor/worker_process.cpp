@@ -94,10 +94,14 @@ std::optional<StopCause> WorkerProcess::watch(Seconds hang_timeout) {
                 Seconds{static_cast<double>(std::min(ledger().call_bytes.load(), 1024_GiB)) /
                         slowest_bytes_per_second};
   if (silence < allowed / 4) return std::nullopt;
-  // Time in which a busy host gave it no CPU is not held against it.
-  const Seconds starved = process_->time_kept_from_cpu();
-  if (!starved_before_) starved_before_ = starved;
-  if (silence - (starved - *starved_before_) < allowed) return std::nullopt;
+  // Time in which a busy host gave it no CPU is not held against it. Any of its threads may be the
+  // one that the others wait for.
+  const std::map<std::string, Seconds> waits = process_->times_kept_from_cpu();
+  if (!starved_before_) starved_before_ = waits;
+  Seconds starved{};
+  for (const auto& [thread, wait] : waits)
+    starved = std::max(starved, wait - (*starved_before_)[thread]);
+  if (silence - starved < allowed) return std::nullopt;
   return stop_cause(FaultKind::hang, "did not respond for " + format_duration(silence));
 }
 

@@ -43,7 +43,8 @@ class WorkerProcess {
 
   std::uint64_t last_beat_ = 0;
   AwakeTimer silence_;
-  std::optional<Seconds> starved_before_;  // its wait for a CPU, when the silence grew suspicious
+  // Its threads' waits for a CPU, when the silence grew suspicious.
+  std::optional<std::map<std::string, Seconds>> starved_before_;
 };
 
 }  // namespace pairqual

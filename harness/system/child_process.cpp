@@ -151,10 +151,15 @@ void ChildProcess::kill() {
   if (!status_) ::kill(-id_, SIGKILL);
 }
 
-Seconds ChildProcess::time_kept_from_cpu() const {
-  const auto fields =
-      split(read_first_line(fmt::format("/proc/{}/schedstat", id_)).value_or(""), ' ');
-  return std::chrono::nanoseconds{fields.size() < 2 ? 0 : to_number(fields[1]).value_or(0)};
+std::map<std::string, Seconds> ChildProcess::times_kept_from_cpu() const {
+  const std::filesystem::path threads = fmt::format("/proc/{}/task", id_);
+  std::map<std::string, Seconds> times;
+  for (const std::string& thread : list_folder(threads)) {
+    const auto fields = split(read_first_line(threads / thread / "schedstat").value_or(""), ' ');
+    times[thread] =
+        std::chrono::nanoseconds{fields.size() < 2 ? 0 : to_number(fields[1]).value_or(0)};
+  }
+  return times;
 }
 
 void bind_life_to_parent() {

@@ -55,8 +55,9 @@ class ChildProcess {
     abandoned_ = abandoned_ || !status_;
     status_ = status_.value_or(ExitStatus{.code = -1});
   }
-  // How long it has been ready to run and had no CPU. Zero where the kernel does not say.
-  [[nodiscard]] Seconds time_kept_from_cpu() const;
+  // By thread: how long it has been ready to run and had no CPU. Zero where the kernel does not
+  // say.
+  [[nodiscard]] std::map<std::string, Seconds> times_kept_from_cpu() const;
 
  private:
   pid_t id_ = 0;

@@ -11,6 +11,21 @@ using Mark = std::array<std::uint64_t, 2>;  // a position, and its check value
 static_assert(sizeof(Mark) == Stream::mark_bytes &&
               Stream::peers_mark_offset + sizeof(Mark) <= RegionLayout::scratch_bytes);
 
+// On a card, the copy of a mark may wait for the stream's own copies. If it hangs, the supervisor
+// must know that, or it would blame this end for a path that has stalled.
+class MarkAccess {
+ public:
+  MarkAccess(Ledger& ledger, Call call)
+      : ledger_{ledger}, before_{ledger.call.exchange(call, std::memory_order_relaxed)} {}
+  MarkAccess(const MarkAccess&) = delete;
+  MarkAccess& operator=(const MarkAccess&) = delete;
+  ~MarkAccess() { ledger_.call.store(before_, std::memory_order_relaxed); }
+
+ private:
+  Ledger& ledger_;
+  Call before_;
+};
+
 }  // namespace
 
 Stream::Stream(AttemptContext& context, const Domains& domains, StepIndex transfer)
@@ -59,6 +74,7 @@ void Stream::set_own_mark(std::uint64_t position) {
   const Mark mark{position, check_value(position)};
   // The peer may overwrite what was checked as soon as it sees this.
   std::atomic_thread_fence(std::memory_order_release);
+  const MarkAccess access{context_.ledger, Call::fill};
   context_.succeeded(buffer_.memory->write(scratch_ + own_mark_offset, sizeof mark,
                                            [&](std::span<std::byte> into) {
                                              std::memcpy(into.data(), mark.data(), sizeof mark);
@@ -68,6 +84,7 @@ void Stream::set_own_mark(std::uint64_t position) {
 
 std::uint64_t Stream::peers_mark() {
   if (!running_) return peers_mark_;
+  const MarkAccess access{context_.ledger, Call::verify};
   const auto held = buffer_.memory->read(scratch_ + peers_mark_offset, sizeof(Mark));
   if (!context_.succeeded(held, transfer_)) return peers_mark_;
   Mark mark{};

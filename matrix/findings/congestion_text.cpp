@@ -90,6 +90,29 @@ void add_load_figures(const AttemptTable& table, const Bottleneck& bottleneck, F
   finding.observe("controls", controls);
 }
 
+bool has_wrong_data(const Flow* flow) {
+  return flow->witness->attempt->fault == FaultKind::data_mismatch;
+}
+
+// Congestion delays and drops packets, and changes no byte. Rare damage will pass a short retest.
+void tell_of_wrong_data(const AttemptTable& table, std::vector<const Flow*> flows,
+                        Finding& finding) {
+  std::erase_if(flows, std::not_fn(has_wrong_data));
+  std::vector<DeviceIndex> ends;
+  for (const Flow* flow : flows)
+    add_to_sorted(ends, {flow->witness->pair.initiator, flow->witness->pair.target});
+  finding.kind = FindingKind::ambiguous;
+  finding.devices = device_names(table, ends);
+  finding.summary = fmt::format("ambiguous: wrong data under load on {}, such as {}",
+                                count_flows(flows), flow_name(table, *flows.front()));
+  finding.next_step =
+      "congestion does not change data. Run stream.verified with a long --bw-time on these pairs, "
+      "and on their devices with other peers";
+  finding.not_ruled_out = {"the memory or the PCIe links of their hosts"};
+  finding.candidates = {{FindingKind::device, finding.devices, "one of their devices"},
+                        {FindingKind::path, finding.devices, "a switch between them"}};
+}
+
 }  // namespace
 
 std::string flow_figures(const Flow& flow) {
@@ -134,7 +157,9 @@ Finding finding_of(const AttemptTable& table, const Bottleneck& bottleneck) {
                                     "other traffic on the fabric"}};
   count_attempts(table, bottleneck, finding);
   add_load_figures(table, bottleneck, finding);
-  if (std::ranges::none_of(flows, [](const Flow* flow) { return flow->unloaded.passes; })) {
+  if (std::ranges::any_of(flows, has_wrong_data)) {
+    tell_of_wrong_data(table, flows, finding);
+  } else if (std::ranges::none_of(flows, [](const Flow* flow) { return flow->unloaded.passes; })) {
     finding.kind = FindingKind::ambiguous;
     finding.summary = fmt::format("ambiguous: {} {} under load {}, and not run alone",
                                   count_flows(flows), problem, place);

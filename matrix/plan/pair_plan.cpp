@@ -156,8 +156,7 @@ DeviceMask allow_pairs(const PairRequest& request, Devices devices,
     const std::size_t in_its_group = targets.count();
     targets.keep(by_fabric.where(
         [&](const std::string& fabric) { return may_meet(fabrics[initiator], fabric); }));
-    for (const Pair pair :
-         std::ranges::equal_range(request.without_access, initiator, {}, &Pair::initiator))
+    for (const Pair pair : with_key(request.without_access, &Pair::initiator, initiator))
       targets.set(pair.target, false);
     plan.not_applicable += in_its_group - targets.count();
     plan.allowed.set_targets(initiator, targets.words());

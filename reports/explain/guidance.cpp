@@ -104,7 +104,7 @@ Guidance guidance_for(MismatchKind kind) {
           "whether PCIe relaxed ordering is forced on for the device."};
     case MismatchKind::stale:
       return {
-          "The wrong bytes are the data of an earlier attempt.",
+          "The wrong bytes are the data of an earlier attempt, or of another lap of a stream.",
           "Random damage: the bytes are a valid pattern, only an old one.",
           "Repeat with --isolate case to use new processes. If those pass, look for address "
           "translations that the device or the IOMMU keeps after their memory region is released."};

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from card_runs import Cards
+
 SMALL = "--bw-time 40ms --bw-size 4K --bw-depth 4"
 STREAM = f"--from 0 --to 1 --cases stream.verified {SMALL}"
 
@@ -52,7 +54,7 @@ def test_under_load_every_lap_is_verified_and_no_speed_is_judged(sim):
         assert attempt["bytes_verified"] > attempt["bytes"]
 
 
-def test_wrong_data_under_load_is_the_paths_unless_it_passes_alone(sim, pairqual):
+def test_wrong_data_under_load_is_never_congestion(sim, pairqual):
     run = sim(f"--cases load.stream {SMALL} --inject data-mismatch:0:2").exited(1)
     assert run.findings() == [("path", "sim0", "sim2")]
 
@@ -63,5 +65,15 @@ def test_wrong_data_under_load_is_the_paths_unless_it_passes_alone(sim, pairqual
             alone.pop(field, None)
     (run.path / "attempts.jsonl").write_text("".join(json.dumps(a) + "\n" for a in attempts))
     (finding,) = json.loads(pairqual("report", run.path, "--format", "json").stdout)["findings"]
-    assert finding["kind"] == "congestion" and "failing only under load" in finding["summary"]
+    assert finding["kind"] == "ambiguous" and "wrong data under load" in finding["summary"]
+    assert [device.split("/")[1] for device in finding["devices"]] == ["sim0", "sim2"]
     assert "passed alone" in json.dumps(finding)
+
+
+def test_a_cards_copy_of_a_mark_that_hangs_behind_a_stall_blames_neither_end(pairqual, tmp_path):
+    run = Cards("cuda", pairqual, tmp_path)(
+        "--from 0 --to 1 --cases stream.verified --bw-size 4K --bw-depth 4 --retests 0 "
+        "--hang-timeout 1s --stall-timeout 60s",
+        faults="stall:min=4096:nth=2,hang:call=cuMemcpyDtoH_v2:card=0").exited(1)
+    (attempt,) = run.attempts(outcome="fail", case="stream.verified")
+    assert attempt["fault"] == "hang" and "failed_end" not in attempt

@@ -400,8 +400,7 @@ def test_a_disk_that_it_has_filled_gets_room_again(watch, tmp_path):
     small_disk = ("unshare", *as_user, "--mount", "sh", "-ec",
                   'mount -t tmpfs -o size=400k none history; exec "$@"', "sh")
     watcher = watch("--backend sim --sim-devices 8 --interval 0.1s --keep 5s", launcher=small_disk)
-    watcher.until_answer(503, "No space left")
-    watcher.wait_rounds(3)
+    watcher.until(lambda: re.search(r"No space left.*\] ready: ", watcher.log(), re.S))
 
 
 def test_a_file_of_flags_can_name_the_command(watch, tmp_path):
