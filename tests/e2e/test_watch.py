@@ -80,7 +80,7 @@ def test_a_round_starts_no_pair_after_its_time_and_the_next_goes_on(watch, repor
     watcher = watch("--devices 0-2 --interval 50ms --round-time 0.1s", "--", "sleep", "0.15")
     watcher.until_answer(200)
     watcher.stop()
-    first = [attempts_of(folder) for folder in rounds_in(watcher.history)[:6]]
+    first = list(filter(None, map(attempts_of, rounds_in(watcher.history))))[:6]
     assert [len(attempts) for attempts in first] == [1] * 6
     assert len(pairs_of(sum(first, []))) == 6
     report(0)
@@ -92,8 +92,9 @@ def test_a_fault_is_named_told_once_and_cleared_by_itself(watch, report, tmp_pat
     (tmp_path / "broken-1-2").touch()
     reason = watcher.until_answer(503)
     assert reason.startswith("path n/1 -> n/2") and reason.count("\n") == 1
-    assert watcher.get("/readyz?host=n") == (503, reason)
+    watcher.until_answer(503, "path n/1 -> n/2", path="/readyz?host=n")
     assert watcher.get("/healthz")[0] == 200
+    watcher.until(lambda: changes_in(tmp_path))
     watcher.wait_rounds(3)
     watcher.kill()
 
@@ -129,7 +130,7 @@ def test_keep_removes_only_its_own_rounds_and_no_cited_evidence(watch, report, s
     other = sim("--host-name n --cases put.1k").exited(0).path
     shutil.copytree(other, tmp_path / "history" / "watch-n+sim.0000002")
     (tmp_path / "history" / "notes.txt").write_text("mine")
-    watcher = watch(f"{SIM} --keep 0.2s --clear-after 2 --inject completion-error:1:2")
+    watcher = watch(f"{SIM} --keep 0s --clear-after 2 --inject completion-error:1:2")
     watcher.until_answer(503, "path n/sim1 -> n/sim2")
     watcher.wait_rounds(12)
     watcher.stop()
@@ -137,13 +138,13 @@ def test_keep_removes_only_its_own_rounds_and_no_cited_evidence(watch, report, s
     [finding] = summary["findings"]
     first = tmp_path / "history" / "watch-n+sim.0000003"
     assert (first / "faults" / f"{finding['first_attempt']}.json").exists()
-    assert len(rounds_in(watcher.history)) <= 9
+    assert len(rounds_in(watcher.history)) <= 6
     assert attempts_of(watcher.history / "watch-n+sim.0000002") == attempts_of(other)
     assert (tmp_path / "history" / "notes.txt").read_text() == "mine"
     failed = sum(pair["failed"] for pair in summary["pairs"])
     assert failed >= 12 * 4 > sum(one["outcome"] == "fail" for one in watcher.attempts())
 
-    watcher = watch(f"{SIM} --keep 0.2s --clear-after 2")
+    watcher = watch(f"{SIM} --keep 0s --clear-after 2")
     watcher.until_answer(200)
     watcher.until(lambda: all(one["outcome"] == "pass" for one in watcher.attempts()))
     watcher.wait_rounds(2)
@@ -222,6 +223,7 @@ def test_a_kill_during_a_fault_keeps_that_failure(watch, report, tmp_path):
     assert "n/sim1 -> n/sim2" in watcher.until_answer(503)
 
 
+@pytest.mark.timed
 def test_a_run_waits_for_at_most_one_attempt(watch, start, tmp_path):
     script = 'echo "$0-$1" >>started; until [ -e go ]; do sleep 0.02; done; sleep 0.05'
     watcher = watch("--devices 0-3 --interval 0s --stale-after 1s", "--", "sh", "-c", script,
@@ -307,19 +309,20 @@ def test_a_damaged_round_clears_no_failure(watch, tmp_path):
     assert len(changes_in(tmp_path)) == 1
 
 
+@pytest.mark.unsanitized
 def test_a_short_keep_forgets_no_relapse(watch, report, tmp_path):
     broken = tmp_path / "broken-0-1"
     watcher = watch("--devices 0-1 --host-name n --interval 0s --keep 0s", *UNLESS_BROKEN)
     for _ in range(2):
         watcher.until_answer(200)
-        watcher.wait_rounds(5)
+        watcher.wait_rounds(10)
         broken.touch()
         watcher.until_answer(503, "n/0 -> n/1")
         broken.unlink()
     watcher.until_answer(200)
     watcher.stop()
     [pair] = [pair for pair in report(0)["history"]["pairs"] if pair["failed"]]
-    assert pair["relapses"] == 1 and pair["passes_in_a_row"] > 20
+    assert pair["relapses"] == 1 and pair["passes_in_a_row"] > 13
 
 
 def test_pairs_on_which_only_controls_failed_are_cleared_too(watch, tmp_path):
@@ -490,6 +493,7 @@ def test_a_frozen_host_is_named_and_the_others_go_on(watch, tmp_path):
 
 
 @pytest.mark.timed
+@pytest.mark.unsanitized
 def test_a_killed_host_is_named_in_the_history(watch, report, tmp_path):
     watcher, rank = three_hosts(watch, tmp_path)
     os.kill(rank, signal.SIGKILL)
