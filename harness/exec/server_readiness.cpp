@@ -2,15 +2,33 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 
 #include "base/errors.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "harness/access/device_locks.hpp"
 #include "harness/exec/command_monitor.hpp"
 #include "harness/protocol/command_messages.hpp"
 
 namespace pairqual {
+namespace {
+
+std::uint16_t unbound_tcp_port() {
+  const FileDescriptor probe{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  socklen_t length = sizeof address;
+  auto* const plain = reinterpret_cast<sockaddr*>(&address);
+  if (!probe || bind(probe.get(), plain, length) != 0 ||
+      getsockname(probe.get(), plain, &length) != 0) {
+    throw EnvironmentError("cannot find a free TCP port: " + error_text(errno));
+  }
+  return ntohs(address.sin_port);
+}
+
+}  // namespace
 
 Readiness Readiness::parse(std::string_view text) {
   const std::size_t colon = text.find(':');
@@ -30,17 +48,16 @@ Readiness Readiness::parse(std::string_view text) {
   return readiness;
 }
 
+// The kernel may give a port out again until its server has bound it, so it is also locked.
 std::uint16_t free_tcp_port() {
-  const FileDescriptor probe{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  socklen_t length = sizeof address;
-  auto* const plain = reinterpret_cast<sockaddr*>(&address);
-  if (!probe || bind(probe.get(), plain, length) != 0 ||
-      getsockname(probe.get(), plain, &length) != 0) {
-    throw EnvironmentError("cannot find a free TCP port: " + error_text(errno));
+  constexpr int max_tries = 100;
+  static DeviceLocks promised;
+  for (int tries = 0; tries < max_tries; ++tries) {
+    const std::uint16_t port = unbound_tcp_port();
+    if (!promised.try_lock(std::array{fmt::format("tcp port {}", port)})) return port;
   }
-  return ntohs(address.sin_port);
+  throw EnvironmentError(
+      "cannot find a free TCP port: other pairs have been given all that were tried");
 }
 
 bool is_listening(std::uint16_t port) {

@@ -15,6 +15,9 @@ import pytest
 from watchers import UNLESS_BROKEN, Watcher, attempts_of, rounds_in
 from watching import MPIRUN, processes_of, wait_until
 
+# These wait for many rounds. test_health_server.py runs watchers under the sanitizers.
+pytestmark = pytest.mark.unsanitized
+
 SIM = "--backend sim --host-name n --interval 50ms"
 LABELS = "--devices 0-3 --host-name n --interval 50ms"
 HOOK = ("--on-finding", '{ echo "$PAIRQUAL_CHANGE"; cat; } >>changes')
@@ -90,7 +93,7 @@ def test_a_fault_is_named_told_once_and_cleared_by_itself(watch, report, tmp_pat
     watcher = watch(LABELS, *HOOK, *UNLESS_BROKEN)
     watcher.until_answer(200)
     (tmp_path / "broken-1-2").touch()
-    reason = watcher.until_answer(503)
+    reason = watcher.until_answer(503, "path")
     assert reason.startswith("path n/1 -> n/2") and reason.count("\n") == 1
     watcher.until_answer(503, "path n/1 -> n/2", path="/readyz?host=n")
     assert watcher.get("/healthz")[0] == 200
@@ -309,7 +312,6 @@ def test_a_damaged_round_clears_no_failure(watch, tmp_path):
     assert len(changes_in(tmp_path)) == 1
 
 
-@pytest.mark.unsanitized
 def test_a_short_keep_forgets_no_relapse(watch, report, tmp_path):
     broken = tmp_path / "broken-0-1"
     watcher = watch("--devices 0-1 --host-name n --interval 0s --keep 0s", *UNLESS_BROKEN)
@@ -396,7 +398,6 @@ def test_a_pass_from_before_a_restart_is_not_served(watch, tmp_path):
     assert "pairqual_verdict" not in watcher.get("/metrics")[1]
 
 
-@pytest.mark.unsanitized
 def test_a_disk_that_it_has_filled_gets_room_again(watch, tmp_path):
     (tmp_path / "history").mkdir()
     as_user = () if os.geteuid() == 0 else ("--map-root-user",)
@@ -493,7 +494,6 @@ def test_a_frozen_host_is_named_and_the_others_go_on(watch, tmp_path):
 
 
 @pytest.mark.timed
-@pytest.mark.unsanitized
 def test_a_killed_host_is_named_in_the_history(watch, report, tmp_path):
     watcher, rank = three_hosts(watch, tmp_path)
     os.kill(rank, signal.SIGKILL)
