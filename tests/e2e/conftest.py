@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from card_runs import VENDORS, Cards
 from runs import PROGRAM, Run
 from stub_runs import run_stubs
 from watching import marked_environment
+from written_runs import RunFolder
 
 
 @pytest.fixture
@@ -32,6 +34,25 @@ def sim(pairqual, tmp_path):
 def stubs(tmp_path):
     """stubs(HOSTS, FAULTS, FLAGS) is a finished Run on stub workers."""
     return functools.partial(run_stubs, tmp_path)
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return RunFolder(tmp_path / "runs")
+
+
+@pytest.fixture
+def report(pairqual):
+    """The summary of the folder. Its verdict is held against --check's exit code."""
+
+    def run(*flags, path="runs"):
+        process = pairqual("report", path, "--format", "json", "--check", *flags)
+        assert process.returncode != 2, process.stderr
+        summary = json.loads(process.stdout)
+        assert process.returncode == {"pass": 0, "fail": 1, "incomplete": 3}[summary["verdict"]]
+        return summary
+
+    return run
 
 
 @pytest.fixture(params=VENDORS)

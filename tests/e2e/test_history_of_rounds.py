@@ -11,29 +11,10 @@ from xml.etree import ElementTree
 import pytest
 from runs import DATA
 from test_schemas import check
-from written_runs import RunFolder, on_path
+from written_runs import on_path
 
 SAMPLE = DATA / "watch-h.removed.json"
 OPEN_ROUND = {"state": "running", "labels": {"watch": "h"}}
-
-
-@pytest.fixture
-def runs(tmp_path):
-    return RunFolder(tmp_path / "runs")
-
-
-@pytest.fixture
-def report(pairqual):
-    """The summary of the folder. Its verdict is held against --check's exit code."""
-
-    def run(*flags, path="runs"):
-        process = pairqual("report", path, "--format", "json", "--check", *flags)
-        assert process.returncode != 2, process.stderr
-        summary = json.loads(process.stdout)
-        assert process.returncode == {"pass": 0, "fail": 1, "incomplete": 3}[summary["verdict"]]
-        return summary
-
-    return run
 
 
 def pair_of(pairs, initiator, target):
