@@ -57,10 +57,10 @@ ImportRequest parse_import_request(Arguments arguments) {
   Circumstances& defaults = request.options.defaults;
   Flags flags{"import", "Turn other tools' results into a run directory."};
   flags
-      .list(
-          "FILE", "",
-          "A folder or a ZIP file, or one of these:A table, JUnit XML, GoogleTest JSON or a CI log",
-          request.files)
+      .list("FILE", "",
+            "A table, JUnit XML, GoogleTest JSON, a CI log, or the output of perftest or "
+            "nccl-tests. Or a folder or a ZIP file of those",
+            request.files)
       .required = true;
   flags.text("--out", "DIR", "The run directory to make", request.out).required = true;
   flags.named_values("--label", "A label for the run", request.labels);
