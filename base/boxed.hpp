@@ -35,6 +35,10 @@ class Boxed {
   T& emplace() { return *(value_ = std::make_unique<T>()); }
   void reset() { value_.reset(); }
 
+  bool operator==(const Boxed& other) const {
+    return value_ && other.value_ ? *value_ == *other.value_ : value_ == other.value_;
+  }
+
  private:
   std::unique_ptr<T> value_;
 };
@@ -68,6 +72,7 @@ class UsuallyEmpty {
   void push_back(value_type value) { edit().push_back(std::move(value)); }
 
   void json(auto& cursor) { transfer(cursor, edit()); }
+  bool operator==(const UsuallyEmpty& other) const { return get() == other.get(); }
 
  private:
   Boxed<Container> box_;

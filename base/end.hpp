@@ -29,6 +29,7 @@ struct PerEnd {
   const T& operator[](End end) const { return end == End::initiator ? initiator : target; }
 
   void fields(auto& field) { BY_NAME(field, initiator, target); }
+  bool operator==(const PerEnd&) const = default;
 };
 
 }  // namespace pairqual

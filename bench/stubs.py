@@ -18,8 +18,12 @@ class StubRun:
 
 
 def run_stubs(scratch: Path, hosts: int, faults: str, flags: str,
-              findings: Sequence[str] = ()) -> StubRun:
-    """The run must give exactly the `findings`, each as its first line begins."""
+              findings: Sequence[str] = (),
+              use: Callable[[Path], None] = lambda folder: None) -> StubRun:
+    """The run must give exactly the `findings`, each as its first line begins.
+
+    `use` gets the run's folder before that is removed.
+    """
     topology, out = scratch / "topology.csv", scratch / "run"
     topology.write_text("device,switch\n" + "".join(
         f"node{host}/mlx5_{number},leaf{host // 4}\n"
@@ -34,6 +38,7 @@ def run_stubs(scratch: Path, hosts: int, faults: str, flags: str,
         raise RuntimeError(f"{faults} gave the findings {found}, not {findings}")
     figures = json.loads(lines[-1])
     evidence = sum(path.stat().st_size for path in out.glob("faults/*"))
+    use(out)
     shutil.rmtree(out)
     return StubRun(finished.seconds, finished.peak_mib, figures["simulated_seconds"],
                    100 * figures["idle_fraction"], evidence / 1e6)

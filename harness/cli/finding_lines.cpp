@@ -19,10 +19,10 @@ class ModelMeetings {
   explicit ModelMeetings(std::span<const StoredRun> runs) {
     for (const StoredRun& run : runs) {
       for (const Inventory& inventory : run.record.inventories) add_models(inventory);
-      for (const Attempt& attempt : run.attempts) {
+      for_each_attempt(run, [&](const Attempt& attempt) {
         if (attempt.outcome == Outcome::pass) met_.insert(models_of(attempt));
         if (attempt.outcome == Outcome::fail) failures_.push_back(&attempt);
-      }
+      });
     }
   }
 

@@ -175,10 +175,19 @@ std::string list_lines(const ReportRequest& request, const std::optional<Summary
   return list.lines;
 }
 
+// Whether the report of a lone run would be that run's own summary, which can use folded passes.
+bool takes_all_as_it_is(const ReportRequest& request) {
+  const HistoryFilter& filter = request.history.filter;
+  return !filter.since && filter.hosts.empty() && filter.cases.empty() && request.devices.empty() &&
+         request.history.known_issues.empty() && request.list != ReportList::bad &&
+         request.list != ReportList::stale;
+}
+
 ExitCode report(Arguments arguments) {
   ReportRequest request = parse_report_request(arguments);
   if (request.pick > 0) return pick(request);
-  FoundRuns found = require_runs(request.paths, request.history.filter);
+  auto lone = takes_all_as_it_is(request) ? read_lone_run(request.paths) : std::nullopt;
+  FoundRuns found = lone ? std::move(*lone) : require_runs(request.paths, request.history.filter);
   if (!request.devices.empty()) choose_cards(request.devices, found.runs, request.history);
   StoredHistory stored{std::move(found), request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();

@@ -91,10 +91,10 @@ void Conductor::run_follow_ups(const PairSet& allowed) {
       task.in_host_memory = follow_up.in_host_memory;
       task.alone ? alone.push_back(task) : together[task.pair].push_back(task);
     }
-    const std::size_t before = journal_.run().attempts.size();
+    const std::size_t before = journal_.attempts();
     run_tasks(together);
     for (const Task& task : alone) run_tasks({{task.pair, {task}}});
-    if (journal_.run().attempts.size() == before) return;
+    if (journal_.attempts() == before) return;
   }
 }
 

@@ -228,6 +228,10 @@ ExitCode conduct(Cluster& cluster, RunOptions options, ParseOptions parse) {
   const std::vector<std::string> warnings = open_record(run.record, prepared);
   Journal journal{std::move(*writer), std::move(run), capacity.attempts,
                   [&] { return cluster.now(); }};
+  // A comparison reads every attempt, and so does the analysis of a pair that has a figure.
+  if (baseline.runs.empty() && !any_measures(options.plan.cases, Measure::bandwidth) &&
+      !any_measures(options.plan.cases, Measure::latency))
+    journal.fold_when_large();
   std::optional<std::string> incomplete;
   try {
     incomplete = run_plan(cluster, options, prepared, std::move(injections), journal, warnings);

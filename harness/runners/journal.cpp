@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "harness/system/console.hpp"
@@ -71,15 +72,17 @@ Attempt Journal::begin_attempt() {
 }
 
 void Journal::add(Attempt attempt) {
-  std::vector<Attempt>& attempts = run_.attempts;
+  run_.record.journal->add(attempt);
+  appending_ = appending_ && store([&] { writer_.append(attempt); });
+  if (!attempt.evidence.empty()) count_evidence_bytes(attempt);
+  std::vector<Attempt>& whole = run_.attempts;
   // A run with --duration has no planned size. It grows once more, and then never again.
-  if (attempts.size() == attempts.capacity() && attempts.size() > capacity_ / 8)
-    attempts.reserve(room_to_reserve());
-  const Attempt& added = attempts.emplace_back(std::move(attempt));
-  run_.record.journal->add(added);
-  appending_ = appending_ && store([&] { writer_.append(added); });
-  if (!added.evidence.empty()) count_evidence_bytes(added);
-  if (attempts.size() > capacity_ && problem_.empty())
+  if (whole.size() == whole.capacity() && whole.size() > capacity_ / 8)
+    whole.reserve(room_to_reserve());
+  if (!run_.folded.add(attempt, whole.size())) whole.push_back(std::move(attempt));
+  if (whole.size() > attempts_of_a_large_run && std::exchange(will_fold_, false)) fold_passes(run_);
+  // Folded passes count too: the analysis unfolds those of every pair that has any other attempt.
+  if (attempts() > capacity_ && problem_.empty())
     problem_ = fmt::format("there is no memory for more than {}", count_of(capacity_, "attempt"));
 }
 

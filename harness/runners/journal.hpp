@@ -20,6 +20,10 @@ class Journal {
   // An attempt with its id, its time and the marks of this run.
   Attempt begin_attempt();
   void add(Attempt attempt);
+  // Once the run is large, add() then folds its plain passes, also those that it has already.
+  void fold_when_large() { will_fold_ = true; }
+  // Folded ones too.
+  [[nodiscard]] std::uint64_t attempts() const { return run_.record.journal->attempts; }
 
   // As EvidenceBudget::admit.
   bool admit_evidence(const Attempt& attempt, LikelyCause likely_cause) {
@@ -57,6 +61,7 @@ class Journal {
   std::function<Timestamp()> clock_;
   std::string problem_;
   bool appending_ = true;  // a line after a torn one would be lost with it
+  bool will_fold_ = false;
   std::uint64_t attempts_begun_ = 0;
   EvidenceBudget evidence_;
 };

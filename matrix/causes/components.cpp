@@ -27,9 +27,7 @@ std::uint64_t key_of(Part part, DeviceIndex first, DeviceIndex second) {
 
 PairSet tested_pairs(const Outcomes& outcomes) {
   PairSet pairs{outcomes.table().devices().size()};
-  for (const auto results : {outcomes.good(), outcomes.bad()}) {
-    for (const Result& result : results) pairs.insert(unordered(result.link.pair));
-  }
+  outcomes.for_each([&](const Result& result) { pairs.insert(unordered(result.link.pair)); });
   return pairs;
 }
 
@@ -122,17 +120,15 @@ Components::Components(const Outcomes& outcomes, const std::set<DeviceIndex>& su
   std::iota(each.begin(), each.end(), 0);
   devices_ = std::make_shared<Groups>(std::move(each));
   std::set<Workout> workouts;
-  for (const auto results : {outcomes.good(), outcomes.bad()}) {
-    for (const Result& result : results) {
-      if (!is_loopback(result.link.pair)) workouts.insert(result.workout());
-    }
-  }
+  outcomes.for_each([&](const Result& result) {
+    if (!is_loopback(result.link.pair)) workouts.insert(result.workout());
+  });
   workouts_ = workouts.size();
 
   const std::size_t leaves = members_of(*leaves_).size();
   const PairSet tested = tested_pairs(outcomes);
   islands_ = std::make_shared<Groups>(islands_of(tested, *hosts_, *leaves_));
-  const auto was_tested = [&](DeviceIndex device) { return !outcomes.touching(device).empty(); };
+  const auto was_tested = [&](DeviceIndex device) { return outcomes.has_results(device); };
   // How many of each part a fault could be in.
   const std::map<Part, std::size_t> candidates{
       {Part::pair, tested.size()},
@@ -167,7 +163,7 @@ void Components::add_known_cuts() {
   const AttemptTable& table = outcomes_.table();
   const auto subnets = std::make_shared<Groups>(groups_by(subnet_of, table));
   const auto across = [&](const Result& result) { return crosses(*subnets, result.link.pair); };
-  if (std::ranges::none_of(outcomes_.good(), across)) {
+  if (!outcomes_.any_good(across)) {
     // Subnets that never meet are common, and the plain reading of nothing passing between them.
     if (devices_->size() > 2 && std::ranges::all_of(outcomes_.bad(), across))
       all_.back().price += price_of(Part::cut, 1);
@@ -207,7 +203,7 @@ void Components::gather(ComponentIndex first) {
       for (const Way way : {Way::both, Way::out, Way::in}) one.passes[{result.workout(), way}];
     });
   }
-  for (const Result& result : outcomes_.good()) {
+  outcomes_.for_each_good([&](const Result& result) {
     for_each_component(result, [&](Component& one, Way way) {
       if (const auto own = one.passes.find({result.workout(), way}); own != one.passes.end()) {
         own->second.push_back(result.tick);
@@ -215,7 +211,7 @@ void Components::gather(ComponentIndex first) {
         one.passes[{std::nullopt, way}].push_back(result.tick);
       }
     });
-  }
+  });
   for (Component& one : std::span{all_}.subspan(first))
     std::erase_if(one.passes, [](const auto& list) { return list.second.empty(); });
 }

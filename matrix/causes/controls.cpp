@@ -70,7 +70,10 @@ ControlChooser::ControlChooser(const Diagnosis& diagnosis, Allowed allowed, Seco
       if (const auto device = table.find_device(untested.device)) absent_[*device] = true;
     }
   }
-  for (const Result& good : outcomes_.good()) examples_.try_emplace(good.workout(), &good);
+  for (std::size_t place = 0; place < outcomes_.passes(); ++place) {
+    const auto [example, is_new] = examples_.try_emplace(outcomes_.good(place).workout());
+    if (is_new) example->second = outcomes_.kept_good(place);
+  }
 }
 
 std::vector<Control> ControlChooser::all_controls() const {
@@ -248,9 +251,8 @@ std::vector<Control> ControlChooser::other_case(const Result& first) const {
 
 // Whether a case still fails once another has passed. If not, the fabric was down while it ran.
 std::vector<Control> ControlChooser::case_again(const Cause& cause) const {
-  const std::span<const Result> good = outcomes_.good();
-  const auto next = std::ranges::lower_bound(good, cause.bad.front()->tick, {}, &Result::tick);
-  if (next == good.end() || next->tick <= cause.bad.back()->tick) return {};
+  const std::size_t next = outcomes_.first_good_from(cause.bad.front()->tick);
+  if (next == outcomes_.passes() || outcomes_.good(next).tick <= cause.bad.back()->tick) return {};
   return {{cause.bad.back()->row->pair, cause.bad.back()}};
 }
 
@@ -391,16 +393,15 @@ double ControlChooser::risk_now(const Spells& spells, double chance, Pair pair,
 std::size_t ControlChooser::room_for(Pair pair, const Result& like) const {
   if (!allowed_(pair) || absent_[pair.initiator] || absent_[pair.target]) return 0;
   std::size_t room = time_ > Seconds{} ? max_of_one_pair_and_case : 1;
-  const Cell* cell = outcomes_.table().find_cell(link_of(pair, like), like.workload);
+  const Cell* cell =
+      find_cell(outcomes_.table().cells_of(link_of(pair, like), room_), like.workload);
   for (const Row& row : cell != nullptr ? cell->rows : std::span<const Row>{}) {
     const Attempt& attempt = *row.attempt;
     if (attempt.reason_code == ReasonCode::known_cause) continue;
     if (!attempt.has_result() || attempt.failed_end) return 0;
     // A figure that was taken beside other traffic may have told nothing.
     const bool told = attempt.purpose != Purpose::planned || attempt.alone ||
-                      (time_ == Seconds{} &&
-                       std::ranges::any_of(outcomes_.touching(pair.initiator),
-                                           [&](const Result* one) { return one->row == &row; }));
+                      (time_ == Seconds{} && outcomes_.has(row));
     if (told && --room == 0) break;
   }
   return room;

@@ -57,6 +57,7 @@ class ControlChooser {
   std::vector<bool> absent_;                   // by device
   std::map<Workout, const Result*> examples_;  // a good result of each
   mutable std::vector<ComponentIndex> through_;
+  mutable UnfoldedLink room_;
 };
 
 }  // namespace pairqual::diagnosis

@@ -26,12 +26,12 @@ class Divider {
         alive_(failed_with_.size()) {
     std::set<Workout> workouts;
     for (const Result* result : bad) workouts.insert(result->workout());
-    for (const Result& result : outcomes.good()) {
-      if (is_loopback(result.link.pair)) continue;
+    outcomes.for_each_good([&](const Result& result) {
+      if (is_loopback(result.link.pair)) return;
       for (const End end : both_ends) alive_[result.link.pair[end]] = true;
       const bool meanwhile = result.tick >= bad.front()->tick && result.tick <= bad.back()->tick;
       if (meanwhile && workouts.contains(result.workout())) join(passed_with_, result.link.pair);
-    }
+    });
     for (const Result* result : bad) {
       const Pair pair = result->link.pair;
       if (!is_loopback(pair) && alive_[pair.initiator] && alive_[pair.target])

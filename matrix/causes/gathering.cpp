@@ -26,9 +26,7 @@ std::map<ComponentIndex, Tally> pairs_through(const Components& components,
   const Outcomes& outcomes = components.outcomes();
   PairSet tried{outcomes.table().devices().size()};
   PairSet blamed = tried;
-  for (const auto results : {outcomes.good(), outcomes.bad()}) {
-    for (const Result& result : results) tried.insert(unordered(result.link.pair));
-  }
+  outcomes.for_each([&](const Result& result) { tried.insert(unordered(result.link.pair)); });
   for (const Cause& cause : causes) {
     const Component& one = components[cause.component];
     if (one.part == Part::pair && !cause.may_be_chance()) blamed.insert({one.first, one.second});
@@ -136,13 +134,14 @@ Results passes_around(const Outcomes& outcomes, const Component& component, cons
     const std::optional<Way> way = component.way_of(good.link);
     return way && spell.acts_on(*way, good.workout()) && !spell.lasts_at(good.tick);
   };
-  const std::span<const Result> good = outcomes.good();
-  const auto first = std::ranges::lower_bound(good, spell.bad.front()->tick, {}, &Result::tick);
-  const auto before = std::find_if(std::reverse_iterator{first}, good.rend(), is_spared);
-  const auto after = spell.ended ? std::find_if(first, good.end(), is_spared) : good.end();
+  std::size_t after = outcomes.first_good_from(spell.bad.front()->tick);
+  std::size_t before = after;
+  while (before > 0 && !is_spared(outcomes.good(before - 1))) --before;
   Results around;
-  if (before != good.rend()) around.push_back(&*before);
-  if (after != good.end()) around.push_back(&*after);
+  if (before > 0) around.push_back(outcomes.kept_good(before - 1));
+  if (!spell.ended) return around;
+  while (after < outcomes.passes() && !is_spared(outcomes.good(after))) ++after;
+  if (after < outcomes.passes()) around.push_back(outcomes.kept_good(after));
   return around;
 }
 

@@ -21,30 +21,27 @@ FindingKind kind_of(Part part, Way way) {
   }
 }
 
-Results results_through(const Outcomes& outcomes, const Component& component) {
-  Results results;
-  const auto add = [&](const Result& result) {
-    const bool again = !results.empty() && results.back()->row == result.row;
-    if (!again && component.way_of(result.link)) results.push_back(&result);
+ResultList results_through(const Outcomes& outcomes, const Component& component) {
+  const Row* last = nullptr;
+  const auto wanted = [&](const Result& result) {
+    const bool again = !result.folded && result.row == last;
+    if (again || !component.way_of(result.link)) return false;
+    last = result.row;
+    return true;
   };
-  if (component.part <= Part::device) {
-    for (const Result* result : outcomes.touching(component.first)) add(*result);
-    return results;
-  }
-  std::ranges::for_each(outcomes.good(), add);
-  std::ranges::for_each(outcomes.bad(), add);
-  return results;
+  return outcomes.select(
+      component.part <= Part::device ? std::optional{component.first} : std::nullopt, wanted);
+}
+
+void ResultRows::add(const Result& result) {
+  rows.push_back(result.row);
+  if (result.whole != nullptr && wholes_.insert(result.whole).second) rows.push_back(result.whole);
 }
 
 std::vector<const Row*> rows_of(const Results& results) {
-  std::vector<const Row*> rows;
-  RowSet wholes;
-  for (const Result* result : results) {
-    rows.push_back(result->row);
-    if (result->whole != nullptr && wholes.insert(result->whole).second)
-      rows.push_back(result->whole);
-  }
-  return rows;
+  ResultRows all;
+  for (const Result* result : results) all.add(*result);
+  return std::move(all.rows);
 }
 
 bool is_one_pair(const Results& results) {

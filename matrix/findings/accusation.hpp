@@ -12,9 +12,18 @@ namespace pairqual::diagnosis {
 FindingKind kind_of(Part part, Way way);
 
 // Good and bad ones, each attempt once.
-Results results_through(const Outcomes& outcomes, const Component& component);
+ResultList results_through(const Outcomes& outcomes, const Component& component);
 
-// The rows that the results stand for, in their order.
+// The rows that some results stand for, in their order.
+class ResultRows {
+ public:
+  void add(const Result& result);
+
+  std::vector<const Row*> rows;
+
+ private:
+  RowSet wholes_;
+};
 std::vector<const Row*> rows_of(const Results& results);
 // In either direction.
 bool is_one_pair(const Results& results);
@@ -36,7 +45,7 @@ struct Accusation {
   Results bad;                   // of those spells
   std::vector<CaseIndex> cases;  // of those results, in order
   Way way = Way::both;
-  Results through;  // the component
+  ResultList through;  // the component
 
   [[nodiscard]] FindingKind kind() const { return kind_of(component.part, way); }
   [[nodiscard]] bool has_case(const Result& result) const;

@@ -45,9 +45,16 @@ std::vector<DeviceIndex> commonest_ends(const std::vector<const Row*>& rows) {
 
 void note_lost_addresses(const AttemptTable& table, std::vector<std::string>& notes) {
   std::vector<const Row*> rows;
-  for (const Row& row : table.rows()) {
-    if (fell_to_link_local(table, row)) rows.push_back(&row);
-  }
+  table.for_each_link([&](std::span<const Cell> cells) {
+    const auto fell = [&](const Row& row) { return fell_to_link_local(table, row); };
+    const auto has_one = [&](const Cell& cell) { return std::ranges::any_of(cell.rows, fell); };
+    if (std::ranges::none_of(cells, has_one)) return;
+    for (const Cell& kept : table.cells_of(cells.front().link)) {
+      for (const Row& row : kept.rows) {
+        if (fell(row)) rows.push_back(&row);
+      }
+    }
+  });
   if (rows.empty()) return;
   const std::size_t attempts = rows.size();
   const std::optional<Timestamp> first = std::ranges::min(rows, precedes)->attempt->time;

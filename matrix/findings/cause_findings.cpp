@@ -83,8 +83,7 @@ Tick last_change(const Spells& spells) {
 }
 
 bool nothing_passes_between_devices(const Outcomes& outcomes) {
-  return std::ranges::all_of(outcomes.good(),
-                             [](const Result& good) { return is_loopback(good.link.pair); });
+  return !outcomes.any_good([](const Result& good) { return !is_loopback(good.link.pair); });
 }
 
 // Where nothing passes, no case and no group is any worse than another. So the fabric is the cause,
@@ -95,7 +94,7 @@ std::optional<Cause> dead_fabric(const Diagnosis& diagnosis) {
   const Outcomes& outcomes = components.outcomes();
   if (!nothing_passes_between_devices(outcomes)) return std::nullopt;
   const auto in_loopback = [](const Result& one) { return is_loopback(one.link.pair); };
-  if (!outcomes.good().empty() && std::ranges::any_of(outcomes.bad(), in_loopback))
+  if (outcomes.passes() > 0 && std::ranges::any_of(outcomes.bad(), in_loopback))
     return std::nullopt;
   const Groups subnets = groups_by(subnet_of, outcomes.table());
   const auto across = [&](const Result& one) { return crosses(subnets, one.link.pair); };
@@ -241,14 +240,14 @@ class Describer {
   static std::string count(const Accusation& accused, Tick change, const VariedValues& values,
                            Finding& finding) {
     const auto tally = [&](const auto& counts) {
-      Results failed;
-      Results passed;
+      ResultRows failed;
+      ResultRows passed;
       for (const Result* result : accused.through) {
         const bool own = std::ranges::binary_search(accused.bad, result);
         if ((own || accused.was_spared(*result)) && counts(*result))
-          (own && has_failed(result) ? failed : passed).push_back(result);
+          (own && has_failed(result) ? failed : passed).add(*result);
       }
-      return std::pair{rows_of(passed), rows_of(failed)};
+      return std::pair{std::move(passed.rows), std::move(failed.rows)};
     };
     const auto in_words = [&](const auto& counts) {
       const auto rows = tally(counts);

@@ -125,7 +125,7 @@ void add_degraded_findings(const AttemptTable& table, const Degradation& degrada
                            std::vector<Finding>& findings) {
   for (const auto& port : degradation.weak_ports)
     add_weak_port(table, port.second, degradation, findings);
-  if (!degradation.results.empty()) {
+  if (!degradation.results.whole.empty()) {
     const Outcomes speeds{table, degradation.results};
     const Diagnosis diagnosis{speeds};
     std::vector<Finding> found = degraded_findings(diagnosis);

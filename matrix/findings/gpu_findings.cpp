@@ -171,7 +171,7 @@ Finding gpu_finding(const AttemptTable& table, const GpuNames& gpus, GpuFailures
 GpuFailures open_to_gpus(const AttemptTable& table, const HostControls& controls,
                          const Degradation& degradation) {
   GpuFailures rows = controls.undecided;
-  for (const Result& result : degradation.results) {
+  for (const Result& result : degradation.results.whole) {
     if (result.bad && result.row->attempt->gpus) rows.push_back(result.row);
   }
   std::set<DeviceIndex> known;

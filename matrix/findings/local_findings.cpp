@@ -33,8 +33,9 @@ bool is_port_down(const Row* row) {
 }
 
 bool nothing_passes(const AttemptTable& table) {
-  return std::ranges::none_of(table.rows(),
-                              [](const Row& row) { return row.attempt->outcome == Outcome::pass; });
+  return table.folded().empty() && std::ranges::none_of(table.rows(), [](const Row& row) {
+           return row.attempt->outcome == Outcome::pass;
+         });
 }
 
 // In the order in which they began.
@@ -70,10 +71,9 @@ Rows take_failing_cases(const AttemptTable& table, Rows& local) {
   std::erase_if(by_case, [](const auto& failing) {
     return devices_concerned(failing.second).size() < devices_that_clear_each_other;
   });
-  for (const Row& row : table.rows()) {
-    if (by_case.contains(row.workload) && row.attempt->outcome == Outcome::pass)
-      by_case.erase(row.workload);
-  }
+  table.for_each_row([&](const Row& row) {
+    if (row.attempt->outcome == Outcome::pass) by_case.erase(row.workload);
+  });
   // Where nothing passes, the same fault in other cases, and the checks that it fails, are its too.
   std::set<std::optional<FaultKind>> faults;
   for (const auto& failing : by_case) {
@@ -194,11 +194,11 @@ void add_dark_switch(const AttemptTable& table, const std::vector<DeviceIndex>& 
 
 std::vector<std::uint64_t> passes_by_device(const AttemptTable& table) {
   std::vector<std::uint64_t> passes(table.devices().size());
-  for (const Row& row : table.rows()) {
-    if (row.attempt->outcome != Outcome::pass) continue;
+  table.for_each_row([&](const Row& row) {
+    if (row.attempt->outcome != Outcome::pass) return;
     ++passes[row.pair.initiator];
     if (!is_loopback(row.pair)) ++passes[row.pair.target];
-  }
+  });
   return passes;
 }
 

@@ -20,8 +20,8 @@ constexpr double share_of_the_plan = 0.25;
 Seconds time_to_repeat_controls(const StoredRun& run) {
   // By start or resume, the first and the last moment of the controls, and of the other attempts.
   std::map<std::pair<std::uint32_t, bool>, std::pair<Timestamp, Timestamp>> spans;
-  for (const Attempt& attempt : run.attempts) {
-    if (!attempt.time) continue;
+  for_each_attempt(run, [&](const Attempt& attempt) {
+    if (!attempt.time) return;
     const Timestamp end =
         *attempt.time + std::chrono::duration_cast<Timestamp::duration>(attempt.seconds);
     auto& span = spans
@@ -29,7 +29,7 @@ Seconds time_to_repeat_controls(const StoredRun& run) {
                                   *attempt.time, end)
                      .first->second;
     span.second = std::max(span.second, end);
-  }
+  });
   Seconds plan{};
   Seconds controls{};
   for (const auto& [key, span] : spans) (key.second ? controls : plan) += span.second - span.first;
@@ -112,7 +112,7 @@ std::vector<FollowUp> next_tests(const StoredRun& run, const PairSet& allowed) {
   ask_about_all_but(not_the_nics);
   if (!memory.only_in_gpu.empty()) ask_about_all_but(rows_beside_gpu_faults(table, memory));
   // While slow results are still being confirmed, it is too early to ask what they have in common.
-  if (degradation.lone_runs.empty() && !degradation.results.empty()) {
+  if (degradation.lone_runs.empty() && !degradation.results.whole.empty()) {
     const Outcomes speeds{table, std::move(degradation.results)};
     requests.add_controls(Diagnosis{speeds}, {}, true);
   }

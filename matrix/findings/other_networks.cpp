@@ -22,17 +22,25 @@ class LonePorts {
  public:
   explicit LonePorts(const AttemptTable& table)
       : table_{table}, at_fault_{devices_with_own_faults(table)} {
+    std::vector<bool> works(table.devices().size());
+    for (const Pair pair : table.folded().pairs()) {
+      if (!is_loopback(pair)) works[pair.initiator] = works[pair.target] = true;
+    }
     for (const Row& row : table.rows()) {
       const Attempt& attempt = *row.attempt;
       const bool loopback = is_loopback(row.pair);
       if (attempt.outcome == Outcome::pass && !loopback)
-        working_.insert({row.pair.initiator, row.pair.target});
+        works[row.pair.initiator] = works[row.pair.target] = true;
       // Wrong data has arrived, so the two ends do meet.
       if (is_pair_failure(attempt) && (loopback || attempt.fault == FaultKind::data_mismatch))
         at_fault_.insert({row.pair.initiator, row.pair.target});
     }
     for (const Row& check : table.device_checks()) at_fault_.insert(check.pair.initiator);
-    for (const DeviceIndex device : working_) working_models_.insert(model(device));
+    for (DeviceIndex device = 0; device < works.size(); ++device) {
+      if (!works[device]) continue;
+      working_.insert(device);
+      working_models_.insert(model(device));
+    }
   }
 
   [[nodiscard]] bool explains(const Finding& finding) const {

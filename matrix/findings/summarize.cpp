@@ -22,7 +22,8 @@ void add_run_facts(std::span<const StoredRun> runs, Summary& summary) {
   std::set<std::string> noted;
   for (const StoredRun& run : runs) {
     summary.synthetic = summary.synthetic || run.record.synthetic ||
-                        std::ranges::any_of(run.attempts, &Attempt::synthetic);
+                        std::ranges::any_of(run.attempts, &Attempt::synthetic) ||
+                        std::ranges::any_of(run.folded.shapes(), &Attempt::synthetic);
     if (!run.record.tested.empty()) tested.insert(run.record.tested);
     for (const UntestedDevice& device : run.record.untested_devices) {
       if (untested.insert(device.device).second) summary.untested_devices.push_back(device);

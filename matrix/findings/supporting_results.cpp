@@ -128,8 +128,8 @@ class OtherResults {
         peers.insert(planned[peer]);
     }
     for (DeviceIndex peer = 0; peer < table_.devices().size(); ++peer) {
-      if (either({device, peer}, [&](Pair pair) { return !table_.cells_of({pair}).empty(); }) ||
-          !table_.cells_of({unordered({device, peer}), true}).empty())
+      if (either({device, peer}, [&](Pair pair) { return table_.has_cells({pair}); }) ||
+          table_.has_cells({unordered({device, peer}), true}))
         peers.insert(peer);
     }
     peers.erase(device);

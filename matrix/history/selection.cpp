@@ -258,13 +258,13 @@ void name_future_results(HistorySelection& selection, Timestamp now) {
   for (StoredRun& run : selection.runs) {
     run.dated_ahead = diagnosis::lies_ahead(run.record, now);
     const std::uint64_t before = count;
-    for (const Attempt& attempt : run.attempts) {
+    for_each_attempt(run, [&](const Attempt& attempt) {
       const auto time =
           attempt.time || run.record.is_imported() ? attempt.time : run.record.started;
-      if (!diagnosis::lies_ahead(time, now)) continue;
+      if (!diagnosis::lies_ahead(time, now)) return;
       ++count;
       last = std::max(last, time);
-    }
+    });
     if (count > before) paths.push_back(run.path);
   }
   if (!last) return;

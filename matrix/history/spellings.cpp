@@ -109,6 +109,7 @@ void keep_apart(const std::vector<std::string>& side_by_side, Respellings& names
 }
 
 void respell(StoredRun& run, const Respellings& hosts, const Respellings& devices) {
+  unfold_passes(run);
   for_each_device_name(run, [&](auto& device) { device = devices.at(device); });
   for_each_host_name(run, [&](std::string& host) { host = hosts.at(host); });
   // An imported pair lists a host for each of its ends.

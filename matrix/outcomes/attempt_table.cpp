@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/folded_links.hpp"
 #include "matrix/outcomes/seen_attempts.hpp"
 #include "matrix/topology/device_name.hpp"
 
@@ -58,6 +60,18 @@ std::vector<RowKey> sorted_keys(const std::vector<Row>& rows, std::size_t device
   return keys;
 }
 
+// Those with a directed attempt that is not folded, as the plan numbers them.
+PairSet pairs_held_whole(const StoredRun& run) {
+  const NamePositions devices{run.record.plan.devices};
+  PairSet pairs{run.record.plan.devices.size()};
+  for (const Attempt& attempt : run.attempts) {
+    const auto initiator = devices.find(attempt.initiator);
+    const auto target = devices.find(attempt.target);
+    if (attempt.directed && initiator && target) pairs.insert({*initiator, *target});
+  }
+  return pairs;
+}
+
 }  // namespace
 
 AttemptTable::AttemptTable(std::span<const StoredRun> runs) : runs_{runs} {
@@ -67,32 +81,54 @@ AttemptTable::AttemptTable(std::span<const StoredRun> runs) : runs_{runs} {
     for (const LoadRound& round : run.record.plan.load)
       load_cases_.insert(intern(round.case_name, cases_, case_indexes_));
   }
-  read_rows();
+  const bool folds =
+      std::ranges::any_of(runs, [](const StoredRun& run) { return !run.folded.empty(); });
+  if (folds && runs.size() > 1) throw std::logic_error("a folded run was joined with another");
+  PairSet whole = folds ? pairs_held_whole(runs.front()) : PairSet{};
+  read_rows(folds ? unfold(whole) : std::vector<std::size_t>{});
   sort_devices();
+  folded_ = folds ? std::make_unique<FoldedLinks>(*this, runs.front(), std::move(whole))
+                  : std::make_unique<FoldedLinks>();
   group_cells();
   read_variants();
   read_inventories();
 }
 
-void AttemptTable::read_rows() {
-  std::size_t total = 0;
+AttemptTable::~AttemptTable() = default;
+
+// Gives the position of each in the run's attempts.
+std::vector<std::size_t> AttemptTable::unfold(const PairSet& whole) {
+  const FoldedPasses& folded = runs_.front().folded;
+  std::vector<std::uint32_t> passes;
+  for (std::uint32_t pass = 0; pass < folded.size(); ++pass) {
+    if (whole.contains(folded.pair_of(pass))) passes.push_back(pass);
+  }
+  unfolded_ = transformed(passes, [&](std::uint32_t pass) { return folded.attempt(pass); });
+  return transformed(passes, [&](std::uint32_t pass) { return folded.position_of(pass); });
+}
+
+void AttemptTable::read_rows(std::span<const std::size_t> positions) {
+  std::size_t total = unfolded_.size();
   for (const StoredRun& run : runs_) total += run.attempts.size();
   rows_.reserve(total);
   SeenAttempts seen{total};
   const Interned check{device_check_case};
+  const auto add = [&](const Attempt& attempt, std::uint32_t run) {
+    if (!seen.is_new(attempt)) return;
+    Row row{&attempt,
+            run,
+            {intern(attempt.initiator, devices_, device_indexes_),
+             intern(attempt.target, devices_, device_indexes_)}};
+    if (attempt.case_name == check) return device_checks_.push_back(row);
+    row.workload = intern(attempt.case_name, cases_, case_indexes_);
+    rows_.push_back(row);
+  };
+  std::size_t next = 0;
   for (std::uint32_t run = 0; run < runs_.size(); ++run) {
-    for (const Attempt& attempt : runs_[run].attempts) {
-      if (!seen.is_new(attempt)) continue;
-      Row row{&attempt,
-              run,
-              {intern(attempt.initiator, devices_, device_indexes_),
-               intern(attempt.target, devices_, device_indexes_)}};
-      if (attempt.case_name == check) {
-        device_checks_.push_back(row);
-        continue;
-      }
-      row.workload = intern(attempt.case_name, cases_, case_indexes_);
-      rows_.push_back(row);
+    const std::vector<Attempt>& attempts = runs_[run].attempts;
+    for (std::size_t at = 0; at <= attempts.size(); ++at) {
+      for (; next < positions.size() && positions[next] == at; ++next) add(unfolded_[next], run);
+      if (at < attempts.size()) add(attempts[at], run);
     }
   }
 }
@@ -176,13 +212,50 @@ std::vector<DeviceIndex> AttemptTable::devices_of(const Plan& plan) const {
 }
 
 std::span<const Cell> AttemptTable::cells_of(Link link) const {
+  if (const auto place = folded_->find(link)) return folded_->kept(*place).cells;
   return with_key(cells_, &Cell::link, link);
 }
 
-const Cell* AttemptTable::find_cell(Link link, CaseIndex workload) const {
-  const std::span<const Cell> cells = cells_of(link);
+std::span<const Cell> AttemptTable::cells_of(Link link, UnfoldedLink& room) const {
+  const auto place = folded_->find(link);
+  if (!place) return with_key(cells_, &Cell::link, link);
+  folded_->unfold(*place, room);
+  return room.cells;
+}
+
+bool AttemptTable::has_cells(Link link) const {
+  return folded_->find(link) || std::ranges::binary_search(cells_, link, {}, &Cell::link);
+}
+
+const Cell* find_cell(std::span<const Cell> cells, CaseIndex workload) {
   const auto found = std::ranges::lower_bound(cells, workload, {}, &Cell::workload);
   return found != cells.end() && found->workload == workload ? &*found : nullptr;
+}
+
+const Cell* AttemptTable::find_cell(Link link, CaseIndex workload) const {
+  return diagnosis::find_cell(cells_of(link), workload);
+}
+
+void AttemptTable::for_each_link(const std::function<void(std::span<const Cell>)>& visit) const {
+  const std::vector<Pair>& folded = folded_->pairs();
+  UnfoldedLink room;
+  std::size_t place = 0;
+  for (std::size_t cell = 0; cell < cells_.size() || place < folded.size();) {
+    if (place < folded.size() &&
+        (cell == cells_.size() || Link{folded[place]} < cells_[cell].link)) {
+      const UnfoldedLink* const kept = folded_->find_kept(place);
+      if (kept == nullptr) folded_->unfold(place, room);
+      visit((kept == nullptr ? room : *kept).cells);
+      ++place;
+      continue;
+    }
+    const std::size_t first = cell;
+    for (; cell < cells_.size() && cells_[cell].link == cells_[first].link; ++cell) {
+      if (cell + prefetch_distance < cells_.size())
+        prefetch(cells_[cell + prefetch_distance].rows.front());
+    }
+    visit(std::span{cells_}.subspan(first, cell - first));
+  }
 }
 
 const DeviceInventory* AttemptTable::inventory(const Row& row, End end) const {

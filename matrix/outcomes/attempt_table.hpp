@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -57,12 +59,17 @@ struct Cell {
   std::span<const Row> rows;
 };
 
-// Refers to the runs, which must outlive it.
+class FoldedLinks;
+struct UnfoldedLink;
+
+// Refers to the runs, which must outlive it. A link with nothing but folded passes is in neither
+// cells() nor rows(). Every other way to ask for cells or rows gives those of such links too.
 class AttemptTable {
  public:
   explicit AttemptTable(std::span<const StoredRun> runs);
   AttemptTable(const AttemptTable&) = delete;
   AttemptTable& operator=(const AttemptTable&) = delete;
+  ~AttemptTable();
 
   [[nodiscard]] std::span<const StoredRun> runs() const { return runs_; }
   // Planned or met, in natural order.
@@ -100,8 +107,22 @@ class AttemptTable {
 
   // By link, then by case. Device checks are in no cell.
   [[nodiscard]] const std::vector<Cell>& cells() const { return cells_; }
+  // These two keep a folded link unfolded, so they are not for a walk over many links.
   [[nodiscard]] std::span<const Cell> cells_of(Link link) const;
   [[nodiscard]] const Cell* find_cell(Link link, CaseIndex workload) const;
+  // The cells of a folded link may lie in `room`, and then last only until its next use.
+  [[nodiscard]] std::span<const Cell> cells_of(Link link, UnfoldedLink& room) const;
+  [[nodiscard]] bool has_cells(Link link) const;
+  // In order. The cells and rows of a folded link last only for their call, unless they were kept.
+  void for_each_link(const std::function<void(std::span<const Cell>)>& visit) const;
+  void for_each_row(const auto& visit) const {
+    for_each_link([&](std::span<const Cell> cells) {
+      for (const Cell& cell : cells) {
+        for (const Row& row : cell.rows) visit(row);
+      }
+    });
+  }
+  [[nodiscard]] const FoldedLinks& folded() const { return *folded_; }
   // Those of all cells, in their order.
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] const std::vector<Row>& device_checks() const { return device_checks_; }
@@ -119,7 +140,8 @@ class AttemptTable {
     const DeviceInventory* facts = nullptr;
   };
 
-  void read_rows();
+  [[nodiscard]] std::vector<std::size_t> unfold(const PairSet& whole);
+  void read_rows(std::span<const std::size_t> positions);
   void sort_devices();
   void group_cells();
   void read_variants();
@@ -136,11 +158,16 @@ class AttemptTable {
   NamePositions host_indexes_;
   NamePositions case_indexes_;
   std::vector<Placement> placements_;
+  std::vector<Attempt> unfolded_;  // the folded passes of the links that have other attempts
+  std::unique_ptr<const FoldedLinks> folded_;
   std::vector<Row> rows_;
   std::vector<Row> device_checks_;
   std::vector<Cell> cells_;
   std::vector<std::vector<Listing>> listings_;  // by device
 };
+
+// Among the cells of one link, or null.
+const Cell* find_cell(std::span<const Cell> cells, CaseIndex workload);
 
 // A journal is in the order of time, so a walk by pair meets its attempts all over memory.
 

@@ -8,6 +8,7 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/folded_links.hpp"
 #include "matrix/outcomes/latest_figures.hpp"
 #include "matrix/outcomes/plan_coverage.hpp"
 #include "matrix/outcomes/same_test.hpp"
@@ -38,6 +39,10 @@ struct MeasuredWorkloads {
     last = workload;
   }
 };
+
+bool has_figure(const CaseHealth& health) {
+  return health.gbps || health.latency_us;
+}
 
 class HealthBuilder {
  public:
@@ -72,42 +77,38 @@ class HealthBuilder {
     for (const Pair pair : audit_.unfinished()) {
       const Link undirected{unordered(pair), true};
       const bool only_undirected =
-          any_undirected && table_.cells_of({pair}).empty() && !table_.cells_of(undirected).empty();
+          any_undirected && !table_.has_cells({pair}) && table_.has_cells(undirected);
       links.push_back(only_undirected ? undirected : Link{pair});
     }
     if (any_undirected) sort_unique(links);
     return links;
   }
 
-  // Visits in order the links that have attempts, merged with the unfinished ones that have none.
-  void for_each_link(const std::vector<Link>& unfinished, const auto& visit) const {
-    const std::vector<Cell>& cells = table_.cells();
-    auto cell = cells.begin();
-    auto open = unfinished.begin();
-    while (cell != cells.end() || open != unfinished.end()) {
-      const bool is_open = open != unfinished.end() && (cell == cells.end() || *open <= cell->link);
-      const Link link = is_open ? *open++ : cell->link;
-      const auto first = cell;
-      while (cell != cells.end() && cell->link == link) ++cell;
-      visit(link, std::span<const Cell>{first, cell}, is_open);
-    }
-  }
-
+  // The links that have attempts, merged with the unfinished ones that have none.
   void add_pairs() {
     const std::vector<Link> unfinished = unfinished_links();
-    std::size_t links = 0;
-    for_each_link(unfinished, [&](Link, std::span<const Cell>, bool) { ++links; });
+    const std::vector<Cell>& all = table_.cells();
+    std::size_t links = table_.folded().pairs().size();
+    for (std::size_t at = 0; at < all.size(); ++at)
+      links += at == 0 || all[at].link != all[at - 1].link ? 1 : 0;
+    links += std::ranges::count_if(unfinished, [&](Link one) { return !table_.has_cells(one); });
     summary_.pairs.reserve(links);
-    for_each_link(unfinished, [&](Link link, std::span<const Cell> cells, bool is_open) {
+    auto open = unfinished.begin();
+    table_.for_each_link([&](std::span<const Cell> cells) {
+      const Link link = cells.front().link;
+      for (; open != unfinished.end() && *open < link; ++open) add_pair(*open, {}, true);
+      const bool is_open = open != unfinished.end() && *open == link;
+      if (is_open) ++open;
       add_pair(link, cells, is_open);
     });
+    for (; open != unfinished.end(); ++open) add_pair(*open, {}, true);
   }
 
   void forget_sole_workloads() {
-    auto cell = table_.cells().begin();
     for (PairHealth& pair : summary_.pairs) {
+      if (std::ranges::none_of(pair.cases.get(), has_figure)) continue;
       for (CaseHealth& health : pair.cases) {
-        if (!workloads_[(cell++)->workload].several) health.workload = {};
+        if (!workloads_[*table_.find_case(health.case_name)].several) health.workload = {};
       }
     }
   }
@@ -129,9 +130,10 @@ class HealthBuilder {
                     .directed = !link.undirected};
     if (cells.empty()) ++summary_.coverage.untested_pairs;
     if (unfinished && !cells.empty()) pair.status = Status::incomplete;
-    pair.cases.reserve(cells.size());
+    std::vector<CaseHealth>& cases = pair.cases.edit();
+    cases.reserve(cells.size());
     for (const Cell& cell : cells) {
-      CaseHealth& one = pair.cases.emplace_back(case_health(cell));
+      CaseHealth& one = cases.emplace_back(case_health(cell));
       if (const auto reasons = degraded_.find(&cell); reasons != degraded_.end()) {
         one.status = std::min(one.status, Status::degraded);
         one.slow = true;
@@ -149,7 +151,23 @@ class HealthBuilder {
     }
     ran_ += pair.passed + pair.failed;
     errors_ += pair.errors;
+    share(pair.cases);
     summary_.pairs.push_back(std::move(pair));
+  }
+
+  // Where nothing is measured, most pairs have one of a few lists.
+  void share(SharedList<CaseHealth>& cases) {
+    constexpr std::size_t max_lists = 32;
+    if (cases.empty() || std::ranges::any_of(cases.get(), has_figure)) return;
+    const auto known = std::ranges::find(lists_, cases.get(), &SharedList<CaseHealth>::get);
+    if (known != lists_.end()) {
+      cases = SharedList{*known};
+      std::rotate(lists_.begin(), known, std::next(known));
+      return;
+    }
+    cases.share();
+    if (lists_.size() == max_lists) lists_.pop_back();
+    lists_.insert(lists_.begin(), cases);
   }
 
   [[nodiscard]] Interned missing_of(const PairHealth& pair, std::span<const Cell> cells) const {
@@ -157,7 +175,7 @@ class HealthBuilder {
     std::vector<PlanGap> gaps;
     // As in unfinished_links().
     for (const Pair way : {link.pair, reversed(link.pair)}) {
-      if (link.undirected ? !table_.cells_of({way}).empty() : way != link.pair) continue;
+      if (link.undirected ? table_.has_cells({way}) : way != link.pair) continue;
       for (const PlanGap& gap : audit_.gaps_of(way)) gaps.push_back(gap);
     }
     // No plan knows of an import's skips, nor of errors in retests.
@@ -167,12 +185,10 @@ class HealthBuilder {
           !contains(gaps, workload, &PlanGap::workload))
         gaps.push_back({workload});
     }
-    return gaps.empty() ? Interned{} : Interned{missing_results(table_, link, std::move(gaps))};
+    return gaps.empty() ? Interned{} : Interned{missing_results(table_, cells, std::move(gaps))};
   }
 
   CaseHealth case_health(const Cell& cell) {
-    const std::size_t ahead = &cell - table_.cells().data() + prefetch_distance;
-    if (ahead < table_.cells().size()) prefetch(table_.cells()[ahead].rows.front());
     CaseHealth health{.case_name = cases_[cell.workload],
                       .variant = table_.variant_of(cell.workload)};
     std::vector<double> gbps;
@@ -250,6 +266,7 @@ class HealthBuilder {
   std::vector<MeasuredWorkloads> workloads_{table_.cases().size()};  // by case
   std::vector<Pair> tested_;                                         // ascending
   std::vector<Pair> tested_undirected_;
+  std::vector<SharedList<CaseHealth>> lists_;  // the last used first
   std::unordered_map<Interned, std::uint64_t> skip_reasons_;
   std::uint64_t ran_ = 0;
   std::uint64_t errors_ = 0;

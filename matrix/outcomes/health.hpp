@@ -29,8 +29,9 @@ struct PlanGap {
   auto operator<=>(const PlanGap&) const = default;
 };
 
-// For PairHealth::missing.
-std::string missing_results(const AttemptTable& table, Link link, std::vector<PlanGap> gaps);
+// For PairHealth::missing. `cells` are those of its link.
+std::string missing_results(const AttemptTable& table, std::span<const Cell> cells,
+                            std::vector<PlanGap> gaps);
 
 // What the plans asked for, set against what the journals hold.
 class PlanAudit {

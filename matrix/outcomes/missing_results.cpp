@@ -36,9 +36,10 @@ std::string why_missing(const Cell* cell, const PlanGap& gap) {
 
 }  // namespace
 
-std::string missing_results(const AttemptTable& table, Link link, std::vector<PlanGap> gaps) {
+std::string missing_results(const AttemptTable& table, std::span<const Cell> cells,
+                            std::vector<PlanGap> gaps) {
   const auto has_run_since = [&](const PlanGap& gap) {
-    const Cell* cell = table.find_cell(link, gap.workload);
+    const Cell* cell = find_cell(cells, gap.workload);
     return cell != nullptr && !gave_no_result(cell->rows.back()) && cell->rows.back().run > gap.run;
   };
   // If all have, a history can still find that they ran as another workload.
@@ -51,7 +52,7 @@ std::string missing_results(const AttemptTable& table, Link link, std::vector<Pl
   std::vector<std::string> reasons;
   std::map<std::string, std::vector<std::string>> cases;
   for (const auto& [workload, gap] : latest) {
-    const std::string why = why_missing(table.find_cell(link, workload), gap);
+    const std::string why = why_missing(find_cell(cells, workload), gap);
     add_once(reasons, why);
     cases[why].push_back(table.cases()[workload]);
   }

@@ -18,6 +18,8 @@ namespace {
 constexpr std::uint64_t failures_beyond_chance = 5;
 // More pairs than this that fail just once, or than half of the devices, are a shower of noise.
 constexpr std::size_t few_pairs = 6;
+// With more planned passes in one cell, there was more than one sweep.
+constexpr std::uint64_t passes_of_one_sweep = 2;
 
 // A command's own result only repeats those of its sub-cases, and fails more often than any of
 // them. It is news only where the command also fails with no sub-case to blame.
@@ -63,7 +65,8 @@ struct LinkTally {
       if (std::exchange(workload, result.workload) != result.workload) cell = {};
       for (Tally* tally : {&cell, &all}) ++(result.bad ? tally->failed : tally->passed);
       wavers = wavers || (cell.passed > 0 && cell.failed > 0);
-      piled_up = piled_up || (cell.passed > 2 && result.row->attempt->purpose == Purpose::planned);
+      piled_up = piled_up || (cell.passed > passes_of_one_sweep &&
+                              result.row->attempt->purpose == Purpose::planned);
     }
   }
 
@@ -73,9 +76,9 @@ struct LinkTally {
 };
 
 // `results` are in the order of the table's cells.
-void mark_what_has_a_cause(std::vector<Result>& results, std::size_t devices) {
+void mark_what_has_a_cause(const AttemptTable& table, std::vector<Result>& results) {
   bool wavers = false;
-  bool piled_up = false;
+  bool piled_up = table.folded().fullest_cell() > passes_of_one_sweep;
   std::size_t single_failures = 0;
   bool single_among_passes = false;
   for (auto first = results.begin(), end = first; first != results.end(); first = end) {
@@ -94,13 +97,14 @@ void mark_what_has_a_cause(std::vector<Result>& results, std::size_t devices) {
   }
   // Chance is an explanation only where it has been seen at work.
   if (wavers || (piled_up && single_among_passes) ||
-      single_failures > std::max(few_pairs, devices / 2)) {
+      single_failures > std::max(few_pairs, table.devices().size() / 2)) {
     return;
   }
   for (Result& result : results) result.has_cause = result.bad;
 }
 
-void put_in_order_of_time(const AttemptTable& table, std::vector<Result>& results) {
+// Adds the passes of the folded links.
+OrderedResults in_order_of_time(const AttemptTable& table, std::vector<Result> results) {
   std::vector<std::pair<Timestamp, std::uint32_t>> order;
   order.reserve(results.size());
   for (const Result& result : results) {
@@ -122,24 +126,47 @@ void put_in_order_of_time(const AttemptTable& table, std::vector<Result>& result
     results[at] = first;
     order[at].second = at;
   }
+  const FoldedLinks& links = table.folded();
+  std::vector<FoldedResult> folded =
+      transformed(links.passes_by_time(), [](std::uint32_t pass) { return FoldedResult{pass}; });
   Tick tick = 0;
+  std::optional<Timestamp> last;
+  const auto tick_of = [&](Timestamp time) {
+    if (std::exchange(last, time).value_or(time) != time) ++tick;
+    return tick;
+  };
+  auto next = folded.begin();
   for (std::size_t at = 0; at < order.size(); ++at) {
-    if (at > 0 && order[at].first != order[at - 1].first) ++tick;
-    results[at].tick = tick;
+    for (; next != folded.end() && links.time_of(next->pass) < order[at].first; ++next)
+      next->tick = tick_of(links.time_of(next->pass));
+    results[at].tick = tick_of(order[at].first);
   }
+  for (; next != folded.end(); ++next) next->tick = tick_of(links.time_of(next->pass));
+  return {std::move(results), std::move(folded)};
+}
+
+bool comes_before(const FoldedLinks& links, FoldedResult folded, const Result& whole) {
+  return folded.tick != whole.tick ? folded.tick < whole.tick
+                                   : Link{links.pair_of(folded.pass)} < whole.link;
 }
 
 // A visit is a row of cases on one link, while its devices do nothing else: the tests of a program,
 // or of a job. They fail together.
-void share_weights(std::vector<Result>& results, std::size_t devices) {
+void share_weights(const AttemptTable& table, OrderedResults& results) {
   struct Visit {
     const Result* last = nullptr;
     std::set<CaseIndex> failed;
     std::vector<Result*> bad;
   };
   std::deque<Visit> visits;  // each begins with a bad result
-  std::vector<Visit*> open(devices);
-  for (Result& result : results) {
+  std::vector<Visit*> open(table.devices().size());
+  auto folded = results.folded.begin();
+  for (Result& result : results.whole) {
+    for (; folded != results.folded.end() && comes_before(table.folded(), *folded, result);
+         ++folded) {
+      const Pair other = table.folded().pair_of(folded->pass);
+      open[other.initiator] = open[other.target] = nullptr;
+    }
     const Pair pair = result.link.pair;
     Visit* visit = open[pair.initiator];
     const bool goes_on =
@@ -160,18 +187,96 @@ void share_weights(std::vector<Result>& results, std::size_t devices) {
 
 }  // namespace
 
-Outcomes::Outcomes(const AttemptTable& table, std::vector<Result> results)
-    : table_{table}, good_{std::move(results)}, touching_(table.devices().size()) {
-  if (!good_.empty()) ticks_ = good_.back().tick + 1;
-  std::ranges::copy_if(good_, std::back_inserter(bad_), &Result::bad);
-  std::erase_if(good_, [](const Result& result) { return result.bad; });
-  for (auto good = good_.begin(), bad = bad_.begin(); good != good_.end() || bad != bad_.end();) {
-    const bool good_first = bad == bad_.end() || (good != good_.end() && good->tick < bad->tick);
-    const Result& result = good_first ? *good++ : *bad++;
-    const Pair pair = result.link.pair;
-    touching_[pair.initiator].push_back(&result);
-    if (!is_loopback(pair)) touching_[pair.target].push_back(&result);
+Outcomes::Outcomes(const AttemptTable& table, OrderedResults results)
+    : table_{table}, folded_{table.folded()}, whole_{std::move(results.whole)} {
+  if (!whole_.empty()) ticks_ = whole_.back().tick + 1;
+  if (!results.folded.empty()) ticks_ = std::max(ticks_, results.folded.back().tick + 1);
+  std::ranges::copy_if(whole_, std::back_inserter(bad_), &Result::bad);
+  std::erase_if(whole_, [](const Result& result) { return result.bad; });
+  merge_good(results.folded);
+  results = {};
+  counts_.resize(table.devices().size());
+  std::vector<bool> has_bad(counts_.size());
+  for_each([&](const Result& result) {
+    for (const End end : both_ends) {
+      ++counts_[result.link.pair[end]];
+      if (result.bad) has_bad[result.link.pair[end]] = true;
+    }
+  });
+  touching_.assign(counts_.size(), ResultList{*this});
+  list_touching(has_bad);
+}
+
+void Outcomes::merge_good(std::span<const FoldedResult> folded) {
+  good_.reserve(whole_.size() + folded.size());
+  const auto wholes = static_cast<std::uint32_t>(whole_.size());
+  auto next = folded.begin();
+  for (std::uint32_t place = 0; place <= wholes; ++place) {
+    for (; next != folded.end() && (place == wholes || comes_before(folded_, *next, whole_[place]));
+         ++next)
+      good_.push_back({wholes + next->pass, next->tick});
+    if (place < wholes) good_.push_back({place, whole_[place].tick});
   }
+}
+
+void Outcomes::list_touching(const std::vector<bool>& devices) const {
+  for (DeviceIndex device = 0; device < devices.size(); ++device) {
+    if (devices[device]) touching_[device].numbers_.reserve(counts_[device]);
+  }
+  Result room;
+  for (std::size_t good = 0, bad = 0; good < good_.size() || bad < bad_.size();) {
+    const bool good_first =
+        bad == bad_.size() || (good < good_.size() && good_[good].tick < bad_[bad].tick);
+    const auto number = static_cast<std::uint32_t>(good_first ? bad_.size() + good++ : bad++);
+    const Pair pair = find(number, room)->link.pair;
+    if (devices[pair.initiator]) touching_[pair.initiator].numbers_.push_back(number);
+    if (devices[pair.target] && !is_loopback(pair))
+      touching_[pair.target].numbers_.push_back(number);
+  }
+}
+
+const ResultList& Outcomes::touching(DeviceIndex device) const {
+  if (has_results(device) && touching_[device].empty())
+    list_touching(transformed(touching_, [](const ResultList& list) { return list.empty(); }));
+  return touching_[device];
+}
+
+const Result* Outcomes::kept_good(std::size_t place) const {
+  Result room;
+  const Result* const result = find(bad_.size() + place, room);
+  if (!result->folded) return result;
+  room.row = &folded_.kept_row(pass_of(good_[place]));
+  room.folded = false;
+  return &kept_.try_emplace(place, room).first->second;
+}
+
+std::size_t Outcomes::first_good_from(Tick tick) const {
+  return std::ranges::lower_bound(good_, tick, {}, &Good::tick) - good_.begin();
+}
+
+ResultList Outcomes::select(std::optional<DeviceIndex> device,
+                            const std::function<bool(const Result&)>& wanted) const {
+  ResultList list{*this};
+  Result room;
+  const auto add = [&](std::size_t number) {
+    if (wanted(*find(number, room))) list.numbers_.push_back(static_cast<std::uint32_t>(number));
+  };
+  if (device) {
+    std::ranges::for_each(touching(*device).numbers_, add);
+    return list;
+  }
+  for (std::size_t place = 0; place < good_.size(); ++place) add(bad_.size() + place);
+  for (std::size_t place = 0; place < bad_.size(); ++place) add(place);
+  return list;
+}
+
+bool Outcomes::has(const Row& row) const {
+  Result room;
+  return std::ranges::any_of(touching(row.pair.initiator).numbers_, [&](std::uint32_t number) {
+    const Result* const result = find(number, room);
+    return result->folded ? folded_.is_row_of(pass_of(good_[number - bad_.size()]), row)
+                          : result->row == &row;
+  });
 }
 
 std::set<DeviceIndex> devices_with_own_faults(const AttemptTable& table) {
@@ -183,14 +288,14 @@ std::set<DeviceIndex> devices_with_own_faults(const AttemptTable& table) {
   return devices;
 }
 
-std::vector<Result> passes_and_failures(const AttemptTable& table, const RowSet& slow,
-                                        const RowSet& left_out) {
+OrderedResults passes_and_failures(const AttemptTable& table, const RowSet& slow,
+                                   const RowSet& left_out) {
   std::set<CaseIndex> failing;
   for (const Row& row : table.rows()) {
     if (is_pair_failure(*row.attempt)) failing.insert(row.workload);
   }
+  if (failing.empty()) return {};
   std::vector<Result> results;
-  if (failing.empty()) return results;
   results.reserve(table.rows().size());
   for (const Row& row : table.rows()) {
     const bool failed = is_pair_failure(*row.attempt);
@@ -201,10 +306,10 @@ std::vector<Result> passes_and_failures(const AttemptTable& table, const RowSet&
                        .bad = failed || (slow.contains(&row) && failing.contains(row.workload))});
   }
   fold_commands_into_sub_cases(table, results);
-  mark_what_has_a_cause(results, table.devices().size());
-  put_in_order_of_time(table, results);
-  share_weights(results, table.devices().size());
-  return results;
+  mark_what_has_a_cause(table, results);
+  OrderedResults ordered = in_order_of_time(table, std::move(results));
+  share_weights(table, ordered);
+  return ordered;
 }
 
 }  // namespace pairqual::diagnosis

@@ -37,18 +37,18 @@ std::vector<PlanAudit::Slot> PlanAudit::filled_slots(const StoredRun& run) const
   std::vector<Slot> slots;
   if (!run.record.plan.has_cases()) return slots;
   const Interned check{device_check_case};
-  slots.reserve(run.attempts.size());
-  for (const Attempt& attempt : run.attempts) {
+  slots.reserve(run.attempts.size() + run.folded.size());
+  for_each_attempt(run, [&](const Attempt& attempt) {
     const bool ended = attempt.outcome != Outcome::skip && attempt.outcome != Outcome::error;
-    if (!ended || attempt.purpose != Purpose::planned || attempt.case_name == check) continue;
+    if (!ended || attempt.purpose != Purpose::planned || attempt.case_name == check) return;
     const auto pair = table_.find_pair(attempt.initiator, attempt.target);
     const auto workload = table_.find_case(attempt.case_name);
-    if (!pair || !workload) continue;
+    if (!pair || !workload) return;
     slots.push_back({*pair, *workload, attempt.repetition});
     // Under load the reverse is in another round, whose data goes the other way.
     if (!attempt.directed && !attempt.load_round)
       slots.push_back({reversed(*pair), *workload, attempt.repetition});
-  }
+  });
   sort_unique(slots);
   return slots;
 }

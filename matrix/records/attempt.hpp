@@ -76,6 +76,7 @@ struct Latency {
   double max_us = 0;
 
   void fields(auto& field) { BY_NAME(field, p50_us, p99_us, max_us); }
+  bool operator==(const Latency&) const = default;
 };
 
 // What one queue pair of an attempt did.
@@ -86,6 +87,7 @@ struct QueueResult {
   std::optional<Seconds> seconds;  // until its last completion; absent if it did not finish
 
   void fields(auto& field) { BY_NAME(field, qpn, posted, completed, seconds); }
+  bool operator==(const QueueResult&) const = default;
 };
 
 // A link that went down, as an end noticed it.
@@ -98,6 +100,7 @@ struct LinkDown {
     BY_NAME(field, end, time);
     field.unless_empty("member", member);
   }
+  bool operator==(const LinkDown&) const = default;
 };
 
 // What --min-gbps and --max-latency-us came to on one pair, where they depend on its ports' rate.
@@ -107,6 +110,7 @@ struct LimitsAtRate {
   std::optional<double> max_latency_us;
 
   void fields(auto& field) { BY_NAME(field, rate_gbps, min_gbps, max_latency_us); }
+  bool operator==(const LimitsAtRate&) const = default;
 };
 
 // The GPU that held one end's buffers.
@@ -118,6 +122,7 @@ struct GpuUse {
     field("pci_address", pci_address);
     field.unless_empty("route", route);
   }
+  bool operator==(const GpuUse&) const = default;
 };
 
 // A large run holds a million of these, so they are small, and most own no other memory.
@@ -125,7 +130,9 @@ struct Attempt {
   AttemptId id;
   std::optional<Timestamp> time;  // its start; imported results may have none
   std::uint32_t inventory = 0;    // index into the run's inventories
-  Interned case_name;             // with its variant, if it has one: bw.put[size=4096]
+  // How many passes it counts as, in a run that stands for others like it. It is not stored.
+  std::uint32_t weight = 1;
+  Interned case_name;  // with its variant, if it has one: bw.put[size=4096]
   Variant variant;
   Interned workload;  // a Workload's digest; a device check has none
   Interned op;        // put, get, send, atomic or mixed; empty where unknown
@@ -202,6 +209,7 @@ struct Attempt {
     field.unless_empty("evidence", evidence);
     field.unless_empty("result_digest", result_digest);
   }
+  bool operator==(const Attempt&) const = default;
 };
 
 }  // namespace pairqual

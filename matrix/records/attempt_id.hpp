@@ -24,6 +24,13 @@ class AttemptId {
   [[nodiscard]] bool empty() const { return *this == AttemptId{}; }
   // The same for equal ids and for no others, within this process.
   [[nodiscard]] std::uint64_t key() const { return std::uint64_t{stem_.number()} << 32U | digits_; }
+  // All that tells it from the other ids of its run, and such another id.
+  [[nodiscard]] std::uint32_t digits() const { return digits_; }
+  [[nodiscard]] AttemptId with_digits(std::uint32_t digits) const {
+    AttemptId other = *this;
+    other.digits_ = digits;
+    return other;
+  }
 
   void json(JsonCursor& cursor);
 

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/fields.hpp"
 #include "matrix/records/attempt.hpp"
+#include "matrix/records/folded_passes.hpp"
 #include "matrix/records/inventory.hpp"
 #include "matrix/records/pair_set.hpp"
 #include "matrix/records/workload.hpp"
@@ -188,14 +190,22 @@ struct Losses {
   [[nodiscard]] bool any() const { return journal || attempts || lasting(); }
 };
 
+struct AlikeRuns;
+
 struct StoredRun {
   std::string path;  // of its directory, as the user would type it
   RunRecord record;
-  std::vector<Attempt> attempts;
+  std::vector<Attempt> attempts;   // but for those in `folded`
   std::vector<std::string> notes;  // what reading it had to skip, such as an unfinished last line
   bool damaged = false;            // attempts may be lost, so it cannot pass
   Losses lost;
   bool dated_ahead = false;  // a history has found that it starts in the future
+  // Empty unless fold_passes() was called. Only summarize(), next_tests() and the formats of a
+  // report can read such a run, and only by itself.
+  FoldedPasses folded;
+  // How many runs it counts as, and what is kept of the others: matrix/outcomes/alike_runs.hpp.
+  std::uint32_t weight = 1;
+  std::shared_ptr<const AlikeRuns> alike;
 };
 
 }  // namespace pairqual

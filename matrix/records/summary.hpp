@@ -8,6 +8,7 @@
 
 #include "base/errors.hpp"
 #include "base/fields.hpp"
+#include "base/shared_list.hpp"
 #include "matrix/records/device_health.hpp"
 #include "matrix/records/finding.hpp"
 #include "matrix/records/history.hpp"
@@ -71,6 +72,7 @@ struct CaseHealth {
     field.unless_empty("variant", variant);
     if (curve) curve->fields(field);
   }
+  bool operator==(const CaseHealth&) const = default;
 };
 
 // Counts hold attempts of every purpose. The devices of an undirected row are in natural order.
@@ -84,7 +86,7 @@ struct PairHealth {
   std::uint32_t skipped = 0;
   std::uint32_t errors = 0;
   Interned missing;  // "bw.put (not run); get.1k (skipped: no GPU)"; empty if nothing ran at all
-  std::vector<CaseHealth> cases;  // those with an attempt, in the order of Summary::cases
+  SharedList<CaseHealth> cases;  // those with an attempt, in the order of Summary::cases
   UsuallyEmpty<std::vector<std::string>> degraded;  // why, with the figures; empty unless it is
 
   void fields(auto& field) {

@@ -17,6 +17,7 @@ struct CurveFigures {
   std::optional<double> latency_max_us;  // the longest of all attempts
 
   void fields(auto& field) { BY_NAME(field, mpps, latency_p99_us, latency_max_us); }
+  bool operator==(const CurveFigures&) const = default;
 };
 
 struct CaseVariant {

@@ -51,7 +51,7 @@ std::vector<Bottleneck> find_bottlenecks(const AttemptTable& table,
     for (const Flow* flow : bad ? suffering : fine)
       results.push_back({flow->witness, nullptr, {ends_of(*flow)}, flow->workload, 0, 1, bad, bad});
   }
-  const Outcomes outcomes{table, std::move(results)};
+  const Outcomes outcomes{table, {std::move(results)}};
   const Diagnosis diagnosis{outcomes};
   std::vector<Bottleneck> found;
   std::vector<const Flow*> open{suffering.begin(), suffering.end()};  // null once it is placed

@@ -66,36 +66,69 @@ std::vector<Series> measured_series(const AttemptTable& table) {
   return all;
 }
 
-void judge(const AttemptTable& table, const ListedPorts& ports, std::vector<Series>& all) {
+// `row` is the first of its series with a figure.
+Likeness likeness_of(const AttemptTable& table, const Row& row, const PairLimits& limits) {
+  // The cards of one host have links of several kinds, and which pair has which is not known.
+  const RunRecord& run = table.runs()[row.run].record;
+  const bool has_no_like =
+      copies_between_cards(run) && !run.settings.contains("degraded-of-median");
+  return {
+      row.run,         row.workload,       is_loopback(row.pair), table.within_host(row.pair),
+      limits.software, limits.may_collide, limits.rated_gbps,     has_no_like ? row.pair : Pair{}};
+}
+
+// Visits the likeness and the first pass of each folded cell that counted its retransmissions.
+void for_each_lossless(const AttemptTable& table, const ListedPorts& ports, const auto& visit) {
+  const FoldedLinks& folded = table.folded();
+  UnfoldedLink link;
+  for (std::size_t place = 0; place < folded.pairs().size(); ++place) {
+    folded.unfold(place, link);
+    for (const Cell& cell : link.cells) {
+      const auto row = std::ranges::find_if(cell.rows, has_figure);
+      if (row != cell.rows.end())
+        visit(likeness_of(table, *row, ports.limits_of(*row)),
+              link.passes[cell.rows.data() - link.rows.data()]);
+    }
+  }
+}
+
+// Gives the likenesses of the folded cells that are fine.
+std::set<Likeness> judge(const AttemptTable& table, const ListedPorts& ports,
+                         std::vector<Series>& all) {
   struct Like {
     std::vector<Series*> series;
+    std::size_t lossless = 0;
     PairLimits ports;
     std::vector<const Ceiling*> ceilings;
   };
+  if (all.empty()) return {};
   std::map<Likeness, Like> groups;
   for (Series& series : all) {
     const Row& row = *std::ranges::find_if(series.rows, has_figure);
     const PairLimits limits = ports.limits_of(row);
-    // The cards of one host have links of several kinds, and which pair has which is not known.
-    const RunRecord& run = table.runs()[row.run].record;
-    const bool has_no_like =
-        copies_between_cards(run) && !run.settings.contains("degraded-of-median");
-    Like& like = groups[{row.run, row.workload, is_loopback(row.pair), table.within_host(row.pair),
-                         limits.software, limits.may_collide, limits.rated_gbps,
-                         has_no_like ? row.pair : Pair{}}];
+    Like& like = groups[likeness_of(table, row, limits)];
     like.series.push_back(&series);
     like.ports = limits;
     like.ceilings.push_back(can_fill_a_link(row) ? limits.ceiling : nullptr);
   }
+  for_each_lossless(table, ports, [&](const Likeness& likeness, std::uint32_t /*pass*/) {
+    ++groups[likeness].lossless;
+  });
+  std::set<Likeness> fine;
   for (const auto& [likeness, like] : groups) {
-    for (Series* series : like.series) series->has_peers = like.series.size() > fewest_like_pairs;
-    judge_like_series(like.series, like.ports, like.ceilings, table.runs()[likeness.run].record);
+    for (Series* series : like.series)
+      series->has_peers = like.series.size() + like.lossless > fewest_like_pairs;
+    const RunRecord& run = table.runs()[likeness.run].record;
+    if (judge_like_series(like.series, like.lossless, like.ports, like.ceilings, run) &&
+        like.lossless > 0)
+      fine.insert(likeness);
   }
   for (const auto [series, faster] : faster_variants(table, all)) {
     judge_variant(*series, *faster, table.runs()[series->rows.front().run].record.degradation);
     // It is the measure, so it counts for its link.
     faster->reading = std::min(faster->reading, Reading::fine);
   }
+  return fine;
 }
 
 bool is_timed(const Series& series) {
@@ -227,12 +260,12 @@ void collect_results(const ListedPorts& ports, const std::vector<Series>& all,
     const bool bad = unexplained.contains(series.cell);
     if (!bad && result.figures.contains(series.cell)) continue;
     // Retests have confirmed it, so it counts for more than one attempt would.
-    result.results.insert(result.results.end(), bad ? 3 : 1,
-                          {.row = &series.rows.front(),
-                           .link = series.cell->link,
-                           .workload = series.cell->workload,
-                           .bad = bad,
-                           .has_cause = bad});
+    result.results.whole.insert(result.results.whole.end(), bad ? 3 : 1,
+                                {.row = &series.rows.front(),
+                                 .link = series.cell->link,
+                                 .workload = series.cell->workload,
+                                 .bad = bad,
+                                 .has_cause = bad});
   }
 }
 
@@ -240,17 +273,15 @@ void collect_results(const ListedPorts& ports, const std::vector<Series>& all,
 void mark_weak_links(const AttemptTable& table, const ListedPorts& ports, Degradation& result) {
   if (ports.weak().empty()) return;
   std::set<std::pair<Link, DeviceIndex>> marked;
-  for (const Cell& cell : table.cells()) {
-    for (const Row& row : cell.rows) {
-      if (row.attempt->outcome != Outcome::pass) continue;
-      for (const End end : both_ends) {
-        const std::span<const Shortfall> shortfalls = ports.shortfalls_at(row, end);
-        if (shortfalls.empty() || !marked.emplace(cell.link, row.pair[end]).second) continue;
-        result.reasons[&cell].push_back(
-            fmt::format("{}: {}", table.device(row.pair[end]), shortfalls.front().text));
-      }
+  table.for_each_row([&](const Row& row) {
+    if (row.attempt->outcome != Outcome::pass) return;
+    for (const End end : both_ends) {
+      const std::span<const Shortfall> shortfalls = ports.shortfalls_at(row, end);
+      if (shortfalls.empty() || !marked.emplace(row.link(), row.pair[end]).second) continue;
+      result.reasons[table.find_cell(row.link(), row.workload)].push_back(
+          fmt::format("{}: {}", table.device(row.pair[end]), shortfalls.front().text));
     }
-  }
+  });
 }
 
 void collect_flaps(const AttemptTable& table, Degradation& result) {
@@ -277,10 +308,15 @@ std::vector<Series> judged_series(const AttemptTable& table) {
 Degradation find_degradation(const AttemptTable& table) {
   const ListedPorts ports{table};
   std::vector<Series> all = measured_series(table);
-  judge(table, ports, all);
+  const std::set<Likeness> fine = judge(table, ports, all);
   Degradation result{.weak_ports = ports.weak()};
   plan_lone_runs(all, result);
   collect_results(ports, all, result);
+  if (!result.results.whole.empty()) {
+    for_each_lossless(table, ports, [&](const Likeness& likeness, std::uint32_t pass) {
+      if (fine.contains(likeness)) result.results.folded.push_back({pass});
+    });
+  }
   mark_weak_links(table, ports, result);
   collect_flaps(table, result);
   return result;

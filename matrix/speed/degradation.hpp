@@ -22,8 +22,8 @@ struct LoneRun {
 
 struct Degradation {
   DegradedReasons reasons;
-  DegradedReasons figures;      // those of the reasons that were measured
-  std::vector<Result> results;  // degraded or clearly fine; none unless something is degraded
+  DegradedReasons figures;  // those of the reasons that were measured
+  OrderedResults results;   // degraded or clearly fine; none unless something is degraded
   std::map<DeviceIndex, WeakPort> weak_ports;
   // What is degraded where a port is weak. It needs no other cause, and so is not in `results`.
   std::map<DeviceIndex, std::vector<const Cell*>> slow_at_weak_ports;
@@ -69,8 +69,9 @@ std::vector<Series> judged_series(const AttemptTable& table);
 inline constexpr std::size_t fewest_like_pairs = 3;
 
 // Judges series that are alike, in one run: the same case, on the same kind of ports and route.
-// `ports` is what they have in common, and `ceilings` has each one's own, or null.
-void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
+// `ports` is what they have in common, and `ceilings` has each one's own, or null. `lossless` more
+// are folded, and have no figure but a count of 0 retransmissions. Gives whether those are fine.
+bool judge_like_series(std::span<Series* const> like, std::size_t lossless, const PairLimits& ports,
                        std::span<const Ceiling* const> ceilings, const RunRecord& run);
 
 // Judges a variant by another of its case, on the same link in the same run.

@@ -243,13 +243,14 @@ double retransmission_floor(const Attempt& attempt) {
   return static_cast<double>(attempt.gbps ? few : std::max(few, attempt.bytes / 4_MiB));
 }
 
-void judge_retransmissions(std::span<Series* const> like) {
-  std::vector<double> counts;
+// Gives whether there were enough counts to judge by.
+bool judge_retransmissions(std::span<Series* const> like, std::size_t lossless) {
+  std::vector<double> counts(lossless);
   for (std::size_t index = 0; index < like.size(); ++index) {
     const auto count = read(walk_to(like, index), retransmissions).planned;
     if (count) counts.push_back(*count);
   }
-  if (counts.size() < 2) return;
+  if (counts.size() < 2) return false;
   // The lower median, so that of two directions the clean one is the measure.
   const auto middle = counts.begin() + (std::ssize(counts) - 1) / 2;
   std::ranges::nth_element(counts, middle);
@@ -272,6 +273,7 @@ void judge_retransmissions(std::span<Series* const> like) {
       unconfirmed(*series, figures, limit / count);
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -321,7 +323,7 @@ void judge_variant(Series& series, const Series& faster, const DegradationLimits
                                       1 / best, 1 / other, values));
 }
 
-void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
+bool judge_like_series(std::span<Series* const> like, std::size_t lossless, const PairLimits& ports,
                        std::span<const Ceiling* const> ceilings, const RunRecord& run) {
   const DegradationLimits& limits = run.degradation;
   const auto sure_bandwidth = [&](const Attempt& attempt) {
@@ -335,7 +337,7 @@ void judge_like_series(std::span<Series* const> like, const PairLimits& ports,
     // A card's streams share one link, and it need not serve them fairly.
     if (!copies_between_cards(run)) judge_lanes(series, ports.software);
   }
-  judge_retransmissions(like);
+  return judge_retransmissions(like, lossless);
 }
 
 }  // namespace pairqual::diagnosis

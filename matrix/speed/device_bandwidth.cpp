@@ -220,6 +220,8 @@ std::vector<std::vector<DeviceBandwidth>> device_bandwidths(const AttemptTable& 
   FlowCollector collector{table, kinds};
   std::size_t cell = 0;  // each cell gave one of these, in this order
   for (const PairHealth& pair : pairs) {
+    const Link link{table.find_pair(pair.initiator, pair.target).value(), !pair.directed};
+    if (cell == table.cells().size() || table.cells()[cell].link != link) continue;  // it is folded
     for (const CaseHealth& health : pair.cases) {
       if (health.gbps) collector.add(table.cells().at(cell), *health.gbps);
       ++cell;

@@ -166,7 +166,7 @@ PairHealth narrowed(const PairHealth& pair, const SweepPoint& point) {
                  .directed = pair.directed,
                  .status = point.recorded()};
   if (point.health == nullptr) return one;
-  CaseHealth& health = one.cases.emplace_back(*point.health);
+  CaseHealth& health = one.cases.edit().emplace_back(*point.health);
   health.variant = {};  // so that worst_speeds() counts it
   one.passed = health.passed;
   one.failed = health.failed;
@@ -185,7 +185,7 @@ void add_case_rows(const Summary& summary, Runs runs, const std::string& last, C
     return pair->failed + pair->errors > 0;
   });
   auto attempts = attempts_of({pairs.begin(), last_faulty.base()}, runs);
-  attempts.resize(pairs.size());
+  attempts.lists.resize(pairs.size());
   Fields field;
   for (std::size_t index = 0; index < pairs.size(); ++index) {
     const PairHealth& pair = *pairs[index];

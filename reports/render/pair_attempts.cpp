@@ -106,24 +106,30 @@ bool tells_more(const RunAttempt& one, const RunAttempt& other, const PairHealth
 
 }  // namespace
 
-std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* const> pairs,
-                                                 std::span<const StoredRun> runs) {
-  std::vector<std::vector<RunAttempt>> lists(pairs.size());
-  if (pairs.empty()) return lists;
+PairAttempts attempts_of(std::span<const PairHealth* const> pairs,
+                         std::span<const StoredRun> runs) {
+  PairAttempts found;
+  found.lists.resize(pairs.size());
+  if (pairs.empty()) return found;
   const PairFinder finder{pairs};
   std::size_t total = 0;
   for (const StoredRun& run : runs) total += run.attempts.size();
   SeenAttempts seen{total};
   for (const StoredRun& run : runs) {
-    for (const Attempt& attempt : run.attempts) {
+    std::size_t next = 0;  // of those that are not folded
+    for_each_attempt(run, [&](const Attempt& attempt) {
+      const bool folded = next == run.attempts.size() || &attempt != &run.attempts[next];
+      if (!folded) ++next;
       const auto index = finder.index_for(attempt);
-      if (index && seen.is_new(attempt)) lists[*index].push_back({&run, &attempt});
-    }
+      if (!index || !(folded || seen.is_new(attempt))) return;
+      if (folded) found.unfolded.push_back(std::make_unique<Attempt>(attempt));
+      found.lists[*index].push_back({&run, folded ? found.unfolded.back().get() : &attempt});
+    });
   }
-  for (auto& list : lists) {
+  for (auto& list : found.lists) {
     std::ranges::stable_sort(list, {}, [](const RunAttempt& one) { return one.attempt->time; });
   }
-  return lists;
+  return found;
 }
 
 const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts, const PairHealth* pair) {

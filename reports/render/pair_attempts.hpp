@@ -1,6 +1,7 @@
 // The attempts behind the summary's rows.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,9 +15,15 @@ struct RunAttempt {
   const Attempt* attempt = nullptr;
 };
 
+struct PairAttempts {
+  std::vector<std::vector<RunAttempt>> lists;
+  std::vector<std::unique_ptr<const Attempt>> unfolded;  // those that their run holds folded
+
+  const std::vector<RunAttempt>& operator[](std::size_t pair) const { return lists[pair]; }
+};
+
 // One list for each of `pairs`, oldest first. An attempt that several runs hold is listed once.
-std::vector<std::vector<RunAttempt>> attempts_of(std::span<const PairHealth* const> pairs,
-                                                 std::span<const StoredRun> runs);
+PairAttempts attempts_of(std::span<const PairHealth* const> pairs, std::span<const StoredRun> runs);
 
 // The first failure among them or, failing that, the first environment error. Null if there is
 // neither. Of many runs, the latest that has one tells what is wrong today; if `pair` is given, its

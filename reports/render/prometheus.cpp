@@ -67,7 +67,7 @@ std::optional<Timestamp> last_activity(Runs runs) {
   std::optional<Timestamp> last;
   for (const StoredRun& run : runs) {
     std::optional<Timestamp> latest;
-    for (const Attempt& attempt : run.attempts) latest = std::max(latest, attempt.time);
+    for_each_attempt(run, [&](const Attempt& attempt) { latest = std::max(latest, attempt.time); });
     if (!latest) latest = std::max(run.record.started, run.record.ended);
     last = std::max(last, latest);
   }

@@ -34,7 +34,9 @@ std::optional<std::string_view> word_after_verdict(std::string_view text) {
 
 class LossFinder {
  public:
-  explicit LossFinder(StoredRun& run) : run_{run}, held_{count_journal(run.attempts)} {}
+  explicit LossFinder(StoredRun& run) : run_{run}, held_{count_journal(run.attempts)} {
+    held_.attempts += run.folded.size();
+  }
 
   void find() {
     check_counts();
@@ -75,7 +77,8 @@ class LossFinder {
                                     count_of(counted.attempts, "attempt"), held_.attempts));
     }
     // A history leaves out synthetic runs, and would take real failures along.
-    if (record.synthetic && !std::ranges::all_of(run_.attempts, &Attempt::synthetic)) {
+    if (record.synthetic && !(std::ranges::all_of(run_.attempts, &Attempt::synthetic) &&
+                              std::ranges::all_of(run_.folded.shapes(), &Attempt::synthetic))) {
       run_.lost.attempts = true;
       note(record_file, "it is that of a synthetic run, but the journal is not");
     }
@@ -152,9 +155,9 @@ std::vector<Attempt> unjournalled_failures(const StoredRun& run) {
   std::vector<Attempt> failures;
   const std::vector<std::string> files = evidence_files(run.path);
   std::set<std::string> strays{files.begin(), files.end()};
-  for (const Attempt& attempt : run.attempts) {
+  for_each_attempt(run, [&](const Attempt& attempt) {
     if (!strays.empty()) strays.erase(attempt.id.str() + ".json");
-  }
+  });
   for (const std::string& file : strays) {
     const std::string path = fmt::format("{}/{}", evidence_folder, file);
     try {
@@ -173,7 +176,8 @@ std::vector<Attempt> unjournalled_failures(const StoredRun& run) {
 
 void find_losses(StoredRun& run) {
   // A record that has lost this mark would make a history take the run for a real one.
-  run.record.synthetic |= std::ranges::any_of(run.attempts, &Attempt::synthetic);
+  run.record.synthetic |= std::ranges::any_of(run.attempts, &Attempt::synthetic) ||
+                          std::ranges::any_of(run.folded.shapes(), &Attempt::synthetic);
   LossFinder{run}.find();
 }
 

@@ -61,11 +61,11 @@ Document read_document(const fs::path& path) {
 }
 
 // Growing by doubling would need the memory of a large journal's attempts twice over.
-void reserve_by_first_lines(const fs::path& path, std::uint64_t bytes_read,
+void reserve_by_first_lines(const fs::path& path, std::uint64_t bytes_of_a_line,
                             std::vector<Attempt>& attempts) {
   constexpr std::uint64_t limit = 1U << 24U;
   std::error_code error;
-  const std::uint64_t expected = fs::file_size(path, error) / (bytes_read / attempts.size());
+  const std::uint64_t expected = fs::file_size(path, error) / bytes_of_a_line;
   if (!error) attempts.reserve(std::min(limit, expected + expected / 2));
 }
 
@@ -115,7 +115,22 @@ bool is_harmless_scrap(std::string_view line) {
   }
 }
 
-void read_journal(const fs::path& path, StoredRun& run) {
+// `passes` becomes `whole` once folding has begun, or has proved to be of no use.
+void keep_attempt(Attempt attempt, Passes& passes, StoredRun& run) {
+  // translate_old_run() needs those of earlier releases whole. With figures, which a case has on
+  // every pair, the analysis would unfold them all.
+  if (attempt.workload.empty() ? attempt.case_name != device_check_case
+                               : attempt.gbps || attempt.latency) {
+    unfold_passes(run);
+    passes = Passes::whole;
+  }
+  if (!run.folded.add(attempt, run.attempts.size())) run.attempts.push_back(std::move(attempt));
+  if (run.attempts.size() > attempts_of_a_large_run &&
+      std::exchange(passes, Passes::whole) == Passes::folded)
+    fold_passes(run);
+}
+
+void read_journal(const fs::path& path, Passes passes, StoredRun& run) {
   constexpr std::size_t max_notes = 5;
   constexpr std::size_t sample_lines = 16'384;
   std::vector<char> buffer(64_KiB);
@@ -130,9 +145,8 @@ void read_journal(const fs::path& path, StoredRun& run) {
     bytes_read += line.size() + 1;
     if (trim(line).empty()) continue;
     try {
-      run.attempts.push_back(parse_attempt(line));
-      if (run.attempts.size() == sample_lines)
-        reserve_by_first_lines(path, bytes_read, run.attempts);
+      keep_attempt(parse_attempt(line), passes, run);
+      if (number == sample_lines) reserve_by_first_lines(path, bytes_read / number, run.attempts);
     } catch (const InputError& error) {
       salvage_failure(line, run);
       if (journal.eof() && is_harmless_scrap(line)) {
@@ -149,7 +163,8 @@ void read_journal(const fs::path& path, StoredRun& run) {
   }
   if (!journal.eof()) {
     run.notes.push_back(fmt::format("cannot read {}: {}", path.string(), error_text(errno)));
-    (run.damaged || !run.attempts.empty() ? run.lost.attempts : run.lost.journal) = true;
+    (run.damaged || run.attempts.size() + run.folded.size() > 0 ? run.lost.attempts
+                                                                : run.lost.journal) = true;
     run.damaged = true;
   }
 }
@@ -227,7 +242,7 @@ RunWriter RunWriter::reopen(const fs::path& path) {
     throw EnvironmentError(fmt::format("cannot mend {}: {}", journal.string(), error_text(errno)));
   }
   StoredRun run{.path = path.string(), .record = read_document<RunRecord>(path / record_file)};
-  if (!evidence_files(path).empty()) read_journal(journal, run);
+  if (!evidence_files(path).empty()) read_journal(journal, Passes::whole, run);
   for (const Attempt& failure : unjournalled_failures(run)) writer.append(failure);
   return writer;
 }
@@ -289,11 +304,12 @@ bool is_run_directory(const fs::path& path) {
   return fs::exists(path / record_file, error);
 }
 
-StoredRun read_run(const fs::path& path) {
+StoredRun read_run(const fs::path& path, Passes passes) {
   StoredRun run{.path = path.string(), .record = read_document<RunRecord>(path / record_file)};
   check_plan(run.record.plan, path / record_file);
-  read_journal(path / journal_file, run);
+  read_journal(path / journal_file, run.record.reason_codes ? passes : Passes::whole, run);
   std::ranges::move(unjournalled_failures(run), std::back_inserter(run.attempts));
+  if (!run.folded.empty() && !has_distinct_ids(run)) unfold_passes(run);
   translate_old_run(run);
   find_losses(run);
   return run;

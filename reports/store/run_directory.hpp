@@ -68,8 +68,11 @@ class RunWriter {
 
 bool is_run_directory(const std::filesystem::path& path);
 
+// What reading does with the plain passes of a large run. See StoredRun::folded.
+enum class Passes : std::uint8_t { whole, folded };
+
 // Throws InputError if run.json is unreadable. What else is lost is named in the notes.
-StoredRun read_run(const std::filesystem::path& path);
+StoredRun read_run(const std::filesystem::path& path, Passes passes = Passes::whole);
 
 // The record as it is stored, by the journal's fast parser. Nothing if that fails: read_run() then
 // decides, and says why.

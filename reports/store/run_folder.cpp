@@ -135,13 +135,13 @@ bool is_round_not_begun(const fs::path& path) {
 
 // The files of a run that starts or ends while they are read disagree, and agree the next time.
 // A run that is removed meanwhile gives neither a run nor a problem.
-Reading read_live_run(const fs::path& path) {
+Reading read_live_run(const fs::path& path, Passes passes = Passes::whole) {
   constexpr int most_tries = 3;
   for (int tries = 1;; ++tries) {
     Reading reading;
     const bool had_record = is_run_directory(path);
     try {
-      if (!reading.run.emplace(read_run(path)).lost.any()) return reading;
+      if (!reading.run.emplace(read_run(path, passes)).lost.any()) return reading;
     } catch (const InputError& error) {
       reading.problem = error.what();
     }
@@ -253,6 +253,17 @@ std::vector<UnreadableRun> for_each_run(std::span<const std::string> paths,
   for (const auto& [index, problem] : problems)
     finder.unreadable.push_back({finder.found[index], problem});
   return std::move(finder.unreadable);
+}
+
+std::optional<FoundRuns> read_lone_run(std::span<const std::string> paths) {
+  if (paths.size() != 1 || !is_run_directory(paths[0])) return std::nullopt;
+  RunFinder finder = find_runs(paths);
+  if (finder.found.size() != 1) return std::nullopt;
+  Reading reading = read_live_run(finder.found[0], Passes::folded);
+  if (!reading.run) return std::nullopt;
+  FoundRuns found{.unreadable = std::move(finder.unreadable), .removed = std::move(finder.removed)};
+  found.runs.push_back(std::move(*reading.run));
+  return found;
 }
 
 }  // namespace pairqual

@@ -27,4 +27,7 @@ FoundRuns read_runs(std::span<const std::string> paths, const HistoryFilter& fil
 std::vector<UnreadableRun> for_each_run(std::span<const std::string> paths,
                                         const std::function<void(const StoredRun&)>& visit);
 
+// As read_runs(), with the passes folded. Nothing unless the paths are one run that can be read.
+std::optional<FoundRuns> read_lone_run(std::span<const std::string> paths);
+
 }  // namespace pairqual

@@ -26,11 +26,11 @@ auto inventories_oldest_first(std::span<const StoredRun> runs) {
     for (const Inventory& inventory : run.record.inventories) {
       dated.emplace_back(inventory.time, &inventory);
     }
-    for (const Attempt& attempt : run.attempts) {
-      if (first + attempt.inventory >= dated.size()) continue;
+    for_each_attempt(run, [&](const Attempt& attempt) {
+      if (first + attempt.inventory >= dated.size()) return;
       auto& time = dated[first + attempt.inventory].first;
       time = std::max(time, attempt.time);
-    }
+    });
   }
   std::ranges::stable_sort(dated, {}, [](const auto& entry) { return entry.first; });
   return dated;

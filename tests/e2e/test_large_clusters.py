@@ -51,3 +51,19 @@ def test_parts_pass_together_only_while_none_is_missing(pairqual, stubs, tmp_pat
     shutil.rmtree(tmp_path / "parts" / "0-1")
     assert pairqual(*check).returncode == 3
     assert len(pairqual("report", "parts", "--list", "stale").stdout.splitlines()) == 32 * 32
+
+
+@pytest.mark.parametrize("faults, code", [("none", 0), ("card@1,path", 1)])
+def test_a_run_that_folds_its_passes_reports_as_if_it_had_not(pairqual, stubs, faults, code):
+    run = stubs(12, faults, "--cases put.1k,get.1k").exited(code)
+    assert run.json("run.json")["journal"]["attempts"] > 2 * 8192
+
+    def report(form, *flags):
+        process = pairqual("report", run.path, "--format", form, "--check", *flags)
+        assert process.returncode == code, process.stderr
+        return process.stdout
+
+    # With a filter, `report` holds every attempt whole. The texts are too long to print.
+    assert len({(run.path / "summary.json").read_text(), report("json"),
+                report("json", "--cases", "*")}) == 1
+    assert len({report("junit"), report("junit", "--cases", "*")}) == 1
