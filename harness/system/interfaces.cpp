@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <ifaddrs.h>
 #include <linux/if_packet.h>
+#include <linux/rtnetlink.h>
 
 #include <algorithm>
 #include <bit>
@@ -52,7 +53,7 @@ std::uint32_t vlan_parent(const std::string& name) {
 
 void find_vlans(std::vector<Interface>& interfaces) {
   for (Interface& interface : interfaces) {
-    // A host of containers has hundreds of such interfaces, and this runs for each attempt.
+    // A host of containers has hundreds of such interfaces.
     if (std::ranges::all_of(interface.addresses, is_link_local, &InterfaceAddress::address))
       continue;
     std::uint32_t parent = vlan_parent(interface.name);
@@ -63,6 +64,16 @@ void find_vlans(std::vector<Interface>& interfaces) {
       parent = under == interfaces.end() ? 0 : vlan_parent(under->name);
     }
   }
+}
+
+// Not open if the kernel refuses.
+FileDescriptor subscribe_to_interface_changes() {
+  FileDescriptor socket{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)};
+  const sockaddr_nl groups{.nl_family = AF_NETLINK,
+                           .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
+  if (!socket || bind(socket.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0)
+    return {};
+  return socket;
 }
 
 }  // namespace
@@ -124,6 +135,22 @@ std::vector<Interface> local_interfaces() {
   }
   find_vlans(interfaces);
   return interfaces;
+}
+
+bool WatchedInterfaces::may_have_changed() const {
+  char first = 0;
+  return !announcements_ || recv(announcements_.get(), &first, 1, MSG_DONTWAIT) >= 0 ||
+         errno != EAGAIN;
+}
+
+const std::vector<Interface>& WatchedInterfaces::current() {
+  if (!may_have_changed()) return known_;
+  announcements_ = {};
+  // Before the list, so that a change while it is read is announced too.
+  FileDescriptor fresh = subscribe_to_interface_changes();
+  known_ = local_interfaces();
+  announcements_ = std::move(fresh);
+  return known_;
 }
 
 std::optional<std::string> interface_holding(const IpAddress& address) {

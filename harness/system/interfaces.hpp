@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
+
 namespace pairqual {
 
 // An IPv6 address, or an IPv4 one as ::ffff:a.b.c.d. A RoCE GID has the same form.
@@ -34,6 +36,19 @@ struct Interface {
 };
 
 std::vector<Interface> local_interfaces();
+
+// The same list for one who asks often. It is read again only after the kernel has announced a
+// change to an interface or an address.
+class WatchedInterfaces {
+ public:
+  const std::vector<Interface>& current();
+
+ private:
+  [[nodiscard]] bool may_have_changed() const;
+
+  FileDescriptor announcements_;  // open only while `known_` is as old as it
+  std::vector<Interface> known_;
+};
 
 // The name of the interface that holds the address, if one here does.
 std::optional<std::string> interface_holding(const IpAddress& address);

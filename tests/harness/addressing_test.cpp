@@ -1,5 +1,11 @@
 // Which GIDs a port may use, what two ports agree on, and the parsers of users' and kernels' text.
 #include <gmock/gmock.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
 
 #include "base/errors.hpp"
 #include "harness/supervisor/kernel_log.hpp"
@@ -202,6 +208,31 @@ TEST(InjectionRule, SaysWhatIsWrongWithABadOne) {
                 testing::ThrowsMessage<InputError>(HasSubstr(bad.second)))
         << bad.first;
   }
+}
+
+// Exits with the number of the first step that fails.
+[[noreturn]] void change_addresses_in_own_namespace() {
+  if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) _exit(1);
+  const FileDescriptor socket{::socket(AF_INET, SOCK_DGRAM, 0)};
+  WatchedInterfaces interfaces;
+  if (!interfaces.current().front().addresses.empty()) _exit(2);
+  for (const char* const text : {"127.0.0.5", "127.0.0.6"}) {
+    sockaddr_in address{.sin_family = AF_INET};
+    std::memcpy(&address.sin_addr, &ip(text)[12], sizeof address.sin_addr);
+    ifreq request{};
+    std::memcpy(request.ifr_name, "lo", 2);
+    std::memcpy(&request.ifr_addr, &address, sizeof address);
+    if (ioctl(socket.get(), SIOCSIFADDR, &request) != 0) _exit(3);
+    for (int asked = 0; asked < 2; ++asked) {
+      const std::vector<InterfaceAddress>& held = interfaces.current().front().addresses;
+      if (held.size() != 1 || held.front().address != ip(text)) _exit(4);
+    }
+  }
+  _exit(0);
+}
+
+TEST(WatchedInterfaces, ShowEachChangeOfAnAddressAtOnce) {
+  EXPECT_EXIT(change_addresses_in_own_namespace(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

@@ -177,7 +177,8 @@ Result<ibv_context*> open_verbs_device(const std::string& name) {
 }
 
 Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec,
-                              std::span<const PartitionKey> known_keys) {
+                              std::span<const PartitionKey> known_keys,
+                              WatchedInterfaces& interfaces) {
   const ibv_transport_type transport = context->device->transport_type;
   if (transport != IBV_TRANSPORT_IB && transport != IBV_TRANSPORT_IWARP) {
     return unsupported(
@@ -202,7 +203,7 @@ Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec,
   const auto table = read_gid_table(
       context, spec.port, std::size_t{device.phys_port_cnt} * std::max(port.gid_tbl_len, 1024));
   if (!table.ok()) return table.error();
-  GidChoice gids = choose_gids(*table, local_interfaces(), spec.gid_index);
+  GidChoice gids = choose_gids(*table, interfaces.current(), spec.gid_index);
   const bool has_unchosen_network = keep_chosen_networks(spec.networks, gids);
   for (Address& address : gids.usable) address.lid = port.lid;
   const bool iwarp = transport == IBV_TRANSPORT_IWARP;

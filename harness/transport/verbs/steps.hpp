@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "harness/system/interfaces.hpp"
 #include "harness/transport/backend.hpp"
 #include "harness/transport/verbs/connection.hpp"
 #include "matrix/providers/providers.hpp"
@@ -30,7 +31,8 @@ std::string interface_of(const std::filesystem::path& port);
 
 // `known_keys` are those of the last call, if there was one.
 Result<PortOffer> query_offer(ibv_context* context, const PortSpec& spec,
-                              std::span<const PartitionKey> known_keys);
+                              std::span<const PartitionKey> known_keys,
+                              WatchedInterfaces& interfaces);
 
 Result<DeviceInventory> describe_verbs_port(ibv_context* context, const PortSpec& spec);
 

@@ -61,7 +61,7 @@ class VerbsTransport final : public Transport {
       counters_ = CounterFiles{port_folder(*context_, spec_)};
       bond_ = BondWatch{interface_of(port_folder(*context_, spec_))};
     }
-    Result<PortOffer> offer = query_offer(context_, spec_, pkeys_);
+    Result<PortOffer> offer = query_offer(context_, spec_, pkeys_, interfaces_);
     if (!offer.ok()) return offer;
     offer->limits.fences_writes = provider_->fences_writes;
     offer->counter_lag = counters_.lag();
@@ -264,6 +264,7 @@ class VerbsTransport final : public Transport {
   const Provider* provider_ = nullptr;  // once it is open
   Limits limits_;
   std::vector<PartitionKey> pkeys_;
+  WatchedInterfaces interfaces_;
   CounterFiles counters_;
   BondWatch bond_;
   ConnectionManager manager_;
