@@ -58,10 +58,7 @@ constexpr auto needs_care = [] {
 
 class StreamWriter final : public JsonWriter {
  public:
-  explicit StreamWriter(const TextSink* sink) : sink_{sink} {
-    text_.reserve(512);
-    open_.reserve(8);
-  }
+  explicit StreamWriter(const TextSink* sink) : sink_{sink} { open_.reserve(8); }
 
   void open_object() override { open('{', '}', false); }
   void open_list(std::size_t size) override { open('[', ']', size > longest_indented_list); }
@@ -69,11 +66,11 @@ class StreamWriter final : public JsonWriter {
   void start_element(std::size_t depth) override {
     close_until(depth + 1);
     if (sink_ != nullptr && text_.size() >= piece_bytes) {
-      (*sink_)(text_);
+      (*sink_)({text_.data(), text_.size()});
       text_.clear();
     }
     Open& parent = open_.back();
-    if (parent.has_entries) text_ += ',';
+    if (parent.has_entries) text_.push_back(',');
     parent.has_entries = true;
     if (parent.entries_on_own_lines) new_line();
   }
@@ -81,41 +78,41 @@ class StreamWriter final : public JsonWriter {
   void start_member(std::size_t depth, std::string_view key) override {
     start_element(depth);
     write(key);
-    text_ += ':';
-    if (open_.back().entries_on_own_lines) text_ += ' ';
+    text_.push_back(':');
+    if (open_.back().entries_on_own_lines) text_.push_back(' ');
   }
 
-  void write(bool value) override { text_ += value ? "true" : "false"; }
+  void write(bool value) override { append(value ? "true" : "false"); }
   void write(std::int64_t value) override { append(fmt::format_int{value}); }
   void write(std::uint64_t value) override { append(fmt::format_int{value}); }
 
   void write(double value) override {
     if (!std::isfinite(value)) {
-      text_ += "null";
+      append("null");
       return;
     }
     std::array<char, 32> buffer{};
     const std::string_view digits{buffer.data(),
                                   fmt::format_to(buffer.data(), FMT_COMPILE("{}"), value)};
-    text_ += digits;
-    if (std::ranges::none_of(digits, [](char c) { return c == '.' || c == 'e'; })) text_ += ".0";
+    append(digits);
+    if (std::ranges::none_of(digits, [](char c) { return c == '.' || c == 'e'; })) append(".0");
   }
 
   void write(std::string_view value) override {
     bool careful = false;
     for (const char c : value) careful |= needs_care[static_cast<unsigned char>(c)];
     if (careful) {
-      text_ += text_of(JsonTree(value));
+      append(text_of(JsonTree(value)));
       return;
     }
-    text_ += '"';
-    text_ += value;
-    text_ += '"';
+    text_.push_back('"');
+    append(value);
+    text_.push_back('"');
   }
 
   std::string finish() override {
     close_until(0);
-    return std::move(text_);
+    return fmt::to_string(text_);
   }
 
  private:
@@ -126,11 +123,12 @@ class StreamWriter final : public JsonWriter {
     bool indents_within_entries = false;
   };
 
-  void append(const fmt::format_int& digits) { text_.append(digits.data(), digits.size()); }
+  void append(std::string_view text) { text_.append(text); }
+  void append(const fmt::format_int& digits) { append({digits.data(), digits.size()}); }
 
   void open(char opener, char closer, bool long_list) {
     const bool indented = open_.empty() ? sink_ != nullptr : open_.back().indents_within_entries;
-    text_ += opener;
+    text_.push_back(opener);
     open_.push_back({.closer = closer,
                      .entries_on_own_lines = indented,
                      .indents_within_entries = indented && !long_list});
@@ -141,17 +139,17 @@ class StreamWriter final : public JsonWriter {
       const Open last = open_.back();
       open_.pop_back();
       if (last.has_entries && last.entries_on_own_lines) new_line();
-      text_ += last.closer;
+      text_.push_back(last.closer);
     }
   }
 
   void new_line() {
-    text_ += '\n';
-    text_.append(2 * open_.size(), ' ');
+    text_.push_back('\n');
+    std::fill_n(std::back_inserter(text_), 2 * open_.size(), ' ');
   }
 
   const TextSink* sink_;
-  std::string text_;
+  fmt::memory_buffer text_;
   std::vector<Open> open_;
 };
 

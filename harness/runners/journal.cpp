@@ -15,6 +15,8 @@ namespace pairqual {
 namespace {
 
 constexpr std::uint64_t max_attempts_reserved = 16'000'000;
+// The check costs more than a line does. Every other write makes it, and so does the run's end.
+constexpr Seconds append_check_interval{0.01};
 
 }  // namespace
 
@@ -48,9 +50,12 @@ std::uint64_t Journal::room_to_reserve() const {
   return std::min(capacity_ + capacity_ / 16, max_attempts_reserved);
 }
 
-bool Journal::store(const std::function<void()>& write) {
+bool Journal::store(const std::function<void()>& write, Seconds check_interval) {
   try {
-    if (!writer_.holds_journal()) {
+    const auto now = std::chrono::steady_clock::now();
+    const bool checks = now - checked_ >= check_interval;
+    if (checks) checked_ = now;
+    if (checks && !writer_.holds_journal()) {
       throw EnvironmentError((writer_.path() / journal_file).string() +
                              " was removed or changed during the run");
     }
@@ -73,7 +78,7 @@ Attempt Journal::begin_attempt() {
 
 void Journal::add(Attempt attempt) {
   run_.record.journal->add(attempt);
-  appending_ = appending_ && store([&] { writer_.append(attempt); });
+  appending_ = appending_ && store([&] { writer_.append(attempt); }, append_check_interval);
   if (!attempt.evidence.empty()) count_evidence_bytes(attempt);
   std::vector<Attempt>& whole = run_.attempts;
   // A run with --duration has no planned size. It grows once more, and then never again.

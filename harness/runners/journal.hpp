@@ -50,8 +50,9 @@ class Journal {
   [[nodiscard]] const StoredRun& run() const { return run_; }
 
  private:
-  // Gives whether `write` worked.
-  bool store(const std::function<void()>& write);
+  // Gives whether `write` worked. It first checks that the journal is still in its place, unless it
+  // has within `check_interval`.
+  bool store(const std::function<void()>& write, Seconds check_interval = {});
   [[nodiscard]] std::uint64_t room_to_reserve() const;
   void count_evidence_bytes(const Attempt& attempt);
 
@@ -60,6 +61,7 @@ class Journal {
   std::uint64_t capacity_;
   std::function<Timestamp()> clock_;
   std::string problem_;
+  std::chrono::steady_clock::time_point checked_;
   bool appending_ = true;  // a line after a torn one would be lost with it
   bool will_fold_ = false;
   std::uint64_t attempts_begun_ = 0;
