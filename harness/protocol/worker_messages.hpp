@@ -1,4 +1,4 @@
-// What a worker is told and what it answers. All of it travels as JSON between processes of one
+// What a worker is told and what it answers. All of it travels packed, between processes of one
 // build, so none of it is a stable format.
 #pragma once
 

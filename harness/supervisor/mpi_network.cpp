@@ -95,6 +95,7 @@ std::vector<std::string> devices_left_to_open_mpi(bool single_host, const AskOpe
   setenv("OMPI_MCA_osc", "^ucx,rdma", 0);
   setenv("OMPI_MCA_coll", "^hcoll,ucc", 0);
   setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);  // containers often forbid it
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);                 // a rank sleeps between its polls
   if (single_host) return {};
   const std::vector<MpiInterface> all = mpi_interfaces();
   const TcpLists lists = narrow_tcp(all, ask);

@@ -26,6 +26,7 @@ Seconds survey_deadline(const SurveyRequest& request) {
 constexpr int conductors_allowance = 6;
 // A launcher leaves about a second between its signal and its kill.
 constexpr Seconds ping_timeout = 350ms;
+constexpr Seconds shortest_poll_interval = 200us;
 
 template <class Done>
 void sleep_until(Done done, Seconds limit) {
@@ -96,14 +97,15 @@ void Supervisor::send(Rank to, RankMessage message) {
 
 std::optional<Delivery> Supervisor::receive(Seconds timeout) {
   const Clock::time_point begun = Clock::now();
+  Seconds pause{};
   while (inbox_.empty()) {
-    const bool happened = pump();
+    const bool happened = pump(pause);
     const Seconds left = timeout - (Clock::now() - begun);
     if (!inbox_.empty()) break;
     if (left <= 0s || interruption()) return std::nullopt;
-    if (!happened && to_self_.empty()) wait(left);
+    pause = happened || !to_self_.empty() ? 0s : left;
   }
-  Delivery first = std::move(inbox_.front());
+  std::optional<Delivery> first = std::move(inbox_.front());
   inbox_.pop_front();
   return first;
 }
@@ -161,21 +163,28 @@ void Supervisor::restart() {
   send(conductor_rank, hello_);
 }
 
-bool Supervisor::pump() {
+bool Supervisor::take_rank_messages() {
   bool happened = false;
   while (auto received = job_.receive()) {
     watch_.hear(received->first);
     if (watch_.is_lost(received->first)) continue;  // its pairs have been given up
     RankMessage message = decode_rank_message(received->second);
     if (std::holds_alternative<Heartbeat>(message)) continue;
-    deliver({received->first, std::move(message)});
+    deliver(received->first, std::move(message));
     happened = true;
   }
-  for (auto& entry : slots_) happened = entry.second.tick() || happened;
+  return happened;
+}
+
+bool Supervisor::pump(Seconds timeout) {
+  // To look for messages costs more than to handle one, and a wait is likely to come next.
+  const bool looks = timeout > 0s || Clock::now() - last_wait_ >= shortest_poll_interval;
+  const std::span<const pollfd> ready = looks ? wait(timeout) : std::span<const pollfd>{};
+  bool happened = looks && take_rank_messages();
+  for (auto& entry : slots_) happened = entry.second.tick(ready) || happened;
   happened = pump_commands() || happened;
   if (const auto result = survey_ ? survey_->poll() : std::nullopt) finish_survey(*result);
-  for (RankMessage& message : std::exchange(to_self_, {}))
-    deliver({job_.rank(), std::move(message)});
+  for (RankMessage& message : std::exchange(to_self_, {})) deliver(job_.rank(), std::move(message));
   watch_ranks();
   if (happened) last_activity_ = Clock::now();
   return happened;
@@ -199,47 +208,50 @@ bool Supervisor::pump_commands() {
   return happened;
 }
 
-void Supervisor::wait(Seconds timeout) {
+std::span<const pollfd> Supervisor::wait(Seconds timeout) {
   timeout = std::min<Seconds>(timeout, 50ms);
   // MPI has no descriptor to sleep on, so it is polled: soon after activity, then ever less often.
   if (size() > 1)
-    timeout =
-        std::min(timeout, std::clamp<Seconds>((Clock::now() - last_activity_) / 4, 200us, 10ms));
-  std::vector<pollfd> descriptors;
-  for (const auto& entry : slots_) entry.second.prepare_wait(descriptors, timeout);
-  for (const auto& entry : commands_) descriptors.push_back(entry.second->wanted_events());
+    timeout = std::min(timeout, std::clamp<Seconds>((Clock::now() - last_activity_) / 4,
+                                                    shortest_poll_interval, 10ms));
+  descriptors_.clear();
+  for (const auto& entry : slots_) entry.second.prepare_wait(descriptors_, timeout);
+  for (const auto& entry : commands_) descriptors_.push_back(entry.second->wanted_events());
   if (survey_) {
-    descriptors.push_back(survey_->wanted_events());
+    descriptors_.push_back(survey_->wanted_events());
     timeout = std::min(timeout, survey_->timeout());
   }
-  wait_for_events(descriptors, timeout);
+  wait_for_events(descriptors_, timeout);
+  last_wait_ = Clock::now();
+  std::erase_if(descriptors_, [](const pollfd& one) { return one.revents == 0; });
+  return descriptors_;
 }
 
-void Supervisor::deliver(Delivery delivery) {
-  if (auto* const order = std::get_if<ToWorker>(&delivery.message)) {
+void Supervisor::deliver(Rank from, RankMessage&& message) {
+  if (auto* const order = std::get_if<ToWorker>(&message)) {
     on_worker_order(std::move(*order));
-  } else if (const auto* const settings = std::get_if<SupervisionSettings>(&delivery.message)) {
+  } else if (const auto* const settings = std::get_if<SupervisionSettings>(&message)) {
     settings_ = *settings;
-  } else if (std::holds_alternative<Ping>(delivery.message)) {
-    watch_.hear_answer(delivery.from);
+  } else if (std::holds_alternative<Ping>(message)) {
+    watch_.hear_answer(from);
     if (job_.rank() != conductor_rank) send(conductor_rank, Ping{});
-  } else if (std::holds_alternative<Leaving>(delivery.message)) {
-    watch_.hear_leaving(delivery.from, elapsed());
-  } else if (const auto* const wanted = std::get_if<LockRequest>(&delivery.message)) {
+  } else if (std::holds_alternative<Leaving>(message)) {
+    watch_.hear_leaving(from, elapsed());
+  } else if (const auto* const wanted = std::get_if<LockRequest>(&message)) {
     send(conductor_rank, LockReply{locks_.try_lock(wanted->devices)});
-  } else if (const auto* const command = std::get_if<ToMonitor>(&delivery.message)) {
+  } else if (const auto* const command = std::get_if<ToMonitor>(&message)) {
     on_monitor_order(*command);
-  } else if (const auto* const request = std::get_if<SurveyRequest>(&delivery.message)) {
+  } else if (const auto* const request = std::get_if<SurveyRequest>(&message)) {
     start_survey(*request);
-  } else if (auto* const brief = std::get_if<BriefLockRequest>(&delivery.message)) {
+  } else if (auto* const brief = std::get_if<BriefLockRequest>(&message)) {
     send(conductor_rank,
          BriefLockReply{brief->serial, brief->devices, locks_.try_lock_briefly(brief->devices)});
-  } else if (const auto* const release = std::get_if<BriefLockRelease>(&delivery.message)) {
+  } else if (const auto* const release = std::get_if<BriefLockRelease>(&message)) {
     locks_.release_brief(release->devices);
-  } else if (std::holds_alternative<Restart>(delivery.message)) {
+  } else if (std::holds_alternative<Restart>(message)) {
     restart();
   } else {
-    inbox_.push_back(std::move(delivery));
+    inbox_.push_back({from, std::move(message)});
   }
 }
 
@@ -254,7 +266,7 @@ void Supervisor::on_monitor_order(const ToMonitor& message) {
   commands_[key]->send(message.order);
 }
 
-void Supervisor::on_worker_order(ToWorker message) {
+void Supervisor::on_worker_order(ToWorker&& message) {
   const std::uint32_t worker = message.worker;
   if (auto* const spec = std::get_if<PortSpec>(&message.order)) {
     WorkerSlot& added =

@@ -36,10 +36,13 @@ class Supervisor final : public Cluster {
  private:
   ExitCode serve();
   void dismiss(ExitCode code);
-  bool pump();
-  void wait(Seconds timeout);
-  void deliver(Delivery delivery);
-  void on_worker_order(ToWorker message);
+  // Waits for at most `timeout`, and then does all that is due. Gives whether anything happened.
+  bool pump(Seconds timeout = {});
+  // Gives the descriptors that are ready.
+  std::span<const pollfd> wait(Seconds timeout);
+  bool take_rank_messages();
+  void deliver(Rank from, RankMessage&& message);
+  void on_worker_order(ToWorker&& message);
   void on_monitor_order(const ToMonitor& message);
   bool pump_commands();
   void restart();
@@ -63,11 +66,13 @@ class Supervisor final : public Cluster {
   DeviceLocks locks_;
   std::unique_ptr<CapturedCommand> survey_;
   pid_t last_survey_ = 0;
-  std::deque<RankMessage> to_self_;
+  std::vector<pollfd> descriptors_;  // of the last wait
+  std::vector<RankMessage> to_self_;
   std::deque<Delivery> inbox_;  // for the conductor, or for serve()
 
   Clock::time_point started_ = Clock::now();
   Clock::time_point last_activity_ = started_;
+  Clock::time_point last_wait_ = started_;
   Clock::time_point last_heartbeat_ = started_;
 };
 

@@ -63,11 +63,11 @@ void WorkerProcess::send(const Order& order) {
   channel_->send(encode(order));
 }
 
-std::optional<Reply> WorkerProcess::receive() {
-  channel_->flush();
-  const auto line = channel_->receive();
-  if (!line) return std::nullopt;
-  return decode_reply(*line);
+std::optional<Reply> WorkerProcess::receive(bool ask_socket) {
+  if (ask_socket) channel_->flush();
+  const auto message = ask_socket ? channel_->receive() : channel_->take_buffered();
+  if (!message) return std::nullopt;
+  return decode_reply(*message);
 }
 
 void WorkerProcess::restart_watch() {

@@ -15,7 +15,8 @@ class WorkerProcess {
   explicit WorkerProcess(const PortSpec& spec);
 
   void send(const Order& order);
-  std::optional<Reply> receive();
+  // Without `ask_socket`, it gives only a reply that came together with an earlier one.
+  std::optional<Reply> receive(bool ask_socket);
 
   // A crash or a hang, once there is one. Call it regularly while the worker has work, and only
   // after receive() has given nothing.

@@ -1,6 +1,7 @@
 #include "harness/supervisor/worker_slot.hpp"
 
 #include "base/errors.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/worker/ledger.hpp"
 
@@ -112,11 +113,12 @@ void WorkerSlot::give_up(const Order& order, StopCause stop_cause, bool unkillab
       DeviceReply{.error = Error{stop_cause.fault->summary}, .lost = stop_cause.fault->kind});
 }
 
-bool WorkerSlot::tick() {
+bool WorkerSlot::tick(std::span<const pollfd> ready) {
   start_waiting_order();
   bool happened = false;
   while (worker_) {
-    auto reply = worker_->receive();
+    auto reply = worker_->receive(!happened &&
+                                  contains(ready, worker_->channel().descriptor(), &pollfd::fd));
     if (!reply) break;
     happened = true;
     on_reply(std::move(*reply));

@@ -16,8 +16,9 @@ class WorkerSlot {
 
   // Every assignment ends in a `finished` report, and every device order in a reply.
   void order(Order order);
-  // Never waits. Gives whether anything happened.
-  bool tick();
+  // Never waits. Gives whether anything happened. It reads from its worker only if a wait has found
+  // that descriptor `ready`.
+  bool tick(std::span<const pollfd> ready);
 
   // Adds what to wait on, and shortens `timeout` if something is due that no descriptor shows.
   void prepare_wait(std::vector<pollfd>& descriptors, Seconds& timeout) const;

@@ -4,20 +4,29 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 
 #include "base/errors.hpp"
 
 namespace pairqual {
+namespace {
 
-void Channel::send(std::string_view line) {
-  outgoing_.append(line).push_back('\n');
+// It comes before each message.
+using MessageLength = std::uint64_t;
+
+}  // namespace
+
+void Channel::send(std::string_view message) {
+  const MessageLength length = message.size();
+  outgoing_.append(reinterpret_cast<const char*>(&length), sizeof length).append(message);
   flush();
 }
 
-void Channel::send_all(std::string_view line) {
-  send(line);
+void Channel::send_all(std::string_view message) {
+  send(message);
   while (!flush()) {
     pollfd writable{socket_.get(), POLLOUT, 0};
     wait_for_events({&writable, 1}, Seconds{1});
@@ -36,20 +45,26 @@ bool Channel::flush() {
 }
 
 std::optional<std::string> Channel::receive() {
-  std::size_t end = incoming_.find('\n');
-  while (end == std::string::npos && !closed_) {
+  std::optional<std::string> message = take_buffered();
+  while (!message && !closed_) {
     std::array<char, 16384> block;
     const ssize_t count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;
     closed_ = count <= 0;
-    const std::size_t searched = incoming_.size();
     if (!closed_) incoming_.append(block.data(), static_cast<std::size_t>(count));
-    end = incoming_.find('\n', searched);
+    message = take_buffered();
   }
-  if (end == std::string::npos) return std::nullopt;
-  std::string line = incoming_.substr(0, end);
-  incoming_.erase(0, end + 1);
-  return line;
+  return message;
+}
+
+std::optional<std::string> Channel::take_buffered() {
+  MessageLength length = 0;
+  if (incoming_.size() < sizeof length) return std::nullopt;
+  std::memcpy(&length, incoming_.data(), sizeof length);
+  if (incoming_.size() - sizeof length < length) return std::nullopt;
+  std::string message = incoming_.substr(sizeof length, length);
+  incoming_.erase(0, sizeof length + length);
+  return message;
 }
 
 pollfd Channel::wanted_events() const {
@@ -85,10 +100,9 @@ void read_pipe(FileDescriptor& pipe, const TextSink& sink) {
 
 void wait_for_events(std::span<pollfd> descriptors, Seconds timeout) {
   const auto nanoseconds =
-      std::chrono::nanoseconds{std::chrono::ceil<std::chrono::nanoseconds>(timeout)}.count();
+      std::chrono::ceil<std::chrono::nanoseconds>(std::max(timeout, Seconds{})).count();
   const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-  if (nanoseconds > 0 && ppoll(descriptors.data(), descriptors.size(), &limit, nullptr) < 0 &&
-      errno != EINTR) {
+  if (ppoll(descriptors.data(), descriptors.size(), &limit, nullptr) < 0 && errno != EINTR) {
     throw EnvironmentError("ppoll: " + error_text(errno));
   }
 }

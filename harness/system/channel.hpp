@@ -1,4 +1,4 @@
-// Lines of text over a socket. Only send_all() ever waits.
+// Messages over a socket. Only send_all() ever waits.
 #pragma once
 
 #include <poll.h>
@@ -17,15 +17,18 @@ class Channel {
   explicit Channel(FileDescriptor socket) : socket_{std::move(socket)} {}
 
   // What does not fit the socket is kept, and goes out with later calls.
-  void send(std::string_view line);
-  // For a child: waits until the line is out. Its parent always reads, or ends it, or is gone.
-  void send_all(std::string_view line);
+  void send(std::string_view message);
+  // For a child: waits until it is out. Its parent always reads, or ends it, or is gone.
+  void send_all(std::string_view message);
   // Gives whether nothing is left to send.
   bool flush();
   std::optional<std::string> receive();
+  // The same, of those that came together with an earlier one. It makes no system call.
+  std::optional<std::string> take_buffered();
 
-  // Whether the other side has gone. Lines that it sent before may still be received.
+  // Whether the other side has gone. Messages that it sent before may still be received.
   [[nodiscard]] bool closed() const { return closed_; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] pollfd wanted_events() const;
 
  private:
@@ -47,7 +50,8 @@ std::pair<FileDescriptor, FileDescriptor> output_pipe();
 // deadline.
 void read_pipe(FileDescriptor& pipe, const TextSink& sink);
 
-// Sleeps until one of them is ready, a signal comes, or the time is up.
+// Sleeps until one of them is ready, a signal comes, or the time is up. It also looks at them if
+// there is no time left.
 void wait_for_events(std::span<pollfd> descriptors, Seconds timeout);
 
 }  // namespace pairqual

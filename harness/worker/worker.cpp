@@ -18,13 +18,13 @@ class SocketLink final : public SupervisorLink {
   void send(const Reply& reply) override { channel_.send_all(encode(reply)); }
 
   std::optional<Order> receive(Seconds timeout) override {
-    auto line = channel_.receive();
-    if (!line && timeout > 0s) {
+    auto message = timeout > 0s ? channel_.take_buffered() : channel_.receive();
+    if (!message && timeout > 0s) {
       pollfd events = channel_.wanted_events();
       wait_for_events({&events, 1}, timeout);
-      line = channel_.receive();
+      message = channel_.receive();
     }
-    if (line) return decode_order(*line);
+    if (message) return decode_order(*message);
     if (channel_.closed()) throw EnvironmentError("a worker's supervisor has ended");
     return std::nullopt;
   }

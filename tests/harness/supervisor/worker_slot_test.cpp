@@ -60,9 +60,14 @@ class Slot : public testing::Test {
 
   void tick_until(auto done) {
     const Clock::time_point begun = Clock::now();
-    for (slot_->tick(); !done(); slot_->tick()) {
+    std::vector<pollfd> ready;
+    for (slot_->tick(ready); !done(); slot_->tick(ready)) {
       if (Clock::now() - begun > Seconds{60}) throw std::runtime_error("the slot did not go on");
-      wait_for_events({}, Seconds{0.002});
+      Seconds timeout{0.002};
+      ready.clear();
+      slot_->prepare_wait(ready, timeout);
+      wait_for_events(ready, timeout);
+      std::erase_if(ready, [](const pollfd& one) { return one.revents == 0; });
     }
   }
 
