@@ -25,6 +25,7 @@ def measure(repeats: int, scratch: Path) -> Iterator[Line]:
     lab = LabResults(COMMANDS, repeats, scratch)
     serial, parallel = "Lab, perftest on 56 pairs in turn", "Lab, perftest on 4 pairs at a time"
     alone, launched = lab.samples("alone"), lab.samples("mpirun")
-    yield Line(serial, lab.samples("serial"), "pairqual", alone, at_least=25)
-    yield Line(serial, lab.samples("serial"), "pairqual under `mpirun -n 2`", launched)
+    yield Line(serial, lab.samples("serial"), "pairqual", alone, at_least=40)
+    yield Line(serial, lab.samples("serial"), "pairqual under `mpirun -n 2`", launched,
+               at_least=20)
     yield Line(parallel, lab.samples("parallel"), "pairqual", alone)
