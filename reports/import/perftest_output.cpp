@@ -39,6 +39,7 @@ struct PerftestStart {
   Variant::Values settings;
   std::string heading;
   std::vector<BenchmarkRow> rows;
+  bool has_figure = false;  // its last row does, of those that it could time
   bool ended = false;
   std::string failure;
   std::string unchecked;  // why --data_validation compared nothing
@@ -138,6 +139,9 @@ class PerftestReader {
     if (heads("[usec]")) row.figures.latency = time(column);
     if (heads("t_max")) row.figures.latency_max = time(3);
     if (heads("99% percentile")) row.figures.latency_p99 = time(7);
+    // It measures its clock anew for each size. If that fails, the row has run, and shows "inf".
+    if (std::isfinite(std::strtod(columns[column].c_str(), nullptr)))
+      start.has_figure = row.has_figure();
   }
 
   bool begun_ = false;
@@ -154,7 +158,7 @@ SourceResult result_of(const PerftestStart& start) {
     result.reason = "its output ends before the end of its table";
   } else if (!start.unchecked.empty()) {
     result.reason = start.unchecked;
-  } else if (!start.rows.back().has_figure()) {
+  } else if (!start.has_figure) {
     result.reason = "its last row has no figure above 0 in a known unit";
   } else {
     result.verdict.outcome = Outcome::pass;

@@ -49,6 +49,19 @@ def test_latency_and_sizes(imported):
         f"ib_write_bw/{2**n}" for n in range(1, 24)}
 
 
+@pytest.mark.parametrize("untimed, outcome, sizes", [
+    ([4], "pass", {2, 8}), ([8], "pass", {2, 4}), ([2, 4, 8], "skip", set())])
+def test_a_size_that_perftest_could_not_time_costs_only_its_own_figure(
+        imported, untimed, outcome, sizes):
+    text = perftest("latency")
+    [row] = [line for line in text.splitlines() if "282.88" in line]
+    rows = [f" {size} 5 " + ("inf inf inf inf -nan inf inf" if size in untimed
+                             else " ".join(row.split()[2:])) for size in (2, 4, 8)]
+    run = imported(text.replace(row, "\n".join(rows)), *PAIR).exited(0)
+    assert [a["outcome"] for a in run.attempts(case="ib_write_lat")] == [outcome]
+    assert {a["bytes"] for a in run.attempts() if "latency" in a} == sizes
+
+
 @pytest.mark.parametrize("edit, outcome", [
     (lambda text: " Completion with error at client\n" + text[:text.rindex(" 65536 ")], "fail"),
     (lambda text: text + "VALIDATION: FAILED - 3 error(s), first at QP 0\n", "fail"),
