@@ -15,6 +15,7 @@ class StubRun:
     simulated_seconds: float
     idle_percent: float
     evidence_mb: float
+    failing_seconds: float  # simulated, from the start of the first stall to the end of the last
 
 
 def run_stubs(scratch: Path, hosts: int, faults: str, flags: str,
@@ -41,7 +42,7 @@ def run_stubs(scratch: Path, hosts: int, faults: str, flags: str,
     use(out)
     shutil.rmtree(out)
     return StubRun(finished.seconds, finished.peak_mib, figures["simulated_seconds"],
-                   100 * figures["idle_fraction"], evidence / 1e6)
+                   100 * figures["idle_fraction"], evidence / 1e6, figures["failing_seconds"])
 
 
 def samples(runs: Sequence[StubRun], figure: Callable[[StubRun], float], unit: str) -> Samples:

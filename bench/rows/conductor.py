@@ -29,3 +29,9 @@ def measure(repeats: int, scratch: Path) -> Iterator[Line]:
         yield Line(f"Simulated time with {name}", Samples([faulty.simulated_seconds], "s"),
                    "healthy", samples(healthy, lambda r: r.simulated_seconds, "s"), at_most=1.5)
         yield Line(f"Evidence with {name}", Samples([faulty.evidence_mb], "MB"), at_most=100)
+        if fault == "card":
+            yield Line("Simulated time to establish a dead card",
+                       Samples([faulty.failing_seconds], "s"), at_most=15)
+    nothing = run_stubs(scratch, HOSTS, "all", FLAGS, ["FAIL  fabric"])
+    yield Line("Simulated time if nothing passes", Samples([nothing.simulated_seconds], "s"),
+               at_most=30)

@@ -28,4 +28,4 @@ def measure(repeats: int, scratch: Path) -> Iterator[Line]:
         if found != [("path", ["lab/rxe5", "lab/rxe6"])]:
             raise RuntimeError(f"the stalled sweep found {found}")
     yield Line("Lab, 56 pairs with 5 -> 6 stalled, to the finding", lab.samples("stalled"),
-               "healthy", lab.samples("healthy"), at_most=15, difference=True)
+               "healthy", lab.samples("healthy"), at_most=8, difference=True)

@@ -107,6 +107,7 @@ void Conductor::run_tasks(const std::map<Pair, std::deque<Task>>& tasks) {
       return next < list.size() ? std::optional{list[next++]} : std::nullopt;
     };
   });
+  dispatcher_.wait_for_all();
 }
 
 }  // namespace pairqual

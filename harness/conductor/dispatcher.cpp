@@ -23,7 +23,8 @@ Dispatcher::Dispatcher(const RunnerContext& context, Runner& runner, Progress& p
       progress_{progress},
       budget_{options_},
       usable_{transformed(fleet_.devices, &Device::usable)},
-      task_sources_(fleet_.devices.size()) {}
+      claims_{fleet_},
+      stalls_{fleet_.devices.size()} {}
 
 void Dispatcher::run(PairFeed& feed, const std::function<TaskSource(Pair)>& tasks_of) {
   feed_ = &feed;
@@ -34,18 +35,66 @@ void Dispatcher::run(PairFeed& feed, const std::function<TaskSource(Pair)>& task
   }
   while (true) {
     notice_signal();
-    if (const auto ended = runner_.take_ended()) {
-      on_ended(*ended);
-    } else if (const auto pair = takes_pairs() ? feed.take() : std::nullopt) {
-      task_sources_[pair->initiator] = tasks_of(*pair);
-      continue_pair(*pair, nullptr);
-    } else if (runner_.busy()) {
-      if (!only_slow_pairs_run() || !feed.let_in_more()) take_message(message_timeout);
-    } else if (!takes_pairs() || !(feed.let_in_more() || feed.reconsider())) {
+    if (hear_runner()) continue;
+    if (const auto pair = takes_pairs() ? feed.take() : std::nullopt) {
+      turns_[++last_number_] = {.pair = *pair, .tasks = tasks_of(*pair), .feed = &feed};
+      continue_turn(last_number_, nullptr);
+    } else if (!wait_for_pairs(feed)) {
       break;
     }
   }
+  for (auto& entry : turns_) entry.second.feed = nullptr;
+  full_.clear();
   feed_ = nullptr;
+}
+
+bool Dispatcher::wait_for_pairs(PairFeed& feed) {
+  const Screen* const screen = feed.screen();
+  if (turns_.size() > turns_aside_ || (!full_.empty() && feed.waiting() > 0) ||
+      (screen != nullptr && screen->awaits_results())) {
+    if (!only_slow_pairs_run() || !feed.let_in_more()) take_message(message_timeout);
+    return true;
+  }
+  if (takes_pairs() && (feed.let_in_more() || feed.reconsider())) return true;
+  // Their tasks refer to the screen.
+  if (screen == nullptr || turns_.empty()) return false;
+  take_message(message_timeout);
+  return true;
+}
+
+void Dispatcher::wait_for_all() {
+  while (!turns_.empty()) {
+    if (!hear_runner()) take_message(message_timeout);
+  }
+}
+
+std::vector<Pair> Dispatcher::pairs_aside(Purpose purpose) const {
+  std::vector<Pair> pairs;
+  for (const auto& [number, turn] : turns_) {
+    if (turn.purpose == purpose) pairs.push_back(turn.pair);
+  }
+  return pairs;
+}
+
+bool Dispatcher::hear_runner() {
+  // Stalls come first, because the turn of an attempt that has ended may be gone.
+  if (const auto task = runner_.take_stalled()) {
+    stalls_.note_stall(task->pair);
+    Turn& turn = turns_.at(task->turn);
+    if (turn.feed != nullptr && turn.feed->screen() != nullptr)
+      turn.feed->screen()->record_early_failure(turn.pair);
+    step_aside(turn);
+    return true;
+  }
+  const auto ended = runner_.take_ended();
+  if (!ended) return false;
+  on_ended(*ended);
+  if (std::exchange(turns_.at(ended->task.turn).has_claims, false)) {
+    claims_.give_back(ended->task);
+    for (const End end : both_ends) use_room_on(ended->task.pair[end]);
+  }
+  continue_turn(ended->task.turn, ended->attempt ? &*ended->attempt : nullptr);
+  return true;
 }
 
 void Dispatcher::run_together(const std::vector<Task>& tasks) {
@@ -69,13 +118,59 @@ bool Dispatcher::only_slow_pairs_run() const {
          cluster_.elapsed() - *last_ending_ > std::max(Seconds{0.2}, 2 * longest_pass_);
 }
 
-void Dispatcher::continue_pair(Pair pair, const Attempt* last) {
-  std::optional<Task> task = task_sources_[pair.initiator](last);
-  if (task && !stopping() && can_run(pair)) {
-    if (budget_.fits(*task, cluster_.elapsed())) return runner_.start(std::move(*task));
-    left_out_for_time_ = left_out_for_time_ || task->purpose == Purpose::planned;
+void Dispatcher::continue_turn(std::uint64_t number, const Attempt* last) {
+  Turn& turn = turns_.at(number);
+  std::optional<Task> task = turn.tasks(last);
+  if (!task) return end_turn(number);
+  task->turn = number;
+  turn.purpose = task->purpose;
+  start(std::move(*task));
+}
+
+void Dispatcher::start(Task task) {
+  if (stopping() || !can_run(task.pair)) return end_turn(task.turn);
+  if (!budget_.fits(task, cluster_.elapsed())) {
+    left_out_for_time_ = left_out_for_time_ || task.purpose == Purpose::planned;
+    return end_turn(task.turn);
   }
-  feed_->give_back(pair);
+  if (task.skip_reason.empty()) {
+    using enum DeviceClaims::Use;
+    const DeviceClaims::Use use = !runner_.can_share(task)           ? exclusive
+                                  : stalls_.expects_stall(task.pair) ? stalling
+                                                                     : shared;
+    if (const auto full = claims_.take(task, use))
+      return waiting_[*full].push_back(std::move(task));
+    Turn& turn = turns_.at(task.turn);
+    turn.has_claims = true;
+    if (use == stalling) step_aside(turn);
+  }
+  runner_.start(std::move(task));
+}
+
+void Dispatcher::use_room_on(DeviceIndex device) {
+  if (full_.erase(device) > 0) feed_->set_free(device);
+  auto tasks = waiting_.extract(device);
+  if (!tasks) return;
+  for (Task& task : tasks.mapped()) start(std::move(task));
+}
+
+void Dispatcher::step_aside(Turn& turn) {
+  if (std::exchange(turn.aside, true)) return;
+  ++turns_aside_;
+  for (const DeviceIndex device : std::set{turn.pair.initiator, turn.pair.target}) {
+    if (claims_.is_full(device)) {
+      full_.insert(device);
+    } else {
+      turn.feed->set_free(device);
+    }
+  }
+}
+
+void Dispatcher::end_turn(std::uint64_t number) {
+  const Turn turn = std::move(turns_.extract(number).mapped());
+  if (!turn.aside) return turn.feed->give_back(turn.pair);
+  --turns_aside_;
+  if (turn.feed != nullptr) turn.feed->end(turn.pair);
 }
 
 bool Dispatcher::skip(const Task& task, const SkipReason& reason) {
@@ -128,6 +223,7 @@ void Dispatcher::on_ended(const Runner::Ended& ended) {
   if (ended.attempt) {
     progress_.on_attempt(*ended.attempt);
     budget_.learn(ended.task, *ended.attempt);
+    stalls_.note(pair, *ended.attempt);
     if (ended.attempt->outcome == Outcome::pass)
       longest_pass_ = std::max(longest_pass_, ended.attempt->seconds);
     for (const End end : both_ends) {
@@ -149,7 +245,6 @@ void Dispatcher::on_ended(const Runner::Ended& ended) {
     progress_.say(
         fmt::format("{} -> {} {}: {}", skip.initiator, skip.target, skip.case_name, skip.reason));
   }
-  if (feed_ != nullptr) continue_pair(pair, ended.attempt ? &*ended.attempt : nullptr);
 }
 
 void Dispatcher::on_rank_lost(Rank rank) {

@@ -55,7 +55,7 @@ bool LoadRounds::run_round(const LoadRound& round, Purpose purpose, std::uint32_
     task.purpose = purpose;
     task.repetition = repetition;
     task.load_round = next_number_;
-    task.target_worker = senders_to[task.pair.target]++;
+    task.workers.target = senders_to[task.pair.target]++;
     (dispatcher_.can_run(task.pair) && !is_dead(task.pair) ? sending : left_out).push_back(task);
   }
   const bool makes_a_load = sending.size() >= 2;

@@ -70,7 +70,9 @@ bool Sweeps::run(std::uint32_t repetition) {
       if (index == 1 || (index > 1 && dispatcher_.time_is_limited())) retest();
     }
   }
+  dispatcher_.wait_for_all();
   retest();
+  dispatcher_.wait_for_all();
   return !dispatcher_.stopping() && !dispatcher_.left_out_for_time();
 }
 
@@ -79,9 +81,11 @@ void Sweeps::sweep(std::size_t first, PairTasks::Reach reach) {
   for (const Pair pair : planned_.list()) {
     if (!results_->done(pair, reach.cases - 1)) pairs.insert(pair);
   }
+  reach_ = reach;
+  for (const Pair pair : dispatcher_.pairs_aside(Purpose::planned)) pairs.erase(pair);
   PairFeed feed = places_.empty() ? PairFeed{pairs, order_}
                                   : PairFeed{pairs, order_, places_, options_.pairs.undirected};
-  dispatcher_.run(feed, [&](Pair pair) { return tasks_of(pair, reach, feed.screen()); });
+  dispatcher_.run(feed, [&](Pair pair) { return tasks_of(pair, reach_, feed.screen()); });
   if (feed.screen() == nullptr || !dispatcher_.takes_pairs()) return;
   for (const Pair pair : results_->unexplained_failures().list()) {
     if (feed.screen()->rules_out(pair)) results_->explain(pair);
@@ -94,18 +98,20 @@ void Sweeps::sweep(std::size_t first, PairTasks::Reach reach) {
 }
 
 void Sweeps::retest() {
-  const PairSet pairs = results_->unexplained_failures();
+  static constexpr PairTasks::Reach only_retests{0, true};
+  PairSet pairs = results_->unexplained_failures();
+  for (const Pair pair : dispatcher_.pairs_aside(Purpose::retest)) pairs.erase(pair);
   PairFeed feed{pairs};
-  dispatcher_.run(feed, [&](Pair pair) { return tasks_of(pair, {0, true}, nullptr); });
+  dispatcher_.run(feed, [&](Pair pair) { return tasks_of(pair, only_retests, nullptr); });
 }
 
-Dispatcher::TaskSource Sweeps::tasks_of(Pair pair, PairTasks::Reach reach, Screen* screen) {
+Dispatcher::TaskSource Sweeps::tasks_of(Pair pair, const PairTasks::Reach& reach, Screen* screen) {
   const auto retested = retests_done_.find(pair);
   const std::uint32_t used =
       retested == retests_done_.end() ? 0 : std::min(retested->second, options_.retests);
   PairTasks tasks{options_, pair, results_->repetition(), options_.retests - used};
   results_->brief(tasks, pair);
-  return [this, pair, reach, screen, tasks = std::move(tasks),
+  return [this, pair, &reach, screen, tasks = std::move(tasks),
           passed = std::optional<bool>{}](const Attempt* last) mutable {
     if (last != nullptr) {
       const std::size_t index = options_.index_of_case(last->case_name).value();
@@ -115,6 +121,9 @@ Dispatcher::TaskSource Sweeps::tasks_of(Pair pair, PairTasks::Reach reach, Scree
       if (const auto through = got_through(*last)) passed = passed.value_or(true) && *through;
     }
     std::optional<Task> task = tasks.next(reach);
+    if (task && task->purpose == Purpose::retest && !options_.exhaustive &&
+        dispatcher_.stalls().explains(pair))
+      task.reset();
     if (screen != nullptr && task) task->likely_cause = screen->likely_cause(pair);
     if (screen != nullptr && !task && passed) screen->record(pair, *passed);
     return task;

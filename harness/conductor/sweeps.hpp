@@ -32,7 +32,8 @@ class Sweeps {
   // Runs the cases from `first` on, as far as `reach` goes.
   void sweep(std::size_t first, PairTasks::Reach reach);
   void retest();
-  Dispatcher::TaskSource tasks_of(Pair pair, PairTasks::Reach reach, Screen* screen);
+  // `reach` is read anew for each task, and must outlive them.
+  Dispatcher::TaskSource tasks_of(Pair pair, const PairTasks::Reach& reach, Screen* screen);
   // Skips, on each pair that the feed has held, what is left of the first `cases`.
   void skip_ruled_out(PairFeed& feed, std::string_view tested, std::size_t cases);
 
@@ -46,6 +47,8 @@ class Sweeps {
   std::map<std::uint32_t, std::vector<Earlier>> earlier_;  // by repetition, before a resume
   std::map<Pair, std::uint32_t> retests_done_;
   std::optional<RepetitionResults> results_;
+  // Of the latest sweep. A pair that stepped aside in an earlier one goes on this far.
+  PairTasks::Reach reach_;
 };
 
 }  // namespace pairqual

@@ -182,12 +182,13 @@ struct DeviceReply {
 // while capturing costs only what was still to come. Any other reports once, `finished`.
 enum class Stage : std::uint8_t {
   capturing,
+  captured,   // it has captured a stall, and waits for the device's own error
   holding,    // it has captured all that it can, and keeps its queues until told to tear down
   collected,  // the supervisor has run --on-fault's command
   finished,
 };
 constexpr auto names_of(Stage) {
-  return names("capturing", "holding", "collected", "finished");
+  return names("capturing", "captured", "holding", "collected", "finished");
 }
 
 struct Landing {

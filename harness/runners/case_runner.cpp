@@ -10,6 +10,7 @@
 #include "harness/runners/device_timeouts.hpp"
 #include "harness/runners/load_phases.hpp"
 #include "harness/runners/memory_budget.hpp"
+#include "harness/runners/port_sharing.hpp"
 #include "harness/runners/results.hpp"
 #include "harness/runners/runner.hpp"
 #include "harness/runners/speed_limits.hpp"
@@ -105,9 +106,11 @@ class CaseRunner final : public Runner {
       closing_.insert(route.worker);
     };
     for (const auto& [worker, rank] : further_workers_) close({rank, worker});
-    for (DeviceIndex device = 0; device < usable.size(); ++device) {
-      for (const End end : both_ends) close(fleet_.route({device, device}, end));
-    }
+    for (DeviceIndex device = 0; device < usable.size(); ++device) close(fleet_.route(device));
+  }
+
+  [[nodiscard]] bool can_share(const Task& task) const override {
+    return shareable_[task.case_index] && !task.alone;
   }
 
   [[nodiscard]] bool busy() const override {
@@ -131,6 +134,8 @@ class CaseRunner final : public Runner {
     std::optional<Seconds> halted;  // when
     // Set once one end's rank is lost: whether its fault was certain by then.
     std::optional<bool> counts_as_orphan;
+    PortUsers::Visit visit;
+    std::optional<PerEnd<bool>> shared_port;  // set once both ends have read their counters
   };
   using RunningAttempt = std::map<std::uint64_t, Running>::iterator;
 
@@ -203,15 +208,15 @@ class CaseRunner final : public Runner {
   }
 
   [[nodiscard]] Route route_of(const Task& task, End end) const {
-    return fleet_.route(task.pair, end, task.target_worker);
+    return fleet_.route(task.pair[end], task.workers[end]);
   }
 
-  void provide_target_worker(const Task& task) {
+  void provide_worker(const Task& task, End end) {
     static_assert(max_senders_to_one <= Fleet::workers_per_device);
-    const Route route = route_of(task, End::target);
-    if (task.target_worker < 2 || !further_workers_.emplace(route.worker, route.rank).second)
+    const Route route = route_of(task, end);
+    if (task.workers[end] == 0 || !further_workers_.emplace(route.worker, route.rank).second)
       return;
-    const Device& device = fleet_.devices[task.pair.target];
+    const Device& device = fleet_.devices[task.pair[end]];
     PortSpec port = device.port;
     port.numa_node = device.described.inventory.numa_node;
     cluster_.order(route, std::move(port));
@@ -235,7 +240,8 @@ class CaseRunner final : public Runner {
                             : spread_over_bonds(task);
     running.attempt = begin_case(task, workload_of(running));
 
-    provide_target_worker(task);
+    running.visit = port_users_.enter(task.pair);
+    for (const End end : both_ends) provide_worker(task, end);
     if (task.load_round)
       phases_.join(serial, route_of(task, End::initiator), timed_duration(workload_of(running)));
     // The next load round waits for every pair of this one.
@@ -276,6 +282,13 @@ class CaseRunner final : public Runner {
     if (!running.halted) {
       signal(entry, Signal::halt);
       judge_and_save(running);  // a kill during the waits that follow leaves at least this much
+    }
+    if (!running.shared_port && reports.reached(Stage::captured)) {
+      running.shared_port = port_users_.was_shared(running.visit);
+      const std::optional<Fault>& fault = reports.root_cause()->fault;
+      if (fault && fault->kind == FaultKind::stall && !reports.reached(Stage::holding) &&
+          can_share(running.task))
+        stalled_.push_back(running.task);
     }
     if (!reports.reached(running.last_signal == Signal::collect ? Stage::collected
                                                                 : Stage::holding))
@@ -338,6 +351,8 @@ class CaseRunner final : public Runner {
       running.keeps_evidence.reset();
       return attempt;
     }
+    note_shared_ports(running.shared_port.value_or(port_users_.was_shared(running.visit)),
+                      *evidence);
     if (!running.keeps_evidence)
       running.keeps_evidence = journal_.admit_evidence(attempt, running.task.likely_cause);
     if (!at_its_end && !running.evidence_file.empty() && has_certain_fault(running))
@@ -367,6 +382,7 @@ class CaseRunner final : public Runner {
           running.reports.latest[end] && running.reports.latest[end]->unkillable;
     }
     memory_.give_back(running.task);
+    port_users_.leave(running.visit);
     ended_.push_back(std::move(ended));
     start_queued();
   }
@@ -381,7 +397,9 @@ class CaseRunner final : public Runner {
   PairSet stalled_before_;
   std::vector<const Provider*> providers_;  // by device
   LoadPhases phases_{cluster_};
-  std::map<std::uint32_t, Rank> further_workers_;  // past the two that every device has
+  std::map<std::uint32_t, Rank> further_workers_;  // past the one that every device has
+  std::vector<bool> shareable_ = cases_that_can_share(fleet_, plan_, supervision_);
+  PortUsers port_users_{fleet_.devices.size()};
 };
 
 }  // namespace

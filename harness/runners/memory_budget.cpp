@@ -42,8 +42,7 @@ MemoryBudget::MemoryBudget(const Fleet& fleet, const PlanOptions& options) : fle
 }
 
 bool MemoryBudget::keeps_memory(const Task& task, End end) const {
-  return Fleet::worker_number(task.pair, end, task.target_worker) == 0 &&
-         hosts_[fleet_.devices[task.pair[end]].host].workers_keep_memory;
+  return task.workers[end] == 0 && hosts_[fleet_.devices[task.pair[end]].host].workers_keep_memory;
 }
 
 std::map<std::size_t, std::uint64_t> MemoryBudget::needed_by_host(const Task& task) const {

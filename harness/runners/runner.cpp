@@ -23,6 +23,13 @@ std::optional<Runner::Ended> Runner::take_ended() {
   return first;
 }
 
+std::optional<Task> Runner::take_stalled() {
+  if (stalled_.empty()) return std::nullopt;
+  Task first = std::move(stalled_.front());
+  stalled_.pop_front();
+  return first;
+}
+
 Attempt Runner::begin_attempt(const Task& task) {
   Attempt attempt = journal_.begin_attempt();
   if (!task.attempt_id.empty()) attempt.id = task.attempt_id;

@@ -47,7 +47,12 @@ class Runner {
   [[nodiscard]] virtual bool busy() const = 0;
   [[nodiscard]] virtual std::vector<Pair> pairs_under_way() const = 0;
 
+  // Whether other such tasks may be on its devices at the same time.
+  [[nodiscard]] virtual bool can_share(const Task& /*task*/) const { return false; }
+
   std::optional<Ended> take_ended();
+  // A task that can share, and whose stall is captured. It only waits for the device's own error.
+  std::optional<Task> take_stalled();
   // Journals a task that has no result.
   Attempt record_skip(const Task& task, const SkipReason& reason);
   // Whether a result of that case on that pair has a direction.
@@ -71,6 +76,7 @@ class Runner {
   Journal& journal_;
   std::deque<Task> queued_;
   std::deque<Ended> ended_;
+  std::deque<Task> stalled_;
   std::uint64_t last_serial_ = 0;
   std::vector<Interned> device_names_;
 };

@@ -28,9 +28,10 @@ struct Task {
   std::string skip_reason;  // if not empty, it is recorded as a skip and not run
   LikelyCause likely_cause;
   std::optional<std::uint32_t> load_round;
-  std::uint32_t target_worker = 0;  // which of its workers, where a target has many senders
-  AttemptId attempt_id;             // if --before has been told one
-  bool in_host_memory = false;      // a control, for a case that is planned only in a GPU's memory
+  PerEnd<std::uint32_t> workers;  // which of each device's workers runs it
+  std::uint64_t turn = 0;         // the dispatcher's number for the tasks that a pair runs in a row
+  AttemptId attempt_id;           // if --before has been told one
+  bool in_host_memory = false;    // a control, for a case that is planned only in a GPU's memory
 };
 
 }  // namespace pairqual

@@ -245,8 +245,8 @@ void describe_devices(Cluster& cluster, Fleet& fleet, const FleetOptions& option
                    .networks = options.networks,
                    .provider = options.survey.provider,
                    .memories = options.memories};
-    for (const End end : both_ends) cluster.order(fleet.route({index, index}, end), device.port);
-    cluster.order(fleet.route({index, index}, End::initiator), DeviceOrder::describe);
+    cluster.order(fleet.route(index), device.port);
+    cluster.order(fleet.route(index), DeviceOrder::describe);
     ++asked;
   }
   await<FromWorker>(cluster, asked, [&](Rank /*from*/, FromWorker message) {

@@ -55,15 +55,10 @@ struct Fleet {
   [[nodiscard]] std::string short_name(DeviceIndex device) const;
 
   // A device's first worker does nearly all. The others are started only to be the target of a
-  // loopback pair, or of one among many senders.
-  static constexpr std::uint32_t workers_per_device = 8;
-  static std::uint32_t worker_number(Pair pair, End end, std::uint32_t target_worker) {
-    if (end == End::initiator) return 0;
-    return pair.initiator == pair.target ? 1 : target_worker;
-  }
-  [[nodiscard]] Route route(Pair pair, End end, std::uint32_t target_worker = 0) const {
-    return {devices[pair[end]].rank,
-            workers_per_device * devices[pair[end]].slot + worker_number(pair, end, target_worker)};
+  // loopback pair or of one among many senders, or while others wait out stalls.
+  static constexpr std::uint32_t workers_per_device = 16;
+  [[nodiscard]] Route route(DeviceIndex device, std::uint32_t worker = 0) const {
+    return {devices[device].rank, workers_per_device * devices[device].slot + worker};
   }
   [[nodiscard]] DeviceIndex device_of(std::uint32_t worker) const;
 };

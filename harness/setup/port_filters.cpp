@@ -30,7 +30,7 @@ void drop_devices(Cluster& cluster, Fleet& fleet, const Mask& dropped) {
   std::vector<Device> kept;
   for (DeviceIndex index = 0; index < fleet.devices.size(); ++index) {
     if (dropped[index]) {
-      cluster.order(fleet.route({index, index}, End::initiator), DeviceOrder::close);
+      cluster.order(fleet.route(index), DeviceOrder::close);
     } else {
       kept.push_back(fleet.devices[index]);
     }

@@ -84,6 +84,9 @@ struct Backend {
   // Its devices are accelerators, named by their numbers, as in a queue's grant. They have no port.
   bool devices_are_cards = false;
   const Limits* limits = nullptr;  // where they are the same for all of its devices
+  // A further worker is cheap and a stalled one sleeps, so a device can wait for many peers at
+  // once.
+  bool stalls_cheaply = false;
 };
 
 }  // namespace pairqual

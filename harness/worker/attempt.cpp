@@ -173,8 +173,10 @@ class AttemptAtOneEnd {
     capture_.capture();
     const bool stalled = context_.stop_cause && context_.stop_cause->fault &&
                          context_.stop_cause->fault->kind == FaultKind::stall;
-    if (stalled)
+    if (stalled && context_.assignment.error_wait > 0s) {
+      capture_.report(Stage::captured);
       reap_until(context_.assignment.error_wait, [&] { return !context_.consequences.empty(); });
+    }
     capture_.report(Stage::holding);
     // The supervisor's death ends this process, and its conductor bounds every other step.
     last_event_ = Clock::now();

@@ -58,8 +58,12 @@ std::optional<Pair> PairFeed::take() {
 }
 
 void PairFeed::give_back(Pair pair) {
-  if (screen_) screen_->end(pair);
+  end(pair);
   scheduler_.give_back(pair);
+}
+
+void PairFeed::end(Pair pair) {
+  if (screen_) screen_->end(pair);
 }
 
 void PairFeed::withdraw(DeviceIndex device) {

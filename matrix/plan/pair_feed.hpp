@@ -19,12 +19,17 @@ class PairFeed {
   // As PairScheduler's.
   std::optional<Pair> take();
   void give_back(Pair pair);
+  // The parts of give_back(), for a pair that goes on while others use its devices.
+  void set_free(DeviceIndex device) { scheduler_.set_free(device); }
+  void end(Pair pair);
   void withdraw(DeviceIndex device);
+  [[nodiscard]] std::size_t waiting() const { return scheduler_.waiting(); }
 
   // Call it when none can be taken and only slow pairs, or none, are under way. Gives whether there
   // were more to let in.
   bool let_in_more();
-  // Call it when that gives false and none is under way. Gives whether any held pair may now run.
+  // Call it when that gives false, none is waiting, and the screen awaits no result. Gives whether
+  // any held pair may now run.
   bool reconsider();
 
   // Null if the sweep is not screened.

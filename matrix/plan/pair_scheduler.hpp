@@ -26,6 +26,8 @@ class PairScheduler {
   // `admits` refuses is dropped.
   std::optional<Pair> take(const Admits& admits = {});
   void give_back(Pair pair);
+  // Gives back one device of a pair.
+  void set_free(DeviceIndex device);
   // Drops the device's waiting pairs.
   void withdraw(DeviceIndex device);
 
@@ -37,7 +39,6 @@ class PairScheduler {
   [[nodiscard]] std::optional<std::vector<DeviceIndex>> few_idle_peers_of(DeviceIndex device) const;
   bool can_run(Pair pair, const Admits& admits);
   void remove(Pair pair);
-  void set_free(DeviceIndex device);
 
   PairSet waiting_;
   std::vector<bool> busy_;

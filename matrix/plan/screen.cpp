@@ -31,8 +31,7 @@ Screen::Screen(std::span<const Placement> places, PairSet probes, bool undirecte
       probes_{std::move(probes)},
       undirected_{undirected},
       reach_{places.size(), undirected},
-      history_(places.size()),
-      trying_(places.size()) {}
+      history_(places.size()) {}
 
 std::optional<Screen::Between> Screen::proven_groups_of(Pair pair) const {
   const auto [from, to] = reach_.groups_of(pair);
@@ -41,17 +40,29 @@ std::optional<Screen::Between> Screen::proven_groups_of(Pair pair) const {
 }
 
 void Screen::begin(Pair pair) {
-  const std::optional<Between> groups = trying_[pair.initiator] = proven_groups_of(pair);
-  if (groups) ++tries_under_way_[*groups];
+  ++under_way_;
+  if (const auto groups = proven_groups_of(pair)) ++tries_under_way_[trying_[pair] = *groups];
 }
 
 void Screen::end(Pair pair) {
-  const std::optional<Between> groups = std::exchange(trying_[pair.initiator], std::nullopt);
-  if (groups && --tries_under_way_[*groups] == 0) tries_under_way_.erase(*groups);
+  --under_way_;
+  end_try(pair);
+  recorded_early_.erase(pair);
+}
+
+void Screen::record_early_failure(Pair pair) {
+  record(pair, false);
+  end_try(pair);
+  recorded_early_.insert(pair);
+}
+
+void Screen::end_try(Pair pair) {
+  const auto groups = trying_.extract(pair);
+  if (groups && --tries_under_way_[groups.mapped()] == 0) tries_under_way_.erase(groups.mapped());
 }
 
 void Screen::record(Pair pair, bool passed) {
-  if (pair.initiator == pair.target) return;
+  if (pair.initiator == pair.target || recorded_early_.contains(pair)) return;
   const PerEnd<Reachability::Group> groups = reach_.groups_of(pair);
   const bool expected_to_pass = groups.initiator == groups.target;
   if (expected_to_pass) ++expected_passes_;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 
 #include "matrix/plan/likely_cause.hpp"
@@ -22,7 +23,11 @@ class Screen {
   void begin(Pair pair);
   void end(Pair pair);
   void record(Pair pair, bool passed);
+  // Records a failure that is certain before its pair has ended. Nothing more of that try counts.
+  void record_early_failure(Pair pair);
 
+  // Some pair that has begun may still be recorded.
+  [[nodiscard]] bool awaits_results() const { return under_way_ > recorded_early_.size(); }
   // Whether the pair's failure is as good as known.
   [[nodiscard]] bool rules_out(Pair pair) const;
   // Whether it is worth trying now. A device in doubt waits for a peer whose result will tell
@@ -47,6 +52,7 @@ class Screen {
     std::uint32_t surprises = 0;
   };
 
+  void end_try(Pair pair);
   void record_surprise(Pair pair);
   [[nodiscard]] bool in_doubt(Pair pair, End end) const;
   [[nodiscard]] std::optional<Between> proven_groups_of(Pair pair) const;
@@ -61,8 +67,10 @@ class Screen {
   bool undirected_;
   Reachability reach_;
   std::vector<DeviceHistory> history_;
-  std::vector<std::optional<Between>> trying_;  // by initiator, if its pair is between groups
+  std::map<Pair, Between> trying_;  // the pairs under way that are between groups
   std::map<Between, std::uint32_t> tries_under_way_;
+  std::size_t under_way_ = 0;
+  std::set<Pair> recorded_early_;  // and not yet ended
   // A surprise is a failure within a group, where a pass was expected.
   std::uint64_t expected_passes_ = 0;
   std::uint64_t surprises_ = 0;

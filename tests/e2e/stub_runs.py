@@ -16,9 +16,12 @@ def run_stubs(folder, hosts, faults, flags="--cases put.1k", out=None):
     topology.write_text("device,switch\n" + "".join(
         f"{device},leaf{host // 4}\n" for host in range(hosts) for device in devices_of(host)))
     out = folder / (out or faults)
-    return Run(out, subprocess.run(
-        [STUB_CLUSTER, str(hosts), "8", faults, "--topology", topology, "--out", out,
-         *flags.split()], capture_output=True, text=True, timeout=600))
+    return start_stubs(hosts, faults, out, "--topology", topology, "--out", out, *flags.split())
+
+
+def start_stubs(hosts, faults, out, *flags):
+    return Run(out, subprocess.run([STUB_CLUSTER, str(hosts), "8", faults, *flags],
+                                   capture_output=True, text=True, timeout=600))
 
 
 def findings(run):

@@ -34,7 +34,7 @@ def test_what_is_dead_is_one_finding_and_the_rest_runs(stubs, hosts, fault, kind
     devices, alive = 8 * hosts, 8 * hosts - len(dead)
     assert counts["pass"] == alive * (alive - 1)
     assert sum(counts.values()) == devices * (devices - 1)
-    assert counts["fail"] <= 10 * len(dead)
+    assert counts["fail"] <= 32 * len(dead)
     assert reasons == {reason}
 
 
@@ -120,7 +120,8 @@ DEAD_TARGET = "--sim-devices 12 --inject stall:*:3 --stall-timeout 100ms --error
 
 
 def test_a_level_leaves_out_every_case_of_a_skipped_pair(sim, pairqual):
-    run = sim(f"{DEAD_TARGET} --level quick").exited(1)
+    # With a collector, stalls come one after another, so the cause is known before all are tried.
+    run = sim(f"{DEAD_TARGET} --level quick --on-fault true").exited(1)
     assert run.findings() == [("target", "sim3")]
     assert [a["case"] for a in run.attempts()[:100]] == ["put.1k"] * 100
     skips = [a for a in run.attempts(outcome="skip") if a["reason"].startswith("cause known")]

@@ -219,7 +219,7 @@ TEST_F(Fabrics, ALonePortIsLeftOutUnlessItsLikeHavePeers) {
   leave_out_lone_ports(cluster, fleet);
   EXPECT_THAT(kept(), ElementsAre("d1", "d2", "d3"));
   EXPECT_THAT(cluster.closed, ElementsAre(0));
-  EXPECT_EQ(fleet.device_of(fleet.route({1, 2}, End::target).worker), 2);
+  EXPECT_EQ(fleet.device_of(fleet.route(2, 1).worker), 2);
   EXPECT_THAT(warnings(), Contains(HasSubstr("left out n1/d0: the only port")));
 }
 

@@ -180,10 +180,12 @@ TEST(MemoryBudget, WorkersKeepMemoryOnlyWhereAllCanAndALoopbackPairStillFits) {
   // Of 1,600 MiB, four kept regions leave room for one more worker, and no kept region for six.
   const auto at_once = [&](Pair pair) {
     MemoryBudget budget{fleet, options};
+    const Task task{
+        .pair = pair, .case_index = 1, .workers = {0, pair.initiator == pair.target ? 1U : 0U}};
     int tasks = 0;
-    while (budget.take({.pair = pair, .case_index = 1})) ++tasks;
-    budget.give_back({.pair = pair, .case_index = 1});
-    EXPECT_TRUE(budget.take({.pair = pair, .case_index = 1}));
+    while (tasks < 100 && budget.take(task)) ++tasks;
+    budget.give_back(task);
+    EXPECT_TRUE(budget.take(task));
     return tasks;
   };
   EXPECT_EQ(at_once({0, 0}), 1);

@@ -103,3 +103,14 @@ def test_a_healthy_fabric_has_no_finding(lab):
 @pytest.mark.alone
 def test_twenty_healthy_runs_have_no_finding(lab):
     assert healthy_runs(lab, 20) == [[]] * 20
+
+
+def test_a_silently_dead_device_waits_for_its_peers_side_by_side(lab):
+    lab.shell("fabric 7; drop 5 '*' 'udp dport 4791'; drop '*' 5 'udp dport 4791'")
+    run = lab.run("--cases put.1k,get.1k --retry-count 7").exited(1)
+    assert run.findings() == [("device", "rxe5")]
+    assert all((status == "pass") == ("rxe5" not in pair)
+               for pair, status in run.statuses().items())
+    shared = ["own_counters" in (run.path / attempt["evidence"]).read_text()
+              for attempt in run.attempts(outcome="fail")]
+    assert not shared[0] and sum(shared) >= 12

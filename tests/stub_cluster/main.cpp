@@ -25,8 +25,9 @@ ExitCode run_over_stubs(Arguments arguments) {
   NamedFaults fabric{count_in(arguments[0]), count_in(arguments[1]), arguments[2]};
   StubCluster cluster{fabric};
   const ExitCode code = conduct(cluster, parse_run_flags(arguments.subspan(3)), parse_run_flags);
-  print_result(fmt::format("{{\"simulated_seconds\": {}, \"idle_fraction\": {}}}\n",
-                           cluster.elapsed().count(), cluster.idle_fraction()));
+  print_result(fmt::format(
+      "{{\"simulated_seconds\": {}, \"idle_fraction\": {}, \"failing_seconds\": {}}}\n",
+      cluster.elapsed().count(), cluster.idle_fraction(), cluster.failing_time().count()));
   return code;
 }
 

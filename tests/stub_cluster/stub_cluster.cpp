@@ -106,7 +106,10 @@ void StubCluster::begin(std::uint32_t worker, const Assignment& assignment) {
   work.waits = !initiates || peer_silent;
   if (work.waits) return;
   work.stalls = work.halted = true;
+  if (!first_stall_) first_stall_ = now_;
   report_at(assignment.stall_timeout, worker, Stage::capturing);
+  if (assignment.error_wait > Seconds{})
+    report_at(assignment.stall_timeout + time_to_capture, worker, Stage::captured);
   report_at(assignment.stall_timeout + assignment.error_wait + time_to_capture, worker,
             Stage::holding);
 }
@@ -203,6 +206,7 @@ EndReport StubCluster::report_of(const Event& event) {
   }
   if (event.stage == Stage::finished) {
     if (event.worker % Fleet::workers_per_device == 0) busy_ += now_ - work.began;
+    if (work.stalls) last_stall_ = now_;
     work = {};
   }
   return report;

@@ -31,6 +31,10 @@ class StubCluster final : public Cluster {
 
   // Of all devices' time so far, the fraction in which they were in no attempt.
   [[nodiscard]] double idle_fraction() const;
+  // From the start of the first attempt that stalled to the end of the last.
+  [[nodiscard]] Seconds failing_time() const {
+    return first_stall_ ? last_stall_ - *first_stall_ : Seconds{};
+  }
 
  private:
   struct Event {
@@ -84,6 +88,8 @@ class StubCluster final : public Cluster {
   bool under_load_ = false;                       // likewise
   std::map<std::uint32_t, Pair> sending_;         // in a load round, by the sender's worker
   Seconds busy_{};
+  std::optional<Seconds> first_stall_;
+  Seconds last_stall_{};
 };
 
 }  // namespace pairqual

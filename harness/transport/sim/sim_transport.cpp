@@ -194,6 +194,7 @@ constexpr Backend sim_backend{
     .driver_addresses = [] { return std::vector<std::uint64_t>{}; },
     .make_transport = [](const PortSpec& /*spec*/) -> std::unique_ptr<Transport> {
       return std::make_unique<SimTransport>();
-    }};
+    },
+    .stalls_cheaply = true};
 
 }  // namespace pairqual

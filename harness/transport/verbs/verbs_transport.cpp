@@ -283,6 +283,7 @@ constexpr Backend verbs_backend{
     .driver_addresses = provider_addresses,
     .make_transport = [](const PortSpec& spec) -> std::unique_ptr<Transport> {
       return std::make_unique<VerbsTransport>(spec);
-    }};
+    },
+    .stalls_cheaply = true};
 
 }  // namespace pairqual

@@ -1,0 +1,71 @@
+#include "harness/conductor/device_claims.hpp"
+
+#include <algorithm>
+
+namespace pairqual {
+namespace {
+
+// Each worker takes a few of its rank's open files, of which the usual limit allows 1,024.
+constexpr std::uint64_t max_spare_workers = 112;
+// They may take a quarter of their host's free memory, at this much each.
+constexpr std::uint64_t bytes_of_a_small_worker = 12_MiB;
+
+}  // namespace
+
+DeviceClaims::DeviceClaims(const Fleet& fleet) {
+  for (const Device& device : fleet.devices) devices_.push_back({.host = device.host});
+  for (const Host& host : fleet.hosts) {
+    const std::uint64_t free_bytes = host.survey.available_memory_bytes.value_or(UINT64_MAX);
+    spare_workers_.push_back(std::min(max_spare_workers, free_bytes / 4 / bytes_of_a_small_worker));
+  }
+}
+
+bool DeviceClaims::make_room(Claims& claims, std::size_t workers, Use use) {
+  const std::size_t needed = claims.busy.count() + workers;
+  const std::size_t wanted = needed + (use == Use::stalling && !claims.busy[0] ? 1 : 0);
+  std::uint64_t& spare = spare_workers_[claims.host];
+  while (claims.workers < std::min<std::size_t>(wanted, Fleet::workers_per_device) && spare > 0) {
+    ++claims.workers;
+    --spare;
+  }
+  return needed <= claims.workers;
+}
+
+std::uint32_t DeviceClaims::free_worker(const Claims& claims, Use use) {
+  std::uint32_t worker = use == Use::stalling ? 1 : 0;
+  while (claims.busy[worker]) worker = (worker + 1) % claims.workers;
+  return worker;
+}
+
+std::optional<DeviceIndex> DeviceClaims::take(Task& task, Use use) {
+  const std::size_t needed = task.pair.initiator == task.pair.target ? 2 : 1;
+  for (const End end : both_ends) {
+    Claims& claims = devices_[task.pair[end]];
+    if (claims.exclusive || (use == Use::exclusive && claims.busy.any()) ||
+        !make_room(claims, needed, use))
+      return task.pair[end];
+  }
+  for (const End end : both_ends) {
+    Claims& claims = devices_[task.pair[end]];
+    task.workers[end] = free_worker(claims, use);
+    claims.busy[task.workers[end]] = true;
+    claims.exclusive = use == Use::exclusive;
+  }
+  return std::nullopt;
+}
+
+bool DeviceClaims::is_full(DeviceIndex device) const {
+  const Claims& claims = devices_[device];
+  return claims.busy.count() == claims.workers &&
+         (claims.workers == Fleet::workers_per_device || spare_workers_[claims.host] == 0);
+}
+
+void DeviceClaims::give_back(const Task& task) {
+  for (const End end : both_ends) {
+    Claims& claims = devices_[task.pair[end]];
+    claims.busy[task.workers[end]] = false;
+    claims.exclusive = false;
+  }
+}
+
+}  // namespace pairqual
