@@ -120,6 +120,12 @@ def test_interfaces_of_one_host_never_pass(fabric, flags):
     assert {finding[0] for finding in run.findings()} == {"environment"}
 
 
+def test_the_interface_that_is_meant_for_mpi_hides_no_other(fabric):
+    run = fabric("--provider tcp --cases put.1k", TWO_INTERFACES, env={"FI_TCP_IFACE": "lo"})
+    assert set(run.exited(3).statuses()) == {("one", "two"), ("two", "one")}
+    assert "FI_TCP_IFACE=lo" in (run.path / "run.json").read_text()
+
+
 def test_a_killed_worker_blames_nothing_and_leaves_no_file(stuck, tmp_path):
     process = stuck()
     os.kill(with_libfabric(tmp_path)[0], signal.SIGKILL)

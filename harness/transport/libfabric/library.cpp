@@ -26,11 +26,13 @@ struct ForcedVariable {
   const char* value;  // null: not set
 };
 
-constexpr std::array<ForcedVariable, 4> forced_variables{{
+constexpr std::array<ForcedVariable, 5> forced_variables{{
     // Otherwise libinfinipath, which Debian's build loads, turns a crash into exit status 1.
     {"IPATH_NO_BACKTRACE", "1"},
     // It would hide the provider that --provider names.
     {"FI_PROVIDER", nullptr},
+    // It keeps MPI on the management network, and would hide the interfaces that are to be tested.
+    {"FI_TCP_IFACE", nullptr},
     // Otherwise two cards of one host meet in shared memory.
     {"FI_EFA_ENABLE_SHM_TRANSFER", "0"},
     // 0 emulates RDMA in software, and 1 aborts the process on a card that has none.
