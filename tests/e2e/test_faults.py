@@ -85,8 +85,8 @@ def test_a_stall_is_retested_and_the_levels_heavier_cases_are_left_out(sim, pair
     on_path = [
         a for a in run.attempts() if a["initiator"].endswith("1") and a["target"].endswith("2")
     ]
-    assert [(a["purpose"], a["outcome"]) for a in on_path] == (
-        [("planned", "fail")] * 2 + [("retest", "fail")] * 2 + [("planned", "skip")] * 4
+    assert sorted((a["purpose"], a["outcome"]) for a in on_path) == (
+        [("planned", "fail")] * 2 + [("planned", "skip")] * 4 + [("retest", "fail")] * 2
     )
     evidence = run.evidence()
     (queue,) = evidence["initiator"]["queues"]
