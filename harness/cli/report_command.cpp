@@ -144,7 +144,8 @@ std::string pair_lines(const auto& pairs) {
 
 // A history may be empty still, since the first job picks before it runs.
 ExitCode pick(const ReportRequest& request) {
-  FoundRuns found = read_runs(request.paths, request.history.filter);
+  FoundRuns found =
+      read_runs(request.paths, request.history.filter, JoinRules::of(request.history));
   for (const UnreadableRun& run : found.unreadable)
     print_notice(fmt::format("passed over {}: {}", run.path, run.reason));
   const std::string cards = picked_cards(std::move(found.runs), request.history,
@@ -186,8 +187,14 @@ bool takes_all_as_it_is(const ReportRequest& request) {
 ExitCode report(Arguments arguments) {
   ReportRequest request = parse_report_request(arguments);
   if (request.pick > 0) return pick(request);
+  const Format format = request.format.value_or(Format::table);
+  // --devices becomes a filter only once the runs are known.
+  const auto rules = request.devices.empty()
+                         ? JoinRules::of(request.history, latest_attempts_shown(format))
+                         : std::nullopt;
   auto lone = takes_all_as_it_is(request) ? read_lone_run(request.paths) : std::nullopt;
-  FoundRuns found = lone ? std::move(*lone) : require_runs(request.paths, request.history.filter);
+  FoundRuns found =
+      lone ? std::move(*lone) : require_runs(request.paths, request.history.filter, rules);
   if (!request.devices.empty()) choose_cards(request.devices, found.runs, request.history);
   StoredHistory stored{std::move(found), request.history, request.allow_unreadable};
   const HistorySelection& selection = stored.selection();
@@ -199,7 +206,6 @@ ExitCode report(Arguments arguments) {
 
   return finish_with(code, [&] {
     // Only the table on standard output is sure to be read by a person.
-    const Format format = request.format.value_or(Format::table);
     if (request.list || format != Format::table || !request.output.empty() ||
         request.rows == ReportRows::device || !stored.any_readable()) {
       for (const std::string& note : selection.notes) print_notice(note);

@@ -10,6 +10,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "harness/system/console.hpp"
+#include "harness/watch/watch_text.hpp"
 
 namespace pairqual {
 namespace {
@@ -40,8 +41,8 @@ void FindingHook::add(const std::vector<FindingChange>& changes) {
     if (change.number <= added_) continue;
     added_ = change.number;
     waiting_.push_back(change);
-    print_notice(fmt::format("{}{}: {}", synthetic_ ? "[synthetic] " : "", name_of(change.change),
-                             change.finding.summary));
+    print_watch_notice(synthetic_,
+                       fmt::format("{}: {}", name_of(change.change), change.finding.summary));
   }
   attend();
 }

@@ -1,4 +1,5 @@
 #include "harness/watch/pair_ages.hpp"
+#include "harness/watch/watch_text.hpp"
 
 #include <fmt/format.h>
 
@@ -58,7 +59,7 @@ std::vector<FactChange> PairAges::turn_to(const RunRecord& round) {
   std::set<std::string_view> changed;
   for (const FactChange& change : changes) changed.insert(change.subject);
   const auto has_changed = [&](std::string_view device) {
-    return changed.contains(device) || changed.contains(device.substr(0, device.find('/')));
+    return changed.contains(device) || changed.contains(host_of_device(device));
   };
   if (!changed.empty()) {
     std::erase_if(times_, [&](const auto& entry) {

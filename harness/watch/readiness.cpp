@@ -6,16 +6,13 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "harness/watch/watch_text.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/topology/device_name.hpp"
 #include "reports/text/text_layout.hpp"
 
 namespace pairqual {
 namespace {
-
-std::string host_of_device(const std::string& device) {
-  return device.substr(0, device.find('/'));
-}
 
 void note_problem(std::string& first, const std::string& problem) {
   if (first.empty()) first = one_line(problem);
@@ -86,7 +83,8 @@ VerdictProblems problems_of(const Summary& summary, const RunRecord& newest) {
   VerdictProblems problems;
   if (summary.verdict == Verdict::pass) return problems;
   note_findings(summary, newest.strict, problems);
-  const bool explained = !problems.all.empty();
+  const bool fails_unexplained = summary.verdict == Verdict::fail && problems.all.empty();
+  const bool broke_off = newest.state == RunState::incomplete && newest.lost_ranks.empty();
   const auto note = [&](const std::string& host, const std::string& problem) {
     note_problem(problems.by_host[host], problem);
     note_problem(problems.all, problem);
@@ -104,14 +102,12 @@ VerdictProblems problems_of(const Summary& summary, const RunRecord& newest) {
   }
   std::string general = short_list(summary.incomplete_reasons, 2, "; ");
   if (summary.history && !summary.history->gaps.empty()) general = summary.history->gaps.front();
-  if (newest.state == RunState::incomplete && newest.lost_ranks.empty())
-    general = newest.state_reason;
-  if (summary.verdict == Verdict::fail && !explained)
+  if (broke_off) general = newest.state_reason;
+  if (fails_unexplained)
     general = summary.history ? summary.history->summary : "an attempt has failed";
   if (general.empty()) general = fmt::format("the verdict is {}", name_of(summary.verdict));
   const bool is_nobodys = problems.by_host.empty() || !summary.unreadable_runs.empty() ||
-                          (summary.verdict == Verdict::fail && !explained) ||
-                          (newest.state == RunState::incomplete && newest.lost_ranks.empty());
+                          fails_unexplained || broke_off;
   if (is_nobodys) note_problem(problems.every_host, general);
   note_problem(problems.all, general);
   return problems;

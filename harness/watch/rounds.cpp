@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "base/name_positions.hpp"
 #include "base/random.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "harness/conductor/conductor.hpp"
 #include "harness/system/console.hpp"
+#include "harness/watch/watch_text.hpp"
 #include "matrix/findings/missing_devices.hpp"
 #include "matrix/findings/summarize.hpp"
 #include "reports/render/render.hpp"
@@ -78,7 +80,7 @@ Seconds Rounds::stale_after() const {
 }
 
 void Rounds::say(const std::string& line) const {
-  print_notice((is_synthetic(run_) ? "[synthetic] " : "") + line);
+  print_watch_notice(is_synthetic(run_), line);
 }
 
 void Rounds::run(RoundKind kind) {
@@ -144,13 +146,12 @@ std::vector<Pair> Rounds::due_pairs() const {
   };
   std::vector<Pair> due = watched_.pairs;
   std::erase_if(due, [&](Pair pair) { return tried(pair).has_value(); });
-  std::map<std::string_view, DeviceIndex> index_of;
+  NamePositions positions;
   for (DeviceIndex device = 0; device < devices.size(); ++device)
-    index_of[devices[device].str()] = device;
+    positions.set(devices[device], device);
   for (const PairToClear& named : to_clear_) {
-    if (!index_of.contains(named.initiator.str()) || !index_of.contains(named.target.str()))
-      continue;
-    const Pair listed{index_of[named.initiator.str()], index_of[named.target.str()]};
+    if (!positions.find(named.initiator) || !positions.find(named.target)) continue;
+    const Pair listed{positions.at(named.initiator), positions.at(named.target)};
     const Pair back{listed.target, listed.initiator};
     for (const Pair pair : {listed, named.directed ? listed : back}) {
       // A failure is slow, and leaves evidence.

@@ -13,6 +13,7 @@
 #include "harness/system/proc_files.hpp"
 #include "harness/watch/finding_hook.hpp"
 #include "harness/watch/rounds.hpp"
+#include "harness/watch/watch_text.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/records/round_counts.hpp"
 #include "reports/text/text_layout.hpp"
@@ -71,9 +72,7 @@ class Watcher {
   static constexpr Seconds review_timeout{600};
   static constexpr Seconds hooks_allowance{2};
 
-  void say(const std::string& line) const {
-    print_notice((is_synthetic(run_) ? "[synthetic] " : "") + line);
-  }
+  void say(const std::string& line) const { print_watch_notice(is_synthetic(run_), line); }
 
   void do_chores() {
     hook_.attend();
@@ -92,7 +91,7 @@ class Watcher {
     problems.all = one_line(fmt::format("{} has failed {}; the cause is not known yet",
                                         pair_name(*failure), failure->case_name));
     for (const std::string& device : {failure->initiator.str(), failure->target.str()})
-      problems.by_host[device.substr(0, device.find('/'))] = problems.all;
+      problems.by_host[host_of_device(device)] = problems.all;
     publish(problems, false);
   }
 

@@ -60,6 +60,23 @@ bool is_another(const Component& one, std::size_t leaves) {
 
 }  // namespace
 
+void PassTimes::add(const Result& pass) {
+  if (pass.times > 1)
+    further_.emplace_back(ticks_.size(),
+                          (further_.empty() ? 0 : further_.back().second) + pass.times - 1);
+  ticks_.push_back(pass.tick);
+}
+
+double PassTimes::count(std::vector<Tick>::const_iterator first,
+                        std::vector<Tick>::const_iterator end) const {
+  const auto before = [&](std::vector<Tick>::const_iterator at) {
+    const auto place = static_cast<std::uint32_t>(at - ticks_.begin());
+    const auto next = std::ranges::lower_bound(further_, std::pair{place, 0U});
+    return static_cast<double>(place) + (next == further_.begin() ? 0 : std::prev(next)->second);
+  };
+  return before(end) - before(first);
+}
+
 std::optional<Way> Component::way_of(Link link) const {
   if (is_everywhere()) return Way::both;
   const DeviceIndex from = (*groups)[link.pair.initiator];
@@ -206,14 +223,14 @@ void Components::gather(ComponentIndex first) {
   outcomes_.for_each_good([&](const Result& result) {
     for_each_component(result, [&](Component& one, Way way) {
       if (const auto own = one.passes.find({result.workout(), way}); own != one.passes.end()) {
-        own->second.push_back(result.tick);
+        own->second.add(result);
       } else if (!is_loopback(result.link.pair)) {  // which uses no cable, and so clears nothing
-        one.passes[{std::nullopt, way}].push_back(result.tick);
+        one.passes[{std::nullopt, way}].add(result);
       }
     });
   });
   for (Component& one : std::span{all_}.subspan(first))
-    std::erase_if(one.passes, [](const auto& list) { return list.second.empty(); });
+    std::erase_if(one.passes, [](const auto& list) { return list.second.ticks().empty(); });
 }
 
 void Components::through(Link link, std::vector<ComponentIndex>& found) const {

@@ -35,6 +35,22 @@ constexpr bool overlap(Way one, Way other) {
   return one == other || one == Way::both || other == Way::both;
 }
 
+// When some passes came. They must be added in the order of time.
+class PassTimes {
+ public:
+  void add(const Result& pass);
+
+  [[nodiscard]] const std::vector<Tick>& ticks() const { return ticks_; }
+  // From `first` up to `end`, which are places in ticks(). With those that they stand for.
+  [[nodiscard]] double count(std::vector<Tick>::const_iterator first,
+                             std::vector<Tick>::const_iterator end) const;
+
+ private:
+  std::vector<Tick> ticks_;
+  // The place of each that stands for others, and how many others there are up to it and with it.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> further_;
+};
+
 struct Component {
   Part part = Part::fabric;
   std::shared_ptr<const Groups>
@@ -46,7 +62,7 @@ struct Component {
 
   Results bad;
   // When it passed. The workouts that never go bad in it are one list, which has no key.
-  std::map<std::pair<std::optional<Workout>, Way>, std::vector<Tick>> passes;
+  std::map<std::pair<std::optional<Workout>, Way>, PassTimes> passes;
 
   // Nothing if the link does not depend on it.
   [[nodiscard]] std::optional<Way> way_of(Link link) const;

@@ -5,6 +5,7 @@
 
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -410,8 +411,12 @@ std::size_t ControlChooser::room_for(Pair pair, const Result& like) const {
 std::size_t ControlChooser::times_affordable(const Result& like) const {
   Seconds all{};
   const std::span<const Row> rows = outcomes_.table().find_cell(like.link, like.workload)->rows;
-  for (const Row& row : rows) all += row.attempt->seconds;
-  const Seconds each = std::max(all / rows.size(), Seconds{1e-3});
+  std::size_t count = 0;
+  for (const Row& row : rows) {
+    all += total_seconds(outcomes_.table().runs()[row.run], *row.attempt);
+    count += row.attempt->weight;
+  }
+  const Seconds each = std::max(all / count, Seconds{1e-3});
   return static_cast<std::size_t>(std::clamp(time_ / each, 0.0, double{max_controls_at_once}));
 }
 

@@ -30,7 +30,11 @@ class Divider {
       if (is_loopback(result.link.pair)) return;
       for (const End end : both_ends) alive_[result.link.pair[end]] = true;
       const bool meanwhile = result.tick >= bad.front()->tick && result.tick <= bad.back()->tick;
-      if (meanwhile && workouts.contains(result.workout())) join(passed_with_, result.link.pair);
+      if (!meanwhile || !workouts.contains(result.workout())) return;
+      join(passed_with_, result.link.pair);
+      if (result.times == 1) return;
+      for (const Pair pair : {result.link.pair, reversed(result.link.pair)})
+        further_passes_[pair] += result.times - 1;
     });
     for (const Result* result : bad) {
       const Pair pair = result->link.pair;
@@ -127,7 +131,9 @@ class Divider {
       return across;
     };
     const double failed = count(failed_with_);
-    return std::clamp(failed / (failed + count(passed_with_)), 0.1, 0.99);
+    double passed = count(passed_with_);
+    for (const auto& [pair, times] : further_passes_) passed += crosses(groups, pair) ? times : 0;
+    return std::clamp(failed / (failed + passed), 0.1, 0.99);
   }
 
   // And by how many nats it leads.
@@ -140,6 +146,14 @@ class Divider {
       for (const DeviceIndex peer : (failed ? failed_with_ : passed_with_)[device]) {
         if (groups[peer] != no_group) pull[groups[peer]] += each;
       }
+    }
+    const double each_pass = -std::log1p(-rate);
+    for (auto own = further_passes_.lower_bound({device, 0});
+         own != further_passes_.end() && own->first.initiator == device; ++own) {
+      const DeviceIndex side = groups[own->first.target];
+      // One at a time, so that sides with as many passes pull exactly alike.
+      for (std::uint32_t left = own->second; side != no_group && left > 0; --left)
+        pull[side] += each_pass;
     }
     std::vector<DeviceIndex> ranked{sides.begin(), sides.end()};
     std::partial_sort(
@@ -187,7 +201,8 @@ class Divider {
   const AttemptTable& table_;
   Peers failed_with_;
   Peers passed_with_;
-  std::vector<bool> alive_;  // a device that never passes has no side
+  std::map<Pair, std::uint32_t> further_passes_;  // that those stand for, under each end
+  std::vector<bool> alive_;                       // a device that never passes has no side
 };
 
 }  // namespace

@@ -47,7 +47,7 @@ std::uint32_t Model::spells_on(const Result* bad) const {
 }
 
 void Model::fit_chance() {
-  const auto passes = static_cast<double>(components_->outcomes().passes());
+  const auto passes = static_cast<double>(components_->outcomes().all_passes());
   const double seen = unexplained_ < 1e-3 ? share_with_noise * noise_failures : unexplained_;
   chance_ = seen / (seen + passes + noise_passes);
 }
@@ -61,7 +61,7 @@ double Model::score() const {
   const Outcomes& outcomes = components_->outcomes();
   const double noise = std::log(share_with_noise) - log_beta(noise_failures, noise_passes) +
                        log_beta(noise_failures + std::max(unexplained_, 0.0),
-                                noise_passes + static_cast<double>(outcomes.passes()));
+                                noise_passes + static_cast<double>(outcomes.all_passes()));
   double score = unexplained_ < 1e-3 ? std::log(1 - share_with_noise + std::exp(noise)) : noise;
   for (const Result& bad : outcomes.bad()) {
     if (bad.has_cause || spells_on(&bad) > 0)

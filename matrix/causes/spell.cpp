@@ -57,7 +57,8 @@ struct Timeline {
     }
     first_clue.push_back(clues.size());
     stretches.resize(2 * ticks.size() + 1);
-    for (const auto& [key, passes] : component.passes) {
+    for (const auto& [key, times] : component.passes) {
+      const std::vector<Tick>& passes = times.ticks();
       const bool acted_on = key.first ? spell.acts_on(key.second, *key.first)
                                       : spell.workouts.empty() && overlap(spell.way, key.second);
       for (auto pass = passes.begin(); acted_on && pass != passes.end();) {
@@ -66,7 +67,7 @@ struct Timeline {
         const Tick limit = next == ticks.end() ? UINT32_MAX : *next + (at_it ? 1 : 0);
         const auto end = std::lower_bound(pass, passes.end(), limit);
         Stretch& stretch = stretches[2 * (next - ticks.begin()) + (at_it ? 1 : 0)];
-        stretch = {stretch.passes + static_cast<double>(end - pass), std::min(stretch.first, *pass),
+        stretch = {stretch.passes + times.count(pass, end), std::min(stretch.first, *pass),
                    std::max(stretch.last, *std::prev(end))};
         pass = end;
       }
@@ -152,8 +153,8 @@ class SpellFitter {
     const Tick first = spell.began.value_or(clues.front().result->tick);
     const bool of_its_cases =
         !spell.ended || std::ranges::any_of(component_.passes, [&](const auto& list) {
-          const auto pass = std::ranges::lower_bound(list.second, first);
-          return pass != list.second.end() && *pass <= *spell.ended &&
+          const auto pass = std::ranges::lower_bound(list.second.ticks(), first);
+          return pass != list.second.ticks().end() && *pass <= *spell.ended &&
                  !(list.first.first && spell.acts_on(Way::both, *list.first.first));
         });
     return of_its_cases == (component_.part == Part::workload);
@@ -232,9 +233,10 @@ class SpellFitter {
     }
     for (const auto& [key, passes] : component_.passes) {
       if (!key.first || !overlap(spell.way, key.second) || !gains.contains(*key.first)) continue;
-      const auto count = std::ranges::upper_bound(passes, spell.ended.value_or(UINT32_MAX)) -
-                         std::ranges::lower_bound(passes, spell.began.value_or(0));
-      if (count > 0) gains[*key.first] += static_cast<double>(count) * std::log1p(-spell.rate);
+      const double count =
+          passes.count(std::ranges::lower_bound(passes.ticks(), spell.began.value_or(0)),
+                       std::ranges::upper_bound(passes.ticks(), spell.ended.value_or(UINT32_MAX)));
+      if (count > 0) gains[*key.first] += count * std::log1p(-spell.rate);
     }
     std::vector<Workout> paying;
     for (const auto& [workout, gain] : gains) {

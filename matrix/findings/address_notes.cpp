@@ -31,8 +31,9 @@ std::vector<DeviceIndex> commonest_ends(const std::vector<const Row*>& rows) {
   std::map<DeviceIndex, std::size_t> counts;
   std::size_t most = 0;
   for (const Row* row : rows) {
-    most = std::max(most, ++counts[row->pair.initiator]);
-    if (!is_loopback(row->pair)) most = std::max(most, ++counts[row->pair.target]);
+    most = std::max(most, counts[row->pair.initiator] += row->attempt->weight);
+    if (!is_loopback(row->pair))
+      most = std::max(most, counts[row->pair.target] += row->attempt->weight);
   }
   std::vector<DeviceIndex> devices;
   for (const auto& [device, count] : counts) {
@@ -56,7 +57,7 @@ void note_lost_addresses(const AttemptTable& table, std::vector<std::string>& no
     }
   });
   if (rows.empty()) return;
-  const std::size_t attempts = rows.size();
+  const std::size_t attempts = total_weight(rows);
   const std::optional<Timestamp> first = std::ranges::min(rows, precedes)->attempt->time;
   // One end is enough to take a pair there, so the peers are not named.
   std::set<DeviceIndex> named;

@@ -127,7 +127,7 @@ class Describer {
         causes_on_[outcomes_.number_of(bad)] += cause.may_be_chance() ? 0 : 1;
     }
     for (const Result* result : results_through(outcomes_, Component{})) {
-      const Tally one{result->bad ? 0U : 1U, result->bad ? 1U : 0U};
+      const Tally one{result->bad ? 0U : result->times, result->bad ? 1U : 0U};
       by_case_[result->workload].all += one;
       if (result->row->attempt->purpose == Purpose::planned &&
           (!result->bad || causes_on(result) == 0))
@@ -195,7 +195,7 @@ class Describer {
       ++links[one->link].failed;
       const Cell* cell = table_.find_cell(one->link, one->workload);
       for (const Row& row : cells.insert(cell).second ? cell->rows : std::span<const Row>{})
-        links[one->link].passed += row.attempt->outcome == Outcome::pass ? 1 : 0;
+        links[one->link].passed += row.attempt->outcome == Outcome::pass ? row.attempt->weight : 0;
     }
     std::vector<std::pair<Link, Tally>> worst{links.begin(), links.end()};
     for (const auto& link : worst) finding.passed += link.second.passed;
@@ -254,7 +254,7 @@ class Describer {
       return passed_of(accused.outcomes.table(), rows.first, rows.second);
     };
     const auto whole = tally([](const Result&) { return true; });
-    finding.passed = whole.first.size();
+    finding.passed = total_weight(whole.first);
     finding.failed = whole.second.size();
     if (values.never_passed) return in_words([](const Result&) { return true; });
     const std::vector<const Row*> failures = failures_among(accused.bad);
@@ -294,7 +294,7 @@ class Describer {
           any_pass || (!result->bad && (accused.way == Way::both ||
                                         accused.component.way_of(result->link) == accused.way));
       if (!is_planned(result) || !(failed || accused.was_spared(*result))) continue;
-      ++(failed ? own.failed : own.passed);
+      (failed ? own.failed : own.passed) += result->times;
       cells.emplace(result->link, result->workload);
     }
     Tally rest;

@@ -33,6 +33,12 @@ std::string link_name(const AttemptTable& table, Link link) {
                    !link.undirected);
 }
 
+std::uint64_t total_weight(const std::vector<const Row*>& rows) {
+  std::uint64_t count = 0;
+  for (const Row* row : rows) count += row->attempt->weight;
+  return count;
+}
+
 std::string passed_of(Tally tally) {
   return fmt::format("{} of {} passed", tally.passed, count_of(tally.total(), "attempt"));
 }
@@ -48,19 +54,21 @@ std::string passed_of(const AttemptTable& table, const std::vector<const Row*>& 
     return static_cast<std::uint64_t>(std::ranges::count_if(rows, is_test));
   };
   const Tally tests{count_tests(passed), count_tests(failed)};
-  if (tests.total() == 0) return passed_of({passed.size(), failed.size()});
+  if (tests.total() == 0) return passed_of({total_weight(passed), failed.size()});
   // A test's id is that of its launch, a dot and a number.
   std::map<std::string, bool> has_failed;
+  const std::uint64_t further = total_weight(passed) - passed.size();
   for (const auto* rows : {&passed, &failed}) {
     for (const Row* row : *rows) {
       const std::string id = row->attempt->id;
       has_failed[is_test(row) ? id.substr(0, id.rfind('.')) : id] = rows == &failed;
     }
   }
-  return fmt::format("{} of {} launch{} passed ({} of {})",
-                     std::ranges::count_if(has_failed, [](const auto& one) { return !one.second; }),
-                     has_failed.size(), has_failed.size() == 1 ? "" : "es", tests.passed,
-                     count_of(tests.total(), "test"));
+  const std::uint64_t launches = has_failed.size() + further;
+  return fmt::format(
+      "{} of {} launch{} passed ({} of {})",
+      launches - std::ranges::count_if(has_failed, [](const auto& one) { return one.second; }),
+      launches, launches == 1 ? "" : "es", tests.passed, count_of(tests.total(), "test"));
 }
 
 Finding* finding_on(const std::string& device, std::vector<Finding>& findings) {

@@ -16,6 +16,8 @@ std::vector<std::string> device_names(const AttemptTable& table,
 std::vector<std::string> case_names(const std::vector<const Row*>& rows);
 // "A -> B", or "A <-> B" if it is undirected.
 std::string link_name(const AttemptTable& table, Link link);
+// How many attempts they are, with those that they stand for.
+std::uint64_t total_weight(const std::vector<const Row*>& rows);
 // "0 of 4 attempts passed".
 std::string passed_of(Tally tally);
 // The same, but a program's tests are counted apart from the launches that ran them:

@@ -196,8 +196,8 @@ std::vector<std::uint64_t> passes_by_device(const AttemptTable& table) {
   std::vector<std::uint64_t> passes(table.devices().size());
   table.for_each_row([&](const Row& row) {
     if (row.attempt->outcome != Outcome::pass) return;
-    ++passes[row.pair.initiator];
-    if (!is_loopback(row.pair)) ++passes[row.pair.target];
+    passes[row.pair.initiator] += row.attempt->weight;
+    if (!is_loopback(row.pair)) passes[row.pair.target] += row.attempt->weight;
   });
   return passes;
 }

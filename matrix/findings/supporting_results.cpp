@@ -91,7 +91,8 @@ class OtherResults {
   void add_all_loopback(Finding& finding) const {
     Tally tally;
     for (const Result* result : accused_.through) {
-      if (is_loopback(result->link.pair)) ++(result->bad ? tally.failed : tally.passed);
+      if (is_loopback(result->link.pair))
+        (result->bad ? tally.failed : tally.passed) += result->times;
     }
     if (tally.total() > 0) finding.observe("loopback", result_of(tally) + beyond_loopback());
   }
@@ -183,7 +184,7 @@ class OtherResults {
              accused_.outcomes, {Part::leaf, uplinks.groups, uplinks.first, uplinks.first})) {
       if (!uplinks.way_of(result->link) && !is_loopback(result->link.pair) &&
           accused_.has_case(*result))
-        ++(result->bad ? tally.failed : tally.passed);
+        (result->bad ? tally.failed : tally.passed) += result->times;
     }
     return "between its own devices, " + result_of(tally);
   }
@@ -196,7 +197,8 @@ class OtherResults {
   [[nodiscard]] std::string at_other_times() const {
     Tally tally;
     for (const Result* result : accused_.through) {
-      if (!accused_.lasts_at(result->tick)) ++(result->bad ? tally.failed : tally.passed);
+      if (!accused_.lasts_at(result->tick))
+        (result->bad ? tally.failed : tally.passed) += result->times;
     }
     if (tally.total() == 0) return "no other pairs or times to compare with";
     return "at other times: " + result_of(tally);
@@ -213,7 +215,7 @@ class OtherResults {
       const bool inside = accused_.component.part != Part::device ||
                           overlap(accused_.way, *accused_.component.way_of(result->link));
       if (!by_case && inside && accused_.has_case(*result))
-        --(result->bad ? tally.failed : tally.passed);
+        (result->bad ? tally.failed : tally.passed) -= result->times;
     }
     const char* where = by_case ? "other cases" : "other pairs";
     if (tally.total() == 0) return fmt::format("no {} to compare with", where);

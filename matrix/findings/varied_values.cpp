@@ -285,7 +285,8 @@ VariedValues values_of_fault(const Accusation& accused) {
   });
   std::vector<const Row*> good;
   for (const Result* one : accused.through) {
-    if (!one->bad && (!changed || accused.lasts_at(one->tick))) good.push_back(one->row);
+    if (!one->bad && (!changed || accused.lasts_at(one->tick)))
+      good.insert(good.end(), one->times, one->row);
   }
   if (accused.severity != Severity::fail) keep_faster_than(accused.outcomes.table(), bad, good);
   VariedValues found = values_that_tell(accused.outcomes.table(), bad, good);
@@ -302,7 +303,8 @@ VariedValues values_of_fault(const AttemptTable& table, VariantRows failures) {
   for (const Link link : links) {
     for (const Cell& cell : table.cells_of(link)) {
       for (const Row& row : cell.rows) {
-        if (row.attempt->outcome == Outcome::pass) good.push_back(&row);
+        if (row.attempt->outcome == Outcome::pass)
+          good.insert(good.end(), row.attempt->weight, &row);
       }
     }
   }

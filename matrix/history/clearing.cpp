@@ -15,12 +15,12 @@ Clearing clearing_in(const AttemptTable& table, const Chronology& order, const C
   for (const Row& row : cell.rows) {
     if (row.attempt->outcome != Outcome::pass || !order.follows(row, failure)) continue;
     if (!is_same_workload({table, failure}, {table, row})) {
-      ++clearing.of_other_workloads;
+      clearing.of_other_workloads += row.attempt->weight;
       clearing.other_workload = &row;
     } else if (limits.met_by({table, row})) {
-      ++clearing.passes;
+      clearing.passes += row.attempt->weight;
     } else {
-      ++clearing.outside_limits;
+      clearing.outside_limits += row.attempt->weight;
       clearing.outside = &row;
     }
   }

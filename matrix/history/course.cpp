@@ -93,7 +93,7 @@ void Course::count_results(const AttemptTable& table) {
     }
     if (counted_.empty() || !order_->same_job(row, *results[counted_.back().position]) ||
         (test.last_turn == turn && row.attempt->purpose == Purpose::planned)) {
-      ++turn;
+      turn += row.attempt->weight;
     }
     test.last_turn = turn;
     counted_.push_back({position, turn});
@@ -112,7 +112,8 @@ Interval Course::interval_of(std::span<const Counted> passes, const Counted* aft
   };
   for (const Counted& pass : passes) {
     if (!in_any_job && !lies_between(*results[pass.position])) continue;
-    if (interval.passes++ == 0) interval.first_pass = pass.position;
+    if (interval.passes == 0) interval.first_pass = pass.position;
+    interval.passes += results[pass.position]->attempt->weight;
     interval.last_pass = pass.position;
   }
   return interval;
@@ -139,7 +140,7 @@ std::optional<std::uint64_t> Course::short_streak(const Cell& cell) const {
     if (next->turn == turn || row_failed(&row) || !order_->follows(row, *results[last->position]))
       continue;
     turn = next->turn;
-    ++streak;
+    streak += row.attempt->weight;
   }
   return streak < needed ? std::optional{streak} : std::nullopt;
 }

@@ -50,10 +50,13 @@ class DegradedPairs {
   }
 
   [[nodiscard]] std::uint64_t passes_after(const Row& bad, std::span<const Row> rows) const {
-    return std::ranges::count_if(rows, [&](const Row& row) {
-      return row.attempt->outcome == Outcome::pass && order_.follows(row, bad) &&
-             is_same_workload({table_, bad}, {table_, row});
-    });
+    std::uint64_t passes = 0;
+    for (const Row& row : rows) {
+      if (row.attempt->outcome == Outcome::pass && order_.follows(row, bad) &&
+          is_same_workload({table_, bad}, {table_, row}))
+        passes += row.attempt->weight;
+    }
+    return passes;
   }
 
   void add(const Row& bad, bool strict, std::uint64_t passes) {

@@ -52,16 +52,6 @@ void for_each_device(const Inventory& inventory, const auto& visit) {
   for (const HostInventory& host : inventory.hosts) std::ranges::for_each(host.devices, visit);
 }
 
-// Empty where there is no GUID, or one of zeros, as virtual functions often have. A software
-// device's is made up on its host, so the same one elsewhere is another device's.
-std::string card_key(const DeviceInventory& device) {
-  if (device.guid == unknown_fact || device.guid.find_first_not_of("0:x") == std::string::npos) {
-    return {};
-  }
-  const DeviceName name = DeviceName::parse(device.name);
-  return fmt::format("{}/{}/{}", device.guid, name.port, device.software ? name.host : "");
-}
-
 class CardRegister {
  public:
   explicit CardRegister(std::span<const StoredRun> runs) {
@@ -143,6 +133,14 @@ void add_devices_of(const StoredRun& run, std::unordered_set<std::string>& devic
 }
 
 }  // namespace
+
+std::string card_key(const DeviceInventory& device) {
+  if (device.guid == unknown_fact || device.guid.find_first_not_of("0:x") == std::string::npos) {
+    return {};
+  }
+  const DeviceName name = DeviceName::parse(device.name);
+  return fmt::format("{}/{}/{}", device.guid, name.port, device.software ? name.host : "");
+}
 
 void follow_guids(HistorySelection& selection, Timestamp now) {
   const auto is_future = [&](const StoredRun& run) {

@@ -9,6 +9,7 @@
 #include "base/sorted.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "matrix/topology/topology.hpp"
 
 namespace pairqual::diagnosis {
@@ -33,7 +34,8 @@ struct Measurements {
 struct MeasuringJob {
   Timestamp first = Timestamp::max();
   Timestamp last = Timestamp::min();
-  bool is_one_row = false;  // of a table that names no job
+  bool is_one_row = false;           // of a table that names no job
+  std::vector<Timestamp> like_jobs;  // the first time of each job that it stands for
 };
 
 class MeasureBuilder {
@@ -49,9 +51,9 @@ class MeasureBuilder {
           order_.when(row) == Timestamp::max() || (!attempt.time && dated.contains(row.run))) {
         continue;
       }
-      if (attempt.gbps) add(cell, row, TrendFigure::gbps, std::log(*attempt.gbps));
-      if (attempt.latency)
-        add(cell, row, TrendFigure::latency_us, -std::log(attempt.latency->p50_us));
+      for (const TrendFigure figure : {TrendFigure::gbps, TrendFigure::latency_us}) {
+        if (const auto speed = trend_speed(attempt, figure)) add(cell, row, figure, *speed);
+      }
     }
   }
 
@@ -91,6 +93,10 @@ class MeasureBuilder {
     all.push_back({&row, track, job_of(row), static_cast<float>(speed)});
   }
 
+  [[nodiscard]] const AlikeRuns::Others* others_of(const Row& row) const {
+    return others_like(table_.runs()[row.run], *row.attempt);
+  }
+
   std::uint32_t job_of(const Row& row) {
     const bool of_many = order_.is_import(row) && row.attempt->time;
     const ImportedJob within = of_many ? imported_job_of(*row.attempt) : ImportedJob{0, -1};
@@ -102,6 +108,11 @@ class MeasureBuilder {
     MeasuringJob& job = jobs_[entry->second];
     job.first = std::min(job.first, order_.when(row));
     job.last = std::max(job.last, order_.when(row));
+    if (const AlikeRuns::Others* others = others_of(row)) {
+      job.like_jobs.resize(row.attempt->weight - 1, Timestamp::max());
+      for (std::size_t at = 0; at < others->first_time.size(); ++at)
+        job.like_jobs[at] = std::min(job.like_jobs[at], others->first_time[at]);
+    }
     return entry->second;
   }
 
@@ -136,36 +147,52 @@ class MeasureBuilder {
         busy_until = job.last;
       }
       busy_until = std::max(busy_until, job.last);
+      const auto run = static_cast<RunNumber>(times.size() - 1);
+      // Each of them has the same pairs again.
+      times.insert(times.end(), job.like_jobs.begin(), job.like_jobs.end());
       for (Measurement* one : std::span{first, end}) {
         runs_at_last_visit[one->track] = times.size();
-        one->job = static_cast<RunNumber>(times.size() - 1);
+        one->job = run;
       }
     }
     return times;
   }
 
-  static void fill(Measure& measure, std::vector<Measurement> all) {
+  // `some` are of one pair in one run. Adds its sample, and those of the runs that it stands for.
+  void add_samples(Measure& measure, std::span<const Measurement> some) const {
+    const Row& last = *some.back().row;
+    measure.rows.push_back({measure.samples.size(), &last});
+    for (std::uint32_t later = 0; later < last.attempt->weight; ++later) {
+      const auto speed_of = [&](const Measurement& one) -> double {
+        if (later == 0) return one.speed;
+        const AlikeRuns::Others& others = *others_of(*one.row);
+        return (measure.figure == TrendFigure::gbps ? others.of_gbps
+                                                    : others.of_latency)[later - 1];
+      };
+      const double speed =
+          some.size() == 1 ? speed_of(some[0]) : median_of(transformed(some, speed_of)).value_or(0);
+      measure.samples.push_back({some[0].job + later, static_cast<float>(speed)});
+    }
+  }
+
+  void fill(Measure& measure, std::vector<Measurement> all) const {
     const auto place = [](const Measurement& one) { return std::pair{one.track, one.job}; };
     if (!std::ranges::is_sorted(all, {}, place)) std::ranges::stable_sort(all, {}, place);
     measure.speeds.runs = static_cast<RunNumber>(measure.times.size());
-    measure.samples.reserve(all.size());
+    std::size_t most = 0;
+    for (const Measurement& one : all) most += one.row->attempt->weight;
+    measure.samples.reserve(most);  // the tracks refer to them
     measure.rows.reserve(all.size());
     std::vector<trends::Track>& tracks = measure.speeds.tracks;
     for (auto first = all.begin(), end = first; first != all.end(); first = end) {
       end = std::find_if(first, all.end(),
                          [&](const Measurement& one) { return place(one) != place(*first); });
-      const auto speed_of = [](const Measurement& one) -> double { return one.speed; };
-      const double speed =
-          end - first == 1 ? first->speed
-                           : median_of(transformed(std::span{first, end}, speed_of)).value_or(0);
-      const trends::Sample& sample =
-          measure.samples.emplace_back(trends::Sample{first->job, static_cast<float>(speed)});
-      measure.rows.push_back(std::prev(end)->row);
       if (first->track == tracks.size()) {
         const Link link = first->row->link();
-        tracks.push_back({link.pair, link.undirected, {&sample, 0}});
+        tracks.push_back({link.pair, link.undirected, std::span{measure.samples}.last(0)});
       }
-      tracks.back().samples = {tracks.back().samples.data(), &sample + 1};
+      add_samples(measure, {first, end});
+      tracks.back().samples = {tracks.back().samples.data(), &measure.samples.back() + 1};
     }
   }
 
@@ -191,6 +218,18 @@ class MeasureBuilder {
 };
 
 }  // namespace
+
+std::optional<double> trend_speed(const Attempt& attempt, TrendFigure figure) {
+  if (figure == TrendFigure::gbps)
+    return attempt.gbps ? std::optional{std::log(*attempt.gbps)} : std::nullopt;
+  return attempt.latency ? std::optional{-std::log(attempt.latency->p50_us)} : std::nullopt;
+}
+
+const Row& Measure::row_of(const trends::Sample& sample) const {
+  const auto position = static_cast<std::size_t>(&sample - samples.data());
+  if (rows.size() == samples.size()) return *rows[position].row;
+  return *std::prev(std::ranges::upper_bound(rows, position, {}, &SampledRow::first_sample))->row;
+}
 
 double Measure::figure_of(double speed) const {
   const double value = std::exp(figure == TrendFigure::gbps ? speed : -speed);

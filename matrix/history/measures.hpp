@@ -13,6 +13,12 @@
 
 namespace pairqual::diagnosis {
 
+// The last attempt of a sample. It also serves the samples of the runs that it stands for.
+struct SampledRow {
+  std::size_t first_sample = 0;
+  const Row* row = nullptr;
+};
+
 // Its `speeds` refer to its `samples`, so it stays where it is.
 struct Measure {
   Measure() = default;
@@ -24,18 +30,19 @@ struct Measure {
   std::string title;             // the case, with what sets its workload apart if it has several
   std::vector<Timestamp> times;  // by run, of which there are at least two
   std::vector<trends::Sample> samples;
-  std::vector<const Row*> rows;  // by sample: the last of its attempts
+  std::vector<SampledRow> rows;
   trends::SpeedTable speeds;
 
-  [[nodiscard]] const Row& row_of(const trends::Sample& sample) const {
-    return *rows[&sample - samples.data()];
-  }
+  [[nodiscard]] const Row& row_of(const trends::Sample& sample) const;
   [[nodiscard]] const Row& last_row(trends::TrackIndex track) const {
     return row_of(speeds.tracks[track].samples.back());
   }
   // In Gb/s or microseconds, to five digits.
   [[nodiscard]] double figure_of(double speed) const;
 };
+
+// As trends::Sample has it. Nothing if the attempt lacks that figure.
+std::optional<double> trend_speed(const Attempt& attempt, TrendFigure figure);
 
 // In the order of the cases. Load cases, replaced cards and results in the future are left out.
 // Jobs that test different pairs at about the same time are one run here.

@@ -25,7 +25,7 @@ class Epochs {
       Epoch& epoch = epochs_.back();
       if (!epoch.first) epoch.first = row->attempt->time;
       epoch.last = std::max(epoch.last, row->attempt->time);
-      ++(row_failed(row) ? epoch.failed : epoch.passed);
+      (row_failed(row) ? epoch.failed : epoch.passed) += row->attempt->weight;
       epoch_of_.push_back(epochs_.size() - 1);
     }
   }

@@ -8,6 +8,7 @@
 #include "matrix/findings/device_health.hpp"
 #include "matrix/history/speed_review.hpp"
 #include "matrix/history/steps.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "matrix/outcomes/plan_coverage.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
@@ -52,7 +53,7 @@ std::vector<Regression> explain_failures(const AttemptTable& table, const Chrono
 
 void count_attempts(const AttemptTable& table, History& history) {
   const auto count = [&](const Row& row) {
-    ++history.attempts;
+    history.attempts += row.attempt->weight;
     const std::optional<Timestamp> time = row.attempt->time;
     if (time && (!history.first || time < history.first)) history.first = time;
     history.last = std::max(history.last, time);
@@ -67,7 +68,7 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   Standings standings{table, order, selection.replaced, options};
   HistoryGaps gaps = find_history_gaps(table, order, standings);
 
-  History history{.runs = selection.runs.size(), .passes_to_clear = options.passes_to_clear};
+  History history{.runs = count_runs(selection.runs), .passes_to_clear = options.passes_to_clear};
   count_attempts(table, history);
   history.regressions = explain_failures(table, order, standings, options, max_stories);
   history.coverage = history_coverage(table, selection.replaced, options, max_stale_listed);

@@ -10,6 +10,7 @@
 #include "matrix/history/chronology.hpp"
 #include "matrix/history/repeated_results.hpp"
 #include "matrix/history/spellings.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "matrix/topology/name_patterns.hpp"
 
 namespace pairqual {
@@ -25,8 +26,10 @@ void keep_one_kind(HistorySelection& selection, const HistoryFilter& filter) {
       filter.synthetic || std::ranges::none_of(selection.runs, [&](const StoredRun& run) {
         return !run.record.synthetic && has_labels(run.record, filter);
       });
-  const std::size_t dropped = std::erase_if(
-      selection.runs, [&](const StoredRun& run) { return run.record.synthetic != synthetic; });
+  const std::uint64_t all = count_runs(selection.runs);
+  std::erase_if(selection.runs,
+                [&](const StoredRun& run) { return run.record.synthetic != synthetic; });
+  const std::uint64_t dropped = all - count_runs(selection.runs);
   if (dropped == 0) return;
   selection.notes.push_back(synthetic ? fmt::format("left out {}", count_of(dropped, "real run"))
                                       : fmt::format("left out {}, which --synthetic shows",

@@ -34,6 +34,11 @@ struct HistorySelection {
 HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter,
                                 Timestamp now = now_utc());
 
+// What a card is known by. Empty where there is no GUID, or one of zeros, as virtual functions
+// often have. A software device's is made up on its host, so the same one elsewhere is another
+// device's.
+std::string card_key(const DeviceInventory& device);
+
 // A card gets the name that it had last. If another card has since taken that name, it becomes
 // NAME@GUID and is listed as replaced. The runs must be oldest first. One that is dated in
 // the future does not show which card came last, and keeps its names.

@@ -87,7 +87,7 @@ Trend trend_of(const AttemptTable& table, const Measure& measure, const TrackLis
     for (const Sample& sample : measure.speeds.tracks[track].samples) measured[sample.run] = true;
   }
   return {.case_name = table.cases()[measure.workload],
-          .workload = measure.rows.front()->attempt->workload,
+          .workload = measure.rows.front().row->attempt->workload,
           .title = measure.title,
           .subject = "all pairs",
           .figure = measure.figure,

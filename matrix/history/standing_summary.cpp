@@ -31,10 +31,11 @@ void judge_failures(const AttemptTable& table, const Chronology& order, const Fa
       return order.follows(*pass, *row) && is_same_workload(failure, {table, *pass}) &&
              MissedLimits{failure}.met_by({table, *pass});
     };
-    if (failed_later && passes.size() >= passes_to_clear &&
-        std::cmp_greater_equal(std::ranges::count_if(passes, clears), passes_to_clear)) {
+    std::uint64_t clearing = 0;
+    for (std::size_t at = 0; failed_later && at < passes.size() && clearing < passes_to_clear; ++at)
+      clearing += clears(passes[at]) ? passes[at]->attempt->weight : 0;
+    if (failed_later && clearing >= passes_to_clear)
       excuse = std::max(excuse.value_or(Standing::cleared), Standing::cleared);
-    }
     const bool decides = row == failed.clearing.failure && fails_check(failed.standing);
     if (excuse && !decides) hindsight.excused.emplace(row, *excuse);
     if (std::exchange(failed_later, true) && !decides) hindsight.superseded.insert(row);

@@ -48,7 +48,7 @@ void Standings::add_link(std::span<const Cell> cells) {
         pair.last_failure = std::max(pair.last_failure, time);
         if (time && (!pair.first_failure || time < pair.first_failure)) pair.first_failure = time;
       } else if (row.attempt->outcome == Outcome::pass) {
-        ++pair.passed;
+        pair.passed += row.attempt->weight;
         if (order_.is_future(row)) continue;
         pair.last_pass = std::max(pair.last_pass, time);
         for (const End end : both_ends) {

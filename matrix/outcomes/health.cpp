@@ -198,10 +198,10 @@ class HealthBuilder {
     for (const Row& row : cell.rows) {
       const Attempt& attempt = *row.attempt;
       switch (attempt.outcome) {
-        case Outcome::pass: ++health.passed; break;
+        case Outcome::pass: health.passed += attempt.weight; break;
         case Outcome::fail: ++health.failed; break;
         case Outcome::skip: ++health.skipped; break;
-        case Outcome::not_applicable: ++health.not_applicable; break;
+        case Outcome::not_applicable: health.not_applicable += attempt.weight; break;
         case Outcome::error: ++health.errors; break;
       }
       if (attempt.outcome == Outcome::skip && audit_.is_still_needed(row)) {

@@ -63,7 +63,8 @@ struct LinkTally {
     CaseIndex workload = 0;
     for (const Result& result : results) {
       if (std::exchange(workload, result.workload) != result.workload) cell = {};
-      for (Tally* tally : {&cell, &all}) ++(result.bad ? tally->failed : tally->passed);
+      for (Tally* tally : {&cell, &all})
+        (result.bad ? tally->failed : tally->passed) += result.times;
       wavers = wavers || (cell.passed > 0 && cell.failed > 0);
       piled_up = piled_up || (cell.passed > passes_of_one_sweep &&
                               result.row->attempt->purpose == Purpose::planned);
@@ -136,9 +137,13 @@ OrderedResults in_order_of_time(const AttemptTable& table, std::vector<Result> r
     return tick;
   };
   auto next = folded.begin();
+  Tick stood_for = 0;  // such passes have moments of their own, right after the run at hand
   for (std::size_t at = 0; at < order.size(); ++at) {
     for (; next != folded.end() && links.time_of(next->pass) < order[at].first; ++next)
       next->tick = tick_of(links.time_of(next->pass));
+    if (stood_for > 0 && results[at].row->run != results[at - 1].row->run)
+      tick += std::exchange(stood_for, 0);
+    stood_for += results[at].times - 1;
     results[at].tick = tick_of(order[at].first);
   }
   for (; next != folded.end(); ++next) next->tick = tick_of(links.time_of(next->pass));
@@ -193,6 +198,7 @@ Outcomes::Outcomes(const AttemptTable& table, OrderedResults results)
   if (!results.folded.empty()) ticks_ = std::max(ticks_, results.folded.back().tick + 1);
   std::ranges::copy_if(whole_, std::back_inserter(bad_), &Result::bad);
   std::erase_if(whole_, [](const Result& result) { return result.bad; });
+  for (const Result& good : whole_) further_passes_ += good.times - 1;
   merge_good(results.folded);
   results = {};
   counts_.resize(table.devices().size());
@@ -303,6 +309,7 @@ OrderedResults passes_and_failures(const AttemptTable& table, const RowSet& slow
     results.push_back({.row = &row,
                        .link = row.link(),
                        .workload = row.workload,
+                       .times = row.attempt->weight,
                        .bad = failed || (slow.contains(&row) && failing.contains(row.workload))});
   }
   fold_commands_into_sub_cases(table, results);

@@ -34,7 +34,8 @@ struct Result {
   Link link;
   CaseIndex workload = 0;
   Tick tick = 0;
-  float weight = 1;  // the cases that fail in one visit are one event, and share its weight
+  float weight = 1;         // the cases that fail in one visit are one event, and share its weight
+  std::uint32_t times = 1;  // a pass may stand for like ones, as Attempt::weight says
   bool bad = false;
   bool has_cause = false;  // chance cannot have done it
   bool folded = false;     // a pass whose `row` is only a FoldedLinks::stand_in()
@@ -113,6 +114,8 @@ class Outcomes {
 
   // The good results have their places in the order of time.
   [[nodiscard]] std::size_t passes() const { return good_.size(); }
+  // With those that they stand for.
+  [[nodiscard]] std::uint64_t all_passes() const { return passes() + further_passes_; }
   [[nodiscard]] Result good(std::size_t place) const {
     Result room;
     return *find(bad_.size() + place, room);
@@ -182,6 +185,7 @@ class Outcomes {
   // By device. Those with no bad result are seldom asked for, and are listed only then.
   mutable std::vector<ResultList> touching_;
   Tick ticks_ = 1;
+  std::uint64_t further_passes_ = 0;
   mutable std::map<std::size_t, Result> kept_;
 };
 

@@ -48,8 +48,13 @@ std::vector<Bottleneck> find_bottlenecks(const AttemptTable& table,
   if (suffering.empty()) return {};
   std::vector<Result> results;
   for (const bool bad : {true, false}) {
-    for (const Flow* flow : bad ? suffering : fine)
-      results.push_back({flow->witness, nullptr, {ends_of(*flow)}, flow->workload, 0, 1, bad, bad});
+    for (const Flow* flow : bad ? suffering : fine) {
+      results.push_back({.row = flow->witness,
+                         .link = {ends_of(*flow)},
+                         .workload = flow->workload,
+                         .bad = bad,
+                         .has_cause = bad});
+    }
   }
   const Outcomes outcomes{table, {std::move(results)}};
   const Diagnosis diagnosis{outcomes};

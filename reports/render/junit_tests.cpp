@@ -8,6 +8,7 @@
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "reports/explain/explain.hpp"
 #include "reports/render/device_table.hpp"
 #include "reports/render/formats.hpp"
@@ -179,9 +180,11 @@ class TestList {
     test.type = case_result(health);
     std::string reason;
     for (const RunAttempt& one : attempts) {
-      test.seconds += one.attempt->seconds;
+      test.seconds += total_seconds(*one.run, *one.attempt);
       if (reason.empty()) reason = one.attempt->reason;
     }
+    // As times are stored, so that the order of the sum cannot show.
+    test.seconds = std::chrono::round<std::chrono::microseconds>(test.seconds);
     if (health.failed > 0) {
       describe_failure(test, pair, health, attempts);
     } else if (health.status == Status::degraded) {

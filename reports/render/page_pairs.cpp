@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "reports/explain/story.hpp"
 #include "reports/render/page_parts.hpp"
+#include "reports/render/render.hpp"
 #include "reports/render/standings.hpp"
 #include "reports/text/wording.hpp"
 
@@ -17,7 +18,7 @@ constexpr std::size_t max_bytes = 3'000'000;
 constexpr std::size_t max_page_pairs = 2000;
 constexpr std::size_t max_page_stories = 200;
 constexpr std::size_t max_listed_faults = 20;
-constexpr std::size_t max_listed_latest = 60;
+constexpr std::size_t max_listed_latest = latest_attempts_shown(Format::html);
 
 using Cells = std::vector<std::string>;
 
@@ -64,7 +65,7 @@ void list_attempts(PairDetail& detail, const std::vector<RunAttempt>& attempts) 
     if (early_fault || attempts.size() - index <= max_listed_latest) {
       detail.attempts.push_back(attempt_cells(attempt));
     } else {
-      ++detail.attempts_left_out;
+      detail.attempts_left_out += attempt.weight;
     }
   }
 }

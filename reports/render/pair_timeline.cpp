@@ -87,7 +87,7 @@ PairTimeline timeline_of(const std::vector<RunAttempt>& attempts) {
     if (period.stretches.empty() || period.stretches.back().outcome != attempt.outcome) {
       period.stretches.push_back({attempt.outcome});
     }
-    ++period.stretches.back().count;
+    period.stretches.back().count += attempt.weight;
   }
   const std::size_t left_out = periods.size() - std::min(periods.size(), max_periods);
   periods.erase(periods.begin(), periods.begin() + static_cast<std::ptrdiff_t>(left_out));

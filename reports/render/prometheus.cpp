@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "reports/render/formats.hpp"
 #include "reports/render/pair_attempts.hpp"
 #include "reports/render/standings.hpp"
@@ -85,7 +86,7 @@ void add_totals(Exposition& out, const Summary& summary, Runs runs) {
     out.sample({}, std::chrono::floor<std::chrono::seconds>(*last).time_since_epoch().count());
   }
   out.rule("runs", "The runs that this report is made of.");
-  out.sample({}, runs.size());
+  out.sample({}, count_runs(runs));
   out.rule("unreadable_runs", "Run directories that cannot be read, in whole or in part.");
   out.sample({}, summary.unreadable_runs.size());
   out.rule("pairs", "Pairs and undirected pairs, by status.");

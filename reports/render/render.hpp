@@ -16,6 +16,11 @@ constexpr auto names_of(Format) {
   return names("table", "json", "html", "junit", "markdown", "csv", "prometheus", "curves");
 }
 
+// How many of a pair's latest attempts the format needs, each with its own time and figures.
+constexpr std::size_t latest_attempts_shown(Format format) {
+  return format == Format::html ? 60 : 1;
+}
+
 // `runs` are those that the summary was made of. Their evidence files are read where a format shows
 // a fault; one that is unreadable is named in its place.
 std::string render(Format format, const Summary& summary, std::span<const StoredRun> runs,

@@ -1,7 +1,9 @@
 #include "reports/store/run_folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,12 +12,14 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <set>
 #include <thread>
 #include <unordered_map>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "matrix/history/run_joiner.hpp"
 #include "reports/store/earlier_runs.hpp"
 #include "reports/store/run_directory.hpp"
 
@@ -123,16 +127,6 @@ bool has_vanished(const fs::path& path) {
   return lstat(path.c_str(), &status) != 0 && errno == ENOENT;
 }
 
-// A watcher's round has its journal a moment before its record, and has tested nothing by then.
-bool is_round_not_begun(const fs::path& path) {
-  std::error_code error;
-  return path.filename().string().starts_with(watch_prefix) &&
-         fs::file_size(path / journal_file, error) == 0 &&
-         std::ranges::all_of(list_folder(path), [](const std::string& name) {
-           return name == journal_file || name.ends_with(".tmp");
-         });
-}
-
 // The files of a run that starts or ends while they are read disagree, and agree the next time.
 // A run that is removed meanwhile gives neither a run nor a problem.
 Reading read_live_run(const fs::path& path, Passes passes = Passes::whole) {
@@ -145,7 +139,7 @@ Reading read_live_run(const fs::path& path, Passes passes = Passes::whole) {
     } catch (const InputError& error) {
       reading.problem = error.what();
     }
-    if (is_round_not_begun(path) || has_vanished(path)) return {};
+    if (has_vanished(path)) return {};
     const bool may_have_changed = reading.run ? reading.run->record.state == RunState::running
                                               : had_record != is_run_directory(path);
     if (!may_have_changed || tries == most_tries) return reading;
@@ -179,17 +173,95 @@ Reading read_to_keep(const fs::path& path, const HistoryFilter& filter) {
   return reading;
 }
 
-// Which copy of a run counts depends on their attempts.
-std::vector<std::size_t> skimmed_copies(const std::vector<Reading>& readings) {
-  std::unordered_map<std::string_view, std::size_t> by_id;
-  for (const Reading& reading : readings) {
-    if (reading.run) ++by_id[reading.run->record.id];
+// Numbered as the paths are.
+struct Readings {
+  RunJoiner::RunsByNumber runs;
+  std::map<std::size_t, std::string> problems;
+  std::vector<bool> skimmed;
+
+  void note(std::size_t number, Reading& reading) {
+    skimmed[number] = reading.skimmed;
+    if (!reading.problem.empty()) problems[number] = std::move(reading.problem);
   }
+};
+
+void read_plainly(const std::vector<std::string>& paths, const std::vector<std::size_t>& numbers,
+                  const HistoryFilter& filter, Readings& readings) {
+  std::mutex turn;
+  in_parallel(numbers.size(), [&](std::size_t index) {
+    Reading reading = read_to_keep(paths[numbers[index]], filter);
+    const std::scoped_lock lock{turn};
+    readings.note(numbers[index], reading);
+    readings.runs.erase(numbers[index]);
+    if (reading.run) readings.runs.emplace(numbers[index], std::move(*reading.run));
+  });
+}
+
+// A guess from the start of each record, which costs far less than parsing it.
+std::vector<std::size_t> oldest_first(const std::vector<std::string>& paths) {
+  constexpr std::string_view key = "\"started\"";
+  constexpr std::size_t with_its_time = 40;
+  std::vector<std::string> starts(paths.size());
+  in_parallel(paths.size(), [&](std::size_t index) {
+    const std::string file = fs::path{paths[index]} / record_file;
+    const FileDescriptor record{open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    std::string text(4_KiB, '\0');
+    if (!record || pread(record.get(), text.data(), text.size(), 0) < 0) return;
+    if (const std::size_t at = text.find(key); at != std::string::npos)
+      starts[index] = text.substr(at, with_its_time);
+  });
+  std::vector<std::size_t> order(paths.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) { return std::string_view{starts[at]}; });
+  return order;
+}
+
+// Gives false, and better rules, if some joined runs would change a report.
+bool read_and_join(const std::vector<std::string>& paths, JoinRules& rules, Readings& readings) {
+  const std::vector<std::size_t> order = oldest_first(paths);
+  RunJoiner joiner{rules};
+  std::map<std::size_t, std::pair<Reading, std::optional<RunLikeness>>> early;
+  std::size_t next = 0;
+  std::mutex turn;
+  in_parallel(order.size(), [&](std::size_t index) {
+    Reading own = read_to_keep(paths[order[index]], rules.filter);
+    auto likeness = own.run ? likeness_of(*own.run, own.skimmed, rules) : std::nullopt;
+    const std::scoped_lock lock{turn};
+    early.try_emplace(index, std::move(own), std::move(likeness));
+    for (; early.contains(next); early.erase(next++)) {
+      auto& [reading, its_likeness] = early.at(next);
+      readings.note(order[next], reading);
+      if (reading.run) joiner.add(order[next], std::move(*reading.run), std::move(its_likeness));
+    }
+  });
+  std::optional<RunJoiner::RunsByNumber> runs = joiner.finish();
+  rules = joiner.rules();
+  if (runs) readings.runs = std::move(*runs);
+  return runs.has_value();
+}
+
+Readings read_all(const std::vector<std::string>& paths, const HistoryFilter& filter,
+                  std::optional<JoinRules> rules) {
+  constexpr int most_tries = 2;
+  constexpr std::size_t fewest_to_join = 3;
+  for (int tries = 0; rules && paths.size() >= fewest_to_join && tries < most_tries; ++tries) {
+    Readings readings{.skimmed = std::vector<bool>(paths.size())};
+    if (read_and_join(paths, *rules, readings)) return readings;
+  }
+  Readings readings{.skimmed = std::vector<bool>(paths.size())};
+  std::vector<std::size_t> numbers(paths.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  read_plainly(paths, numbers, filter, readings);
+  return readings;
+}
+
+// Which copy of a run counts depends on their attempts.
+std::vector<std::size_t> skimmed_copies(const Readings& readings) {
+  std::unordered_map<std::string_view, std::size_t> by_id;
+  for (const auto& [number, run] : readings.runs) ++by_id[run.record.id];
   std::vector<std::size_t> copies;
-  for (std::size_t index = 0; index < readings.size(); ++index) {
-    const Reading& reading = readings[index];
-    if (reading.run && reading.skimmed && by_id[reading.run->record.id] > 1)
-      copies.push_back(index);
+  for (const auto& [number, run] : readings.runs) {
+    if (readings.skimmed[number] && by_id[run.record.id] > 1) copies.push_back(number);
   }
   return copies;
 }
@@ -216,26 +288,16 @@ RunFinder find_runs(std::span<const std::string> paths) {
 
 }  // namespace
 
-FoundRuns read_runs(std::span<const std::string> paths, const HistoryFilter& filter) {
+FoundRuns read_runs(std::span<const std::string> paths, const HistoryFilter& filter,
+                    const std::optional<JoinRules>& rules) {
   RunFinder finder = find_runs(paths);
-  std::vector<Reading> readings(finder.found.size());
-  in_parallel(readings.size(), [&](std::size_t index) {
-    readings[index] = read_to_keep(finder.found[index], filter);
-  });
-  const std::vector<std::size_t> copies = skimmed_copies(readings);
-  in_parallel(copies.size(), [&](std::size_t copy) {
-    readings[copies[copy]] = read_to_keep(finder.found[copies[copy]], {});
-  });
+  Readings readings = read_all(finder.found, filter, rules);
+  read_plainly(finder.found, skimmed_copies(readings), {}, readings);
   FoundRuns found{.unreadable = std::move(finder.unreadable), .removed = std::move(finder.removed)};
-  found.runs.reserve(readings.size());
-  for (std::size_t index = 0; index < readings.size(); ++index) {
-    Reading& reading = readings[index];
-    if (reading.run) {
-      found.runs.push_back(std::move(*reading.run));
-    } else if (!reading.problem.empty()) {
-      found.unreadable.push_back({finder.found[index], std::move(reading.problem)});
-    }
-  }
+  found.runs.reserve(readings.runs.size());
+  for (auto& [number, run] : readings.runs) found.runs.push_back(std::move(run));
+  for (auto& [number, problem] : readings.problems)
+    found.unreadable.push_back({finder.found[number], std::move(problem)});
   return found;
 }
 

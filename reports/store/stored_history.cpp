@@ -20,8 +20,9 @@ bool lies_outside(const HistoryFilter& filter, const StoredRun& run) {
 
 }  // namespace
 
-FoundRuns require_runs(std::span<const std::string> paths, const HistoryFilter& filter) {
-  FoundRuns found = read_runs(paths, filter);
+FoundRuns require_runs(std::span<const std::string> paths, const HistoryFilter& filter,
+                       const std::optional<JoinRules>& rules) {
+  FoundRuns found = read_runs(paths, filter, rules);
   if (found.runs.empty() && found.unreadable.empty())
     throw InputError(fmt::format("no run directory in {}", join(paths, ", ")));
   return found;

@@ -11,7 +11,8 @@
 namespace pairqual {
 
 // As read_runs(). Throws InputError if the paths hold no run directory.
-FoundRuns require_runs(std::span<const std::string> paths, const HistoryFilter& filter = {});
+FoundRuns require_runs(std::span<const std::string> paths, const HistoryFilter& filter = {},
+                       const std::optional<JoinRules>& rules = {});
 
 // For a command that takes one run or a folder of them. Throws InputError if none can be read.
 FoundRuns runs_in_folder(const std::string& path);

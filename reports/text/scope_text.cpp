@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/records/rate_limit.hpp"
 
@@ -128,10 +129,12 @@ std::string over_runs(std::span<const StoredRun> runs,
   std::map<std::string, std::size_t> counts;
   for (std::size_t run = runs.size(); run-- > 0;) {
     const std::string text = text_of(runs[run]);
-    if (!text.empty() && counts[text]++ == 0) texts.push_back(text);
+    if (text.empty()) continue;
+    if (counts[text] == 0) texts.push_back(text);
+    counts[text] += runs[run].weight;
   }
   for (std::string& text : texts) {
-    if (counts[text] < runs.size()) text += " in " + count_of(counts[text], "run");
+    if (counts[text] < count_runs(runs)) text += " in " + count_of(counts[text], "run");
   }
   return short_list(texts, 4, " | ");
 }

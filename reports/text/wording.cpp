@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "matrix/outcomes/alike_runs.hpp"
 #include "matrix/topology/device_name.hpp"
 #include "reports/text/scope_text.hpp"
 
@@ -208,7 +209,7 @@ std::string describe_runs(std::span<const StoredRun> runs) {
                        starts.empty() ? "" : since + readable_time(*starts.begin()));
   }
   if (starts.empty()) return count_of(runs.size(), "run");
-  return fmt::format("{} runs, from {} to {}", runs.size(), readable_time(*starts.begin()),
+  return fmt::format("{} runs, from {} to {}", count_runs(runs), readable_time(*starts.begin()),
                      readable_time(*starts.rbegin()));
 }
 
