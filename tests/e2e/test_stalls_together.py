@@ -64,8 +64,9 @@ def test_exhaustive_retests_every_pair(stubs):
     assert len(run.attempts(purpose="retest")) == 2 * 56
 
 
-@pytest.mark.parametrize("order", ["", "--history none-yet"])
-def test_what_is_measured_or_large_has_its_devices_to_itself(stubs, order):
+@pytest.mark.parametrize("history", [False, True])
+def test_what_is_measured_or_large_has_its_devices_to_itself(stubs, tmp_path, history):
+    order = f"--history {tmp_path / 'none-yet'}" if history else ""
     flags = f"--devices node[3-6]/mlx5_[13] --cases put.1k,get.1k,bw.put,put.chunked {order}"
     run = stubs(7, "card,flaky-card", flags).exited(1)
     assert {attempt["case"] for both in overlaps(run) for attempt in both} == {"put.1k", "get.1k"}
