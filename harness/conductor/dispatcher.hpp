@@ -32,7 +32,7 @@ class Dispatcher {
   void wait_for_all();
   // Those pairs, if their present task has that purpose.
   [[nodiscard]] std::vector<Pair> pairs_aside(Purpose purpose) const;
-  [[nodiscard]] const RecentStalls& stalls() const { return stalls_; }
+  [[nodiscard]] RecentStalls& stalls() { return stalls_; }
   // Starts the tasks at once, with nothing else running, and waits for all. If the run is to end,
   // or has no time left for them, it starts none.
   void run_together(const std::vector<Task>& tasks);

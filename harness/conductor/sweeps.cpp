@@ -37,16 +37,17 @@ Sweeps::Sweeps(const Fleet& fleet, const PlanOptions& options, Dispatcher& dispa
       order_{std::move(order)} {
   if (!options.exhaustive && is_worth_screening(planned_)) places_ = fleet.places();
   const NamePositions index_of{journal.run().record.plan.devices};
-  for (const Attempt& attempt : journal.run().attempts) {
+  for_each_attempt(journal.run(), [&](const Attempt& attempt) {
     const auto index = options.index_of_case(attempt.case_name);
-    if (!index || attempt.reason_code == ReasonCode::time_limit) continue;
+    if (!index || attempt.reason_code == ReasonCode::time_limit) return;
     progress_.on_attempt(attempt);
-    if (options.cases[*index].load != Load::none) continue;
+    if (options.cases[*index].load != Load::none) return;
     const Pair pair{index_of.at(attempt.initiator), index_of.at(attempt.target)};
+    dispatcher_.stalls().note(pair, attempt);
     if (attempt.purpose == Purpose::planned)
       earlier_[attempt.repetition].push_back({pair, *index, attempt.outcome});
     if (attempt.purpose == Purpose::retest) ++retests_done_[pair];
-  }
+  });
 }
 
 void Sweeps::turn_to(std::uint32_t repetition) {

@@ -24,7 +24,9 @@ MemoryBudget::MemoryBudget(const Fleet& fleet, const PlanOptions& options) : fle
       for_many_senders = std::max(for_many_senders, max_senders_to_one * of_case_.back().target);
   }
   std::vector<std::uint64_t> devices_on_host(fleet.hosts.size());
-  for (const Device& device : fleet.devices) ++devices_on_host[device.host];
+  for (const Device& device : fleet.devices) {
+    if (device.host < fleet.hosts.size()) ++devices_on_host[device.host];
+  }
   std::map<std::string, std::uint64_t> hosts_on_machine;
   for (const Host& host : fleet.hosts) ++hosts_on_machine[host.survey.host.boot_id];
 

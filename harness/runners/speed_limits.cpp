@@ -14,7 +14,7 @@ namespace {
 
 // A label's inventory has no rate, because nothing says that a user's program should fill the link.
 const DeviceInventory& port_behind(const Device& device, const Fleet& fleet) {
-  if (device.label && !fleet.free_labels) {
+  if (device.label && !fleet.free_labels && device.host < fleet.hosts.size()) {
     const auto& known = fleet.hosts[device.host].survey.labelled.facts;
     if (const auto port = known.find(device.name.on_host()); port != known.end())
       return port->second;

@@ -23,7 +23,7 @@ struct Host {
 
 struct Device {
   DeviceName name;
-  std::size_t host = 0;
+  std::size_t host = 0;  // past the last, if a resumed job lacks its host
   Rank rank = 0;
   bool by_name = false;  // the user named it, or a queue granted it
   bool typed = false;    // the user named it

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from stub_runs import devices_of, findings
+from stub_runs import devices_of, findings, start_stubs
 
 pytestmark = pytest.mark.unsanitized
 
@@ -67,3 +67,12 @@ def test_a_run_that_folds_its_passes_reports_as_if_it_had_not(pairqual, stubs, f
     assert len({(run.path / "summary.json").read_text(), report("json"),
                 report("json", "--cases", "*")}) == 1
     assert len({report("junit"), report("junit", "--cases", "*")}) == 1
+
+
+def test_a_folded_run_resumes_without_one_of_its_hosts_and_repeats_nothing(stubs):
+    run = stubs(12, "none", "--cases put.1k,get.1k --time-limit 6s").exited(3)
+    assert 8192 < len(run.attempts(outcome="pass")) < 2 * 96 * 95
+    run = start_stubs(11, "none", run.path, "--resume", run.path, "--time-limit", "5m").exited(3)
+    passed = [(a["initiator"], a["target"], a["case"]) for a in run.attempts(outcome="pass")]
+    assert len(passed) == len(set(passed))
+    assert sum("node11/" not in one + other for one, other, _ in passed) == 2 * 88 * 87
