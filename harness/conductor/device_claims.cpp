@@ -1,26 +1,41 @@
 #include "harness/conductor/device_claims.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace pairqual {
 namespace {
 
-// Each worker takes a few of its rank's open files, of which the usual limit allows 1,024.
-constexpr std::uint64_t max_spare_workers = 112;
+constexpr std::uint64_t max_spare_workers = 120;
 // They may take a quarter of their host's free memory, at this much each.
 constexpr std::uint64_t bytes_of_a_small_worker = 12_MiB;
+// A rank that runs out of open files can save no evidence.
+constexpr std::uint64_t files_of_a_rank = 64;
+constexpr std::uint64_t files_of_a_device = 8;
+constexpr std::uint64_t files_of_a_worker = 5;
+
+std::uint64_t spare_workers_of(const HostSurvey& host, std::uint64_t devices) {
+  const std::uint64_t files = host.max_open_files.value_or(UINT64_MAX);
+  const std::uint64_t taken = std::min(files, files_of_a_rank + devices * files_of_a_device);
+  return std::min({max_spare_workers, (files - taken) / files_of_a_worker,
+                   host.available_memory_bytes.value_or(UINT64_MAX) / 4 / bytes_of_a_small_worker});
+}
 
 }  // namespace
 
 DeviceClaims::DeviceClaims(const Fleet& fleet) {
-  for (const Device& device : fleet.devices) devices_.push_back({.host = device.host});
-  for (const Host& host : fleet.hosts) {
-    const std::uint64_t free_bytes = host.survey.available_memory_bytes.value_or(UINT64_MAX);
-    spare_workers_.push_back(std::min(max_spare_workers, free_bytes / 4 / bytes_of_a_small_worker));
+  std::map<std::size_t, std::uint64_t> devices_on_host;
+  for (const Device& device : fleet.devices) {
+    devices_.push_back({.host = device.host});
+    ++devices_on_host[device.host];
   }
+  for (const Host& host : fleet.hosts)
+    spare_workers_.push_back(spare_workers_of(host.survey, devices_on_host[spare_workers_.size()]));
 }
 
-bool DeviceClaims::make_room(Claims& claims, std::size_t workers, Use use) {
+bool DeviceClaims::make_room(Claims& claims, std::uint32_t workers, Use use) {
+  // A loopback pair needs two, however few are spare.
+  claims.workers = std::max(claims.workers, workers);
   const std::size_t needed = claims.busy.count() + workers;
   const std::size_t wanted = needed + (use == Use::stalling && !claims.busy[0] ? 1 : 0);
   std::uint64_t& spare = spare_workers_[claims.host];
@@ -32,13 +47,13 @@ bool DeviceClaims::make_room(Claims& claims, std::size_t workers, Use use) {
 }
 
 std::uint32_t DeviceClaims::free_worker(const Claims& claims, Use use) {
-  std::uint32_t worker = use == Use::stalling ? 1 : 0;
+  std::uint32_t worker = use == Use::stalling && claims.workers > 1 ? 1 : 0;
   while (claims.busy[worker]) worker = (worker + 1) % claims.workers;
   return worker;
 }
 
 std::optional<DeviceIndex> DeviceClaims::take(Task& task, Use use) {
-  const std::size_t needed = task.pair.initiator == task.pair.target ? 2 : 1;
+  const std::uint32_t needed = task.pair.initiator == task.pair.target ? 2 : 1;
   for (const End end : both_ends) {
     Claims& claims = devices_[task.pair[end]];
     if (claims.exclusive || (use == Use::exclusive && claims.busy.any()) ||

@@ -29,13 +29,13 @@ class DeviceClaims {
  private:
   struct Claims {
     std::bitset<Fleet::workers_per_device> busy;  // by worker
-    std::uint32_t workers = 2;  // that it has been given; a loopback pair needs two
+    std::uint32_t workers = 1;                    // that it has been given
     std::size_t host = 0;
     bool exclusive = false;
   };
 
   // Gives whether that many are free.
-  bool make_room(Claims& claims, std::size_t workers, Use use);
+  bool make_room(Claims& claims, std::uint32_t workers, Use use);
   // One must be free.
   [[nodiscard]] static std::uint32_t free_worker(const Claims& claims, Use use);
 

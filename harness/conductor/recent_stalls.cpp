@@ -14,6 +14,8 @@ constexpr std::size_t peers_that_explain = 5;
 
 void RecentStalls::note(Pair pair, const Attempt& attempt) {
   if (attempt.outcome == Outcome::pass) return note_pass(pair);
+  if (attempt.outcome == Outcome::fail && attempt.fault != FaultKind::stall)
+    with_other_faults_.insert(pair);
   // Under load, a stall may be the network's answer to the other pairs.
   if (attempt.outcome != Outcome::fail || attempt.failed_end || attempt.load_round) return;
   const bool gave_up =
@@ -61,6 +63,7 @@ bool RecentStalls::expects_stall(Pair pair) const {
 }
 
 bool RecentStalls::explains(Pair pair) const {
+  if (with_other_faults_.contains(pair)) return false;
   return std::ranges::any_of(both_ends, [&](End end) {
     const auto entry = peers_.find(pair[end]);
     return entry != peers_.end() && passed_[pair[end]][end] == Passed::never &&

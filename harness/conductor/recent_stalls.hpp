@@ -21,7 +21,7 @@ class RecentStalls {
   // The pair or its reverse has stalled, or one of its devices has with two peers.
   [[nodiscard]] bool expects_stall(Pair pair) const;
   // One of its devices has never passed in that role, and has stalled with so many peers that a
-  // retest would add nothing.
+  // retest would add nothing. The pair has had no other kind of fault.
   [[nodiscard]] bool explains(Pair pair) const;
 
  private:
@@ -35,6 +35,7 @@ class RecentStalls {
   void note_pass(Pair pair);
   [[nodiscard]] bool is_suspect(DeviceIndex device, End role) const;
 
+  std::set<Pair> with_other_faults_;
   std::map<Pair, bool> expected_;               // of pairs that have stalled, and their reverses
   std::map<DeviceIndex, PerEnd<Peers>> peers_;  // by role; only of devices that have stalled
   std::vector<PerEnd<Passed>> passed_;          // by device and role

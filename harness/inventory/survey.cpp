@@ -1,5 +1,7 @@
 #include "harness/inventory/survey.hpp"
 
+#include <sys/resource.h>
+
 #include "base/files.hpp"
 #include "harness/inventory/build_info.hpp"
 #include "harness/inventory/sources.hpp"
@@ -25,6 +27,7 @@ std::string operating_system() {
 HostSurvey survey_host(const SurveyRequest& request) {
   if (request.health_of) return {.health = read_host_health(request.root, *request.health_of)};
   HostSurvey survey{.available_memory_bytes = available_memory("/")};
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) survey.max_open_files = files.rlim_cur;
   std::vector<std::uint64_t> drivers;
   if (!request.backend.empty()) {
     const Backend& backend = backend_named(request.backend);

@@ -59,6 +59,20 @@ def test_evidence_says_whose_counters_it_has(sim, pairqual):
     assert "used the port at the same time" in " ".join(told.split())
 
 
+@pytest.mark.unsanitized
+def test_a_low_limit_on_open_files_means_fewer_workers_and_no_error(sim):
+    run = sim("--sim-devices 6 --cases put.1k --retests 0 --inject stall:*:* --stall-timeout 100ms "
+              "--error-wait 200ms", launcher=("prlimit", "--nofile=64")).exited(1)
+    assert [attempt["outcome"] for attempt in run.attempts()] == ["fail"] * 30
+    assert all(attempt["evidence"] for attempt in run.attempts())
+
+
+def test_a_finished_run_has_no_retests_left_for_a_resume(stubs):
+    run = stubs(6, "card", "--devices node5/* --level quick").exited(1)
+    before = run.attempts()
+    assert start_stubs(6, "card", run.path, "--resume", run.path).exited(1).attempts() == before
+
+
 def test_exhaustive_retests_every_pair(stubs):
     run = stubs(1, "all", "--cases put.1k --exhaustive").exited(1)
     assert len(run.attempts(purpose="retest")) == 2 * 56

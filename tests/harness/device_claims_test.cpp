@@ -67,10 +67,10 @@ TEST(DeviceClaims, NoWorkerAndNoExclusiveDeviceIsGivenTwice) {
 
 TEST(DeviceClaims, AHostsMemoryLimitsItsWorkers) {
   for (const auto& [free_bytes, expected] :
-       {std::pair{std::uint64_t{0}, 2U}, {240_MiB, 7U}, {65536_MiB, 16U}}) {
+       {std::pair{std::uint64_t{0}, 1U}, {240_MiB, 6U}, {65536_MiB, 16U}}) {
     DeviceClaims claims{one_host_with(32, free_bytes)};
     std::uint32_t taken = 0;
-    for (Task task{.pair = {0, 1}}; !claims.take(task, DeviceClaims::Use::stalling);
+    for (Task task{.pair = {0, 1}}; !claims.take(task, DeviceClaims::Use::shared);
          ++task.pair.target)
       ++taken;
     EXPECT_EQ(taken, expected);
@@ -102,6 +102,8 @@ TEST(RecentStalls, ADeadDeviceMakesNoPeerSuspectAndOnePassClearsItsRole) {
   for (DeviceIndex peer = 2; peer < 8; ++peer) stalls.note_stall({peer, 0});
   EXPECT_FALSE(stalls.explains({2, 0}));
   EXPECT_TRUE(stalls.explains({0, 2}));
+  stalls.note({0, 2}, Attempt{.outcome = Outcome::fail, .fault = FaultKind::data_mismatch});
+  EXPECT_FALSE(stalls.explains({0, 2}));
 }
 
 TEST(RecentStalls, OnlyAFailureThatWaitedForItsPeerCounts) {
