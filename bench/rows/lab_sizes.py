@@ -15,7 +15,7 @@ devices=2
 warm_fabric
 for _ in $rounds; do
   for size in {" ".join(map(str, SIZES.values()))}; do bandwidths_at "$size"; done
-  latencies
+  for _ in 1 2 3 4 5; do latencies; done
 done
 """
 
