@@ -25,3 +25,12 @@ class LabResults:
     def attempts(self, name: str) -> list[dict[str, Any]]:
         return [json.loads(line) for folder in self.runs(name)
                 for line in (folder / "attempts.jsonl").read_text().splitlines()]
+
+    def expect(self, name: str, kind: str, devices: list[str], failing_pairs: int) -> None:
+        """Each kept run of that name has only this finding, and all its other pairs pass."""
+        for folder in self.runs(name):
+            summary = json.loads((folder / "summary.json").read_text())
+            found = [(finding["kind"], finding["devices"]) for finding in summary["findings"]]
+            others = [pair["status"] for pair in summary["pairs"] if pair["status"] != "pass"]
+            if found != [(kind, devices)] or others != failing_pairs * ["fail"]:
+                raise RuntimeError(f"{folder.name} found {found}, and has the statuses {others}")

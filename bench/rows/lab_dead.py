@@ -1,5 +1,4 @@
 """Soft-RoCE: the quick level on 8 devices of which one is silently dead, with default deadlines."""
-import json
 from pathlib import Path
 from typing import Iterator
 
@@ -24,12 +23,7 @@ done
 
 def measure(repeats: int, scratch: Path) -> Iterator[Line]:
     lab = LabResults(COMMANDS, repeats, scratch)
-    for folder in lab.runs("dead"):
-        summary = json.loads((folder / "summary.json").read_text())
-        found = [(finding["kind"], finding["devices"]) for finding in summary["findings"]]
-        statuses = sorted(pair["status"] for pair in summary["pairs"])
-        if found != [("device", ["lab/rxe5"])] or statuses != 14 * ["fail"] + 42 * ["pass"]:
-            raise RuntimeError(f"the run with a dead device found {found}, and gave {statuses}")
+    lab.expect("dead", "device", ["lab/rxe5"], failing_pairs=14)
     work = "Lab, quick on 8 devices with one dead"
     yield Line(work, lab.samples("dead"), at_most=20)
     yield Line(work, lab.samples("dead"), "healthy", lab.samples("healthy"), difference=True)

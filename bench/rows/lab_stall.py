@@ -1,5 +1,4 @@
 """Soft-RoCE: the same sweep with one silent stall, through its retests to the finding."""
-import json
 from pathlib import Path
 from typing import Iterator
 
@@ -22,10 +21,6 @@ done
 
 def measure(repeats: int, scratch: Path) -> Iterator[Line]:
     lab = LabResults(COMMANDS, repeats, scratch)
-    for folder in lab.runs("stalled"):
-        findings = json.loads((folder / "summary.json").read_text())["findings"]
-        found = [(finding["kind"], finding["devices"]) for finding in findings]
-        if found != [("path", ["lab/rxe5", "lab/rxe6"])]:
-            raise RuntimeError(f"the stalled sweep found {found}")
+    lab.expect("stalled", "path", ["lab/rxe5", "lab/rxe6"], failing_pairs=1)
     yield Line("Lab, 56 pairs with 5 -> 6 stalled, to the finding", lab.samples("stalled"),
                "healthy", lab.samples("healthy"), at_most=8, difference=True)
