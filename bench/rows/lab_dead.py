@@ -7,7 +7,7 @@ from measuring import Line
 
 TARGETS = ["pairqual"]
 
-# Only its RoCE packets are lost, and it retries for ever, so every attempt waits out both deadlines.
+# Only its RoCE packets are lost, and it retries for ever. So each pair waits out both deadlines.
 COMMANDS = """
 warm_fabric
 for _ in $rounds; do

@@ -52,7 +52,7 @@ def test_a_dead_device_is_tried_with_every_peer_and_the_others_finish(sim):
 def test_evidence_says_whose_counters_it_has(sim, pairqual):
     run = sim(f"--cases put.1k --retests 0 {DEAD}").exited(1)
     failures = sorted(run.attempts(outcome="fail"), key=lambda attempt: attempt["time"])
-    shared = ["own_counters" in (run.path / attempt["evidence"]).read_text() for attempt in failures]
+    shared = ["own_counters" in (run.path / one["evidence"]).read_text() for one in failures]
     assert not shared[0] and shared[-1]
     last = failures[-1]
     told = pairqual("explain", run.path, "--from", last["initiator"], "--to", last["target"]).stdout
