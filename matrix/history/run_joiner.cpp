@@ -18,6 +18,7 @@ using namespace diagnosis;
 std::size_t runs_that_hold(std::size_t wanted, std::span<const Attempt> attempts) {
   std::size_t runs = 1;
   for (std::size_t first = 0, end = 0; first < attempts.size(); first = end) {
+    end = first + 1;
     while (end < attempts.size() && on_same_link(attempts[first], attempts[end])) ++end;
     runs = std::max(runs, (wanted + end - first - 1) / (end - first));
   }
