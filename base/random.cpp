@@ -8,6 +8,7 @@ namespace pairqual {
 std::uint64_t derive_seed(std::uint64_t seed, std::string_view name) {
   std::vector<std::uint32_t> words{static_cast<std::uint32_t>(seed),
                                    static_cast<std::uint32_t>(seed >> 32U)};
+  words.reserve(words.size() + name.size());
   for (const char c : name) words.push_back(static_cast<unsigned char>(c));
   std::array<std::uint32_t, 2> halves{};
   std::seed_seq(words.begin(), words.end()).generate(halves.begin(), halves.end());

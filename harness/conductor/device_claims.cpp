@@ -1,7 +1,6 @@
 #include "harness/conductor/device_claims.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace pairqual {
 namespace {
@@ -13,22 +12,24 @@ constexpr std::uint64_t bytes_of_a_small_worker = 12_MiB;
 constexpr std::uint64_t files_of_a_rank = 64;
 constexpr std::uint64_t files_of_a_device = 8;
 constexpr std::uint64_t files_of_a_worker = 5;
+// They may take a quarter of the processes that the devices' own two workers each leave. Threads
+// count as processes, and the user may have others.
+constexpr std::uint64_t processes_of_a_device = 2;
 
 std::uint64_t spare_workers_of(const HostSurvey& host, std::uint64_t devices) {
   const std::uint64_t files = host.max_open_files.value_or(UINT64_MAX);
   const std::uint64_t taken = std::min(files, files_of_a_rank + devices * files_of_a_device);
+  const std::uint64_t processes = host.available_processes.value_or(UINT64_MAX);
   return std::min({max_spare_workers, (files - taken) / files_of_a_worker,
+                   (processes - std::min(processes, devices * processes_of_a_device)) / 4,
                    host.available_memory_bytes.value_or(UINT64_MAX) / 4 / bytes_of_a_small_worker});
 }
 
 }  // namespace
 
 DeviceClaims::DeviceClaims(const Fleet& fleet) {
-  std::map<std::size_t, std::uint64_t> devices_on_host;
-  for (const Device& device : fleet.devices) {
-    devices_.push_back({.host = device.host});
-    ++devices_on_host[device.host];
-  }
+  for (const Device& device : fleet.devices) devices_.push_back({.host = device.host});
+  const std::vector<std::uint64_t> devices_on_host = fleet.device_counts();
   for (const Host& host : fleet.hosts)
     spare_workers_.push_back(spare_workers_of(host.survey, devices_on_host[spare_workers_.size()]));
 }

@@ -21,6 +21,10 @@ std::optional<std::uint64_t> available_memory(const std::filesystem::path& root)
 // groups' quotas.
 std::optional<std::uint32_t> usable_cpus(const std::filesystem::path& root);
 
+// At most how many more processes and threads it can start: the least of `ulimit -u` and of what
+// each of its control groups has left.
+std::optional<std::uint64_t> available_processes(const std::filesystem::path& root);
+
 // Rises when the kernel kills a process for memory, before that process ends. Only the rise means
 // anything: the host and each control group count the same kill.
 std::uint64_t out_of_memory_count(const std::filesystem::path& root);

@@ -28,6 +28,7 @@ HostSurvey survey_host(const SurveyRequest& request) {
   if (request.health_of) return {.health = read_host_health(request.root, *request.health_of)};
   HostSurvey survey{.available_memory_bytes = available_memory("/")};
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) survey.max_open_files = files.rlim_cur;
+  survey.available_processes = available_processes("/");
   std::vector<std::uint64_t> drivers;
   if (!request.backend.empty()) {
     const Backend& backend = backend_named(request.backend);

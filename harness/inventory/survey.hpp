@@ -31,13 +31,14 @@ struct HostSurvey {
   PortList ports;
   std::optional<std::uint64_t> available_memory_bytes;
   std::optional<std::uint64_t> max_open_files;  // of a rank
-  std::vector<std::string> unread_versions;     // a sentence for each source that gave none
+  std::optional<std::uint64_t> available_processes;
+  std::vector<std::string> unread_versions;  // a sentence for each source that gave none
   std::optional<HostHealth> health;
   LabelledPorts labelled;  // only with no backend
 
   void fields(auto& field) {
-    BY_NAME(field, host, ports, available_memory_bytes, max_open_files, unread_versions, health,
-            labelled);
+    BY_NAME(field, host, ports, available_memory_bytes, max_open_files, available_processes,
+            unread_versions, health, labelled);
   }
 };
 

@@ -81,7 +81,7 @@ std::string reason_of(const Evidence& evidence, const Attempt& attempt) {
 
 }  // namespace
 
-void EndReports::add(EndReport report) {
+void EndReports::add(EndReport&& report) {
   if (report.stop_cause && !first_stopped) first_stopped = report.end;
   latest[report.end] = std::move(report);
 }

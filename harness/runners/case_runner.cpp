@@ -1,13 +1,9 @@
 // Takes attempts from their assignment to their line in the journal. At a fault it halts the other
 // end, and lets neither tear down until the evidence is on disk.
-#include <fmt/format.h>
-
 #include <set>
 
-#include "base/random.hpp"
 #include "base/sorted.hpp"
-#include "harness/backends/backends.hpp"
-#include "harness/runners/device_timeouts.hpp"
+#include "harness/runners/case_assignments.hpp"
 #include "harness/runners/load_phases.hpp"
 #include "harness/runners/memory_budget.hpp"
 #include "harness/runners/port_sharing.hpp"
@@ -25,19 +21,12 @@ class CaseRunner final : public Runner {
   CaseRunner(const RunnerContext& context, const CaseOptions& options, InjectionPlan injections)
       : Runner{context},
         options_{options},
-        injections_{std::move(injections)},
-        memory_{fleet_, plan_},
-        stalled_before_{fleet_.devices.size()} {
-    for (const Device& device : fleet_.devices)
-      providers_.push_back(&provider_known_as(device.described.inventory.driver));
-  }
+        assignments_{context, options, std::move(injections), device_names_},
+        memory_{fleet_, plan_} {}
 
   // It may have to wait for memory on one of its hosts.
   void start(Task task) override {
-    for (const End end : both_ends) {
-      if (const auto beside = beside_at(task, end); !beside.ok() && task.skip_reason.empty())
-        task.skip_reason = beside.error().message;
-    }
+    if (task.skip_reason.empty()) task.skip_reason = assignments_.obstacle_to(task);
     if (task.skip_reason.empty() && !memory_.never_fits(task)) {
       queued_.push_back(std::move(task));
       return start_queued();
@@ -49,7 +38,7 @@ class CaseRunner final : public Runner {
     ended_.push_back({std::move(task), std::move(attempt)});
   }
 
-  void on_message(RankMessage message) override {
+  void on_message(RankMessage&& message) override {
     auto* const from_worker = std::get_if<FromWorker>(&message);
     if (from_worker == nullptr) return;
     if (const auto* const answer = std::get_if<PhaseMessage>(&from_worker->reply))
@@ -151,35 +140,11 @@ class CaseRunner final : public Runner {
     return fleet_.devices[pair[end]].described.inventory;
   }
 
-  [[nodiscard]] Result<std::optional<PortSpec>> beside_at(const Task& task, End end) const {
-    if (!mixes_backends(plan_.cases[task.case_index])) return {};
-    const Device& device = fleet_.devices[task.pair[end]];
-    const Result<PortSpec> port =
-        port_beside(device.port, device.described.inventory.netdev,
-                    device.host == fleet_.devices[task.pair[other(end)]].host);
-    if (!port.ok()) return port.error();
-    return std::optional{*port};
-  }
-
   // With rdma_cm both ends send during the handshake.
   [[nodiscard]] bool failed_in_handshake(const Attempt& attempt, Pair pair) const {
     return attempt.fault == FaultKind::connect && !attempt.failed_end &&
            (options_.link_of(attempt.case_name).rdma_cm ||
             facts_at(pair, End::initiator).link_layer == "iWARP");
-  }
-
-  // A hash puts each queue pair on one member, and the fullest member sets the speed. With so many
-  // for each, six tries on a bond of two or four are nearly never all under 70% of its rate.
-  [[nodiscard]] std::optional<Case> spread_over_bonds(const Task& task) const {
-    const Case& workload = plan_.cases[task.case_index];
-    const Pair pair = task.pair;
-    constexpr std::size_t queues_for_each_member = 32;
-    const std::size_t members = std::max(facts_at(pair, End::initiator).bond_members.size(),
-                                         facts_at(pair, End::target).bond_members.size());
-    if (members < 2 || !options_.spreads_over_bonds || workload.origin != Origin::catalogue ||
-        !takes_bandwidth_shape(workload.name) || gives_a_shape(plan_.variant_of(task.case_index)))
-      return std::nullopt;
-    return spread_over(workload, static_cast<std::uint32_t>(queues_for_each_member * members));
   }
 
   Attempt begin_case(const Task& task, const Case& workload) {
@@ -224,52 +189,21 @@ class CaseRunner final : public Runner {
 
   void assign(const Task& task) {
     const std::uint64_t serial = ++last_serial_;
-    Running& running = running_[serial] = {.task = task, .started = cluster_.elapsed()};
-    // Seeds depend on what is run and not on when, so the same --seed replays any one pair by
-    // itself.
-    const std::uint64_t case_seed =
-        derive_seed(plan_.seed, fmt::format("{} {} {} {}", device_names_[task.pair.initiator],
-                                            device_names_[task.pair.target],
-                                            workload_of(running).name, task.repetition));
-    const std::uint64_t seed =
-        task.purpose == Purpose::planned
-            ? case_seed
-            : derive_seed(case_seed, std::to_string(++follow_ups_[task.pair]));
-    running.generated = plan_.plain_name(task.case_index) == soak_case_name
-                            ? soak(case_seed)
-                            : spread_over_bonds(task);
+    Running& running = running_.try_emplace(running_.end(), serial)->second;
+    running.task = task;
+    running.started = cluster_.elapsed();
+    running.generated = assignments_.generate_for(task);
     running.attempt = begin_case(task, workload_of(running));
 
     running.visit = port_users_.enter(task.pair);
     for (const End end : both_ends) provide_worker(task, end);
     if (task.load_round)
       phases_.join(serial, route_of(task, End::initiator), timed_duration(workload_of(running)));
-    // The next load round waits for every pair of this one.
-    const bool waits_for_error = !task.load_round && !stalled_before_.contains(task.pair);
-    const bool fresh = (task.purpose == Purpose::retest && !task.load_round) ||
-                       plan_.isolation == Isolation::each_case ||
-                       (plan_.isolation == Isolation::pair && task.first_of_pair);
-    const LinkSettings& link = options_.link_of(running.attempt.case_name);
-    const DeviceTimeouts timeouts = timeouts_for(
-        {providers_[task.pair.initiator], providers_[task.pair.target]}, link, options_);
-    PerEnd<std::vector<Injection>> injections = injections_.draw(task.pair, seed);
-    const PerEnd<GpuUse> gpus = running.attempt.gpus ? *running.attempt.gpus : PerEnd<GpuUse>{};
+    PerEnd<Assignment> orders = assignments_.make(task, workload_of(running), running.attempt);
     for (const End end : both_ends) {
-      cluster_.order(route_of(task, end),
-                     Assignment{.serial = serial,
-                                .end = end,
-                                .peer = route_of(task, other(end)),
-                                .seed = seed,
-                                .workload = workload_of(running),
-                                .link = link,
-                                .stall_timeout = timeouts.stall,
-                                .error_wait = waits_for_error ? timeouts.error_wait : Seconds{},
-                                .injections = std::move(injections[end]),
-                                .fresh_worker = fresh,
-                                .may_keep_memory = memory_.keeps_memory(task, end),
-                                .follows_load_phases = task.load_round && end == End::initiator,
-                                .beside = *beside_at(task, end),
-                                .gpu = gpus[end].pci_address});
+      orders[end].serial = serial;
+      orders[end].may_keep_memory = memory_.keeps_memory(task, end);
+      cluster_.order(route_of(task, end), std::move(orders[end]));
     }
   }
 
@@ -367,13 +301,14 @@ class CaseRunner final : public Runner {
 
   void finish(RunningAttempt entry, bool with_attempt) {
     phases_.leave(entry->first);
-    Running running = std::move(running_.extract(entry).mapped());
+    const auto node = running_.extract(entry);
+    Running& running = node.mapped();
     Ended ended{.task = running.task, .cut_off = !with_attempt};
     if (with_attempt) {
       ended.attempt = judge_and_save(running, true);
       journal_.add(*ended.attempt);
       if (ended.attempt->fault == FaultKind::stall && !running.task.load_round)
-        stalled_before_.insert(running.task.pair);
+        assignments_.note_stall(running.task.pair);
     }
     if (!running.evidence_file.empty() && (!ended.attempt || ended.attempt->evidence.empty()))
       journal_.withdraw_evidence(running.attempt);
@@ -389,13 +324,10 @@ class CaseRunner final : public Runner {
 
   const CaseOptions& options_;
   PairSpeedLimits pair_limits_{options_.limits, fleet_};
-  InjectionPlan injections_;
+  CaseAssignments assignments_;
   MemoryBudget memory_;
   std::map<std::uint64_t, Running> running_;  // by serial
   std::set<std::uint32_t> closing_;           // workers
-  std::map<Pair, std::uint32_t> follow_ups_;  // so that each gets a seed of its own
-  PairSet stalled_before_;
-  std::vector<const Provider*> providers_;  // by device
   LoadPhases phases_{cluster_};
   std::map<std::uint32_t, Rank> further_workers_;  // past the one that every device has
   std::vector<bool> shareable_ = cases_that_can_share(fleet_, plan_, supervision_);

@@ -47,7 +47,7 @@ class CommandRunner final : public Runner {
     start_queued();
   }
 
-  void on_message(RankMessage message) override {
+  void on_message(RankMessage&& message) override {
     auto* const answer = std::get_if<FromMonitor>(&message);
     if (answer == nullptr) return;
     // A launch's serial is even, and that of its collectors is the next.

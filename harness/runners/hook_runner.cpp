@@ -31,7 +31,7 @@ class HookRunner final : public Runner {
     run_hook(last_serial_, hooked);
   }
 
-  void on_message(RankMessage message) override {
+  void on_message(RankMessage&& message) override {
     const auto* const answer = std::get_if<FromMonitor>(&message);
     const auto entry = answer == nullptr ? hooked_.end() : hooked_.find(answer->serial);
     if (answer == nullptr || entry == hooked_.end()) {

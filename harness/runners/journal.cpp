@@ -77,6 +77,8 @@ Attempt Journal::begin_attempt() {
 }
 
 void Journal::add(Attempt attempt) {
+  // As it is stored, so that `report` gives the same sums as this run does.
+  attempt.seconds = std::chrono::round<std::chrono::microseconds>(attempt.seconds);
   run_.record.journal->add(attempt);
   appending_ = appending_ && store([&] { writer_.append(attempt); }, append_check_interval);
   if (!attempt.evidence.empty()) count_evidence_bytes(attempt);

@@ -20,7 +20,7 @@ class LockRunner final : public Runner {
     advance();
   }
 
-  void on_message(RankMessage message) override {
+  void on_message(RankMessage&& message) override {
     if (const auto* const reply = std::get_if<BriefLockReply>(&message)) {
       on_reply(*reply);
     } else {

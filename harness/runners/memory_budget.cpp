@@ -23,10 +23,7 @@ MemoryBudget::MemoryBudget(const Fleet& fleet, const PlanOptions& options) : fle
     if (workload.load == Load::many_to_one)
       for_many_senders = std::max(for_many_senders, max_senders_to_one * of_case_.back().target);
   }
-  std::vector<std::uint64_t> devices_on_host(fleet.hosts.size());
-  for (const Device& device : fleet.devices) {
-    if (device.host < fleet.hosts.size()) ++devices_on_host[device.host];
-  }
+  const std::vector<std::uint64_t> devices_on_host = fleet.device_counts();
   std::map<std::string, std::uint64_t> hosts_on_machine;
   for (const Host& host : fleet.hosts) ++hosts_on_machine[host.survey.host.boot_id];
 

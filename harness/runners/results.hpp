@@ -10,7 +10,7 @@ struct EndReports {
   PerEnd<std::optional<EndReport>> latest;
   std::optional<End> first_stopped;  // in the order of arrival; hosts' clocks need not agree
 
-  void add(EndReport report);
+  void add(EndReport&& report);
   // Whether both ends have got at least this far.
   [[nodiscard]] bool reached(Stage stage) const;
   // The fault or error that the rest followed from.

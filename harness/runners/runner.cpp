@@ -6,6 +6,18 @@
 #include "matrix/records/memory_choice.hpp"
 
 namespace pairqual {
+namespace {
+
+template <class T>
+std::optional<T> take_first(std::deque<T>& queue) {
+  std::optional<T> first;
+  if (queue.empty()) return first;
+  first = std::move(queue.front());
+  queue.pop_front();
+  return first;
+}
+
+}  // namespace
 
 Runner::Runner(const RunnerContext& context)
     : cluster_{context.cluster},
@@ -17,17 +29,11 @@ Runner::Runner(const RunnerContext& context)
 }
 
 std::optional<Runner::Ended> Runner::take_ended() {
-  if (ended_.empty()) return std::nullopt;
-  Ended first = std::move(ended_.front());
-  ended_.pop_front();
-  return first;
+  return take_first(ended_);
 }
 
 std::optional<Task> Runner::take_stalled() {
-  if (stalled_.empty()) return std::nullopt;
-  Task first = std::move(stalled_.front());
-  stalled_.pop_front();
-  return first;
+  return take_first(stalled_);
 }
 
 Attempt Runner::begin_attempt(const Task& task) {

@@ -36,7 +36,7 @@ class Runner {
   virtual ~Runner() = default;
 
   virtual void start(Task task) = 0;
-  virtual void on_message(RankMessage message) = 0;
+  virtual void on_message(RankMessage&& message) = 0;
   // For what is due with no message. Call it often, but not between the starts of a load round.
   virtual void attend() {}
   // Gives up the attempts that need the rank, or all of them. A fault that is certain is recorded.

@@ -103,6 +103,14 @@ std::vector<DeviceName> Fleet::all_ports() const {
   return ports;
 }
 
+std::vector<std::uint64_t> Fleet::device_counts() const {
+  std::vector<std::uint64_t> counts(hosts.size());
+  for (const Device& device : devices) {
+    if (device.host < hosts.size()) ++counts[device.host];
+  }
+  return counts;
+}
+
 std::vector<DeviceName> Fleet::chosen_names() const {
   return transformed(devices, &Device::name);
 }

@@ -49,6 +49,8 @@ struct Fleet {
   [[nodiscard]] std::vector<DeviceName> chosen_names() const;
   [[nodiscard]] Inventory inventory() const;
   [[nodiscard]] std::vector<Placement> places() const;
+  // By host: how many of the chosen devices it has.
+  [[nodiscard]] std::vector<std::uint64_t> device_counts() const;
   // By device: the rank that takes its lock, if it has one. Two "hosts" may be one machine.
   [[nodiscard]] std::vector<std::optional<Rank>> lock_keepers() const;
   // Without its host, if there is only one.

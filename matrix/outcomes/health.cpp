@@ -243,14 +243,14 @@ class HealthBuilder {
                                       count_of(record.untested_devices.size(), "device")));
       }
     }
-    for (const Row& check : table_.device_checks()) {
-      errors_ += check.attempt->outcome == Outcome::error ? 1 : 0;
-      open_skips_ += check.attempt->outcome == Outcome::skip ? 1 : 0;
-    }
-    // A skip or an error leaves its slot open too, and is told under its own name.
+    // A pair's skip or error leaves its slot open too, and is told under its own name.
     if (const std::uint64_t told = open_skips_ + errors_; audit_.open_slots() > told) {
       reasons.push_back(count_of(audit_.open_slots() - told, "planned attempt") +
                         " gave no result");
+    }
+    for (const Row& check : table_.device_checks()) {
+      errors_ += check.attempt->outcome == Outcome::error ? 1 : 0;
+      open_skips_ += check.attempt->outcome == Outcome::skip ? 1 : 0;
     }
     if (open_skips_ > 0) reasons.push_back(skips_sentence(open_skips_, skip_reasons_));
     if (errors_ > 0) reasons.push_back(count_of(errors_, "attempt") + " had an environment error");

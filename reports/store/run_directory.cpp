@@ -202,17 +202,18 @@ void check_plan(const Plan& plan, const fs::path& file) {
 
 }  // namespace
 
-RunWriter::RunWriter(fs::path path, int extra_open_flags) : path_{std::move(path)} {
-  const fs::path journal = path_ / journal_file;
-  journal_ = FileDescriptor{
-      open(journal.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | extra_open_flags, 0666)};
+RunWriter::RunWriter(fs::path path, int extra_open_flags)
+    : path_{std::move(path)}, journal_path_{path_ / journal_file} {
+  journal_ = FileDescriptor{open(
+      journal_path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | extra_open_flags, 0666)};
   // A file system with no locks only loses the guard against two writers.
   const bool taken = journal_
                          ? flock(journal_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK
                          : errno == EEXIST;
   if (taken) throw InputError(fmt::format("another run is writing to {}", path_.string()));
   if (!journal_) {
-    throw EnvironmentError(fmt::format("cannot write {}: {}", journal.string(), error_text(errno)));
+    throw EnvironmentError(
+        fmt::format("cannot write {}: {}", journal_path_.string(), error_text(errno)));
   }
 }
 
@@ -259,7 +260,7 @@ void RunWriter::write_record(const RunRecord& record) const {
 
 void RunWriter::append(const Attempt& attempt) const {
   const std::string line = to_json_line(attempt) + "\n";
-  write_all(journal_.get(), line, path_ / journal_file);
+  write_all(journal_.get(), line, journal_path_);
   journal_bytes_ += line.size();
   repeat_in_copy([&](const RunWriter& copy) { copy.append(attempt); });
 }
@@ -267,7 +268,7 @@ void RunWriter::append(const Attempt& attempt) const {
 bool RunWriter::holds_journal() const {
   struct stat open {};
   struct stat named {};
-  return fstat(journal_.get(), &open) == 0 && stat((path_ / journal_file).c_str(), &named) == 0 &&
+  return fstat(journal_.get(), &open) == 0 && stat(journal_path_.c_str(), &named) == 0 &&
          named.st_dev == open.st_dev && named.st_ino == open.st_ino &&
          std::cmp_greater_equal(open.st_size, journal_bytes_);
 }

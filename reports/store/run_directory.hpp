@@ -60,6 +60,7 @@ class RunWriter {
   void drop_copy(const std::exception& error) const;
 
   std::filesystem::path path_;
+  std::filesystem::path journal_path_;
   FileDescriptor journal_;
   mutable std::uint64_t journal_bytes_ = 0;
   mutable std::unique_ptr<RunWriter> copy_;

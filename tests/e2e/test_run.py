@@ -24,6 +24,8 @@ def test_every_directed_pair_is_verified_and_marked_synthetic(sim, pairqual):
     assert json.loads(pairqual("report", run.path, "--format", "json").stdout) == run.json(
         "summary.json"
     )
+    junit = pairqual("report", run.path, "--format", "junit").stdout
+    assert junit == (run.path / "junit.xml").read_text()
 
 
 @pytest.mark.parametrize("most", [32 << 20, pytest.param(1 << 30, marks=pytest.mark.unsanitized)])

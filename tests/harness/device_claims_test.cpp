@@ -65,17 +65,23 @@ TEST(DeviceClaims, NoWorkerAndNoExclusiveDeviceIsGivenTwice) {
   }
 }
 
-TEST(DeviceClaims, AHostsMemoryLimitsItsWorkers) {
-  for (const auto& [free_bytes, expected] :
-       {std::pair{std::uint64_t{0}, 1U}, {240_MiB, 6U}, {65536_MiB, 16U}}) {
-    DeviceClaims claims{one_host_with(32, free_bytes)};
+TEST(DeviceClaims, AHostsMemoryFilesAndProcessesLimitItsWorkers) {
+  const auto workers_of_a_device = [](const HostSurvey& survey) {
+    DeviceClaims claims{Fleet{.hosts = {{.survey = survey}}, .devices = std::vector<Device>(32)}};
     std::uint32_t taken = 0;
     for (Task task{.pair = {0, 1}}; !claims.take(task, DeviceClaims::Use::shared);
          ++task.pair.target)
       ++taken;
-    EXPECT_EQ(taken, expected);
     EXPECT_TRUE(claims.is_full(0));
-  }
+    return taken;
+  };
+  EXPECT_EQ(workers_of_a_device({}), 16);
+  EXPECT_EQ(workers_of_a_device({.available_memory_bytes = 0}), 1);
+  EXPECT_EQ(workers_of_a_device({.available_memory_bytes = 240_MiB}), 6);
+  EXPECT_EQ(workers_of_a_device({.max_open_files = 256}), 1);
+  EXPECT_EQ(workers_of_a_device({.max_open_files = 335}), 4);
+  EXPECT_EQ(workers_of_a_device({.available_processes = 40}), 1);
+  EXPECT_EQ(workers_of_a_device({.available_processes = 72}), 3);
 }
 
 TEST(RecentStalls, OneBadPathMakesNoDeviceSuspect) {

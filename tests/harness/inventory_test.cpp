@@ -156,6 +156,19 @@ TEST_F(MadeUpHost, AvailableMemoryIsTheLeastThatAnyGroupHasLeft) {
   EXPECT_EQ(available_memory(root()), 0U);
 }
 
+TEST_F(MadeUpHost, AvailableProcessesAreTheLeastThatAnyGroupHasLeft) {
+  const std::optional<std::uint64_t> of_the_user = available_processes(root());
+  write("proc/self/cgroup", "0::/jobs/one\n");
+  write("sys/fs/cgroup/jobs/one/pids.max", "max\n");
+  write("sys/fs/cgroup/jobs/one/pids.current", "3\n");
+  EXPECT_EQ(available_processes(root()), of_the_user);
+  write("sys/fs/cgroup/jobs/pids.max", "20\n");
+  write("sys/fs/cgroup/jobs/pids.current", "13\n");
+  EXPECT_EQ(available_processes(root()), 7U);
+  write("sys/fs/cgroup/jobs/pids.current", "21\n");
+  EXPECT_EQ(available_processes(root()), 0U);
+}
+
 TEST_F(MadeUpHost, AvailableMemoryHeedsAContainersOwnGroupOfEitherVersion) {
   write("proc/self/cgroup", "0::/\n");
   write("sys/fs/cgroup/memory.max", "900\n");

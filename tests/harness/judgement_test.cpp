@@ -72,8 +72,8 @@ EndReport hindered(End end, const Error& error) {
 Judged judge(const EndReport& first, const EndReport& second, const SpeedLimits& limits = {},
              const std::string& case_name = "put.1k", bool named = false) {
   EndReports reports;
-  reports.add(first);
-  reports.add(second);
+  reports.add(EndReport{first});
+  reports.add(EndReport{second});
   Judged judged{.attempt = {.initiator = "host/near", .target = "host/far"}};
   judged.evidence = judge_attempt(reports, built_in(case_name), named, limits, judged.attempt);
   return judged;

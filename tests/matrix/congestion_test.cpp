@@ -332,6 +332,15 @@ TEST(Congestion, ARoundThatDidNotRunIsNoPassEvenIfItsReverseDid) {
   const Summary summary = summarize({&model.run, 1});
   EXPECT_EQ(summary.verdict, Verdict::incomplete);
   EXPECT_THAT(summary.incomplete_reasons, ElementsAre("8 planned attempts gave no result"));
+
+  // A device's own error stands for none of them.
+  Attempt check{.id = std::string{"check"}, .outcome = Outcome::error};
+  check.case_name = device_check_case;
+  check.initiator = check.target = model.run.attempts.front().initiator;
+  model.run.attempts.push_back(check);
+  EXPECT_THAT(
+      summarize({&model.run, 1}).incomplete_reasons,
+      ElementsAre("8 planned attempts gave no result", "1 attempt had an environment error"));
 }
 
 }  // namespace
