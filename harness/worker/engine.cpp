@@ -14,12 +14,18 @@ namespace {
 constexpr std::chrono::milliseconds longest_spin{20};
 // It gives up the core once they stop for this long, which on a software device lets them come.
 constexpr std::chrono::microseconds longest_idle_spin{100};
+// A sleep would be counted as latency. So such a request is awaited for longer, plus the time that
+// its bytes take at 8 Gb/s.
+constexpr std::chrono::milliseconds latency_spin{1};
+constexpr std::chrono::nanoseconds latency_spin_per_byte{1};
+// Reading the clock takes longer than a poll that finds nothing.
+constexpr int polls_per_clock_reading = 16;
+// Linux counts a thread that has been asleep as a light load: it may keep the core slow, and puts
+// other work on it. The past loses half of its weight in each 32 ms.
+constexpr std::chrono::milliseconds latency_warm_up{50};
 
 // An end that only lends its polls to a transfer looks at its messages this often.
 constexpr std::chrono::microseconds progress_spin{500};
-// It offers its core this often, since the peer may be waiting for it. To do so after every poll
-// would take as long as a small request does.
-constexpr std::chrono::microseconds yield_interval{10};
 // An end that was away for this long has held the transfer up itself. That is forgiven only so
 // often, so that a dead path is still found on a host that is always busy.
 constexpr std::chrono::milliseconds shortest_pause{100};
@@ -98,18 +104,43 @@ bool Engine::move_data() {
   const Clock::time_point begun = Clock::now();
   Clock::time_point now = begun;
   Clock::time_point last_moved = begun;
-  while (!context_.halted() && now - begun < longest_spin && now - last_moved < longest_idle_spin) {
+  const Clock::duration patience = idle_spin();
+  const int polls = stream_ ? 1 : polls_per_clock_reading;
+  while (!context_.halted() && now - begun < longest_spin && now - last_moved < patience) {
     const bool posted = pump_.post(now);
-    const bool reaped = pump_.reap();
+    const bool reaped = pump_.reap(polls);
     // The queues are topped up before the processor turns to a stream's next piece.
     if (stream_ && reaped) pump_.post(now);
     const bool worked = work_on_stream();
     now = reaped && !worked ? pump_.last_reaped() : Clock::now();
-    if (!posted && !reaped && !worked) continue;
-    moved = true;
-    last_moved = now;
+    if (posted || reaped || worked) {
+      moved = true;
+      last_moved = now;
+    } else if (!stream_ && !pump_.timing()) {
+      break;
+    }
   }
   return moved;
+}
+
+// An end that must spin never sleeps, and its peer may need the core.
+Clock::duration Engine::idle_spin() const {
+  for (const ActiveTransfer& transfer : pump_.active()) {
+    if (transfer.step().posting.measure == Measure::latency && !must_spin())
+      return latency_spin +
+             latency_spin_per_byte * static_cast<Clock::rep>(transfer.request_bytes());
+  }
+  return longest_idle_spin;
+}
+
+// Once in an attempt, and not while that would hold up another transfer.
+void Engine::warm_up() {
+  if (std::exchange(warm_, true) || !pump_.active().empty()) return;
+  const Clock::time_point begun = Clock::now();
+  while (!context_.halted() && Clock::now() - begun < latency_warm_up) {
+    context_.ledger.enter(Call::poll);
+    pump_.reap();
+  }
 }
 
 bool Engine::lend_progress() {
@@ -122,10 +153,13 @@ bool Engine::lend_progress() {
   last_spin_ = begun;
   Clock::time_point yielded = begun;
   for (auto now = begun; !context_.halted() && now - begun < progress_spin; now = Clock::now()) {
-    if (pump_.reap() || pump_.post(now)) return true;
-    if (now - yielded < yield_interval) continue;
-    std::this_thread::yield();
-    yielded = Clock::now();
+    if (now - yielded >= yields_.interval()) {
+      std::this_thread::yield();
+      yielded = Clock::now();
+      yields_.on_yield(yielded - now);
+      now = yielded;
+    }
+    if (pump_.post(now) || pump_.reap(yields_.polls())) return true;
   }
   return false;
 }
@@ -193,7 +227,9 @@ bool Engine::work_on(StepIndex index) {
   const Step& step = context_.workload().steps[index];
   const bool first_time = !std::exchange(progress_[index].begun, true);
   if (posts_requests(step.action)) {
-    if (first_time) pump_.start(index, step.posting.streams ? &*stream_ : nullptr);
+    if (!first_time) return false;
+    if (step.posting.measure == Measure::latency && sends_requests(step)) warm_up();
+    pump_.start(index, step.posting.streams ? &*stream_ : nullptr);
     return false;
   }
   context_.ledger.steps[index] = StepState::started;

@@ -4,6 +4,7 @@
 
 #include "harness/worker/request_pump.hpp"
 #include "harness/worker/stall_watch.hpp"
+#include "harness/worker/yield_pace.hpp"
 
 namespace pairqual {
 
@@ -55,6 +56,9 @@ class Engine {
   bool work_on_stream() { return stream_ && stream_->work(); }
   bool consume(StepIndex index);
   bool move_data();
+  // How long move_data() goes on after the last thing that moved.
+  [[nodiscard]] Clock::duration idle_spin() const;
+  void warm_up();
   bool lend_progress();
   void note(const StepNews& news, End end);
 
@@ -71,6 +75,8 @@ class Engine {
   StallWatch watch_;
   std::vector<Progress> progress_;
   Measurements measured_;
+  bool warm_ = false;
+  YieldPace yields_;
   std::optional<Clock::time_point> last_spin_;
   std::uint64_t pauses_ = 0;  // between spins
 };

@@ -172,7 +172,7 @@ struct Ledger {
     beat.store(beat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
-  void enter(Call next, std::uint64_t bytes = 0) {
+  [[gnu::always_inline]] void enter(Call next, std::uint64_t bytes = 0) {
     call.store(next, std::memory_order_relaxed);
     if (next != Call::wait) phase.store(phase_of(next), std::memory_order_relaxed);
     call_bytes.store(bytes, std::memory_order_relaxed);

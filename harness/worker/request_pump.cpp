@@ -17,6 +17,15 @@ static_assert(max_request_slots == 1U << slot_bits);
 
 }  // namespace
 
+RequestPump::RequestPump(AttemptContext& context, const Domains& domains)
+    : context_{context},
+      ledger_{context.ledger},
+      domains_{domains},
+      ports_(context.ledger.queue_count) {
+  for (std::size_t index = 0; index < ports_.size(); ++index)
+    ports_[index] = &context.port_of(context.ledger.queues[index].domain);
+}
+
 // The peer tells of its first receives before it says that the step may begin.
 void RequestPump::start(StepIndex step, Stream* stream) {
   ActiveTransfer& transfer = active_.emplace_back(context_, domains_, step, stream);
@@ -31,25 +40,13 @@ void RequestPump::on_receives_posted(const ReceivesPosted& news) {
   if (sender != active_.end()) sender->allow(news.count);
 }
 
-bool RequestPump::post(Clock::time_point now) {
-  bool any = false;
-  for (ActiveTransfer& transfer : active_) {
-    while (!context_.halted()) {
-      const auto queue = transfer.next_queue(now);
-      if (!queue || !post_one(transfer, *queue, now)) break;
-      any = true;
-    }
-  }
-  return any;
-}
-
-bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
-                           Clock::time_point now) {
-  Ledger& ledger = context_.ledger;
-  LedgerQueue& queue = ledger.queues[queue_index];
+[[gnu::always_inline]] inline bool RequestPump::post_one(ActiveTransfer& transfer,
+                                                         Clock::time_point now) {
+  const std::uint32_t queue_index = transfer.next_queue();
+  LedgerQueue& queue = ledger_.queues[queue_index];
   LedgerRing& ring = transfer.step().action == Action::receive ? queue.receives : queue.sends;
   const std::uint32_t slot = ring.first + ring.next;
-  LedgerRequest& entry = ledger.requests[slot];
+  LedgerRequest& entry = ledger_.requests[slot];
   // No other step may overtake a request that waits to be accepted.
   if (entry.request.id != 0 || (ring.refusals > 0 && entry.step != transfer.index())) return false;
   const Clock::time_point first_offered = ring.refusals > 0 ? entry.posted : now;
@@ -62,9 +59,9 @@ bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
                              .queue = static_cast<std::uint16_t>(queue_index),
                              .flush = transfer.flushing()};
   entry.request.id = ++last_number_ << slot_bits | slot;
-  ledger.enter(Call::post, entry.request.length);  // software devices do the work in this call
-  const Result<Posted> posted = context_.transport_of_queue(queue_index)
-                                    .post(domains_.queue(queue_index).queue.handle, entry.request);
+  ledger_.enter(Call::post, entry.request.length);  // software devices do the work in this call
+  const Result<Posted> posted =
+      ports_[queue_index]->transport->post(domains_.queue(queue_index).queue.handle, entry.request);
   if (!context_.succeeded(posted, transfer.index())) {
     entry.request.id = 0;
     return false;
@@ -80,26 +77,42 @@ bool RequestPump::post_one(ActiveTransfer& transfer, std::uint32_t queue_index,
     --refusing_rings_;
     // It has been connecting, and the other queues' next requests waited behind it. That does not
     // make those queues slow.
-    for (std::uint32_t other = 0; queue.posted == 0 && other < ledger.queue_count; ++other)
-      ledger.queues[other].first_post = now;
+    for (std::uint32_t other = 0; queue.posted == 0 && other < ledger_.queue_count; ++other)
+      ledger_.queues[other].first_post = now;
   }
   transfer.on_accepted(now);
   if (queue.posted++ == 0) queue.first_post = now;
   ring.next = ring.next + 1 == ring.size ? 0 : ring.next + 1;
   ++outstanding_;
-  ledger.steps[transfer.index()] = StepState::posted;
+  ledger_.steps[transfer.index()] = StepState::posted;
   return true;
+}
+
+bool RequestPump::post(Clock::time_point now) {
+  bool any = false;
+  for (ActiveTransfer& transfer : active_) {
+    while (!ledger_.halted && transfer.has_next(now) && post_one(transfer, now)) any = true;
+  }
+  return any;
 }
 
 bool RequestPump::reap() {
   bool any = false;
-  for (std::uint32_t index = 0; index < context_.ledger.queue_count; ++index) {
-    const LedgerQueue& queue = context_.ledger.queues[index];
+  for (std::uint32_t index = 0; index < ledger_.queue_count; ++index) {
+    const LedgerQueue& queue = ledger_.queues[index];
     if (queue.outstanding() > 0 || queue.refusals() > 0 ||
-        (queue.connected && context_.limits_of(queue.domain).needs_progress))
+        (queue.connected && ports_[index]->agreed.limits.needs_progress))
       any = poll(index) || any;
   }
   return any;
+}
+
+bool RequestPump::reap(int times) {
+  for (; times > 0 && !ledger_.halted; --times) {
+    if (reap()) return true;
+    if (is_refused()) break;
+  }
+  return false;
 }
 
 void RequestPump::sweep(DomainIndex domain) {
@@ -108,12 +121,44 @@ void RequestPump::sweep(DomainIndex domain) {
   }
 }
 
+[[gnu::always_inline]] inline void RequestPump::on_completion(std::uint32_t queue_index,
+                                                              const Completion& completion,
+                                                              Clock::time_point now) {
+  LedgerQueue& queue = ledger_.queues[queue_index];
+  LedgerRequest& request = ledger_.requests[completion.id % max_request_slots];
+  const bool succeeded = completion.kind == CompletionClass::success;
+  if (completion.id == 0 || request.request.id != completion.id || request.queue != queue_index)
+    return on_stray_completion(queue, completion);
+  LedgerCompletion& record = queue.recent[queue.answered() % queue.recent.size()];
+  new (&record) LedgerCompletion{completion.id,          now,
+                                 request.request.length, completion.status,
+                                 completion.vendor_code, request.request.opcode,
+                                 completion.kind};
+  if (!succeeded) record.name = ledger_.record_status_name(completion.status_name);
+  const Step& step = context_.workload().steps[request.step];
+  const bool refused_rightly =
+      completion.kind == CompletionClass::refused && step.posting.must_be_refused;
+  if (!succeeded && !refused_rightly) {
+    on_error(queue, request, record);
+  } else {
+    ++queue.completed;
+    if (!request.flush) queue.last_payload = now;
+    const bool only_succeeds = !step.posting.must_be_refused && step.action != Action::receive;
+    if (only_succeeds || refused_rightly || is_as_expected(request, completion)) {
+      auto transfer = active_.begin();
+      while (transfer->index() != request.step) ++transfer;
+      transfer->on_success(request, now);
+    }
+  }
+  request.request.id = 0;
+  --outstanding_;
+}
+
 bool RequestPump::poll(std::uint32_t queue_index) {
   const Handle completions = domains_.queue(queue_index).completions;
   if (completions.object == nullptr) return false;
-  context_.ledger.enter(Call::poll);
-  const Result<std::size_t> count =
-      context_.transport_of_queue(queue_index).poll(completions, batch_);
+  ledger_.enter(Call::poll);
+  const Result<std::size_t> count = ports_[queue_index]->transport->poll(completions, batch_);
   if (!context_.succeeded(count) || *count == 0) return false;
   last_reaped_ = Clock::now();
   for (const Completion& completion : std::span{batch_}.first(*count)) {
@@ -122,42 +167,18 @@ bool RequestPump::poll(std::uint32_t queue_index) {
   return true;
 }
 
-void RequestPump::on_completion(std::uint32_t queue_index, const Completion& completion,
-                                Clock::time_point now) {
-  LedgerQueue& queue = context_.ledger.queues[queue_index];
-  LedgerRequest& request = context_.ledger.requests[completion.id % max_request_slots];
+[[gnu::cold]] void RequestPump::on_stray_completion(const LedgerQueue& queue,
+                                                    const Completion& completion) {
   const bool succeeded = completion.kind == CompletionClass::success;
-  if (completion.id == 0 || request.request.id != completion.id || request.queue != queue_index) {
-    return context_.raise(
-        {.kind = FaultKind::completion_error,
-         .summary =
-             fmt::format("QP {} gave a completion ({}) for request {:#x}, which is not outstanding",
-                         queue.qpn, succeeded ? "success" : completion.status_name, completion.id)},
-        true);
-  }
-  LedgerCompletion& record = queue.recent[queue.answered() % queue.recent.size()];
-  new (&record) LedgerCompletion{completion.id,          now,
-                                 request.request.length, completion.status,
-                                 completion.vendor_code, request.request.opcode,
-                                 completion.kind};
-  if (!succeeded) record.name = context_.ledger.record_status_name(completion.status_name);
-  const bool refused_rightly = completion.kind == CompletionClass::refused &&
-                               context_.workload().steps[request.step].posting.must_be_refused;
-  if (!succeeded && !refused_rightly) {
-    on_error(queue, request, record);
-  } else {
-    ++queue.completed;
-    if (!request.flush) queue.last_payload = now;
-    if (refused_rightly || is_as_expected(request, completion)) {
-      std::ranges::find(active_, request.step, &ActiveTransfer::index)->on_success(request, now);
-    }
-  }
-  request.request.id = 0;
-  --outstanding_;
+  context_.raise({.kind = FaultKind::completion_error,
+                  .summary = fmt::format(
+                      "QP {} gave a completion ({}) for request {:#x}, which is not outstanding",
+                      queue.qpn, succeeded ? "success" : completion.status_name, completion.id)},
+                 true);
 }
 
-void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
-                           const LedgerCompletion& record) {
+[[gnu::cold]] void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
+                                         const LedgerCompletion& record) {
   const bool flushed = record.kind == CompletionClass::flushed;
   ++(flushed ? queue.flushed : queue.failed);
   // A flush is only the first error for as long as there is no other.
@@ -166,7 +187,7 @@ void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
     queue.failed_request = request;
   }
   if (flushed && context_.halted()) return;
-  const CompletionEvidence completion = evidence_of(context_.ledger, record);
+  const CompletionEvidence completion = evidence_of(ledger_, record);
   context_.raise(
       {.kind = FaultKind::completion_error,
        .summary = fmt::format("{}{} of {} ended with status {}, {}",
@@ -177,6 +198,7 @@ void RequestPump::on_error(LedgerQueue& queue, const LedgerRequest& request,
        .completion = completion});
 }
 
+// For a request that succeeded, and is a receive or must be refused.
 bool RequestPump::is_as_expected(const LedgerRequest& request, const Completion& completion) {
   const Step& step = context_.workload().steps[request.step];
   if (step.posting.must_be_refused) {
@@ -185,7 +207,6 @@ bool RequestPump::is_as_expected(const LedgerRequest& request, const Completion&
                     .step = request.step});
     return false;
   }
-  if (step.action != Action::receive) return true;
   const bool with_immediate =
       context_.workload().steps[*step.subject].action == Action::put_immediate;
   const auto immediate = with_immediate ? std::optional{request.request.immediate} : std::nullopt;

@@ -10,8 +10,7 @@ namespace pairqual {
 
 class RequestPump {
  public:
-  RequestPump(AttemptContext& context, const Domains& domains)
-      : context_{context}, domains_{domains} {}
+  RequestPump(AttemptContext& context, const Domains& domains);
 
   // `stream` is null unless the step streams.
   void start(StepIndex step, Stream* stream);
@@ -23,6 +22,8 @@ class RequestPump {
   // Polls the queues that have requests, and those that move data only when polled. Gives whether
   // anything completed.
   bool reap();
+  // The same, up to `times` times: until something completes, or a request can be offered again.
+  bool reap(int times);
   // Polls a domain's queues whatever they have outstanding, to catch a completion that is nobody's.
   void sweep(DomainIndex domain);
   // Moves the steps that have posted or finished since the last call into `news`. Tells the peer of
@@ -37,15 +38,18 @@ class RequestPump {
   [[nodiscard]] bool is_refused() const { return refusing_rings_ > 0; }
 
  private:
-  bool post_one(ActiveTransfer& transfer, std::uint32_t queue_index, Clock::time_point now);
+  bool post_one(ActiveTransfer& transfer, Clock::time_point now);
   bool poll(std::uint32_t queue_index);
   void on_completion(std::uint32_t queue_index, const Completion& completion,
                      Clock::time_point now);
+  void on_stray_completion(const LedgerQueue& queue, const Completion& completion);
   void on_error(LedgerQueue& queue, const LedgerRequest& request, const LedgerCompletion& record);
   bool is_as_expected(const LedgerRequest& request, const Completion& completion);
 
   AttemptContext& context_;
+  Ledger& ledger_;
   const Domains& domains_;
+  std::vector<const AttemptPort*> ports_;  // of each queue
   std::vector<ActiveTransfer> active_;
   std::vector<StepIndex> announced_;  // the active steps that are known to have posted
   std::map<StepIndex, std::uint64_t> peers_receives_;  // by the step that sends to them

@@ -6,6 +6,7 @@ namespace pairqual {
 namespace {
 
 constexpr std::size_t max_latencies = 1U << 20U;
+constexpr std::chrono::years longest_repeat{100};  // the clock cannot count 300
 
 Opcode opcode_of(Action action) {
   switch (action) {
@@ -42,6 +43,10 @@ ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& dom
       chunk_bytes_{std::min({step_->posting.chunk == 0 ? step_->bytes : step_->posting.chunk,
                              step_->bytes, context.limits_of(step_->domain).message_bytes})},
       chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_},
+      repeat_for_{std::chrono::duration_cast<Clock::duration>(
+          std::min<Seconds>(step_->posting.repeat_for, longest_repeat))},
+      opcode_{opcode_of(step_->action)},
+      in_place_{is_atomic(step_->action) || is_message(step_->action)},
       needs_flush_{step_->flush && context.limits_of(step_->domain).needs_flushing_read},
       for_immediates_{step_->action == Action::receive &&
                       context.workload().steps[*step_->subject].action == Action::put_immediate} {
@@ -60,22 +65,18 @@ std::uint32_t ActiveTransfer::queues_to_flush() const {
 }
 
 // A stream always goes on into its second lap, so it cannot pass if the marks never arrive.
-std::optional<std::uint32_t> ActiveTransfer::next_queue_of_stream(Clock::time_point now) {
-  if (offered_ && !exchanging_) return first_queue_ + lane_;
+bool ActiveTransfer::stream_has_next(Clock::time_point now) {
+  if (offered_ && !exchanging_) return true;
   const bool more = !repeating() || payload_left(now);
   if (more) pacer_->exchange_if_due(posted_, now);
   const std::optional<std::uint32_t> lane = pacer_->next_lane();
   exchanging_ = lane.has_value();
-  if (lane) return first_queue_ + *lane;
-  if (more && pacer_->may_post(posted_)) return first_queue_ + lane_;
-  if (more || completed_ < posted_ || pacer_->is_exchanging()) return std::nullopt;
+  exchange_lane_ = lane.value_or(0);
+  if (lane || (more && pacer_->may_post(posted_))) return true;
+  if (more || completed_ < posted_ || pacer_->is_exchanging()) return false;
   pacer_.reset();
   end_payload();
-  return next_queue_to_flush();
-}
-
-bool ActiveTransfer::payload_left(Clock::time_point now) const {
-  return !all_posted() || now - first_post_ < step_->posting.repeat_for || load_->keeps_sending();
+  return flushes_to_post_ > 0;
 }
 
 // The flush waits for the payload's completions, so that a PUT's own fault is seen on its own.
@@ -85,62 +86,13 @@ void ActiveTransfer::end_payload() {
   flushes_to_post_ = flushes_to_complete_ = queues_to_flush();
 }
 
-Request ActiveTransfer::next_request() const {
-  if (exchanging_) return pacer_->next_request();
-  if (flushing_) {
-    return {.opcode = Opcode::read,
-            .length = 1,
-            .local_key = scratch_.key,
-            .remote_key = remote_.key,
-            .local_address = scratch_.address,
-            .remote_address = remote_.address + (flushes_to_post_ - 1) * chunk_bytes_};
-  }
-  const Posting& posting = step_->posting;
-  const std::uint64_t offset = chunk_ * chunk_bytes_;
-  // An atomic finds the word that its result is to hold, and leaves the pattern's next.
-  const std::uint64_t word = expected_.from(static_cast<std::int64_t>(offset)).word();
-  const bool in_place = is_atomic(step_->action) || is_message(step_->action);
-  return {.opcode = opcode_of(step_->action),
-          .send_inline = posting.send_inline,
-          .fence = posting.fence,
-          .ends_transfer = chunk_ + 1 == chunks_,
-          .for_immediate = for_immediates_,
-          .segments = step_->action == Action::receive ? 1 : posting.segments,
-          .length = static_cast<std::uint32_t>(std::min(chunk_bytes_, step_->bytes - offset)),
-          .immediate = static_cast<std::uint32_t>(word >> 32U),
-          .local_key = local_.key,
+Request ActiveTransfer::next_flush() const {
+  return {.opcode = Opcode::read,
+          .length = 1,
+          .local_key = scratch_.key,
           .remote_key = remote_.key,
-          .local_address = local_.address + offset,
-          .remote_address = remote_.address + (in_place ? 0 : offset),
-          .compare_or_add = step_->action == Action::fetch_add ? Pattern::stride : word,
-          .swap = word + Pattern::stride};
-}
-
-void ActiveTransfer::on_accepted(Clock::time_point now) {
-  offered_ = false;
-  if (exchanging_) return pacer_->on_accepted();
-  if (flushing_) {
-    --flushes_to_post_;
-    return;
-  }
-  if (posted_++ == 0) first_post_ = now;
-  const bool last = chunk_ + 1 == chunks_;
-  chunk_ = last ? 0 : chunk_ + 1;
-  lane_ = last || lane_ + 1 == step_->posting.queues ? 0 : lane_ + 1;
-}
-
-void ActiveTransfer::on_success(const LedgerRequest& request, Clock::time_point now) {
-  if (request.flush) {
-    if (pacer_) return pacer_->on_answer();
-    finished_ = --flushes_to_complete_ == 0;
-    return;
-  }
-  ++completed_;
-  if (pacer_)
-    pacer_->on_put_completed((request.request.local_address - local_.address) / chunk_bytes_);
-  bytes_moved_ += request.request.length;
-  last_completion_ = now;
-  if (latencies_.size() < latencies_.capacity()) latencies_.push_back(now - request.posted);
+          .local_address = scratch_.address,
+          .remote_address = remote_.address + (flushes_to_post_ - 1) * chunk_bytes_};
 }
 
 void ActiveTransfer::measure(Measurements& into) {

@@ -11,16 +11,11 @@ class ActiveTransfer {
   ActiveTransfer(const AttemptContext& context, const Domains& domains, StepIndex index,
                  Stream* stream);
 
-  // The queue that next_request() belongs on; nothing while there is nothing to post.
-  [[nodiscard]] std::optional<std::uint32_t> next_queue(Clock::time_point now) {
-    if (!flushing_ && !finished_) {
-      if (pacer_) return next_queue_of_stream(now);
-      if (posted_ == allowed_ && !all_posted()) return std::nullopt;
-      if (offered_ || payload_left(now)) return first_queue_ + lane_;
-      if (completed_ < posted_) return std::nullopt;
-      end_payload();
-    }
-    return next_queue_to_flush();
+  // Whether there is a request to post. If so, next_queue() and next_request() describe it.
+  [[nodiscard]] bool has_next(Clock::time_point now);
+  [[nodiscard]] std::uint32_t next_queue() const {
+    if (exchanging_) return first_queue_ + exchange_lane_;
+    return first_queue_ + (flushing_ ? flushes_to_post_ - 1 : lane_);
   }
   // Has no id yet. It stays the next until the device has accepted it.
   [[nodiscard]] Request next_request() const;
@@ -53,13 +48,12 @@ class ActiveTransfer {
   void measure(Measurements& into);
 
  private:
-  [[nodiscard]] bool payload_left(Clock::time_point now) const;
-  void end_payload();
-  std::optional<std::uint32_t> next_queue_of_stream(Clock::time_point now);
-  [[nodiscard]] std::optional<std::uint32_t> next_queue_to_flush() const {
-    if (flushes_to_post_ == 0) return std::nullopt;
-    return first_queue_ + flushes_to_post_ - 1;
+  [[nodiscard]] bool payload_left(Clock::time_point now) const {
+    return !all_posted() || now - first_post_ < repeat_for_ || load_->keeps_sending();
   }
+  bool stream_has_next(Clock::time_point now);
+  [[nodiscard]] Request next_flush() const;
+  void end_payload();
   [[nodiscard]] std::uint32_t queues_to_flush() const;
 
   StepIndex index_;
@@ -72,6 +66,9 @@ class ActiveTransfer {
   std::uint32_t first_queue_;
   std::uint64_t chunk_bytes_;
   std::uint64_t chunks_;
+  Clock::duration repeat_for_;
+  Opcode opcode_;
+  bool in_place_;  // every request has the same remote address
 
   std::uint64_t posted_ = 0;
   std::uint64_t allowed_ = UINT64_MAX;
@@ -88,11 +85,75 @@ class ActiveTransfer {
   bool finished_ = false;
   std::optional<StreamPacer> pacer_;  // until a stream's payload has ended
   bool exchanging_ = false;           // the next request is the pacer's
+  std::uint32_t exchange_lane_ = 0;
 
   Clock::time_point first_post_;
   Clock::time_point last_completion_;
   std::uint64_t bytes_moved_ = 0;
   std::vector<Clock::duration> latencies_;
 };
+
+// These run for every request, so they are where the pump can inline them.
+
+[[gnu::always_inline]] inline bool ActiveTransfer::has_next(Clock::time_point now) {
+  if (!flushing_ && !finished_) {
+    if (pacer_) return stream_has_next(now);
+    if (posted_ == allowed_ && !all_posted()) return false;
+    if (offered_ || payload_left(now)) return true;
+    if (completed_ < posted_) return false;
+    end_payload();
+  }
+  return flushes_to_post_ > 0;
+}
+
+[[gnu::always_inline]] inline Request ActiveTransfer::next_request() const {
+  if (exchanging_) return pacer_->next_request();
+  if (flushing_) return next_flush();
+  const Posting& posting = step_->posting;
+  const std::uint64_t offset = chunk_ * chunk_bytes_;
+  // An atomic finds the word that its result is to hold, and leaves the pattern's next.
+  const std::uint64_t word = expected_.from(static_cast<std::int64_t>(offset)).word();
+  return {.opcode = opcode_,
+          .send_inline = posting.send_inline,
+          .fence = posting.fence,
+          .ends_transfer = chunk_ + 1 == chunks_,
+          .for_immediate = for_immediates_,
+          .segments = opcode_ == Opcode::receive ? 1 : posting.segments,
+          .length = static_cast<std::uint32_t>(std::min(chunk_bytes_, step_->bytes - offset)),
+          .immediate = static_cast<std::uint32_t>(word >> 32U),
+          .local_key = local_.key,
+          .remote_key = remote_.key,
+          .local_address = local_.address + offset,
+          .remote_address = remote_.address + (in_place_ ? 0 : offset),
+          .compare_or_add = opcode_ == Opcode::fetch_add ? Pattern::stride : word,
+          .swap = word + Pattern::stride};
+}
+
+inline void ActiveTransfer::on_accepted(Clock::time_point now) {
+  offered_ = false;
+  if (exchanging_) return pacer_->on_accepted();
+  if (flushing_) {
+    --flushes_to_post_;
+    return;
+  }
+  if (posted_++ == 0) first_post_ = now;
+  const bool last = chunk_ + 1 == chunks_;
+  chunk_ = last ? 0 : chunk_ + 1;
+  lane_ = last || lane_ + 1 == step_->posting.queues ? 0 : lane_ + 1;
+}
+
+inline void ActiveTransfer::on_success(const LedgerRequest& request, Clock::time_point now) {
+  if (request.flush) {
+    if (pacer_) return pacer_->on_answer();
+    finished_ = --flushes_to_complete_ == 0;
+    return;
+  }
+  ++completed_;
+  if (pacer_)
+    pacer_->on_put_completed((request.request.local_address - local_.address) / chunk_bytes_);
+  bytes_moved_ += request.request.length;
+  last_completion_ = now;
+  if (latencies_.size() < latencies_.capacity()) latencies_.push_back(now - request.posted);
+}
 
 }  // namespace pairqual

@@ -1,5 +1,6 @@
 // Whole attempts on sim, watched or tampered with between the engine and the device.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <set>
@@ -11,6 +12,7 @@
 #include "harness/memory/laps.hpp"
 #include "harness/transport/forwarding.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
+#include "harness/worker/yield_pace.hpp"
 #include "tests/harness/support/two_ends.hpp"
 
 namespace pairqual {
@@ -115,6 +117,61 @@ TEST_F(EngineTest, NoMessageIsSentBeforeItsReceiveIfOneDeviceCannotWait) {
   EXPECT_EQ(messages, 100);
   for (std::uint64_t seed = 1; seed <= 10; ++seed) expect_pass(soak(seed), seed);
   EXPECT_EQ(too_early, 0);
+}
+
+Case twenty_round_trips() {
+  CaseBuilder c{"latency", Level::by_name, ""};
+  c.open({.depth = 1});
+  c.verify(c.transfer(Action::get,
+                      {.bytes = 160, .posting = {.chunk = 8, .measure = Measure::latency}}));
+  return c.build();
+}
+
+TEST_F(EngineTest, LatencyIsMeasuredAfterAWarmUp) {
+  std::optional<Clock::time_point> first_post;
+  near.on_post = [&](Handle, Request&) {
+    if (!first_post) first_post = Clock::now();
+    return true;
+  };
+  const Clock::time_point begun = Clock::now();
+  expect_pass(twenty_round_trips());
+  EXPECT_GE(first_post.value() - begun, 50ms);
+}
+
+// A busy machine can make any one request late enough for a sleep, but hardly all twenty.
+TEST_F(EngineTest, ARoundTripOfHalfAMillisecondIsAwaitedWithoutSleeping) {
+  const auto sleeps = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  Completions held;
+  Clock::time_point posted;
+  long sleeps_at_post = 0;
+  int without_sleep = 0;
+  near.on_post = [&](Handle, Request&) {
+    posted = Clock::now();
+    sleeps_at_post = sleeps();
+    return true;
+  };
+  near.on_poll = [&](Completions& polled) {
+    if (!polled.empty()) held = std::exchange(polled, {});
+    if (held.empty() || Clock::now() - posted < 500us) return;
+    polled = std::exchange(held, {});
+    if (sleeps() == sleeps_at_post) ++without_sleep;
+  };
+  expect_pass(twenty_round_trips());
+  EXPECT_GT(without_sleep, 0);
+}
+
+TEST(YieldPace, YieldsBecomeRareUntilOneIsTaken) {
+  YieldPace pace;
+  for (int yield = 0; yield < 100; ++yield) pace.on_yield(300ns);
+  EXPECT_EQ(pace.interval(), 320us);
+  EXPECT_EQ(pace.polls(), 16);
+  pace.on_yield(20us);
+  EXPECT_EQ(pace.interval(), 10us);
+  EXPECT_EQ(pace.polls(), 1);
 }
 
 // The check that no case passes what it did not test.

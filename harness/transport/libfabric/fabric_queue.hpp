@@ -55,7 +55,7 @@ class FabricQueue {
   Result<> close_regions();
   Result<std::string> token();
 
-  [[nodiscard]] Result<> check_not_emulated(Opcode opcode) const;
+  [[nodiscard]] bool emulates(Opcode opcode) const;
   [[nodiscard]] void* descriptor_of(std::uint64_t local_key) const;
   ssize_t post_transfer(const Request& request, std::uint64_t key, Slot& slot);
   ssize_t post_atomic(const Request& request, std::uint64_t key, Slot& slot);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 
 #include "base/sorted.hpp"
 #include "base/text.hpp"
@@ -19,11 +20,14 @@ struct Pieces {
 
   Pieces(const Request& request, void* descriptor)
       : count{std::clamp(std::min(request.segments, request.length), 1U, max_libfabric_segments)} {
+    std::uint64_t begin = 0;
     for (std::size_t index = 0; index < count; ++index) {
-      const std::uint64_t begin = request.length * index / count;
-      const std::uint64_t end = request.length * (index + 1) / count;
+      // Nearly all requests are one piece, which needs no division.
+      const std::uint64_t end =
+          index + 1 == count ? request.length : request.length * (index + 1) / count;
       spans[index] = {reinterpret_cast<void*>(request.local_address + begin), end - begin};
       descriptors[index] = descriptor;
+      begin = end;
     }
   }
 };
@@ -53,16 +57,19 @@ CompletionClass class_of_libfabric_error(int code) {
              : CompletionClass::error;
 }
 
-}  // namespace
-
-Result<> FabricQueue::check_not_emulated(Opcode opcode) const {
-  const bool writes = opcode == Opcode::write || opcode == Opcode::write_immediate;
-  if (!(writes && emulates_writes_) && !(opcode == Opcode::read && emulates_reads_)) return {};
+[[gnu::cold]] Error would_be_emulated(Opcode opcode) {
   return environment_error(
       fmt::format("libfabric would emulate this {} in software, and not test the card's RDMA",
-                  writes ? "WRITE" : "READ"),
+                  opcode == Opcode::read ? "READ" : "WRITE"),
       "use libfabric 1.18 or later, on an instance type whose EFA has RDMA read and write; or "
       "choose cases that the card can do, such as --cases 'send.*'");
+}
+
+}  // namespace
+
+bool FabricQueue::emulates(Opcode opcode) const {
+  if (opcode == Opcode::read) return emulates_reads_;
+  return emulates_writes_ && (opcode == Opcode::write || opcode == Opcode::write_immediate);
 }
 
 void* FabricQueue::descriptor_of(std::uint64_t local_key) const {
@@ -81,7 +88,7 @@ Result<Posted> FabricQueue::post(const Request& request) {
     awaited_.push_back({request.id, request.immediate, request.length});
     return Posted::accepted;
   }
-  if (const Result<> real = check_not_emulated(request.opcode); !real.ok()) return real.error();
+  if (emulates(request.opcode)) return would_be_emulated(request.opcode);
   if (free_.empty()) return Posted::not_yet;
   Slot& slot = *free_.back();
   const auto bound = peers_keys_.find(request.remote_key);
@@ -213,7 +220,8 @@ Result<std::size_t> FabricQueue::poll(std::span<Completion> into) {
   if (count == -FI_EAGAIN) return std::size_t{0};
   if (count == -FI_EAVAIL) return take_error(into.front());
   if (count < 0) return Error{.message = libfabric_error("fi_cq_read", count).message};
-  for (ssize_t index = 0; index < count; ++index) into[index] = completion_of(entries[index]);
+  for (ssize_t index = 0; index < count; ++index)
+    new (&into[index]) Completion{completion_of(entries[index])};
   return static_cast<std::size_t>(count);
 }
 

@@ -139,12 +139,7 @@ class LibfabricTransport final : public Transport {
   Result<std::size_t> poll(Handle completions, std::span<Completion> into) override {
     FabricQueue* const queue = object_of<FabricCompletions>(completions).queue;
     if (queue == nullptr || into.empty()) return std::size_t{0};
-    Result<std::size_t> count = queue->poll(into);
-    if (!neighbour_unchecked_ || !count.ok()) return count;
-    // Also with no completion: the target of a GET sends all the data, and never gets one.
-    const Result<bool> checked = check_neighbour(pairing_.near(), pairing_.far());
-    neighbour_unchecked_ = checked.ok() && !*checked && *count == 0;
-    return checked.ok() ? count : checked.error();
+    return neighbour_unchecked_ ? poll_and_check_neighbour(*queue, into) : queue->poll(into);
   }
 
   [[nodiscard]] bool has_work() const override { return false; }
@@ -164,6 +159,15 @@ class LibfabricTransport final : public Transport {
   }
 
  private:
+  Result<std::size_t> poll_and_check_neighbour(FabricQueue& queue, std::span<Completion> into) {
+    Result<std::size_t> count = queue.poll(into);
+    if (!count.ok()) return count;
+    // Also with no completion: the target of a GET sends all the data, and never gets one.
+    const Result<bool> checked = check_neighbour(pairing_.near(), pairing_.far());
+    neighbour_unchecked_ = checked.ok() && !*checked && *count == 0;
+    return checked.ok() ? count : checked.error();
+  }
+
   Result<std::vector<Info>> infos_for_card_memory() const {
     if (rules_.is_software())
       return no_card_memory(spec_.provider + " has no NIC of its own, and copies through the host");
