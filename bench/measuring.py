@@ -1,8 +1,7 @@
 """What the rows in bench/rows/ measure with, and the lines that they hand to scripts/bench."""
-import os
 import statistics
 import subprocess
-import threading
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,17 +88,16 @@ def run(*command: Union[str, int, Path], exit_code: int = 0, deadline: float = 9
         stdout: Union[int, IO[bytes]] = subprocess.PIPE) -> Finished:
     """Runs and times a command. Any other exit code is an error, so no failure is ever timed."""
     words = [str(word) for word in command]
-    began = time.monotonic()
-    with subprocess.Popen(words, cwd=ROOT, stdout=stdout, text=True) as process:
-        timer = threading.Timer(deadline, process.kill)
-        timer.daemon = True
-        timer.start()
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
+    # A child's peak starts at the size of its parent, so that parent must be smaller than Python.
+    with tempfile.NamedTemporaryFile("r") as peak_kib:
+        began = time.monotonic()
+        process = subprocess.run(
+            ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak_kib.name}",
+             "timeout", "--foreground", "--signal=KILL", str(deadline), *words],
+            cwd=ROOT, stdout=stdout, text=True, check=False)
         seconds = time.monotonic() - began
-        timer.cancel()
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != exit_code:
-        raise RuntimeError(f"{' '.join(words)} ended with {process.returncode}, not {exit_code}, "
-                           f"after {seconds:.0f} s\n{output[-2000:]}")
-    return Finished(seconds, usage.ru_maxrss / 1024, output)
+        output = process.stdout or ""
+        if process.returncode != exit_code:
+            raise RuntimeError(f"{' '.join(words)} ended with {process.returncode}, not "
+                               f"{exit_code}, after {seconds:.0f} s\n{output[-2000:]}")
+        return Finished(seconds, int(peak_kib.read()) / 1024, output)

@@ -17,13 +17,6 @@ namespace {
 
 using trends::RunNumber;
 
-struct Measurement {
-  const Row* row = nullptr;
-  std::uint32_t track = 0;
-  std::uint32_t job = 0;
-  float speed = 0;
-};
-
 // What becomes one Measure.
 struct Measurements {
   MeasuredAs as;
@@ -37,6 +30,26 @@ struct MeasuringJob {
   bool is_one_row = false;           // of a table that names no job
   std::vector<Timestamp> like_jobs;  // the first time of each job that it stands for
 };
+
+const AlikeRuns::Others* others_of(const AttemptTable& table, const Row& row) {
+  return others_like(table.runs()[row.run], *row.attempt);
+}
+
+// `some` are of one pair in one run. Adds its sample, and those of the runs that it stands for.
+void add_samples(const AttemptTable& table, std::span<const Measurement> some, Measure& measure) {
+  const Row& last = *some.back().row;
+  measure.rows.push_back({measure.samples.size(), &last});
+  for (std::uint32_t later = 0; later < last.attempt->weight; ++later) {
+    const auto speed_of = [&](const Measurement& one) -> double {
+      if (later == 0) return one.speed;
+      const AlikeRuns::Others& others = *others_of(table, *one.row);
+      return (measure.figure == TrendFigure::gbps ? others.of_gbps : others.of_latency)[later - 1];
+    };
+    const double speed =
+        some.size() == 1 ? speed_of(some[0]) : median_of(transformed(some, speed_of)).value_or(0);
+    measure.samples.push_back({some[0].job + later, static_cast<float>(speed)});
+  }
+}
 
 class MeasureBuilder {
  public:
@@ -72,7 +85,7 @@ class MeasureBuilder {
         measure.title = table_.cases()[example.workload];
         if (several) measure.title += fmt::format(" ({})", workload_words(example, one.as));
         measure.times = std::move(times);
-        fill(measure, std::move(one.all));
+        measure.measurements = std::move(one.all);
       }
     }
     return measures;
@@ -93,10 +106,6 @@ class MeasureBuilder {
     all.push_back({&row, track, job_of(row), static_cast<float>(speed)});
   }
 
-  [[nodiscard]] const AlikeRuns::Others* others_of(const Row& row) const {
-    return others_like(table_.runs()[row.run], *row.attempt);
-  }
-
   std::uint32_t job_of(const Row& row) {
     const bool of_many = order_.is_import(row) && row.attempt->time;
     const ImportedJob within = of_many ? imported_job_of(*row.attempt) : ImportedJob{0, -1};
@@ -108,7 +117,7 @@ class MeasureBuilder {
     MeasuringJob& job = jobs_[entry->second];
     job.first = std::min(job.first, order_.when(row));
     job.last = std::max(job.last, order_.when(row));
-    if (const AlikeRuns::Others* others = others_of(row)) {
+    if (const AlikeRuns::Others* others = others_of(table_, row)) {
       job.like_jobs.resize(row.attempt->weight - 1, Timestamp::max());
       for (std::size_t at = 0; at < others->first_time.size(); ++at)
         job.like_jobs[at] = std::min(job.like_jobs[at], others->first_time[at]);
@@ -158,44 +167,6 @@ class MeasureBuilder {
     return times;
   }
 
-  // `some` are of one pair in one run. Adds its sample, and those of the runs that it stands for.
-  void add_samples(Measure& measure, std::span<const Measurement> some) const {
-    const Row& last = *some.back().row;
-    measure.rows.push_back({measure.samples.size(), &last});
-    for (std::uint32_t later = 0; later < last.attempt->weight; ++later) {
-      const auto speed_of = [&](const Measurement& one) -> double {
-        if (later == 0) return one.speed;
-        const AlikeRuns::Others& others = *others_of(*one.row);
-        return (measure.figure == TrendFigure::gbps ? others.of_gbps
-                                                    : others.of_latency)[later - 1];
-      };
-      const double speed =
-          some.size() == 1 ? speed_of(some[0]) : median_of(transformed(some, speed_of)).value_or(0);
-      measure.samples.push_back({some[0].job + later, static_cast<float>(speed)});
-    }
-  }
-
-  void fill(Measure& measure, std::vector<Measurement> all) const {
-    const auto place = [](const Measurement& one) { return std::pair{one.track, one.job}; };
-    if (!std::ranges::is_sorted(all, {}, place)) std::ranges::stable_sort(all, {}, place);
-    measure.speeds.runs = static_cast<RunNumber>(measure.times.size());
-    std::size_t most = 0;
-    for (const Measurement& one : all) most += one.row->attempt->weight;
-    measure.samples.reserve(most);  // the tracks refer to them
-    measure.rows.reserve(all.size());
-    std::vector<trends::Track>& tracks = measure.speeds.tracks;
-    for (auto first = all.begin(), end = first; first != all.end(); first = end) {
-      end = std::find_if(first, all.end(),
-                         [&](const Measurement& one) { return place(one) != place(*first); });
-      if (first->track == tracks.size()) {
-        const Link link = first->row->link();
-        tracks.push_back({link.pair, link.undirected, std::span{measure.samples}.last(0)});
-      }
-      add_samples(measure, {first, end});
-      tracks.back().samples = {tracks.back().samples.data(), &measure.samples.back() + 1};
-    }
-  }
-
   [[nodiscard]] std::string workload_words(const Row& row, const MeasuredAs& as) const {
     constexpr std::size_t longest = 40;
     if (as.bytes > 0) return format_size(as.bytes);
@@ -223,6 +194,34 @@ std::optional<double> trend_speed(const Attempt& attempt, TrendFigure figure) {
   if (figure == TrendFigure::gbps)
     return attempt.gbps ? std::optional{std::log(*attempt.gbps)} : std::nullopt;
   return attempt.latency ? std::optional{-std::log(attempt.latency->p50_us)} : std::nullopt;
+}
+
+void Measure::take_samples(const AttemptTable& table) {
+  std::vector<Measurement> all = std::move(measurements);
+  const auto place = [](const Measurement& one) { return std::pair{one.track, one.job}; };
+  if (!std::ranges::is_sorted(all, {}, place)) std::ranges::stable_sort(all, {}, place);
+  speeds.runs = static_cast<RunNumber>(times.size());
+  std::size_t most = 0;
+  for (const Measurement& one : all) most += one.row->attempt->weight;
+  samples.reserve(most);  // the tracks refer to them
+  rows.reserve(all.size());
+  std::vector<trends::Track>& tracks = speeds.tracks;
+  for (auto first = all.begin(), end = first; first != all.end(); first = end) {
+    end = std::find_if(first, all.end(),
+                       [&](const Measurement& one) { return place(one) != place(*first); });
+    if (first->track == tracks.size()) {
+      const Link link = first->row->link();
+      tracks.push_back({link.pair, link.undirected, std::span{samples}.last(0)});
+    }
+    add_samples(table, {first, end}, *this);
+    tracks.back().samples = {tracks.back().samples.data(), &samples.back() + 1};
+  }
+}
+
+void Measure::drop_samples() {
+  speeds = {};
+  samples = std::vector<trends::Sample>{};
+  rows = std::vector<SampledRow>{};
 }
 
 const Row& Measure::row_of(const trends::Sample& sample) const {

@@ -13,6 +13,13 @@
 
 namespace pairqual::diagnosis {
 
+struct Measurement {
+  const Row* row = nullptr;
+  std::uint32_t track = 0;
+  std::uint32_t job = 0;  // in a Measure, the number of its run
+  float speed = 0;
+};
+
 // The last attempt of a sample. It also serves the samples of the runs that it stands for.
 struct SampledRow {
   std::size_t first_sample = 0;
@@ -29,9 +36,14 @@ struct Measure {
   TrendFigure figure = TrendFigure::gbps;
   std::string title;             // the case, with what sets its workload apart if it has several
   std::vector<Timestamp> times;  // by run, of which there are at least two
+  std::vector<Measurement> measurements;  // until take_samples() turns them into the next three
   std::vector<trends::Sample> samples;
   std::vector<SampledRow> rows;
   trends::SpeedTable speeds;
+
+  // Once. Joined runs give a sample each, so few measures should hold theirs at the same time.
+  void take_samples(const AttemptTable& table);
+  void drop_samples();
 
   [[nodiscard]] const Row& row_of(const trends::Sample& sample) const;
   [[nodiscard]] const Row& last_row(trends::TrackIndex track) const {

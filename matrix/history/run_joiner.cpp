@@ -116,7 +116,7 @@ void RunJoiner::open(std::size_t number, RunLikeness likeness) {
 void RunJoiner::take_in(const StoredRun& run, const std::vector<std::uint32_t>& positions) {
   Stretch& stretch = open_->stretch;
   ++runs_.at(stretch.staying.front()).weight;
-  const Attempt* first_on_link = nullptr;  // of those with a figure
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Timestamp*> first_times;  // by the two devices
   for (std::size_t place = 0; place < positions.size(); ++place) {
     const Attempt& attempt = run.attempts[positions[place]];
     const std::uint32_t standing_in = open_->likeness.positions[place];
@@ -136,11 +136,11 @@ void RunJoiner::take_in(const StoredRun& run, const std::vector<std::uint32_t>& 
       worst.latency_us = std::max(worst.latency_us, attempt.latency->p50_us);
       best.latency_us = std::min(best.latency_us, attempt.latency->p50_us);
     }
-    if ((attempt.gbps || attempt.latency) &&
-        (first_on_link == nullptr || !on_same_link(*first_on_link, attempt))) {
-      first_on_link = &attempt;
-      others.first_time.push_back(*attempt.time);
-    }
+    if (!attempt.gbps && !attempt.latency) continue;
+    Timestamp*& first =
+        first_times[std::minmax({attempt.initiator.number(), attempt.target.number()})];
+    if (first == nullptr) first = &others.first_time.emplace_back(*attempt.time);
+    *first = std::min(*first, *attempt.time);
   }
 }
 

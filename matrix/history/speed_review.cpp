@@ -36,23 +36,32 @@ std::vector<std::size_t> points_of_runs(std::size_t runs) {
 
 std::vector<TrendPoint> trend_points(const Measure& measure, const TrackList& tracks) {
   const std::vector<std::size_t> point_of = points_of_runs(measure.times.size());
-  std::vector<std::array<std::vector<double>, 2>> speeds(point_of.back() + 1);  // own, then others'
-  for (TrackIndex track = 0; track < measure.speeds.tracks.size(); ++track) {
-    const std::size_t side = std::ranges::binary_search(tracks, track) ? 0 : 1;
-    for (const Sample& sample : measure.speeds.tracks[track].samples)
-      speeds[point_of[sample.run]][side].push_back(sample.speed);
-  }
+  const auto for_each_sample = [&](const auto& visit) {
+    for (TrackIndex track = 0; track < measure.speeds.tracks.size(); ++track) {
+      const std::size_t side = std::ranges::binary_search(tracks, track) ? 0 : 1;
+      for (const Sample& sample : measure.speeds.tracks[track].samples)
+        visit(2 * point_of[sample.run] + side, sample.speed);
+    }
+  };
+  // For each point its own, and then the others'.
+  std::vector<std::size_t> sizes(2 * (point_of.back() + 1));
+  for_each_sample([&](std::size_t list, float /*speed*/) { ++sizes[list]; });
+  std::vector<std::vector<float>> speeds(sizes.size());
+  for (std::size_t list = 0; list < sizes.size(); ++list) speeds[list].reserve(sizes[list]);
+  for_each_sample([&](std::size_t list, float speed) { speeds[list].push_back(speed); });
   std::vector<TrendPoint> points;
-  for (std::size_t index = 0; index < speeds.size(); ++index) {
-    auto& [own, others] = speeds[index];
+  for (std::size_t index = 0; index <= point_of.back(); ++index) {
+    const std::vector<float>& own = speeds[2 * index];
+    const std::vector<float>& others = speeds[2 * index + 1];
     if (own.empty()) continue;
     const auto [first, end] = std::equal_range(point_of.begin(), point_of.end(), index);
     TrendPoint& point = points.emplace_back();
     point.time = measure.times[first - point_of.begin()];
     point.runs = end - first;
     point.worst = measure.figure_of(std::ranges::min(own));
-    point.median = measure.figure_of(median_of(std::move(own)).value_or(0));
-    if (const auto speed = median_of(std::move(others))) point.others = measure.figure_of(*speed);
+    point.median = measure.figure_of(median_of({own.begin(), own.end()}).value_or(0));
+    if (const auto speed = median_of({others.begin(), others.end()}))
+      point.others = measure.figure_of(*speed);
   }
   return points;
 }
@@ -213,9 +222,25 @@ bool mark_slow_pairs(const AttemptTable& table, const SharedCause& cause, Summar
   return strict;
 }
 
-void add_trends(const AttemptTable& table, const std::deque<Measure>& measures,
-                const MeasureChanges& changes, const std::vector<SharedCause>& causes,
-                History& history) {
+// Of all pairs, for each measure in which not all of them have slowed down.
+struct WholeTrends {
+  std::vector<Trend> first;  // no more could be shown
+  std::size_t further = 0;
+
+  void add(const AttemptTable& table, const MeasureChanges& changes, const Measure& measure) {
+    if (first.size() == max_trends) {
+      ++further;
+      return;
+    }
+    TrackList all(measure.speeds.tracks.size());
+    std::iota(all.begin(), all.end(), 0);
+    first.emplace_back(trend_of(table, measure, all)).marks =
+        fewer_marks(changes.marks_of(measure, all, {}), {});
+  }
+};
+
+void add_trends(const AttemptTable& table, const std::vector<SharedCause>& causes,
+                WholeTrends whole, History& history) {
   const auto has_room = [&] {
     if (history.trends.size() == max_trends) ++history.trends_left_out;
     return history.trends.size() < max_trends;
@@ -224,10 +249,7 @@ void add_trends(const AttemptTable& table, const std::deque<Measure>& measures,
       transformed(causes, [](const SharedCause& cause) { return cause.front(); });
   for (const SharedCause& cause : causes)
     slowdowns.insert(slowdowns.end(), cause.begin() + 1, cause.end());
-  std::set<const Measure*> shown_whole;
   for (const MeasuredSlowdown* slow : slowdowns) {
-    if (slow->group.group.tracks.size() == slow->measure->speeds.tracks.size())
-      shown_whole.insert(slow->measure);
     if (!has_room()) continue;
     Trend& trend =
         history.trends.emplace_back(trend_of(table, *slow->measure, slow->group.group.tracks));
@@ -235,13 +257,10 @@ void add_trends(const AttemptTable& table, const std::deque<Measure>& measures,
     trend.marks = fewer_marks(slow->marks, slow->record.follows);
     trend.slowdown = slow->record;
   }
-  for (const Measure& measure : measures) {
-    if (shown_whole.contains(&measure) || !has_room()) continue;
-    TrackList all(measure.speeds.tracks.size());
-    std::iota(all.begin(), all.end(), 0);
-    history.trends.emplace_back(trend_of(table, measure, all)).marks =
-        fewer_marks(changes.marks_of(measure, all, {}), {});
+  for (Trend& trend : whole.first) {
+    if (has_room()) history.trends.push_back(std::move(trend));
   }
+  history.trends_left_out += whole.further;
 }
 
 }  // namespace
@@ -255,10 +274,18 @@ void review_speed(const AttemptTable& table, const Chronology& order, Standings&
   const auto searches = static_cast<double>(std::ranges::count_if(
       measures, [](const Measure& one) { return one.times.size() >= 2 * fewest_runs; }));
   std::vector<MeasuredSlowdown> slowdowns;
+  WholeTrends whole;
   for (Measure& measure : measures) {
+    measure.take_samples(table);
     measure.speeds.devices = traits;
     measure.speeds.changes_of = [&](TrackIndex track) { return changes.of_track(measure, track); };
-    for (SlowGroup& group : find_slowdowns(measure.speeds, searches))
+    std::vector<SlowGroup> groups = find_slowdowns(measure.speeds, searches);
+    const auto holds_all = [&](const SlowGroup& slow) {
+      return slow.group.tracks.size() == measure.speeds.tracks.size();
+    };
+    if (std::ranges::none_of(groups, holds_all)) whole.add(table, changes, measure);
+    if (groups.empty()) measure.drop_samples();
+    for (SlowGroup& group : groups)
       slowdowns.push_back(measured_slowdown(table, changes, measure, std::move(group)));
   }
   std::ranges::stable_sort(slowdowns, std::greater{},
@@ -274,7 +301,7 @@ void review_speed(const AttemptTable& table, const Chronology& order, Standings&
     return std::pair{!finding.excuse.empty(), finding.severity};
   });
   summary.decide();
-  add_trends(table, measures, changes, causes, history);
+  add_trends(table, causes, std::move(whole), history);
 }
 
 }  // namespace pairqual::diagnosis

@@ -14,10 +14,12 @@ namespace pairqual {
 struct AlikeRuns {
   // The attempts that one attempt stands for. Each list is empty, or has an entry for each run.
   struct Others {
-    Seconds seconds{};                  // of them all
-    std::vector<float> of_gbps;         // as a trend's speeds
-    std::vector<float> of_latency;      // likewise
-    std::vector<Timestamp> first_time;  // only for the first attempt with a figure on each link
+    Seconds seconds{};              // of them all
+    std::vector<float> of_gbps;     // as a trend's speeds
+    std::vector<float> of_latency;  // likewise
+    // When the two devices first had a figure, in either direction. Only one of their attempts has
+    // it.
+    std::vector<Timestamp> first_time;
   };
 
   std::vector<Others> by_attempt;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <span>
 
 namespace pairqual::trends {
 namespace {
@@ -57,14 +58,12 @@ Level level_of(Stretch points, double scale) {
   return {points, middle + sum / weight, weight};
 }
 
-// The scale of the noise, before any level is known.
-double rough_scale(std::span<const Points> like) {
-  std::size_t total = 0;
-  for (const Points& points : like) total += points.size();
+// The scale of the noise, before any level is known. The series have `total` points.
+double rough_scale(std::size_t series, const auto& series_of, std::size_t total) {
   std::vector<float> differences;
   double spreads = 0;
-  for (std::size_t index = 0; index < like.size(); index += 1 + total / most_differences) {
-    const Points& points = like[index];
+  for (std::size_t index = 0; index < series; index += 1 + total / most_differences) {
+    const auto points = series_of(index);
     for (std::size_t at = 1; at < points.size(); ++at) {
       const float spread = (points[at].spread + points[at - 1].spread) / 2;
       differences.push_back((points[at].speed - points[at - 1].speed) / spread);
@@ -79,6 +78,11 @@ double rough_scale(std::span<const Points> like) {
       (assumed_noise_weight * assumed_noise * assumed_noise + count / 2 * seen * seen) /
       (assumed_noise_weight + count / 2);
   return std::max(std::sqrt(variance), least_noise) / spread;
+}
+
+double rough_scale(Stretch points) {
+  return rough_scale(
+      1, [&](std::size_t) { return points; }, points.size());
 }
 
 // Where two levels fit far better than one, or 0.
@@ -126,7 +130,7 @@ Levels levels_of(const Points& points, double scale) {
   if (points.empty()) return {};
   if (best_cut(points, scale) == 0) return {level_of(points, scale)};
   // One pair may be far noisier than its like.
-  if (const double own = rough_scale({&points, 1}); own > 1.5 * scale) scale = own;
+  if (const double own = rough_scale(points); own > 1.5 * scale) scale = own;
   const Points calm = without_strays(points, scale);
   Levels levels;
   std::vector<std::size_t> ends{points.size()};
@@ -139,6 +143,22 @@ Levels levels_of(const Points& points, double scale) {
     levels.push_back(level_of(Stretch{points}.subspan(first, size), scale));
     first += size;
     ends.pop_back();
+  }
+  return levels;
+}
+
+// A level that outlasts its points.
+struct LevelOutline {
+  std::size_t points = 0;
+  double speed = 0;
+  double weight = 0;
+};
+
+Levels levels_from(const std::vector<LevelOutline>& outlines, Stretch points) {
+  Levels levels;
+  for (const LevelOutline& outline : outlines) {
+    levels.push_back({points.first(outline.points), outline.speed, outline.weight});
+    points = points.subspan(outline.points);
   }
   return levels;
 }
@@ -160,14 +180,16 @@ struct Noise {
   Tail slow;
   Tail fast;
 
-  Noise(std::span<const Levels> like, double rough) {
+  // `for_each_level` hands each level of the like series to its argument.
+  Noise(const auto& for_each_level, double rough) {
+    double levels = 0;
     const auto each_distance = [&](const auto& visit) {
-      for (const Levels& levels : like) {
-        for (const Level& level : levels) {
-          for (const Point& point : level.points)
-            visit((point.speed - level.speed) / point.spread, point.spread);
-        }
-      }
+      levels = 0;
+      for_each_level([&](const Level& level) {
+        ++levels;
+        for (const Point& point : level.points)
+          visit((point.speed - level.speed) / point.spread, point.spread);
+      });
     };
     double count = 0;
     double squares = 0;
@@ -179,8 +201,7 @@ struct Noise {
     });
     constexpr double left_by_the_limit = 0.978;  // of a normal variance
     const double spread = spreads / count;
-    freedom = assumed_noise_weight + count;
-    for (const Levels& levels : like) freedom -= static_cast<double>(levels.size());
+    freedom = assumed_noise_weight + count - levels;
     const double assumed = assumed_noise_weight * std::pow(assumed_noise / spread, 2);
     scale = std::max(std::sqrt((assumed + squares / left_by_the_limit) / freedom),
                      least_noise / spread);
@@ -312,22 +333,40 @@ double noise_of_differences(std::vector<float> differences) {
   return middle_of(differences) / median_difference;
 }
 
-std::vector<std::optional<Drop>> find_drops(std::span<const Points> like, double searches) {
-  std::vector<std::optional<Drop>> drops(like.size());
-  const auto judged = static_cast<double>(std::ranges::count_if(
-      like, [](const Points& points) { return points.size() >= 2 * fewest_runs; }));
+std::vector<std::optional<Drop>> find_drops(std::size_t count,
+                                            const std::function<Points(std::size_t)>& series_of,
+                                            double searches) {
+  std::vector<std::optional<Drop>> drops(count);
+  std::size_t total = 0;
+  double judged = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t size = series_of(index).size();
+    total += size;
+    if (size >= 2 * fewest_runs) ++judged;
+  }
   if (judged == 0) return drops;
-  const double rough = rough_scale(like);
-  std::vector<Levels> levels;
-  levels.reserve(like.size());
-  for (const Points& points : like) levels.push_back(levels_of(points, rough));
-  const Noise shared{levels, rough};
+  const double rough = rough_scale(count, series_of, total);
+  std::vector<std::vector<LevelOutline>> outlines(count);
+  const auto each_level = [&](const auto& visit) {
+    for (std::size_t index = 0; index < count; ++index) {
+      const Points points = series_of(index);
+      if (outlines[index].empty()) {
+        for (const Level& level : levels_of(points, rough))
+          outlines[index].push_back({level.points.size(), level.speed, level.weight});
+      }
+      std::ranges::for_each(levels_from(outlines[index], points), visit);
+    }
+  };
+  const Noise shared{each_level, rough};
   const double needed = evidence_for_a_drop + std::log(searches * judged);
-  for (std::size_t index = 0; index < like.size(); ++index) {
-    if (levels[index].size() < 2) continue;
-    const Noise own{{&levels[index], 1}, std::max(rough, rough_scale({&like[index], 1}))};
+  for (std::size_t index = 0; index < count; ++index) {
+    if (outlines[index].size() < 2) continue;
+    const Points points = series_of(index);
+    const Levels levels = levels_from(outlines[index], points);
+    const Noise own{[&](const auto& visit) { std::ranges::for_each(levels, visit); },
+                    std::max(rough, rough_scale(points))};
     const bool noisier = own.scale > shared.scale * (1 + 2.5 / std::sqrt(2 * own.freedom));
-    drops[index] = drop_of(levels[index], noisier ? own : shared, needed);
+    drops[index] = drop_of(levels, noisier ? own : shared, needed);
   }
   return drops;
 }

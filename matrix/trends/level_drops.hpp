@@ -1,8 +1,8 @@
 // Whether a series of noisy figures has fallen to a lower level, and is still there.
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "matrix/trends/speed_table.hpp"
@@ -30,7 +30,10 @@ struct Drop {
 
 // One answer for each series. They must be of one kind, since they share an estimate of the noise.
 // The more series and the more `searches` like this one, the surer a drop has to be.
-std::vector<std::optional<Drop>> find_drops(std::span<const Points> like, double searches);
+// Each is asked for several times, so that only one is in memory.
+std::vector<std::optional<Drop>> find_drops(std::size_t count,
+                                            const std::function<Points(std::size_t)>& series_of,
+                                            double searches);
 
 // The standard deviation of normal noise whose values differ by these amounts. Steps and outliers
 // hardly change it. 0 for none.

@@ -60,11 +60,11 @@ class SlowdownSearch {
   std::vector<Account> drops(double searches) {
     std::vector<Account> found;
     for (const std::vector<PairGroup>& like : kinds_) {
-      const auto series_of = [&](const PairGroup& group) { return fit_.series_of(group.tracks); };
+      const auto series_of = [&](std::size_t index) { return fit_.series_of(like[index].tracks); };
       // Pairs are nearly as many and as noisy as paths, so they must not double the false alarms.
       const bool of_pairs = !like.empty() && like.front().scope == SlowScope::pair;
       const std::vector<std::optional<Drop>> own =
-          find_drops(transformed(like, series_of), of_pairs ? 4 * searches : searches);
+          find_drops(like.size(), series_of, of_pairs ? 4 * searches : searches);
       for (std::size_t index = 0; index < like.size(); ++index) {
         const std::optional<Drop>& drop = own[index];
         if (!drop) continue;

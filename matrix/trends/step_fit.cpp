@@ -67,8 +67,13 @@ StepFit::StepFit(const SpeedTable& table, const TrackList& tracks)
 void StepFit::measure_noise(const TrackList& tracks) {
   constexpr std::size_t most_tracks = 500;
   constexpr double least_own_noise = 0.005;
+  const std::size_t stride = 1 + tracks.size() / most_tracks;
+  std::size_t samples = 0;
+  for (std::size_t index = 0; index < tracks.size(); index += stride)
+    samples += table_.tracks[tracks[index]].samples.size();
   std::vector<float> own;
-  for (std::size_t index = 0; index < tracks.size(); index += 1 + tracks.size() / most_tracks) {
+  own.reserve(samples);
+  for (std::size_t index = 0; index < tracks.size(); index += stride) {
     std::optional<double> last;
     for (const Sample& sample : table_.tracks[tracks[index]].samples) {
       const Sum& run = runs_[sample.run];

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/json.hpp"
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "reports/store/run_directory.hpp"
@@ -43,7 +44,8 @@ bool holds_after_each(std::string_view text, std::string_view key, const auto& h
   for (std::size_t at = find_key(text, key); at != std::string_view::npos;
        at = find_key(text, key)) {
     text.remove_prefix(at + key.size());
-    if (!holds(text.substr(std::min(text.size(), text.find_first_not_of(": "))))) return false;
+    while (text.starts_with(':') || text.starts_with(' ')) text.remove_prefix(1);
+    if (!holds(text)) return false;
   }
   return true;
 }
@@ -58,8 +60,10 @@ class JournalScan {
 
   [[nodiscard]] bool passes(std::string_view lines) const {
     const auto is_earlier = [&](std::string_view value) {
-      const std::size_t end = value.find_first_not_of(".0123456789", quoted_seconds);
-      return end != std::string_view::npos && value.substr(end, 2) == "Z\"" && value[0] == '"' &&
+      std::size_t end = quoted_seconds;
+      while (end < value.size() && (value[end] == '.' || (value[end] >= '0' && value[end] <= '9')))
+        ++end;
+      return end < value.size() && value.substr(end, 2) == "Z\"" && value[0] == '"' &&
              value[11] == 'T' && value.substr(0, quoted_seconds) < limit_;
     };
     const auto is_of_kind = [&](std::string_view value) { return value.starts_with(kind_); };
@@ -107,19 +111,79 @@ bool may_be_earlier(const std::filesystem::path& path, const RunRecord& record,
          evidence_files(path).empty();
 }
 
-void keep_only_names(RunRecord& record) {
-  record.settings.clear();
-  record.workloads = std::vector<Workload>{};
-  for (Inventory& inventory : record.inventories) {
-    for (HostInventory& host : inventory.hosts) {
-      HostInventory named{.name = host.name};
-      named.devices.reserve(host.devices.size());
-      for (const DeviceInventory& device : host.devices)
-        named.devices.push_back(
-            {.name = device.name, .guid = device.guid, .software = device.software});
-      host = std::move(named);
-    }
+void keep_only_names(std::vector<HostInventory>& hosts) {
+  for (HostInventory& host : hosts) {
+    HostInventory named{.name = host.name};
+    named.devices.reserve(host.devices.size());
+    for (const DeviceInventory& device : host.devices)
+      named.devices.push_back(
+          {.name = device.name, .guid = device.guid, .software = device.software});
+    host = std::move(named);
   }
+}
+
+std::optional<RunRecord> skim_names(std::string_view text) {
+  std::optional<RunRecord> record = skim_record(text);
+  if (!record) return std::nullopt;
+  record->settings.clear();
+  record->workloads = std::vector<Workload>{};
+  for (Inventory& inventory : record->inventories) keep_only_names(inventory.hosts);
+  return record;
+}
+
+// The list of hosts is most of a record, and often the same text as in the run before. So it is
+// parsed apart, and only when it has changed.
+class RecordSkimmer {
+ public:
+  // The same as skim_names(), whatever the layout of the text.
+  std::optional<RunRecord> skim(std::string_view text) {
+    const std::size_t key = text.find(hosts_key);
+    if (key == std::string_view::npos) return skim_names(text);
+    const std::size_t start = key + hosts_key.size();
+    if (!take_hosts(text.substr(start))) return skim_names(text);
+    std::optional<RunRecord> record =
+        skim_names(fmt::format(R"({}[{{"name": "{}"}}]{})", text.substr(0, start), mark,
+                               text.substr(start + hosts_text_.size())));
+    // The mark shows that the list was that of the first inventory.
+    if (!record || record->inventories.empty() ||
+        !contains(record->inventories[0].hosts, mark, &HostInventory::name))
+      return skim_names(text);
+    record->inventories[0].hosts = hosts_;
+    return record;
+  }
+
+ private:
+  // As pairqual indents them.
+  static constexpr std::string_view hosts_key = "\n      \"hosts\": ";
+  static constexpr std::string_view end_of_hosts = "\n      ]";
+  static constexpr std::string_view mark = "(parsed apart)";
+
+  // Whether the text starts with a list of hosts. The members then hold that one.
+  bool take_hosts(std::string_view text) {
+    if (!hosts_text_.empty() && text.starts_with(hosts_text_)) return true;
+    const std::size_t end = text.find(end_of_hosts);
+    if (end == std::string_view::npos) return false;
+    text = text.substr(0, end + end_of_hosts.size());
+    try {
+      hosts_ = from_json_line<std::vector<HostInventory>>(text);
+    } catch (const InputError&) {
+      return false;
+    }
+    keep_only_names(hosts_);
+    hosts_text_ = text;
+    return true;
+  }
+
+  std::string hosts_text_;
+  std::vector<HostInventory> hosts_;
+};
+
+std::optional<RunRecord> names_in_record(const std::filesystem::path& file) {
+  thread_local RecordSkimmer skimmer;
+  std::error_code error;
+  const auto text =
+      std::filesystem::is_regular_file(file, error) ? try_read_file(file) : std::nullopt;
+  return text ? skimmer.skim(*text) : std::nullopt;
 }
 
 }  // namespace
@@ -127,11 +191,10 @@ void keep_only_names(RunRecord& record) {
 std::optional<StoredRun> read_if_earlier(const std::filesystem::path& path,
                                          const HistoryFilter& filter) {
   if (!filter.since) return std::nullopt;
-  std::optional<RunRecord> record = skim_record(path);
+  std::optional<RunRecord> record = names_in_record(path / record_file);
   if (!record || !may_be_earlier(path, *record, filter) ||
       !whole_journal_passes(path / journal_file, {*filter.since, record->synthetic}))
     return std::nullopt;
-  keep_only_names(*record);
   return StoredRun{.path = path.string(), .record = std::move(*record)};
 }
 

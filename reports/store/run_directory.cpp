@@ -316,12 +316,10 @@ StoredRun read_run(const fs::path& path, Passes passes) {
   return run;
 }
 
-std::optional<RunRecord> skim_record(const fs::path& path) {
-  const fs::path file = path / record_file;
-  if (is_pipe_or_device(file)) return std::nullopt;
+std::optional<RunRecord> skim_record(std::string_view text) {
   try {
-    RunRecord record = from_json_line<Versioned<RunRecord>>(read_input_file(file)).document;
-    check_plan(record.plan, file);
+    RunRecord record = from_json_line<Versioned<RunRecord>>(text).document;
+    check_plan(record.plan, record_file);
     return record;
   } catch (const InputError&) {
     return std::nullopt;

@@ -75,9 +75,9 @@ enum class Passes : std::uint8_t { whole, folded };
 // Throws InputError if run.json is unreadable. What else is lost is named in the notes.
 StoredRun read_run(const std::filesystem::path& path, Passes passes = Passes::whole);
 
-// The record as it is stored, by the journal's fast parser. Nothing if that fails: read_run() then
+// The text of a run.json, by the journal's fast parser. Nothing if that fails: read_run() then
 // decides, and says why.
-std::optional<RunRecord> skim_record(const std::filesystem::path& path);
+std::optional<RunRecord> skim_record(std::string_view text);
 
 // Throws InputError if the attempt's evidence is unreadable or lies outside the run.
 Evidence read_evidence(const StoredRun& run, const Attempt& attempt);

@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "base/random.hpp"
 #include "reports/render/render.hpp"
+#include "reports/store/earlier_runs.hpp"
 #include "reports/store/run_directory.hpp"
 #include "reports/store/stored_history.hpp"
 #include "tests/reports/temporary_folder.hpp"
@@ -160,6 +161,39 @@ TEST(LongHistory, SkimmingEarlierRunsChangesNoReport) {
     }
   }
   EXPECT_LT(parsed, all * 9 / 10);
+}
+
+// Each text follows one with pairqual's own layout, whose list of hosts may then be taken again.
+TEST(LongHistory, SkimmingFindsTheHostsInAnyLayout) {
+  const auto record_of = [](const std::vector<std::string>& hosts) {
+    RunRecord record{.id = "one", .started = first_day};
+    for (const std::string& host : hosts)
+      record.inventories.push_back({.hosts = {{.name = host, .devices = {{.name = host + "/a"}}}}});
+    return record;
+  };
+  const std::string usual = to_json(record_of({"h"}));
+  const auto edited = [&](std::string_view old, std::string_view text) {
+    return std::string{usual}.replace(usual.find(old), old.size(), text);
+  };
+  const std::string others = R"("hosts": [{"name": "other"}])";
+  const TemporaryFolder folder;
+  std::ofstream{folder.path() / journal_file} << "{}\n";
+  const auto skim = [&](const std::string& text) {
+    std::ofstream{folder.path() / record_file} << text;
+    return read_if_earlier(folder.path(), {.since = first_day + days{1}});
+  };
+  for (const std::string& text :
+       {usual, to_json(record_of({"other"})), to_json(record_of({"h", "other"})),
+        to_json(record_of({})), to_json_line(record_of({"other"})),
+        edited("\n      ]", "\n      ], " + others), edited("\n      ]", "], " + others),
+        edited(R"("inventories":)", R"("inventories": [{)" + others + R"(}], "unknown":)")}) {
+    ASSERT_TRUE(skim(usual));
+    const std::optional<StoredRun> run = skim(text);
+    ASSERT_TRUE(run) << text;
+    EXPECT_EQ(to_json(run->record), to_json(from_json<RunRecord>(text))) << text;
+  }
+  EXPECT_FALSE(skim(edited(R"("name": "h/a")", R"("name": 1)")));
+  EXPECT_FALSE(skim(edited("\n      ]", "\n      ]]")));
 }
 
 TEST(LongHistory, OneAtATimeGivesTheSameRuns) {
