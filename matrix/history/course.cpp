@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "matrix/outcomes/same_test.hpp"
 
@@ -110,10 +111,13 @@ Interval Course::interval_of(std::span<const Counted> passes, const Counted* aft
     return order_->follows(pass, *results[after->position]) &&
            (before == nullptr || !order_->same_job(pass, *results[before->position]));
   };
+  std::uint64_t turn = 0;
   for (const Counted& pass : passes) {
     if (!in_any_job && !lies_between(*results[pass.position])) continue;
     if (interval.passes == 0) interval.first_pass = pass.position;
-    interval.passes += results[pass.position]->attempt->weight;
+    const std::uint32_t weight = results[pass.position]->attempt->weight;
+    interval.passes += weight;
+    if (std::exchange(turn, pass.turn) != pass.turn) interval.turns += weight;
     interval.last_pass = pass.position;
   }
   return interval;

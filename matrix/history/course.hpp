@@ -16,6 +16,7 @@ struct Interval {
   std::optional<std::size_t> after;   // the failure that it follows
   std::optional<std::size_t> before;  // and the one that ends it
   std::uint64_t passes = 0;
+  std::uint64_t turns = 0;  // that hold those passes
   std::size_t first_pass = 0;
   std::size_t last_pass = 0;
   bool recovered = false;

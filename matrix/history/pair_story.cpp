@@ -116,7 +116,7 @@ class Teller {
   void tell_onset(const Interval& interval, std::size_t failure) {
     const Row& failed = *results_[failure];
     if (interval.passes > 0) {
-      say("It began failing on", interval.last_pass, failure, passes_phrase(interval.passes));
+      say("It began failing on", interval.last_pass, failure, passes_phrase(interval));
     } else if (failed.attempt->time) {
       sentences_.push_back(fmt::format("It failed in the first run that tried {}, on {}.",
                                        failed.attempt->case_name,
@@ -127,15 +127,15 @@ class Teller {
   void tell_between(const Interval& interval, std::size_t earlier, std::size_t later) {
     if (interval.recovered) {
       say("It passed again from", earlier, interval.first_pass, "");
-      say("It failed again on", interval.last_pass, later, passes_phrase(interval.passes));
+      say("It failed again on", interval.last_pass, later, passes_phrase(interval));
     } else if (order_.follows(*results_[later], *results_[earlier]) &&
                !epochs_.changes(earlier, later).empty()) {
       say("It still failed on", earlier, later, "");
     }
   }
 
-  static std::string passes_phrase(std::uint64_t passes) {
-    return fmt::format(" (it had passed {})", count_of(passes, "time"));
+  static std::string passes_phrase(const Interval& interval) {
+    return fmt::format(" (it had passed {})", count_of(interval.turns, "time"));
   }
 
   // Goes on with the time of the result at `to`, and what changed since the one at `from`.

@@ -52,6 +52,11 @@ def test_a_relapse_is_told_across_cases(history, cases):
     assert (pair["standing"] == "cleared") == (len(cases) <= 2)
 
 
+def test_cases_that_run_together_pass_once_in_each_job(history):
+    story = " ".join(history(together("P" * 10 + "F", "abc"))["story"])
+    assert "(it had passed 10 times)" in story
+
+
 def test_passes_of_other_cases_are_no_recovery_of_one_that_always_fails(history):
     week = [{"light": "P"}] * 12 + [{"light": "P", "heavy": "F"}]
     assert history(week * 4)["relapses"] == 0
