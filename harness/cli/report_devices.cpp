@@ -107,8 +107,9 @@ void choose_cards(const std::string& list, const std::vector<StoredRun>& runs,
                   HistoryOptions& options) {
   HistoryFilter& filter = options.filter;
   std::vector<DeviceName> patterns = card_patterns(listed_cards(list), filter, runs);
-  filter.failing = failing_among(patterns, select_history(runs, filter, options.now), options);
+  filter.failing = failing_devices(select_history(runs, filter, options.now), options);
   filter.devices = std::move(patterns);
+  std::erase_if(filter.failing, [&](const std::string& device) { return !filter.lists(device); });
 }
 
 std::string picked_cards(std::vector<StoredRun> runs, const HistoryOptions& options,

@@ -95,19 +95,13 @@ bool blames_single_devices(const Finding& finding) {
 
 }  // namespace
 
-std::vector<DeviceName> failing_among(std::span<const DeviceName> patterns,
-                                      HistorySelection selection, const HistoryOptions& options) {
-  std::vector<std::string> blamed;
+std::set<std::string> failing_devices(HistorySelection selection, const HistoryOptions& options) {
+  std::set<std::string> blamed;
   for (const Finding& finding : review_history(selection, options).findings) {
     if (blames_single_devices(finding) && finding.excuse.empty())
-      blamed.insert(blamed.end(), finding.devices.begin(), finding.devices.end());
+      blamed.insert(finding.devices.begin(), finding.devices.end());
   }
-  std::vector<DeviceName> failing;
-  std::ranges::copy_if(patterns, std::back_inserter(failing), [&](const DeviceName& pattern) {
-    return std::ranges::any_of(
-        blamed, [&](const std::string& device) { return stands_for(pattern, device); });
-  });
-  return failing;
+  return blamed;
 }
 
 std::optional<DevicePick> pick_devices(HistorySelection& selection, const HistoryOptions& options,

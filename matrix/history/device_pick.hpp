@@ -19,10 +19,9 @@ struct DevicePick {
   bool all_pairs_passed = false;    // false: some pair of them has never been tested
 };
 
-// The patterns for a device that a finding with no excuse names alone. Its pairs with the other
-// patterns may not show that: they may all have passed before it broke.
-std::vector<DeviceName> failing_among(std::span<const DeviceName> patterns,
-                                      HistorySelection selection, const HistoryOptions& options);
+// The devices that a finding with no excuse names alone. Their pairs with a few others may not show
+// that: those may all have passed before they broke.
+std::set<std::string> failing_devices(HistorySelection selection, const HistoryOptions& options);
 
 // `count` candidates with no bad pair between them, and none that is bad by itself. It prefers
 // those whose pairs have all passed, and then those that are in the fewest bad pairs. Throws

@@ -120,6 +120,14 @@ void fail_on_warnings(HistorySelection& selection, Summary& summary) {
   summary.decide();
 }
 
+void note_unlisted_peers(const AttemptTable& table, const HistoryFilter& filter, Summary& summary) {
+  const auto is_listed = [&](const std::string& device) { return filter.lists(device); };
+  if (filter.failing.empty() || std::ranges::all_of(table.devices(), is_listed)) return;
+  summary.notes.push_back(
+      "pairs with devices outside --devices are shown too, because a finding names " +
+      short_list(std::vector(filter.failing.begin(), filter.failing.end())));
+}
+
 // The question was about these devices, so a pair of them with no result leaves it open.
 void require_all_pairs(const AttemptTable& table, const HistorySelection& selection,
                        const HistoryOptions& options, Summary& summary) {
@@ -156,11 +164,8 @@ Summary review_history(HistorySelection& selection, const HistoryOptions& option
   if (options.strict) fail_on_warnings(selection, summary);
   summary.notes.insert(summary.notes.end(), selection.notes.begin(), selection.notes.end());
   note_events_of_no_host(table, options.events, summary);
-  if (!options.filter.failing.empty()) {
-    summary.notes.push_back(
-        "pairs with devices outside --devices are shown too, because a finding names " +
-        short_list(texts_of(options.filter.failing, &DeviceName::full)));
-  } else if (!options.filter.devices.empty()) {
+  if (!options.filter.devices.empty()) {
+    note_unlisted_peers(table, options.filter, summary);
     require_all_pairs(table, selection, options, summary);
   }
   return summary;

@@ -16,6 +16,12 @@
 namespace pairqual {
 namespace {
 
+// The name from before keep_labels_apart().
+std::string without_label_tag(const std::string& device) {
+  constexpr std::string_view tag = "@label";
+  return device.substr(0, device.size() - (device.ends_with(tag) ? tag.size() : 0));
+}
+
 bool has_labels(const RunRecord& record, const HistoryFilter& filter) {
   return std::ranges::includes(record.labels, filter.labels);
 }
@@ -103,7 +109,9 @@ class Globs {
 
 class Narrower {
  public:
-  explicit Narrower(const HistoryFilter& filter) : filter_{filter} {}
+  explicit Narrower(const HistoryFilter& filter) : filter_{filter} {
+    for (const std::string& device : filter.failing) failing_.insert(without_label_tag(device));
+  }
 
   // Returns whether anything of the run is left.
   bool narrow(StoredRun& run) {
@@ -134,26 +142,17 @@ class Narrower {
     return filter_.hosts.empty() || hosts_.match(device.substr(0, slash == SIZE_MAX ? 0 : slash));
   }
 
-  static bool is_among(const std::vector<DeviceName>& patterns, const std::string& device,
-                       std::unordered_map<std::string, bool>& answers) {
-    if (patterns.empty()) return false;
-    const auto [known, is_new] = answers.try_emplace(device);
-    if (is_new)
-      known->second = std::ranges::any_of(
-          patterns, [&](const DeviceName& pattern) { return stands_for(pattern, device); });
+  bool is_listed(const std::string& device) {
+    if (filter_.devices.empty()) return true;
+    const auto [known, is_new] = listed_.try_emplace(device);
+    if (is_new) known->second = filter_.lists(device);
     return known->second;
   }
 
-  bool is_listed(const std::string& device) {
-    return filter_.devices.empty() || is_among(filter_.devices, device, listed_);
-  }
-
-  bool is_failing(const std::string& device) { return is_among(filter_.failing, device, failing_); }
-
   bool keeps_pair(const std::string& initiator, const std::string& target) {
     return (on_host(initiator) || on_host(target)) &&
-           ((is_listed(initiator) && is_listed(target)) || is_failing(initiator) ||
-            is_failing(target));
+           ((is_listed(initiator) && is_listed(target)) || failing_.contains(initiator) ||
+            failing_.contains(target));
   }
 
   bool has_host(const RunRecord& record) {
@@ -215,7 +214,7 @@ class Narrower {
   Globs hosts_{filter_.hosts, host_matches};
   Globs cases_{filter_.cases, case_matches};
   std::unordered_map<std::string, bool> listed_;
-  std::unordered_map<std::string, bool> failing_;
+  std::set<std::string> failing_;
   std::uint64_t untimed_ = 0;
 };
 
@@ -281,13 +280,17 @@ void name_future_results(HistorySelection& selection, Timestamp now) {
 }  // namespace
 
 bool stands_for(DeviceName pattern, const std::string& device) {
-  constexpr std::string_view of_a_label = "@label";
-  const DeviceName name = DeviceName::parse(std::string_view{device}.substr(
-      0, device.size() - (device.ends_with(of_a_label) ? of_a_label.size() : 0)));
+  const DeviceName name = DeviceName::parse(without_label_tag(device));
   if (name.host.empty()) pattern.host.clear();
   // A card that was replaced is NAME@GUID, which may end in any number.
   return name.device.find('@') == std::string::npos ? device_matches(pattern, name)
                                                     : pattern.on_host() == name.on_host();
+}
+
+bool HistoryFilter::lists(const std::string& device) const {
+  return devices.empty() || std::ranges::any_of(devices, [&](const DeviceName& pattern) {
+           return stands_for(pattern, device);
+         });
 }
 
 HistorySelection select_history(std::vector<StoredRun> runs, const HistoryFilter& filter,

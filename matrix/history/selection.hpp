@@ -17,9 +17,12 @@ struct HistoryFilter {
   std::vector<std::string> hosts;   // globs; a pair is kept if either end is on such a host
   std::vector<std::string> cases;   // globs
   std::vector<DeviceName> devices;  // patterns; a pair is kept if both ends are such devices
-  std::vector<DeviceName> failing;  // those of `devices` whose pairs are kept with any peer
+  std::set<std::string> failing;    // devices among those, whose pairs are kept with any peer
   std::map<std::string, std::string> labels;  // a run needs all of them
   bool synthetic = false;  // take the synthetic runs, even where there are real ones
+
+  // Whether one of `devices` stands for it, or there are none.
+  [[nodiscard]] bool lists(const std::string& device) const;
 };
 
 // As device_matches(). A result that names no host may be of any.

@@ -21,7 +21,7 @@ struct DeviceKind {
 class Candidates {
  public:
   Candidates(const AttemptTable& table, const std::set<std::string>& replaced,
-             const std::vector<std::string>& hosts)
+             const HistoryFilter& filter)
       : table_{table},
         labels_(table.devices().size()),
         wanted_(table.devices().size()),
@@ -33,7 +33,9 @@ class Candidates {
       kinds_[labels_[cell.link.pair.initiator] ? 1 : 0].directed |= !cell.link.undirected;
     }
     for (DeviceIndex device = 0; device < table.devices().size(); ++device) {
-      if (replaced.contains(table.device(device))) possible_[device] = false;
+      const std::string& name = table.device(device);
+      if (replaced.contains(name) || !filter.lists(name)) possible_[device] = false;
+      const std::vector<std::string>& hosts = filter.hosts;
       const std::string& host = table.hosts()[table.host_of(device)];
       wanted_[device] = hosts.empty() || std::ranges::any_of(hosts, [&](const std::string& glob) {
                           return host_matches(glob, host);
@@ -148,7 +150,7 @@ std::string staleness_summary(const Freshness& pairs, Seconds stale_after) {
 
 HistoryCoverage history_coverage(const AttemptTable& table, const std::set<std::string>& replaced,
                                  const HistoryOptions& options, std::size_t max_listed) {
-  const Candidates candidates{table, replaced, options.filter.hosts};
+  const Candidates candidates{table, replaced, options.filter};
   const std::vector<Tested> tested = tested_pairs(table, options.now);
   auto next = tested.begin();
   HistoryCoverage coverage;

@@ -174,6 +174,17 @@ def test_a_dead_card_fails_a_grant_whose_own_pair_passed_earlier(pairqual, execu
     assert pairqual("report", "h", "--devices", "0,2", "--check").returncode == 0
 
 
+def test_a_dead_card_does_not_hide_the_pairs_that_were_never_tested(pairqual, history):
+    history.add(lambda a, b, _: 5 in (a, b), devices=6, only=lambda a, b, _: {a, b} != {0, 1})
+    everything = pairqual("report", history.path, "--devices", "*", "--check")
+    assert everything.returncode == 1 and "of --devices never tested" in words(everything)
+    assert "outside --devices" not in words(everything)
+    # The dead card brings its peers in, but their pairs with each other were not asked about.
+    some = pairqual("report", history.path, "--devices", "h/4,h/5", "--check")
+    assert some.returncode == 1 and "never tested" not in words(some)
+    assert "because a finding names h/mlx5_5" in words(some)
+
+
 def test_pick_says_what_it_does_not_know(pairqual, history):
     history.add(devices=3, only=lambda a, b, _: (a, b) == (0, 1) or 0 not in (a, b))
     both_ways = pairqual("report", history.path, "--host", "h", "-d", "0-2", "--pick", "2")
