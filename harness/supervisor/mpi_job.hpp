@@ -7,6 +7,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,7 @@ class MpiJob {
   std::deque<std::pair<std::uint32_t, std::string>> arrived_;
   std::list<InFlight> sending_;
   std::list<InFlight> receiving_;
+  std::set<std::uint32_t> unheard_;  // on rank 0: those from which no message has come yet
 };
 
 }  // namespace pairqual
