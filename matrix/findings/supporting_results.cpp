@@ -5,10 +5,12 @@
 #include <map>
 #include <optional>
 
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/card_advice.hpp"
 #include "matrix/findings/finding_text.hpp"
 #include "matrix/findings/steps.hpp"
+#include "matrix/outcomes/folded_links.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -138,6 +140,27 @@ class OtherResults {
     return peers.size();
   }
 
+  // A fault that is local to one end is not among the outcomes, but the pair was tested.
+  [[nodiscard]] bool has_failed(Pair pair) const {
+    UnfoldedLink room;
+    return std::ranges::any_of(table_.cells_of({pair}, room), [&](const Cell& cell) {
+      return contains(accused_.cases, cell.workload) &&
+             std::ranges::any_of(
+                 cell.rows, [](const Row& row) { return row.attempt->outcome == Outcome::fail; });
+    });
+  }
+
+  [[nodiscard]] bool has_failed(DeviceIndex device, Way way,
+                                std::optional<DeviceIndex> apart) const {
+    for (DeviceIndex peer = 0; peer < table_.devices().size(); ++peer) {
+      if (peer == device || peer == apart) continue;
+      if ((way != Way::in && has_failed({device, peer})) ||
+          (way != Way::out && has_failed({peer, device})))
+        return true;
+    }
+    return false;
+  }
+
   // "A reaches its 6 other peers".
   [[nodiscard]] std::string reach(DeviceIndex device, Way way,
                                   std::optional<DeviceIndex> apart = {}) const {
@@ -148,6 +171,8 @@ class OtherResults {
     const char* noun = apart ? "other peer" : "peer";
     const std::string as =
         way == Way::both ? "" : fmt::format(" as {}", name_of(kind_of(Part::device, way)));
+    if (peers.total() == 0 && has_failed(device, way, apart))
+      return fmt::format("{} fails{} in another way", table_.device(device), as);
     if (peers.total() == 0)
       return fmt::format("{} is untested{} with any {}", table_.device(device), as, noun);
     std::string verb = way == Way::out ? "reaches" : "is reached by";
@@ -167,7 +192,7 @@ class OtherResults {
   [[nodiscard]] std::string result_on(Pair pair) const {
     const auto peers = peers_of(pair.initiator, is_loopback(pair) ? Way::both : Way::out);
     const auto found = peers.find(pair.target);
-    if (found == peers.end()) return "is untested";
+    if (found == peers.end()) return has_failed(pair) ? "fails in another way" : "is untested";
     if (accused_.severity != Severity::fail) return found->second ? "is degraded" : "is fine";
     return found->second ? "fails" : "passes";
   }

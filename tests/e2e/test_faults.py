@@ -173,6 +173,13 @@ def test_a_device_that_keeps_crashing_is_retired_once(sim):
     assert "untested" in statuses.values()
 
 
+def test_a_role_in_which_a_device_crashed_is_not_called_untested(sim):
+    run = sim("--sim-devices 7 --level quick --stall-timeout 200ms --error-wait 0 "
+              "--inject stall:6:* --inject crash@open@target:*:6")
+    told = " ".join(run.exited(1).process.stdout.split())
+    assert "sim6 fails as target in another way" in told and "untested as target" not in told
+
+
 def test_the_collector_runs_at_both_ends_while_the_workers_live(sim):
     collector = (
         'kill -0 "$PAIRQUAL_WORKER_PID" && echo "$PAIRQUAL_END $PAIRQUAL_DEVICE $PAIRQUAL_FAULT"'
