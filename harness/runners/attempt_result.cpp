@@ -86,9 +86,9 @@ void EndReports::add(EndReport&& report) {
   latest[report.end] = std::move(report);
 }
 
-bool EndReports::reached(Stage stage) const {
-  return std::ranges::all_of(both_ends,
-                             [&](End end) { return latest[end] && latest[end]->stage >= stage; });
+std::optional<Stage> EndReports::common_stage() const {
+  if (!latest[End::initiator] || !latest[End::target]) return std::nullopt;
+  return std::min(latest[End::initiator]->stage, latest[End::target]->stage);
 }
 
 const StopCause* EndReports::root_cause() const {

@@ -1,6 +1,7 @@
 // Takes attempts from their assignment to their line in the journal. At a fault it halts the other
 // end, and lets neither tear down until the evidence is on disk.
 #include <set>
+#include <utility>
 
 #include "base/sorted.hpp"
 #include "harness/runners/case_assignments.hpp"
@@ -119,6 +120,7 @@ class CaseRunner final : public Runner {
     EndReports reports;
     std::optional<bool> keeps_evidence;
     std::string evidence_file;
+    std::optional<Stage> saved_stage;  // that both ends had reached at the last save
     Signal last_signal = Signal::halt;
     std::optional<Seconds> halted;  // when
     // Set once one end's rank is lost: whether its fault was certain by then.
@@ -213,10 +215,8 @@ class CaseRunner final : public Runner {
     if (running.counts_as_orphan) return release_survivor(entry);
     if (reports.reached(Stage::finished)) return finish(entry, true);
     if (!reports.first_stopped || running.last_signal == Signal::tear_down) return;
-    if (!running.halted) {
-      signal(entry, Signal::halt);
-      judge_and_save(running);  // a kill during the waits that follow leaves at least this much
-    }
+    const bool is_news = !running.halted;
+    if (is_news) signal(entry, Signal::halt);
     if (!running.shared_port && reports.reached(Stage::captured)) {
       running.shared_port = port_users_.was_shared(running.visit);
       const std::optional<Fault>& fault = reports.root_cause()->fault;
@@ -224,10 +224,12 @@ class CaseRunner final : public Runner {
           can_share(running.task))
         stalled_.push_back(running.task);
     }
+    // Each stage may be a long wait, and a kill during it leaves only what was saved before.
+    const std::optional<Stage> stage = reports.common_stage();
+    if (std::exchange(running.saved_stage, stage) != stage || is_news) judge_and_save(running);
     if (!reports.reached(running.last_signal == Signal::collect ? Stage::collected
                                                                 : Stage::holding))
       return;
-    judge_and_save(running);
     const bool collects = running.last_signal == Signal::halt &&
                           running.keeps_evidence.value_or(false) && !supervision_.collector.empty();
     signal(entry, collects ? Signal::collect : Signal::tear_down);

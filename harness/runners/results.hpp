@@ -11,8 +11,9 @@ struct EndReports {
   std::optional<End> first_stopped;  // in the order of arrival; hosts' clocks need not agree
 
   void add(EndReport&& report);
-  // Whether both ends have got at least this far.
-  [[nodiscard]] bool reached(Stage stage) const;
+  // How far both ends have got. Nothing until both have reported.
+  [[nodiscard]] std::optional<Stage> common_stage() const;
+  [[nodiscard]] bool reached(Stage stage) const { return common_stage() >= stage; }
   // The fault or error that the rest followed from.
   [[nodiscard]] const StopCause* root_cause() const;
   [[nodiscard]] bool has_fault() const;

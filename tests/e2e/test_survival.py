@@ -67,6 +67,18 @@ def test_a_signal_during_a_fault_keeps_its_evidence(start, tmp_path):
     assert Run(tmp_path / "run").evidence()["initiator"]["queues"][0]["posted"] == 1
 
 
+def test_a_kill_while_a_stall_waits_for_its_error_still_counts_the_failure(start, pairqual, tmp_path):
+    process = start(*SIM, "--cases", "put.1k", "--inject", "stall:0:1", "--stall-timeout", "200ms",
+                    "--error-wait", "10m")
+    wait_until(lambda: any("journal_line" in path.read_text()
+                           for path in tmp_path.glob("run/faults/[!.]*.json")))
+    process.kill()
+    process.communicate(timeout=60)
+    wait_until(lambda: not processes_of(tmp_path))
+    code, summary = report_of(pairqual)
+    assert code == 1 and sum(pair["failed"] for pair in summary["pairs"]) >= 1
+
+
 @pytest.mark.parametrize("kills", [5, pytest.param(200, marks=pytest.mark.long)])
 def test_kills_at_random_moments_lose_no_finished_attempt(start, pairqual, tmp_path, kills):
     chance = random.Random(kills)
@@ -163,9 +175,14 @@ def test_a_rank_that_stops_answering_is_named_and_the_rest_goes_on(start, pairqu
     assert Run(run.path, pairqual("run", "--resume", "run")).exited(0).findings() == []
 
 
-@pytest.mark.parametrize("lost, number", [(0, "SIGKILL"), (1, "SIGKILL"), (1, "SIGTERM")])
-def test_a_killed_rank_leaves_a_run_that_blames_no_device(start, pairqual, tmp_path, lost, number):
-    process = start_long_run(start, tmp_path, launcher=(*MPIRUN, "-n", "3"))
+@pytest.mark.parametrize("lost, number, network", [
+    (0, "SIGKILL", "vader"), (1, "SIGKILL", "vader"), (1, "SIGTERM", "vader"), (1, "SIGKILL", "tcp")])
+def test_a_killed_rank_leaves_a_run_that_blames_no_device(start, pairqual, tmp_path, lost, number,
+                                                          network):
+    # Without -q, Open MPI has a help text for a connection that fails.
+    mpirun = [word for word in MPIRUN if word != "-q"]
+    process = start_long_run(start, tmp_path,
+                             launcher=(*mpirun, "--mca", "btl", f"self,{network}", "-n", "3"))
     (rank,) = processes_of(tmp_path, "run", f"OMPI_COMM_WORLD_RANK={lost}")
     os.kill(rank, getattr(signal, number))
     process.communicate(timeout=60)
