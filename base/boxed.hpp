@@ -43,6 +43,30 @@ class Boxed {
   std::unique_ptr<T> value_;
 };
 
+// Stands for a struct that mostly has its default value.
+template <class T>
+class UsuallyDefault {
+ public:
+  const T& operator*() const {
+    static const T usual{};
+    return box_ ? *box_ : usual;
+  }
+  const T* operator->() const { return &**this; }
+  T& edit() { return box_ ? *box_ : box_.emplace(); }
+
+  // For code that may or may not change it. If it does not, this object is only read.
+  void lend(const auto& visit) {
+    T usual{};
+    visit(box_ ? *box_ : usual);
+    if (!box_ && usual != **this) box_ = std::move(usual);
+  }
+
+  bool operator==(const UsuallyDefault& other) const { return **this == *other; }
+
+ private:
+  Boxed<T> box_;
+};
+
 // Stands for a vector or a map.
 template <class Container>
 class UsuallyEmpty {

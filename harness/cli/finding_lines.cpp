@@ -46,7 +46,7 @@ class ModelMeetings {
   using Models = std::pair<std::string, std::string>;
 
   static bool got_no_answer(const Attempt& failure) {
-    return !failure.failed_end && failure.link_flaps.empty() &&
+    return !failure.failed_end && failure.extras->link_flaps.empty() &&
            (failure.fault == FaultKind::stall || failure.fault == FaultKind::completion_error ||
             failure.fault == FaultKind::connect);
   }

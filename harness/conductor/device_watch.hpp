@@ -17,9 +17,9 @@ class DeviceWatch {
     // In a GPU's memory it may be the GPU's. The device is then not blamed, and stays for longer,
     // since only its controls in host memory can tell.
     const Attempt& attempt = *ended.attempt;
-    const std::size_t peers_before_retirement = attempt.gpus ? 16 : 3;
+    const std::size_t peers_before_retirement = attempt.extras->gpus ? 16 : 3;
     const auto retire = [&](std::string reason, std::optional<FaultKind> fault) {
-      if (attempt.gpus) return DeviceProblem{.reason = std::move(reason)};
+      if (attempt.extras->gpus) return DeviceProblem{.reason = std::move(reason)};
       return DeviceProblem{Outcome::fail, std::move(reason), "", fault};
     };
     const DeviceIndex device = ended.task.pair[end];

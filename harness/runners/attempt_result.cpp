@@ -43,19 +43,21 @@ void add_measurements(const EndReport& report, Attempt& attempt) {
   if (measured.retransmissions && !counted_already) {
     attempt.retransmissions = attempt.retransmissions.value_or(0) + *measured.retransmissions;
   }
-  if (!measured.links_down.empty()) attempt.link_flaps.push_back(report.end);
-  for (const LinkDown& down : measured.links_down) attempt.links_down.push_back(down);
+  if (!measured.links_down.empty()) attempt.extras.edit().link_flaps.push_back(report.end);
+  for (const LinkDown& down : measured.links_down) attempt.extras.edit().links_down.push_back(down);
   if (measured.address_kind) attempt.address_kind = name_of(*measured.address_kind);
   if (measured.pkey) attempt.pkey = measured.pkey->text();
-  if (attempt.gpus) (*attempt.gpus)[report.end].route = measured.memory_route;
-  if (report.end == End::initiator) attempt.queues = measured.queues;
-  for (const auto& [kind, count] : measured.leaked) attempt.leaked.edit()[kind] += count;
+  if (attempt.extras->gpus) (*attempt.extras.edit().gpus)[report.end].route = measured.memory_route;
+  if (report.end == End::initiator && !measured.queues.empty())
+    attempt.extras.edit().queues = measured.queues;
+  for (const auto& [kind, count] : measured.leaked)
+    attempt.extras.edit().leaked.edit()[kind] += count;
 }
 
 void record_environment_error(const Error& error, bool optional_case, Attempt& attempt) {
   attempt.reason = error.message;
   attempt.remedy = error.remedy;
-  attempt.remedy_command = error.command;
+  attempt.extras.edit().remedy_command = error.command;
   attempt.outcome = Outcome::error;
   if (error.blame != Error::Blame::unsupported) return;
   attempt.outcome = optional_case ? Outcome::not_applicable : Outcome::skip;

@@ -91,7 +91,7 @@ PerEnd<Assignment> CaseAssignments::make(const Task& task, const Case& workload,
                       .fresh_worker = fresh,
                       .follows_load_phases = task.load_round && end == End::initiator,
                       .beside = *beside_at(task, end),
-                      .gpu = attempt.gpus ? (*attempt.gpus)[end].pci_address : ""};
+                      .gpu = attempt.extras->gpus ? (*attempt.extras->gpus)[end].pci_address : ""};
   };
   return {at(End::initiator), at(End::target)};
 }

@@ -151,11 +151,11 @@ class CaseRunner final : public Runner {
 
   Attempt begin_case(const Task& task, const Case& workload) {
     Attempt attempt = begin_attempt(task);
-    attempt.limits = pair_limits_.of(task.pair);
+    if (auto limits = pair_limits_.of(task.pair)) attempt.extras.edit().limits = std::move(limits);
     attempt.op = operation_of(workload);
     attempt.bytes = payload_bytes(workload);
     if (const std::string memory = gpu_memory_of(attempt.variant); !memory.empty()) {
-      attempt.gpus =
+      attempt.extras.edit().gpus =
           PerEnd<GpuUse>{{facts_at(task.pair, End::initiator).gpus.at(memory).pci_address},
                          {facts_at(task.pair, End::target).gpus.at(memory).pci_address}};
     }

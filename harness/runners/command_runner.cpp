@@ -234,7 +234,8 @@ class CommandRunner final : public Runner {
     ProgramLaunch& launch = running.launches.back();
     const LaunchState& now = running.now;
     launch.seconds = cluster_.elapsed() - now.started;
-    launch.result = {.limits = pair_limits_.of(running.task.pair)};
+    launch.result = {};
+    launch.result.extras.edit().limits = pair_limits_.of(running.task.pair);
     launch.tests = judge_command(launch.reports, exec_, launch.result);
     if (launch.result.fault == FaultKind::hang && now.early_limit &&
         launch.reports.initiator->timed_out < plan_.command->timeout) {

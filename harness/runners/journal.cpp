@@ -132,7 +132,7 @@ void Journal::add_device_check(const std::string& device, const DeviceProblem& p
   attempt.outcome = problem.outcome;
   attempt.reason = problem.reason;
   attempt.remedy = problem.remedy;
-  attempt.remedy_command = problem.command;
+  attempt.extras.edit().remedy_command = problem.command;
   attempt.fault = problem.fault;
   attempt.reason_code = problem.code;
   attempt.failed_end = End::initiator;

@@ -18,7 +18,7 @@ void copy_result(const Attempt& from, Attempt& to) {
   to.failed_end = from.failed_end;
   to.gbps = from.gbps;
   to.latency = from.latency;
-  to.limits = from.limits;
+  to.extras.lend([&](AttemptExtras& extra) { extra.limits = from.extras->limits; });
 }
 
 int seriousness(const ProgramLaunch& launch) {

@@ -23,7 +23,7 @@ const DeviceInventory& port_behind(const Device& device, const Fleet& fleet) {
 }
 
 std::optional<double> rate_of(const Attempt& attempt) {
-  return attempt.limits ? attempt.limits->rate_gbps : std::nullopt;
+  return attempt.extras->limits ? attempt.extras->limits->rate_gbps : std::nullopt;
 }
 
 std::string no_limit_for(std::string_view flag, std::optional<double> rate) {

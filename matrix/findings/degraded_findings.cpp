@@ -94,7 +94,7 @@ void add_flaps(const AttemptTable& table, const std::vector<const Row*>& flaps,
                std::vector<Finding>& findings) {
   std::map<DeviceIndex, std::vector<const Row*>> by_device;
   for (const Row* row : flaps) {
-    for (const End end : row->attempt->link_flaps) {
+    for (const End end : row->attempt->extras->link_flaps) {
       std::vector<const Row*>& own = by_device[row->pair[end]];
       if (own.empty() || own.back() != row) own.push_back(row);
     }

@@ -85,7 +85,7 @@ std::string settings_on_the_path(const GpuPath& path) {
 
 // "node1/mlx5_0 reaches GPU 2 (0000:17:00.0) by dma-buf, through a PCIe switch; ACS is on at...".
 std::string path_to_gpu(const AttemptTable& table, const Row& row, End end) {
-  const GpuUse& used = (*row.attempt->gpus)[end];
+  const GpuUse& used = (*row.attempt->extras->gpus)[end];
   const std::string& device = table.device(row.pair[end]);
   const std::string route = used.route.empty() ? "" : fmt::format(" (route: {})", used.route);
   const DeviceInventory* const facts = table.inventory(row, end);
@@ -172,12 +172,12 @@ GpuFailures open_to_gpus(const AttemptTable& table, const HostControls& controls
                          const Degradation& degradation) {
   GpuFailures rows = controls.undecided;
   for (const Result& result : degradation.results.whole) {
-    if (result.bad && result.row->attempt->gpus) rows.push_back(result.row);
+    if (result.bad && result.row->attempt->extras->gpus) rows.push_back(result.row);
   }
   std::set<DeviceIndex> known;
   for (const auto& port : degradation.weak_ports) known.insert(port.first);
   for (const Row& row : rows.empty() ? std::span<const Row>{} : table.rows()) {
-    for (const End end : row.attempt->link_flaps) known.insert(row.pair[end]);
+    for (const End end : row.attempt->extras->link_flaps) known.insert(row.pair[end]);
     if (row.attempt->reason_code == ReasonCode::port_down && row.attempt->failed_end)
       known.insert(row.pair[*row.attempt->failed_end]);
   }

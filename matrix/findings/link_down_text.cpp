@@ -13,7 +13,7 @@ LinkDownText link_down_text(DeviceIndex device, std::span<const Row* const> rows
   std::vector<std::string> members;
   bool whole_port = false;
   for (const Row* row : rows) {
-    for (const LinkDown& down : row->attempt->links_down) {
+    for (const LinkDown& down : row->attempt->extras->links_down) {
       if (row->pair[down.end] != device) continue;
       times.insert(readable_time(down.time));
       whole_port = whole_port || down.member.empty();

@@ -221,7 +221,7 @@ void add_findings_at_one_end(const AttemptTable& table, Rows local,
       known->observe("also", what_happened(device, rows));
       known->failed += rows.size();
       // A link that goes down does so for both roles.
-      if (!rows.front()->attempt->link_flaps.empty()) widen_to_the_device(*known);
+      if (!rows.front()->attempt->extras->link_flaps.empty()) widen_to_the_device(*known);
     } else {
       findings.push_back(device_finding(table, device, rows, passes[device]));
     }
@@ -269,7 +269,7 @@ void add_environment_errors(const AttemptTable& table, const Hindsight& hindsigh
                                count_of(rows.size(), "attempt")),
         .next_step = std::string{remedy.empty() ? "run doctor to check the host" : remedy},
         .next_command = remedy.empty() ? doctor_command(run_of(table, first))
-                                       : first.attempt->remedy_command.str(),
+                                       : first.attempt->extras->remedy_command.str(),
         .errors = rows.size(),
         .cases = case_names(rows),
         .not_ruled_out = {"any fault that these attempts would have shown"},

@@ -142,14 +142,15 @@ void note_lines(const AttemptTable& table, const Groups& sides, Finding& finding
 void note_lanes(const Results& bad, Finding& finding) {
   for (const Result* result : bad) {
     const Attempt& attempt = *result->row->attempt;
-    const auto stuck = std::ranges::count_if(attempt.queues.get(), [](const QueueResult& queue) {
-      return queue.completed < queue.posted;
-    });
-    if (!is_pair_failure(attempt) || stuck == 0 || 2 * stuck > std::ssize(attempt.queues.get()))
+    const auto stuck = std::ranges::count_if(
+        attempt.extras->queues.get(),
+        [](const QueueResult& queue) { return queue.completed < queue.posted; });
+    if (!is_pair_failure(attempt) || stuck == 0 ||
+        2 * stuck > std::ssize(attempt.extras->queues.get()))
       continue;
     finding.observe(
         "lanes", fmt::format("{} of {} queue pairs of {} did not finish, and the others did", stuck,
-                             attempt.queues.size(), attempt.case_name));
+                             attempt.extras->queues.size(), attempt.case_name));
     advise(finding, "check each lane of a bond or a multipath route");
     return;
   }

@@ -18,7 +18,7 @@ class DegradedPairs {
     for (std::size_t index = 0; index < all.size(); ++index) {
       if (all[index].reading == Reading::degraded) add_slow(std::span{all}.subspan(index));
     }
-    for (const Cell& cell : table.cells()) add_flaps(cell);
+    for (const Cell& cell : Prefetched{table.cells()}) add_flaps(cell);
     add_congested();
     const ListedPorts ports{table};
     for (const auto& port : ports.weak()) add_weak(port.second);
@@ -96,7 +96,7 @@ class DegradedPairs {
     const Row* last = nullptr;
     bool strict = false;
     for (const Row& row : cell.rows) {
-      if (row.attempt->link_flaps.empty()) continue;
+      if (row.attempt->extras->link_flaps.empty()) continue;
       last = &row;
       strict = strict || record_of(row).strict;
     }

@@ -240,7 +240,7 @@ std::deque<Measure> measures_of(const AttemptTable& table, const Chronology& ord
                                 const Standings& standings) {
   if (table.runs().size() == 1 && !table.runs()[0].record.is_imported()) return {};
   MeasureBuilder builder{table, order};
-  for (const Cell& cell : table.cells()) {
+  for (const Cell& cell : Prefetched{table.cells()}) {
     const Pair pair = cell.link.pair;
     if (!table.is_load_case(cell.workload) && !standings.is_replaced(pair.initiator) &&
         !standings.is_replaced(pair.target)) {

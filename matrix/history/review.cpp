@@ -72,10 +72,11 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   count_attempts(table, history);
   history.regressions = explain_failures(table, order, standings, options, max_stories);
   history.coverage = history_coverage(table, selection.replaced, options, max_stale_listed);
+  SpeedReview speed = review_speed(table, order, standings);
   // Last, since the rows of its pairs leave little room for anything else.
   Summary summary = summary_of_now(table, order, standings, gaps, options.passes_to_clear);
   judge_degraded_pairs(summary, table, order, standings, options.passes_to_clear);
-  review_speed(table, order, standings, options, summary, history);
+  add_speed_review(table, std::move(speed), standings, options, summary, history);
   history.clean_pairs = std::move(standings.clean);
   history.pairs.reserve(standings.links.size());
   for (LinkStanding& link : standings.links) history.pairs.push_back(std::move(link.pair));

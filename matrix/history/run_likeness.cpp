@@ -40,7 +40,7 @@ bool is_uneventful(const Attempt& attempt, const std::string& start_of_ids) {
   };
   return (attempt.outcome == Outcome::pass || attempt.outcome == Outcome::not_applicable) &&
          attempt.purpose == Purpose::planned && attempt.time && !attempt.alone &&
-         !attempt.load_round && attempt.link_flaps.empty() && !attempt.failed_end &&
+         !attempt.load_round && attempt.extras->link_flaps.empty() && !attempt.failed_end &&
          is_usable(TrendFigure::gbps) && is_usable(TrendFigure::latency_us) &&
          attempt.id.str().starts_with(start_of_ids);
 }
@@ -82,9 +82,11 @@ Attempt attempt_outline(Attempt attempt) {
   attempt.time.reset();
   attempt.seconds = {};
   attempt.bytes_verified = 0;
-  attempt.mpps.reset();
   attempt.retransmissions.reset();
-  attempt.queues = {};
+  attempt.extras.lend([](AttemptExtras& extra) {
+    extra.mpps.reset();
+    extra.queues = {};
+  });
   if (attempt.gbps) attempt.gbps = 0;
   if (attempt.latency) *attempt.latency = {};
   return attempt;

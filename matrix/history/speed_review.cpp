@@ -222,25 +222,20 @@ bool mark_slow_pairs(const AttemptTable& table, const SharedCause& cause, Summar
   return strict;
 }
 
-// Of all pairs, for each measure in which not all of them have slowed down.
-struct WholeTrends {
-  std::vector<Trend> first;  // no more could be shown
-  std::size_t further = 0;
-
-  void add(const AttemptTable& table, const MeasureChanges& changes, const Measure& measure) {
-    if (first.size() == max_trends) {
-      ++further;
-      return;
-    }
-    TrackList all(measure.speeds.tracks.size());
-    std::iota(all.begin(), all.end(), 0);
-    first.emplace_back(trend_of(table, measure, all)).marks =
-        fewer_marks(changes.marks_of(measure, all, {}), {});
+void add_whole_trend(const AttemptTable& table, const MeasureChanges& changes,
+                     const Measure& measure, SpeedReview& review) {
+  if (review.whole_trends.size() == max_trends) {
+    ++review.further_whole_trends;
+    return;
   }
-};
+  TrackList all(measure.speeds.tracks.size());
+  std::iota(all.begin(), all.end(), 0);
+  review.whole_trends.emplace_back(trend_of(table, measure, all)).marks =
+      fewer_marks(changes.marks_of(measure, all, {}), {});
+}
 
 void add_trends(const AttemptTable& table, const std::vector<SharedCause>& causes,
-                WholeTrends whole, History& history) {
+                SpeedReview& review, History& history) {
   const auto has_room = [&] {
     if (history.trends.size() == max_trends) ++history.trends_left_out;
     return history.trends.size() < max_trends;
@@ -257,40 +252,44 @@ void add_trends(const AttemptTable& table, const std::vector<SharedCause>& cause
     trend.marks = fewer_marks(slow->marks, slow->record.follows);
     trend.slowdown = slow->record;
   }
-  for (Trend& trend : whole.first) {
+  for (Trend& trend : review.whole_trends) {
     if (has_room()) history.trends.push_back(std::move(trend));
   }
-  history.trends_left_out += whole.further;
+  history.trends_left_out += review.further_whole_trends;
 }
 
 }  // namespace
 
-void review_speed(const AttemptTable& table, const Chronology& order, Standings& standings,
-                  const HistoryOptions& options, Summary& summary, History& history) {
-  std::deque<Measure> measures = measures_of(table, order, standings);
-  if (measures.empty()) return;
-  const std::vector<DeviceTraits> traits = traits_of(table);
+SpeedReview review_speed(const AttemptTable& table, const Chronology& order, Standings& standings) {
+  SpeedReview review{measures_of(table, order, standings)};
+  if (review.measures.empty()) return review;
+  review.traits = traits_of(table);
   MeasureChanges changes{table, standings.conditions()};
   const auto searches = static_cast<double>(std::ranges::count_if(
-      measures, [](const Measure& one) { return one.times.size() >= 2 * fewest_runs; }));
-  std::vector<MeasuredSlowdown> slowdowns;
-  WholeTrends whole;
-  for (Measure& measure : measures) {
+      review.measures, [](const Measure& one) { return one.times.size() >= 2 * fewest_runs; }));
+  for (Measure& measure : review.measures) {
     measure.take_samples(table);
-    measure.speeds.devices = traits;
+    measure.speeds.devices = review.traits;
     measure.speeds.changes_of = [&](TrackIndex track) { return changes.of_track(measure, track); };
     std::vector<SlowGroup> groups = find_slowdowns(measure.speeds, searches);
+    measure.speeds.changes_of = nullptr;
     const auto holds_all = [&](const SlowGroup& slow) {
       return slow.group.tracks.size() == measure.speeds.tracks.size();
     };
-    if (std::ranges::none_of(groups, holds_all)) whole.add(table, changes, measure);
+    if (std::ranges::none_of(groups, holds_all)) add_whole_trend(table, changes, measure, review);
     if (groups.empty()) measure.drop_samples();
     for (SlowGroup& group : groups)
-      slowdowns.push_back(measured_slowdown(table, changes, measure, std::move(group)));
+      review.slowdowns.push_back(measured_slowdown(table, changes, measure, std::move(group)));
   }
-  std::ranges::stable_sort(slowdowns, std::greater{},
+  std::ranges::stable_sort(review.slowdowns, std::greater{},
                            [](const MeasuredSlowdown& slow) { return slow.group.gain; });
-  const std::vector<SharedCause> causes = causes_of(slowdowns);
+  return review;
+}
+
+void add_speed_review(const AttemptTable& table, SpeedReview review, Standings& standings,
+                      const HistoryOptions& options, Summary& summary, History& history) {
+  if (review.measures.empty()) return;
+  const std::vector<SharedCause> causes = causes_of(review.slowdowns);
   for (const SharedCause& cause : causes) {
     Finding finding = slowdown_finding(table, cause);
     if (is_tracked(table, cause, options, standings)) finding.excuse = "known issue";
@@ -301,7 +300,7 @@ void review_speed(const AttemptTable& table, const Chronology& order, Standings&
     return std::pair{!finding.excuse.empty(), finding.severity};
   });
   summary.decide();
-  add_trends(table, causes, std::move(whole), history);
+  add_trends(table, causes, review, history);
 }
 
 }  // namespace pairqual::diagnosis

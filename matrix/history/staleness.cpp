@@ -105,7 +105,7 @@ struct Tested {
 std::vector<Tested> tested_pairs(const AttemptTable& table, Timestamp now) {
   std::vector<Tested> tested;
   tested.reserve(table.cells().size());
-  for (const Cell& cell : table.cells()) {
+  for (const Cell& cell : Prefetched{table.cells()}) {
     Tested own{cell.link.pair};
     for (const Row& row : cell.rows) {
       const Outcome outcome = row.attempt->outcome;

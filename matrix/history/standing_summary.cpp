@@ -57,7 +57,7 @@ void leave_out_passes_of_other_tests(const AttemptTable& table, const Standings&
     }
   }
   if (failing.empty()) return;
-  for (const Cell& cell : table.cells()) {
+  for (const Cell& cell : Prefetched{table.cells()}) {
     const auto of_case = failing.find(cell.workload);
     if (of_case == failing.end()) continue;
     const auto own = by_cell.find(&cell);

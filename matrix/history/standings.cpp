@@ -16,7 +16,7 @@ Standings::Standings(const AttemptTable& table, const Chronology& order,
   }
   clean.reserve(table.cells().size());
   for (std::span<const Cell> rest = table.cells(); !rest.empty();) {
-    if (rest.size() > prefetch_distance) prefetch(rest[prefetch_distance].rows.front());
+    if (rest.size() > prefetch_distance) prefetch(rest[prefetch_distance]);
     const auto next =
         std::ranges::find_if(rest, [&](const Cell& cell) { return cell.link != rest[0].link; });
     add_link({rest.begin(), next});

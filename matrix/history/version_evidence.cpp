@@ -77,7 +77,7 @@ VersionEvidence::VersionEvidence(const AttemptTable& table, const Chronology& or
   for (const Row& row : table.rows()) {
     if (row_failed(&row)) failed_workloads_.insert(row.attempt->workload);
   }
-  for (const Cell& cell : table.cells()) {
+  for (const Cell& cell : Prefetched{table.cells()}) {
     if (failed_cases.contains(cell.workload)) add_cell(cell);
   }
   find_regressions();
@@ -85,7 +85,7 @@ VersionEvidence::VersionEvidence(const AttemptTable& table, const Chronology& or
 
 void VersionEvidence::find_varying_versions(const std::set<CaseIndex>& failed_cases) {
   std::map<FactIndex, std::size_t> combinations;
-  for (const Row& row : table_.rows()) {
+  for (const Row& row : Prefetched{table_.rows()}) {
     if (!failed_cases.contains(row.workload)) continue;
     const AttemptConditions::Stamp stamp = conditions_.stamp_of(row);
     const auto [entry, is_new] = varying_.try_emplace(stamp.versions);

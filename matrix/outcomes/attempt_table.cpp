@@ -251,8 +251,7 @@ void AttemptTable::for_each_link(const std::function<void(std::span<const Cell>)
     }
     const std::size_t first = cell;
     for (; cell < cells_.size() && cells_[cell].link == cells_[first].link; ++cell) {
-      if (cell + prefetch_distance < cells_.size())
-        prefetch(cells_[cell + prefetch_distance].rows.front());
+      if (cell + prefetch_distance < cells_.size()) prefetch(cells_[cell + prefetch_distance]);
     }
     visit(std::span{cells_}.subspan(first, cell - first));
   }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <set>
@@ -176,9 +177,32 @@ inline constexpr std::size_t prefetch_distance = 12;
 
 // Starts to bring the row's attempt into the cache.
 inline void prefetch(const Row& row) {
+  __builtin_prefetch(&row.attempt->time);
   __builtin_prefetch(&row.attempt->outcome);
   __builtin_prefetch(&row.attempt->gbps);
-  __builtin_prefetch(&row.attempt->queues);
+  __builtin_prefetch(&row.attempt->extras);
 }
+inline void prefetch(const Cell& cell) {
+  prefetch(cell.rows.front());
+}
+
+// For a loop over many rows or cells that looks at their attempts.
+template <class T>
+class Prefetched {
+ public:
+  explicit Prefetched(const std::vector<T>& all) : rest_{all} {}
+
+  [[nodiscard]] Prefetched begin() const { return *this; }
+  [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+  bool operator==(std::default_sentinel_t /*end*/) const { return rest_.empty(); }
+  const T& operator*() const { return rest_.front(); }
+  void operator++() {
+    rest_ = rest_.subspan(1);
+    if (rest_.size() > prefetch_distance) prefetch(rest_[prefetch_distance]);
+  }
+
+ private:
+  std::span<const T> rest_;
+};
 
 }  // namespace pairqual::diagnosis

@@ -20,8 +20,8 @@ constexpr Seconds time_for_turns{30};
 
 // A link that goes down is the NIC's fault in any memory.
 bool may_be_the_gpus(const Attempt& attempt) {
-  return attempt.outcome == Outcome::fail && attempt.gpus && attempt.link_flaps.empty() &&
-         attempt.reason_code != ReasonCode::port_down;
+  return attempt.outcome == Outcome::fail && attempt.extras->gpus &&
+         attempt.extras->link_flaps.empty() && attempt.reason_code != ReasonCode::port_down;
 }
 
 bool is_beyond_chance(Tally in_gpu, Tally in_host, double level) {
@@ -230,7 +230,7 @@ HostControls::HostControls(const AttemptTable& table) {
 RowSet rows_beside_gpu_faults(const AttemptTable& table, const HostControls& controls) {
   RowSet rows;
   for (const Row& row : table.rows()) {
-    const bool passes_in_gpu = row.attempt->gpus && row.attempt->outcome == Outcome::pass;
+    const bool passes_in_gpu = row.attempt->extras->gpus && row.attempt->outcome == Outcome::pass;
     if (!passes_in_gpu && !controls.only_in_gpu.contains(&row)) rows.insert(&row);
   }
   return rows;
@@ -238,7 +238,7 @@ RowSet rows_beside_gpu_faults(const AttemptTable& table, const HostControls& con
 
 std::string gpu_at(const AttemptTable& table, const Row& row, End end) {
   return table.hosts()[table.host_of(row.pair[end])] + "/" +
-         (*row.attempt->gpus)[end].pci_address.str();
+         (*row.attempt->extras->gpus)[end].pci_address.str();
 }
 
 }  // namespace pairqual::diagnosis

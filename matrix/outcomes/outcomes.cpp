@@ -303,7 +303,7 @@ OrderedResults passes_and_failures(const AttemptTable& table, const RowSet& slow
   if (failing.empty()) return {};
   std::vector<Result> results;
   results.reserve(table.rows().size());
-  for (const Row& row : table.rows()) {
+  for (const Row& row : Prefetched{table.rows()}) {
     const bool failed = is_pair_failure(*row.attempt);
     if ((!failed && row.attempt->outcome != Outcome::pass) || left_out.contains(&row)) continue;
     results.push_back({.row = &row,

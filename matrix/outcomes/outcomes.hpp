@@ -197,10 +197,10 @@ inline const Result* ResultList::Iterator::operator*() const {
 // down.
 inline std::optional<End> faulty_end(const Attempt& attempt) {
   const std::size_t ports_down = attempt.initiator == attempt.target
-                                     ? std::min<std::size_t>(attempt.link_flaps.size(), 1)
-                                     : attempt.link_flaps.size();
+                                     ? std::min<std::size_t>(attempt.extras->link_flaps.size(), 1)
+                                     : attempt.extras->link_flaps.size();
   if (attempt.failed_end || ports_down != 1) return attempt.failed_end;
-  return *attempt.link_flaps.begin();
+  return *attempt.extras->link_flaps.begin();
 }
 
 // Those with such a failure, or with a link that went down.

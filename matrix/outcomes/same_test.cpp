@@ -147,7 +147,8 @@ void add_differences(const Workload::Texts& before, const Workload::Texts& after
 }  // namespace
 
 bool uses_other_gpus(const Attempt* earlier, const Attempt* later) {
-  if (earlier == nullptr || later == nullptr || !earlier->gpus || !later->gpus) return false;
+  if (earlier == nullptr || later == nullptr || !earlier->extras->gpus || !later->extras->gpus)
+    return false;
   const auto is_at = [&](End was, End is) {
     return PerEnd<Interned>{earlier->initiator, earlier->target}[was] ==
            PerEnd<Interned>{later->initiator, later->target}[is];
@@ -155,8 +156,10 @@ bool uses_other_gpus(const Attempt* earlier, const Attempt* later) {
   // An attempt with no direction may name its ends in either order.
   const End first = is_at(End::initiator, End::initiator) ? End::initiator : End::target;
   return is_at(End::initiator, first) && is_at(End::target, other(first)) &&
-         (earlier->gpus->initiator.pci_address != (*later->gpus)[first].pci_address ||
-          earlier->gpus->target.pci_address != (*later->gpus)[other(first)].pci_address);
+         (earlier->extras->gpus->initiator.pci_address !=
+              (*later->extras->gpus)[first].pci_address ||
+          earlier->extras->gpus->target.pci_address !=
+              (*later->extras->gpus)[other(first)].pci_address);
 }
 
 bool is_same_workload(const TestedAs& earlier, const TestedAs& later) {
@@ -241,11 +244,11 @@ bool is_flaky(const AttemptTable& table, const Cell& cell) {
 MissedLimits::MissedLimits(const TestedAs& earlier) {
   const RunRecord& run = earlier.run;
   const Attempt* const attempt = earlier.attempt;
-  const bool knows_rate = attempt != nullptr && attempt->limits;
+  const bool knows_rate = attempt != nullptr && attempt->extras->limits;
   const auto limit = [&](const std::string& flag, RateLimit& for_later) {
     const RateLimit given = RateLimit::stored(text_under(run.settings, flag));
     if (!knows_rate && given.depends_on_rate()) for_later = given;
-    return given.at(knows_rate ? attempt->limits->rate_gbps : std::nullopt);
+    return given.at(knows_rate ? attempt->extras->limits->rate_gbps : std::nullopt);
   };
   const auto gbps = limit("min-gbps", gbps_by_rate_);
   const auto latency = limit("max-latency-us", latency_by_rate_);
@@ -281,7 +284,8 @@ std::vector<std::string> MissedLimits::unmet_by_rate(const TestedAs* later) cons
   if (later != nullptr && (too_slow || too_late)) {
     const Attempt& attempt = *later->attempt;
     const bool judged = attempt.outcome == Outcome::pass && !attempt.load_round;
-    const std::optional<double> rate = attempt.limits ? attempt.limits->rate_gbps : std::nullopt;
+    const std::optional<double> rate =
+        attempt.extras->limits ? attempt.extras->limits->rate_gbps : std::nullopt;
     too_slow =
         too_slow && judged && attempt.gbps && (!rate || attempt.gbps < gbps_by_rate_.at(rate));
     too_late = too_late && judged && attempt.latency &&

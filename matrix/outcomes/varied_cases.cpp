@@ -120,7 +120,7 @@ std::vector<VariedCase> find_sweeps(const AttemptTable& table) {
 
 // `size` is the variant's, or 0.
 std::optional<double> message_rate(const Attempt& attempt, std::uint64_t size) {
-  if (attempt.mpps) return *attempt.mpps;
+  if (attempt.extras->mpps) return *attempt.extras->mpps;
   const std::uint64_t bytes = attempt.request_bytes.value_or(size);
   if (!attempt.gbps || bytes == 0) return std::nullopt;
   return *attempt.gbps * 1000 / 8 / static_cast<double>(bytes);

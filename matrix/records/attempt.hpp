@@ -125,7 +125,22 @@ struct GpuUse {
   bool operator==(const GpuUse&) const = default;
 };
 
-// A large run holds a million of these, so they are small, and most own no other memory.
+// The parts of an attempt that most attempts lack.
+struct AttemptExtras {
+  Boxed<double> mpps;  // only as a tool printed it: otherwise `gbps` and `request_bytes` give it
+  Boxed<LimitsAtRate> limits;
+  Boxed<PerEnd<GpuUse>> gpus;                      // with --memory
+  UsuallyEmpty<std::vector<End>> link_flaps;       // the ends whose link went down meanwhile
+  UsuallyEmpty<std::vector<LinkDown>> links_down;  // when each did
+  UsuallyEmpty<std::vector<QueueResult>> queues;   // only for cases that report per queue pair
+  UsuallyEmpty<std::map<std::string, std::uint64_t>> leaked;  // qp, cq, mr, where they are counted
+  Interned remedy_command;
+
+  bool operator==(const AttemptExtras&) const = default;
+};
+
+// A large run holds a million of these, so they are small, and most own no other memory. The order
+// of the members leaves few gaps.
 struct Attempt {
   AttemptId id;
   std::optional<Timestamp> time;  // its start; imported results may have none
@@ -143,6 +158,7 @@ struct Attempt {
   Purpose purpose = Purpose::planned;
   std::uint32_t repetition = 0;  // which repetition of the plan, from 0
   Outcome outcome = Outcome::skip;
+  Interned pkey;  // the initiator's: "0xffff"
   Seconds seconds{};
   std::uint64_t bytes_verified = 0;
   bool synthetic = false;
@@ -152,26 +168,17 @@ struct Attempt {
   std::optional<FaultKind> fault;
   std::optional<ReasonCode> reason_code;
   std::optional<End> failed_end;  // set only if the fault is local to that end, as a crash is
+  Interned address_kind;          // that its ends agreed on: "RoCE v2 IPv4"
 
   std::optional<std::uint64_t> request_bytes;  // the largest single request, after ports' limits
   std::optional<double> gbps;
-  Boxed<double> mpps;  // only as a tool printed it: otherwise the two above give it
   Boxed<Latency> latency;
-  Boxed<LimitsAtRate> limits;
-  Boxed<PerEnd<GpuUse>> gpus;                      // with --memory
-  std::optional<std::uint64_t> retransmissions;    // both ports' loss and retry counters, summed
-  UsuallyEmpty<std::vector<End>> link_flaps;       // the ends whose link went down meanwhile
-  UsuallyEmpty<std::vector<LinkDown>> links_down;  // when each did
-  UsuallyEmpty<std::vector<QueueResult>> queues;   // only for cases that report per queue pair
-  UsuallyEmpty<std::map<std::string, std::uint64_t>> leaked;  // qp, cq, mr, where they are counted
+  std::optional<std::uint64_t> retransmissions;  // both ports' loss and retry counters, summed
+  UsuallyDefault<AttemptExtras> extras;
   std::optional<std::uint32_t> load_round;  // those with the same number sent all at once
 
-  Interned address_kind;  // that its ends agreed on: "RoCE v2 IPv4"
-  Interned pkey;          // the initiator's: "0xffff"
-
-  Interned reason;  // unless it passed
-  Interned remedy;  // for an `error`
-  Interned remedy_command;
+  Interned reason;         // unless it passed
+  Interned remedy;         // for an `error`
   Interned evidence;       // relative to the run directory
   Interned result_digest;  // if imported: a digest that its boot and versions do not change
 
@@ -180,6 +187,10 @@ struct Attempt {
   }
 
   void fields(auto& field) {
+    extras.lend([&](AttemptExtras& extra) { all_fields(field, extra); });
+  }
+  void all_fields(auto& field, AttemptExtras& extra) {
+    auto& [mpps, limits, gpus, link_flaps, links_down, queues, leaked, remedy_command] = extra;
     field.required("id", id);
     BY_NAME(field, time, inventory);
     case_fields(field, case_name, variant);

@@ -14,10 +14,10 @@ constexpr std::uint64_t latest_time = (std::uint64_t{1} << 48U) - 1;  // nearly 
 bool is_plain_pass(const Attempt& attempt) {
   return attempt.outcome == Outcome::pass && attempt.purpose == Purpose::planned &&
          attempt.directed && attempt.time && attempt.weight == 1 && !attempt.gbps &&
-         !attempt.latency && attempt.retransmissions.value_or(0) == 0 && attempt.queues.empty() &&
-         attempt.link_flaps.empty() && !attempt.failed_end && !attempt.fault &&
-         !attempt.reason_code && !attempt.load_round && attempt.variant.empty() &&
-         attempt.evidence.empty();
+         !attempt.latency && attempt.retransmissions.value_or(0) == 0 &&
+         attempt.extras->queues.empty() && attempt.extras->link_flaps.empty() &&
+         !attempt.failed_end && !attempt.fault && !attempt.reason_code && !attempt.load_round &&
+         attempt.variant.empty() && attempt.evidence.empty();
 }
 
 }  // namespace

@@ -44,15 +44,16 @@ bool can_fill_a_link(const Row& row) {
 bool has_figure(const Row& row) {
   const Attempt& attempt = *row.attempt;
   return attempt.outcome == Outcome::pass &&
-         (attempt.gbps || attempt.latency || attempt.retransmissions || !attempt.queues.empty());
+         (attempt.gbps || attempt.latency || attempt.retransmissions ||
+          !attempt.extras->queues.empty());
 }
 
 // Leaves out a case that also failed there in that run: the failure says more.
 std::vector<Series> measured_series(const AttemptTable& table) {
   const auto failed = [](const Row& row) { return row.attempt->outcome == Outcome::fail; };
   std::vector<Series> all;
-  all.reserve(table.cells().size());
-  for (const Cell& cell : table.cells()) {
+  all.reserve(table.runs().size() == 1 ? table.cells().size() : table.rows().size());
+  for (const Cell& cell : Prefetched{table.cells()}) {
     if (table.is_load_case(cell.workload)) continue;
     for (auto first = cell.rows.begin(); first != cell.rows.end();) {
       const auto end = std::ranges::upper_bound(first, cell.rows.end(), first->run, {}, &Row::run);
@@ -285,10 +286,10 @@ void mark_weak_links(const AttemptTable& table, const ListedPorts& ports, Degrad
 }
 
 void collect_flaps(const AttemptTable& table, Degradation& result) {
-  for (const Cell& cell : table.cells()) {
+  for (const Cell& cell : Prefetched{table.cells()}) {
     for (const Row& row : cell.rows) {
-      if (!row.attempt->link_flaps.empty()) result.flaps.push_back(&row);
-      for (const End end : row.attempt->link_flaps) {
+      if (!row.attempt->extras->link_flaps.empty()) result.flaps.push_back(&row);
+      for (const End end : row.attempt->extras->link_flaps) {
         add_once(result.reasons[&cell],
                  fmt::format("{}: the link of {} went down during the attempt",
                              row.attempt->case_name, table.device(row.pair[end])));

@@ -69,7 +69,7 @@ std::optional<double> promptness(const Attempt& attempt) {
 // A usual queue's time as a fraction of the slowest one's.
 std::optional<double> evenness(const Attempt& attempt, Seconds least_lag) {
   std::vector<double> times;
-  for (const QueueResult& queue : attempt.queues) {
+  for (const QueueResult& queue : attempt.extras->queues) {
     if (queue.seconds) times.push_back(queue.seconds->count());
   }
   if (times.size() <= fewest_like_pairs) return std::nullopt;

@@ -63,9 +63,9 @@ struct RouteKind {
 
 // One device in one direction.
 struct PortFigures {
-  std::optional<RouteKind> route;  // its best
-  double best_gbps = 0;            // on that
-  std::vector<double> with_peers;
+  std::optional<RouteKind> route;         // its best
+  double best_gbps = 0;                   // on that
+  std::vector<std::uint32_t> with_peers;  // places among the flows
   double gbps = 0;
 };
 
@@ -74,18 +74,21 @@ class Comparison {
   Comparison(const AttemptTable& table, std::span<const PortKind> kinds, bool directed,
              std::span<const DataFlow> flows)
       : table_{table}, kinds_{kinds}, directed_{directed} {
-    for_each_end(flows, [](PortFigures& own, const PortFigures&, RouteKind route, double gbps) {
-      if (own.route < route) own = {.route = route};
-      if (own.route == route) own.best_gbps = std::max(own.best_gbps, gbps);
-    });
+    const auto gbps_of = [&](std::uint32_t flow) { return flows[flow].gbps; };
+    for_each_end(flows,
+                 [&](PortFigures& own, const PortFigures&, RouteKind route, std::uint32_t flow) {
+                   if (own.route < route) own = {.route = route};
+                   if (own.route == route) own.best_gbps = std::max(own.best_gbps, gbps_of(flow));
+                 });
     // A peer that is slower with everybody says nothing of this device. Its best peer always stays.
     for_each_end(
-        flows, [](PortFigures& own, const PortFigures& peer, RouteKind route, double gbps) {
-          const bool held_back = std::max(peer.best_gbps, gbps) < clearly_lower * own.best_gbps;
-          if (own.route == route && !held_back) own.with_peers.push_back(gbps);
+        flows, [&](PortFigures& own, const PortFigures& peer, RouteKind route, std::uint32_t flow) {
+          const bool held_back =
+              std::max(peer.best_gbps, gbps_of(flow)) < clearly_lower * own.best_gbps;
+          if (own.route == route && !held_back) own.with_peers.push_back(flow);
         });
     for (auto& [port, own] : ports_) {
-      own.gbps = upper_median(own.with_peers);
+      own.gbps = upper_median(transformed(own.with_peers, gbps_of));
       likes_[like_key(port, own, true)].figures.push_back(own.gbps);
       likes_[like_key(port, own, false)].figures.push_back(own.gbps);
     }
@@ -147,13 +150,15 @@ class Comparison {
       if (known == nullptr) known = &ports_[{device, direction}];
       return *known;
     };
-    for (const auto& [source, destination, gbps] : flows) {
+    for (std::uint32_t flow = 0; flow < flows.size(); ++flow) {
+      const DeviceIndex source = flows[flow].source;
+      const DeviceIndex destination = flows[flow].destination;
       const RouteKind route{tighter(kinds_[source].rated_gbps, kinds_[destination].rated_gbps),
                             !table_.within_host({source, destination})};
       PortFigures& sender = at(source, DataDirection::out);
       PortFigures& receiver = at(destination, DataDirection::in);
-      visit(sender, receiver, route, gbps);
-      visit(receiver, sender, route, gbps);
+      visit(sender, receiver, route, flow);
+      visit(receiver, sender, route, flow);
     }
   }
 

@@ -51,7 +51,7 @@ FaultStory from_journal(const Attempt& attempt) {
     story.kind = attempt.fault ? name_of(*attempt.fault) : "failure";
   }
   add_if_any(story.next_steps, attempt.remedy);
-  add_if_any(story.commands, pasteable(attempt.remedy_command));
+  add_if_any(story.commands, pasteable(attempt.extras->remedy_command));
   return story;
 }
 

@@ -69,8 +69,8 @@ Attempt attempt_of(const SourceResult& result) {
                   .outcome = result.verdict.outcome,
                   .seconds = result.seconds,
                   .synthetic = result.synthetic,
-                  .gbps = result.figures.gbps,
-                  .mpps = result.figures.mpps};
+                  .gbps = result.figures.gbps};
+  if (result.figures.mpps) attempt.extras.edit().mpps = result.figures.mpps;
   attempt.bytes = result.bytes;
   if (result.bytes > 0) attempt.request_bytes = result.bytes;
   if (const SourceFigures& figures = result.figures; figures.latency) {

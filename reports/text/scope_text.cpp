@@ -84,8 +84,8 @@ std::string speed_limit_text(const StoredRun& run, const SpeedFlag& flag) {
     return fmt::format("{} {:g} {}", flag.bound, *fixed, flag.unit);
   std::map<std::optional<double>, std::optional<double>, std::greater<>> by_rate;
   for (const Attempt& attempt : run.attempts) {
-    if (attempt.limits && flag.has_figure(attempt))
-      by_rate[attempt.limits->rate_gbps] = (*attempt.limits).*flag.limit;
+    if (attempt.extras->limits && flag.has_figure(attempt))
+      by_rate[attempt.extras->limits->rate_gbps] = (*attempt.extras->limits).*flag.limit;
   }
   std::vector<std::string> parts;
   parts.reserve(by_rate.size());

@@ -46,5 +46,20 @@ TEST(Boxed, ACopyIsItsOwn) {
   EXPECT_EQ(copy.get(), (std::vector{1, 2, 3}));
 }
 
+TEST(UsuallyDefault, KeepsWhatAVisitorChangesAndTakesNoRoomOtherwise) {
+  using Numbers = std::pair<int, int>;
+  const UsuallyDefault<Numbers> untouched;
+  UsuallyDefault<Numbers> lent;
+  lent.lend([](Numbers& numbers) { numbers.first = 0; });
+  EXPECT_EQ(&*lent, &*untouched);
+  lent.lend([](Numbers& numbers) { numbers.first = 1; });
+  lent.lend([](Numbers& numbers) { numbers.second = 2; });
+  EXPECT_EQ(*lent, (Numbers{1, 2}));
+  EXPECT_EQ(*untouched, Numbers{});
+  EXPECT_NE(lent, untouched);
+  lent.edit() = {};
+  EXPECT_EQ(lent, untouched);
+}
+
 }  // namespace
 }  // namespace pairqual

@@ -545,7 +545,7 @@ TEST_F(EngineTest, ALeakThatNoCallReportsIsCounted) {
   const Judged judged = run(built_in("lifecycle.churn"));
   EXPECT_EQ(judged.attempt.fault, FaultKind::teardown);
   EXPECT_EQ(judged.attempt.failed_end, End::target);
-  EXPECT_EQ(judged.attempt.leaked.get(), (Counts{{"qp", 0}, {"cq", 3}, {"mr", 0}}));
+  EXPECT_EQ(judged.attempt.extras->leaked.get(), (Counts{{"qp", 0}, {"cq", 3}, {"mr", 0}}));
   EXPECT_FALSE(judged.fit.target);
 }
 

@@ -185,7 +185,7 @@ TEST_F(OtherTransports, AQueueThatConnectsAtItsFirstPostMakesNoOtherQueueSlow) {
   };
   const Judged judged = run("put.many-qps");
   ASSERT_TRUE(passed(judged));
-  const std::vector<QueueResult>& queues = judged.attempt.queues.get();
+  const std::vector<QueueResult>& queues = judged.attempt.extras->queues.get();
   EXPECT_LT(queues.at(0).seconds.value(), queues.at(1).seconds.value() + 400ms);
 }
 

@@ -175,8 +175,8 @@ TEST(Degradation, FindsASlowLaneAndHighLatency) {
       return;
     }
     for (int queue = 1; queue <= 16; ++queue)
-      attempt.queues.push_back({.seconds = Seconds{0.1 * queue}});
-    if (pair == Pair{0, 1}) attempt.queues.edit()[3].seconds = Seconds{9};
+      attempt.extras.edit().queues.push_back({.seconds = Seconds{0.1 * queue}});
+    if (pair == Pair{0, 1}) attempt.extras.edit().queues.edit()[3].seconds = Seconds{9};
   });
   const Summary summary = fabric.run_all();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("path 0 1", "path 2 3"));
@@ -187,7 +187,7 @@ TEST(Degradation, FindsASlowLaneAndHighLatency) {
 TEST(Degradation, NamesOnlyTheEndThatFlapped) {
   ModelFabric fabric{3};
   fabric.run_plan();
-  fabric.run.attempts[0].link_flaps = {End::target};
+  fabric.run.attempts[0].extras.edit().link_flaps = {End::target};
   const Summary summary = fabric.summary();
   EXPECT_THAT(briefs(summary.findings), ElementsAre("device 1"));
   EXPECT_EQ(summary.pairs[0].status, Status::degraded);

@@ -140,8 +140,8 @@ TEST(Diagnosis, PointsAtLanesWhenFewQueuesFail) {
   ModelFabric fabric{3, {"put.lanes"}};
   fabric.break_path({0, 1});
   fabric.behaviours.emplace_back([](Pair, Attempt& attempt) {
-    attempt.queues.edit().assign(16, {.posted = 4, .completed = 4});
-    if (attempt.outcome == Outcome::fail) attempt.queues.edit()[5].completed = 0;
+    attempt.extras.edit().queues.edit().assign(16, {.posted = 4, .completed = 4});
+    if (attempt.outcome == Outcome::fail) attempt.extras.edit().queues.edit()[5].completed = 0;
   });
   EXPECT_THAT(text_of(fabric.run_all().findings.at(0)), HasSubstr("1 of 16 queue pairs"));
 }
@@ -291,7 +291,7 @@ TEST(DirectEvidence, APairThatNeverPassedInFiveIsNotChanceAmidNoise) {
 
 TEST(DirectEvidence, AFailureAsALinkWentDownIsThatDevices) {
   ModelFabric fabric{8};
-  plant_once(fabric, {5, 6}, [](Attempt& made) { made.link_flaps = {End::target}; });
+  plant_once(fabric, {5, 6}, [](Attempt& made) { made.extras.edit().link_flaps = {End::target}; });
   EXPECT_THAT(found(fabric), ElementsAre("device 6"));
 }
 

@@ -23,8 +23,8 @@ class GpuFabric : public ModelFabric {
     behaviours.emplace_back([sharing](Pair pair, Attempt& attempt) {
       if (!attempt.case_name.str().ends_with("]")) return;
       attempt.variant = in_cuda();
-      attempt.gpus = PerEnd<GpuUse>{{fmt::format("gpu{}", pair.initiator / sharing)},
-                                    {fmt::format("gpu{}", pair.target / sharing)}};
+      attempt.extras.edit().gpus = PerEnd<GpuUse>{{fmt::format("gpu{}", pair.initiator / sharing)},
+                                                  {fmt::format("gpu{}", pair.target / sharing)}};
     });
   }
 
@@ -60,7 +60,8 @@ TEST(MemoryChoice, HasOneSpelling) {
 
 TEST(HostControls, ABadGpuIsNamedAndItsNicIsNot) {
   GpuFabric fabric{6};
-  fabric.fail_when([](Pair pair, const Attempt& one) { return one.gpus && has_end(pair, 4); });
+  fabric.fail_when(
+      [](Pair pair, const Attempt& one) { return one.extras->gpus && has_end(pair, 4); });
   const Summary summary = fabric.run_with_controls();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("gpu 4"));
   EXPECT_THAT(summary.findings[0].gpus, ElementsAre("h0/gpu4"));
@@ -72,7 +73,7 @@ TEST(HostControls, ABadGpuIsNamedAndItsNicIsNot) {
 TEST(HostControls, AGpuThatTwoNicsShareIsOneFinding) {
   GpuFabric fabric{8, 2};
   fabric.fail_when([](Pair pair, const Attempt& one) {
-    return one.gpus && (has_end(pair, 2) || has_end(pair, 3));
+    return one.extras->gpus && (has_end(pair, 2) || has_end(pair, 3));
   });
   const Summary summary = fabric.run_with_controls();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("gpu 2 3"));
@@ -82,7 +83,7 @@ TEST(HostControls, AGpuThatTwoNicsShareIsOneFinding) {
 TEST(HostControls, OnePairLeavesBothOfItsGpusInDoubt) {
   GpuFabric fabric{2};
   fabric.allowed = fabric.plan().pairs;
-  fabric.fail_when([](Pair, const Attempt& one) { return bool{one.gpus}; });
+  fabric.fail_when([](Pair, const Attempt& one) { return bool{one.extras->gpus}; });
   const Summary summary = fabric.run_with_controls();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("gpu 0 1"));
   EXPECT_THAT(summary.findings[0].summary, HasSubstr("gpu h0/gpu0 or h0/gpu1"));
@@ -90,7 +91,7 @@ TEST(HostControls, OnePairLeavesBothOfItsGpusInDoubt) {
 
 TEST(HostControls, AFaultOfAllGpusIsOneFinding) {
   GpuFabric fabric{10};
-  fabric.fail_when([](Pair, const Attempt& one) { return bool{one.gpus}; });
+  fabric.fail_when([](Pair, const Attempt& one) { return bool{one.extras->gpus}; });
   const Summary summary = fabric.run_with_controls();
   ASSERT_THAT(briefs(summary.findings), ElementsAre("gpu 0 1 2 3 4 5 6 7 8 9"));
 }
@@ -98,7 +99,8 @@ TEST(HostControls, AFaultOfAllGpusIsOneFinding) {
 TEST(HostControls, ABadGpuAndABadPathAreToldApart) {
   for (const Pair broken : {Pair{0, 1}, Pair{0, 4}}) {
     GpuFabric fabric{6};
-    fabric.fail_when([](Pair pair, const Attempt& one) { return one.gpus && has_end(pair, 4); });
+    fabric.fail_when(
+        [](Pair pair, const Attempt& one) { return one.extras->gpus && has_end(pair, 4); });
     fabric.break_path(broken);
     EXPECT_THAT(briefs(fabric.run_with_controls().findings),
                 UnorderedElementsAre("gpu 4", fmt::format("path 0 {}", broken.target)));
@@ -135,7 +137,7 @@ TEST(HostControls, AFaultThatStrikesAtRandomIsSeldomTakenForTheOtherKind) {
     const std::uint64_t percent = 30 + random.below(50);
     GpuFabric fabric{5};
     fabric.fail_when([&](Pair pair, const Attempt& one) {
-      return has_end(pair, 2) && (one.gpus || !only_in_gpu) && random.below(100) < percent;
+      return has_end(pair, 2) && (one.extras->gpus || !only_in_gpu) && random.below(100) < percent;
     });
     const Summary summary = fabric.run_with_controls();
     const bool named = contains(summary.findings, FindingKind::gpu, &Finding::kind);

@@ -170,9 +170,11 @@ TEST(Lanes, OneThatIsAHundredTimesTooSlowShows) {
     host.behaviours.emplace_back([=](Pair pair, Attempt& made) {
       const int slow = pair == Pair{0, 1} ? slow_queues : 0;
       for (int queue = 1; queue <= 32; ++queue)
-        made.queues.push_back({.seconds = Seconds{queue <= slow ? slow * 131e-6 : queue * 2e-6}});
+        made.extras.edit().queues.push_back(
+            {.seconds = Seconds{queue <= slow ? slow * 131e-6 : queue * 2e-6}});
       // The worker is interrupted once.
-      if (!made.alone && pair == Pair{2, 3}) made.queues.edit()[9].seconds = Seconds{0.004};
+      if (!made.alone && pair == Pair{2, 3})
+        made.extras.edit().queues.edit()[9].seconds = Seconds{0.004};
     });
     EXPECT_EQ(found(host),
               slow_queues == 0 ? std::vector<std::string>{} : std::vector<std::string>{"path 0 1"});
@@ -189,8 +191,9 @@ TEST(LinksDown, OneFailureSaysWhichLinkAndWhen) {
         made.outcome = Outcome::fail;
         for (const End end : both_ends) {
           if (pair[end] != 2) continue;
-          made.link_flaps.push_back(end);
-          made.links_down.push_back({end, Timestamp{std::chrono::seconds{61}}, member});
+          made.extras.edit().link_flaps.push_back(end);
+          made.extras.edit().links_down.push_back(
+              {end, Timestamp{std::chrono::seconds{61}}, member});
         }
       });
       EXPECT_THAT(host.only("device 2"),

@@ -50,12 +50,12 @@ TEST(Anonymizer, KeepsVersionsUnlessTheyHoldAKnownAddress) {
 
 TEST(Anonymizer, ReachesEveryTextOfAnAttempt) {
   Attempt attempt{.id = "gpu1-7", .initiator = "gpu1/mlx5_0", .reason = "gpu1 is down"};
-  attempt.leaked.edit()["gpu1"] = 1;
+  attempt.extras.edit().leaked.edit()["gpu1"] = 1;
   for_hosts().rewrite(attempt);
   EXPECT_EQ(attempt.id.str(), "host1-7");
   EXPECT_EQ(attempt.initiator, "host1/mlx5_0");
   EXPECT_EQ(attempt.reason, "host1 is down");
-  EXPECT_EQ(attempt.leaked.begin()->first, "host1");
+  EXPECT_EQ(attempt.extras->leaked.begin()->first, "host1");
 }
 
 TEST(Anonymizer, DropsRawContextsAndKeepsRingEntries) {

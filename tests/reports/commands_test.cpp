@@ -111,7 +111,7 @@ TEST(Commands, RemediesAndFlagsToAddStandOnLinesOfTheirOwn) {
   StoredRun run = healthy_run({"a/0", "a/1"});
   run.attempts[0].outcome = Outcome::error;
   run.attempts[0].remedy = "raise it";
-  run.attempts[0].remedy_command = "ulimit -l unlimited";
+  run.attempts[0].extras.edit().remedy_command = "ulimit -l unlimited";
   run.record.untested_devices = {{"a/_2", "the port is DOWN", "--devices '^_2'"}};
   for (const Format format : {Format::table, Format::markdown, Format::junit}) {
     Words lines = split(rendered(format, run), '\n');

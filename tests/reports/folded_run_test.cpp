@@ -104,7 +104,7 @@ class DrawnRun {
       case 5: attempt.retransmissions = kind == 3 ? 12 : 500; return;
       case 6: attempt.gbps = attempt.initiator < attempt.target ? 380 : 90; return;
       case 7: attempt.address_kind = "RoCE v2 link-local"; return;
-      case 8: attempt.link_flaps = {End::target}; return;
+      case 8: attempt.extras.edit().link_flaps = {End::target}; return;
       case 9: attempt.failed_end = End::initiator; break;
       default: break;
     }
@@ -226,7 +226,7 @@ TEST(FoldedRun, LosesNothingOfAnAttemptOrOfTheirOrder) {
     if (attempts.size() < 4) continue;
     attempts[1].time = *attempts[1].time + std::chrono::years{5};
     attempts[2].time = *attempts[2].time - std::chrono::years{seed % 8};
-    attempts[3].limits = LimitsAtRate{.rate_gbps = 400};
+    attempts[3].extras.edit().limits = LimitsAtRate{.rate_gbps = 400};
     StoredRun folded = folded_copy(drawn.fabric.run);
     passes += folded.folded.size();
     std::vector<Attempt> visited;

@@ -241,7 +241,7 @@ class MadeUpCluster {
   void spoil(Attempt& attempt) const {
     using What = Trouble::What;
     const What what = trouble_.what;
-    if (what == What::flap) return attempt.link_flaps.push_back(End::target);
+    if (what == What::flap) return attempt.extras.edit().link_flaps.push_back(End::target);
     if (what == What::degraded || what == What::too_slow) {
       if (!attempt.gbps) return;
       attempt.gbps = 100;

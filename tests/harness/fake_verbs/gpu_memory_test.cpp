@@ -70,9 +70,9 @@ TEST(CardMemory, EachEndTakesTheRouteThatItHas) {
     const Attempt attempt = rig.run();
     EXPECT_EQ(attempt.outcome, Outcome::pass) << attempt.reason;
     EXPECT_EQ(attempt.bytes_verified, 64_KiB);
-    ASSERT_TRUE(attempt.gpus);
-    EXPECT_EQ(attempt.gpus->initiator.route, "peer-memory");
-    EXPECT_EQ(attempt.gpus->target.route, "dma-buf");
+    ASSERT_TRUE(attempt.extras->gpus);
+    EXPECT_EQ(attempt.extras->gpus->initiator.route, "peer-memory");
+    EXPECT_EQ(attempt.extras->gpus->target.route, "dma-buf");
   }
 }
 

@@ -97,7 +97,8 @@ Judged run_two_ends(Assignment assignment, const PerEnd<Equipment>& equipment,
     }
   }
   judged.attempt = {.initiator = "host/near", .target = "host/far"};
-  if (equipment.initiator.memory->kind() != MemoryKind::host) judged.attempt.gpus.emplace();
+  if (equipment.initiator.memory->kind() != MemoryKind::host)
+    judged.attempt.extras.edit().gpus.emplace();
   judged.evidence = judge_attempt(exchange.reports, assignment.workload, false, {}, judged.attempt);
   return judged;
 }
