@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 #include <tuple>
 
@@ -34,7 +35,7 @@ struct DataFlow {
 };
 
 struct Measured {
-  std::vector<DataFlow> flows;
+  std::deque<DataFlow> flows;  // it grows without a second copy, when memory is at its fullest
   std::vector<std::uint32_t> last_runs;  // by device, counted from 1
 };
 
@@ -72,7 +73,7 @@ struct PortFigures {
 class Comparison {
  public:
   Comparison(const AttemptTable& table, std::span<const PortKind> kinds, bool directed,
-             std::span<const DataFlow> flows)
+             const std::deque<DataFlow>& flows)
       : table_{table}, kinds_{kinds}, directed_{directed} {
     const auto gbps_of = [&](std::uint32_t flow) { return flows[flow].gbps; };
     for_each_end(flows,
@@ -141,7 +142,7 @@ class Comparison {
             by_model ? std::optional<std::string_view>{kind.model} : std::nullopt};
   }
 
-  void for_each_end(std::span<const DataFlow> flows, const auto& visit) {
+  void for_each_end(const std::deque<DataFlow>& flows, const auto& visit) {
     std::array<std::vector<PortFigures*>, 3> found;
     found.fill(std::vector<PortFigures*>(kinds_.size()));
     const auto at = [&](DeviceIndex device, DataDirection direction) -> PortFigures& {
