@@ -176,9 +176,9 @@ CaseHealth* health_of(const Cell& cell, const AttemptTable& table, Summary& summ
   };
   const auto pair = std::ranges::lower_bound(summary.pairs, cell.link, {}, link_of);
   if (pair == summary.pairs.end() || link_of(*pair) != cell.link) return nullptr;
-  const auto health = std::ranges::find(pair->cases, Interned{table.cases()[cell.workload]},
-                                        &CaseHealth::case_name);
-  return health == pair->cases.end() ? nullptr : &*health;
+  const auto case_of = [&](const CaseHealth& one) { return *table.find_case(one.case_name); };
+  const auto health = std::ranges::lower_bound(pair->cases, cell.workload, {}, case_of);
+  return health == pair->cases.end() || case_of(*health) != cell.workload ? nullptr : &*health;
 }
 
 Summary summary_of_now(const AttemptTable& table, const Chronology& order,

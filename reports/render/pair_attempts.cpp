@@ -84,14 +84,31 @@ class HeadStarts {
   std::map<std::pair<std::size_t, Present>, int> by_finding_;
 };
 
-bool tells_more(const RunAttempt& one, const RunAttempt& other, const PairHealth* pair) {
-  const auto rank = [pair](const Attempt& attempt) {
-    Standing standing = Standing::clean;
-    if (pair != nullptr) {
-      const auto health = std::ranges::find(pair->cases, attempt.case_name, &CaseHealth::case_name);
-      if (health != pair->cases.end()) standing = health->standing;
+// An import can give one pair 100,000 cases, so those of such a pair get an index.
+class CaseStandings {
+ public:
+  Standing of(const PairHealth* pair, Interned case_name) {
+    constexpr std::size_t few_cases = 64;
+    if (pair == nullptr) return Standing::clean;
+    if (pair->cases.size() <= few_cases) {
+      const auto health = std::ranges::find(pair->cases, case_name, &CaseHealth::case_name);
+      return health == pair->cases.end() ? Standing::clean : health->standing;
     }
-    return std::pair{attempt.outcome != Outcome::fail, standing};
+    std::unordered_map<Interned, Standing>& index = indexes_[pair];
+    if (index.empty()) {
+      for (const CaseHealth& health : pair->cases) index.emplace(health.case_name, health.standing);
+    }
+    return index.try_emplace(case_name, Standing::clean).first->second;
+  }
+
+ private:
+  std::map<const PairHealth*, std::unordered_map<Interned, Standing>> indexes_;
+};
+
+bool tells_more(const RunAttempt& one, const RunAttempt& other, const PairHealth* pair,
+                CaseStandings& standings) {
+  const auto rank = [&](const Attempt& attempt) {
+    return std::pair{attempt.outcome != Outcome::fail, standings.of(pair, attempt.case_name)};
   };
   const auto own = rank(*one.attempt);
   if (const auto others = rank(*other.attempt); own != others) return own < others;
@@ -134,8 +151,10 @@ PairAttempts attempts_of(std::span<const PairHealth* const> pairs,
 
 const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts, const PairHealth* pair) {
   const RunAttempt* first = nullptr;
+  CaseStandings standings;
   for (const RunAttempt& one : attempts) {
-    if (is_fault(*one.attempt) && (first == nullptr || tells_more(one, *first, pair))) first = &one;
+    if (is_fault(*one.attempt) && (first == nullptr || tells_more(one, *first, pair, standings)))
+      first = &one;
   }
   return first;
 }
@@ -144,13 +163,14 @@ std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> p
                                             std::span<const StoredRun> runs) {
   const PairFinder finder{pairs};
   std::vector<RunAttempt> firsts(pairs.size());
+  CaseStandings standings;
   for (const StoredRun& run : runs) {
     for (const Attempt& attempt : run.attempts) {
       const auto index = is_fault(attempt) ? finder.index_for(attempt) : std::nullopt;
       if (!index) continue;
       RunAttempt& first = firsts[*index];
       const RunAttempt one{&run, &attempt};
-      if (first.attempt == nullptr || tells_more(one, first, pairs[*index])) first = one;
+      if (first.attempt == nullptr || tells_more(one, first, pairs[*index], standings)) first = one;
     }
   }
   return transformed(firsts, &RunAttempt::attempt);
