@@ -67,7 +67,7 @@ def test_a_signal_during_a_fault_keeps_its_evidence(start, tmp_path):
     assert Run(tmp_path / "run").evidence()["initiator"]["queues"][0]["posted"] == 1
 
 
-def test_a_kill_while_a_stall_waits_for_its_error_still_counts_the_failure(start, pairqual, tmp_path):
+def test_a_kill_while_a_stall_waits_for_its_error_keeps_the_failure(start, pairqual, tmp_path):
     process = start(*SIM, "--cases", "put.1k", "--inject", "stall:0:1", "--stall-timeout", "200ms",
                     "--error-wait", "10m")
     wait_until(lambda: any("journal_line" in path.read_text()
@@ -176,7 +176,8 @@ def test_a_rank_that_stops_answering_is_named_and_the_rest_goes_on(start, pairqu
 
 
 @pytest.mark.parametrize("lost, number, network", [
-    (0, "SIGKILL", "vader"), (1, "SIGKILL", "vader"), (1, "SIGTERM", "vader"), (1, "SIGKILL", "tcp")])
+    (0, "SIGKILL", "vader"), (1, "SIGKILL", "vader"), (1, "SIGTERM", "vader"),
+    (1, "SIGKILL", "tcp")])
 def test_a_killed_rank_leaves_a_run_that_blames_no_device(start, pairqual, tmp_path, lost, number,
                                                           network):
     # Without -q, Open MPI has a help text for a connection that fails.
