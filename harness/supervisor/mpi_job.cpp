@@ -64,7 +64,8 @@ bool is_left_at_default(const char* name) {
 }
 
 // Open MPI sends its help texts through mpirun, and waits for the answer. When a rank has died, the
-// next send to it brings such a text, and mpirun kills this rank before it answers.
+// next send to it brings such a text, and mpirun kills this rank before it answers. Rank 0 would
+// save nothing more, and any other rank would be named as lost too.
 void silence_help_texts() {
   if (auto* const quiet = static_cast<bool*>(dlsym(RTLD_DEFAULT, "orte_execute_quiet")))
     *quiet = true;
@@ -143,7 +144,10 @@ MpiJob::MpiJob() {
   check(mpi_->join_world(&rank, &size), "MPI_COMM_WORLD");
   rank_ = static_cast<std::uint32_t>(rank);
   size_ = static_cast<std::uint32_t>(size);
-  for (std::uint32_t other = 1; rank_ == 0 && other < size_; ++other) unheard_.insert(other);
+  // Rank 0 waits to hear from all others, and they from it.
+  for (std::uint32_t other = 0; other < (rank_ == 0 ? size_ : 1); ++other) {
+    if (other != rank_) unheard_.insert(other);
+  }
   if (launched && *launched != size_) {
     throw EnvironmentError(
         fmt::format("the launcher started {} ranks, but this one is in a job of {}. Use the mpirun "
@@ -225,7 +229,7 @@ std::optional<std::pair<std::uint32_t, std::string>> MpiJob::next_arrival() {
     }
     std::pair whole{message->peer, std::move(message->text)};
     receiving_.erase(message);
-    // Until every rank has got through, those texts tell what is wrong with the network.
+    // Until those have got through, those texts tell what is wrong with the network.
     if (unheard_.erase(whole.first) > 0 && unheard_.empty()) silence_help_texts();
     return whole;
   }

@@ -61,7 +61,7 @@ class MpiJob {
   std::deque<std::pair<std::uint32_t, std::string>> arrived_;
   std::list<InFlight> sending_;
   std::list<InFlight> receiving_;
-  std::set<std::uint32_t> unheard_;  // on rank 0: those from which no message has come yet
+  std::set<std::uint32_t> unheard_;  // those whose first message this rank still awaits
 };
 
 }  // namespace pairqual
