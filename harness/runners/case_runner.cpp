@@ -151,7 +151,7 @@ class CaseRunner final : public Runner {
 
   Attempt begin_case(const Task& task, const Case& workload) {
     Attempt attempt = begin_attempt(task);
-    if (auto limits = pair_limits_.of(task.pair)) attempt.extras.edit().limits = std::move(limits);
+    if (const auto limits = pair_limits_.of(task.pair)) attempt.extras.edit().limits = limits;
     attempt.op = operation_of(workload);
     attempt.bytes = payload_bytes(workload);
     if (const std::string memory = gpu_memory_of(attempt.variant); !memory.empty()) {
