@@ -229,7 +229,7 @@ std::optional<std::pair<std::uint32_t, std::string>> MpiJob::next_arrival() {
     }
     std::pair whole{message->peer, std::move(message->text)};
     receiving_.erase(message);
-    // Until those have got through, those texts tell what is wrong with the network.
+    // Until then, the help texts tell what is wrong with the network.
     if (unheard_.erase(whole.first) > 0 && unheard_.empty()) silence_help_texts();
     return whole;
   }
