@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "matrix/history/steps.hpp"
+#include "matrix/records/find_case.hpp"
 #include "matrix/records/pair_count.hpp"
 
 namespace pairqual {
@@ -82,10 +83,10 @@ struct AddedCounts {
 };
 
 // An old pass must not stand for a test of today, so a case with no result gets nothing.
-void add_to_case(const CaseCounts& counts, PairHealth& pair, AddedCounts& added) {
-  const auto one =
-      std::ranges::find(pair.cases, Interned{counts.case_name}, &CaseHealth::case_name);
-  if (one == pair.cases.end() || one->passed + one->failed == 0) return;
+void add_to_case(const CaseCounts& counts, const NamePositions& cases, PairHealth& pair,
+                 AddedCounts& added) {
+  CaseHealth* const one = find_case(pair, counts.case_name, cases);
+  if (one == nullptr || one->passed + one->failed == 0) return;
   if (counts.failed > 0) {
     added.passes_since = std::min<std::uint64_t>(added.passes_since, one->passed);
     added.first_failure = earlier_of(added.first_failure, counts.first_failure);
@@ -164,10 +165,11 @@ void add_earlier_counts(Summary& summary, const RoundCounts& counts) {
       summary.history ? *summary.history : summary.history.emplace(history_of_lone_run(summary));
   std::map<PairKey, PairHealth*> pairs;
   for (PairHealth& pair : summary.pairs) pairs.emplace(pair_key(pair), &pair);
+  const NamePositions cases{summary.cases};
   std::map<PairKey, AddedCounts> added;
   for (const CaseCounts& one : counts.cases) {
     if (const auto pair = pairs.find(pair_key(one)); pair != pairs.end())
-      add_to_case(one, *pair->second, added[pair->first]);
+      add_to_case(one, cases, *pair->second, added[pair->first]);
   }
   add_to_history(added, history);
   add_up_to_limit(history.runs, counts.runs);

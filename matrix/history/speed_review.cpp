@@ -9,6 +9,7 @@
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "matrix/history/measure_changes.hpp"
+#include "matrix/history/steps.hpp"
 
 namespace pairqual::diagnosis {
 namespace {
@@ -202,16 +203,12 @@ bool is_tracked(const AttemptTable& table, const SharedCause& cause, const Histo
 
 // Returns whether a strict run measured one of them last.
 bool mark_slow_pairs(const AttemptTable& table, const SharedCause& cause, Summary& summary) {
-  const auto link_of = [&](const PairHealth& pair) {
-    return Link{table.find_pair(pair.initiator, pair.target).value_or(Pair{}), !pair.directed};
-  };
   bool strict = false;
   for_each_slow_pair(cause, [&](const MeasuredSlowdown& slow, const Shift& shift, const Row& row) {
     strict = strict || table.runs()[row.run].record.strict;
     if (shift.depth < least_drop / 2) return;
-    PairHealth& pair = *std::ranges::lower_bound(summary.pairs, row.link(), {}, link_of);
-    CaseHealth& health =
-        *std::ranges::find(pair.cases, row.attempt->case_name, &CaseHealth::case_name);
+    PairHealth& pair = *health_of(row.link(), table, summary);
+    CaseHealth& health = *health_of(*table.find_cell(row.link(), row.workload), table, summary);
     health.status = std::min(health.status, Status::degraded);
     health.slow = true;
     pair.status = std::min(pair.status, Status::degraded);

@@ -170,12 +170,17 @@ void recognise_relapse(std::vector<Finding>& findings, const Standings& standing
 
 }  // namespace
 
-CaseHealth* health_of(const Cell& cell, const AttemptTable& table, Summary& summary) {
+PairHealth* health_of(Link link, const AttemptTable& table, Summary& summary) {
   const auto link_of = [&](const PairHealth& pair) {
-    return Link{*table.find_pair(pair.initiator, pair.target), !pair.directed};
+    return Link{table.find_pair(pair.initiator, pair.target).value_or(Pair{}), !pair.directed};
   };
-  const auto pair = std::ranges::lower_bound(summary.pairs, cell.link, {}, link_of);
-  if (pair == summary.pairs.end() || link_of(*pair) != cell.link) return nullptr;
+  const auto pair = std::ranges::lower_bound(summary.pairs, link, {}, link_of);
+  return pair == summary.pairs.end() || link_of(*pair) != link ? nullptr : &*pair;
+}
+
+CaseHealth* health_of(const Cell& cell, const AttemptTable& table, Summary& summary) {
+  PairHealth* const pair = health_of(cell.link, table, summary);
+  if (pair == nullptr) return nullptr;
   const auto case_of = [&](const CaseHealth& one) { return *table.find_case(one.case_name); };
   const auto health = std::ranges::lower_bound(pair->cases, cell.workload, {}, case_of);
   return health == pair->cases.end() || case_of(*health) != cell.workload ? nullptr : &*health;

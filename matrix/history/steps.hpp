@@ -21,7 +21,8 @@ struct HistoryGaps {
   std::array<PairSet, 2> links;        // those concerned: directed, then undirected
 };
 
-// The summary's row for that cell, or null.
+// The summary's row for that link or cell, or null.
+PairHealth* health_of(Link link, const AttemptTable& table, Summary& summary);
 CaseHealth* health_of(const Cell& cell, const AttemptTable& table, Summary& summary);
 
 HistoryGaps find_history_gaps(const AttemptTable& table, const Chronology& order,

@@ -204,7 +204,8 @@ void add_case_rows(const Summary& summary, Runs runs, const std::string& last, C
 void add_pair_rows(const Summary& summary, Runs runs, const std::string& last, CsvWriter& out) {
   const PairStandings standings{summary};
   const std::vector<const PairHealth*> pairs = all_pairs_worst_first(summary);
-  const std::vector<const Attempt*> faults = first_faults_of(pairs, runs);
+  const std::vector<const Attempt*> faults =
+      first_faults_of(pairs, runs, NamePositions{summary.cases});
   Fields field;
   for (std::size_t index = 0; index < pairs.size(); ++index) {
     out.add_row(row(summary, *pairs[index], faults[index], standings.of(*pairs[index]), field),

@@ -9,6 +9,7 @@
 #include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/outcomes/alike_runs.hpp"
+#include "matrix/records/find_case.hpp"
 #include "reports/explain/explain.hpp"
 #include "reports/render/device_table.hpp"
 #include "reports/render/formats.hpp"

@@ -127,12 +127,14 @@ std::string pairs(const Summary& summary) {
   return others.total() == 0 ? text : text + left_out(others.text(), "csv");
 }
 
-std::string first_faults(std::vector<const PairHealth*> unhealthy, Runs runs) {
+std::string first_faults(const Summary& summary, Runs runs) {
+  const NamePositions cases{summary.cases};
+  std::vector<const PairHealth*> unhealthy = telling_pairs(summary);
   unhealthy.resize(std::min(unhealthy.size(), max_faults));
   std::string text;
   const auto attempts = attempts_of(unhealthy, runs);
   for (std::size_t index = 0; index < unhealthy.size(); ++index) {
-    if (const RunAttempt* fault = first_fault_of(attempts[index], unhealthy[index])) {
+    if (const RunAttempt* fault = first_fault_of(attempts[index], *unhealthy[index], cases)) {
       text += "\n" + markdown_block(story_text(tell_fault(*fault->run, *fault->attempt), 100));
     }
   }
@@ -170,7 +172,7 @@ std::string render_markdown(const Summary& summary, Runs runs) {
                     trend_markdown(summary),
                     history(summary),
                     notes(summary, runs),
-                    first_faults(telling_pairs(summary), runs),
+                    first_faults(summary, runs),
                     devices_markdown(summary, DeviceRowsShown::few),
                     pairs(summary),
                     versions(runs),

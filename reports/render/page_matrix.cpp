@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/name_positions.hpp"
+#include "matrix/records/find_case.hpp"
 #include "reports/render/page_parts.hpp"
 #include "reports/render/pair_findings.hpp"
 #include "reports/text/wording.hpp"

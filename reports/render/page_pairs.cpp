@@ -78,6 +78,7 @@ std::string pair_details_json(const Summary& summary, std::span<const StoredRun>
   pairs.resize(std::min(pairs.size(), max_page_pairs));
   const auto attempts = attempts_of(pairs, runs);
   const PairStandings standings{summary};
+  const NamePositions cases{summary.cases};
   std::string list;
   std::size_t stories = 0;
   for (std::size_t index = 0; index < pairs.size() && list.size() < max_bytes; ++index) {
@@ -93,7 +94,7 @@ std::string pair_details_json(const Summary& summary, std::span<const StoredRun>
       detail.remarks.insert(detail.remarks.end(), history->story.begin(), history->story.end());
     }
     list_attempts(detail, attempts[index]);
-    const RunAttempt* fault = first_fault_of(attempts[index], &pair);
+    const RunAttempt* fault = first_fault_of(attempts[index], pair, cases);
     if (fault != nullptr && stories++ < max_page_stories) {
       detail.fault = tell_fault(*fault->run, *fault->attempt);
     }

@@ -9,6 +9,7 @@
 
 #include "base/sorted.hpp"
 #include "matrix/outcomes/seen_attempts.hpp"
+#include "matrix/records/find_case.hpp"
 #include "reports/explain/explain.hpp"
 #include "reports/render/pair_findings.hpp"
 
@@ -84,31 +85,21 @@ class HeadStarts {
   std::map<std::pair<std::size_t, Present>, int> by_finding_;
 };
 
-// An import can give one pair 100,000 cases, so those of such a pair get an index.
-class CaseStandings {
- public:
-  Standing of(const PairHealth* pair, Interned case_name) {
-    constexpr std::size_t few_cases = 64;
-    if (pair == nullptr) return Standing::clean;
-    if (pair->cases.size() <= few_cases) {
-      const auto health = std::ranges::find(pair->cases, case_name, &CaseHealth::case_name);
-      return health == pair->cases.end() ? Standing::clean : health->standing;
-    }
-    std::unordered_map<Interned, Standing>& index = indexes_[pair];
-    if (index.empty()) {
-      for (const CaseHealth& health : pair->cases) index.emplace(health.case_name, health.standing);
-    }
-    return index.try_emplace(case_name, Standing::clean).first->second;
-  }
+// How bad each case of a pair is today. With no pair, all are alike.
+struct CaseStandings {
+  const PairHealth* pair = nullptr;
+  const NamePositions* cases = nullptr;
 
- private:
-  std::map<const PairHealth*, std::unordered_map<Interned, Standing>> indexes_;
+  [[nodiscard]] Standing of(Interned case_name) const {
+    const CaseHealth* const health =
+        pair == nullptr ? nullptr : find_case(*pair, case_name, *cases);
+    return health == nullptr ? Standing::clean : health->standing;
+  }
 };
 
-bool tells_more(const RunAttempt& one, const RunAttempt& other, const PairHealth* pair,
-                CaseStandings& standings) {
+bool tells_more(const RunAttempt& one, const RunAttempt& other, CaseStandings standings) {
   const auto rank = [&](const Attempt& attempt) {
-    return std::pair{attempt.outcome != Outcome::fail, standings.of(pair, attempt.case_name)};
+    return std::pair{attempt.outcome != Outcome::fail, standings.of(attempt.case_name)};
   };
   const auto own = rank(*one.attempt);
   if (const auto others = rank(*other.attempt); own != others) return own < others;
@@ -119,6 +110,16 @@ bool tells_more(const RunAttempt& one, const RunAttempt& other, const PairHealth
   if (imported && fails_check(own.second) && one.attempt->time != other.attempt->time)
     return one.attempt->time > other.attempt->time;
   return faulted_before(*one.attempt, *other.attempt);
+}
+
+const RunAttempt* most_telling_fault(const std::vector<RunAttempt>& attempts,
+                                     CaseStandings standings) {
+  const RunAttempt* first = nullptr;
+  for (const RunAttempt& one : attempts) {
+    if (is_fault(*one.attempt) && (first == nullptr || tells_more(one, *first, standings)))
+      first = &one;
+  }
+  return first;
 }
 
 }  // namespace
@@ -149,28 +150,27 @@ PairAttempts attempts_of(std::span<const PairHealth* const> pairs,
   return found;
 }
 
-const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts, const PairHealth* pair) {
-  const RunAttempt* first = nullptr;
-  CaseStandings standings;
-  for (const RunAttempt& one : attempts) {
-    if (is_fault(*one.attempt) && (first == nullptr || tells_more(one, *first, pair, standings)))
-      first = &one;
-  }
-  return first;
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts) {
+  return most_telling_fault(attempts, {});
+}
+
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts, const PairHealth& pair,
+                                 const NamePositions& cases) {
+  return most_telling_fault(attempts, {&pair, &cases});
 }
 
 std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> pairs,
-                                            std::span<const StoredRun> runs) {
+                                            std::span<const StoredRun> runs,
+                                            const NamePositions& cases) {
   const PairFinder finder{pairs};
   std::vector<RunAttempt> firsts(pairs.size());
-  CaseStandings standings;
   for (const StoredRun& run : runs) {
     for (const Attempt& attempt : run.attempts) {
       const auto index = is_fault(attempt) ? finder.index_for(attempt) : std::nullopt;
       if (!index) continue;
       RunAttempt& first = firsts[*index];
       const RunAttempt one{&run, &attempt};
-      if (first.attempt == nullptr || tells_more(one, first, pairs[*index], standings)) first = one;
+      if (first.attempt == nullptr || tells_more(one, first, {pairs[*index], &cases})) first = one;
     }
   }
   return transformed(firsts, &RunAttempt::attempt);

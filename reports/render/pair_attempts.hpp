@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/name_positions.hpp"
 #include "matrix/records/summary.hpp"
 
 namespace pairqual {
@@ -26,13 +27,15 @@ struct PairAttempts {
 PairAttempts attempts_of(std::span<const PairHealth* const> pairs, std::span<const StoredRun> runs);
 
 // The first failure among them or, failing that, the first environment error. Null if there is
-// neither. Of many runs, the latest that has one tells what is wrong today; if `pair` is given, its
-// cases that are worst today come first.
-const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts,
-                                 const PairHealth* pair = nullptr);
-// The same for each of `pairs`, with no list of their attempts.
+// neither. Of many runs, the latest that has one tells what is wrong today.
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts);
+// The same, but the pair's cases that are worst today come first. `cases` are the summary's.
+const RunAttempt* first_fault_of(const std::vector<RunAttempt>& attempts, const PairHealth& pair,
+                                 const NamePositions& cases);
+// That for each of `pairs`, with no list of their attempts.
 std::vector<const Attempt*> first_faults_of(std::span<const PairHealth* const> pairs,
-                                            std::span<const StoredRun> runs);
+                                            std::span<const StoredRun> runs,
+                                            const NamePositions& cases);
 
 // "stall: 1 request posted, 0 completed in 2.0 s". The kind is left out if the reason starts with
 // it.

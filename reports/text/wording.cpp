@@ -124,14 +124,6 @@ PairCount count_pairs(std::span<const PairHealth* const> pairs) {
   return count;
 }
 
-const CaseHealth* find_case(const PairHealth& pair, Interned case_name,
-                            const NamePositions& cases) {
-  const auto found =
-      std::ranges::lower_bound(pair.cases, cases.find(case_name), {},
-                               [&](const CaseHealth& one) { return cases.find(one.case_name); });
-  return found == pair.cases.end() || found->case_name != case_name ? nullptr : &*found;
-}
-
 Speeds worst_speeds(const PairHealth& pair) {
   Speeds worst;
   for (const CaseHealth& health : pair.cases) {

@@ -7,7 +7,6 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/name_positions.hpp"
 #include "base/statistics.hpp"
 #include "matrix/records/pair_count.hpp"
 #include "matrix/records/summary.hpp"
@@ -54,9 +53,6 @@ struct PairTally {
 };
 PairTally tally_of(const Summary& summary);
 PairCount count_pairs(std::span<const PairHealth* const> pairs);
-
-// `cases` are the summary's, whose order each pair's cases keep.
-const CaseHealth* find_case(const PairHealth& pair, Interned case_name, const NamePositions& cases);
 
 // The lowest bandwidth and the highest latency among a pair's cases. Variants are left out: the
 // smallest size would always be the worst.
