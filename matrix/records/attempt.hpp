@@ -190,7 +190,6 @@ struct Attempt {
     extras.lend([&](AttemptExtras& extra) { all_fields(field, extra); });
   }
   void all_fields(auto& field, AttemptExtras& extra) {
-    auto& [mpps, limits, gpus, link_flaps, links_down, queues, leaked, remedy_command] = extra;
     field.required("id", id);
     BY_NAME(field, time, inventory);
     case_fields(field, case_name, variant);
@@ -201,21 +200,23 @@ struct Attempt {
     BY_NAME(field, directed, purpose);
     field("round", repetition);
     field.required("outcome", outcome);
-    BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps, mpps, latency,
-            retransmissions);
-    BY_NAME(field, limits, gpus);
-    field.unless_empty("link_flaps", link_flaps);
-    field.unless_empty("links_down", links_down);
+    BY_NAME(field, seconds, bytes_verified, synthetic, request_bytes, gbps);
+    field("mpps", extra.mpps);
+    BY_NAME(field, latency, retransmissions);
+    field("limits", extra.limits);
+    field("gpus", extra.gpus);
+    field.unless_empty("link_flaps", extra.link_flaps);
+    field.unless_empty("links_down", extra.links_down);
     field.unless_empty("address_kind", address_kind);
     field.unless_empty("pkey", pkey);
     field("relaxed_ordering", relaxed_ordering);
-    field.unless_empty("queues", queues);
-    field.unless_empty("leaked", leaked);
+    field.unless_empty("queues", extra.queues);
+    field.unless_empty("leaked", extra.leaked);
     BY_NAME(field, alone, load_round);
     field.unless_empty("reason", reason);
     field("reason_code", reason_code);
     field.unless_empty("remedy", remedy);
-    field.unless_empty("remedy_command", remedy_command);
+    field.unless_empty("remedy_command", extra.remedy_command);
     BY_NAME(field, fault, failed_end);
     field.unless_empty("evidence", evidence);
     field.unless_empty("result_digest", result_digest);
