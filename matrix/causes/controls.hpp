@@ -28,6 +28,10 @@ class ControlChooser {
   [[nodiscard]] std::vector<Control> against(const Cause& cause, const Rival& rival) const;
 
  private:
+  static Link link_of(Pair pair, const Result& like) {
+    return like.link.undirected ? Link{unordered(pair), true} : Link{pair};
+  }
+
   // The controls of each.
   [[nodiscard]] std::vector<std::vector<Control>> questions_about(const Cause& cause) const;
   [[nodiscard]] std::vector<Control> other_direction(const Cause& cause, Way way) const;
