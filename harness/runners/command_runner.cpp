@@ -7,7 +7,7 @@
 
 #include "base/sorted.hpp"
 #include "harness/exec/command_words.hpp"
-#include "harness/runners/command_values.hpp"
+#include "harness/runners/command_orders.hpp"
 #include "harness/runners/hang_limits.hpp"
 #include "harness/runners/launches.hpp"
 #include "harness/runners/results.hpp"
@@ -18,11 +18,7 @@ namespace pairqual {
 namespace {
 
 using CommandStage = CommandReport::Stage;
-using Values = std::map<std::string, std::string>;
-
-std::string folder_of(const Attempt& attempt) {
-  return "commands/" + attempt.id.str();
-}
+using Values = CommandOrders::Values;
 
 template <class Test>
 bool any_end(const ProgramLaunch& launch, Test test) {
@@ -38,7 +34,7 @@ class CommandRunner final : public Runner {
  public:
   CommandRunner(const RunnerContext& context, const ExecOptions& exec,
                 std::optional<HangLimits> hang_limits)
-      : Runner{context}, exec_{exec}, hang_limits_{std::move(hang_limits)} {
+      : Runner{context}, exec_{exec}, orders_{context, exec}, hang_limits_{std::move(hang_limits)} {
     if (plan_.time_limit && !hang_limits_) hang_limits_.emplace(journal_.run(), *plan_.time_limit);
   }
 
@@ -99,8 +95,7 @@ class CommandRunner final : public Runner {
 
   [[nodiscard]] Values hook_variables(const Task& task, const Attempt& attempt,
                                       End end) const override {
-    Values variables = variables_for(placeholders(task, folder_of(attempt)));
-    variables["PAIRQUAL_DEVICE"] = fleet_.devices[task.pair[end]].name.on_host();
+    Values variables = orders_.variables_of(task, attempt, end);
     Values common = Runner::hook_variables(task, attempt, end);
     common.erase("PAIRQUAL_PORT");  // here that is the server's
     variables.merge(common);
@@ -157,43 +152,12 @@ class CommandRunner final : public Runner {
   void launch_next(Running attempt) {
     Running& running = running_[last_serial_ += 2] = std::move(attempt);
     running.now = {.serial = last_serial_, .started = cluster_.elapsed()};
-    ProgramLaunch& launch = running.launches.emplace_back();
-    launch.folder = folder_of(running.attempt);
-    if (!exec_.steps.empty()) {
-      launch.step = step_label(exec_.steps, running.launches.size() - 1);
-      launch.folder += fmt::format("/{}-{}", running.launches.size(),
-                                   exec_.steps[running.launches.size() - 1].name);
-    }
+    running.launches.push_back(orders_.next_launch(running.attempt, running.launches.size()));
     start_program(running, exec_.server.empty() ? End::initiator : End::target);
   }
 
-  [[nodiscard]] Values placeholders(const Task& task, const std::string& folder) const {
-    Values values = placeholders_of(fleet_, task.pair);
-    values.merge(plan_.variant_of(task.case_index).values());
-    values["out"] = std::filesystem::absolute(journal_.run().path) / folder;
-    return values;
-  }
-
-  [[nodiscard]] Values placeholders(const Running& running) const {
-    const ProgramLaunch& launch = running.launches.back();
-    Values values = placeholders(running.task, launch.folder);
-    if (launch.reports.target) values["port"] = std::to_string(launch.reports.target->port);
-    return values;
-  }
-
   void start_program(Running& running, End end) {
-    CommandOrder order{.words = exec_.steps.empty()
-                                    ? plan_.command->words
-                                    : exec_.steps[running.launches.size() - 1].words,
-                       .values = placeholders(running),
-                       .timeout = plan_.command->timeout,
-                       .patterns = exec_.patterns};
-    if (end == End::target) {
-      order.words = exec_.server;
-      order.timeout = exec_.server_timeout;
-      order.patterns.pass = exec_.server_pass_pattern;
-      order.server = exec_.readiness;
-    }
+    CommandOrder order = orders_.program(running.task, running.launches, end);
     running.launches.back().reports[end] = CommandReport{.stage = CommandStage::running};
     order_monitor(running.now.serial, running.task, end, std::move(order));
     if (end == End::target || !hang_limits_) return;
@@ -293,21 +257,12 @@ class CommandRunner final : public Runner {
     if (!now.failure || supervision_.collector.empty() ||
         std::exchange(running.has_collected, true))
       return finish_programs(running);
-    const auto& reports = running.launches.back().reports;
-    const bool one_host =
-        host_at(running.task, End::initiator) == host_at(running.task, End::target);
     Attempt attempt = running.attempt;
     attempt.fault = now.failure->fault;
     for (const End end : both_ends) {
-      Values variables = variables_for(placeholders(running));
-      variables.merge(hook_variables(running.task, attempt, end));
-      // With no server, one program drives both ends.
-      const auto& program = reports[end] || !one_host ? reports[end] : reports[other(end)];
-      if (program && program->process != 0)
-        variables["PAIRQUAL_COMMAND_PID"] = std::to_string(program->process);
-      order_monitor(
-          now.serial + 1, running.task, end,
-          HookOrder{supervision_.collector, supervision_.collector_timeout, std::move(variables)});
+      order_monitor(now.serial + 1, running.task, end,
+                    orders_.collector(running.task, running.launches.back(), end,
+                                      hook_variables(running.task, attempt, end)));
       running.collected[end] = CollectorEvidence{"it had not finished when this was saved"};
       ++now.collecting;
     }
@@ -428,28 +383,16 @@ class CommandRunner final : public Runner {
     save_evidence(running);
   }
 
-  // Only the output shows these versions. One that changes in mid-run starts another inventory.
   void record_versions(Running& running) {
     std::vector<Inventory>& inventories = journal_.record().inventories;
-    const auto& reports = running.launches.back().reports;
-    bool changed = false;
-    for (const End end : both_ends) {
-      if (!reports[end]) continue;
-      const std::size_t host = host_at(running.task, end);
-      for (const auto& [name, version] : reports[end]->findings.versions) {
-        const auto [known, added] =
-            inventories.back().hosts[host].versions.try_emplace(name, version);
-        changed = changed || added || known->second != version;
-        if (known->second == version) continue;
-        inventories.push_back(Inventory{now_utc(), inventories.back().hosts});
-        inventories.back().hosts[host].versions[name] = version;
-      }
-    }
+    const PerEnd<std::size_t> hosts{host_at(running.task, End::initiator),
+                                    host_at(running.task, End::target)};
+    if (add_printed_versions(running.launches.back(), hosts, inventories)) journal_.save_record();
     running.attempt.inventory = static_cast<std::uint32_t>(inventories.size() - 1);
-    if (changed) journal_.save_record();
   }
 
   const ExecOptions& exec_;
+  CommandOrders orders_;
   PairSpeedLimits pair_limits_{exec_.limits, fleet_};
   std::optional<HangLimits> hang_limits_;     // only with a time limit
   std::map<std::uint64_t, Running> running_;  // by the serial of the last launch

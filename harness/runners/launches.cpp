@@ -130,6 +130,23 @@ void add_endings(const ProgramLaunch& launch, Timestamp time, Evidence& evidence
   }
 }
 
+bool add_printed_versions(const ProgramLaunch& launch, PerEnd<std::size_t> hosts,
+                          std::vector<Inventory>& inventories) {
+  bool changed = false;
+  for (const End end : both_ends) {
+    if (!launch.reports[end]) continue;
+    for (const auto& [name, version] : launch.reports[end]->findings.versions) {
+      const auto [known, added] =
+          inventories.back().hosts[hosts[end]].versions.try_emplace(name, version);
+      changed = changed || added || known->second != version;
+      if (known->second == version) continue;
+      inventories.push_back(Inventory{now_utc(), inventories.back().hosts});
+      inventories.back().hosts[hosts[end]].versions[name] = version;
+    }
+  }
+  return changed;
+}
+
 void describe_programs(const ProgramLaunch& launch, Evidence& evidence) {
   for (const End end : both_ends) {
     const std::optional<CommandReport>& report = launch.reports[end];

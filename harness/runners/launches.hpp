@@ -1,7 +1,8 @@
-// From the launches of a user's programs to the lines of the journal and the evidence.
+// From the launches of a user's programs to the journal, the inventory and the evidence.
 #pragma once
 
 #include "harness/runners/runner_options.hpp"
+#include "matrix/records/inventory.hpp"
 
 namespace pairqual {
 
@@ -31,6 +32,11 @@ void judge_launches(std::span<const ProgramLaunch> launches, std::span<const Pro
 // An attempt for each step, each test and each row of figures of `whole`.
 std::vector<Attempt> parts_of(const Attempt& whole, std::span<const ProgramLaunch> launches,
                               const ExecOptions& exec);
+
+// Adds the versions that only the programs' output shows, and gives whether any was news. One that
+// changes in mid-run starts another inventory. `hosts` are positions in an inventory.
+bool add_printed_versions(const ProgramLaunch& launch, PerEnd<std::size_t> hosts,
+                          std::vector<Inventory>& inventories);
 
 // Brings what the evidence says of the programs up to date.
 void describe_programs(const ProgramLaunch& launch, Evidence& evidence);
