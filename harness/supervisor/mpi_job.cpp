@@ -63,14 +63,6 @@ bool is_left_at_default(const char* name) {
          get(index, nullptr, &source, nullptr) == 0 && source == default_source;
 }
 
-// Open MPI sends its help texts through mpirun, and waits for the answer. When a rank has died, the
-// next send to it brings such a text, and mpirun kills this rank before it answers. Rank 0 would
-// save nothing more, and any other rank would be named as lost too.
-void silence_help_texts() {
-  if (auto* const quiet = static_cast<bool*>(dlsym(RTLD_DEFAULT, "orte_execute_quiet")))
-    *quiet = true;
-}
-
 [[noreturn]] void write_tcp_lists(const MpiCalls& mpi, int descriptor) {
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   if (dup2(nowhere, STDOUT_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0 || mpi.init_tools() != 0)
@@ -144,10 +136,6 @@ MpiJob::MpiJob() {
   check(mpi_->join_world(&rank, &size), "MPI_COMM_WORLD");
   rank_ = static_cast<std::uint32_t>(rank);
   size_ = static_cast<std::uint32_t>(size);
-  // Rank 0 waits to hear from all others, and they from it.
-  for (std::uint32_t other = 0; other < (rank_ == 0 ? size_ : 1); ++other) {
-    if (other != rank_) unheard_.insert(other);
-  }
   if (launched && *launched != size_) {
     throw EnvironmentError(
         fmt::format("the launcher started {} ranks, but this one is in a job of {}. Use the mpirun "
@@ -229,11 +217,14 @@ std::optional<std::pair<std::uint32_t, std::string>> MpiJob::next_arrival() {
     }
     std::pair whole{message->peer, std::move(message->text)};
     receiving_.erase(message);
-    // Until then, the help texts tell what is wrong with the network.
-    if (unheard_.erase(whole.first) > 0 && unheard_.empty()) silence_help_texts();
     return whole;
   }
   return std::nullopt;
+}
+
+void MpiJob::silence_help_texts() {
+  if (auto* const quiet = static_cast<bool*>(dlsym(RTLD_DEFAULT, "orte_execute_quiet")))
+    *quiet = true;
 }
 
 void MpiJob::finalize(int exit_code) {

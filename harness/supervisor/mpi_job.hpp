@@ -7,7 +7,6 @@
 #include <list>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -40,6 +39,11 @@ class MpiJob {
   // Drops the messages with this text that have come. The others stay for receive().
   void discard_arrivals_of(const std::string& text);
 
+  // Open MPI sends its help texts through mpirun, and waits for the answer. When a rank has died,
+  // the next send to it brings such a text, and mpirun kills this rank before it answers. Rank 0
+  // would save nothing more, and any other rank would be named as lost too.
+  static void silence_help_texts();
+
   // Leaves the job together with all other ranks. If they do not, exits with the code anyway.
   void finalize(int exit_code);
 
@@ -61,7 +65,6 @@ class MpiJob {
   std::deque<std::pair<std::uint32_t, std::string>> arrived_;
   std::list<InFlight> sending_;
   std::list<InFlight> receiving_;
-  std::set<std::uint32_t> unheard_;  // those whose first message this rank still awaits
 };
 
 }  // namespace pairqual

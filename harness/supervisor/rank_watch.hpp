@@ -17,7 +17,9 @@ class RankWatch {
 
   RankWatch(Rank own, Rank size) {
     for (Rank rank = 0; rank < size; ++rank) {
-      if ((rank == conductor_rank) != (own == conductor_rank)) silence_[rank] = {};
+      if ((rank == conductor_rank) == (own == conductor_rank)) continue;
+      silence_[rank] = {};
+      unheard_.insert(rank);
     }
   }
 
@@ -37,7 +39,10 @@ class RankWatch {
 
   void hear(Rank rank) {
     if (const auto entry = silence_.find(rank); entry != silence_.end()) entry->second = {};
+    unheard_.erase(rank);
   }
+
+  [[nodiscard]] bool has_met_all() const { return unheard_.empty(); }
 
   // Counts one heartbeat of this process, so that a pause of the whole job loses no rank. Gives
   // those that have now been silent for longer than is allowed.
@@ -77,6 +82,7 @@ class RankWatch {
   static constexpr Seconds signals_spread{0.4};
 
   std::map<Rank, Seconds> silence_;
+  std::set<Rank> unheard_;
   std::set<Rank> lost_;
   std::set<Rank> answered_;
   std::map<Rank, Seconds> leaving_since_;

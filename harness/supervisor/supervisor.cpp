@@ -166,7 +166,10 @@ void Supervisor::restart() {
 bool Supervisor::take_rank_messages() {
   bool happened = false;
   while (auto received = job_.receive()) {
+    const bool had_met_all = watch_.has_met_all();
     watch_.hear(received->first);
+    // Until then, the help texts tell what is wrong with the network.
+    if (!had_met_all && watch_.has_met_all()) MpiJob::silence_help_texts();
     if (watch_.is_lost(received->first)) continue;  // its pairs have been given up
     RankMessage message = decode_rank_message(received->second);
     if (std::holds_alternative<Heartbeat>(message)) continue;

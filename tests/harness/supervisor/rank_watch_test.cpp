@@ -14,6 +14,21 @@ TEST(RankWatch, RankZeroWatchesAllOthersAndTheyOnlyIt) {
   EXPECT_THAT(RankWatch(0, 1).watched(), IsEmpty());
 }
 
+TEST(RankWatch, HasMetAllOnceEachThatItWatchesWasHeard) {
+  RankWatch conductor{0, 3};
+  conductor.hear(1);
+  conductor.hear(1);
+  EXPECT_FALSE(conductor.has_met_all());
+  conductor.hear(2);
+  EXPECT_TRUE(conductor.has_met_all());
+
+  RankWatch other{2, 3};
+  other.hear(1);
+  EXPECT_FALSE(other.has_met_all());
+  other.hear(0);
+  EXPECT_TRUE(other.has_met_all());
+}
+
 TEST(RankWatch, NamesARankOnceItsSilenceIsLongerThanAllowed) {
   RankWatch watch{0, 3};
   const Seconds allowed = 2 * RankWatch::heartbeat_interval;
