@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "base/boxed.hpp"
 #include "base/fields.hpp"
 #include "cases/case.hpp"
 #include "harness/transport/backend.hpp"
@@ -239,7 +240,7 @@ struct EndReport {
   bool unkillable = false;  // its process is stuck in the kernel
 
   Measurements measured;
-  EndEvidence evidence;
+  UsuallyDefault<EndEvidence> evidence;  // large, and rank 0 moves each report several times
   std::vector<StepState> steps;
   std::vector<Landing> landings;
   std::vector<Fault> consequences;
@@ -250,7 +251,8 @@ struct EndReport {
 
     field("measured", measured);
     if (!halted) return;
-    BY_NAME(field, evidence, steps, landings, consequences, cleanup);
+    field("evidence", evidence.edit());
+    BY_NAME(field, steps, landings, consequences, cleanup);
   }
 };
 

@@ -102,7 +102,7 @@ void add_end(End end, const std::optional<EndReport>& report, Evidence& evidence
     evidence.cleanup[end].finished = report.has_value();
     return;
   }
-  here = report->evidence;
+  here = *report->evidence;
   evidence.cleanup[end] = report->cleanup;
   if (end != evidence.first_fault.end && report->stop_cause && report->stop_cause->fault) {
     evidence.consequences.push_back(*report->stop_cause->fault);

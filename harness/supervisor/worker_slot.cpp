@@ -46,7 +46,7 @@ void WorkerSlot::on_signal(const AttemptSignal& signal) {
   if (signal.signal == Signal::collect) {
     auto variables = signal.variables;
     std::vector<std::string> qpns;
-    for (const QueueEvidence& queue : attempt_->report.evidence.queues)
+    for (const QueueEvidence& queue : attempt_->report.evidence->queues)
       qpns.push_back(std::to_string(queue.qpn));
     variables.insert({{"PAIRQUAL_WORKER_PID", std::to_string(worker_->id())},
                       {"PAIRQUAL_QPNS", join(qpns, " ")}});
@@ -174,14 +174,14 @@ void WorkerSlot::on_loss(StopCause stop_cause) {
     if (!began) stop_cause.fault->phase = Phase::open;
   }
   if (!latest.halted) {
-    if (began) read_queues(ledger, latest.evidence);
+    if (began) read_queues(ledger, latest.evidence.edit());
     if (began) latest.steps = read_steps(ledger);
     latest.stop_cause = std::move(stop_cause);
   } else if (stop_cause.fault) {
     latest.consequences.push_back(*stop_cause.fault);
   }
   if (!was_holding)
-    latest.evidence.unavailable["device_state"] =
+    latest.evidence.edit().unavailable["device_state"] =
         "the worker was lost before it could ask the device";
   if (began) latest.cleanup = read_cleanup(ledger, false);
   latest.halted = attempt_->lost = true;
@@ -204,10 +204,11 @@ void WorkerSlot::report(Stage stage) {
   if (sent.halted) {
     EndEvidence& added = attempt_->added;
     kernel_log_.add_to(added, log_subjects_);
-    sent.evidence.kernel_log = added.kernel_log;
-    sent.evidence.kernel_log_omitted = added.kernel_log_omitted;
-    sent.evidence.collector = added.collector;
-    sent.evidence.unavailable.insert(added.unavailable.begin(), added.unavailable.end());
+    EndEvidence& evidence = sent.evidence.edit();
+    evidence.kernel_log = added.kernel_log;
+    evidence.kernel_log_omitted = added.kernel_log_omitted;
+    evidence.collector = added.collector;
+    evidence.unavailable.insert(added.unavailable.begin(), added.unavailable.end());
   }
   to_conductor(std::move(sent));
 }

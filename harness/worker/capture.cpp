@@ -24,7 +24,7 @@ void Capture::take_baseline(Seconds counter_lag) {
   baseline_ = context_.device().read_counters();
   // A link that went down while the worker was idle went down during the run all the same.
   collect_events();
-  report_.evidence = {};
+  evidence() = {};
 }
 
 void Capture::note_link_down(Timestamp time, const std::string& member) {
@@ -46,18 +46,17 @@ void Capture::collect_events_now_and_then() {
 
 void Capture::collect_events() {
   events_collected_ = Clock::now();
-  EndEvidence& evidence = report_.evidence;
   const auto events = context_.device().take_events();
   if (!events.ok()) {
-    evidence.unavailable["async_events"] = events.error().message;
+    evidence().unavailable["async_events"] = events.error().message;
     return;
   }
   for (const AsyncEvent& event : *events) {
     if (is_link_down(event)) note_link_down(event.time, event.member);
-    if (evidence.async_events.size() < max_events) {
-      evidence.async_events.push_back(event);
+    if (evidence().async_events.size() < max_events) {
+      evidence().async_events.push_back(event);
     } else {
-      ++evidence.async_events_omitted;
+      ++evidence().async_events_omitted;
     }
   }
 }
@@ -74,7 +73,7 @@ void Capture::measure_port() {
 }
 
 void Capture::capture() {
-  read_queues(context_.ledger, report_.evidence);
+  read_queues(context_.ledger, evidence());
   report_.steps = read_steps(context_.ledger);
   report(Stage::capturing);
 
@@ -82,7 +81,7 @@ void Capture::capture() {
   if (context_.stop_cause && context_.stop_cause->fault && context_.stop_cause->fault->completion) {
     while (engine_.pump().reap()) {
     }
-    read_queues(context_.ledger, report_.evidence);
+    read_queues(context_.ledger, evidence());
   }
   if (context_.workload().reports_queues)
     engine_.measured().queues = read_queue_results(context_.ledger);
@@ -92,35 +91,35 @@ void Capture::capture() {
 
   query_queues();
   collect_events();
-  report_.evidence.counters = counter_changes(baseline_, read_counters());
-  if (baseline_.empty()) report_.evidence.unavailable["counters"] = "the port has no counters";
+  evidence().counters = counter_changes(baseline_, read_counters());
+  if (baseline_.empty()) evidence().unavailable["counters"] = "the port has no counters";
   report(Stage::capturing);
 
   context_.ledger.enter(Call::query);
   const PerEnd<Address>& addresses = context_.ports.front().agreed.addresses;
-  capture_route(addresses[context_.end()], addresses[other(context_.end())], report_.evidence);
+  capture_route(addresses[context_.end()], addresses[other(context_.end())], evidence());
   view_device();
 }
 
 void Capture::query_queues() {
-  for (QueueEvidence& queue : report_.evidence.queues) {
+  for (QueueEvidence& queue : evidence().queues) {
     const Handle handle = engine_.domains().queue(queue.index).queue.handle;
     if (handle.object == nullptr) continue;
     context_.ledger.enter(Call::query);
     const Result<QueueState> state = context_.transport_of_queue(queue.index).query(handle);
     if (!state.ok()) {
-      report_.evidence.unavailable["queue_state"] = state.error().message;
+      evidence().unavailable["queue_state"] = state.error().message;
       continue;
     }
     queue.state = state->state;
     queue.sq_psn = state->sq_psn;
     queue.rq_psn = state->rq_psn;
-    if (!state->why_no_psns.empty()) report_.evidence.unavailable["psns"] = state->why_no_psns;
+    if (!state->why_no_psns.empty()) evidence().unavailable["psns"] = state->why_no_psns;
   }
 }
 
 void Capture::view_device() {
-  std::vector<QueueEvidence>& queues = report_.evidence.queues;
+  std::vector<QueueEvidence>& queues = evidence().queues;
   for (QueueEvidence& queue : std::span{queues}.first(std::min(queues.size(), max_device_views))) {
     const Handle handle = engine_.domains().queue(queue.index).queue.handle;
     context_.ledger.enter(Call::query);

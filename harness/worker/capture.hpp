@@ -23,6 +23,7 @@ class Capture {
   void report(Stage stage);
 
  private:
+  EndEvidence& evidence() { return report_.evidence.edit(); }
   void collect_events();
   void note_link_down(Timestamp time, const std::string& member = {});
   // Reads them, and notes a link that they show to have gone down.

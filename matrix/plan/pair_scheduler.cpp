@@ -90,6 +90,8 @@ std::optional<Pair> PairScheduler::best_fit(const Admits& admits) {
     const std::optional<std::vector<DeviceIndex>> few = few_idle_peers_of(device);
     for (const DeviceIndex other : few ? *few : idle_) {
       if (best && left_[other] <= left_[partner]) continue;
+      // That reads one row for all of them, where `waiting_` has a row for each.
+      if (!peers_.contains({device, other})) continue;
       for (const Pair pair : {Pair{other, device}, Pair{device, other}}) {
         if (!can_run(pair, admits)) continue;
         best = pair;

@@ -197,7 +197,7 @@ EndReport StubCluster::report_of(const Event& event) {
                    .halted = work.halted,
                    .measured = {.bytes_verified = work.halted ? 0 : work.bytes, .gbps = work.gbps}};
   if (work.halted && fabric_.gives_evidence())
-    report.evidence = evidence_of(work.stalls, last_stamp());
+    report.evidence.edit() = evidence_of(work.stalls, last_stamp());
   if (work.stalls) {
     report.stop_cause = {Fault{.kind = FaultKind::stall,
                                .phase = Phase::poll,

@@ -20,7 +20,7 @@ EndReport report_of_a_fault() {
                                       .seconds_without_progress = Seconds{2.25}},
                        .error = Error{.message = "refused", .number = -5}};
   report.measured = {.gbps = 0.1, .leaked = {{"cq", 0}, {"qp", 128}}};
-  report.evidence.kernel_log = {"", std::string(300, 'x')};
+  report.evidence.edit().kernel_log = {"", std::string(300, 'x')};
   report.steps = {StepState::completed, StepState::waiting};
   return report;
 }
@@ -46,10 +46,10 @@ TEST(PackedMessages, KeepEveryCaseOfTheCatalogue) {
 TEST(PackedMessages, HoldOnlyWhatAJournalCanStore) {
   EndReport report = report_of_a_fault();
   report.measured.gbps = std::numeric_limits<double>::infinity();
-  report.evidence.kernel_log = {"a\xff"};
+  report.evidence.edit().kernel_log = {"a\xff"};
   const EndReport received = after_its_journey(report);
   EXPECT_FALSE(received.measured.gbps);
-  EXPECT_EQ(received.evidence.kernel_log.at(0), "a\xef\xbf\xbd");
+  EXPECT_EQ(received.evidence->kernel_log.at(0), "a\xef\xbf\xbd");
 }
 
 TEST(PackedMessages, AreRefusedIfCutOrTooLong) {
