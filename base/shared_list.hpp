@@ -1,6 +1,7 @@
-// A list in a record that is kept by the million, where many records have the same one.
+// A list in a record, where many records have the same one.
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@ class SharedList {
   SharedList() = default;
   // NOLINTNEXTLINE(google-explicit-constructor)
   SharedList(std::vector<T> values) : own_{std::move(values)} {}
+  SharedList(std::initializer_list<T> values) : own_(values) {}
 
   void share() {
     if (!shared_) shared_ = std::make_shared<std::vector<T>>(std::exchange(own_, {}));
@@ -24,7 +26,9 @@ class SharedList {
 
   [[nodiscard]] const std::vector<T>& get() const { return shared_ ? *shared_ : own_; }
   std::vector<T>& edit() {
-    if (shared_) own_ = *std::exchange(shared_, nullptr);
+    // The last holder takes the elements over, so pointers to them stay good.
+    if (const auto shared = std::exchange(shared_, nullptr))
+      own_ = shared.use_count() == 1 ? std::move(*shared) : std::vector<T>(*shared);
     return own_;
   }
 
@@ -36,6 +40,7 @@ class SharedList {
   auto begin() { return edit().begin(); }
   auto end() { return edit().end(); }
   T& operator[](std::size_t index) { return edit()[index]; }
+  void push_back(T value) { edit().push_back(std::move(value)); }
 
   // Writing changes no value.
   void json(auto& cursor) { transfer(cursor, shared_ && !cursor.reading() ? *shared_ : edit()); }

@@ -48,7 +48,7 @@ RunRecord record_of(std::uint32_t number, DeviceIndex devices, std::vector<std::
       .tested = "made-up results",
       .synthetic = true,
       .plan = {.pairs = PairSet{devices}, .cases = std::move(cases), .repeat = repetitions}};
-  std::vector<HostInventory>& hosts = record.inventories.emplace_back().hosts;
+  std::vector<HostInventory>& hosts = record.inventories.emplace_back().hosts.edit();
   for (DeviceIndex device = 0; device < devices; ++device) {
     if (device % devices_per_host == 0) hosts.push_back({fmt::format("node{}", hosts.size())});
     const std::string name =

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/system/free_memory.hpp"
+#include "base/free_memory.hpp"
 #include "matrix/findings/next_tests.hpp"
 #include "matrix/records/pair_count.hpp"
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/free_memory.hpp"
 #include "base/text.hpp"
 #include "harness/system/console.hpp"
-#include "harness/system/free_memory.hpp"
 #include "reports/render/render.hpp"
 
 namespace pairqual {

@@ -164,7 +164,7 @@ void take_over_topology(Fleet& fleet, std::span<const Inventory> earlier) {
   for (Device& device : fleet.devices) by_name[device.name.full()] = &device.described.inventory;
   // The first inventory is the only one that is sure to list every planned device.
   for (const HostInventory& host :
-       earlier.empty() ? std::span<const HostInventory>{} : earlier.front().hosts) {
+       earlier.empty() ? std::span<const HostInventory>{} : earlier.front().hosts.get()) {
     for (const DeviceInventory& recorded : host.devices) {
       const auto found = by_name.find(recorded.name);
       if (found == by_name.end()) continue;

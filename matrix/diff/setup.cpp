@@ -30,7 +30,7 @@ Inventory last_state(std::span<const StoredRun> runs, const HostAlias& alias) {
   }
   Inventory state;
   for (const auto& entry : last) {
-    HostInventory& host = state.hosts.emplace_back(*entry.second);
+    HostInventory& host = state.hosts.edit().emplace_back(*entry.second);
     if (host.name == alias.before) host.name = alias.after;
     for (DeviceInventory& device : host.devices) device.name = alias.translate(device.name);
   }
@@ -137,7 +137,7 @@ void compare_setups(std::span<const StoredRun> before, std::span<const StoredRun
     compare_facts(is.name, was.environment, is.environment, "unset", diff.settings);
     match(was.devices, is.devices, diff, compare_devices);
   };
-  match(old_state.hosts, new_state.hosts, diff, compare_hosts);
+  match(old_state.hosts.get(), new_state.hosts.get(), diff, compare_hosts);
 }
 
 }  // namespace pairqual::diffing

@@ -27,13 +27,9 @@ struct Measurements {
 struct MeasuringJob {
   Timestamp first = Timestamp::max();
   Timestamp last = Timestamp::min();
-  bool is_one_row = false;           // of a table that names no job
-  std::vector<Timestamp> like_jobs;  // the first time of each job that it stands for
+  bool is_one_row = false;               // of a table that names no job
+  std::span<const Timestamp> like_jobs;  // the first time of each job that it stands for
 };
-
-const AlikeRuns::Others* others_of(const AttemptTable& table, const Row& row) {
-  return others_like(table.runs()[row.run], *row.attempt);
-}
 
 // `some` are of one pair in one run. Adds its sample, and those of the runs that it stands for.
 void add_samples(const AttemptTable& table, std::span<const Measurement> some, Measure& measure) {
@@ -42,8 +38,10 @@ void add_samples(const AttemptTable& table, std::span<const Measurement> some, M
   for (std::uint32_t later = 0; later < last.attempt->weight; ++later) {
     const auto speed_of = [&](const Measurement& one) -> double {
       if (later == 0) return one.speed;
-      const AlikeRuns::Others& others = *others_of(table, *one.row);
-      return (measure.figure == TrendFigure::gbps ? others.of_gbps : others.of_latency)[later - 1];
+      const AlikeRuns::Others& others = *others_like(table.runs()[one.row->run], *one.row->attempt);
+      const std::vector<float>& speeds =
+          measure.figure == TrendFigure::gbps ? others.of_gbps : others.of_latency;
+      return speeds[later - 1];
     };
     const double speed =
         some.size() == 1 ? speed_of(some[0]) : median_of(transformed(some, speed_of)).value_or(0);
@@ -56,7 +54,8 @@ class MeasureBuilder {
   MeasureBuilder(const AttemptTable& table, const Chronology& order)
       : table_{table}, order_{order}, by_case_(table.cases().size()) {}
 
-  void add(const Cell& cell) {
+  // The figures of a replaced card only tell when their jobs ran.
+  void add(const Cell& cell, bool replaced) {
     const std::set<std::size_t> dated = partly_dated_runs(cell);
     for (const Row& row : cell.rows) {
       const Attempt& attempt = *row.attempt;
@@ -65,7 +64,11 @@ class MeasureBuilder {
         continue;
       }
       for (const TrendFigure figure : {TrendFigure::gbps, TrendFigure::latency_us}) {
-        if (const auto speed = trend_speed(attempt, figure)) add(cell, row, figure, *speed);
+        const std::optional<double> speed = trend_speed(attempt, figure);
+        if (!speed || !std::isfinite(*speed)) continue;
+        const std::uint32_t job = job_of(row);
+        if (!replaced)
+          add(cell, figure, {.row = &row, .job = job, .speed = static_cast<float>(*speed)});
       }
     }
   }
@@ -92,18 +95,17 @@ class MeasureBuilder {
   }
 
  private:
-  void add(const Cell& cell, const Row& row, TrendFigure figure, double speed) {
-    if (!std::isfinite(speed)) return;
-    const MeasuredAs as{table_, row};
+  void add(const Cell& cell, TrendFigure figure, Measurement measurement) {
+    const MeasuredAs as{table_, *measurement.row};
     std::vector<Measurements>& of_case = by_case_[cell.workload];
     auto own = std::find_if(of_case.rbegin(), of_case.rend(), [&](const Measurements& one) {
       return one.figure == figure && one.as == as;
     });
     std::vector<Measurement>& all =
         (own == of_case.rend() ? of_case.emplace_back(Measurements{as, figure}) : *own).all;
-    const std::uint32_t track =
+    measurement.track =
         all.empty() ? 0 : all.back().track + (all.back().row < cell.rows.data() ? 1 : 0);
-    all.push_back({&row, track, job_of(row), static_cast<float>(speed)});
+    all.push_back(measurement);
   }
 
   std::uint32_t job_of(const Row& row) {
@@ -111,17 +113,14 @@ class MeasureBuilder {
     const ImportedJob within = of_many ? imported_job_of(*row.attempt) : ImportedJob{0, -1};
     const auto [entry, is_new] = job_numbers_.try_emplace({row.run, within}, jobs_.size());
     if (is_new) {
-      const auto& names = table_.runs()[row.run].record.jobs;
-      jobs_.push_back({.is_one_row = of_many && !names.contains(std::to_string(within.first))});
+      const StoredRun& run = table_.runs()[row.run];
+      jobs_.push_back(
+          {.is_one_row = of_many && !run.record.jobs.contains(std::to_string(within.first))});
+      if (run.alike) jobs_.back().like_jobs = run.alike->first_figures;
     }
     MeasuringJob& job = jobs_[entry->second];
     job.first = std::min(job.first, order_.when(row));
     job.last = std::max(job.last, order_.when(row));
-    if (const AlikeRuns::Others* others = others_of(table_, row)) {
-      job.like_jobs.resize(row.attempt->weight - 1, Timestamp::max());
-      for (std::size_t at = 0; at < others->first_time.size(); ++at)
-        job.like_jobs[at] = std::min(job.like_jobs[at], others->first_time[at]);
-    }
     return entry->second;
   }
 
@@ -242,10 +241,8 @@ std::deque<Measure> measures_of(const AttemptTable& table, const Chronology& ord
   MeasureBuilder builder{table, order};
   for (const Cell& cell : Prefetched{table.cells()}) {
     const Pair pair = cell.link.pair;
-    if (!table.is_load_case(cell.workload) && !standings.is_replaced(pair.initiator) &&
-        !standings.is_replaced(pair.target)) {
-      builder.add(cell);
-    }
+    if (table.is_load_case(cell.workload)) continue;
+    builder.add(cell, standings.is_replaced(pair.initiator) || standings.is_replaced(pair.target));
   }
   return builder.finish();
 }

@@ -19,7 +19,7 @@ namespace {
 const HostInventory& imported_facts(const RunRecord& record, const Attempt& attempt) {
   static const HostInventory none;
   if (attempt.inventory >= record.inventories.size()) return none;
-  const std::vector<HostInventory>& hosts = record.inventories[attempt.inventory].hosts;
+  const std::vector<HostInventory>& hosts = record.inventories[attempt.inventory].hosts.get();
   return hosts.empty() ? none : hosts.front();
 }
 

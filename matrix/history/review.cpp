@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/free_memory.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/device_health.hpp"
 #include "matrix/history/speed_review.hpp"
@@ -72,7 +73,10 @@ Summary summary_with_history(const AttemptTable& table, HistorySelection& select
   count_attempts(table, history);
   history.regressions = explain_failures(table, order, standings, options, max_stories);
   history.coverage = history_coverage(table, selection.replaced, options, max_stale_listed);
+  // Its samples are large tables, and the steps before and after it take many small pieces.
+  give_back_free_memory();
   SpeedReview speed = review_speed(table, order, standings);
+  give_back_free_memory();
   // Last, since the rows of its pairs leave little room for anything else.
   Summary summary = summary_of_now(table, order, standings, gaps, options.passes_to_clear);
   judge_degraded_pairs(summary, table, order, standings, options.passes_to_clear);

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/json.hpp"
 #include "base/sorted.hpp"
 #include "matrix/history/measures.hpp"
 #include "matrix/outcomes/same_test.hpp"
@@ -81,12 +82,13 @@ std::set<std::string> load_cases_of(const RunJoiner::RunsByNumber& runs) {
 }  // namespace
 
 void RunJoiner::add(std::size_t number, StoredRun run, std::optional<RunLikeness> likeness) {
-  const StoredRun& added = runs_.emplace(number, std::move(run)).first->second;
+  StoredRun& added = runs_.emplace(number, std::move(run)).first->second;
   const bool goes_on = open_ && likeness && likeness->first > open_->stretch.last &&
                        !rules_.has_break(open_->stretch.first, likeness->last) &&
                        likeness->outline == open_->likeness.outline;
   if (!goes_on) {
     close();
+    share_hosts(added);
     if (likeness) open(number, std::move(*likeness));
     return;
   }
@@ -99,6 +101,19 @@ void RunJoiner::add(std::size_t number, StoredRun run, std::optional<RunLikeness
   take_in(runs_.extract(stretch.staying[1]).mapped(), open_->latest_positions.front());
   stretch.staying.erase(stretch.staying.begin() + 1);
   open_->latest_positions.pop_front();
+}
+
+// The runs that stay mostly list the same hosts as the one before.
+void RunJoiner::share_hosts(StoredRun& run) {
+  for (Inventory& inventory : run.record.inventories) {
+    std::string text = to_json_line(inventory.hosts);
+    if (text != last_hosts_text_) {
+      inventory.hosts.share();
+      last_hosts_ = inventory.hosts;
+      last_hosts_text_ = std::move(text);
+    }
+    inventory.hosts = last_hosts_;
+  }
 }
 
 void RunJoiner::open(std::size_t number, RunLikeness likeness) {
@@ -116,7 +131,7 @@ void RunJoiner::open(std::size_t number, RunLikeness likeness) {
 void RunJoiner::take_in(const StoredRun& run, const std::vector<std::uint32_t>& positions) {
   Stretch& stretch = open_->stretch;
   ++runs_.at(stretch.staying.front()).weight;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Timestamp*> first_times;  // by the two devices
+  Timestamp first_figure = Timestamp::max();
   for (std::size_t place = 0; place < positions.size(); ++place) {
     const Attempt& attempt = run.attempts[positions[place]];
     const std::uint32_t standing_in = open_->likeness.positions[place];
@@ -136,21 +151,21 @@ void RunJoiner::take_in(const StoredRun& run, const std::vector<std::uint32_t>& 
       worst.latency_us = std::max(worst.latency_us, attempt.latency->p50_us);
       best.latency_us = std::min(best.latency_us, attempt.latency->p50_us);
     }
-    if (!attempt.gbps && !attempt.latency) continue;
-    Timestamp*& first =
-        first_times[std::minmax({attempt.initiator.number(), attempt.target.number()})];
-    if (first == nullptr) first = &others.first_time.emplace_back(*attempt.time);
-    *first = std::min(*first, *attempt.time);
+    if (attempt.gbps || attempt.latency) first_figure = std::min(first_figure, *attempt.time);
   }
+  if (first_figure != Timestamp::max()) open_->between.first_figures.push_back(first_figure);
 }
 
 void RunJoiner::close() {
   std::optional<OpenStretch> ended = std::exchange(open_, std::nullopt);
-  StoredRun* const first = ended ? &runs_.at(ended->stretch.staying.front()) : nullptr;
-  if (first == nullptr || first->weight == 1) return;
-  for (Attempt& attempt : first->attempts) attempt.weight = first->weight;
+  if (!ended) return;
+  const std::span<const std::size_t> staying = ended->stretch.staying;
+  for (const std::size_t number : staying.subspan(1)) share_hosts(runs_.at(number));
+  StoredRun& first = runs_.at(staying.front());
+  if (first.weight == 1) return;
+  for (Attempt& attempt : first.attempts) attempt.weight = first.weight;
   // A copy has no spare room.
-  first->alike = std::make_shared<const AlikeRuns>(ended->between);
+  first.alike = std::make_shared<const AlikeRuns>(ended->between);
   closed_.push_back(std::move(ended->stretch));
 }
 

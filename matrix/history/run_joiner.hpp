@@ -50,6 +50,7 @@ class RunJoiner {
     AlikeRuns between;
   };
 
+  void share_hosts(StoredRun& run);
   void open(std::size_t number, RunLikeness likeness);
   void take_in(const StoredRun& run, const std::vector<std::uint32_t>& positions);
   void close();
@@ -61,6 +62,8 @@ class RunJoiner {
   RunsByNumber runs_;
   std::optional<OpenStretch> open_;
   std::vector<Stretch> closed_;  // those in which a run stands for others
+  SharedList<HostInventory> last_hosts_;
+  std::string last_hosts_text_;  // as JSON
 };
 
 }  // namespace pairqual

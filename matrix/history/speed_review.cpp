@@ -37,32 +37,26 @@ std::vector<std::size_t> points_of_runs(std::size_t runs) {
 
 std::vector<TrendPoint> trend_points(const Measure& measure, const TrackList& tracks) {
   const std::vector<std::size_t> point_of = points_of_runs(measure.times.size());
-  const auto for_each_sample = [&](const auto& visit) {
-    for (TrackIndex track = 0; track < measure.speeds.tracks.size(); ++track) {
-      const std::size_t side = std::ranges::binary_search(tracks, track) ? 0 : 1;
-      for (const Sample& sample : measure.speeds.tracks[track].samples)
-        visit(2 * point_of[sample.run] + side, sample.speed);
-    }
-  };
-  // For each point its own, and then the others'.
-  std::vector<std::size_t> sizes(2 * (point_of.back() + 1));
-  for_each_sample([&](std::size_t list, float /*speed*/) { ++sizes[list]; });
-  std::vector<std::vector<float>> speeds(sizes.size());
-  for (std::size_t list = 0; list < sizes.size(); ++list) speeds[list].reserve(sizes[list]);
-  for_each_sample([&](std::size_t list, float speed) { speeds[list].push_back(speed); });
+  std::vector<std::span<const Sample>> unread = transformed(measure.speeds.tracks, &Track::samples);
+  std::vector<bool> is_own(unread.size());
+  for (const TrackIndex track : tracks) is_own[track] = true;
   std::vector<TrendPoint> points;
   for (std::size_t index = 0; index <= point_of.back(); ++index) {
-    const std::vector<float>& own = speeds[2 * index];
-    const std::vector<float>& others = speeds[2 * index + 1];
+    std::vector<double> own;
+    std::vector<double> others;
+    for (TrackIndex track = 0; track < unread.size(); ++track) {
+      std::span<const Sample>& rest = unread[track];
+      for (; !rest.empty() && point_of[rest.front().run] == index; rest = rest.subspan(1))
+        (is_own[track] ? own : others).push_back(rest.front().speed);
+    }
     if (own.empty()) continue;
     const auto [first, end] = std::equal_range(point_of.begin(), point_of.end(), index);
     TrendPoint& point = points.emplace_back();
     point.time = measure.times[first - point_of.begin()];
     point.runs = end - first;
     point.worst = measure.figure_of(std::ranges::min(own));
-    point.median = measure.figure_of(median_of({own.begin(), own.end()}).value_or(0));
-    if (const auto speed = median_of({others.begin(), others.end()}))
-      point.others = measure.figure_of(*speed);
+    point.median = measure.figure_of(median_of(std::move(own)).value_or(0));
+    if (const auto speed = median_of(std::move(others))) point.others = measure.figure_of(*speed);
   }
   return points;
 }

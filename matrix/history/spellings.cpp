@@ -114,7 +114,7 @@ void respell(StoredRun& run, const Respellings& hosts, const Respellings& device
   for_each_host_name(run, [&](std::string& host) { host = hosts.at(host); });
   // An imported pair lists a host for each of its ends.
   for (Inventory& inventory : run.record.inventories) {
-    auto& all = inventory.hosts;
+    std::vector<HostInventory>& all = inventory.hosts.edit();
     const auto same = [](const auto& one, const auto& other) { return one.name == other.name; };
     all.erase(std::unique(all.begin(), all.end(), same), all.end());
   }

@@ -14,15 +14,13 @@ namespace pairqual {
 struct AlikeRuns {
   // The attempts that one attempt stands for. Each list is empty, or has an entry for each run.
   struct Others {
-    Seconds seconds{};              // of them all
-    std::vector<float> of_gbps;     // as a trend's speeds
-    std::vector<float> of_latency;  // likewise
-    // When the two devices first had a figure, in either direction. Only one of their attempts has
-    // it.
-    std::vector<Timestamp> first_time;
+    Seconds seconds{};                            // of them all
+    UsuallyEmpty<std::vector<float>> of_gbps;     // as a trend's speeds
+    UsuallyEmpty<std::vector<float>> of_latency;  // likewise
   };
 
   std::vector<Others> by_attempt;
+  std::vector<Timestamp> first_figures;  // when each run had its first; empty if they have none
 };
 
 // Null if it stands only for itself. `attempt` is one of the run's own.

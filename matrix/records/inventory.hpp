@@ -9,6 +9,7 @@
 
 #include "base/enum_names.hpp"
 #include "base/fields.hpp"
+#include "base/shared_list.hpp"
 #include "base/units.hpp"
 
 namespace pairqual {
@@ -232,7 +233,7 @@ struct MissingDevices {
 
 struct Inventory {
   std::optional<Timestamp> time;
-  std::vector<HostInventory> hosts;
+  SharedList<HostInventory> hosts;  // in a history, with the other runs that list the same
   std::vector<MissingDevices> missing_devices;
 
   void fields(auto& field) {

@@ -66,13 +66,13 @@ StepFit::StepFit(const SpeedTable& table, const TrackList& tracks)
 // From the differences between neighbouring runs, so that a step does not count as noise.
 void StepFit::measure_noise(const TrackList& tracks) {
   constexpr std::size_t most_tracks = 500;
+  constexpr std::size_t most_samples = 50'000;  // they give the noise to within a percent
   constexpr double least_own_noise = 0.005;
-  const std::size_t stride = 1 + tracks.size() / most_tracks;
   std::size_t samples = 0;
-  for (std::size_t index = 0; index < tracks.size(); index += stride)
-    samples += table_.tracks[tracks[index]].samples.size();
+  for (const TrackIndex track : tracks) samples += table_.tracks[track].samples.size();
+  const std::size_t stride = 1 + std::max(tracks.size() / most_tracks, samples / most_samples);
   std::vector<float> own;
-  own.reserve(samples);
+  own.reserve(std::min(samples, most_samples + runs_.size()));
   for (std::size_t index = 0; index < tracks.size(); index += stride) {
     std::optional<double> last;
     for (const Sample& sample : table_.tracks[tracks[index]].samples) {

@@ -91,6 +91,11 @@ class TextWalker {
   }
 
   template <class T>
+  void walk(SharedList<T>& values) {
+    walk(values.edit());
+  }
+
+  template <class T>
   void walk(std::optional<T>& value) {
     if (value) walk(*value);
   }

@@ -25,7 +25,7 @@ Inventory at_its_ends(const Inventory& whole, const Attempt& attempt) {
   Inventory part;
   for (const HostInventory& host : whole.hosts) {
     if (host.name != initiator_host && host.name != target_host) continue;
-    std::erase_if(part.hosts.emplace_back(host).devices, [&](const DeviceInventory& device) {
+    std::erase_if(part.hosts.edit().emplace_back(host).devices, [&](const DeviceInventory& device) {
       return device.name != attempt.initiator && device.name != attempt.target;
     });
   }

@@ -127,7 +127,7 @@ std::optional<RunRecord> skim_names(std::string_view text) {
   if (!record) return std::nullopt;
   record->settings.clear();
   record->workloads = std::vector<Workload>{};
-  for (Inventory& inventory : record->inventories) keep_only_names(inventory.hosts);
+  for (Inventory& inventory : record->inventories) keep_only_names(inventory.hosts.edit());
   return record;
 }
 

@@ -177,7 +177,8 @@ class MadeUpCluster {
           record.plan.cases.back(), other_workload_ ? Facts{{"tclass", "106"}} : Facts{}));
       record.workloads.back().variant = one.variant;
     }
-    std::vector<HostInventory>& hosts = record.inventories.emplace_back(Inventory{start}).hosts;
+    std::vector<HostInventory>& hosts =
+        record.inventories.emplace_back(Inventory{start}).hosts.edit();
     for (DeviceIndex from = 0; from < devices_; ++from) {
       if (from % cards_per_host == 0)
         hosts.push_back(
@@ -363,6 +364,22 @@ TEST(JoinedRuns, ChangeNoReportOfARandomHistory) {
     if (seed % 4 == 0) expect_same_reports(folder.path(), options, page_format);
   }
   EXPECT_LT(held / static_cast<double>(histories), 0.6);
+}
+
+TEST(JoinedRuns, ThoseThatAreHeldShareTheirHostsUntilTheyDiffer) {
+  constexpr std::uint64_t runs = 40;
+  Random random{1};
+  const TemporaryFolder folder;
+  MadeUpCluster{random, runs}.write_calm(folder.path());
+  const std::vector<std::string> paths{folder.path()};
+  const FoundRuns found = read_runs(paths, {}, JoinRules::of({.now = first_hour + hours{runs}}));
+  std::map<std::string, const HostInventory*> hosts;
+  for (const StoredRun& run : found.runs)
+    hosts[run.record.id] = run.record.inventories.at(0).hosts.get().data();
+  EXPECT_EQ(hosts.at("run0"), hosts.at("run19"));
+  EXPECT_EQ(hosts.at("run20"), hosts.at("run39"));
+  EXPECT_EQ(hosts.at("run19")->boot_id, "0");
+  EXPECT_EQ(hosts.at("run20")->boot_id, "1");
 }
 
 TEST(JoinedRuns, OnlyTheEndsOfEachStretchAreHeld) {

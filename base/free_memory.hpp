@@ -5,7 +5,7 @@
 
 namespace pairqual {
 
-// For the end of a stage that had something for each device of a cluster.
+// For the end of a stage that had something for each device of a cluster, or each run of a history.
 inline void give_back_free_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);
