@@ -120,17 +120,28 @@ void respell(StoredRun& run, const Respellings& hosts, const Respellings& device
   }
 }
 
-}  // namespace
-
-std::vector<std::string> unify_spellings(std::span<StoredRun> runs) {
-  std::vector<std::string> notes;
-  const NameSet written = device_names_of(runs);
-  Respellings hosts = fullest_names(hosts_among(runs, written), notes);
+Respellings host_respellings(std::span<const StoredRun> runs, const NameSet& devices,
+                             std::vector<std::string>& notes) {
+  Respellings hosts = fullest_names(hosts_among(runs, devices), notes);
   for (const StoredRun& run : runs) {
     if (run.record.is_imported()) continue;
     for (const Inventory& inventory : run.record.inventories)
       keep_apart(texts_of(inventory.hosts, &HostInventory::name), hosts);
   }
+  return hosts;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> unified_host_names(std::span<const StoredRun> runs) {
+  std::vector<std::string> notes;
+  return host_respellings(runs, device_names_of(runs), notes);
+}
+
+std::vector<std::string> unify_spellings(std::span<StoredRun> runs) {
+  std::vector<std::string> notes;
+  const NameSet written = device_names_of(runs);
+  const Respellings hosts = host_respellings(runs, written, notes);
 
   Respellings usual;  // devices, by their host and their name in lower case
   Respellings devices;

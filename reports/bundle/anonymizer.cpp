@@ -224,11 +224,13 @@ std::set<std::string> card_uuids(const RunRecord& run) {
 
 }  // namespace
 
-Anonymizer::Anonymizer(const StoredRun& run) {
+Anonymizer::Anonymizer(const StoredRun& run, const std::map<std::string, std::string>& unified) {
   const std::vector<std::string> hosts = host_names(run);
+  std::map<std::string, std::size_t> numbers;
   for (const std::string& host : hosts) {
-    const std::string alias = fmt::format("host{}", hosts_.size() + 1);
-    add_spelling(host, hosts_[host] = alias);
+    const std::string& name = unified.contains(host) ? unified.at(host) : host;
+    const std::size_t number = numbers.try_emplace(name, numbers.size() + 1).first->second;
+    add_spelling(host, hosts_[host] = fmt::format("host{}", number));
     const std::size_t digit = host.find_first_of("0123456789");
     if (digit > 0 && digit != std::string::npos) stems_.insert(folded_name(host.substr(0, digit)));
   }

@@ -16,8 +16,9 @@ namespace pairqual {
 
 class Anonymizer {
  public:
-  // Learns the run's hosts, which become host1, host2... in their natural order.
-  explicit Anonymizer(const StoredRun& run);
+  // Learns the run's hosts, which become host1, host2... in their natural order. Spellings that
+  // `unified` gives the same name are one host.
+  explicit Anonymizer(const StoredRun& run, const std::map<std::string, std::string>& unified = {});
 
   // A name counts in any letter case, with or without its domain, and inside a longer word.
   std::string text(std::string_view original, NewAddresses new_addresses = NewAddresses::replace);

@@ -8,8 +8,10 @@
 #include <set>
 
 #include "base/json.hpp"
+#include "base/sorted.hpp"
 #include "base/text.hpp"
 #include "matrix/findings/summarize.hpp"
+#include "matrix/history/spellings.hpp"
 #include "reports/bundle/anonymizer.hpp"
 #include "reports/render/render.hpp"
 #include "reports/store/run_directory.hpp"
@@ -205,29 +207,31 @@ std::vector<const StoredRun*> runs_to_pack(std::span<const StoredRun> runs,
   return packed;
 }
 
-// All that an Anonymizer learns from, of several runs. Their logs may name any host of the history.
-StoredRun all_names_in(const std::vector<const StoredRun*>& runs,
-                       std::span<const StoredRun> history) {
-  StoredRun all;
-  const auto append = [](auto& to, const auto& more) {
-    to.insert(to.end(), more.begin(), more.end());
-  };
-  for (const StoredRun* chosen : runs) {
-    const StoredRun run = read_run(chosen->path);  // with its own spellings
-    append(all.record.inventories, run.record.inventories);
-    append(all.record.plan.devices, run.record.plan.devices);
-    append(all.record.untested_devices, run.record.untested_devices);
-    append(all.attempts, run.attempts);
-  }
+// The logs of those runs may name any host of the history.
+Anonymizer anonymizer_for(const std::vector<const StoredRun*>& chosen,
+                          std::span<const StoredRun> history) {
+  // Read again, for their own spellings.
+  std::vector<StoredRun> runs =
+      transformed(chosen, [](const StoredRun* run) { return read_run(run->path); });
   std::set<std::string> hosts;
   for (const StoredRun& run : history) {
     for (const Inventory& inventory : run.record.inventories) {
       for (const HostInventory& host : inventory.hosts) hosts.insert(host.name);
     }
   }
-  Inventory& others = all.record.inventories.emplace_back();
+  Inventory& others = runs.emplace_back().record.inventories.emplace_back();
   for (const std::string& name : hosts) others.hosts.push_back({.name = name});
-  return all;
+  const std::map<std::string, std::string> unified = unified_host_names(runs);
+
+  StoredRun all;
+  const auto append = [](auto& to, auto from) { std::ranges::move(from, std::back_inserter(to)); };
+  for (StoredRun& run : runs) {
+    append(all.record.inventories, std::move(run.record.inventories));
+    append(all.record.plan.devices, std::move(run.record.plan.devices));
+    append(all.record.untested_devices, std::move(run.record.untested_devices));
+    append(all.attempts, std::move(run.attempts));
+  }
+  return Anonymizer{all, unified};
 }
 
 void add_history_reports(const StagingFolder& staging, const Bundle& bundle, bool anonymous) {
@@ -260,7 +264,7 @@ Bundle assemble_history(const std::string& folder, const FaultSelection& pair, b
   const std::vector<const StoredRun*> runs =
       runs_to_pack(history.selection().runs, {summary.devices, pair}, bundle.left_out);
   std::optional<Anonymizer> anonymizer;
-  if (anonymize) anonymizer.emplace(all_names_in(runs, history.selection().runs));
+  if (anonymize) anonymizer = anonymizer_for(runs, history.selection().runs);
   const StagingFolder staging;
   for (std::size_t index = 0; index < runs.size(); ++index)
     stage_files(runs[index]->path, staging, fmt::format("run-{:03}", index + 1),

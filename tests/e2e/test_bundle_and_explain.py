@@ -39,6 +39,25 @@ def test_a_bundle_holds_the_run_as_it_is_with_fresh_reports(pairqual, tmp_path, 
     assert pairqual("report", "pairqual-r1", "--check").returncode == 1
 
 
+@pytest.mark.parametrize("then, now, aliases, code", [
+    ("node1.example.com", "node1", {"host1"}, 0),
+    ("node1", "NODE1", {"host1"}, 0),
+    ("node1.a.example", "node1.b.example", {"host1", "host2"}, 1),
+])
+def test_an_anonymized_history_has_as_many_hosts_as_the_real_one(
+        pairqual, tmp_path, then, now, aliases, code):
+    job = ("exec", "--pair", "0,1", "--name", "t", "--retests", 0, "--host-name")
+    assert pairqual(*job, then, "--out", "h/a", "--", "test", "{initiator}", "=", 1).returncode == 1
+    assert pairqual(*job, now, "--out", "h/b", "--repeat", 12, "--", "true").returncode == 0
+    assert pairqual("report", "h", "--check").returncode == code
+    made = pairqual("bundle", "h", "--anonymize", "-o", "b.tgz")
+    assert {line.split()[1] for line in made.stderr.splitlines() if "replaces" in line} == aliases
+    with tarfile.open(tmp_path / "b.tgz") as archive:
+        archive.extractall(tmp_path / "unpacked")
+    report = pairqual("report", "unpacked", "--check")
+    assert report.returncode == code and "node1" not in report.stdout.lower()
+
+
 def test_an_anonymized_bundle_tells_the_same_story_with_no_name_left(pairqual, tmp_path, run):
     done, files = unpack(pairqual, tmp_path, run, "--anonymize")
     everything = b"\n".join([*files.values(), *map(str.encode, files)]).lower()
