@@ -66,13 +66,16 @@ StepFit::StepFit(const SpeedTable& table, const TrackList& tracks)
 // From the differences between neighbouring runs, so that a step does not count as noise.
 void StepFit::measure_noise(const TrackList& tracks) {
   constexpr std::size_t most_tracks = 500;
-  constexpr std::size_t most_samples = 50'000;  // they give the noise to within a percent
+  constexpr std::size_t most_differences = 50'000;
   constexpr double least_own_noise = 0.005;
+  const std::size_t stride = 1 + tracks.size() / most_tracks;
   std::size_t samples = 0;
-  for (const TrackIndex track : tracks) samples += table_.tracks[track].samples.size();
-  const std::size_t stride = 1 + std::max(tracks.size() / most_tracks, samples / most_samples);
+  for (std::size_t index = 0; index < tracks.size(); index += stride)
+    samples += table_.tracks[tracks[index]].samples.size();
+  const std::size_t one_in = 1 + samples / most_differences;
+  std::size_t differences = 0;
   std::vector<float> own;
-  own.reserve(std::min(samples, most_samples + runs_.size()));
+  own.reserve(1 + samples / one_in);
   for (std::size_t index = 0; index < tracks.size(); index += stride) {
     std::optional<double> last;
     for (const Sample& sample : table_.tracks[tracks[index]].samples) {
@@ -80,7 +83,7 @@ void StepFit::measure_noise(const TrackList& tracks) {
       if (run.count < 2) continue;
       const double apart = (sample.speed - levels_[tracks[index]] - run.mean()) *
                            std::sqrt(run.count / (run.count - 1.0));
-      if (last) own.push_back(static_cast<float>(apart - *last));
+      if (last && differences++ % one_in == 0) own.push_back(static_cast<float>(apart - *last));
       last = apart;
     }
   }
