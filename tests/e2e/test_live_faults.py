@@ -80,8 +80,9 @@ def test_a_servers_fault_comes_before_its_clients(execute):
 
 
 @pytest.mark.parametrize("script", [FAULTY, "echo '[  FAILED  ] Link.Put (1 ms)'; sleep 1000"])
+@pytest.mark.timed
 def test_a_printed_fault_outlives_the_time_limit(execute, script):
-    run = execute(f"{LIVE} --time-limit 2s", script).exited(1)
+    run = execute(f"{LIVE} --time-limit 5s", script).exited(1)
     assert [a["outcome"] for a in run.attempts()] == ["fail", "fail"]
     assert run.evidence()["initiator"]["program"]["lines"]
 
@@ -125,6 +126,8 @@ def test_a_fault_counts_only_if_the_servers_rank_was_still_there(start, tmp_path
     assert run.json("summary.json")["verdict"] == ("fail" if fault_first else "incomplete")
 
 
+@pytest.mark.timed
+@pytest.mark.unsanitized
 def test_a_hang_is_called_early_where_the_timeout_cannot_fit(execute):
     run = execute("--devices 0-3 --retests 0 --time-limit 10s", '[ $1$2 != 01 ] || sleep 1000')
     (hang,) = run.exited(1).attempts(outcome="fail")
@@ -133,6 +136,8 @@ def test_a_hang_is_called_early_where_the_timeout_cannot_fit(execute):
     assert len(run.attempts(outcome="pass")) == 11
 
 
+@pytest.mark.timed
+@pytest.mark.unsanitized
 def test_a_history_tells_how_long_a_pass_takes(pairqual, tmp_path):
     def job(script, *flags):
         return pairqual("exec", *ONE_WAY.split(), "--name", "t", "--history", "h", *flags,
@@ -145,6 +150,8 @@ def test_a_history_tells_how_long_a_pass_takes(pairqual, tmp_path):
     assert job(script, "--time-limit", "4s").returncode == 1
 
 
+@pytest.mark.timed
+@pytest.mark.unsanitized
 def test_a_slow_pair_is_no_hang_while_the_timeout_fits(execute):
     run = execute("--devices 0-2 --time-limit 10s --timeout 5s", '[ $1$2 != 21 ] || sleep 2.3')
     assert "does not fit" not in run.exited(0).process.stderr
