@@ -366,13 +366,22 @@ TEST(JoinedRuns, ChangeNoReportOfARandomHistory) {
   EXPECT_LT(held / static_cast<double>(histories), 0.6);
 }
 
-TEST(JoinedRuns, ThoseThatAreHeldShareTheirHostsUntilTheyDiffer) {
-  constexpr std::uint64_t runs = 40;
-  Random random{1};
+class CalmHistory : public testing::Test {
+ protected:
+  static constexpr std::uint64_t runs = 40;
+
+  CalmHistory() {
+    Random random{1};
+    MadeUpCluster{random, runs}.write_calm(folder.path());
+  }
+
   const TemporaryFolder folder;
-  MadeUpCluster{random, runs}.write_calm(folder.path());
   const std::vector<std::string> paths{folder.path()};
-  const FoundRuns found = read_runs(paths, {}, JoinRules::of({.now = first_hour + hours{runs}}));
+  const HistoryOptions options{.now = first_hour + hours{runs}};
+};
+
+TEST_F(CalmHistory, HeldRunsShareTheirHostsUntilTheyDiffer) {
+  const FoundRuns found = read_runs(paths, {}, JoinRules::of(options));
   std::map<std::string, const HostInventory*> hosts;
   for (const StoredRun& run : found.runs)
     hosts[run.record.id] = run.record.inventories.at(0).hosts.get().data();
@@ -382,13 +391,7 @@ TEST(JoinedRuns, ThoseThatAreHeldShareTheirHostsUntilTheyDiffer) {
   EXPECT_EQ(hosts.at("run20")->boot_id, "1");
 }
 
-TEST(JoinedRuns, OnlyTheEndsOfEachStretchAreHeld) {
-  constexpr std::uint64_t runs = 40;
-  Random random{1};
-  const TemporaryFolder folder;
-  MadeUpCluster{random, runs}.write_calm(folder.path());
-  const std::vector<std::string> paths{folder.path()};
-  const HistoryOptions options{.now = first_hour + hours{runs}};
+TEST_F(CalmHistory, OnlyTheEndsOfEachStretchAreHeld) {
   const auto held = [&] {
     const FoundRuns found = read_runs(paths, {}, JoinRules::of(options));
     EXPECT_EQ(count_runs(found.runs), read_runs(paths).runs.size());
