@@ -31,6 +31,8 @@ if(PAIRQUAL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  # The checks' data holds millions of addresses, which a PIE must relocate at every start.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie")
 endif()
 if(PAIRQUAL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
