@@ -31,7 +31,9 @@ void add_health(Cluster& cluster, const Fleet& fleet, const std::string& root,
     awaited[rank] = host;
   }
   await<HostSurvey>(cluster, hosts.size(), [&](Rank from, HostSurvey survey) {
-    hosts[awaited.at(from)].health = std::move(survey.health);
+    HostFacts& host = hosts[awaited.at(from)];
+    host.health = std::move(survey.health);
+    host.why_no_health = std::move(survey.ports.why_none);
   });
 }
 

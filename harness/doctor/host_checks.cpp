@@ -116,7 +116,7 @@ void check_host(const HostFacts& host, const MemoryNeeds& needs, Complaints& fou
   } else {
     found.push_back(about(subject, Severity::problem, Check::counters,
                           "its limits, ARP settings and counters could not be read",
-                          "a driver may be stuck: look at dmesg"));
+                          host.why_no_health));
   }
 }
 

@@ -22,6 +22,14 @@ using namespace std::chrono_literals;
 Seconds survey_deadline(const SurveyRequest& request) {
   return !request.backend.empty() && backend_named(request.backend).devices_are_cards ? 180s : 60s;
 }
+
+std::string why_survey_failed(const CommandResult& result) {
+  const char* const advice = result.timed_out ? "; a driver may be stuck, so look at dmesg"
+                             : result.status  ? "; a driver's library may be broken"
+                                              : "";
+  return fmt::format("reading its devices did not finish ({}){}", result.ending, advice);
+}
+
 // The conductor also waits for its files, so it may be silent for longer.
 constexpr int conductors_allowance = 6;
 // A launcher leaves about a second between its signal and its kill.
@@ -286,7 +294,8 @@ void Supervisor::on_worker_order(ToWorker&& message) {
 
 void Supervisor::start_survey(const SurveyRequest& request) {
   // Each further one would stay in the same driver.
-  if (is_left_over(last_survey_)) return finish_survey({.ending = "an earlier try is still stuck"});
+  if (is_left_over(last_survey_))
+    return finish_survey({.ending = "an earlier try is still stuck", .timed_out = true});
   survey_ = std::make_unique<CapturedCommand>(
       Launch{.program = own_program, .arguments = {"pairqual", "survey", to_json_line(request)}},
       CommandLimits{.deadline = survey_deadline(request),
@@ -297,16 +306,12 @@ void Supervisor::start_survey(const SurveyRequest& request) {
 
 void Supervisor::finish_survey(const CommandResult& result) {
   survey_.reset();
-  HostSurvey survey{
-      .ports = {
-          .why_none = fmt::format(
-              "listing its devices did not finish ({}); a driver may be stuck, so look at dmesg",
-              result.ending)}};
+  HostSurvey survey{.ports = {.why_none = why_survey_failed(result)}};
   try {
     if (result.succeeded()) survey = from_json_line<HostSurvey>(result.output);
   } catch (const InputError& error) {
     // A library may end the process with exit 0 before it has answered.
-    survey.ports.why_none = fmt::format("listing its devices gave no answer ({})", error.what());
+    survey.ports.why_none = fmt::format("reading its devices gave no answer ({})", error.what());
   }
   send(conductor_rank, std::move(survey));
 }

@@ -32,6 +32,7 @@ std::optional<CommandResult> CapturedCommand::poll() {
   if (result_.status) {
     result_.ending = result_.status->text();
   } else if (std::chrono::steady_clock::now() - started_ > limits_.deadline) {
+    result_.timed_out = true;
     result_.ending = "ended at its deadline of " + format_duration(limits_.deadline);
   } else {
     return std::nullopt;

@@ -15,6 +15,7 @@ struct CommandResult {
   std::string ending;                // in words, whichever it was
   std::string output;
   std::uint64_t omitted_bytes = 0;
+  bool timed_out = false;
 
   [[nodiscard]] bool succeeded() const { return status && status->succeeded(); }
 };

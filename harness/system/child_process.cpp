@@ -63,6 +63,11 @@ void reap_left_over_children() {
                 [](pid_t child) { return waitpid(child, nullptr, WNOHANG) != 0; });
 }
 
+const char* advice_for(int error) {
+  if (error == EMFILE) return "; raise ulimit -n";
+  return error == EAGAIN ? "; raise ulimit -u, or the job's limit on processes" : "";
+}
+
 // Gives 0 or an error number.
 int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawnattr_t& attributes,
           pid_t& id) {
@@ -73,7 +78,7 @@ int spawn(const Launch& launch, posix_spawn_file_actions_t& actions, posix_spawn
     descriptors.emplace(stream, stray_output_descriptor());
   for (const auto& [theirs, ours] : descriptors) {
     const FileDescriptor& copy = copies.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, 16));
-    if (!copy) return errno;
+    if (!copy) return errno == EINVAL ? EMFILE : errno;  // EINVAL: the limit is 16 or less
     if (const int error = posix_spawn_file_actions_adddup2(&actions, copy.get(), theirs))
       return error;
   }
@@ -114,8 +119,8 @@ ChildProcess::ChildProcess(const Launch& launch) {
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) {
-    throw EnvironmentError(
-        fmt::format("cannot start {}: {}", launch.arguments.at(0), error_text(error)));
+    throw EnvironmentError(fmt::format("cannot start {}: {}{}", launch.arguments.at(0),
+                                       error_text(error), advice_for(error)));
   }
 }
 

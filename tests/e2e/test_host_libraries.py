@@ -79,6 +79,15 @@ def test_a_host_without_verbs_is_told_what_to_install(bare_host, copied):
     assert "ibverbs-providers" in said
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command", ["run", "doctor"])
+@pytest.mark.parametrize("files", [12, 16, 17])
+def test_too_few_open_files_are_not_put_down_to_a_driver(pairqual, command, files):
+    process = pairqual(command, "--backend", "sim", launcher=("prlimit", f"--nofile={files}"))
+    told = " ".join((process.stdout + process.stderr).split())
+    assert process.returncode != 0 and "raise ulimit -n" in told and "driver" not in told, told
+
+
 def test_a_program_that_was_copied_alone_says_so(modules, copied):
     shutil.rmtree(modules)
     said = " ".join(copied("run", "--out", "run").exited(3).process.stderr.split())

@@ -109,10 +109,12 @@ TEST_F(Doctor, WhatCouldNotBeLookedAtIsNeverHealthy) {
                             {"a/mlx5_1", environment_error("no usable GID", "add an address")}};
   hosts[0].health->counters["mlx5_1"].unread = "ended at its deadline";
   hosts[1].health.reset();
+  hosts[1].why_no_health = "raise ulimit -n";
   hosts[2] = {.inventory = {.name = "c"}, .why_no_device = "load it", .health = HostHealth{}};
   EXPECT_THAT(examine(),
               ElementsAre("problem port a/mlx5_0", "problem port c", "problem gid a/mlx5_1",
                           "problem counters a/mlx5_1", "problem counters b"));
+  EXPECT_EQ(found.back().remedy, "raise ulimit -n");
 }
 
 TEST_F(Doctor, ANarrowPcieLinkIsAProblemOnlyIfItLimitsThePort) {
