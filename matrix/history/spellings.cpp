@@ -133,6 +133,10 @@ Respellings host_respellings(std::span<const StoredRun> runs, const NameSet& dev
 
 }  // namespace
 
+std::set<std::string> host_names_of(std::span<const StoredRun> runs) {
+  return hosts_among(runs, device_names_of(runs));
+}
+
 std::map<std::string, std::string> unified_host_names(std::span<const StoredRun> runs) {
   std::vector<std::string> notes;
   return host_respellings(runs, device_names_of(runs), notes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "matrix/records/run_record.hpp"
 
 namespace pairqual {
+
+// Each spelling of each host that the runs name.
+std::set<std::string> host_names_of(std::span<const StoredRun> runs);
 
 // NodeA, nodea and nodea.site1 all get the fullest name. A name that fits several domains stays as
 // it is, and so do names that one job had side by side. Returns notes about both.

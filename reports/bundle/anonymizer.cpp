@@ -9,8 +9,8 @@
 #include "base/json.hpp"
 #include "base/regex.hpp"
 #include "base/text.hpp"
+#include "matrix/history/spellings.hpp"
 #include "matrix/topology/cards.hpp"
-#include "matrix/topology/device_name.hpp"
 
 namespace pairqual {
 namespace {
@@ -131,19 +131,11 @@ class TextWalker {
 };
 
 std::vector<std::string> host_names(const StoredRun& run) {
-  std::set<std::string> found;
-  const auto add = [&](const std::string& device) { found.insert(DeviceName::parse(device).host); };
+  std::set<std::string> found = host_names_of({&run, 1});
   for (const Inventory& inventory : run.record.inventories) {
-    for (const HostInventory& host : inventory.hosts) found.insert(host.name);
     for (const MissingDevices& absent : inventory.missing_devices) {
       if (absent.host.empty()) found.insert(absent.missing.begin(), absent.missing.end());
     }
-  }
-  std::ranges::for_each(run.record.plan.devices, add);
-  for (const UntestedDevice& untested : run.record.untested_devices) add(untested.device);
-  for (const Attempt& attempt : run.attempts) {
-    add(attempt.initiator);
-    add(attempt.target);
   }
   found.erase("");
   std::vector<std::string> hosts{found.begin(), found.end()};
