@@ -1,6 +1,7 @@
 // A small part of the campaign in tests/slowdowns.
 #include <gtest/gtest.h>
 
+#include "matrix/trends/step_fit.hpp"
 #include "tests/slowdowns/noisy_history.hpp"
 
 namespace pairqual::trends {
@@ -27,6 +28,27 @@ TEST(Slowdowns, ADropIsPutDownToWhatFell) {
       EXPECT_EQ(score.wrong_device, 0) << name_of(fault) << shared;
     }
   }
+}
+
+// Only some of the figures of so long a history are looked at. Every fifth pair is steady, as the
+// pairs to one device can be.
+TEST(Slowdowns, ALongHistorysNoiseComesFromAllOfItsPairs) {
+  constexpr TrackIndex pairs = 60;
+  const auto noise_of = [](RunNumber runs) {
+    Random random{1};
+    std::vector<std::vector<Sample>> samples(pairs);
+    SpeedTable table{.runs = runs};
+    TrackList all;
+    for (TrackIndex track = 0; track < pairs; ++track) {
+      const float width = track % 5 == 0 ? 0 : 0.2F;
+      for (RunNumber run = 0; run < runs; ++run)
+        samples[track].push_back({run, width * static_cast<float>(random.below(1000)) / 1000});
+      table.tracks.push_back({.samples = samples[track]});
+      all.push_back(track);
+    }
+    return StepFit{table, all}.series_of({1}).front().spread;
+  };
+  EXPECT_NEAR(noise_of(3500) / noise_of(500), 1, 0.05);
 }
 
 }  // namespace
