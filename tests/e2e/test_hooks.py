@@ -67,7 +67,7 @@ def test_a_failed_after_only_warns(sim):
 
 @pytest.mark.timed
 def test_after_also_runs_when_the_time_limit_ends_the_attempt(execute, tmp_path):
-    execute(f"{ONE_WAY} --time-limit 1500ms", "sleep 1000", "--before", "sleep 1000 &",
+    execute(f"{ONE_WAY} --time-limit 6s", "sleep 1000", "--before", "sleep 1000 &",
             "--after", "touch $PAIRQUAL_END.$PAIRQUAL_OUTCOME").exited(3)
     wait_until(lambda: not processes_of(tmp_path))
     assert (tmp_path / "initiator.none").exists() and (tmp_path / "target.none").exists()

@@ -148,11 +148,11 @@ def test_a_killed_job_leaves_no_file(stuck, tmp_path):
 
 def test_if_a_queue_kills_every_process_the_next_run_removes_the_files(stuck, fabric, tmp_path):
     process = stuck()
-    everything = processes_of(tmp_path)
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for pid in everything:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
+    # The shells that would remove the files go first. Stopping them is not enough: the kernel wakes
+    # a process group whose parent has died.
+    for pid in processes_of(tmp_path, "sh") + processes_of(tmp_path):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     process.wait(timeout=60)
     wait_until(lambda: not processes_of(tmp_path))
     assert len(shm_files(tmp_path)) == 2

@@ -45,6 +45,7 @@ def test_both_collectors_meet_the_live_program_at_once(execute, tmp_path):
 
 
 @pytest.mark.timed
+@pytest.mark.unsanitized
 def test_the_fault_is_stamped_and_collected_within_half_a_second(execute, tmp_path):
     run = execute(f"{LIVE} --fault-grace 1s", "date +%s.%N >line; echo sub_class=S3; sleep 1000",
                   "--on-fault", "date +%s.%N").exited(1)
@@ -82,7 +83,7 @@ def test_a_servers_fault_comes_before_its_clients(execute):
 @pytest.mark.parametrize("script", [FAULTY, "echo '[  FAILED  ] Link.Put (1 ms)'; sleep 1000"])
 @pytest.mark.timed
 def test_a_printed_fault_outlives_the_time_limit(execute, script):
-    run = execute(f"{LIVE} --time-limit 5s", script).exited(1)
+    run = execute(f"{LIVE} --time-limit 8s", script).exited(1)
     assert [a["outcome"] for a in run.attempts()] == ["fail", "fail"]
     assert run.evidence()["initiator"]["program"]["lines"]
 

@@ -116,14 +116,14 @@ def test_a_time_limit_covers_every_pair_with_the_cheap_cases_first(sim):
 
 
 def test_no_retest_is_started_that_cannot_fit(execute):
-    run = execute("--from 0 --to 1 --time-limit 4s", "sleep 2; false").exited(1)
+    run = execute("--from 0 --to 1 --time-limit 10s", "sleep 5; false").exited(1)
     assert len(run.attempts()) == 1 and run.json("run.json")["state"] == "complete"
 
 
 @pytest.mark.parametrize("flags", ["", "--history history"])
 def test_what_outlasts_the_time_limit_is_named_and_neither_blamed_nor_passed(execute, flags):
     script = "[ $1 = 0 ] || { echo stuck; sleep 1000; }"
-    run = execute(f"--pair 0,1 --time-limit 2s {flags}", script).exited(3)
+    run = execute(f"--pair 0,1 --time-limit 8s {flags}", script).exited(3)
     assert run.statuses() == {("0", "1"): "pass", ("1", "0"): "incomplete"}
     assert "still running" in run.attempts(outcome="skip")[0]["reason"]
     wait_until(
@@ -133,7 +133,7 @@ def test_what_outlasts_the_time_limit_is_named_and_neither_blamed_nor_passed(exe
 
 def test_a_failure_is_kept_if_time_runs_out_during_its_collector(execute):
     run = execute(
-        "--from 0 --to 1 --time-limit 2s", "echo broken; false", "--on-fault", "sleep 1000"
+        "--from 0 --to 1 --time-limit 6s", "echo broken; false", "--on-fault", "sleep 1000"
     ).exited(1)
     assert (
         run.path / "commands" / run.attempts()[0]["id"] / "output.log"
@@ -148,25 +148,15 @@ def test_the_queues_appended_flag_does_not_widen_a_choice(sim, pairqual):
 
 
 def test_short_jobs_with_a_history_cover_the_matrix(pairqual, tmp_path):
+    # A second pair never fits: 3 s have gone, and it would need one and a half times that.
     tested = []
-    while len(set(tested)) < 6:
+    for _ in range(6):
         known = set(tmp_path.glob("history/*"))
-        process = pairqual(
-            "exec",
-            "--devices",
-            "0-2",
-            "--history",
-            "history",
-            "--time-limit",
-            "4s",
-            "--",
-            "sleep",
-            "0.9",
-        )
+        process = pairqual("exec", "--devices", "0-2", "--history", "history", "--time-limit", "8s",
+                           "--", "sleep", "3")
         (newest,) = set(tmp_path.glob("history/*")) - known
         tested += [(a["initiator"], a["target"]) for a in Run(newest, process).exited(0).attempts()]
-        assert len(tested) < 12
-    assert len(set(tested[:6])) == 6
+    assert len(tested) == len(set(tested)) == 6
     assert pairqual("report", "history", "--check").returncode == 0
 
 

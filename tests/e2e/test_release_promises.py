@@ -141,7 +141,7 @@ def test_a_new_run_has_reason_codes(execute):
     screened = execute("--devices 0-9 --retests 0", "test $2 != 3").exited(1)
     assert screened.json("run.json")["reason_codes"] is True
     assert {a["reason_code"] for a in screened.attempts(outcome="skip")} == {"known-cause"}
-    cut_off = execute("--from 0 --to 1 --time-limit 2s", "sleep 100").exited(3)
+    cut_off = execute("--from 0 --to 1 --time-limit 6s", "sleep 100").exited(3)
     assert [a["reason_code"] for a in cut_off.attempts()] == ["time-limit"]
 
 

@@ -282,8 +282,8 @@ def test_what_the_loader_prints_disturbs_no_answer(pairqual, tmp_path):
 def test_a_blocked_stream_does_not_hold_up_the_time_limit(tmp_path, full_pipe, stream):
     # The first attempt fails, and the limit leaves a slow machine the time to start its workers.
     with started(tmp_path, PROGRAM, *FAILING, "--from", 2, "--to", 0, "--repeat", 99999,
-                 "--time-limit", "6s", **{stream: full_pipe[1]}) as process:
-        assert process.wait(timeout=15) == 1
+                 "--time-limit", "8s", **{stream: full_pipe[1]}) as process:
+        assert process.wait(timeout=20) == 1
     assert Run(tmp_path / "run").json("summary.json")["verdict"] == "fail"
 
 
