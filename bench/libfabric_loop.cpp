@@ -56,20 +56,24 @@ class OneEnd {
     for (Lane& lane : lanes_) open(lane, socket);
   }
 
-  // Requests are dealt to the queues in turn, and go through all of the memory.
+  // Requests are dealt to the queues in turn, and go through all of the memory. The time counts
+  // from when the last queue has connected.
   double send() {
     const std::uint64_t chunks = settings_.queues * settings_.depth;
     std::uint64_t posted = 0;
     std::uint64_t completed = 0;
+    std::uint64_t untimed = 0;
     Clock::time_point begun;
     for (bool more = true; more || completed < posted;) {
       while (more && post(lanes_[posted % settings_.queues], posted % chunks)) {
-        if (posted++ == 0) begun = Clock::now();
+        if (++posted != settings_.queues) continue;
+        begun = Clock::now();
+        untimed = completed;
       }
       for (Lane& lane : lanes_) completed += poll(lane);
       more = posted < chunks || Clock::now() - begun < settings_.time;
     }
-    return static_cast<double>(completed * settings_.bytes) * 8e-9 /
+    return static_cast<double>((completed - untimed) * settings_.bytes) * 8e-9 /
            Seconds{Clock::now() - begun}.count();
   }
 

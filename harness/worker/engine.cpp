@@ -201,6 +201,7 @@ bool Engine::is_ready(StepIndex index) const {
 }
 
 bool Engine::transfer_is_due() const {
+  if (std::ranges::any_of(pump_.active(), &ActiveTransfer::is_connecting)) return false;
   for (StepIndex index = 0; index < progress_.size(); ++index) {
     if (sends_requests(context_.workload().steps[index]) && is_ready(index)) return true;
   }

@@ -27,7 +27,7 @@ class Engine {
   // Whether a transfer of either end is under way that moves only while this end polls.
   [[nodiscard]] bool must_spin() const;
 
-  // Whether a transfer waits for no other step.
+  // Whether a transfer waits for no other step, and for no connection.
   [[nodiscard]] bool transfer_is_due() const;
 
   // How much is right of each transfer that lands here, may have begun, and is not yet verified.

@@ -97,9 +97,9 @@ Request ActiveTransfer::next_flush() const {
 
 void ActiveTransfer::measure(Measurements& into) {
   if (step_->action == Action::receive) return;
-  const Seconds taken = last_completion_ - first_post_;
+  const Seconds taken = last_completion_ - timed_since_;
   if (step_->posting.measure == Measure::bandwidth && taken > Seconds{0}) {
-    const double gbps = static_cast<double>(bytes_moved_) * 8e-9 / taken.count();
+    const double gbps = static_cast<double>(bytes_moved_ - untimed_bytes_) * 8e-9 / taken.count();
     into.gbps = std::min(gbps, into.gbps.value_or(gbps));  // of several, the slowest
   }
   if (latencies_.empty()) return;

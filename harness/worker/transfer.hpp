@@ -40,6 +40,8 @@ class ActiveTransfer {
   // Whether each of its bytes has been posted at least once.
   [[nodiscard]] bool all_posted() const { return posted_ >= chunks_; }
   [[nodiscard]] bool is_refused() const { return offered_; }
+  // Some queues connect at their first request, one after another, and refuse it until then.
+  [[nodiscard]] bool is_connecting() const { return offered_ && posted_ < step_->posting.queues; }
   [[nodiscard]] bool repeating() const { return posted_ > chunks_; }
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] std::uint64_t request_bytes() const { return chunk_bytes_; }
@@ -49,7 +51,7 @@ class ActiveTransfer {
 
  private:
   [[nodiscard]] bool payload_left(Clock::time_point now) const {
-    return !all_posted() || now - first_post_ < repeat_for_ || load_->keeps_sending();
+    return !all_posted() || now - timed_since_ < repeat_for_ || load_->keeps_sending();
   }
   bool stream_has_next(Clock::time_point now);
   [[nodiscard]] Request next_flush() const;
@@ -87,9 +89,10 @@ class ActiveTransfer {
   bool exchanging_ = false;           // the next request is the pacer's
   std::uint32_t exchange_lane_ = 0;
 
-  Clock::time_point first_post_;
+  Clock::time_point timed_since_;  // the first post, or when the last queue had connected
   Clock::time_point last_completion_;
   std::uint64_t bytes_moved_ = 0;
+  std::uint64_t untimed_bytes_ = 0;  // of those
   std::vector<Clock::duration> latencies_;
 };
 
@@ -130,13 +133,17 @@ class ActiveTransfer {
 }
 
 inline void ActiveTransfer::on_accepted(Clock::time_point now) {
+  const bool has_connected = is_connecting();
   offered_ = false;
   if (exchanging_) return pacer_->on_accepted();
   if (flushing_) {
     --flushes_to_post_;
     return;
   }
-  if (posted_++ == 0) first_post_ = now;
+  if (posted_++ == 0 || has_connected) {
+    timed_since_ = now;
+    untimed_bytes_ = bytes_moved_;
+  }
   const bool last = chunk_ + 1 == chunks_;
   chunk_ = last ? 0 : chunk_ + 1;
   lane_ = last || lane_ + 1 == step_->posting.queues ? 0 : lane_ + 1;

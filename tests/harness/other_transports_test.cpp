@@ -177,16 +177,46 @@ TEST_F(OtherTransports, APostThatIsNeverAcceptedIsAStallWithThatRequest) {
   EXPECT_GT(queue.unaccepted_tries, 1);
 }
 
-TEST_F(OtherTransports, AQueueThatConnectsAtItsFirstPostMakesNoOtherQueueSlow) {
-  near.accepts = [&, connected = std::optional<Clock::time_point>{}](const Request&) mutable {
-    if (log.count("near posted") != 1) return true;
-    if (!connected) connected = Clock::now() + 500ms;
-    return Clock::now() >= *connected;
-  };
+// Its second queue takes a second to connect, which is twice the time of a bandwidth case.
+class SlowToConnect : public OtherTransports {
+ protected:
+  SlowToConnect() {
+    near.accepts = [this](const Request& request) {
+      if (posts == 1) connected = std::min(connected, Clock::now() + 1s);
+      if (posts == 1 && Clock::now() < connected) return false;
+      if (++posts > 1) bytes_since += request.length;
+      return true;
+    };
+  }
+
+  Clock::time_point connected = Clock::time_point::max();
+  std::uint64_t posts = 0;
+  std::uint64_t bytes_since = 0;
+};
+
+TEST_F(SlowToConnect, NoOtherQueueIsSlow) {
   const Judged judged = run("put.many-qps");
   ASSERT_TRUE(passed(judged));
   const std::vector<QueueResult>& queues = judged.attempt.extras->queues.get();
-  EXPECT_LT(queues.at(0).seconds.value(), queues.at(1).seconds.value() + 400ms);
+  EXPECT_LT(queues.at(0).seconds.value(), queues.at(1).seconds.value() + 800ms);
+}
+
+TEST_F(SlowToConnect, ABandwidthIsTimedFromThenAndForItsWholeTime) {
+  const Judged judged = run("bw.get");
+  const Seconds since_connected = Clock::now() - connected;
+  ASSERT_TRUE(passed(judged));
+  const Seconds timed{static_cast<double>(bytes_since) * 8e-9 / judged.attempt.gbps.value()};
+  EXPECT_LT(timed, since_connected + 200ms);
+  EXPECT_GT(timed, 0.9 * timed_duration(built_in("bw.get")));
+}
+
+TEST_F(SlowToConnect, ALoadRoundWaitsWithItsMeasurement) {
+  const Case workload = built_in("bw.put");
+  const Judged judged = run_two_ends(
+      {.workload = workload, .stall_timeout = 20s, .follows_load_phases = true}, near, far);
+  ASSERT_TRUE(passed(judged));
+  const double of_the_first_request = 64_KiB * 8e-9 / timed_duration(workload).count();
+  EXPECT_GT(judged.attempt.gbps.value(), of_the_first_request);
 }
 
 TEST_F(OtherTransports, ATargetPollsOnlyWhereThatMovesTheData) {

@@ -36,6 +36,9 @@ class ThreadLink final : public SupervisorLink {
     const std::lock_guard lock{exchange_.mutex};
     if (const auto* const mail = std::get_if<PeerMail>(&reply)) {
       exchange_.orders[other(end_)].push_back(encode(Order{*mail}));
+    } else if (const auto* const answer = std::get_if<PhaseMessage>(&reply)) {
+      const auto next = static_cast<LoadPhase>(static_cast<int>(answer->phase) + 1);
+      exchange_.orders[end_].push_back(encode(Order{PhaseMessage{serial, next}}));
     } else {
       EndReports& reports = exchange_.reports;
       reports.add(std::get<EndReport>(decode_reply(encode(reply))));
@@ -82,6 +85,7 @@ Judged run_two_ends(Assignment assignment, const PerEnd<Equipment>& equipment,
   const auto work = [&](End end) {
     Assignment own = std::get<Assignment>(decode_order(encode(Order{assignment})));
     own.end = end;
+    own.follows_load_phases = own.follows_load_phases && end == End::initiator;
     ThreadLink link{exchange, end};
     const SharedLedger ledger = SharedLedger::create();
     judged.fit[end] = run_attempt(own, equipment[end], ledger.get(), link, kept[end]);
