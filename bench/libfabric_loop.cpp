@@ -56,25 +56,10 @@ class OneEnd {
     for (Lane& lane : lanes_) open(lane, socket);
   }
 
-  // Requests are dealt to the queues in turn, and go through all of the memory. The time counts
-  // from when the last queue has connected.
-  double send() {
-    const std::uint64_t chunks = settings_.queues * settings_.depth;
-    std::uint64_t posted = 0;
-    std::uint64_t completed = 0;
-    std::uint64_t untimed = 0;
-    Clock::time_point begun;
-    for (bool more = true; more || completed < posted;) {
-      while (more && post(lanes_[posted % settings_.queues], posted % chunks)) {
-        if (++posted != settings_.queues) continue;
-        begun = Clock::now();
-        untimed = completed;
-      }
-      for (Lane& lane : lanes_) completed += poll(lane);
-      more = posted < chunks || Clock::now() - begun < settings_.time;
-    }
-    return static_cast<double>((completed - untimed) * settings_.bytes) * 8e-9 /
-           Seconds{Clock::now() - begun}.count();
+  // The first request of each queue connects it, and is not timed.
+  double measure() {
+    send(settings_.queues, Seconds{});
+    return send(settings_.queues * settings_.depth, settings_.time);
   }
 
   // Until the socket has a word. A peer that dies ends this process too.
@@ -131,6 +116,22 @@ class OneEnd {
     for (fi_context2& context : lane.contexts) lane.unused.push_back(&context);
   }
 
+  // Requests are dealt to the queues in turn, and go through that many chunks of the memory.
+  double send(std::uint64_t chunks, Seconds time) {
+    std::uint64_t posted = 0;
+    std::uint64_t completed = 0;
+    const Clock::time_point begun = Clock::now();
+    for (bool more = true; more || completed < posted;) {
+      while (more && (posted < chunks || time > Seconds{}) &&
+             post(lanes_[posted % settings_.queues], posted % chunks))
+        ++posted;
+      for (Lane& lane : lanes_) completed += poll(lane);
+      more = posted < chunks || Clock::now() - begun < time;
+    }
+    return static_cast<double>(completed * settings_.bytes) * 8e-9 /
+           Seconds{Clock::now() - begun}.count();
+  }
+
   bool post(Lane& lane, std::uint64_t chunk) {
     if (lane.unused.empty()) return false;
     const std::uint64_t offset = chunk * settings_.bytes;
@@ -180,7 +181,7 @@ void measure(const Settings& settings) {
   ::close(sockets[target == 0 ? 0 : 1]);
   OneEnd end{settings, socket};
   swap_with_peer(socket, 'r');
-  target == 0 ? end.serve(socket) : fmt::print("{}\n", end.send());
+  target == 0 ? end.serve(socket) : fmt::print("{}\n", end.measure());
   swap_with_peer(socket, 'e');
   end.close();
   int status = 0;

@@ -84,7 +84,8 @@ void start_background_thread(std::function<void()> work) {
     problem = error.what();
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (!problem.empty()) throw EnvironmentError("cannot start a thread: " + problem);
+  if (!problem.empty())
+    throw EnvironmentError("cannot start a thread: " + problem + "; check ulimit -u and -v");
 }
 
 }  // namespace pairqual

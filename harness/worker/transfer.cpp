@@ -43,6 +43,7 @@ ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& dom
       chunk_bytes_{std::min({step_->posting.chunk == 0 ? step_->bytes : step_->posting.chunk,
                              step_->bytes, context.limits_of(step_->domain).message_bytes})},
       chunks_{(step_->bytes + chunk_bytes_ - 1) / chunk_bytes_},
+      lanes_{static_cast<std::uint32_t>(std::min<std::uint64_t>(step_->posting.queues, chunks_))},
       repeat_for_{std::chrono::duration_cast<Clock::duration>(
           std::min<Seconds>(step_->posting.repeat_for, longest_repeat))},
       opcode_{opcode_of(step_->action)},
@@ -57,11 +58,6 @@ ActiveTransfer::ActiveTransfer(const AttemptContext& context, const Domains& dom
   if (stream == nullptr) return;
   pacer_.emplace(*stream, StreamPacer::Shape{step_->bytes, chunk_bytes_, chunks_, queues_to_flush(),
                                              scratch_, domains.peers_scratch(step_->domain)});
-}
-
-std::uint32_t ActiveTransfer::queues_to_flush() const {
-  if (!needs_flush_) return 0;
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(step_->posting.queues, chunks_));
 }
 
 // A stream always goes on into its second lap, so it cannot pass if the marks never arrive.

@@ -21,7 +21,10 @@ class ActiveTransfer {
   [[nodiscard]] Request next_request() const;
   void on_accepted(Clock::time_point now);
   // It is offered again, even if its time to repeat ends meanwhile.
-  void on_refused() { offered_ = true; }
+  void on_refused() {
+    offered_ = true;
+    warms_up_ = warms_up_ || (is_connecting() && step_->posting.measure == Measure::bandwidth);
+  }
   void on_success(const LedgerRequest& request, Clock::time_point now);
 
   // Holds back all but its first `requests`, until a later call allows more.
@@ -41,7 +44,7 @@ class ActiveTransfer {
   [[nodiscard]] bool all_posted() const { return posted_ >= chunks_; }
   [[nodiscard]] bool is_refused() const { return offered_; }
   // Some queues connect at their first request, one after another, and refuse it until then.
-  [[nodiscard]] bool is_connecting() const { return offered_ && posted_ < step_->posting.queues; }
+  [[nodiscard]] bool is_connecting() const { return offered_ && posted_ < lanes_; }
   [[nodiscard]] bool repeating() const { return posted_ > chunks_; }
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] std::uint64_t request_bytes() const { return chunk_bytes_; }
@@ -51,12 +54,16 @@ class ActiveTransfer {
 
  private:
   [[nodiscard]] bool payload_left(Clock::time_point now) const {
-    return !all_posted() || now - timed_since_ < repeat_for_ || load_->keeps_sending();
+    const Clock::duration timed = is_after_warm_up() ? Clock::duration{} : now - timed_since_;
+    return !all_posted() || timed < repeat_for_ || load_->keeps_sending();
   }
+  // Where queues had to connect, a bandwidth leaves out the first request of each. Its clock starts
+  // with the next, if there is one. Nothing is in flight then, so no byte counts without its time.
+  [[nodiscard]] bool is_after_warm_up() const { return warms_up_ && posted_ == lanes_; }
   bool stream_has_next(Clock::time_point now);
   [[nodiscard]] Request next_flush() const;
   void end_payload();
-  [[nodiscard]] std::uint32_t queues_to_flush() const;
+  [[nodiscard]] std::uint32_t queues_to_flush() const { return needs_flush_ ? lanes_ : 0; }
 
   StepIndex index_;
   const Step* step_;
@@ -68,6 +75,7 @@ class ActiveTransfer {
   std::uint32_t first_queue_;
   std::uint64_t chunk_bytes_;
   std::uint64_t chunks_;
+  std::uint32_t lanes_;  // the queues that get a request
   Clock::duration repeat_for_;
   Opcode opcode_;
   bool in_place_;  // every request has the same remote address
@@ -79,6 +87,7 @@ class ActiveTransfer {
   std::uint64_t chunk_ = 0;  // the next to post
   std::uint32_t lane_ = 0;   // and its queue, counted from the step's first
   bool offered_ = false;
+  bool warms_up_ = false;
   bool needs_flush_;
   bool for_immediates_;
   bool flushing_ = false;
@@ -89,7 +98,7 @@ class ActiveTransfer {
   bool exchanging_ = false;           // the next request is the pacer's
   std::uint32_t exchange_lane_ = 0;
 
-  Clock::time_point timed_since_;  // the first post, or when the last queue had connected
+  Clock::time_point timed_since_;
   Clock::time_point last_completion_;
   std::uint64_t bytes_moved_ = 0;
   std::uint64_t untimed_bytes_ = 0;  // of those
@@ -100,6 +109,7 @@ class ActiveTransfer {
 
 [[gnu::always_inline]] inline bool ActiveTransfer::has_next(Clock::time_point now) {
   if (!flushing_ && !finished_) {
+    if (is_after_warm_up() && completed_ < posted_) return false;
     if (pacer_) return stream_has_next(now);
     if (posted_ == allowed_ && !all_posted()) return false;
     if (offered_ || payload_left(now)) return true;
@@ -133,17 +143,17 @@ class ActiveTransfer {
 }
 
 inline void ActiveTransfer::on_accepted(Clock::time_point now) {
-  const bool has_connected = is_connecting();
   offered_ = false;
   if (exchanging_) return pacer_->on_accepted();
   if (flushing_) {
     --flushes_to_post_;
     return;
   }
-  if (posted_++ == 0 || has_connected) {
+  if (posted_ == 0 || is_after_warm_up()) {
     timed_since_ = now;
     untimed_bytes_ = bytes_moved_;
   }
+  ++posted_;
   const bool last = chunk_ + 1 == chunks_;
   chunk_ = last ? 0 : chunk_ + 1;
   lane_ = last || lane_ + 1 == step_->posting.queues ? 0 : lane_ + 1;

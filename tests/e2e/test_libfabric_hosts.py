@@ -39,6 +39,14 @@ def test_one_direction_that_is_dropped_is_one_path(tmp_path, pairqual):
     check_run(run.path)
 
 
+def test_large_requests_on_queues_that_connect_in_turn_never_beat_the_link(tmp_path):
+    shape = "for host in a b; do tc -n $host qdisc add dev data root {}; done".format(
+        "tbf rate 200mbit burst 32kb latency 20ms")
+    run = run_on_hosts(tmp_path, "a b", "--from a/data --to b/data --cases bw.put,bw.get "
+                       "--bw-size 2M --bw-depth 1 --bw-qps 8 --stall-timeout 20s", shape)
+    assert [0 < attempt["gbps"] < 0.2 for attempt in run.exited(0).attempts()] == [True, True]
+
+
 def test_257_mib_cross_the_cable_as_256_and_1(tmp_path):
     run = run_on_hosts(tmp_path, "a b", "--from a/data --to b/data --cases put.chunked,get.chunked")
     assert [(a["outcome"], a["bytes_verified"], a["request_bytes"]) for a in run.attempts()] == [

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "cases/catalogue.hpp"
 #include "harness/backends/backends.hpp"
 #include "harness/transport/forwarding.hpp"
 #include "harness/transport/sim/sim_transport.hpp"
@@ -184,14 +185,16 @@ class SlowToConnect : public OtherTransports {
     near.accepts = [this](const Request& request) {
       if (posts == 1) connected = std::min(connected, Clock::now() + 1s);
       if (posts == 1 && Clock::now() < connected) return false;
-      if (++posts > 1) bytes_since += request.length;
+      if (posts == 2) in_flight_at_third_post = near.outstanding;
+      if (++posts > 2) later_bytes += request.length;
       return true;
     };
   }
 
   Clock::time_point connected = Clock::time_point::max();
   std::uint64_t posts = 0;
-  std::uint64_t bytes_since = 0;
+  std::uint64_t later_bytes = 0;
+  std::optional<std::uint64_t> in_flight_at_third_post;
 };
 
 TEST_F(SlowToConnect, NoOtherQueueIsSlow) {
@@ -205,9 +208,16 @@ TEST_F(SlowToConnect, ABandwidthIsTimedFromThenAndForItsWholeTime) {
   const Judged judged = run("bw.get");
   const Seconds since_connected = Clock::now() - connected;
   ASSERT_TRUE(passed(judged));
-  const Seconds timed{static_cast<double>(bytes_since) * 8e-9 / judged.attempt.gbps.value()};
+  const Seconds timed{static_cast<double>(later_bytes) * 8e-9 / judged.attempt.gbps.value()};
   EXPECT_LT(timed, since_connected + 200ms);
   EXPECT_GT(timed, 0.9 * timed_duration(built_in("bw.get")));
+  EXPECT_EQ(in_flight_at_third_post, 0);
+}
+
+TEST_F(SlowToConnect, ALapOfOneRequestOnEachQueueIsStillRepeated) {
+  const Case workload = reshaped(built_in("bw.get"), {.depth = 1});
+  ASSERT_TRUE(passed(run_two_ends({.workload = workload, .stall_timeout = 20s}, near, far)));
+  EXPECT_GT(posts, 2);
 }
 
 TEST_F(SlowToConnect, ALoadRoundWaitsWithItsMeasurement) {
