@@ -16,7 +16,7 @@ def measure(repeats: int, scratch: Path) -> Iterator[Line]:
         for name, size in SIZES.items():
             ours: dict[str, list[float]] = {"put": [], "get": []}
             bare: dict[str, list[float]] = {"put": [], "get": []}
-            for repeat in range(3 * repeats):
+            for repeat in range(7 * repeats):
                 out = scratch / f"{provider}-{size}-{repeat}"
                 run(PAIRQUAL, "run", "--backend", "libfabric", "--provider", provider, "--devices",
                     device, "--cases", "bw.*", "--bw-size", size, "--bw-qps", QUEUES, "--bw-depth",
