@@ -116,17 +116,19 @@ class OneEnd {
     for (fi_context2& context : lane.contexts) lane.unused.push_back(&context);
   }
 
-  // Requests are dealt to the queues in turn, and go through that many chunks of the memory.
-  double send(std::uint64_t chunks, Seconds time) {
+  // Requests are dealt to the queues in turn, and go through all of the memory. With no time, it
+  // sends only the `fewest`.
+  double send(std::uint64_t fewest, Seconds time) {
+    const std::uint64_t chunks = settings_.queues * settings_.depth;
     std::uint64_t posted = 0;
     std::uint64_t completed = 0;
     const Clock::time_point begun = Clock::now();
     for (bool more = true; more || completed < posted;) {
-      while (more && (posted < chunks || time > Seconds{}) &&
+      while (more && (posted < fewest || time > Seconds{}) &&
              post(lanes_[posted % settings_.queues], posted % chunks))
         ++posted;
       for (Lane& lane : lanes_) completed += poll(lane);
-      more = posted < chunks || Clock::now() - begun < time;
+      more = posted < fewest || Clock::now() - begun < time;
     }
     return static_cast<double>(completed * settings_.bytes) * 8e-9 /
            Seconds{Clock::now() - begun}.count();
