@@ -122,8 +122,9 @@ def test_no_retest_is_started_that_cannot_fit(execute):
 
 @pytest.mark.parametrize("flags", ["", "--history history"])
 def test_what_outlasts_the_time_limit_is_named_and_neither_blamed_nor_passed(execute, flags):
-    script = "[ $1 = 0 ] || { echo stuck; sleep 1000; }"
-    run = execute(f"--pair 0,1 --time-limit 8s {flags}", script).exited(3)
+    # A hang would be called after three times the pass, and less than that is left.
+    script = "[ $1 = 0 ] && sleep 4 || { echo stuck; sleep 1000; }"
+    run = execute(f"--pair 0,1 --time-limit 16s {flags}", script).exited(3)
     assert run.statuses() == {("0", "1"): "pass", ("1", "0"): "incomplete"}
     assert "still running" in run.attempts(outcome="skip")[0]["reason"]
     wait_until(
