@@ -20,7 +20,7 @@ struct HostFacts {
   std::vector<std::string> unread_versions;
   std::optional<std::uint64_t> available_memory_bytes;
   std::optional<HostHealth> health;  // absent if asking for it did not finish
-  std::string why_no_health;         // then
+  std::string why_no_health;         // with its remedy, if `health` is absent
 
   // Parts of `health`. Null or empty where it has none.
   [[nodiscard]] const PortCounters* counters(const DeviceInventory& device) const;
